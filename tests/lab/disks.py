@@ -1,0 +1,107 @@
+"""The kinds of disk that a guest can have. These only describe; drive.py makes them real."""
+
+import re
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Literal
+
+MIB = 1 << 20
+GIB = 1 << 30
+
+
+def _cost_model(bps: float, seqiops: float, randiops: float) -> str:
+    return " ".join(f"{rw}bps={bps:.0f} {rw}seqiops={seqiops:.0f} {rw}randiops={randiops:.0f}" for rw in "rw")
+
+
+@dataclass
+class Disk:
+    """A virtio disk unless a subclass says otherwise. It is blank each time it is plugged."""
+
+    serial: str
+    _: KW_ONLY
+    # Sparse, and large enough that IOCost, which ignores seeks under 16 MiB, sees random I/O as random.
+    size: int = 4 * GIB
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,19}", self.serial):
+            raise ValueError(f"a serial is 1 to 20 letters, digits, dots, dashes or underscores, not {self.serial!r}")
+
+    def cap(self) -> tuple[int, int]:
+        """Requests and bytes a second, reads and writes together; 0 is unlimited."""
+        return 0, 0
+
+    def devices(self, name: str, hot: bool) -> list[dict[str, Any]]:
+        """QEMU's devices for the block node `name`. The first is called `name` too, and removing it removes all."""
+        # QEMU's own merging would make several of the guest's requests count as one.
+        options = {"num-queues": 1, "request-merging": False}
+        return [{"driver": "virtio-blk-pci", "id": name, "drive": name, "serial": self.serial, **options}]
+
+
+@dataclass
+class PlainDisk(Disk):
+    """As fast as the host and the emulated CPU allow."""
+
+
+@dataclass
+class CappedDisk(Disk):
+    """A volume as clouds sell them: no latency to speak of below its caps, a queue above them."""
+
+    iops: int = 1000
+    bps: int = 40 * MIB
+
+    def cap(self) -> tuple[int, int]:
+        return self.iops, self.bps
+
+    @property
+    def true_model(self) -> str:
+        return _cost_model(self.bps, self.iops, self.iops)
+
+
+@dataclass
+class SeekingDisk(Disk):
+    """Serves one request at a time, in base + size / bps seconds, plus seek unless it follows the last."""
+
+    base: float = 0.0008
+    seek: float = 0.005
+    bps: int = 60 * MIB
+
+    @property
+    def true_model(self) -> str:
+        sequential = self.base + 4096 / self.bps
+        return _cost_model(self.bps, 1 / sequential, 1 / (sequential + self.seek))
+
+
+@dataclass
+class NamedDisk(Disk):
+    """A disk with the identity of real hardware, as far as QEMU allows.
+
+    SCSI cuts the model to 16 characters and the firmware to 4. QEMU cannot hot-plug an ATA disk: one present at boot
+    is real, and a hot-plugged one is a SCSI disk of the vendor "ATA", as behind a SAS adapter. NVMe's model is always
+    "QEMU NVMe Ctrl", and its firmware QEMU's version.
+    """
+
+    model: str | None = None
+    bus: Literal["scsi", "sata", "nvme"] = "scsi"
+    firmware: str | None = None
+    rotational: bool = False
+    iops: int | None = None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.bus not in ("scsi", "sata", "nvme"):
+            raise ValueError(f"unknown bus {self.bus!r}")
+        if self.bus == "nvme" and (self.model or self.firmware or self.rotational):
+            raise ValueError("QEMU cannot set the model, firmware or rotation of an NVMe disk")
+
+    def cap(self) -> tuple[int, int]:
+        return self.iops or 0, 0
+
+    def devices(self, name: str, hot: bool) -> list[dict[str, Any]]:
+        common = {"drive": name, "serial": self.serial}
+        if self.bus == "nvme":
+            return [{"driver": "nvme", "id": name, **common}]
+        common |= {"ver": self.firmware or "1.0", "rotation_rate": 7200 if self.rotational else 1}
+        model = self.model or "Lab Disk"
+        if self.bus == "sata" and not hot:
+            return [{"driver": "ahci", "id": name}, {"driver": "ide-hd", "bus": f"{name}.0", "model": model, **common}]
+        vendor = "ATA" if self.bus == "sata" else "LAB"
+        return [{"driver": "scsi-hd", "id": name, "bus": "scsi.0", "vendor": vendor, "product": model, **common}]

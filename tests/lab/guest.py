@@ -1,0 +1,222 @@
+"""A running guest, and all that a test can do to it."""
+
+import itertools
+import shlex
+import shutil
+import tempfile
+import time
+from collections.abc import Iterable
+from pathlib import Path, PurePosixPath
+from typing import Self
+
+from . import accel, build, cache, image, process
+from .channel import Result
+from .disks import CappedDisk, Disk
+from .drive import Drive
+from .errors import CommandError, LabError, LabTimeout
+from .qemu import Qemu, base_command
+
+_BOOT_ATTEMPTS = 4
+_BOOT_TIMEOUT_S = 180
+_HOTPLUG_TIMEOUT_S = 30
+
+
+class Guest:
+    """Boots on entering the context; leaving it pulls the plug and deletes everything."""
+
+    def __init__(
+        self, suite: str | None = None, memory_mib: int = 1024, cmdline: Iterable[str] = (), disks: Iterable[Disk] = ()
+    ) -> None:
+        self.suite = suite or image.default_suite()
+        self._memory_mib = memory_mib
+        self._cmdline = _words(cmdline)
+        self._boot_disks = list(disks)
+        self._drives: dict[str, Drive] = {}
+        self._drive_names = (f"disk{number}" for number in itertools.count())
+        self._qemu: Qemu | None = None
+
+    def __enter__(self) -> Self:
+        self._image = image.get(self.suite)
+        self.accel = accel.choose(self._image)
+        # Not /tmp, which may be RAM: the disks live here.
+        self._folder = Path(tempfile.mkdtemp(prefix="sliced-lab-", dir="/var/tmp"))
+        try:
+            (self._folder / "console.log").touch()
+            overlay = ["-f", "qcow2", "-F", "raw", "-b", self._image.root, self._folder / "root.qcow2"]
+            process.call([process.tool("qemu-img"), "create", *overlay])
+            for disk in self._boot_disks:
+                self._add_drive(disk, hot=False)
+            self._power_on()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._qemu:
+            self._qemu.kill()
+            self._qemu = None
+        for drive in self._drives.values():
+            drive.discard()
+        self._drives.clear()
+        shutil.rmtree(self._folder, ignore_errors=True)
+
+    def run(
+        self,
+        command: str,
+        check: bool = True,
+        timeout: float = 60,
+        user: str | None = None,
+        input: str | bytes | None = None,
+    ) -> Result:
+        """Run a bash command, outside every slice and login session. What it leaves in the background lives on."""
+        data = input.encode() if isinstance(input, str) else input or b""
+        result = self._running().channel.run(command, timeout, user, data)
+        if check and result.returncode != 0:
+            raise CommandError(f"`{command}` ended with status {result.returncode}\n{result.stdout}{result.stderr}")
+        return result
+
+    def write(self, path: str, text: str | bytes) -> None:
+        self.run(f"mkdir -p {shlex.quote(str(PurePosixPath(path).parent))} && cat >{shlex.quote(path)}", input=text)
+
+    def read(self, path: str) -> str:
+        return self.run(f"cat {shlex.quote(path)}").stdout
+
+    def wait_for(self, command: str, timeout: float = 30) -> Result:
+        """Repeat a command until it succeeds."""
+        deadline = time.monotonic() + timeout
+        while (result := self.run(command, check=False, timeout=max(timeout, 10))).returncode != 0:
+            if time.monotonic() > deadline:
+                raise LabTimeout(f"`{command}` still fails after {timeout:g} s\n{result.stdout}{result.stderr}")
+            time.sleep(0.1)
+        return result
+
+    def reboot(self, cmdline: Iterable[str] | None = None) -> None:
+        """Shut down cleanly and boot again, with `cmdline` in place of the last one if given.
+
+        The root disk and the disks present at boot keep their content. Hot-plugged disks are gone.
+        """
+        qemu = self._running()
+        # In the background, so that the answer gets out before the agent is killed.
+        self.run("systemctl poweroff &")
+        qemu.wait_for_exit(_BOOT_TIMEOUT_S)
+        qemu.kill()
+        for serial in [serial for serial, drive in self._drives.items() if drive.hot]:
+            self._drives.pop(serial).discard()
+        if cmdline is not None:
+            self._cmdline = _words(cmdline)
+        self._power_on()
+
+    def console_log(self) -> str:
+        """The serial console of every boot so far, and whatever QEMU had to say."""
+        return (self._folder / "console.log").read_text(errors="replace")
+
+    def install(self, build_dir: str | Path = build.DEFAULT_BUILD_DIR) -> None:
+        """Install a meson build as a package would, but enable, start and restart nothing."""
+        package = build.pack(Path(build_dir))
+        self.run("tar -C / -x --no-same-owner --no-overwrite-dir --keep-directory-symlink --touch", input=package.tar)
+        if package.programs:
+            missing = self.run(f"ldd {shlex.join(package.programs)} 2>&1 | grep 'not found'", check=False).stdout
+            if missing:
+                raise LabError(
+                    f"this host's build cannot run in a {self.suite} guest. Use a suite at least as new as the host, "
+                    f"and a build without sanitizers.\n{missing}"
+                )
+        self.run(
+            "systemctl daemon-reload && udevadm control --reload && systemctl reload dbus.service && "
+            "journalctl --update-catalog"
+        )
+
+    @property
+    def disks(self) -> list[Disk]:
+        """The disks attached now, other than the root disk."""
+        return [drive.disk for drive in self._drives.values()]
+
+    def plug(self, disk: Disk) -> str:
+        """Hot-plug a disk, and return its device node once udev is done with it."""
+        qmp = self._running().qmp
+        drive = self._add_drive(disk, hot=True)
+        try:
+            drive.plug(qmp)
+        except LabError:
+            self._drives.pop(disk.serial).discard()
+            raise
+        return self.device(disk)
+
+    def device(self, disk: Disk) -> str:
+        """The device node of an attached disk."""
+        self._drive(disk)
+        links = f"/dev/disk/by-id/@(virtio-|@(ata|scsi|nvme)-*_){disk.serial}"
+        # The model in a link may end in anything, so the serial is checked against udev's own record.
+        script = f"""shopt -s extglob nullglob
+            for link in {links}; do
+                udevadm settle && udevadm info "$link" | grep -qxE 'E: ID_(SERIAL|SERIAL_SHORT)={disk.serial}' &&
+                    exec realpath "$link"
+            done
+            false"""
+        return self.wait_for(script, _HOTPLUG_TIMEOUT_S).stdout.strip()
+
+    def unplug(self, disk: Disk) -> None:
+        """Remove a disk, in use or not, and return once udev has seen it go."""
+        name = PurePosixPath(self.device(disk)).name
+        self._drive(disk).unplug(self._running().qmp, _HOTPLUG_TIMEOUT_S)
+        self._drives.pop(disk.serial).discard()
+        self.wait_for(f"test ! -e /sys/block/{name} && udevadm settle", _HOTPLUG_TIMEOUT_S)
+
+    def set_cap(self, disk: CappedDisk, iops: int | None = None, bps: int | None = None) -> None:
+        """Change a volume's caps while it is in use. Its `true_model` follows."""
+        drive = self._drive(disk)
+        if not isinstance(disk, CappedDisk):
+            raise LabError(f"{disk.serial} is not a capped disk")
+        disk.iops = disk.iops if iops is None else iops
+        disk.bps = disk.bps if bps is None else bps
+        drive.update_cap(self._running().qmp)
+
+    def _running(self) -> Qemu:
+        if self._qemu is None:
+            raise LabError("the guest is not running")
+        return self._qemu
+
+    def _drive(self, disk: Disk) -> Drive:
+        drive = self._drives.get(disk.serial)
+        if drive is None or drive.disk is not disk:
+            raise LabError(f"the disk {disk.serial} is not attached")
+        return drive
+
+    def _add_drive(self, disk: Disk, hot: bool) -> Drive:
+        if disk.serial in self._drives:
+            raise LabError(f"a disk with the serial {disk.serial} is already attached")
+        drive = self._drives[disk.serial] = Drive(disk, next(self._drive_names), self._folder, hot)
+        return drive
+
+    def _power_on(self) -> None:
+        for attempts_left in reversed(range(_BOOT_ATTEMPTS)):
+            logged = len(self.console_log())
+            try:
+                self._boot()
+                return
+            except LabError as error:
+                console = self.console_log()[logged:]
+                # An emulated CPU can run a stale breakpoint while the other patches the kernel's code, as a booting
+                # kernel does a lot. Emulating both in one thread avoids that, but makes every boot twice as long.
+                if not (attempts_left and self.accel == "tcg" and "int3: 0000" in console):
+                    raise LabError(f"the guest did not boot: {error}\n{console[-4000:]}") from error
+                cache.progress("the emulator tripped over the kernel's code patching; booting again")
+                self._running().kill()
+
+    def _boot(self) -> None:
+        command = [
+            *base_command(self._image, self.accel, self._memory_mib, self._cmdline),
+            *("-drive", f"if=none,id=root,format=qcow2,cache=unsafe,file={self._folder / 'root.qcow2'}"),
+            *("-device", "virtio-blk-pci,drive=root,serial=lab-root", "-device", "virtio-scsi-pci,id=scsi"),
+        ]
+        for drive in self._drives.values():
+            command += drive.arguments()
+        self._qemu = Qemu(command, self._folder / "console.log")
+        self._qemu.channel.wait_for_agent(_BOOT_TIMEOUT_S)
+        # A failed unit is for the test to judge, so a degraded system counts as up.
+        self.wait_for("[[ $(systemctl is-system-running --wait) == @(running|degraded) ]]", _BOOT_TIMEOUT_S)
+
+
+def _words(cmdline: Iterable[str]) -> list[str]:
+    return [cmdline] if isinstance(cmdline, str) else list(cmdline)

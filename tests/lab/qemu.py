@@ -1,0 +1,64 @@
+"""One run of QEMU, from power-on to power-off."""
+
+import socket
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from . import process
+from .channel import Channel
+from .errors import LabError, LabTimeout
+from .image import Image
+from .qmp import Qmp
+
+# Without the self-tests and hardening that are slow under emulation: at random addresses, for one, every library
+# has to be translated anew for each process. A panic ends QEMU at once.
+_CMDLINE = (
+    "console=ttyS0 quiet panic=-1 mitigations=off cryptomgr.notests init_on_alloc=0 no_timer_check tsc=reliable "
+    "audit=0 apparmor=0 norandmaps systemd.show_status=error"
+)
+
+
+def base_command(image: Image, accel: str, memory_mib: int, cmdline: Sequence[str]) -> list[str]:
+    """The machine without its disks. It is the older PC, whose ACPI hotplug is seconds quicker than PCIe's."""
+    return [
+        process.tool("qemu-system-x86_64"),
+        *("-nodefaults", "-no-user-config", "-no-reboot", "-display", "none", "-nic", "none"),
+        *("-machine", "pc", "-accel", accel, "-cpu", "host" if accel == "kvm" else "qemu64,+rdrand"),
+        *("-smp", "2", "-m", str(memory_mib)),
+        *("-kernel", str(image.kernel), "-initrd", str(image.initrd), "-append", " ".join([_CMDLINE, *cmdline])),
+    ]
+
+
+class Qemu:
+    def __init__(self, command: Sequence[str], log: Path) -> None:
+        monitor, their_monitor = socket.socketpair()
+        agent, their_agent = socket.socketpair()
+        self._sockets = monitor, agent
+        with their_monitor, their_agent:
+            argv = [
+                *command,
+                *("-chardev", f"socket,id=monitor,fd={their_monitor.fileno()}", "-mon", "monitor,mode=control"),
+                *("-chardev", f"socket,id=agent,fd={their_agent.fileno()}"),
+                *("-device", "virtio-serial-pci,max_ports=2", "-device", "virtserialport,chardev=agent,nr=1"),
+                # The console shares the log with QEMU's own complaints.
+                *("-chardev", f"file,id=console,path={log},append=on", "-serial", "chardev:console"),
+            ]
+            self._process = process.spawn(argv, log, [their_monitor.fileno(), their_agent.fileno()])
+        self.channel = Channel(agent)
+        try:
+            self.qmp = Qmp(monitor)
+        except LabError:
+            self.kill()
+            raise
+
+    def wait_for_exit(self, timeout: float) -> None:
+        try:
+            self._process.wait(timeout)
+        except subprocess.TimeoutExpired:
+            raise LabTimeout(f"the guest did not shut down within {timeout:g} s") from None
+
+    def kill(self) -> None:
+        process.end(self._process)
+        for connection in self._sockets:
+            connection.close()

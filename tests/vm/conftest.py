@@ -1,0 +1,96 @@
+"""Fixtures for tests that need a real kernel and a real systemd. Every test runs once for each suite."""
+
+import sys
+from collections.abc import Callable, Generator, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
+
+from lab import SUITES, Guest, LabError, default_suite, image
+from lab.build import DEFAULT_BUILD_DIR
+
+_BOOTED = pytest.StashKey[list[Guest]]()
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    group = parser.getgroup("lab")
+    group.addoption("--suite", action="append", choices=SUITES, help=f"repeatable (default: {default_suite()})")
+    group.addoption("--build-dir", type=Path, default=DEFAULT_BUILD_DIR, help="the meson build to install")
+    group.addoption("--full", action="store_true", help="add Debian 13 and the slow tests")
+
+
+def _suites(config: pytest.Config) -> list[str]:
+    chosen = config.getoption("suite") or [default_suite()]
+    return list(dict.fromkeys([*chosen, "trixie"] if config.getoption("full") else chosen))
+
+
+def pytest_configure(config: pytest.Config) -> None:
+    config.addinivalue_line("markers", "slow: runs only with --full")
+
+
+def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
+    if "suite" in metafunc.fixturenames:
+        metafunc.parametrize("suite", _suites(metafunc.config), indirect=True, scope="session")
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    # Deselected rather than skipped: a skip always means that something is wrong.
+    if not config.getoption("full"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("slow")])
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
+    report = (yield).get_result()
+    if report.failed and report.when != "teardown":
+        shared = [value for value in getattr(item, "funcargs", {}).values() if isinstance(value, Guest)]
+        for guest in dict.fromkeys(shared + item.stash.get(_BOOTED, [])):
+            report.sections.append((f"last words of the {guest.suite} guest", _last_words(guest)))
+
+
+def _last_words(guest: Guest) -> str:
+    try:
+        return guest.run("journalctl --boot --lines=60 --output=short-monotonic --no-hostname", timeout=20).stdout
+    except LabError as error:
+        return f"no journal ({error}); the console:\n{guest.console_log()[-4000:]}"
+
+
+@pytest.fixture(scope="session")
+def suite(request: pytest.FixtureRequest) -> str:
+    # A first build takes minutes, so its progress must be seen.
+    with request.config.pluginmanager.getplugin("capturemanager").global_and_fixture_disabled():
+        image.get(request.param)
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def build_dir(pytestconfig: pytest.Config) -> Path:
+    return pytestconfig.getoption("build_dir").resolve()
+
+
+@pytest.fixture(scope="session")
+def machine(suite: str, build_dir: Path) -> Iterator[Guest]:
+    """One guest for all tests, with the build installed but not enabled. A test must leave it as it found it."""
+    with Guest(suite) as guest:
+        guest.install(build_dir)
+        yield guest
+
+
+@pytest.fixture
+def boot(request: pytest.FixtureRequest, suite: str, build_dir: Path) -> Iterator[Callable[..., Guest]]:
+    """Boots guests that end with the test. Takes Guest's arguments, and install=False to leave the build out."""
+    with ExitStack() as stack:
+
+        def boot_guest(install: bool = True, **options: Any) -> Guest:
+            guest = stack.enter_context(Guest(**{"suite": suite, **options}))
+            request.node.stash.setdefault(_BOOTED, []).append(guest)
+            if install:
+                guest.install(build_dir)
+            return guest
+
+        yield boot_guest

@@ -1,0 +1,94 @@
+"""The lab itself: other tests' figures mean nothing unless its disks behave as they claim."""
+
+from collections.abc import Callable, Iterator
+
+import pytest
+
+from lab import CappedDisk, CommandError, Disk, Guest, LabTimeout, NamedDisk, PlainDisk, SeekingDisk, fio
+
+
+@pytest.fixture(scope="module")
+def bare_guest(suite: str) -> Iterator[Guest]:
+    with Guest(suite) as guest:
+        yield guest
+
+
+@pytest.fixture
+def guest(bare_guest: Guest) -> Iterator[Guest]:
+    yield bare_guest
+    for disk in bare_guest.disks:
+        bare_guest.unplug(disk)
+
+
+def test_boots_cleanly(guest: Guest) -> None:
+    assert guest.run("systemctl --failed --no-legend").stdout == ""
+    assert f"VERSION_CODENAME={guest.suite}" in guest.read("/etc/os-release")
+    assert ".slice" not in guest.read("/proc/self/cgroup")
+
+
+def test_commands(guest: Guest) -> None:
+    result = guest.run("cat; id -un >&2; exit 3", check=False, user="alice", input="hello")
+    assert (result.stdout, result.stderr, result.returncode) == ("hello", "alice\n", 3)
+    assert guest.run("sleep 30 & echo left", timeout=10).stdout == "left\n"
+    with pytest.raises(CommandError, match="status 1"):
+        guest.run("false")
+    with pytest.raises(LabTimeout):
+        guest.run("sleep 30", timeout=0.2)
+
+
+@pytest.mark.parametrize(
+    "disk",
+    [
+        PlainDisk("plain"),
+        CappedDisk("capped"),
+        SeekingDisk("seeking"),
+        NamedDisk("scsi", bus="scsi"),
+        NamedDisk("sata", bus="sata"),
+        NamedDisk("nvme", bus="nvme"),
+    ],
+    ids=lambda disk: disk.serial,
+)
+def test_plug_and_unplug(guest: Guest, disk: Disk) -> None:
+    node = guest.plug(disk)
+    guest.run(f"dd of={node} conv=fsync", input="stored")
+    assert guest.run(f"dd if={node} iflag=direct count=1").stdout.startswith("stored")
+    guest.unplug(disk)
+    assert guest.run(f"test -e {node}", check=False).returncode == 1
+
+
+def test_named_disk_has_its_identity(guest: Guest) -> None:
+    node = guest.plug(NamedDisk("named", model="Acme SSD 900", firmware="2B6Q"))
+    assert guest.run(f"lsblk -dnro MODEL,REV,ROTA {node}").stdout.split() == [r"Acme\x20SSD\x20900", "2B6Q", "0"]
+
+
+def test_cap_holds_and_can_change(guest: Guest) -> None:
+    disk = CappedDisk("volume")
+    node = guest.plug(disk)
+    assert fio.alone(guest, node, seconds=3, ramp=1).iops == pytest.approx(1000, rel=0.05)
+    guest.set_cap(disk, iops=500)
+    assert fio.alone(guest, node, seconds=3, ramp=1).iops == pytest.approx(500, rel=0.05)
+    assert "rrandiops=500 " in disk.true_model
+
+
+def test_seeking_disk_meets_its_model(guest: Guest) -> None:
+    disk = SeekingDisk("spindle")
+    model = dict(pair.split("=") for pair in disk.true_model.split())
+    stats = fio.run(guest, [fio.Job("random", guest.plug(disk), depth=4)], seconds=3, ramp=1)["random"]
+    assert stats.iops == pytest.approx(int(model["rrandiops"]), rel=0.05)
+
+
+@pytest.mark.slow
+def test_many_disks_at_once(guest: Guest) -> None:
+    assert len({guest.plug(PlainDisk(f"many{number}")) for number in range(10)}) == 10
+
+
+@pytest.mark.slow
+def test_reboot_keeps_files_and_boot_disks(boot: Callable[..., Guest]) -> None:
+    disk = NamedDisk("sata", bus="sata", model="Acme SSD 900 EVO 500GB")
+    guest = boot(install=False, disks=[disk])
+    guest.write("/etc/lab/kept", "kept")
+    guest.reboot(cmdline=["lab.rebooted=1"])
+    assert guest.read("/etc/lab/kept") == "kept"
+    assert "lab.rebooted=1" in guest.read("/proc/cmdline")
+    assert "ID_MODEL=Acme_SSD_900_EVO_500GB" in guest.run(f"udevadm info {guest.device(disk)}").stdout
+    guest.unplug(disk)
