@@ -1,0 +1,158 @@
+#include "base/files.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+const char *root_directory(void) {
+    const char *root = secure_getenv("SLICED_ROOT");
+    return root ? root : "";
+}
+
+char *rooted(const char *path) {
+    return g_strconcat(root_directory(), path, NULL);
+}
+
+bool file_exists(const char *path) {
+    g_autofree char *real = rooted(path);
+    return access(real, F_OK) == 0;
+}
+
+int fd_read_all(int fd, char **ret, size_t *ret_size) {
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    for (;;) {
+        char buffer[4096];
+        ssize_t n = read(fd, buffer, sizeof buffer);
+        if (n < 0 && errno == EINTR)
+            continue;
+        if (n < 0)
+            return negative_errno();
+        if (n == 0)
+            break;
+        g_string_append_len(text, buffer, n);
+        if (text->len > FILE_SIZE_MAX)
+            return -EFBIG;
+    }
+
+    if (ret_size)
+        *ret_size = text->len;
+    *ret = g_string_free(g_steal_pointer(&text), false);
+    return 0;
+}
+
+int file_read(const char *path, char **ret, size_t *ret_size) {
+    g_autofree char *real = rooted(path);
+    auto_close int fd = open(real, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    struct stat status;
+
+    if (fd < 0 || fstat(fd, &status) < 0)
+        return negative_errno();
+    if (S_ISDIR(status.st_mode))
+        return -EISDIR;
+    if (!S_ISREG(status.st_mode) && !(S_ISCHR(status.st_mode) && status.st_rdev == makedev(1, 3)))
+        return -EBADFD;
+    return fd_read_all(fd, ret, ret_size);
+}
+
+char *attribute_read(const char *directory, const char *name) {
+    g_autofree char *path = g_build_filename(directory, name, NULL);
+    char *text = NULL;
+    return file_read(path, &text, NULL) < 0 ? NULL : g_strstrip(text);
+}
+
+int attribute_write(const char *directory, const char *name, const char *text) {
+    g_autofree char *real = g_strconcat(root_directory(), directory, "/", name, NULL);
+    auto_close int fd = open(real, O_WRONLY | O_CLOEXEC | O_NOCTTY);
+
+    if (fd < 0 || write(fd, text, strlen(text)) < 0)
+        return negative_errno();
+    return 0;
+}
+
+static int write_new_file(const char *path, const char *text, Durability durability) {
+    auto_close int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0644);
+    if (fd < 0 || fchmod(fd, 0644) < 0)
+        return negative_errno();
+
+    for (size_t left = strlen(text); left > 0;) {
+        ssize_t n = write(fd, text, left);
+        if (n < 0)
+            return negative_errno();
+        text += n;
+        left -= (size_t)n;
+    }
+    return durability == DURABLE && fsync(fd) < 0 ? negative_errno() : 0;
+}
+
+int file_replace(const char *path, const char *text, Durability durability) {
+    g_autofree char *real = rooted(path);
+    g_autofree char *directory = g_path_get_dirname(real);
+    /* Every file has one writer, so the name can be fixed, and crashes leave no growing heap of them. */
+    g_autofree char *temporary = g_strdup_printf("%s/.#%s", directory, path_name(real));
+
+    if (g_mkdir_with_parents(directory, 0755) < 0)
+        return negative_errno();
+
+    int r = write_new_file(temporary, text, durability);
+    if (r >= 0 && rename(temporary, real) < 0)
+        r = negative_errno();
+    if (r < 0) {
+        unlink(temporary);
+        return r;
+    }
+
+    if (durability == DURABLE) {
+        auto_close int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+        if (fd >= 0)
+            fsync(fd);
+    }
+    return 0;
+}
+
+int file_remove(const char *path) {
+    g_autofree char *real = rooted(path);
+    return unlink(real) < 0 && errno != ENOENT ? negative_errno() : 0;
+}
+
+void directory_remove_if_empty(const char *path) {
+    g_autofree char *real = rooted(path);
+    rmdir(real);
+}
+
+GPtrArray *directory_list(const char *path) {
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *real = rooted(path);
+    g_autoptr(GDir) directory = g_dir_open(real, 0, NULL);
+
+    for (const char *name; directory && (name = g_dir_read_name(directory));)
+        if (name[0] != '.')
+            g_ptr_array_add(names, g_strdup(name));
+    g_ptr_array_sort(names, compare_strings);
+    return names;
+}
+
+int path_canonical(const char *path, char **ret) {
+    g_autofree char *real = rooted(path);
+    g_autofree char *canonical = realpath(real, NULL);
+    if (!canonical)
+        return negative_errno();
+
+    const char *inside = canonical;
+    if (path_is_within(canonical, root_directory()))
+        inside += strlen(root_directory());
+    *ret = g_strdup(*inside ? inside : "/");
+    return 0;
+}
+
+const char *path_name(const char *path) {
+    const char *slash = strrchr(path, '/');
+    return slash ? slash + 1 : path;
+}
+
+bool path_is_within(const char *path, const char *directory) {
+    size_t length = streq(directory, "/") ? 0 : strlen(directory);
+    return strncmp(path, directory, length) == 0 && (path[length] == '/' || path[length] == '\0');
+}

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <syslog.h>
+
+#include "base/basics.h"
+
+/* Each has an entry in data/sliced.catalog. */
+#define MESSAGE_POLICY_CHANGED "6f0e2b7c41d94a0b8c53a1e7d2f4b901"
+#define MESSAGE_CONFIG_INVALID "b3a85d1e9c7f4e62a04d6c28f1e97a52"
+#define MESSAGE_DEGRADED "1d74c9a0e5b34f8d9b26e8c3a7f05d13"
+#define MESSAGE_DISK_CONFIGURED "84c2f6d3a1e045b7bd19f7a05c3e6824"
+#define MESSAGE_NOT_ENFORCED "e9517ab6c08d4c31a7f2d4b9630c1e75"
+#define MESSAGE_OVERRIDDEN "2ab8e04f7d6c49e3851c0b5fa9d37c46"
+#define MESSAGE_DRIFT_REPAIRED "c6d31f8920ab4775be64a3d1e8f2b097"
+#define MESSAGE_RELEASED "57f9b2c4e3a1406d92e8d7160bc4fa38"
+#define MESSAGE_FINDING "a04e6d5b8f2c4b19837a95e2c1d0f6b9"
+
+/* Logs to the journal if stderr leads there, otherwise to stderr. $SLICED_DEBUG adds debug messages. */
+void log_open(void);
+
+/* The ID and the subject (a slice or disk, for the field SLICED_SUBJECT) may be NULL. */
+void log_event(int priority, const char *message_id, const char *subject, const char *format, ...) G_GNUC_PRINTF(4, 5);
+
+#define log_debug(...) log_event(LOG_DEBUG, NULL, NULL, __VA_ARGS__)
+#define log_info(...) log_event(LOG_INFO, NULL, NULL, __VA_ARGS__)
+#define log_warning(...) log_event(LOG_WARNING, NULL, NULL, __VA_ARGS__)
+#define log_error(...) log_event(LOG_ERR, NULL, NULL, __VA_ARGS__)

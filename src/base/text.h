@@ -1,0 +1,23 @@
+#pragma once
+
+#include "base/basics.h"
+
+/* Valid UTF-8 without control characters: safe on a terminal, in the journal and on the bus. */
+bool text_is_printable(const char *text);
+
+/* A copy in which everything else is spelt \xNN. */
+char *text_printable(const char *text);
+
+/* Splits at runs of separators. No piece is empty. */
+char **text_split(const char *text, const char *separators);
+
+bool text_has_word(const char *text, const char *word);
+
+/* Joins an array of strings. */
+char *text_join(const GPtrArray *strings, const char *separator);
+
+/* How many insertions, deletions, replacements and swaps turn one into the other, ignoring case. */
+size_t text_distance(const char *a, const char *b);
+
+/* Finds "NAME<separator>NUMBER" at the start of a line, as in meminfo and cgroup.events. */
+bool text_find_number(const char *text, const char *name, uint64_t *ret);

@@ -1,0 +1,23 @@
+#pragma once
+
+/* The lines of io.cost.model and io.cost.qos, which are also the values of CostModel= and CostQoS=. */
+
+#include "base/basics.h"
+
+typedef struct CostModel {
+    uint64_t rbps, rseqiops, rrandiops, wbps, wseqiops, wrandiops;
+} CostModel;
+
+/* Latencies in microseconds, the rest in hundredths of a percent. */
+typedef struct CostQos {
+    uint64_t rpct, rlat, wpct, wlat, min, max;
+} CostQos;
+
+/* Both take a line as the kernel prints it, with its device number, ctrl= and model=. A model needs all six numbers;
+ * what a QoS leaves out gets the kernel's default. */
+int cost_model_parse(const char *text, CostModel *ret, char **error);
+int cost_qos_parse(const char *text, CostQos *ret, char **error);
+
+/* The six parameters, spelt as the kernel prints them. */
+char *cost_model_format(const CostModel *model);
+char *cost_qos_format(const CostQos *qos);

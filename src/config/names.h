@@ -1,0 +1,33 @@
+#pragma once
+
+/* Names of slices and services. They end up in file names and unit files, so only systemd's alphabet passes. */
+
+#include "base/basics.h"
+
+#define ROOT_SLICE "-.slice"
+#define INIT_SCOPE "init.scope"
+#define WORKLOAD_SLICE "workload.slice"
+#define HOSTCRITICAL_SLICE "hostcritical.slice"
+
+/* Adds ".slice". init.scope counts as a slice. */
+int slice_name_parse(const char *text, char **ret, char **error);
+
+/* A dash nests. NULL for the root. */
+char *slice_parent(const char *slice);
+
+/* Whether it is that slice or lies below it. */
+bool slice_is_within(const char *slice, const char *ancestor);
+
+/* A well-known slice that this name just misses, or NULL. */
+const char *slice_name_lookalike(const char *slice);
+
+/* The order of a tree listing: parents come before their children. For g_ptr_array_sort(). */
+int compare_slice_names(const void *a, const void *b);
+
+/* Adds ".service". */
+int service_name_parse(const char *text, char **ret, char **error);
+
+bool service_is_template(const char *service);
+
+/* foo@.service for foo@bar.service, otherwise NULL. */
+char *service_template(const char *service);

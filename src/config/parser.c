@@ -1,0 +1,158 @@
+/* From the lines of a config file to its sections. */
+
+#include "base/quantity.h"
+#include "base/text.h"
+#include "config/names.h"
+#include "config/section.h"
+#include "config/syntax.h"
+#include "config/value.h"
+
+/* A file of the wrong kind would otherwise give one for every line. */
+#define ERRORS_MAX 20
+
+typedef struct Parser {
+    GPtrArray *sections;
+    Section *section;
+    bool skipping; /* the lines under a bad header */
+    bool forced;
+    uint64_t expires;
+    Origin origin;
+} Parser;
+
+/* A [Disk] section without Match keys continues the last one of its name. */
+static void inherit_matches(const GPtrArray *sections, Section *section) {
+    for (size_t i = sections->len; i-- > 0;) {
+        const Section *earlier = sections->pdata[i];
+        if (earlier->type != SECTION_DISK || !streq(earlier->name, section->name))
+            continue;
+
+        int position = 0;
+        FOREACH (const Setting, setting, earlier->settings)
+            if (key_is_match(setting->key))
+                g_ptr_array_insert(section->settings, position++, setting_ref(setting));
+        return;
+    }
+}
+
+static void finish_section(Parser *parser) {
+    Section *section = g_steal_pointer(&parser->section);
+    if (!section)
+        return;
+
+    FOREACH (Setting, setting, section->settings) {
+        setting->forced = parser->forced;
+        setting->expires = key_is_match(setting->key) ? NEVER : parser->expires;
+    }
+    if (section->type == SECTION_DISK && !section_has_match(section))
+        inherit_matches(parser->sections, section);
+    g_ptr_array_add(parser->sections, section);
+}
+
+static int start_section(Parser *parser, const char *header, char **error) {
+    finish_section(parser);
+    parser->skipping = true;
+    parser->forced = false;
+    parser->expires = NEVER;
+
+    g_auto(GStrv) words = NULL;
+    int r = syntax_split(header, &words, error);
+    if (r < 0)
+        return r;
+
+    const char *type = words[0] ? words[0] : "";
+    g_autofree char *name = words[0] ? g_strjoinv(" ", words + 1) : NULL, *slice = NULL;
+    if (strcaseeq(type, "Slice")) {
+        if (isempty(name))
+            return fail(error, -EINVAL, "[Slice] needs a name, as in [Slice workload]");
+        r = slice_name_parse(name, &slice, error);
+        if (r < 0)
+            return r;
+        parser->section = section_new(SECTION_SLICE, slice, parser->origin);
+    } else if (strcaseeq(type, "Disk")) {
+        if (!text_is_printable(name))
+            return fail(error, -EINVAL, "the name holds a control character or is not UTF-8");
+        parser->section = section_new(SECTION_DISK, name, parser->origin);
+    } else
+        return fail(error, -EINVAL, "unknown section [%.60s]; expected [Slice NAME] or [Disk NAME]", header);
+
+    parser->skipping = false;
+    return 0;
+}
+
+static int parse_force(Parser *parser, const char *value, char **error) {
+    g_auto(GStrv) words = NULL;
+    int r = syntax_split(value, &words, error);
+    if (r < 0)
+        return r;
+
+    g_autofree char *text = g_strjoinv(" ", words), *cause = NULL;
+    if (parse_boolean(*text ? text : "no", &parser->forced, &cause) < 0)
+        return fail(error, -EINVAL, "Force=: %s", cause);
+    return 0;
+}
+
+/* In "Units=a.service ; b.service" the semicolon may start a comment or part a list. */
+static bool comment_may_be_a_service(const char *comment) {
+    g_auto(GStrv) words = comment && *comment == ';' ? text_split(comment, "; \t,") : NULL;
+    return words && words[0] && g_str_has_suffix(words[0], ".service");
+}
+
+static int parse_assignment(Parser *parser, const Line *line, char **error) {
+    if (!parser->section)
+        return parser->skipping
+                   ? 0
+                   : fail(error, -EINVAL, "%.60s= stands before any [Slice NAME] or [Disk NAME] header", line->name);
+    if (parser->section->type == SECTION_SLICE && strcaseeq(line->name, "Force"))
+        return parse_force(parser, line->value, error);
+    if (parser->origin.layer == LAYER_RUNTIME && streq(line->name, "Expires"))
+        return parse_count(line->value, &parser->expires, error);
+
+    KeyId key;
+    int r = key_find(parser->section->type, line->name, &key, error);
+    if (r < 0)
+        return r;
+    if (key == KEY_UNITS && comment_may_be_a_service(line->comment))
+        return fail(error, -EINVAL,
+                    "Units=: \"%.60s\" is ambiguous: part services by blanks, or start a comment with #",
+                    line->comment);
+
+    g_autoptr(GPtrArray) settings = settings_new();
+    g_autofree char *cause = NULL;
+    r = value_parse(key, line->value, parser->origin, settings, &cause);
+    if (r < 0)
+        return fail(error, r, "%s=: %s", keys[key].name, cause);
+    /* Dropping it would widen the section to other disks. */
+    if (key_is_match(key) && settings_find(settings, key)->unset)
+        return fail(error, -EINVAL, "%s= is empty: give a pattern, or remove the line", keys[key].name);
+
+    FOREACH (const Setting, setting, settings)
+        settings_put(parser->section->settings, setting);
+    return 0;
+}
+
+bool sections_parse(GPtrArray *sections, const char *bytes, size_t size, const char *file, Layer layer,
+                    GPtrArray *findings) {
+    g_autoptr(GPtrArray) lines = syntax_read(bytes, size, SYNTAX_CONFIG);
+    /* The other layers' lines are not the administrator's, and they move with every change. */
+    Parser parser = {.sections = sections, .origin = {layer, layer == LAYER_FILE ? g_intern_string(file) : NULL, 0}};
+    unsigned errors = 0;
+
+    FOREACH (const Line, line, lines) {
+        g_autofree char *error = NULL;
+        parser.origin.line = parser.origin.file ? line->number : 0;
+
+        if (line->type == LINE_SECTION)
+            start_section(&parser, line->name, &error);
+        else if (line->type == LINE_ASSIGNMENT)
+            parse_assignment(&parser, line, &error);
+        else
+            error = g_strdup(line->value);
+
+        if (error)
+            findings_add(findings, SEVERITY_ERROR, "config-invalid", file, "%s:%u: %s", file, line->number, error);
+        if (error && ++errors == ERRORS_MAX)
+            break;
+    }
+    finish_section(&parser);
+    return errors == 0;
+}

@@ -1,0 +1,35 @@
+#pragma once
+
+/* A config file is an array of sections. Like settings, they are shared between old and new policies. */
+
+#include "base/finding.h"
+#include "config/setting.h"
+
+typedef struct Section {
+    SectionType type;
+    char *name;
+    GPtrArray *settings;
+    Origin origin;
+} Section;
+
+Section *section_new(SectionType type, const char *name, Origin origin);
+Section *section_ref(const Section *section);
+void section_unref(void *section);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Section, section_unref)
+
+/* An array that owns its sections. */
+GPtrArray *sections_new(void);
+
+bool section_has_match(const Section *section);
+
+/* Appends the sections of one file, and a finding for each bad line. Returns whether there was none. */
+bool sections_parse(GPtrArray *sections, const char *bytes, size_t size, const char *file, Layer layer,
+                    GPtrArray *findings);
+
+typedef enum PrintExpiry {
+    WITHOUT_EXPIRY,
+    WITH_EXPIRY, /* only the runtime layer reads this back */
+} PrintExpiry;
+
+/* In config syntax, with normal values and no comments. */
+char *sections_print(const GPtrArray *sections, PrintExpiry expiry);

@@ -1,0 +1,103 @@
+#include "config/setting.h"
+
+#include "base/quantity.h"
+
+Setting *setting_new(KeyId key, Origin origin) {
+    Setting *setting = g_rc_box_new0(Setting);
+    setting->key = key;
+    setting->expires = NEVER;
+    setting->origin = origin;
+    return setting;
+}
+
+Setting *setting_ref(const Setting *setting) {
+    return g_rc_box_acquire((Setting *)setting);
+}
+
+static void setting_clear(void *pointer) {
+    Setting *setting = pointer;
+    g_free(setting->item);
+    g_free(setting->text);
+}
+
+void setting_unref(void *setting) {
+    g_rc_box_release_full(setting, setting_clear);
+}
+
+GPtrArray *settings_new(void) {
+    return g_ptr_array_new_with_free_func(setting_unref);
+}
+
+const Setting *settings_find(const GPtrArray *settings, KeyId key) {
+    const Setting *found = NULL;
+    FOREACH (const Setting, setting, settings)
+        if (setting->key == key)
+            found = setting;
+    return found;
+}
+
+bool setting_replaces(const Setting *later, const Setting *earlier) {
+    return later->key == earlier->key && (later->unset || streq(later->item, earlier->item));
+}
+
+bool settings_drop(GPtrArray *settings, bool (*test)(const Setting *setting, const void *data), const void *data) {
+    unsigned before = settings->len;
+
+    for (unsigned i = settings->len; i-- > 0;)
+        if (test(settings->pdata[i], data))
+            g_ptr_array_remove_index(settings, i);
+    return settings->len < before;
+}
+
+static bool is_replaced_by(const Setting *setting, const void *later) {
+    return setting_replaces(later, setting);
+}
+
+void settings_put(GPtrArray *settings, const Setting *setting) {
+    Setting *kept = setting_ref(setting);
+    settings_drop(settings, is_replaced_by, setting);
+    g_ptr_array_add(settings, kept);
+}
+
+static bool setting_equal(const Setting *a, const Setting *b) {
+    return a == b ||
+           (a->key == b->key && a->unset == b->unset && streq(a->item, b->item) && a->number == b->number &&
+            a->share == b->share && streq(a->text, b->text) && a->forced == b->forced && a->expires == b->expires &&
+            a->origin.layer == b->origin.layer && a->origin.file == b->origin.file && a->origin.line == b->origin.line);
+}
+
+bool settings_equal(const GPtrArray *a, const GPtrArray *b) {
+    if ((a ? a->len : 0) != (b ? b->len : 0))
+        return false;
+    FOREACH (const Setting, setting, a)
+        if (!setting_equal(setting, array_at(b, setting_index)))
+            return false;
+    return true;
+}
+
+uint64_t setting_number(const Setting *setting, uint64_t ram) {
+    return setting->share > 0 ? MIN(percent_of(ram, setting->share), setting->number) : setting->number;
+}
+
+char *origin_format(Origin origin) {
+    if (origin.file)
+        return g_strdup_printf("%s:%u", origin.file, origin.line);
+    if (origin.layer == LAYER_DEFAULT)
+        return g_strdup("the defaults");
+    return g_strdup_printf("a %s API call", layer_name(origin.layer));
+}
+
+const char *layer_name(Layer layer) {
+    static const char *const names[N_LAYERS] = {"default", "file", "persistent", "runtime"};
+    return names[layer];
+}
+
+void dict_put_origin(Dict *dict, const Setting *setting) {
+    dict_put_string(dict, "source", layer_name(setting->origin.layer));
+    if (setting->origin.file) {
+        dict_put_string(dict, "file", setting->origin.file);
+        dict_put_number(dict, "line", setting->origin.line);
+    }
+    if (setting->expires != NEVER)
+        dict_put_number(dict, "expires", setting->expires);
+}

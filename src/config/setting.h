@@ -1,0 +1,67 @@
+#pragma once
+
+/* One value of one key, and where it comes from. Settings are counted references, and constant once stored. */
+
+#include "base/dict.h"
+#include "config/keys.h"
+
+/* Lowest precedence first. */
+typedef enum Layer {
+    LAYER_DEFAULT,
+    LAYER_FILE,
+    LAYER_PERSISTENT,
+    LAYER_RUNTIME,
+    N_LAYERS,
+} Layer;
+
+typedef struct Origin {
+    Layer layer;
+    const char *file; /* interned; NULL for defaults and API calls */
+    unsigned line;
+} Origin;
+
+typedef struct Setting {
+    KeyId key;
+    bool unset;      /* an empty value: voids what came before */
+    char *item;      /* in a list, what the entry is about: a path or a service */
+    uint64_t number; /* with a share, its ceiling */
+    uint64_t share;  /* of RAM, or 0 */
+    char *text;      /* for keys that are no numbers */
+    bool forced;
+    uint64_t expires; /* CLOCK_BOOTTIME, or NEVER */
+    Origin origin;
+} Setting;
+
+Setting *setting_new(KeyId key, Origin origin);
+Setting *setting_ref(const Setting *setting);
+void setting_unref(void *setting);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Setting, setting_unref)
+
+/* An array that owns its settings. */
+GPtrArray *settings_new(void);
+
+/* The last one of that key, or NULL. */
+const Setting *settings_find(const GPtrArray *settings, KeyId key);
+
+/* Whether the later setting takes the place of the earlier. */
+bool setting_replaces(const Setting *later, const Setting *earlier);
+
+/* Appends a setting and drops those that it replaces. */
+void settings_put(GPtrArray *settings, const Setting *setting);
+
+/* Drops the settings for which the test holds, and says whether there were any. */
+bool settings_drop(GPtrArray *settings, bool (*test)(const Setting *setting, const void *data), const void *data);
+
+bool settings_equal(const GPtrArray *a, const GPtrArray *b);
+
+/* The number, with a share of RAM worked out. */
+uint64_t setting_number(const Setting *setting, uint64_t ram);
+
+/* "FILE:LINE", "the defaults" or which kind of API call. */
+char *origin_format(Origin origin);
+
+/* "default", "file", "persistent" or "runtime" */
+const char *layer_name(Layer layer);
+
+/* Adds source, file, line and expires. */
+void dict_put_origin(Dict *dict, const Setting *setting);

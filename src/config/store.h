@@ -1,0 +1,36 @@
+#pragma once
+
+/* Where each layer of the policy is kept. */
+
+#include "base/files.h"
+#include "config/section.h"
+
+#define PERSISTENT_FILE "/etc/sliced/persistent.conf"
+#define RUNTIME_FILE RUNTIME_DIR "/runtime.conf"
+
+typedef struct Config {
+    GPtrArray *layers[N_LAYERS]; /* of Section; shared between copies, so replace them and never edit them */
+} Config;
+
+/* Holds only the defaults. */
+Config *config_new(void);
+Config *config_copy(const Config *config);
+void config_free(Config *config);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)
+
+/* Takes the sections. */
+void config_set_layer(Config *config, Layer layer, GPtrArray *sections);
+
+/* sliced.conf, then the drop-ins in the order in which they apply. */
+GPtrArray *config_list_files(void);
+
+/* Reads a layer from the host's files. If they are bad, it says why and leaves the layer as it was. */
+bool config_load_layer(Config *config, Layer layer, GPtrArray *findings);
+
+/* Writes LAYER_PERSISTENT or LAYER_RUNTIME. */
+int config_save_layer(const Config *config, Layer layer, char **error);
+
+/* The copies of LAYER_FILE and LAYER_PERSISTENT that stand in for broken files at start-up. Without a copy the layer
+ * becomes empty. */
+int config_save_last_good(const Config *config, Layer layer);
+void config_load_last_good(Config *config, Layer layer);

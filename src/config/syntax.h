@@ -1,0 +1,36 @@
+#pragma once
+
+/* systemd's ini syntax: lines, sections, comments, continuation and quotes. It knows no keys. */
+
+#include "base/basics.h"
+
+typedef enum SyntaxFlavour {
+    SYNTAX_UNIT_FILE, /* as systemd reads it */
+    SYNTAX_CONFIG,    /* also trailing comments */
+} SyntaxFlavour;
+
+typedef enum LineType {
+    LINE_SECTION,    /* name: what stands between the brackets */
+    LINE_ASSIGNMENT, /* name and value */
+    LINE_INVALID,    /* value: the cause */
+} LineType;
+
+typedef struct Line {
+    LineType type;
+    unsigned number; /* where it starts */
+    char *name;
+    char *value;
+    char *comment; /* the trailing one, with its # or ; */
+} Line;
+
+/* Returns an array of Line. Takes UTF-8 or UTF-16, a byte-order mark, and any kind of line end. */
+GPtrArray *syntax_read(const char *bytes, size_t size, SyntaxFlavour flavour);
+
+/* Splits a value at blanks and removes quotes. A quote opens only at the start of a word. */
+int syntax_split(const char *value, char ***ret_words, char **error);
+
+/* Spells any text as one word. */
+char *syntax_quote(const char *word);
+
+/* Spells text whose words are parted by single blanks, without quotes where it can. */
+char *syntax_quote_phrase(const char *phrase);
