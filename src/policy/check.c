@@ -1,0 +1,271 @@
+/* Contradictions and doubtful values in a merged policy. */
+
+#include "base/quantity.h"
+#include "config/names.h"
+#include "config/value.h"
+#include "policy/policy.h"
+#include "policy/protection.h"
+#include "policy/target.h"
+
+#define SUSPICIOUSLY_FEW_BYTES (UINT64_C(1) << 20)
+
+typedef struct Check {
+    const Policy *policy;
+    const Host *host;
+    const Resolver *resolver;
+    GPtrArray *findings;
+} Check;
+
+static uint64_t number_or(const Check *check, const char *slice, KeyId key, uint64_t otherwise) {
+    const Setting *setting = settings_find(policy_slice_settings(check->policy, slice), key);
+    return setting ? setting_number(setting, check->host->ram) : otherwise;
+}
+
+static void check_name(const Check *check, const Section *slice) {
+    const char *lookalike = slice_name_lookalike(slice->name);
+    if (!lookalike)
+        return;
+
+    g_autofree char *origin = origin_format(slice->origin), *parent = slice_parent(slice->name);
+    bool nested = !streq(parent, ROOT_SLICE);
+    findings_add(check->findings, SEVERITY_WARNING, "slice-name-suspicious", slice->name,
+                 "%s (%s) is a slice of its own%s%s; did you mean %s?", slice->name, origin,
+                 nested ? ", nested in " : "", nested ? parent : "", lookalike);
+}
+
+static void check_setting(const Check *check, const char *slice, const Setting *setting) {
+    const Key *key = &keys[setting->key];
+    bool vital = streq(slice, ROOT_SLICE) || streq(slice, INIT_SCOPE) || slice_is_within(slice, HOSTCRITICAL_SLICE);
+    bool limits = key->hard_limit && (setting->share > 0 || setting->number != UNLIMITED);
+
+    if (vital && limits && !setting->forced) {
+        g_autofree char *text = setting_describe(setting);
+        findings_add(check->findings, SEVERITY_ERROR, "needs-force", slice,
+                     "%s: %s is a hard limit on what keeps the host reachable; it needs %s", slice, text,
+                     setting->origin.layer == LAYER_FILE ? "Force=yes in its section" : "force");
+    }
+    if (setting->key == KEY_UNITS && streq(slice, INIT_SCOPE)) {
+        g_autofree char *text = setting_describe(setting);
+        findings_add(check->findings, SEVERITY_ERROR, "conflict", slice, "%s: %s: a scope cannot hold services", slice,
+                     text);
+    }
+    if (key->kind == VALUE_MEMORY && setting->number > 0 && setting->number < SUSPICIOUSLY_FEW_BYTES) {
+        g_autofree char *text = setting_describe(setting);
+        findings_add(check->findings, SEVERITY_WARNING, "value-suspicious", slice,
+                     "%s: %s is less than a megabyte; is a unit or a %% sign missing?", slice, text);
+    }
+}
+
+/* A default yields to any limit: nobody should have to unset it first. */
+static void check_order(const Check *check, const Section *slice, KeyId lower_key, KeyId upper_key) {
+    const Setting *lower = settings_find(slice->settings, lower_key),
+                  *upper = settings_find(slice->settings, upper_key);
+    if (!lower || !upper || lower->origin.layer == LAYER_DEFAULT)
+        return;
+    if (check->host->ram == 0 && (lower->share > 0 || upper->share > 0))
+        return;
+
+    uint64_t low = setting_number(lower, check->host->ram), high = setting_number(upper, check->host->ram);
+    if (low <= high || (lower_key == KEY_MEMORY_HIGH && low == UNLIMITED))
+        return;
+
+    g_autofree char *first = setting_describe(lower), *second = setting_describe(upper);
+    findings_add(check->findings, SEVERITY_ERROR, "conflict", slice->name, "%s: %s is above %s", slice->name, first,
+                 second);
+}
+
+static void check_shared_disks(const Check *check, const Section *slice, KeyId key) {
+    g_auto(Target) target = {0};
+    target_from_policy(key, slice->settings, check->host, check->resolver, &target);
+
+    FOREACH (const Setting, setting, slice->settings) {
+        if (setting->key != key)
+            continue;
+        g_autoptr(GPtrArray) disks = dict_list(resolver_locate(check->resolver, setting->item), "disks");
+        FOREACH (GVariant, disk, disks) {
+            const DeviceValue *value = target_find_device(&target, dict_number(disk, "number"));
+            if (value->number == setting->number || value->source->origin.layer != setting->origin.layer)
+                continue;
+
+            g_autofree char *first = setting_describe(value->source), *second = setting_describe(setting);
+            findings_add(check->findings, SEVERITY_ERROR, "conflict", slice->name,
+                         "%s: %s and %s both lie on %s, which takes one value", slice->name, first, second,
+                         value->name);
+            break;
+        }
+    }
+}
+
+static void check_path(const Check *check, const char *slice, const Setting *setting) {
+    GVariant *location = resolver_locate(check->resolver, setting->item);
+    if (!location)
+        return;
+
+    g_autofree char *text = setting_describe(setting);
+    if (!isempty(dict_string(location, "reason")))
+        findings_add(check->findings, SEVERITY_WARNING, g_intern_string(dict_string(location, "reason")), slice,
+                     "%s: %s: %s", slice, text, dict_string(location, "message"));
+
+    if ((setting->key != KEY_IO_WRITE_BANDWIDTH_MAX && setting->key != KEY_IO_WRITE_IOPS_MAX) ||
+        setting->number == UNLIMITED)
+        return;
+    if (!isempty(dict_string(location, "unattributed")))
+        findings_add(check->findings, SEVERITY_WARNING, "buffered-writes-escape", slice,
+                     "%s: %s: %s does not charge buffered writes to a slice, so only direct writes are capped", slice,
+                     text, dict_string(location, "unattributed"));
+    if (!isempty(dict_string(location, "journal")))
+        findings_add(check->findings, SEVERITY_WARNING, "journal-stall", slice,
+                     "%s: %s: on the ext4 file system at %s, other slices' fsync() can wait for this slice's capped "
+                     "writes. Prefer IOWeight= if a database shares it.",
+                     slice, text, dict_string(location, "journal"));
+}
+
+static void check_slice(const Check *check, const Section *slice) {
+    check_name(check, slice);
+    check_order(check, slice, KEY_MEMORY_MIN, KEY_MEMORY_MAX);
+    check_order(check, slice, KEY_MEMORY_MIN, KEY_MEMORY_HIGH);
+    check_order(check, slice, KEY_MEMORY_LOW, KEY_MEMORY_MAX);
+    check_order(check, slice, KEY_MEMORY_LOW, KEY_MEMORY_HIGH);
+    check_order(check, slice, KEY_MEMORY_HIGH, KEY_MEMORY_MAX);
+
+    const Setting *previous = NULL;
+    FOREACH (const Setting, setting, slice->settings) {
+        check_setting(check, slice->name, setting);
+        if (keys[setting->key].per_device) {
+            check_path(check, slice->name, setting);
+            if (!previous || previous->key != setting->key)
+                check_shared_disks(check, slice, setting->key);
+        }
+        previous = setting;
+    }
+}
+
+/* The protection that the children of one slice ask for. */
+typedef struct Sum {
+    uint64_t bytes;
+    unsigned count;
+    GPtrArray *slices;
+} Sum;
+
+static void sum_free(void *sum) {
+    g_ptr_array_unref(((Sum *)sum)->slices);
+    g_free(sum);
+}
+
+static char *describe_terms(const Check *check, const Sum *sum, KeyId key) {
+    enum {
+        SHOWN = 6
+    };
+    GString *out = g_string_new(NULL);
+
+    FOREACH (const char, slice, sum->slices) {
+        if (slice_index == SHOWN) {
+            g_string_append(out, ", and more");
+            break;
+        }
+        g_autofree char *text = setting_describe(settings_find(policy_slice_settings(check->policy, slice), key));
+        g_string_append_printf(out, "%s%s %s", slice_index > 0 ? ", " : "", slice, text);
+    }
+    return g_string_free(out, false);
+}
+
+static void check_sum(const Check *check, const char *parent, const Sum *sum, KeyId key) {
+    bool top = streq(parent, ROOT_SLICE);
+    uint64_t usable = check->host->ram - MIN(check->host->huge_pages, check->host->ram);
+    uint64_t limit = top ? usable : number_or(check, parent, KEY_MEMORY_MAX, UNLIMITED);
+    /* One child alone is reported as limited by its ancestor. */
+    uint64_t shared = top || sum->count < 2 ? UNLIMITED : number_or(check, parent, key, UNLIMITED);
+    if (sum->bytes <= MIN(limit, shared) || check->host->ram == 0)
+        return;
+
+    bool over_limit = sum->bytes > limit;
+    g_autofree char *total = format_size(sum->bytes, SIZE_BINARY), *terms = describe_terms(check, sum, key);
+    g_autofree char *room = top ? NULL
+                                : setting_describe(settings_find(policy_slice_settings(check->policy, parent),
+                                                                 over_limit ? KEY_MEMORY_MAX : key));
+    g_autofree char *ram = format_size(usable, SIZE_BINARY);
+    /* Memory under MemoryMin is never reclaimed, so too much of it ends in the OOM killer. */
+    Severity severity = key == KEY_MEMORY_MIN && over_limit ? SEVERITY_ERROR : SEVERITY_WARNING;
+
+    if (top)
+        findings_add(check->findings, severity, "protection-overcommitted", NULL,
+                     "%s adds up to %s, more than the %s of RAM%s: %s", keys[key].name, total, ram,
+                     check->host->huge_pages > 0 ? " outside huge pages" : "", terms);
+    else
+        findings_add(check->findings, severity, "protection-overcommitted", parent,
+                     "%s: %s below it adds up to %s, more than its %s: %s", parent, keys[key].name, total, room, terms);
+}
+
+static void check_sums(const Check *check, const GPtrArray *names, KeyId key) {
+    g_autoptr(GHashTable) sums = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, sum_free);
+
+    FOREACH (char, name, names) {
+        uint64_t bytes = MIN(number_or(check, name, key, 0), number_or(check, name, KEY_MEMORY_MAX, UNLIMITED));
+        g_autofree char *parent = slice_parent(name);
+        if (bytes == 0 || !parent)
+            continue;
+
+        Sum *sum = g_hash_table_lookup(sums, parent);
+        if (!sum) {
+            sum = g_new0(Sum, 1);
+            sum->slices = g_ptr_array_new();
+            g_hash_table_insert(sums, g_strdup(parent), sum);
+        }
+        sum->bytes = add_saturating(sum->bytes, bytes);
+        sum->count++;
+        g_ptr_array_add(sum->slices, name);
+    }
+
+    g_autoptr(GPtrArray) parents = sorted_keys(sums);
+    FOREACH (const char, parent, parents)
+        check_sum(check, parent, g_hash_table_lookup(sums, parent), key);
+}
+
+void policy_check(const Policy *policy, const Host *host, const Resolver *resolver, GPtrArray *findings) {
+    const Check check = {policy, host, resolver, findings};
+    g_autoptr(GPtrArray) names = policy_slice_names(policy);
+
+    if (names->len > SLICES_MAX)
+        findings_add(findings, SEVERITY_ERROR, "too-many-slices", NULL, "The policy names %u slices; the limit is %d",
+                     names->len, SLICES_MAX);
+    findings_extend(findings, policy->conflicts);
+    FOREACH (const char, name, names)
+        check_slice(&check, g_hash_table_lookup(policy->slices, name));
+    check_sums(&check, names, KEY_MEMORY_MIN);
+    check_sums(&check, names, KEY_MEMORY_LOW);
+
+    FOREACH (const Section, disk, policy->disks)
+        if (!section_has_match(disk) && disk->settings->len > 0) {
+            g_autofree char *origin = origin_format(disk->origin);
+            findings_add(findings, SEVERITY_WARNING, "matches-every-disk", NULL,
+                         "[Disk %s] (%s) has no Match key and applies to every disk; MatchPath=* says so on purpose",
+                         disk->name, origin);
+        }
+}
+
+void policy_check_ancestors(const Policy *policy, const Host *host, GPtrArray *findings) {
+    const Check check = {policy, host, NULL, findings};
+    g_autoptr(GPtrArray) names = policy_slice_names(policy);
+
+    FOREACH (const char, name, names) {
+        g_autoptr(GArray) levels = memory_levels_new();
+        char *slice = g_strdup(name);
+        for (; !streq(slice, ROOT_SLICE); slice = slice_parent(slice)) {
+            MemoryLevel level = {slice, number_or(&check, slice, KEY_MEMORY_MIN, 0),
+                                 number_or(&check, slice, KEY_MEMORY_LOW, 0),
+                                 number_or(&check, slice, KEY_MEMORY_MAX, UNLIMITED)};
+            g_array_append_val(levels, level);
+        }
+        g_free(slice);
+
+        for (KeyId key = KEY_MEMORY_MIN; key <= KEY_MEMORY_LOW && host->ram > 0; key++) {
+            Protection protection = protection_effective(levels, key);
+            if (!protection.limited_by || streq(protection.limited_by, name))
+                continue;
+            const Setting *setting = settings_find(policy_slice_settings(policy, name), key);
+            g_autofree char *text = setting_describe(setting);
+            g_autofree char *cause = protection_explain(&protection, setting_number(setting, host->ram));
+            findings_add(findings, SEVERITY_WARNING, "limited-by-ancestor", name, "%s: %s: %s", name, text, cause);
+        }
+    }
+}

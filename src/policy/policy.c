@@ -1,0 +1,130 @@
+#include "policy/policy.h"
+
+#include "config/names.h"
+#include "config/value.h"
+
+static bool is_unset(const Setting *setting, const void *data) {
+    return setting->unset;
+}
+
+static int compare_by_key(const void *a, const void *b) {
+    return (int)(*(const Setting *const *)a)->key - (int)(*(const Setting *const *)b)->key;
+}
+
+static void merge_slice(Policy *policy, const Section *section) {
+    Section *merged = g_hash_table_lookup(policy->slices, section->name);
+
+    if (!merged) {
+        merged = section_new(SECTION_SLICE, section->name, section->origin);
+        g_hash_table_insert(policy->slices, merged->name, merged);
+    }
+    FOREACH (const Setting, setting, section->settings)
+        settings_put(merged->settings, setting);
+}
+
+/* A service lives in one slice: the highest layer decides, and a tie is a contradiction. */
+static void settle_services(Policy *policy) {
+    g_autoptr(GHashTable) homes = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GHashTable) winners = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) names = policy_slice_names(policy), losers = settings_new();
+
+    for (int layer = N_LAYERS - 1; layer >= 0; layer--)
+        FOREACH (const char, name, names)
+            FOREACH (Setting, setting, policy_slice_settings(policy, name)) {
+                if (setting->key != KEY_UNITS || (int)setting->origin.layer != layer)
+                    continue;
+
+                const Setting *winner = g_hash_table_lookup(winners, setting->item);
+                if (!winner) {
+                    g_hash_table_insert(winners, setting->item, setting);
+                    g_hash_table_insert(homes, setting->item, (char *)name);
+                    continue;
+                }
+                g_ptr_array_add(losers, setting_ref(setting));
+                if (winner->origin.layer != setting->origin.layer)
+                    continue;
+                g_autofree char *first = origin_format(winner->origin), *second = origin_format(setting->origin);
+                findings_add(policy->conflicts, SEVERITY_ERROR, "conflict", name, "%s is in both %s (%s) and %s (%s)",
+                             setting->item, (const char *)g_hash_table_lookup(homes, setting->item), first, name,
+                             second);
+            }
+
+    FOREACH (Setting, loser, losers)
+        FOREACH_VALUE (Section, slice, policy->slices)
+            g_ptr_array_remove(slice->settings, loser);
+}
+
+static gboolean has_no_settings(void *name, void *section, void *data) {
+    return ((Section *)section)->settings->len == 0;
+}
+
+Policy *policy_merge(const Config *config) {
+    Policy *policy = g_new(Policy, 1);
+    policy->slices = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, section_unref);
+    policy->disks = sections_new();
+    policy->conflicts = findings_new();
+
+    for (Layer layer = 0; layer < N_LAYERS; layer++)
+        FOREACH (const Section, section, config->layers[layer]) {
+            if (section->type == SECTION_SLICE)
+                merge_slice(policy, section);
+            else
+                g_ptr_array_add(policy->disks, section_ref(section));
+        }
+
+    FOREACH_VALUE (Section, slice, policy->slices) {
+        settings_drop(slice->settings, is_unset, NULL);
+        g_ptr_array_sort(slice->settings, compare_by_key); /* stable */
+    }
+    settle_services(policy);
+    g_hash_table_foreach_remove(policy->slices, has_no_settings, NULL);
+    return policy;
+}
+
+void policy_free(Policy *policy) {
+    if (!policy)
+        return;
+    g_hash_table_unref(policy->slices);
+    g_ptr_array_unref(policy->disks);
+    g_ptr_array_unref(policy->conflicts);
+    g_free(policy);
+}
+
+const GPtrArray *policy_slice_settings(const Policy *policy, const char *slice) {
+    const Section *section = policy ? g_hash_table_lookup(policy->slices, slice) : NULL;
+    return section ? section->settings : NULL;
+}
+
+GPtrArray *policy_slice_names(const Policy *policy) {
+    GPtrArray *names = g_ptr_array_new();
+    if (policy)
+        FOREACH_VALUE (Section, slice, policy->slices)
+            g_ptr_array_add(names, slice->name);
+    g_ptr_array_sort(names, compare_slice_names);
+    return names;
+}
+
+GHashTable *policy_paths(const Policy *policy) {
+    GHashTable *paths = g_hash_table_new(g_str_hash, g_str_equal);
+
+    FOREACH_VALUE (const Section, slice, policy->slices)
+        FOREACH (const Setting, setting, slice->settings)
+            if (keys[setting->key].per_device)
+                g_hash_table_add(paths, setting->item);
+    return paths;
+}
+
+char *policy_print(const Policy *policy) {
+    g_autoptr(GPtrArray) sections = sections_new(), names = policy_slice_names(policy);
+
+    FOREACH (const char, name, names)
+        g_ptr_array_add(sections, section_ref(g_hash_table_lookup(policy->slices, name)));
+    FOREACH (const Section, disk, policy->disks) {
+        Section *sorted = section_new(SECTION_DISK, disk->name, disk->origin);
+        FOREACH (const Setting, setting, disk->settings)
+            g_ptr_array_add(sorted->settings, setting_ref(setting));
+        g_ptr_array_sort(sorted->settings, compare_by_key);
+        g_ptr_array_add(sections, sorted);
+    }
+    return sections_print(sections, WITHOUT_EXPIRY);
+}

@@ -1,0 +1,35 @@
+#pragma once
+
+/* The layers of a config, merged. */
+
+#include "config/store.h"
+#include "policy/host.h"
+
+#define SLICES_MAX 4096
+
+typedef struct Policy {
+    GHashTable *slices;   /* name -> Section with the settings that won, by key and then by precedence */
+    GPtrArray *disks;     /* of Section, lowest precedence first; they merge for each disk that they match */
+    GPtrArray *conflicts; /* of Finding */
+} Policy;
+
+Policy *policy_merge(const Config *config);
+void policy_free(Policy *policy);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Policy, policy_free)
+
+/* NULL for a slice that is not managed. A NULL policy manages nothing. */
+const GPtrArray *policy_slice_settings(const Policy *policy, const char *slice);
+
+/* In tree order. The names stay the policy's. */
+GPtrArray *policy_slice_names(const Policy *policy);
+
+/* The paths of all per-device keys, as a set. They stay the policy's. */
+GHashTable *policy_paths(const Policy *policy);
+
+char *policy_print(const Policy *policy);
+
+/* Finds contradictions (errors) and doubtful values (warnings). Without a resolver, paths are not compared. */
+void policy_check(const Policy *policy, const Host *host, const Resolver *resolver, GPtrArray *findings);
+
+/* Warns of protection that an ancestor voids. For a policy in force, the kernel's values tell better. */
+void policy_check_ancestors(const Policy *policy, const Host *host, GPtrArray *findings);

@@ -1,0 +1,70 @@
+/* From a slice's report to what status and the journal say about it. */
+
+#include "base/text.h"
+#include "config/names.h"
+#include "policy/slice-report.h"
+
+static void check_setting(const char *slice, GVariant *setting, GPtrArray *findings) {
+    const char *reason = g_intern_string(dict_string(setting, "reason"));
+    State state = state_from_name(dict_string(setting, "state"));
+    Severity severity = SEVERITY_WARNING;
+
+    /* The host's and the policy's own findings say these once. */
+    if (string_in(reason, STRINGS("cgroup-v1", "conflict")))
+        return;
+
+    if (state == STATE_FAILED || state == STATE_UNSUPPORTED) {
+        severity = SEVERITY_ERROR;
+        reason = state == STATE_FAILED ? "setting-failed" : "setting-unsupported";
+    } else if (state == STATE_OVERRIDDEN) {
+        severity = SEVERITY_NOTE;
+        reason = "overridden";
+    } else if (!string_in(reason, STRINGS("limited-by-ancestor", "weights-not-enforced", "oomd-not-running")))
+        return;
+
+    findings_add(findings, severity, reason, slice, "%s: %s=%s: %s", slice, dict_string(setting, "key"),
+                 dict_string(setting, "wanted"), dict_string(setting, "message"));
+}
+
+static void check_members(const char *slice, const GPtrArray *members, GPtrArray *findings) {
+    g_autoptr(GPtrArray) waiting = g_ptr_array_new();
+    bool not_enabled = false;
+
+    FOREACH (GVariant, member, members) {
+        const char *reason = dict_string(member, "reason"), *unit = dict_string(member, "unit");
+        bool overridden = streq(reason, "set-in-systemd");
+
+        not_enabled = not_enabled || streq(reason, "not-enabled");
+        if (streq(reason, "restart-needed"))
+            g_ptr_array_add(waiting, (char *)unit);
+        if (overridden || string_in(reason, STRINGS("no-processes", "unit-not-found", "daemon-reload-needed")))
+            findings_add(findings, overridden ? SEVERITY_NOTE : SEVERITY_WARNING,
+                         overridden ? "overridden" : g_intern_string(reason), slice, "%s: %s: %s", slice, unit,
+                         dict_string(member, "message"));
+    }
+
+    g_autofree char *list = text_join(waiting, " ");
+    if (waiting->len > 0)
+        findings_add(findings, SEVERITY_NOTE, "restart-needed", slice,
+                     "%s: awaiting a restart or a reboot to move in: %s", slice, list);
+    if (not_enabled)
+        findings_add(findings, SEVERITY_WARNING, "not-enabled", slice,
+                     "%s: its services are not placed until \"systemctl enable sliced\"", slice);
+}
+
+void slice_settings_check(const char *slice, const GPtrArray *settings, GPtrArray *findings) {
+    FOREACH (GVariant, setting, settings)
+        check_setting(slice, setting, findings);
+}
+
+void slice_report_check(GVariant *report, GPtrArray *findings) {
+    const char *slice = dict_string(report, "Name");
+    g_autoptr(GPtrArray) settings = dict_list(report, "Settings"), members = dict_list(report, "Members");
+
+    slice_settings_check(slice, settings, findings);
+    check_members(slice, members, findings);
+
+    if (streq(slice, WORKLOAD_SLICE) && !dict_boolean(report, "Populated"))
+        findings_add(findings, SEVERITY_NOTE, "workload-empty", slice,
+                     "%s is empty, so it protects nothing yet. Use \"slicectl assign UNIT workload\".", slice);
+}

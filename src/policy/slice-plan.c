@@ -1,0 +1,160 @@
+#include "policy/slice-plan.h"
+
+#include "config/names.h"
+
+void slice_facts_clear(SliceFacts *facts) {
+    g_free(facts->cgroup);
+    g_clear_pointer(&facts->memory_levels, g_array_unref);
+    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
+        KeyFacts *fact = &facts->keys[key];
+        g_free(fact->own_file);
+        g_free(fact->foreign_file);
+        target_clear(&fact->own);
+        target_clear(&fact->foreign);
+        target_clear(&fact->kernel);
+    }
+    *facts = (SliceFacts){0};
+}
+
+void slice_plan_clear(SlicePlan *plan) {
+    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++)
+        target_clear(&plan->keys[key].wanted);
+}
+
+/* systemd writes a whole io.max line for each spelling of a disk, so ours would wipe out another key's limit. Returns
+ * false while one of their paths is still being resolved. */
+static bool adopt_foreign_spelling(Target *wanted, const SliceFacts *facts, const Resolver *resolver) {
+    for (KeyId key = 0; wanted->devices && key < N_PROPERTY_KEYS; key++)
+        FOREACH (const DeviceValue, theirs, key_is_io_max(key) ? facts->keys[key].foreign.devices : NULL) {
+            DeviceValue *ours = target_find_device(wanted, theirs->device);
+            if (ours)
+                replace_string(&ours->path, g_strdup(theirs->path));
+            else if (theirs->device == 0 && !resolver_locate(resolver, theirs->path))
+                return false;
+        }
+    return true;
+}
+
+static bool has_drifted(KeyId key, const Target *wanted, const SliceFacts *facts, const Host *host) {
+    const KeyFacts *fact = &facts->keys[key];
+
+    if (fact->presence != KERNEL_PRESENT)
+        return fact->presence == KERNEL_ABSENT && facts->active && facts->cgroup;
+    if (key != KEY_IO_DEVICE_WEIGHT)
+        return !target_satisfied(key, wanted, &fact->kernel);
+
+    /* The kernel refuses a device's weight until IOCost has been set up on it. */
+    FOREACH (const DeviceValue, value, wanted->devices)
+        if (host_has_iocost_on(host, value->device) &&
+            target_device_number(&fact->kernel, value->device) != value->number)
+            return true;
+    return false;
+}
+
+static Action action_to_leave(KeyId key, const KeyFacts *fact) {
+    if (!fact->own_file)
+        return fact->recorded ? ACTION_DISCARD : ACTION_NONE;
+
+    /* If we cannot read their value and ours is not the one in force, anything we sent would replace theirs. */
+    if (fact->foreign_file && !fact->foreign_understood && !target_satisfied(key, &fact->own, &fact->kernel))
+        return ACTION_DISCARD;
+    return ACTION_WITHDRAW;
+}
+
+static Action action_to_hold(KeyId key, const SliceInput *input, const SliceFacts *facts, const SlicePlan *plan) {
+    const KeyFacts *fact = &facts->keys[key];
+    const Target *wanted = &plan->keys[key].wanted;
+    g_autofree char *ours = target_fingerprint(key, &fact->own), *theirs = target_fingerprint(key, wanted);
+
+    /* Setting makes the cgroup at once; a start job would leave nothing to read back yet. */
+    if (!fact->own_file || !streq(ours, theirs) || (plan->start && fact->presence == KERNEL_ABSENT))
+        return ACTION_SET;
+    return has_drifted(key, wanted, facts, input->host) ? ACTION_REPAIR : ACTION_NONE;
+}
+
+static void plan_key(KeyId key, const SliceInput *input, const SliceFacts *facts, SlicePlan *plan) {
+    const KeyFacts *fact = &facts->keys[key];
+    const Setting *setting = settings_find(input->settings, key);
+    KeyPlan *step = &plan->keys[key];
+    bool resolved = target_from_policy(key, input->settings, input->host, input->resolver, &step->wanted);
+
+    if (resolved && key_is_io_max(key))
+        resolved = adopt_foreign_spelling(&step->wanted, facts, input->resolver);
+
+    if (!host_can_control(input->host, keys[key].controller))
+        step->obstacle = OBSTACLE_CONTROLLER;
+    else if (streq(input->name, ROOT_SLICE) && keys[key].kernel_file)
+        step->obstacle = OBSTACLE_ROOT;
+    else if (fact->foreign_file)
+        step->obstacle = OBSTACLE_OVERRIDDEN;
+    else if (!resolved) {
+        step->obstacle = OBSTACLE_RESOLVING;
+        return;
+    }
+
+    if (!setting || step->obstacle != OBSTACLE_NONE || (keys[key].per_device && !step->wanted.devices)) {
+        step->action = action_to_leave(key, fact);
+        return;
+    }
+
+    step->action = action_to_hold(key, input, facts, plan);
+    if (key == KEY_MEMORY_MAX && step->action != ACTION_NONE && !setting->forced &&
+        step->wanted.number < facts->memory_current && step->wanted.number != fact->kernel.number) {
+        step->action = ACTION_NONE;
+        step->obstacle = OBSTACLE_BELOW_USE;
+    }
+}
+
+void slice_plan(const SliceInput *input, const SliceFacts *facts, bool may_start, SlicePlan *ret) {
+    bool is_slice = !streq(input->name, ROOT_SLICE) && !streq(input->name, INIT_SCOPE);
+    const Setting *first = array_at(input->settings, 0);
+
+    /* systemd forgets a slice that is neither active nor in use. */
+    *ret = (SlicePlan){.start = may_start && is_slice && !facts->active && first && first->key < N_PROPERTY_KEYS &&
+                                host_can_control(input->host, CONTROLLER_NONE)};
+    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++)
+        plan_key(key, input, facts, ret);
+
+    bool weighted =
+        is_slice && settings_find(input->settings, KEY_IO_WEIGHT) && host_can_control(input->host, CONTROLLER_IO);
+    ret->add_anchor = weighted && !facts->io_below && (facts->active || ret->start);
+    ret->remove_anchor = !weighted && facts->anchored;
+}
+
+bool slice_plan_has(const SlicePlan *plan, Action action) {
+    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++)
+        if (plan->keys[key].action == action)
+            return true;
+    return false;
+}
+
+const Target *slice_plan_value(const SlicePlan *plan, const SliceFacts *facts, KeyId key) {
+    switch (plan->keys[key].action) {
+    case ACTION_SET:
+    case ACTION_REPAIR:
+        return &plan->keys[key].wanted;
+    case ACTION_WITHDRAW:
+        return &facts->keys[key].foreign; /* neutral if there is none */
+    default:
+        return NULL;
+    }
+}
+
+void slice_plan_list_changes(const SliceInput *input, const SliceFacts *facts, const SlicePlan *plan,
+                             GPtrArray *changes) {
+    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
+        const KeyFacts *fact = &facts->keys[key];
+        const Target *value = slice_plan_value(plan, facts, key);
+        if (!value)
+            continue;
+
+        bool leaving = plan->keys[key].action == ACTION_WITHDRAW;
+        g_autofree char *from =
+            fact->presence == KERNEL_PRESENT ? target_format(key, &fact->kernel, leaving ? &fact->own : value) : NULL;
+        g_autofree char *to = leaving && !fact->foreign_file ? NULL : target_format(key, value, value);
+        changes_add(changes, input->name, keys[key].name, from, to);
+    }
+    if (plan->add_anchor || plan->remove_anchor)
+        changes_add(changes, input->name, "io controller for its units", plan->add_anchor ? "off" : "on",
+                    plan->add_anchor ? "on" : NULL);
+}

@@ -1,0 +1,94 @@
+#pragma once
+
+/* What to tell systemd about one slice.
+ *
+ * Our values live in systemd's runtime drop-ins. Such a file is ours only while it matches our record; every other file
+ * that sets the key is the administrator's, and then we take ours away. Because we never set a key that someone else
+ * has set, undoing needs no saved value: it is what the other files say, or systemd's neutral one. */
+
+#include "policy/protection.h"
+#include "policy/target.h"
+#include "policy/verdict.h"
+
+typedef enum Presence {
+    KERNEL_ABSENT,  /* no cgroup, or the controller is off in it */
+    KERNEL_LACKS,   /* the controller is on and has no such file */
+    KERNEL_PRESENT, /* for the ManagedOOM keys: systemd's value */
+} Presence;
+
+typedef struct KeyFacts {
+    bool recorded;
+    char *own_file;
+    Target own;
+    char *foreign_file; /* the last that sets the key */
+    bool foreign_understood;
+    Target foreign;
+    Presence presence;
+    Target kernel;
+} KeyFacts;
+
+typedef struct SliceFacts {
+    char *cgroup; /* below the cgroup root; NULL if it does not exist */
+    bool active;
+    bool populated;
+    bool io_below; /* its units get the io controller */
+    bool anchored;
+    uint64_t memory_current;
+    uint64_t bfq_weight;
+    GArray *memory_levels;
+    KeyFacts keys[N_PROPERTY_KEYS];
+} SliceFacts;
+
+void slice_facts_clear(SliceFacts *facts);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SliceFacts, slice_facts_clear)
+
+typedef enum Action {
+    ACTION_NONE,
+    ACTION_SET,
+    ACTION_REPAIR,   /* systemd has our value and the kernel does not */
+    ACTION_WITHDRAW, /* give systemd the value from before, and remove our file */
+    ACTION_DISCARD,  /* only remove our file, if there is one, and its record */
+} Action;
+
+typedef enum Obstacle {
+    OBSTACLE_NONE,
+    OBSTACLE_CONTROLLER,
+    OBSTACLE_ROOT,
+    OBSTACLE_OVERRIDDEN,
+    OBSTACLE_RESOLVING,
+    OBSTACLE_BELOW_USE,
+} Obstacle;
+
+typedef struct KeyPlan {
+    Action action;
+    Obstacle obstacle;
+    Target wanted;
+} KeyPlan;
+
+/* One slice's place in the world. */
+typedef struct SliceInput {
+    const char *name;
+    const GPtrArray *settings; /* NULL: take everything back */
+    const Host *host;
+    const Resolver *resolver;
+} SliceInput;
+
+typedef struct SlicePlan {
+    bool start;
+    bool add_anchor; /* a unit in the slice that asks for the io controller, which makes systemd enable it for all */
+    bool remove_anchor;
+    KeyPlan keys[N_PROPERTY_KEYS];
+} SlicePlan;
+
+/* may_start is false for a slice that we have started before: then someone has stopped it on purpose. */
+void slice_plan(const SliceInput *input, const SliceFacts *facts, bool may_start, SlicePlan *ret);
+void slice_plan_clear(SlicePlan *plan);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SlicePlan, slice_plan_clear)
+
+bool slice_plan_has(const SlicePlan *plan, Action action);
+
+/* What systemd is told, or NULL for nothing. It lives as long as the plan and the facts. */
+const Target *slice_plan_value(const SlicePlan *plan, const SliceFacts *facts, KeyId key);
+
+void slice_plan_list_changes(const SliceInput *input, const SliceFacts *facts, const SlicePlan *plan,
+                             GPtrArray *changes);
