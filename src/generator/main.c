@@ -1,0 +1,41 @@
+/* sliced-generator: writes a Slice= drop-in for each assigned service. See systemd.generator(7). */
+
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "system/host-probe.h"
+#include "system/placement.h"
+#include "system/startup.h"
+
+static Policy *load_policy(void) {
+    Policy *policy = assignments_load();
+    if (policy)
+        return policy;
+
+    /* At boot. The daemon reports a broken config, and asks for another run if /var was not there yet. */
+    g_auto(Host) host = {0};
+    g_autoptr(GPtrArray) findings = findings_new();
+    host_probe_memory(&host);
+    g_autoptr(Config) config = config_load_for_startup(&host, findings);
+    return policy_merge(config);
+}
+
+int main(int argc, char **argv) {
+    log_open();
+    if (argc != 2 && argc != 4) {
+        log_error("Usage: sliced-generator NORMAL-DIR [EARLY-DIR LATE-DIR]");
+        return 2;
+    }
+    if (disabled_on_kernel_command_line())
+        return EXIT_SUCCESS;
+
+    g_autoptr(Policy) policy = load_policy();
+    g_autoptr(GHashTable) assignments = assignments_from_policy(policy, NULL),
+                          placement = placement_wanted(assignments);
+    g_autofree char *error = NULL;
+    if (placement_write(placement, argv[1], &error) < 0) {
+        log_error("%s", error);
+        return EXIT_FAILURE;
+    }
+    return EXIT_SUCCESS;
+}

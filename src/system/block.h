@@ -1,0 +1,18 @@
+#pragma once
+
+/* Disks as udev and sysfs describe them. */
+
+#include <systemd/sd-device.h>
+
+#include "policy/disk.h"
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(sd_device, sd_device_unref)
+
+/* NULL for a partition, a hidden disk, or one that has gone. */
+Disk *block_describe(sd_device *device);
+
+/* Every disk that udev has finished with, as an array of Disk. */
+int block_list(GPtrArray **ret);
+
+/* The number that tells this disk from others that had its name; 0 once it has gone. */
+uint64_t block_instance(const char *sysfs);

@@ -1,0 +1,82 @@
+#include "system/host-probe.h"
+
+#include "base/files.h"
+#include "base/quantity.h"
+#include "base/text.h"
+#include "system/mounts.h"
+
+#define CGROUP_MOUNT "/sys/fs/cgroup"
+
+static Mount *cgroup2_at(MountTable *table, const char *path) {
+    Mount *mount = mounts_find(table, path);
+    return mount && streq(mnt_fs_get_target(mount), path) && streq(mnt_fs_get_fstype(mount), "cgroup2") ? mount : NULL;
+}
+
+static ControllerHome find_home(MountTable *table, const char *v2_controllers, Controller controller) {
+    /* Not /proc/cgroups: some kernels leave memory out of it. */
+    if (text_has_word(v2_controllers, controller_name(controller)))
+        return HOME_V2;
+
+    g_autoptr(GPtrArray) mounts = mounts_list(table);
+    FOREACH (Mount, mount, mounts)
+        if (streq(mnt_fs_get_fstype(mount), "cgroup") &&
+            mount_has_option(mount, controller == CONTROLLER_IO ? "blkio" : controller_name(controller)))
+            return HOME_V1;
+    return HOME_NONE;
+}
+
+static void probe_cgroups(Host *host) {
+    g_autoptr(MountTable) table = mounts_load();
+    Mount *mount = cgroup2_at(table, CGROUP_MOUNT);
+
+    host->mode = CGROUP_UNIFIED;
+    if (!mount) {
+        mount = cgroup2_at(table, CGROUP_MOUNT "/unified");
+        if (!mount)
+            mount = cgroup2_at(table, CGROUP_MOUNT "/systemd");
+        host->mode = mount ? CGROUP_HYBRID : CGROUP_LEGACY;
+    }
+    host->cgroup_root = mount ? g_intern_string(mnt_fs_get_target(mount)) : NULL;
+    host->recursive_protection = mount && mount_has_option(mount, "memory_recursiveprot");
+
+    g_autofree char *controllers = mount ? attribute_read(host->cgroup_root, "cgroup.controllers") : NULL;
+    for (Controller controller = CONTROLLER_IO; controller < N_CONTROLLERS; controller++)
+        host->homes[controller] = find_home(table, controllers, controller);
+
+    g_autofree char *qos = mount ? g_build_filename(host->cgroup_root, "io.cost.qos", NULL) : NULL;
+    host->iocost = host->homes[CONTROLLER_IO] == HOME_V2 && qos && file_exists(qos);
+}
+
+bool host_probe_memory(Host *host) {
+    g_autofree char *meminfo = attribute_read("/proc", "meminfo");
+    uint64_t ram = 0, huge = 0;
+
+    text_find_number(meminfo, "MemTotal", &ram);
+    text_find_number(meminfo, "Hugetlb", &huge);
+    bool changed = host->ram != ram * 1024 || host->huge_pages != huge * 1024;
+    host->ram = ram * 1024;
+    host->huge_pages = huge * 1024;
+    return changed;
+}
+
+void host_probe(Host *host) {
+    /* With PSI off, the file is missing on some kernels and unreadable on others. */
+    g_autofree char *pressure = attribute_read("/proc/pressure", "io");
+
+    host->pressure = pressure != NULL;
+    host->page_size = (uint64_t)sysconf(_SC_PAGESIZE);
+    probe_cgroups(host);
+    host_probe_memory(host);
+}
+
+bool disabled_on_kernel_command_line(void) {
+    static const char name[] = "sliced.enable=";
+    g_autofree char *line = attribute_read("/proc", "cmdline");
+    g_auto(GStrv) arguments = text_split(line, " \t\n");
+    bool enabled = true;
+
+    FOREACH_STRING (argument, arguments)
+        if (g_str_has_prefix(argument, name))
+            parse_boolean(argument + strlen(name), &enabled, NULL);
+    return !enabled;
+}

@@ -1,0 +1,43 @@
+#pragma once
+
+/* Which service goes in which slice. The generator writes it as Slice= drop-ins, which take hold at a unit's next
+ * start. */
+
+#include "policy/policy.h"
+#include "policy/verdict.h"
+#include "system/bus.h"
+
+#define GENERATOR_DIR "/run/systemd/generator"
+#define DROP_IN_NAME "00-sliced.conf"
+
+typedef struct Assignment {
+    char *service; /* with aliases resolved */
+    char *slice;
+    Setting *source;
+} Assignment;
+
+/* A table from service to Assignment. Two names of one service in two slices of one layer give an error. */
+GHashTable *assignments_from_policy(const Policy *policy, GPtrArray *findings);
+
+/* The daemon leaves its assignments for the generator, so that a daemon-reload does not pick up a config that is only
+ * half edited. Loading gives NULL before the daemon's first start. */
+int assignments_save(const Policy *policy, char **error);
+Policy *assignments_load(void);
+
+/* A table from service to slice: the drop-ins that should exist now. It leaves out services whose unit file names a
+ * slice, and is empty unless sliced is enabled and not released. */
+GHashTable *placement_wanted(GHashTable *assignments);
+
+/* The same as if sliced were enabled and not released. */
+GHashTable *placement_once_enabled(GHashTable *assignments);
+
+/* The drop-ins that do exist. */
+GHashTable *placement_generated(void);
+
+int placement_write(GHashTable *placement, const char *directory, char **error);
+
+/* Adds a row for each installed service on which the two differ, unless changes is NULL. Returns whether any differ. */
+bool placement_compare(GHashTable *from, GHashTable *to, GPtrArray *changes);
+
+/* Asks systemd where a slice's assigned services are. An array of dictionaries. */
+GPtrArray *members_report(sd_bus *bus, const char *slice, GHashTable *assignments);

@@ -1,0 +1,129 @@
+#include "system/record.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+
+#include "base/files.h"
+
+#define SLICE_RECORDS RUNTIME_DIR "/record/slices"
+#define DISK_RECORDS RUNTIME_DIR "/record/disks"
+#define RELEASED_FLAG RUNTIME_DIR "/released"
+#define LOCK_FILE RUNTIME_DIR "/lock"
+
+#define RECORD_FORMAT 1
+
+static GKeyFile *load(const char *directory, const char *name) {
+    GKeyFile *file = g_key_file_new();
+    g_autofree char *text = attribute_read(directory, name);
+
+    if (text)
+        g_key_file_load_from_data(file, text, strlen(text), G_KEY_FILE_NONE, NULL);
+    return file;
+}
+
+static int save(GKeyFile *file, bool empty, const char *directory, const char *name, char **error) {
+    g_autofree char *path = g_build_filename(directory, name, NULL), *old = NULL;
+    g_key_file_set_integer(file, "Record", "Format", RECORD_FORMAT);
+    g_autofree char *text = g_key_file_to_data(file, NULL, NULL);
+
+    if (!empty && file_read(path, &old, NULL) >= 0 && streq(old, text))
+        return 0;
+    int r = empty ? file_remove(path) : file_replace(path, text, VOLATILE);
+    return r < 0 ? fail(error, r, "cannot write %s: %s", path, g_strerror(-r)) : 0;
+}
+
+static bool put_string(GKeyFile *file, const char *group, const char *key, const char *value) {
+    if (value)
+        g_key_file_set_string(file, group, key, value);
+    return value != NULL;
+}
+
+void slice_record_clear(SliceRecord *record) {
+    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
+        replace_string(&record->value[key], NULL);
+        replace_string(&record->previous[key], NULL);
+    }
+}
+
+void slice_record_load(const char *slice, SliceRecord *ret) {
+    g_autoptr(GKeyFile) file = load(SLICE_RECORDS, slice);
+
+    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
+        ret->value[key] = g_key_file_get_string(file, "Value", keys[key].name, NULL);
+        ret->previous[key] = g_key_file_get_string(file, "Previous", keys[key].name, NULL);
+    }
+    ret->anchored = g_key_file_get_boolean(file, "Record", "Anchored", NULL);
+}
+
+int slice_record_save(const char *slice, const SliceRecord *record, char **error) {
+    g_autoptr(GKeyFile) file = g_key_file_new();
+    bool any = record->anchored;
+
+    g_key_file_set_boolean(file, "Record", "Anchored", record->anchored);
+    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
+        any |= put_string(file, "Value", keys[key].name, record->value[key]);
+        any |= put_string(file, "Previous", keys[key].name, record->previous[key]);
+    }
+    return save(file, !any, SLICE_RECORDS, slice, error);
+}
+
+GPtrArray *slice_records_list(void) {
+    return directory_list(SLICE_RECORDS);
+}
+
+/* Names such as cciss/c0d0 have a slash, which sysfs spells "!". */
+static char *disk_file_name(const char *name) {
+    return g_strdelimit(g_strdup(name), "/", '!');
+}
+
+void disk_record_load(const Disk *disk, Knobs *ret) {
+    g_autofree char *name = disk_file_name(disk->name);
+    g_autoptr(GKeyFile) file = load(DISK_RECORDS, name);
+    bool same = g_key_file_get_uint64(file, "Record", "Instance", NULL) == disk->instance;
+
+    for (Knob knob = 0; knob < N_KNOBS; knob++)
+        replace_string(&ret->values[knob], same ? g_key_file_get_string(file, "Before", knob_names[knob], NULL) : NULL);
+}
+
+int disk_record_save(const Disk *disk, const Knobs *before, char **error) {
+    g_autofree char *name = disk_file_name(disk->name);
+    g_autoptr(GKeyFile) file = g_key_file_new();
+
+    g_key_file_set_uint64(file, "Record", "Instance", disk->instance);
+    for (Knob knob = 0; knob < N_KNOBS; knob++)
+        put_string(file, "Before", knob_names[knob], before->values[knob]);
+    return save(file, knobs_empty(before), DISK_RECORDS, name, error);
+}
+
+void disk_record_remove(const char *name) {
+    g_autofree char *file = disk_file_name(name), *path = g_build_filename(DISK_RECORDS, file, NULL);
+    file_remove(path);
+}
+
+bool released_flag_is_set(void) {
+    return file_exists(RELEASED_FLAG);
+}
+
+int released_flag_set(bool released, char **error) {
+    int r = released ? file_replace(RELEASED_FLAG, "", VOLATILE) : file_remove(RELEASED_FLAG);
+    return r < 0 ? fail(error, r, "Cannot change %s: %s", RELEASED_FLAG, g_strerror(-r)) : 0;
+}
+
+int records_lock(uint64_t patience_usec) {
+    g_autofree char *directory = rooted(RUNTIME_DIR), *path = rooted(LOCK_FILE);
+    g_mkdir_with_parents(directory, 0755);
+
+    /* Not readable by others, who could otherwise hold it. */
+    auto_close int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return negative_errno();
+
+    for (uint64_t deadline = now_monotonic() + patience_usec; flock(fd, LOCK_EX | LOCK_NB) < 0;) {
+        if (errno != EWOULDBLOCK)
+            return negative_errno();
+        if (now_monotonic() >= deadline)
+            return -EBUSY;
+        g_usleep(50 * USEC_PER_MSEC);
+    }
+    return g_steal_fd(&fd);
+}

@@ -1,0 +1,32 @@
+#pragma once
+
+/* What we have changed, written before each change so that it can be undone after any crash. It lives under /run, like
+ * the changes themselves, in one file for each slice and disk. */
+
+#include "policy/disk-plan.h"
+
+typedef struct SliceRecord {
+    /* The fingerprints that make one of systemd's drop-ins ours. While a change is under way there are two. */
+    char *value[N_PROPERTY_KEYS];
+    char *previous[N_PROPERTY_KEYS];
+    bool anchored;
+} SliceRecord;
+
+void slice_record_clear(SliceRecord *record);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SliceRecord, slice_record_clear)
+
+/* A missing or unreadable record is empty. Saving an empty one removes the file. */
+void slice_record_load(const char *slice, SliceRecord *ret);
+int slice_record_save(const char *slice, const SliceRecord *record, char **error);
+GPtrArray *slice_records_list(void);
+
+/* The values from before our first write. A record of an earlier disk of this name counts as empty. */
+void disk_record_load(const Disk *disk, Knobs *ret);
+int disk_record_save(const Disk *disk, const Knobs *before, char **error);
+void disk_record_remove(const char *name);
+
+bool released_flag_is_set(void);
+int released_flag_set(bool released, char **error);
+
+/* Only one process may act on the records. Returns a descriptor that holds the lock, or -EBUSY. */
+int records_lock(uint64_t patience_usec);

@@ -1,0 +1,129 @@
+/* Carries out a slice's plan. The order of the steps makes a crash between any two of them harmless. */
+
+#include "base/files.h"
+#include "system/cgroup.h"
+#include "system/record.h"
+#include "system/slice-sync.h"
+#include "system/systemd.h"
+
+typedef struct Run {
+    sd_bus *bus;
+    const SliceInput *input;
+    const SliceFacts *facts;
+    const SlicePlan *plan;
+    const Target *values[N_PROPERTY_KEYS];
+    bool sends;
+    SliceRecord record;
+} Run;
+
+static void note_intent(Run *run) {
+    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
+        const KeyFacts *fact = &run->facts->keys[key];
+        run->values[key] = slice_plan_value(run->plan, run->facts, key);
+        run->sends = run->sends || run->values[key];
+
+        /* What is in the file now stays ours until the new value is. */
+        if (fact->own_file)
+            run->record.value[key] = target_fingerprint(key, &fact->own);
+        if (run->values[key]) {
+            run->record.previous[key] = run->record.value[key];
+            run->record.value[key] = target_fingerprint(key, run->values[key]);
+        }
+    }
+    run->record.anchored = run->facts->anchored || run->plan->add_anchor;
+}
+
+/* When a device leaves these keys, systemd forgets it without telling the kernel. */
+static void clear_stale_devices(const Run *run) {
+    static const KeyId forgetful[] = {KEY_IO_DEVICE_WEIGHT, KEY_IO_DEVICE_LATENCY_TARGET};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(forgetful); i++) {
+        KeyId key = forgetful[i];
+        const KeyFacts *fact = &run->facts->keys[key];
+        FOREACH (const DeviceValue, old, fact->own.devices)
+            if (run->values[key] && !target_find_device(run->values[key], old->device) &&
+                target_find_device(&fact->kernel, old->device))
+                cgroup_write_device(run->input->host, run->input->name, key, old->device, UNLIMITED);
+    }
+}
+
+/* Until its next reload systemd keeps an empty entry for each spelling of a disk, which wipes that disk's io.max line.
+ * That can only happen where someone else has set a limit too. */
+static void restore_wiped_limits(const Run *run) {
+    bool shared = false;
+    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++)
+        shared = shared || (key_is_io_max(key) && run->facts->keys[key].foreign.devices);
+    if (!shared)
+        return;
+
+    g_auto(SliceFacts) now = {0};
+    cgroup_observe(run->input->host, run->input->name, &now);
+    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
+        const KeyFacts *fact = &run->facts->keys[key];
+        const Target *expected = fact->foreign_file ? &fact->foreign : run->values[key] ? run->values[key] : &fact->own;
+        FOREACH (const DeviceValue, value, key_is_io_max(key) ? expected->devices : NULL)
+            if (value->device != 0 && target_device_number(&now.keys[key].kernel, value->device) != value->number)
+                cgroup_write_device(run->input->host, run->input->name, key, value->device, value->number);
+    }
+}
+
+static int remove_drop_in(const char *path, char **error) {
+    g_autofree char *directory = g_path_get_dirname(path);
+    int r = file_remove(path);
+    if (r < 0)
+        return fail(error, r, "cannot remove %s: %s", path, g_strerror(-r));
+
+    directory_remove_if_empty(directory);
+    return 0;
+}
+
+static int finish_keys(Run *run, char **error) {
+    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
+        Action action = run->plan->keys[key].action;
+        const char *own_file = run->facts->keys[key].own_file;
+
+        if (action == ACTION_WITHDRAW || action == ACTION_DISCARD) {
+            int r = own_file ? remove_drop_in(own_file, error) : 0;
+            if (r < 0)
+                return r;
+            replace_string(&run->record.value[key], NULL);
+        }
+        replace_string(&run->record.previous[key], NULL);
+    }
+    return 0;
+}
+
+static int run_steps(Run *run, char **error) {
+    const char *name = run->input->name;
+    int r = slice_record_save(name, &run->record, error);
+    if (r < 0)
+        return r;
+
+    if (run->plan->start && (r = systemd_start_slice(run->bus, name, error)) < 0)
+        return r;
+    if (run->sends) {
+        clear_stale_devices(run);
+        r = systemd_set_properties(run->bus, name, run->values, error);
+        if (r < 0)
+            return r;
+        restore_wiped_limits(run);
+    }
+    r = finish_keys(run, error);
+
+    if (r >= 0 && run->plan->add_anchor)
+        r = systemd_add_anchor(run->bus, name, error);
+    if (r >= 0 && run->plan->remove_anchor && (r = systemd_remove_anchor(run->bus, name, error)) >= 0)
+        run->record.anchored = false;
+
+    int saved = slice_record_save(name, &run->record, r < 0 ? NULL : error);
+    return r < 0 ? r : saved;
+}
+
+int slice_apply(sd_bus *bus, const SliceInput *input, const SliceFacts *facts, const SlicePlan *plan, char **error) {
+    Run run = {.bus = bus, .input = input, .facts = facts, .plan = plan};
+
+    note_intent(&run);
+    int r = run_steps(&run, error);
+    slice_record_clear(&run.record);
+    return r;
+}

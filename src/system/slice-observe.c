@@ -1,0 +1,150 @@
+/* Who has told systemd what about a slice. */
+
+#include "base/files.h"
+#include "config/value.h"
+#include "system/cgroup.h"
+#include "system/record.h"
+#include "system/slice-sync.h"
+#include "system/systemd.h"
+#include "system/unit-files.h"
+
+/* The second is for slices that a container manager has made on the fly. */
+static const char *const runtime_directories[] = {RUNTIME_CONTROL_DIR, "/run/systemd/transient", NULL};
+
+/* What one file says. */
+typedef struct FileValues {
+    GPtrArray *settings;
+    bool mentioned[N_PROPERTY_KEYS];
+    bool puzzling[N_PROPERTY_KEYS];
+} FileValues;
+
+static void read_values(const char *unit, const char *path, FileValues *values) {
+    g_autoptr(GPtrArray) lines = unit_file_read(path, g_str_has_suffix(unit, ".scope") ? "Scope" : "Slice");
+
+    FOREACH (const Line, line, lines)
+        for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
+            bool legacy = streq(line->name, keys[key].legacy_name);
+            if (!legacy && !streq(line->name, keys[key].name))
+                continue;
+            values->mentioned[key] = true;
+            values->puzzling[key] = legacy || value_parse(key, line->value, (Origin){0}, values->settings, NULL) < 0;
+        }
+}
+
+static bool is_runtime_drop_in(const char *unit, const char *path) {
+    FOREACH_STRING (directory, runtime_directories) {
+        g_autofree char *drop_ins = g_strconcat(directory, "/", unit, ".d", NULL);
+        if (path_is_within(path, drop_ins))
+            return true;
+    }
+    return false;
+}
+
+/* systemd does not list a drop-in that a persistent one of the same name hides, but ours must be found to be removed.
+ */
+static void add_hidden_drop_ins(const char *unit, GPtrArray *files) {
+    FOREACH_STRING (directory, runtime_directories) {
+        g_autofree char *drop_ins = g_strconcat(directory, "/", unit, ".d", NULL);
+        g_autoptr(GPtrArray) names = directory_list(drop_ins);
+        FOREACH (const char, name, names) {
+            g_autofree char *path = g_build_filename(drop_ins, name, NULL);
+            if (g_str_has_suffix(name, ".conf") && !g_ptr_array_find_with_equal_func(files, path, g_str_equal, NULL))
+                g_ptr_array_insert(files, 0, g_steal_pointer(&path));
+        }
+    }
+}
+
+static bool claim(KeyId key, const char *path, const FileValues *values, const SliceRecord *record, const Host *host,
+                  KeyFacts *fact) {
+    /* systemd names the file after the property. MemoryLowScale, for one, is never ours. */
+    g_autofree char *by_key = g_strconcat("50-", keys[key].name, ".conf", NULL);
+    g_autofree char *by_property = keys[key].property ? g_strconcat("50-", keys[key].property, ".conf", NULL) : NULL;
+    if (fact->own_file || values->puzzling[key] ||
+        (!streq(path_name(path), by_key) && !streq(path_name(path), by_property)))
+        return false;
+
+    g_auto(Target) target = target_from_unit_settings(key, values->settings, host, NULL);
+    g_autofree char *fingerprint = target_fingerprint(key, &target);
+    if (!streq(fingerprint, record->value[key]) && !streq(fingerprint, record->previous[key]))
+        return false;
+
+    fact->own_file = g_strdup(path);
+    fact->own = (Target){target.number, g_steal_pointer(&target.devices)};
+    return true;
+}
+
+static void observe_files(const SliceInput *input, const GPtrArray *files, const SliceRecord *record,
+                          SliceFacts *facts) {
+    g_autoptr(GPtrArray) foreign = settings_new();
+
+    FOREACH (const char, path, files) {
+        g_autoptr(GPtrArray) settings = settings_new();
+        FileValues values = {.settings = settings};
+        read_values(input->name, path, &values);
+
+        for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
+            KeyFacts *fact = &facts->keys[key];
+            if (!values.mentioned[key] ||
+                (is_runtime_drop_in(input->name, path) && claim(key, path, &values, record, input->host, fact)))
+                continue;
+            replace_string(&fact->foreign_file, g_strdup(path));
+            fact->foreign_understood = !values.puzzling[key];
+            FOREACH (const Setting, setting, settings)
+                if (setting->key == key)
+                    settings_put(foreign, setting);
+        }
+    }
+
+    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++)
+        facts->keys[key].foreign = target_from_unit_settings(key, foreign, input->host, input->resolver);
+}
+
+void slice_read_back(sd_bus *bus, const SliceInput *input, SliceFacts *facts) {
+    cgroup_observe(input->host, input->name, facts);
+
+    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
+        KeyFacts *fact = &facts->keys[key];
+        if (!keys[key].kernel_file && (fact->recorded || settings_find(input->settings, key)))
+            fact->presence =
+                systemd_get_oom_value(bus, input->name, key, &fact->kernel.number) < 0 ? KERNEL_ABSENT : KERNEL_PRESENT;
+    }
+}
+
+int slice_observe(sd_bus *bus, const SliceInput *input, SliceFacts *ret, char **error) {
+    g_auto(SliceRecord) record = {0};
+    slice_record_load(input->name, &record);
+    *ret = (SliceFacts){.anchored = record.anchored};
+    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++)
+        ret->keys[key].recorded = record.value[key] || record.previous[key];
+
+    /* Values first, files second: in the other order a set-property in between would look like drift. */
+    slice_read_back(bus, input, ret);
+    g_autoptr(GPtrArray) files = NULL;
+    int r = systemd_list_unit_files(bus, input->name, &files, error);
+    if (r < 0)
+        return r;
+    add_hidden_drop_ins(input->name, files);
+    observe_files(input, files, &record, ret);
+
+    g_autofree char *state = systemd_get_string(bus, input->name, "Unit", "ActiveState");
+    ret->active = streq(state, "active");
+    return 0;
+}
+
+int slice_predict(sd_bus *bus, const SliceInput *input, GPtrArray *changes, GPtrArray **ret_settings, char **error) {
+    g_auto(SliceFacts) facts = {0};
+    g_auto(SlicePlan) plan = {0};
+    int r = slice_observe(bus, input, &facts, error);
+    if (r < 0)
+        return r;
+
+    slice_plan(input, &facts, true, &plan);
+    FOREACH (const Setting, setting, input->settings)
+        if (setting->key < N_PROPERTY_KEYS && facts.keys[setting->key].presence == KERNEL_ABSENT &&
+            cgroup_kernel_lacks(input->host, setting->key))
+            facts.keys[setting->key].presence = KERNEL_LACKS;
+
+    slice_plan_list_changes(input, &facts, &plan, changes);
+    *ret_settings = slice_report_settings(input, &facts, &plan, &(SliceOutcome){.predicted = true});
+    return 0;
+}

@@ -1,0 +1,245 @@
+#include "system/stack.h"
+
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "system/cgroup.h"
+#include "system/mounts.h"
+
+#define DEPTH_MAX 16
+
+typedef struct Walk {
+    MountTable *mounts;
+    GHashTable *disks; /* name -> device number */
+    GString *chain;
+    char *unattributed;
+    const char *reason;
+    char *message;
+} Walk;
+
+static Walk walk_new(MountTable *mounts) {
+    return (Walk){.mounts = mounts,
+                  .disks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                  .chain = g_string_new(NULL)};
+}
+
+static void walk_clear(Walk *walk) {
+    g_hash_table_unref(walk->disks);
+    g_string_free(walk->chain, true);
+    g_free(walk->unattributed);
+    g_free(walk->message);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Walk, walk_clear)
+
+static void give_up(Walk *walk, const char *reason, char *message) {
+    walk->reason = reason;
+    replace_string(&walk->message, message);
+}
+
+static void walk_block(Walk *walk, const char *link, unsigned depth);
+
+/* Each entry of the directory links to a block device. */
+static void walk_members(Walk *walk, const char *directory, unsigned depth) {
+    g_autoptr(GPtrArray) names = directory_list(directory);
+
+    g_string_append(walk->chain, names->len > 1 ? " > (" : " > ");
+    FOREACH (const char, name, names) {
+        g_autofree char *link = g_build_filename(directory, name, NULL);
+        g_string_append(walk->chain, name_index > 0 ? ", " : "");
+        walk_block(walk, link, depth + 1);
+    }
+    g_string_append(walk->chain, names->len > 1 ? ")" : "");
+}
+
+static void walk_block(Walk *walk, const char *link, unsigned depth) {
+    g_autofree char *sysfs = NULL;
+    if (depth > DEPTH_MAX || path_canonical(link, &sysfs) < 0)
+        return;
+
+    g_autofree char *partition = attribute_read(sysfs, "partition"), *label = attribute_read(sysfs, "dm/name");
+    g_autofree char *slaves = g_build_filename(sysfs, "slaves", NULL), *queue = g_build_filename(sysfs, "mq", NULL);
+    g_autofree char *number = attribute_read(sysfs, "dev");
+    g_autoptr(GPtrArray) lower = directory_list(slaves);
+    dev_t device;
+
+    g_string_append(walk->chain, isempty(label) ? path_name(sysfs) : label);
+    if (partition) {
+        g_autofree char *whole = g_path_get_dirname(sysfs);
+        g_string_append(walk->chain, " > ");
+        walk_block(walk, whole, depth + 1);
+    } else if (lower->len > 0 && !file_exists(queue)) /* dm-multipath has a queue of its own, and counts as the disk */
+        walk_members(walk, slaves, depth);
+    else if (number && parse_device_number(number, &device))
+        g_hash_table_insert(walk->disks, g_strdelimit(g_strdup(path_name(sysfs)), "!", '/'),
+                            g_memdup2(&device, sizeof device));
+}
+
+static char *sysfs_link(dev_t device) {
+    return g_strdup_printf("/sys/dev/block/%u:%u", major(device), minor(device));
+}
+
+static void walk_device(Walk *walk, dev_t device) {
+    g_autofree char *link = sysfs_link(device);
+    walk_block(walk, link, 0);
+}
+
+/* Its device number is made up, and the mount table names only one member. */
+static void walk_btrfs(Walk *walk, Mount *mount) {
+    g_autofree char *source = rooted(mnt_fs_get_srcpath(mount) ? mnt_fs_get_srcpath(mount) : ""), *sysfs = NULL;
+    struct stat status;
+    if (stat(source, &status) < 0 || !S_ISBLK(status.st_mode))
+        return;
+
+    g_autofree char *link = sysfs_link(status.st_rdev);
+    g_autoptr(GPtrArray) volumes = directory_list("/sys/fs/btrfs");
+    if (path_canonical(link, &sysfs) < 0)
+        return;
+    FOREACH (const char, volume, volumes) {
+        g_autofree char *members = g_build_filename("/sys/fs/btrfs", volume, "devices", NULL);
+        g_autofree char *member = g_build_filename(members, path_name(sysfs), NULL);
+        if (file_exists(member))
+            walk_members(walk, members, 0);
+    }
+}
+
+static void walk_path(Walk *walk, const char *path, unsigned depth);
+
+/* Writes go to the upper directory. A read-only overlay has only lower ones. */
+static void walk_overlay(Walk *walk, Mount *mount, unsigned depth) {
+    char *value = NULL;
+    size_t size = 0;
+    bool upper = mnt_fs_get_option(mount, "upperdir", &value, &size) == 0;
+    if (!upper && mnt_fs_get_option(mount, "lowerdir", &value, &size) != 0)
+        return;
+
+    g_autofree char *list = g_strndup(value, size);
+    g_auto(GStrv) directories = text_split(list, upper ? "" : ":");
+    FOREACH_STRING (directory, directories) {
+        g_string_append(walk->chain, directory == directories[0] ? " > " : ", ");
+        walk_path(walk, directory, depth + 1);
+    }
+}
+
+static void walk_mount(Walk *walk, Mount *mount, unsigned depth) {
+    const char *type = mnt_fs_get_fstype(mount);
+
+    g_string_append_printf(walk->chain, "%s %s", type, mnt_fs_get_target(mount));
+    if (streq(type, "overlay"))
+        walk_overlay(walk, mount, depth);
+    else if (streq(type, "btrfs"))
+        walk_btrfs(walk, mount);
+    else if (streq(type, "autofs"))
+        give_up(walk, "path-missing", g_strdup_printf("%s is not mounted yet", mnt_fs_get_target(mount)));
+    /* A FUSE server does the I/O, in its own cgroup. */
+    else if (major(mnt_fs_get_devno(mount)) == 0 || g_str_has_prefix(type, "fuse"))
+        give_up(walk, "filesystem-unsupported",
+                g_strdup_printf("cannot be enforced here: I/O on %s does not pass the io controller", type));
+    else {
+        if (!string_in(type, STRINGS("ext2", "ext3", "ext4", "xfs", "f2fs")))
+            replace_string(&walk->unattributed, g_strdup(type));
+        else if (mount_has_option(mount, "data=journal"))
+            replace_string(&walk->unattributed, g_strconcat(type, " with data=journal", NULL));
+        g_string_append(walk->chain, " > ");
+        walk_device(walk, mnt_fs_get_devno(mount));
+    }
+}
+
+static void walk_path(Walk *walk, const char *path, unsigned depth) {
+    g_autofree char *canonical = NULL, *real = rooted(path);
+    struct stat status;
+
+    int r = depth > DEPTH_MAX ? -ELOOP : stat(real, &status) < 0 ? negative_errno() : 0;
+    if (r >= 0 && S_ISBLK(status.st_mode)) {
+        walk_device(walk, status.st_rdev);
+        return;
+    }
+    if (r >= 0)
+        r = path_canonical(path, &canonical);
+    if (r < 0) {
+        give_up(walk, "path-missing", g_strdup_printf("%s: %s", path, g_strerror(-r)));
+        return;
+    }
+
+    Mount *mount = mounts_find(walk->mounts, canonical);
+    if (mount)
+        walk_mount(walk, mount, depth);
+}
+
+static bool has_ordered_journal(Mount *mount) {
+    if (!string_in(mnt_fs_get_fstype(mount), STRINGS("ext3", "ext4")) || mount_has_option(mount, "ro"))
+        return false;
+
+    /* The mount table leaves out what is the file system's default. */
+    g_autofree char *link = sysfs_link(mnt_fs_get_devno(mount)), *sysfs = NULL;
+    if (path_canonical(link, &sysfs) < 0)
+        return false;
+    g_autofree char *directory = g_build_filename("/proc/fs/ext4", path_name(sysfs), NULL);
+    g_autofree char *options = attribute_read(directory, "options");
+    return text_has_word(options, "data=ordered");
+}
+
+/* A cap holds for the whole disk, so every file system on it counts. */
+static const char *find_journal(const Walk *walk) {
+    g_autoptr(GPtrArray) mounts = mounts_list(walk->mounts);
+
+    FOREACH (Mount, mount, mounts) {
+        if (!has_ordered_journal(mount))
+            continue;
+        g_auto(Walk) other = walk_new(walk->mounts);
+        walk_device(&other, mnt_fs_get_devno(mount));
+        g_autoptr(GPtrArray) names = sorted_keys(other.disks);
+        FOREACH (const char, name, names)
+            if (g_hash_table_contains(walk->disks, name))
+                return mnt_fs_get_target(mount);
+    }
+    return NULL;
+}
+
+GVariant *stack_nowhere(const char *reason, const char *message) {
+    Dict location = DICT_INIT;
+    dict_put_string(&location, "reason", reason);
+    dict_put_string(&location, "message", message);
+    return dict_end(&location);
+}
+
+GVariant *stack_locate(const char *path) {
+    g_autoptr(MountTable) mounts = mounts_load();
+    g_auto(Walk) walk = walk_new(mounts);
+
+    walk_path(&walk, path, 0);
+    if (g_hash_table_size(walk.disks) == 0)
+        return walk.reason ? stack_nowhere(walk.reason, walk.message)
+                           : stack_nowhere("path-missing", "no disk was found beneath it");
+
+    g_autoptr(GPtrArray) names = sorted_keys(walk.disks), disks = dict_list_new();
+    FOREACH (const char, name, names) {
+        Dict disk = DICT_INIT;
+        dict_put_string(&disk, "name", name);
+        dict_put_number(&disk, "number", *(const dev_t *)g_hash_table_lookup(walk.disks, name));
+        g_ptr_array_add(disks, dict_end(&disk));
+    }
+
+    Dict location = DICT_INIT;
+    dict_put_list(&location, "disks", disks);
+    dict_put_string(&location, "chain", walk.chain->str);
+    dict_put_string(&location, "journal", find_journal(&walk));
+    dict_put_string(&location, "unattributed", walk.unattributed);
+    return dict_end(&location);
+}
+
+static GVariant *locate_now(void *known, const char *path) {
+    if (!g_hash_table_contains(known, path))
+        g_hash_table_insert(known, g_strdup(path), stack_locate(path));
+    return g_hash_table_lookup(known, path);
+}
+
+Resolver blocking_resolver_new(void) {
+    return (Resolver){locate_now,
+                      g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_variant_unref)};
+}
+
+void blocking_resolver_clear(Resolver *resolver) {
+    g_clear_pointer(&resolver->data, g_hash_table_unref);
+}

@@ -1,0 +1,21 @@
+#pragma once
+
+/* From a path or a device node down to the disks beneath it. */
+
+#include "policy/host.h"
+
+/* Never fails, but hangs on a dead mount. The dictionary holds:
+ *   disks         aa{sv}: name and number of each
+ *   chain         the way down, for people
+ *   journal       the mount point of an ext4 file system with an ordered journal on one of the disks, or ""
+ *   unattributed  the path's file system if it does not charge buffered writes to cgroups, or ""
+ *   reason        "" if there are disks; otherwise a token, with a message */
+GVariant *stack_locate(const char *path);
+
+/* An answer without disks. */
+GVariant *stack_nowhere(const char *reason, const char *message);
+
+/* Resolves in the calling process, and remembers the answers. */
+Resolver blocking_resolver_new(void);
+void blocking_resolver_clear(Resolver *resolver);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Resolver, blocking_resolver_clear)

@@ -1,0 +1,54 @@
+#include "system/startup.h"
+
+#include "base/log.h"
+#include "policy/edit.h"
+#include "system/placement.h"
+
+void policy_validate(const Policy *policy, const Host *host, const Resolver *resolver, GPtrArray *findings) {
+    policy_check(policy, host, resolver, findings);
+    g_hash_table_unref(assignments_from_policy(policy, findings));
+}
+
+static bool is_consistent(const Config *config, const Host *host, GPtrArray *errors) {
+    g_autoptr(Policy) policy = policy_merge(config);
+    g_autoptr(GPtrArray) findings = findings_new();
+
+    policy_validate(policy, host, NULL, findings);
+    FOREACH (const Finding, finding, findings)
+        if (finding->severity == SEVERITY_ERROR && errors)
+            findings_add(errors, SEVERITY_ERROR, "config-invalid", finding->subject, "%s", finding->message);
+    return !findings_first_error(findings);
+}
+
+Config *config_load_for_startup(const Host *host, GPtrArray *findings) {
+    Config *config = config_new();
+
+    for (Layer layer = LAYER_FILE; layer <= LAYER_PERSISTENT; layer++)
+        if (!config_load_layer(config, layer, findings))
+            config_load_last_good(config, layer);
+    config_load_layer(config, LAYER_RUNTIME, findings);
+    config_drop_expired(config, now_boottime());
+
+    if (is_consistent(config, host, NULL))
+        return config;
+
+    /* Layers give way only if that helps. When less RAM or a lapsed runtime value is the cause, it does not. */
+    g_autoptr(Config) fallback = config_copy(config);
+    for (Layer layer = LAYER_FILE; layer <= LAYER_PERSISTENT; layer++) {
+        config_load_last_good(fallback, layer);
+        if (is_consistent(fallback, host, NULL)) {
+            is_consistent(config, host, findings);
+            config_free(config);
+            return g_steal_pointer(&fallback);
+        }
+    }
+    return config;
+}
+
+void config_keep_as_last_good(const Config *config) {
+    for (Layer layer = LAYER_FILE; layer <= LAYER_PERSISTENT; layer++) {
+        int r = config_save_last_good(config, layer);
+        if (r < 0)
+            log_warning("Cannot keep a copy of the config in %s: %s", STATE_DIR, g_strerror(-r));
+    }
+}

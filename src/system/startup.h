@@ -1,0 +1,13 @@
+#pragma once
+
+#include "policy/policy.h"
+
+/* Loads all layers as they apply at start-up: where the files are broken or contradict themselves, the last good copy
+ * stands in, and the findings say why. */
+Config *config_load_for_startup(const Host *host, GPtrArray *findings);
+
+/* All checks of a policy, those that need unit files too. */
+void policy_validate(const Policy *policy, const Host *host, const Resolver *resolver, GPtrArray *findings);
+
+/* Saves the copies that a later start-up falls back on. A failure is only logged. */
+void config_keep_as_last_good(const Config *config);

@@ -1,0 +1,104 @@
+#include "system/unit-files.h"
+
+#include "base/files.h"
+#include "config/names.h"
+
+#define OWN_SERVICE "sliced.service"
+#define ALIAS_DEPTH_MAX 8
+
+static const char *const unit_directories[] = {
+    "/etc/systemd/system",
+    "/etc/systemd/system.attached",
+    "/run/systemd/system",
+    "/usr/local/lib/systemd/system",
+    "/usr/lib/systemd/system",
+    "/lib/systemd/system",
+    NULL,
+};
+
+GPtrArray *unit_file_read(const char *path, const char *section) {
+    g_autofree char *bytes = NULL;
+    size_t size = 0;
+
+    file_read(path, &bytes, &size);
+    GPtrArray *lines = syntax_read(bytes ? bytes : "", size, SYNTAX_UNIT_FILE);
+    bool inside = false;
+    for (unsigned i = 0; i < lines->len;) {
+        const Line *line = lines->pdata[i];
+        if (line->type == LINE_SECTION)
+            inside = streq(line->name, section);
+        if (inside && line->type == LINE_ASSIGNMENT)
+            i++;
+        else
+            g_ptr_array_remove_index(lines, i);
+    }
+    return lines;
+}
+
+char *unit_file_slice(const char *path) {
+    g_autoptr(GPtrArray) lines = unit_file_read(path, "Service");
+    const char *slice = NULL;
+
+    FOREACH (const Line, line, lines)
+        if (streq(line->name, "Slice"))
+            slice = line->value;
+    return g_strdup(slice);
+}
+
+/* The first entry of this name, and where it points if it is a link. */
+static char *find_entry(const char *name, char **ret_link) {
+    FOREACH_STRING (directory, unit_directories) {
+        g_autofree char *path = g_build_filename(directory, name, NULL), *real = rooted(path);
+        *ret_link = g_file_read_link(real, NULL);
+        if (*ret_link || file_exists(path))
+            return g_steal_pointer(&path);
+    }
+    return NULL;
+}
+
+static char *follow_aliases(const char *service) {
+    char *name = g_strdup(service);
+
+    for (unsigned depth = 0; depth < ALIAS_DEPTH_MAX; depth++) {
+        g_autofree char *link = NULL, *path = find_entry(name, &link), *target = NULL;
+        /* An instance that links to its template is no alias of it. */
+        if (!link || !g_str_has_suffix(link, ".service") || service_name_parse(path_name(link), &target, NULL) < 0 ||
+            streq(target, name) || service_is_template(target) != service_is_template(name))
+            break;
+        replace_string(&name, g_steal_pointer(&target));
+    }
+    return name;
+}
+
+char *service_canonical_name(const char *service) {
+    g_autofree char *name = follow_aliases(service), *template = service_template(name);
+    if (!template)
+        return g_steal_pointer(&name);
+
+    g_autofree char *canonical = follow_aliases(template);
+    return g_strdup_printf("%.*s%s", (int)strcspn(canonical, "@"), canonical, strchr(name, '@'));
+}
+
+char *service_find_file(const char *service) {
+    g_autofree char *link = NULL, *template = service_template(service);
+    char *path = find_entry(service, &link);
+    return path || !template ? path : service_find_file(template);
+}
+
+bool sliced_is_enabled(void) {
+    g_autofree char *mask = NULL, *file = find_entry(OWN_SERVICE, &mask);
+    if (streq(mask, "/dev/null"))
+        return false;
+
+    FOREACH_STRING (directory, unit_directories) {
+        g_autoptr(GPtrArray) names = directory_list(directory);
+        FOREACH (const char, name, names) {
+            if (!g_str_has_suffix(name, ".target.wants") && !g_str_has_suffix(name, ".target.requires"))
+                continue;
+            g_autofree char *link = g_strconcat(root_directory(), directory, "/", name, "/" OWN_SERVICE, NULL);
+            if (g_file_test(link, G_FILE_TEST_IS_SYMLINK))
+                return true;
+        }
+    }
+    return false;
+}
