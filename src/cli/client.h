@@ -1,0 +1,31 @@
+#pragma once
+
+/* Talking to the daemon. All but client_try() tell the user what went wrong. */
+
+#include "system/bus.h"
+
+int client_connect(sd_bus **ret);
+
+/* Calls a method of the manager. Takes a floating tuple, or NULL; ret may be NULL too. */
+int client_try(sd_bus *bus, const char *method, GVariant *arguments, GVariant **ret, sd_bus_error *error);
+int client_call(sd_bus *bus, const char *method, GVariant *arguments, GVariant **ret);
+void client_complain(const sd_bus_error *error, int r);
+
+/* The properties of all objects. */
+typedef struct Snapshot {
+    GVariant *manager;
+    GPtrArray *slices, *disks; /* of dictionaries, in order */
+} Snapshot;
+
+int client_snapshot(sd_bus *bus, Snapshot *ret);
+void snapshot_clear(Snapshot *snapshot);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Snapshot, snapshot_clear)
+
+/* The report with this Name, or NULL. */
+GVariant *reports_find(const GPtrArray *reports, const char *name);
+
+/* Turns any link or relative path to a device into its node, which the daemon knows. */
+char *disk_argument(const char *text);
+
+/* The bus carries only UTF-8. */
+bool arguments_are_text(char *const *arguments);

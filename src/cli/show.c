@@ -1,0 +1,152 @@
+#include "cli/show.h"
+
+#include <stdio.h>
+
+#include "base/log.h"
+#include "base/quantity.h"
+#include "config/value.h"
+
+/* Reports give sizes in bytes. */
+static char *with_round_sizes(const char *key_name, const char *text) {
+    KeyId key;
+    if (key_find(SECTION_SLICE, key_name, &key, NULL) < 0 ||
+        (keys[key].kind != VALUE_MEMORY && keys[key].kind != VALUE_BANDWIDTH))
+        return g_strdup(text);
+
+    GString *out = g_string_new(NULL);
+    for (const char *at = text; *at;) {
+        size_t digits = at == text || strchr(" =", at[-1]) ? strspn(at, G_CSET_DIGITS) : 0;
+        if (digits == 0 || (at[digits] != '\0' && at[digits] != ',')) {
+            g_string_append_c(out, *at++);
+            continue;
+        }
+        g_autofree char *size = value_describe_number(key, g_ascii_strtoull(at, NULL, 10));
+        g_string_append(out, size);
+        at += digits;
+    }
+    return g_string_free(out, false);
+}
+
+static char *describe_source(GVariant *entry) {
+    uint64_t expires = dict_number(entry, "expires"), now = now_boottime();
+
+    if (!isempty(dict_string(entry, "file")))
+        return g_strdup_printf("%s:%" PRIu64, dict_string(entry, "file"), dict_number(entry, "line"));
+    if (expires == 0)
+        return g_strdup(dict_string(entry, "source"));
+
+    uint64_t left = expires - MIN(now, expires), step = left > 10 * USEC_PER_MINUTE ? USEC_PER_MINUTE : USEC_PER_SEC;
+    g_autofree char *span = format_timespan((left + step / 2) / step * step);
+    return g_strdup_printf("%s, %s left", dict_string(entry, "source"), span);
+}
+
+void describe_chain(GString *text, const char *slice, GVariant *setting) {
+    if (!isempty(dict_string(setting, "chain")))
+        g_string_append_printf(text, "%s: %s: %s is on %s\n", slice, dict_string(setting, "key"),
+                               dict_string(setting, "path"), dict_string(setting, "chain"));
+}
+
+void show_text(const GString *text) {
+    if (text->len == 0)
+        return;
+    paragraph();
+    fputs(text->str, stdout);
+}
+
+Listing listing_new(const char *subject_heading) {
+    return (Listing){table_new(STRINGS(subject_heading, "KEY", "WANTED", "ACTUAL", "STATE", "SOURCE")),
+                     table_new(STRINGS("SERVICE", "SLICE", "STATE", "SOURCE", "REMARK")), g_string_new(NULL)};
+}
+
+void listing_add_settings(Listing *listing, const char *subject, const GPtrArray *settings) {
+    FOREACH (GVariant, setting, settings) {
+        const char *key = dict_string(setting, "key"), *message = dict_string(setting, "message");
+        g_autofree char *wanted = with_round_sizes(key, dict_string(setting, "wanted"));
+        g_autofree char *actual = with_round_sizes(key, dict_string(setting, "actual"));
+        g_autofree char *source = describe_source(setting);
+
+        /* Cost lines are too long to show twice. */
+        table_add(listing->settings,
+                  STRINGS(subject, key, wanted, strlen(actual) > 40 && streq(actual, wanted) ? "the same" : actual,
+                          dict_string(setting, "state"), source));
+        describe_chain(listing->remarks, subject, setting);
+        if (*message && !streq(dict_string(setting, "reason"), "dry-run"))
+            g_string_append_printf(listing->remarks, "%s: %s: %s\n", subject, key, message);
+    }
+}
+
+void listing_add_members(Listing *listing, const char *slice, const GPtrArray *members) {
+    FOREACH (GVariant, member, members) {
+        g_autofree char *source = describe_source(member);
+        table_add(listing->members, STRINGS(dict_string(member, "unit"), slice, dict_string(member, "state"), source,
+                                            dict_string(member, "message")));
+    }
+}
+
+void listing_print(const Listing *listing) {
+    table_print(listing->settings);
+    show_text(listing->remarks);
+    table_print(listing->members);
+}
+
+void listing_clear(Listing *listing) {
+    scols_unref_table(listing->settings);
+    scols_unref_table(listing->members);
+    g_string_free(listing->remarks, true);
+}
+
+static const char *describe_weights(GVariant *disk) {
+    const char *control = dict_string(disk, "WeightControl");
+    if (streq(control, "none"))
+        return streq(dict_string(disk, "Reason"), "stacked") ? "beneath" : "NOT enforced";
+    return streq(control, "bfq") ? "by BFQ" : "by IOCost";
+}
+
+void show_disks(const GPtrArray *disks, bool all) {
+    g_autoptr(Table) table =
+        table_new(STRINGS("DISK", ">SIZE", "MODEL", "CLASS", "WEIGHTS", "COSTS FROM", "STATE", "REMARK"));
+
+    FOREACH (GVariant, disk, disks) {
+        g_autofree char *size = format_size(dict_number(disk, "Size"), SIZE_BINARY);
+        if (all || dict_number(disk, "Size") > 0)
+            table_add(table,
+                      STRINGS(dict_string(disk, "Name"), size, dict_string(disk, "Model"), dict_string(disk, "Class"),
+                              describe_weights(disk), dict_string(disk, "ModelSource"), dict_string(disk, "State"),
+                              dict_string(disk, "Message")));
+    }
+    table_print(table);
+}
+
+void show_changes(const GPtrArray *changes) {
+    g_autoptr(Table) table = table_new(STRINGS("SUBJECT", "KEY", "NOW", "WOULD BE"));
+
+    FOREACH (GVariant, change, changes) {
+        const char *key = dict_string(change, "key");
+        g_autofree char *from = with_round_sizes(key, dict_string(change, "from"));
+        g_autofree char *to = with_round_sizes(key, dict_string(change, "to"));
+        table_add(table, STRINGS(dict_string(change, "subject"), key, from, *to ? to : "unmanaged"));
+    }
+    table_print(table);
+    if (changes->len == 0) {
+        paragraph();
+        puts("Nothing would change.");
+    }
+}
+
+void show_findings(const GPtrArray *dicts) {
+    if (dicts->len > 0)
+        paragraph();
+    FOREACH (GVariant, finding, dicts) {
+        g_autofree char *severity = coloured(dict_string(finding, "severity"));
+        printf("%s: %s\n", severity, dict_string(finding, "message"));
+    }
+}
+
+void complain_of(const GPtrArray *findings) {
+    FOREACH (const Finding, finding, findings) {
+        if (finding->severity == SEVERITY_ERROR)
+            log_error("%s", finding->message);
+        else
+            log_warning("%s: %s", finding->severity == SEVERITY_WARNING ? "warning" : "note", finding->message);
+    }
+}

@@ -1,0 +1,36 @@
+#pragma once
+
+/* Reports, for people. */
+
+#include "base/finding.h"
+#include "cli/table.h"
+
+/* Tables of settings or members, gathered over several slices or disks, and the remarks on them. */
+typedef struct Listing {
+    Table *settings, *members;
+    GString *remarks;
+} Listing;
+
+Listing listing_new(const char *subject_heading);
+void listing_add_settings(Listing *listing, const char *subject, const GPtrArray *settings);
+void listing_add_members(Listing *listing, const char *slice, const GPtrArray *members);
+void listing_print(const Listing *listing);
+void listing_clear(Listing *listing);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Listing, listing_clear)
+
+/* Appends a line with the way from a setting's path down to its disks, if it has one. */
+void describe_chain(GString *text, const char *slice, GVariant *setting);
+
+/* A paragraph, unless it is empty. */
+void show_text(const GString *text);
+
+/* A row a disk. Empty devices are left out unless all is set. */
+void show_disks(const GPtrArray *disks, bool all);
+
+void show_changes(const GPtrArray *changes);
+
+/* From the bus, to stdout. */
+void show_findings(const GPtrArray *dicts);
+
+/* Our own, to stderr. */
+void complain_of(const GPtrArray *findings);

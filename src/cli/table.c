@@ -1,0 +1,56 @@
+#include "cli/table.h"
+
+#include <stdio.h>
+
+static const char *colour_of(const char *word) {
+    if (!isatty(STDOUT_FILENO) || !isempty(g_getenv("NO_COLOR")) || streq(g_getenv("TERM"), "dumb"))
+        return NULL;
+    if (string_in(word, STRINGS("enforced", "active")))
+        return "\033[32m";
+    if (string_in(word, STRINGS("pending", "overridden", "unsupported", "released", "warning")))
+        return "\033[33m";
+    return string_in(word, STRINGS("failed", "degraded", "error")) ? "\033[1;31m" : NULL;
+}
+
+char *coloured(const char *word) {
+    return colour_of(word) ? g_strconcat(colour_of(word), word, "\033[0m", NULL) : g_strdup(word);
+}
+
+Table *table_new(const char *const *headings) {
+    Table *table = scols_new_table();
+    if (!table)
+        g_error("out of memory");
+
+    scols_table_enable_colors(table, colour_of("enforced") != NULL);
+    scols_table_set_column_separator(table, "  ");
+    /* Nothing is cut to fit a terminal, and reports are printable already. */
+    scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
+    scols_table_enable_noencoding(table, true);
+    FOREACH_STRING (heading, headings)
+        scols_table_new_column(table, heading + (*heading == '>'), 0, *heading == '>' ? SCOLS_FL_RIGHT : 0);
+    return table;
+}
+
+void table_add(Table *table, const char *const *cells) {
+    struct libscols_line *line = scols_table_new_line(table, NULL);
+
+    for (size_t i = 0; line && i < scols_table_get_ncols(table); i++) {
+        scols_line_set_data(line, i, isempty(cells[i]) ? "-" : cells[i]);
+        if (colour_of(cells[i]))
+            scols_cell_set_color(scols_line_get_cell(line, i), colour_of(cells[i]));
+    }
+}
+
+void paragraph(void) {
+    static bool started;
+    if (started)
+        putchar('\n');
+    started = true;
+}
+
+void table_print(Table *table) {
+    if (scols_table_is_empty(table))
+        return;
+    paragraph();
+    scols_print_table(table);
+}

@@ -1,0 +1,57 @@
+#include <stdio.h>
+
+#include "base/log.h"
+#include "cli/client.h"
+#include "cli/json.h"
+#include "cli/show.h"
+#include "cli/verbs.h"
+
+static GPtrArray *choose(const Invocation *invocation, GPtrArray *disks) {
+    g_autoptr(GPtrArray) chosen = g_ptr_array_new();
+
+    FOREACH_STRING (argument, invocation->arguments) {
+        g_autofree char *name = disk_argument(argument);
+        if (!reports_find(disks, name)) {
+            log_error("There is no whole disk \"%s\".", argument);
+            return NULL;
+        }
+        g_ptr_array_add(chosen, reports_find(disks, name));
+    }
+    return g_ptr_array_ref(invocation->count > 0 ? chosen : disks);
+}
+
+/* The labels are those of the Match keys, for writing a section. */
+static void show_details(GVariant *disk) {
+    paragraph();
+    printf("%s (%s)\n", dict_string(disk, "Node"), dict_string(disk, "DeviceNumber"));
+    FOREACH_STRING (name, STRINGS("Model", "Firmware", "Serial", "WWID", "Path", "Class", "Solution", "CostModel",
+                                  "CostQoS", "Scheduler"))
+        if (!isempty(dict_string(disk, name)))
+            printf("  %-10s %s\n", name, dict_string(disk, name));
+    printf("  %-10s %s\n", "WBT", dict_boolean(disk, "WritebackThrottling") ? "on" : "off");
+
+    g_auto(Listing) listing = listing_new("DISK");
+    g_autoptr(GPtrArray) settings = dict_list(disk, "Settings");
+    listing_add_settings(&listing, dict_string(disk, "Name"), settings);
+    listing_print(&listing);
+}
+
+int verb_disks(const Invocation *invocation) {
+    g_autoptr(sd_bus) bus = NULL;
+    g_auto(Snapshot) snapshot = {0};
+    if (client_connect(&bus) < 0 || client_snapshot(bus, &snapshot) < 0)
+        return EXIT_FAILURE;
+
+    g_autoptr(GPtrArray) disks = choose(invocation, snapshot.disks);
+    if (!disks)
+        return EXIT_FAILURE;
+    if (invocation->json) {
+        json_print_list("Disks", disks);
+        return EXIT_SUCCESS;
+    }
+
+    show_disks(disks, invocation->all || invocation->count > 0);
+    FOREACH (GVariant, disk, invocation->count > 0 ? disks : NULL)
+        show_details(disk);
+    return EXIT_SUCCESS;
+}

@@ -1,0 +1,28 @@
+#include "cli/json.h"
+#include "cli/load.h"
+#include "cli/preview.h"
+#include "cli/show.h"
+#include "system/host-probe.h"
+#include "system/stack.h"
+
+int verb_plan(const Invocation *invocation) {
+    g_auto(Host) host = {0};
+    g_auto(Resolver) resolver = blocking_resolver_new();
+    g_autoptr(GPtrArray) findings = findings_new();
+
+    host_probe(&host);
+    g_autoptr(Policy) policy = load_checked_policy(invocation->arguments, &host, &resolver, findings);
+    if (policy) {
+        host_check(&host, findings);
+        return preview(invocation, policy, &host, &resolver, findings);
+    }
+
+    Dict root = DICT_INIT;
+    dict_put_findings(&root, "Findings", findings);
+    g_autoptr(GVariant) value = dict_end(&root);
+    if (invocation->json)
+        json_print(value);
+    else
+        complain_of(findings);
+    return EXIT_FAILURE;
+}

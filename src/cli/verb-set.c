@@ -1,0 +1,137 @@
+/* set, reset, assign, set-disk and reset-disk: one call, with five kinds of arguments. */
+
+#include "base/log.h"
+#include "base/quantity.h"
+#include "cli/client.h"
+#include "cli/json.h"
+#include "cli/show.h"
+#include "cli/verbs.h"
+#include "config/keys.h"
+#include "config/names.h"
+#include "policy/verdict.h"
+
+static GVariant *build_options(const Invocation *invocation) {
+    g_auto(Dict) options = DICT_INIT;
+    g_autofree char *error = NULL;
+    uint64_t usec;
+
+    if (invocation->duration) {
+        if (parse_timespan(invocation->duration, USEC_PER_SEC, &usec, &error) < 0 || usec == 0) {
+            log_error("--for: %s", error ? error : "the time must be above 0");
+            return NULL;
+        }
+        dict_put_number(&options, "expire-usec", usec);
+    }
+    dict_put_boolean(&options, "persistent", !invocation->runtime && !invocation->duration);
+    dict_put_boolean(&options, "dry-run", invocation->dry_run);
+    dict_put_boolean(&options, "force", invocation->force);
+    return dict_end(&options);
+}
+
+static bool all_is_well(GVariant *result) {
+    for (KeyId key = 0; key < N_KEYS; key++) {
+        const char *state = dict_string(result, keys[key].name);
+        if (*state && state_from_name(state) > STATE_PENDING)
+            return false;
+    }
+    return true;
+}
+
+static void show_result(const Invocation *invocation, const char *subject, bool of_disk, GVariant *result) {
+    g_autoptr(GPtrArray) settings = dict_list(result, "settings"), members = dict_list(result, "members");
+    g_autoptr(GPtrArray) changes = dict_list(result, "changes"), findings = dict_list(result, "findings");
+    g_auto(Listing) listing = listing_new(of_disk ? "DISK" : "SLICE");
+    g_autofree char *slice = NULL;
+
+    if (!of_disk && slice_name_parse(subject, &slice, NULL) >= 0)
+        subject = slice;
+    listing_add_settings(&listing, subject, settings);
+    listing_add_members(&listing, subject, members);
+
+    if (invocation->dry_run) {
+        /* The tables would show today's states. */
+        show_changes(changes);
+        show_text(listing.remarks);
+    } else
+        listing_print(&listing);
+    show_findings(findings);
+}
+
+/* Takes a floating value. */
+static int send_change(const Invocation *invocation, const char *method, const char *argument, GVariant *floating) {
+    g_autoptr(GVariant) what = g_variant_ref_sink(floating), options = build_options(invocation), result = NULL;
+    bool of_disk = strstr(method, "Disk") != NULL;
+    g_autofree char *subject = of_disk ? disk_argument(argument) : g_strdup(argument);
+    g_autoptr(sd_bus) bus = NULL;
+
+    if (!options || !arguments_are_text((char *[]){subject, NULL}))
+        return EXIT_USAGE;
+    if (client_connect(&bus) < 0 ||
+        client_call(bus, method, g_variant_new("(s*@a{sv})", subject, what, options), &result) < 0)
+        return EXIT_FAILURE;
+
+    if (invocation->json)
+        json_print(result);
+    else
+        show_result(invocation, subject, of_disk, result);
+    return all_is_well(result) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+static int set_keys(const Invocation *invocation, const char *method) {
+    g_auto(Dict) settings = DICT_INIT;
+
+    if (!arguments_are_text(invocation->arguments))
+        return EXIT_USAGE;
+    FOREACH_STRING (argument, invocation->arguments + 1) {
+        const char *equals = strchr(argument, '=');
+        if (!equals || equals == argument) {
+            log_error("Expected KEY=VALUE, found \"%s\". Put a value with blanks in quotes, as in "
+                      "IOWriteBandwidthMax='/srv 50M'.",
+                      argument);
+            return EXIT_USAGE;
+        }
+        g_autofree char *key = g_strstrip(g_strndup(argument, (size_t)(equals - argument)));
+        dict_put(&settings, key, g_variant_new_string(equals + 1));
+    }
+    return send_change(invocation, method, invocation->arguments[0], g_variant_builder_end(&settings));
+}
+
+static int reset_keys(const Invocation *invocation, const char *method) {
+    if (!arguments_are_text(invocation->arguments))
+        return EXIT_USAGE;
+    return send_change(invocation, method, invocation->arguments[0],
+                       g_variant_new_strv((const char *const *)invocation->arguments + 1, -1));
+}
+
+int verb_set(const Invocation *invocation) {
+    return set_keys(invocation, "SetSlicePolicy");
+}
+
+int verb_reset(const Invocation *invocation) {
+    return reset_keys(invocation, "ResetSlicePolicy");
+}
+
+int verb_set_disk(const Invocation *invocation) {
+    return set_keys(invocation, "SetDiskPolicy");
+}
+
+int verb_reset_disk(const Invocation *invocation) {
+    return reset_keys(invocation, "ResetDiskPolicy");
+}
+
+int verb_assign(const Invocation *invocation) {
+    Dict settings = DICT_INIT;
+    unsigned units = invocation->count - 1;
+
+    if (!arguments_are_text(invocation->arguments))
+        return EXIT_USAGE;
+    /* An empty value would unassign the whole slice, and an unset shell variable gives one. */
+    FOREACH_STRING (argument, invocation->arguments)
+        if (!argument[strspn(argument, " \t")]) {
+            log_error("A name is empty.");
+            return EXIT_USAGE;
+        }
+
+    dict_put(&settings, keys[KEY_UNITS].name, g_variant_new_strv((const char *const *)invocation->arguments, units));
+    return send_change(invocation, "SetSlicePolicy", invocation->arguments[units], g_variant_builder_end(&settings));
+}

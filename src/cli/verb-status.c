@@ -1,0 +1,56 @@
+#include <stdio.h>
+
+#include "base/quantity.h"
+#include "base/text.h"
+#include "cli/client.h"
+#include "cli/json.h"
+#include "cli/show.h"
+#include "cli/verbs.h"
+
+static void show_slices(const GPtrArray *slices) {
+    g_autoptr(Table) table = table_new(STRINGS("SLICE", ">IO WEIGHT", ">MEMORY LOW", ">EFFECTIVE", "STATE"));
+
+    FOREACH (GVariant, slice, slices) {
+        uint64_t weight = dict_number(slice, "IOWeight"), low = dict_number(slice, "MemoryLow");
+        g_autofree char *weight_text = weight == UNLIMITED ? g_strdup("") : format_number(weight);
+        g_autofree char *low_text = format_size(low, SIZE_BINARY);
+        g_autofree char *effective = format_size(dict_number(slice, "EffectiveMemoryLow"), SIZE_BINARY);
+        table_add(table, STRINGS(dict_string(slice, "Name"), weight_text, low > 0 ? low_text : "",
+                                 low > 0 ? effective : "", dict_string(slice, "State")));
+    }
+    table_print(table);
+}
+
+static void show_status(const Snapshot *snapshot) {
+    GVariant *manager = snapshot->manager;
+    g_autoptr(GPtrArray) reasons = dict_strings(manager, "Reasons"), findings = dict_list(manager, "Findings");
+    g_autofree char *state = coloured(dict_string(manager, "State")), *list = text_join(reasons, ", ");
+
+    paragraph();
+    printf("State:    %s%s%s%s\n", state, *list ? " (" : "", list, *list ? ")" : "");
+    if (streq(dict_string(manager, "State"), "released"))
+        puts("          Nothing is managed until \"slicectl reload\" or a reboot.");
+    printf("Cgroups:  %s (io: %s, memory: %s)\n", dict_string(manager, "CgroupMode"),
+           dict_string(manager, "IOController"), dict_string(manager, "MemoryController"));
+    show_slices(snapshot->slices);
+    show_disks(snapshot->disks, false);
+    show_findings(findings);
+}
+
+int verb_status(const Invocation *invocation) {
+    g_autoptr(sd_bus) bus = NULL;
+    g_auto(Snapshot) snapshot = {0};
+    if (client_connect(&bus) < 0 || client_snapshot(bus, &snapshot) < 0)
+        return EXIT_FAILURE;
+
+    if (invocation->json) {
+        Dict root = DICT_INIT;
+        dict_put_all(&root, snapshot.manager);
+        dict_put_list(&root, "Slices", snapshot.slices);
+        dict_put_list(&root, "Disks", snapshot.disks);
+        g_autoptr(GVariant) value = dict_end(&root);
+        json_print(value);
+    } else
+        show_status(&snapshot);
+    return streq(dict_string(snapshot.manager, "State"), "active") ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,288 @@
+/* Setting and resetting the keys of one slice or disk. A call is stored whole or not at all. */
+
+#include "base/log.h"
+#include "config/value.h"
+#include "daemon/callers.h"
+#include "daemon/change.h"
+#include "daemon/disks.h"
+#include "daemon/slices.h"
+#include "daemon/status.h"
+#include "daemon/systemd-link.h"
+#include "policy/disk-report.h"
+#include "policy/edit.h"
+#include "system/placement.h"
+#include "system/slice-sync.h"
+#include "system/startup.h"
+
+static bool touches(const Change *change, KeyId key) {
+    return (change->key_mask & UINT64_C(1) << key) != 0;
+}
+
+/* Whether this call names the path or service of a report's entry. A reset names them all. */
+static bool names_item(const Change *change, KeyId key, const char *item) {
+    FOREACH (const Setting, setting, change->section->settings)
+        if (setting->key == key && (!setting->item || streq(setting->item, item)))
+            return true;
+    return change->kind == CHANGE_RESET && touches(change, key);
+}
+
+/* The entries that this call is about. */
+static GPtrArray *select_entries(const Change *change, const GPtrArray *entries) {
+    GPtrArray *selected = dict_list_new();
+
+    FOREACH (GVariant, entry, entries) {
+        KeyId key = KEY_UNITS;
+        key_find(change->section->type, dict_string(entry, "key"), &key, NULL);
+        if (names_item(change, key, dict_string(entry, key == KEY_UNITS ? "assigned-as" : "path")))
+            g_ptr_array_add(selected, g_variant_ref(entry));
+    }
+    return selected;
+}
+
+static void reply(const Change *change, const GPtrArray *all_settings, const GPtrArray *all_members, State unlisted) {
+    g_autoptr(GPtrArray) settings = select_entries(change, all_settings), members = select_entries(change, all_members);
+    bool all_keys = change->key_mask == UINT64_MAX;
+    Dict result = DICT_INIT;
+
+    for (KeyId key = 0; key < N_KEYS; key++) {
+        bool listed = key == KEY_UNITS && members->len > 0;
+        FOREACH (GVariant, setting, settings)
+            listed = listed || streq(dict_string(setting, "key"), keys[key].name);
+        if (!touches(change, key) || (all_keys && !listed))
+            continue;
+
+        /* A key that is unmanaged now has no entry. */
+        State state = key == KEY_UNITS ? worst_state(members, NULL) : worst_state(settings, keys[key].name);
+        dict_put_string(&result, keys[key].name, state_name(listed ? state : unlisted));
+    }
+    dict_put_list(&result, "settings", settings);
+    dict_put_list(&result, "members", members);
+    dict_put_list(&result, "changes", change->differences);
+    dict_put_findings(&result, "findings", change->findings);
+
+    g_autoptr(GVariant) value = dict_end(&result);
+    bus_reply_value(change->call, value);
+}
+
+static int build_config(const Change *change, Config *config, sd_bus_error *error) {
+    /* Someone may have edited the file, and that must not be lost. */
+    g_autoptr(GPtrArray) findings = findings_new();
+    if (change->layer == LAYER_PERSISTENT && !config_load_layer(config, LAYER_PERSISTENT, findings)) {
+        g_autofree char *errors = findings_format_errors(findings);
+        return bus_fail(error, SLICED_ERROR("InvalidConfig"), "%s", errors);
+    }
+
+    if (change->kind == CHANGE_RESET)
+        config_reset(config, change->layer, change->section->type, change->section->name, change->key_mask);
+    else if (change->key_mask != 0)
+        config_put(config, change->layer, change->section);
+    return 0;
+}
+
+/* Only what the call itself brings about counts against it: an older fault must not block its own cure. */
+static int check_policy(Manager *manager, Change *change, const Policy *policy, const Resolver *resolver,
+                        sd_bus_error *error) {
+    g_autoptr(GPtrArray) findings = findings_new();
+    policy_validate(policy, &manager->host, resolver, findings);
+    if (change->dry_run)
+        policy_check_ancestors(policy, &manager->host, findings);
+
+    g_ptr_array_set_size(change->findings, 0);
+    FOREACH (const Finding, finding, findings) {
+        bool new = !findings_contain(status_policy_findings(manager), finding);
+        bool related = streq(finding->subject, change->subject);
+
+        if (new && finding->severity == SEVERITY_ERROR)
+            return bus_fail(error,
+                            streq(finding->reason, "needs-force")       ? SLICED_ERROR("NeedsForce")
+                            : streq(finding->reason, "too-many-slices") ? SLICED_ERROR("QuotaExceeded")
+                                                                        : SLICED_ERROR("Conflict"),
+                            "%s", finding->message);
+        if (related || (new && !streq(finding->reason, "limited-by-ancestor")))
+            findings_add_copy(change->findings, finding);
+    }
+    return 0;
+}
+
+static int refuse_obstacles(const Change *change, const GPtrArray *entries, sd_bus_error *error) {
+    g_autoptr(GPtrArray) selected = select_entries(change, entries);
+
+    FOREACH (GVariant, entry, change->kind == CHANGE_SET ? selected : NULL) {
+        const char *reason = dict_string(entry, "reason"), *unit = dict_string(entry, "unit");
+        const char *what = *unit ? unit : dict_string(entry, "key");
+        /* One instance that is placed otherwise does not stand in the way of its template. */
+        bool by_template = *unit && strstr(dict_string(entry, "assigned-as"), "@.");
+
+        if (streq(reason, "set-in-systemd") && !by_template)
+            return bus_fail(error, SLICED_ERROR("Overridden"),
+                            "%s: %s is overridden by %s. To hand it to sliced, remove it there and run \"systemctl "
+                            "daemon-reload\".",
+                            change->subject, what, dict_string(entry, "overridden-by"));
+        if (streq(reason, "below-current-use"))
+            return bus_fail(error, SLICED_ERROR("NeedsForce"), "%s: %s: %s", change->subject, what,
+                            dict_string(entry, "message"));
+    }
+    return 0;
+}
+
+typedef struct Prediction {
+    GPtrArray *settings, *members;
+} Prediction;
+
+static void prediction_clear(Prediction *prediction) {
+    g_clear_pointer(&prediction->settings, g_ptr_array_unref);
+    g_clear_pointer(&prediction->members, g_ptr_array_unref);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Prediction, prediction_clear)
+
+static int predict_slice(Manager *manager, Change *change, const Policy *policy, const Resolver *resolver,
+                         Prediction *prediction, sd_bus_error *error) {
+    SliceInput input = {change->subject, policy_slice_settings(policy, change->subject), &manager->host, resolver};
+    g_autofree char *cause = NULL;
+
+    if (slice_predict(manager->bus, &input, change->differences, &prediction->settings, &cause) < 0)
+        return bus_fail(error, SLICED_ERROR("Failed"), "%s", cause);
+    if (touches(change, KEY_UNITS)) {
+        g_autoptr(GHashTable) assignments = assignments_from_policy(policy, NULL);
+        g_autoptr(GHashTable) before = placement_once_enabled(manager->assignments);
+        g_autoptr(GHashTable) after = placement_once_enabled(assignments);
+        placement_compare(before, after, change->differences);
+        prediction->members = members_report(manager->bus, change->subject, assignments);
+    }
+
+    int r = refuse_obstacles(change, prediction->settings, error);
+    return r < 0 ? r : refuse_obstacles(change, prediction->members, error);
+}
+
+static int predict_disk(Manager *manager, Change *change, const Policy *policy, Prediction *prediction,
+                        sd_bus_error *error) {
+    const ManagedDisk *disk = g_hash_table_lookup(manager->disks, change->subject);
+    if (!disk)
+        return bus_fail(error, SLICED_ERROR("NoSuchDisk"), "%s has gone.", change->subject);
+
+    g_auto(DiskPlan) plan = {0};
+    disk_plan(disk->disk, &disk->state, policy, &manager->host, &plan);
+    disk_plan_list_changes(disk->disk, &disk->state, &plan, change->differences);
+    g_autoptr(GVariant) report = disk_report(disk->disk, &disk->state, &plan, &(DiskOutcome){.predicted = true});
+    prediction->settings = dict_list(report, "Settings");
+    return 0;
+}
+
+static int store(Manager *manager, const Change *change, const Config *config, sd_bus_error *error) {
+    g_autofree char *cause = NULL;
+
+    /* The step that can be taken back comes first. */
+    int r = config_save_layer(config, LAYER_RUNTIME, &cause);
+    if (r >= 0 && change->layer == LAYER_PERSISTENT && (r = config_save_layer(config, LAYER_PERSISTENT, &cause)) < 0)
+        config_save_layer(manager->config, LAYER_RUNTIME, NULL);
+    if (r < 0)
+        return bus_fail(error, SLICED_ERROR("StorageFailed"), "%s", cause);
+
+    if (change->layer == LAYER_PERSISTENT)
+        config_keep_as_last_good(config);
+    return 0;
+}
+
+static void log_change(Manager *manager, const Change *change) {
+    g_autoptr(GString) what = g_string_new(NULL);
+    uid_t uid = 0;
+
+    FOREACH (const Setting, setting, change->section->settings) {
+        g_autofree char *value = value_format(setting);
+        if (!key_is_match(setting->key))
+            g_string_append_printf(what, " %s=%s", keys[setting->key].name, value);
+    }
+    for (KeyId key = 0; change->kind == CHANGE_RESET && change->key_mask != UINT64_MAX && key < N_KEYS; key++)
+        if (touches(change, key))
+            g_string_append_printf(what, " %s", keys[key].name);
+
+    caller_uid(manager->callers, change->call, &uid);
+    log_event(LOG_INFO, MESSAGE_POLICY_CHANGED, change->subject, "%s: user %u has %s%s (%s).", change->subject, uid,
+              change->kind == CHANGE_SET ? "set" : "reset", what->len > 0 ? what->str : " all keys",
+              layer_name(change->layer));
+}
+
+static bool await_own_paths(Manager *manager, Change *change) {
+    g_autoptr(GHashTable) paths = g_hash_table_new(g_str_hash, g_str_equal);
+
+    FOREACH (const Setting, setting, change->section->settings)
+        if (keys[setting->key].per_device && !setting->unset)
+            g_hash_table_add(paths, setting->item);
+    return change_await_paths(manager, change, paths);
+}
+
+int edit_prepare(Manager *manager, Change *change, sd_bus_error *error) {
+    if (manager->released)
+        return bus_fail(error, SLICED_ERROR("Released"), "sliced is released. Run \"slicectl reload\" first.");
+    if (!await_own_paths(manager, change))
+        return PROGRESS_WAITING;
+
+    g_autoptr(Config) config = config_copy(manager->config);
+    int r = build_config(change, config, error);
+    if (r < 0)
+        return r;
+
+    g_autoptr(Policy) policy = policy_merge(config);
+    g_auto(Lookup) lookup = lookup_begin(manager->paths);
+    g_auto(Prediction) prediction = {0};
+    Resolver resolver = lookup_resolver(&lookup);
+    bool is_slice = change->section->type == SECTION_SLICE;
+
+    g_ptr_array_set_size(change->differences, 0);
+    r = check_policy(manager, change, policy, &resolver, error);
+    if (r >= 0)
+        r = is_slice ? predict_slice(manager, change, policy, &resolver, &prediction, error)
+                     : predict_disk(manager, change, policy, &prediction, error);
+    if (r < 0)
+        return r;
+    if (lookup.incomplete)
+        return PROGRESS_WAITING;
+    if (change->dry_run) {
+        reply(change, prediction.settings, prediction.members,
+              change->differences->len > 0 ? STATE_PENDING : STATE_ENFORCED);
+        return PROGRESS_ANSWERED;
+    }
+
+    r = store(manager, change, config, error);
+    if (r < 0)
+        return r;
+    log_change(manager, change);
+    manager_adopt(manager, g_steal_pointer(&config));
+
+    /* Also if nothing is new: the answer has to be fresh. */
+    void *subject = g_hash_table_lookup(is_slice ? manager->slices : manager->disks, change->subject);
+    if (subject && is_slice)
+        slice_start_over(subject);
+    else if (subject)
+        disk_start_over(subject);
+    return PROGRESS_STORED;
+}
+
+bool edit_is_settled(const Manager *manager, const Change *change) {
+    if (change->section->type == SECTION_DISK) {
+        const ManagedDisk *disk = g_hash_table_lookup(manager->disks, change->subject);
+        return !disk || !disk_busy(disk);
+    }
+
+    const ManagedSlice *slice = g_hash_table_lookup(manager->slices, change->subject);
+    return (!slice || !slice_busy(slice)) && !(touches(change, KEY_UNITS) && systemd_link_busy(manager));
+}
+
+void edit_answer(const Manager *manager, const Change *change) {
+    bool is_slice = change->section->type == SECTION_SLICE;
+    const ManagedSlice *slice = is_slice ? g_hash_table_lookup(manager->slices, change->subject) : NULL;
+    const ManagedDisk *disk = is_slice ? NULL : g_hash_table_lookup(manager->disks, change->subject);
+    GVariant *report = slice ? slice->object.report : disk ? disk->object.report : NULL;
+    const char *failure = slice ? slice->error : disk ? disk->error : is_slice ? NULL : "the disk has gone";
+
+    if (!edit_is_settled(manager, change)) {
+        reply(change, NULL, NULL, STATE_PENDING);
+        return;
+    }
+    if (failure)
+        findings_add(change->findings, SEVERITY_ERROR, is_slice ? "setting-failed" : "disk-failed", change->subject,
+                     "%s: %s", change->subject, failure);
+
+    g_autoptr(GPtrArray) settings = dict_list(report, "Settings"), members = dict_list(report, "Members");
+    reply(change, settings, members, failure ? STATE_FAILED : STATE_ENFORCED);
+}

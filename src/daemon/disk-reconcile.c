@@ -1,0 +1,177 @@
+/* Brings disks in line with their plans. The writes run in a child for each disk: a sick one stalls no other. */
+
+#include "base/log.h"
+#include "daemon/disks.h"
+#include "daemon/slices.h"
+#include "policy/disk-report.h"
+#include "system/disk-sync.h"
+
+#define WRITE_PATIENCE (5 * USEC_PER_SEC)
+
+typedef struct WriteOrder {
+    const Host *host;
+    const Disk *disk;
+    const DiskPlan *plan;
+} WriteOrder;
+
+static GVariant *write_in_child(const void *input) {
+    const WriteOrder *order = input;
+    g_autofree char *error = NULL;
+    Dict result = DICT_INIT;
+
+    disk_write(order->host, order->disk, order->plan, &error);
+    dict_put_string(&result, "error", error);
+    return dict_end(&result);
+}
+
+static void note_failure(ManagedDisk *disk, const char *error) {
+    replace_string(&disk->error, g_strdup(error));
+    backoff_note_failure(&disk->backoff, now_monotonic());
+}
+
+static void on_written(void *data, GVariant *result) {
+    ManagedDisk *disk = data;
+    const char *error = result ? dict_string(result, "error") : "the process that sets up the disk died";
+
+    disk->writer = NULL;
+    if (*error)
+        note_failure(disk, error);
+    disk_mark(disk, AT_ONCE);
+}
+
+static void start_writing(ManagedDisk *disk, const DiskPlan *plan) {
+    g_autofree char *error = NULL;
+    const char *name = disk->disk->name;
+
+    if (disk->reached)
+        log_event(LOG_WARNING, MESSAGE_DRIFT_REPAIRED, name,
+                  "%s: its settings were changed directly; setting them again.", name);
+    disk->reached = false;
+    replace_string(&disk->error, NULL);
+    backoff_note_attempt(&disk->backoff, now_monotonic());
+
+    int r = disk_prepare(disk->disk, &disk->state, plan, &error);
+    if (r >= 0)
+        r = child_start(disk->manager->event, write_in_child, &(WriteOrder){&disk->manager->host, disk->disk, plan},
+                        on_written, disk, &disk->writer);
+    if (r < 0)
+        note_failure(disk, error ? error : g_strerror(-r));
+    disk->writer_deadline = now_monotonic() + WRITE_PATIENCE;
+}
+
+static void log_success(const ManagedDisk *disk, const DiskPlan *plan) {
+    const char *name = disk->disk->name;
+
+    if (plan->skip.reason)
+        log_debug("%s is left alone: %s", name, plan->skip.message);
+    else if (streq(plan->model_source, "class"))
+        log_event(LOG_INFO, MESSAGE_DISK_CONFIGURED, name, "%s: IOCost is on, with the profile of the class %s.", name,
+                  disk->disk->class);
+    else
+        log_event(LOG_INFO, MESSAGE_DISK_CONFIGURED, name, "%s: IOCost is on, with a model from the source \"%s\".",
+                  name, plan->model_source);
+}
+
+static void act(ManagedDisk *disk, const DiskPlan *plan) {
+    if (!knobs_equal(&disk->attempted, &plan->wanted)) {
+        knobs_copy(&disk->attempted, &plan->wanted);
+        disk->backoff = (Backoff){0};
+        disk->reached = false;
+    }
+
+    if (knobs_empty(&plan->writes)) {
+        replace_string(&disk->error, NULL);
+        disk_prepare(disk->disk, &disk->state, plan, NULL);
+        if (!disk->reached)
+            log_success(disk, plan);
+        disk->reached = true;
+        return;
+    }
+    if (backoff_allows(&disk->backoff, now_monotonic()))
+        start_writing(disk, plan);
+    if (!disk->writer)
+        disk_mark(disk, disk->backoff.not_before);
+}
+
+static void reconcile(ManagedDisk *disk, const CostTable *table) {
+    Manager *manager = disk->manager;
+    g_auto(DiskPlan) plan = {0};
+
+    /* A hung write can hold locks that reading needs. */
+    if (!disk->writer) {
+        disk_state_clear(&disk->state);
+        disk_observe(disk->disk, table, &disk->state);
+    }
+    disk->due = NEVER;
+    disk_plan(disk->disk, &disk->state, manager_policy_in_force(manager), &manager->host, &plan);
+    if (!disk->writer && !disk->loan)
+        act(disk, &plan);
+    if (disk_busy(disk))
+        disk_mark(disk, disk->writer_deadline);
+
+    DiskOutcome outcome = {
+        .error = disk->error,
+        .writing = disk->writer != NULL,
+        .stuck = disk->writer && !disk_busy(disk),
+        .backing_off = !backoff_allows(&disk->backoff, now_monotonic()),
+        .lent = disk->loan != NULL,
+    };
+    GVariant *report = disk_report(disk->disk, &disk->state, &plan, &outcome);
+    g_ptr_array_set_size(disk->findings, 0);
+    disk_report_check(report, disk->findings);
+    bus_object_update(&disk->object, manager->bus, report);
+}
+
+/* Whether a slice's weights do anything depends on the disks. */
+static void tell_slices(Manager *manager) {
+    Host *host = &manager->host;
+    GArray *weighted = g_array_new(false, false, sizeof(dev_t));
+    unsigned before = host->iocost_disks ? host->iocost_disks->len : 0;
+    bool bfq = false, new_disk = false;
+
+    FOREACH_VALUE (const ManagedDisk, disk, manager->disks) {
+        const char *control = dict_string(disk->object.report, "WeightControl");
+        bfq = bfq || streq(disk->state.current.values[KNOB_SCHEDULER], "bfq");
+        if (streq(control, "iocost")) {
+            g_array_append_val(weighted, disk->disk->device);
+            new_disk = new_disk || !host_has_iocost_on(host, disk->disk->device);
+        }
+    }
+
+    if (new_disk || weighted->len != before)
+        slices_mark_with_key(manager, KEY_IO_DEVICE_WEIGHT);
+    if (bfq != host->bfq_in_use || (weighted->len == 0) != (before == 0))
+        slices_mark_with_key(manager, KEY_IO_WEIGHT);
+    g_clear_pointer(&host->iocost_disks, g_array_unref);
+    host->iocost_disks = weighted;
+    host->bfq_in_use = bfq;
+}
+
+void disks_reconcile(Manager *manager) {
+    g_auto(CostTable) table = {0};
+    uint64_t now = now_monotonic();
+    bool have_table = false;
+
+    FOREACH_VALUE (ManagedDisk, disk, manager->disks) {
+        if (disk->due > now) {
+            manager_schedule(manager, disk->due);
+            continue;
+        }
+        if (!have_table)
+            cost_table_read(&manager->host, &table);
+        have_table = true;
+        reconcile(disk, &table);
+    }
+    tell_slices(manager);
+}
+
+bool disk_busy(const ManagedDisk *disk) {
+    return disk->due == AT_ONCE || (disk->writer && now_monotonic() < disk->writer_deadline);
+}
+
+bool disks_busy(const Manager *manager) {
+    FOREACH_VALUE (const ManagedDisk, disk, manager->disks)
+        if (disk_busy(disk))
+            return true;
+    return false;
+}

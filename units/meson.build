@@ -1,0 +1,9 @@
+unitdir = vendordir / 'systemd/system'
+
+configure_file(
+  input: 'sliced.service.in',
+  output: 'sliced.service',
+  configuration: {'bindir': bindir, 'daemondir': daemondir},
+  install_dir: unitdir,
+)
+install_data('workload.slice', 'hostcritical.slice', install_dir: unitdir)
