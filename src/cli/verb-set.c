@@ -37,6 +37,17 @@ static bool all_is_well(GVariant *result) {
     return true;
 }
 
+/* What is no longer managed has no row in the tables. */
+static void show_unmanaged(const GPtrArray *changes) {
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    FOREACH (GVariant, change, changes)
+        if (isempty(dict_string(change, "to")))
+            g_string_append_printf(text, "%s: %s is no longer managed.\n", dict_string(change, "subject"),
+                                   dict_string(change, "key"));
+    show_text(text);
+}
+
 static void show_result(const Invocation *invocation, const char *subject, bool of_disk, GVariant *result) {
     g_autoptr(GPtrArray) settings = dict_list(result, "settings"), members = dict_list(result, "members");
     g_autoptr(GPtrArray) changes = dict_list(result, "changes"), findings = dict_list(result, "findings");
@@ -52,8 +63,10 @@ static void show_result(const Invocation *invocation, const char *subject, bool 
         /* The tables would show today's states. */
         show_changes(changes);
         show_text(listing.remarks);
-    } else
+    } else {
         listing_print(&listing);
+        show_unmanaged(changes);
+    }
     show_findings(findings);
 }
 

@@ -96,7 +96,23 @@ static void check_shared_disks(const Check *check, const Section *slice, KeyId k
     }
 }
 
+/* The kernel hands these out in the order in which it finds the disks. */
+static bool is_passing_name(const char *path) {
+    FOREACH_STRING (prefix, STRINGS("/dev/sd", "/dev/vd", "/dev/nvme", "/dev/dm-", "/dev/block/"))
+        if (g_str_has_prefix(path, prefix) && !strchr(path + strlen(prefix), '/'))
+            return true;
+    return false;
+}
+
 static void check_path(const Check *check, const char *slice, const Setting *setting) {
+    if (setting->origin.layer != LAYER_RUNTIME && is_passing_name(setting->item)) {
+        g_autofree char *text = setting_describe(setting);
+        findings_add(check->findings, SEVERITY_WARNING, "path-unstable", slice,
+                     "%s: %s: this name may mean another disk after a reboot; prefer a mount point or a link in "
+                     "/dev/disk/by-id",
+                     slice, text);
+    }
+
     GVariant *location = resolver_locate(check->resolver, setting->item);
     if (!location)
         return;
