@@ -10,7 +10,7 @@ import pytest
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from lab import SUITES, Guest, LabError, default_suite, image
+from lab import SUITES, Guest, LabError, default_suite, image, product
 from lab.build import DEFAULT_BUILD_DIR
 
 _BOOTED = pytest.StashKey[list[Guest]]()
@@ -75,10 +75,33 @@ def build_dir(pytestconfig: pytest.Config) -> Path:
 
 @pytest.fixture(scope="session")
 def machine(suite: str, build_dir: Path) -> Iterator[Guest]:
-    """One guest for all tests, with the build installed but not enabled. A test must leave it as it found it."""
+    """One guest for all tests, with the build installed."""
     with Guest(suite) as guest:
         guest.install(build_dir)
         yield guest
+
+
+_TIDY_UP = """
+systemctl stop 'lab-*.service' 2>/dev/null
+for point in $(findmnt -rno TARGET | grep '^/mnt/' | sort -r); do umount "$point"; done
+dmsetup remove_all; mdadm --stop --scan
+rm -rf /etc/sliced/* /run/sliced/runtime.conf /etc/polkit-1/rules.d/*-lab.rules /etc/udev/rules.d/*-lab.rules
+udevadm control --reload
+changed=$(ls -d /etc/systemd/system.control/* /etc/systemd/system/{*.slice.d,lab-*.service*} 2>/dev/null)
+if [[ $changed ]]; then rm -r $changed; systemctl daemon-reload; fi
+"""
+
+
+@pytest.fixture
+def host(machine: Guest) -> Iterator[Guest]:
+    """The shared guest, running sliced with its defaults. A test may leave config, mounts under /mnt and disks."""
+    machine.run("systemctl -q is-active sliced || systemctl enable --now sliced")
+    yield machine
+    machine.run(_TIDY_UP, check=False)
+    for disk in machine.disks:
+        machine.unplug(disk)
+    machine.run("rm -f /run/sliced/released; systemctl reset-failed; systemctl restart sliced")
+    assert product.query(machine, "status")["State"] == "active"
 
 
 @pytest.fixture

@@ -1,0 +1,36 @@
+"""Runs experiments, each in a fresh guest, and prints a Markdown table for each."""
+
+import argparse
+
+from lab import SUITES, Guest
+
+from . import caps, isolation, profiles
+
+EXPERIMENTS = {
+    "isolation": isolation.run,
+    "profiles": profiles.run,
+    "caps": caps.run_rates,
+    "journal": caps.run_journal,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__)
+    parser.add_argument("--suite", choices=SUITES, help="the guest's Debian release")
+    parser.add_argument("experiments", nargs="*", metavar="EXPERIMENT", help=f"{', '.join(EXPERIMENTS)} (default: all)")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.experiments) - set(EXPERIMENTS):
+        parser.error(f"no such experiment: {', '.join(unknown)}")
+
+    for name in arguments.experiments or EXPERIMENTS:
+        with Guest(arguments.suite) as guest:
+            guest.install()
+            kernel = guest.run("uname -r").stdout.strip()
+            print(
+                f"\n{name}: {guest.suite}, Linux {kernel}, {guest.accel}\n\n| What | Figure | Target |\n|---|---|---|"
+            )
+            for row in EXPERIMENTS[name](guest):
+                print(f"| {' | '.join(row)} |", flush=True)
+
+
+main()

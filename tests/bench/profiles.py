@@ -1,0 +1,33 @@
+"""What each class profile costs a lone job, on disks that it was not made for."""
+
+from lab import CappedDisk, Guest, PlainDisk, SeekingDisk, fio, product
+
+from . import Rows, judged
+
+CLASSES = ("hdd", "sata-ssd", "nvme", "virtual")
+LOADS = {"4K random": {}, "1M sequential": {"rw": "read", "block_size": "1M", "depth": 4}}
+
+
+def _put_in_class(guest: Guest, node: str, name: str | None) -> None:
+    assignment = f'ENV{{SLICED_CLASS}}="{name}"' if name else 'ENV{SLICED_MANAGE}="0"'
+    guest.write("/etc/udev/rules.d/66-bench.rules", f'KERNEL=="{node[5:]}", {assignment}\n')
+    guest.run(f"udevadm control --reload; udevadm trigger --settle {node}; slicectl reload")
+    report = product.disk_report(guest, node)
+    assert (report["Class"], report["WeightControl"]) == (name, "iocost") if name else not report["Managed"]
+
+
+def run(guest: Guest) -> Rows:
+    product.enable(guest)
+    for disk in CappedDisk("1000-iops"), SeekingDisk("seeking"), PlainDisk("uncapped"):
+        node = guest.plug(disk)
+        for load, options in LOADS.items():
+            rates = {}
+            for name in None, *CLASSES:
+                _put_in_class(guest, node, name)
+                rates[name] = fio.run(guest, [fio.Job("lone", node, **options)], seconds=4, ramp=2)["lone"].iops
+            shares = {name: rates[name] / rates[None] for name in CLASSES}
+            figure = f"{rates[None]:.0f} IOPS raw; " + ", ".join(
+                f"{name} {share:.0%}" for name, share in shares.items()
+            )
+            yield f"{disk.serial}, {load}", figure, judged("85%", min(shares.values()) >= 0.85)
+        guest.unplug(disk)

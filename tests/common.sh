@@ -1,0 +1,38 @@
+# shellcheck shell=bash
+# Set-up that tests/demo, tests/run, tests/bench/run and .ci/run share. Source it from the top of the tree.
+
+# Debian's, which sees the python3-* packages.
+export PYTHON=/usr/bin/python3
+export PYTHONPATH=$PWD/tests
+
+as_root() {
+    if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+need_packages() {
+    local package missing=()
+    for package in "$@"; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+
+    echo "== installing ${missing[*]}"
+    as_root apt-get update -qq
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -q --no-install-recommends "${missing[@]}"
+}
+
+# build FOLDER [MESON OPTION...]
+build() {
+    echo "== building in $1"
+    if [[ -e $1/build.ninja ]]; then meson setup --reconfigure "$@"; else meson setup "$@"; fi >/dev/null
+    ninja -C "$1"
+}
+
+# What builds the product and runs it in a guest.
+prepare_lab() {
+    need_packages gcc libc6-dev meson ninja-build pkgconf scdoc python3 \
+        libsystemd-dev libglib2.0-dev libmount-dev libsmartcols-dev libjson-c-dev \
+        qemu-system-x86 qemu-utils mmdebstrap debian-archive-keyring e2fsprogs nbdkit nbdkit-plugin-python \
+        uidmap fakeroot
+    build build/lab "$@"
+}

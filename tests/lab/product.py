@@ -1,0 +1,62 @@
+"""sliced in a guest, driven as an operator would."""
+
+import json
+import shlex
+from pathlib import PurePosixPath
+from typing import Any
+
+from .disks import CappedDisk, SeekingDisk
+from .guest import Guest
+
+CGROUP = "/sys/fs/cgroup"
+DROP_INS = "/etc/sliced/sliced.conf.d"
+MANAGER = "org.sliced.Sliced1 /org/sliced/Sliced1 org.sliced.Sliced1.Manager"
+
+
+def enable(guest: Guest) -> None:
+    guest.run("systemctl enable --now sliced")
+
+
+def configure(guest: Guest, text: str, name: str = "50-lab.conf") -> None:
+    """Write a drop-in and reload."""
+    guest.write(f"{DROP_INS}/{name}", text)
+    guest.run("systemctl reload sliced")
+
+
+def true_section(disk: CappedDisk | SeekingDisk) -> str:
+    """A [Disk] section that holds the disk's true model, and nothing else."""
+    return f"[Disk {disk.serial}]\nMatchSerial={disk.serial}\nCostModel={disk.true_model}\n"
+
+
+def query(guest: Guest, arguments: str) -> Any:
+    """The JSON that slicectl prints, whatever its exit status."""
+    result = guest.run(f"slicectl --json {arguments}", check=False)
+    if not result.stdout:
+        raise RuntimeError(f"slicectl {arguments}: {result.stderr}")
+    return json.loads(result.stdout)
+
+
+def setting(guest: Guest, slice: str, key: str) -> dict[str, Any]:
+    """The first entry of a key in a slice's report."""
+    return next(entry for entry in query(guest, f"slices {slice}")["Slices"][0]["Settings"] if entry["key"] == key)
+
+
+def disk_report(guest: Guest, node: str) -> dict[str, Any]:
+    return query(guest, f"disks {node}")["Disks"][0]
+
+
+def cgroup_file(guest: Guest, path: str) -> str:
+    return guest.read(f"{CGROUP}/{path}").strip()
+
+
+def await_cgroup_file(guest: Guest, path: str, pattern: str) -> None:
+    """Wait for a line that the extended regular expression matches whole."""
+    guest.wait_for(f"grep -xE {shlex.quote(pattern)} {CGROUP}/{path} || {{ cat {CGROUP}/{path}; false; }}")
+
+
+def device_number(guest: Guest, node: str) -> str:
+    return guest.read(f"/sys/class/block/{PurePosixPath(node).name}/dev").strip()
+
+
+def await_iocost(guest: Guest, node: str) -> None:
+    await_cgroup_file(guest, "io.cost.qos", f"{device_number(guest, node)} enable=1 ctrl=user .*")

@@ -1,0 +1,129 @@
+"""Disks as real udev and a real kernel present them."""
+
+import pytest
+
+from lab import CappedDisk, NamedDisk, PlainDisk, product
+from lab.product import CGROUP, await_cgroup_file, await_iocost, cgroup_file, configure, device_number, disk_report
+
+MODEL = "rbps=300000000 rseqiops=9000 rrandiops=8000 wbps=200000000 wseqiops=7000 wrandiops=6000"
+QOS = "rpct=95.00 rlat=5000 wpct=95.00 wlat=6000 min=50.00 max=120.50"
+
+
+def test_a_hot_plugged_disk_gets_its_section_and_its_successor_inherits_nothing(host):
+    configure(host, f"[Disk acme]\nMatchModel=Acme SSD 900*\nMatchFirmware=2B*\nCostModel={MODEL}\nCostQoS={QOS}\n")
+    acme = NamedDisk("A1", model="Acme SSD 900 PRO", bus="sata", firmware="2B6Q")
+    node = host.plug(acme)
+    number = device_number(host, node)
+    await_cgroup_file(host, "io.cost.qos", f"{number} enable=1 ctrl=user {QOS}")
+    assert f"{number} ctrl=user model=linear {MODEL}" in cgroup_file(host, "io.cost.model")
+    host.wait_for(f"grep -x 0 /sys/block/{node[5:]}/queue/wbt_lat_usec")
+    host.run(f"slicectl set-disk --runtime {node} Scheduler=none")
+
+    host.unplug(acme)
+    host.wait_for(f"! slicectl disks {node}")
+    assert host.plug(NamedDisk("B1", model="Other", bus="sata", rotational=True)) == node
+    await_iocost(host, node)
+    report = disk_report(host, node)
+    assert (report["DeviceNumber"], report["Class"], report["ModelSource"]) == (number, "hdd", "class")
+    assert MODEL not in cgroup_file(host, "io.cost.model")
+    assert all(entry["source"] == "default" for entry in report["Settings"])
+
+
+def test_the_rule_and_the_daemon_agree_on_classes(host):
+    disks = {
+        "virtual": [PlainDisk("v"), NamedDisk("raid", rotational=True), NamedDisk("n", bus="nvme")],
+        "sata-ssd": [NamedDisk("ssd", bus="sata")],
+        "hdd": [NamedDisk("hdd", bus="sata", rotational=True)],
+    }
+    expected = {host.plug(disk): name for name, group in disks.items() for disk in group}
+
+    def from_udev():
+        return {
+            node: host.run(f"udevadm info -q property --value --property=SLICED_CLASS {node}").stdout.strip()
+            for node in expected
+        }
+
+    assert from_udev() == expected
+    host.run("ln -s /dev/null /etc/udev/rules.d/65-sliced.rules; udevadm control --reload")
+    try:
+        host.run("udevadm trigger --settle -s block; slicectl reload")
+        assert set(from_udev().values()) == {""}
+        assert {node: disk_report(host, node)["Class"] for node in expected} == expected
+        assert {disk_report(host, node)["State"] for node in expected} == {"enforced"}
+    finally:
+        host.run("rm /etc/udev/rules.d/65-sliced.rules")
+
+
+def test_an_operators_rule_takes_effect_on_a_change_event(host):
+    node = host.plug(PlainDisk("mine"))
+    number = device_number(host, node)
+    await_iocost(host, node)
+
+    def rule(assignment):
+        host.write("/etc/udev/rules.d/66-lab.rules", f'ATTR{{serial}}=="mine", {assignment}\n')
+        host.run(f"udevadm control --reload; udevadm trigger --settle {node}")
+
+    rule('ENV{SLICED_CLASS}="nvme"')
+    host.wait_for(f"slicectl disks {node} | grep 'Class *nvme'")
+    rule('ENV{SLICED_MANAGE}="0"')
+    await_cgroup_file(host, "io.cost.qos", f"{number} enable=0 ctrl=auto .*")
+    await_cgroup_file(host, "io.cost.model", f"{number} ctrl=auto .*")
+    assert disk_report(host, node)["Reason"] == "udev-opt-out"
+
+
+def test_disks_that_cannot_take_iocost_are_listed_and_left_alone(host):
+    loop = host.run("truncate -s 64M /var/tmp/image; losetup --find --show /var/tmp/image").stdout.strip()
+    host.run(f"modprobe zram; echo 16M >/sys/block/zram0/disksize; dmsetup create top --table '0 2048 linear {loop} 0'")
+    try:
+        host.run("udevadm trigger --settle -s block")
+        for node, reason in (loop, "pseudo-disk"), ("/dev/zram0", "not-blk-mq"), ("/dev/dm-0", "stacked"):
+            host.wait_for(f"slicectl --json disks {node} | grep {reason}")
+            assert f"{device_number(host, node)} " not in cgroup_file(host, "io.cost.qos")
+
+        configure(host, f"[Disk scratch]\nMatchPath={loop}\n")
+        assert disk_report(host, loop)["WeightControl"] == "iocost"
+        configure(host, "")
+    finally:
+        host.run(f"dmsetup remove top; losetup -d {loop}; rmmod zram; rm /var/tmp/image")
+
+
+def test_drift_on_a_disk_is_repaired(host):
+    number = device_number(host, "/dev/vda")
+    before = cgroup_file(host, "io.cost.model")
+    host.run(f"echo '{number} rbps=4096' >{CGROUP}/io.cost.model; echo '{number} enable=0' >{CGROUP}/io.cost.qos")
+    await_iocost(host, "/dev/vda")
+    assert cgroup_file(host, "io.cost.model") == before
+
+
+def test_bfq_is_reported_and_never_switched_unasked(host):
+    node = host.plug(PlainDisk("bfq"))
+    scheduler = f"/sys/block/{node[5:]}/queue/scheduler"
+    host.run(f"modprobe bfq; echo bfq >{scheduler}; slicectl reload")
+    assert "[bfq]" in host.read(scheduler)
+    assert "bfq-with-iocost" in [finding["reason"] for finding in product.query(host, "status")["Findings"]]
+
+    host.run(f"slicectl set-disk {node} Manage=no; slicectl set workload IOWeight=300")
+    assert disk_report(host, node)["WeightControl"] == "bfq"
+    assert "counts as 118" in product.setting(host, "workload", "IOWeight")["message"]
+
+    refusal = host.run(f"slicectl set-disk {node} Manage=yes Scheduler=fastest", check=False)
+    assert refusal.returncode == 1 and 'no scheduler "fastest"' in refusal.stdout
+    assert disk_report(host, node)["WeightControl"] == "iocost"
+
+
+@pytest.mark.slow
+def test_a_disks_policy_follows_it_to_another_number(boot):
+    first, second = CappedDisk("first"), NamedDisk("second", model="Acme SSD 900 PRO 1TB", bus="sata")
+    guest = boot(disks=[second])
+    product.enable(guest)
+    old_node = guest.plug(first)
+    guest.run(f"slicectl set-disk /dev/disk/by-id/virtio-first CostModel='{MODEL}'")
+    configure(guest, f"[Disk ata]\nMatchModel=Acme SSD 900 PRO 1TB\nCostModel={first.true_model}\n")
+
+    guest.reboot()
+    assert disk_report(guest, guest.device(second))["CostModel"] == first.true_model
+    assert guest.plug(PlainDisk("stranger")) == old_node
+    new_node = guest.plug(first)
+    await_iocost(guest, new_node)
+    assert disk_report(guest, new_node)["CostModel"] == MODEL
+    assert disk_report(guest, old_node)["ModelSource"] == "class"
