@@ -9,3 +9,8 @@ install_data('sliced.catalog', install_dir: vendordir / 'systemd/catalog')
 install_data('org.sliced.Sliced1.conf', install_dir: datadir / 'dbus-1/system.d')
 install_data('org.sliced.Sliced1.xml', install_dir: datadir / 'dbus-1/interfaces')
 install_data('org.sliced.Sliced1.policy', install_dir: datadir / 'polkit-1/actions')
+
+scdoc = find_program('scdoc', required: get_option('man'))
+if scdoc.found()
+  subdir('man')
+endif

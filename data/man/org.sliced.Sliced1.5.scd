@@ -1,0 +1,379 @@
+org.sliced.Sliced1(5) "sliced"
+
+# NAME
+
+org.sliced.Sliced1 - the D-Bus API of sliced
+
+# DESCRIPTION
+
+*sliced*(8) owns *org.sliced.Sliced1* on the system bus. The object
+_/org/sliced/Sliced1_ has the interface *org.sliced.Sliced1.Manager* and an
+ObjectManager. Below it, each slice of the policy has *org.sliced.Sliced1.Slice*
+and each whole disk *org.sliced.Sliced1.Disk*. All properties are read-only and
+signal their changes. The introspection data is in
+_/usr/share/dbus-1/interfaces/org.sliced.Sliced1.xml_.
+
+Members, dictionary keys, tokens and errors are permanent; expect new ones.
+Messages are for people and may change. In strings, control characters and
+invalid UTF-8 are spelt \\xNN. Times are microseconds, sizes are bytes, and
+UINT64_MAX means no limit.
+
+A _slice_ argument is a name as in *sliced.conf*(5). A _disk_ is a kernel name, a
+node or one of udev's links.
+
+# MANAGER
+
+## Changing the policy
+
+*SetSlicePolicy*(s slice, a{sv} settings, a{sv} options) → a{sv}++
+*ResetSlicePolicy*(s slice, as keys, a{sv} options) → a{sv}++
+*SetDiskPolicy*(s disk, a{sv} settings, a{sv} options) → a{sv}++
+*ResetDiskPolicy*(s disk, as keys, a{sv} options) → a{sv}
+
+A call is checked and stored whole or not at all. The answer comes once the values
+are read back, or after 15 seconds with every key pending. Resetting removes the
+keys, or all for an empty list, so the next lower layer applies. A disk's settings
+are stored under its WWID, serial, bus path or node, the first that it has.
+
+_settings_ has the keys of *sliced.conf*(5), except *Force* and the *Match* keys.
+A value is one of:
+
+- *s* in config syntax, for any key;
+- any integer type, in bytes, microseconds or whole percent;
+- *b* for *Manage* and *AutoTune*;
+- *(st)*, *a(st)* or *as* for keys with a path, and *as* for *Units*; an empty array
+  is an empty value;
+- *a{st}* for *CostModel* and *CostQoS*.
+
+The _options_:
+
+*persistent* (b)
+	Changes the persistent layer, and removes the runtime values of what it sets
+	or resets. By default a call changes the runtime layer.
+
+*dry-run* (b)
+	Stores nothing and predicts the result.
+
+*force* (b)
+	As *Force=yes*, for this call's values.
+
+*expire-usec* (t)
+	The values expire after this time, at most 10 years. Only for setting runtime
+	values. A runtime value that they have replaced does not return.
+
+The result maps each key of the call to its worst state (s). A key that is now
+unmanaged counts as enforced; a reset of all keys leaves those out. It also has
+*settings*, *members*, *changes* and *findings* (aa{sv}); see DICTIONARIES.
+
+*Reload*()
+	Reads the config files and the persistent layer again, and ends a release.
+
+*Release*()
+	See *release* in *slicectl*(1).
+
+## Finding objects
+
+*ListSlices*() → a(so), *ListDisks*() → a(so)
+	Names and object paths. Slices come parents first.
+
+*GetSlice*(s slice) → o, *GetDisk*(s disk) → o
+
+## Borrowing a disk
+
+*AcquireDisk*(s disk, t usec) → h
+	sliced stops writing to the disk's settings, so that the caller can change
+	them to measure it. The model, QoS, scheduler, *nomerges* and write-back
+	throttling return when the descriptor's last copy closes, after _usec_ (at most
+	24 hours), on a release, or when the daemon restarts.
+
+## Pressure
+
+The _slice_ is any running slice, or "" for the host. The _resource_ is *cpu*,
+*memory* or *io*.
+
+*GetPressure*(s slice, s resource) → a{sv}
+	*some-avg10*, *some-avg60*, *some-avg300* (d, percent) and *some-total* (t),
+	and the same for *full*.
+
+*WatchPressure*(s slice, s resource, s kind, t threshold, t window) → u id
+	Watches for a stall of the _kind_ *some* or *full* that reaches the threshold
+	within a window of 2, 4, 6, 8 or 10 seconds. A slice of the policy need not be
+	running. The watch outlasts its slice, and ends with the caller's connection
+	or the daemon.
+
+*UnwatchPressure*(u id)
+
+Signal *PressureChanged*(u id, s slice, s resource, b above, a{sv} figures)
+	Sent to the watcher alone when the threshold is reached, and when a later
+	window stays below it. The figures are those of *GetPressure*, with *polling*
+	(b: the kernel took no trigger, so sliced samples) and *gone* (b: the slice
+	went away while above, and there are no figures).
+
+## Properties
+
+*Version* (s)
+
+*State* (s)
+	*active*, *degraded* (a finding is an error) or *released*.
+
+*Reasons* (as)
+	The tokens of the findings that are errors.
+
+*Findings* (aa{sv})
+	The most severe first.
+
+*CgroupMode* (s)
+	*unified*, *hybrid* or *legacy*.
+
+*IOController*, *MemoryController* (s)
+	*v2*, *v1* or *none*.
+
+*PressureAvailable* (b)
+
+# SLICE
+
+*Name*, *ControlGroup* (s)
+	The cgroup is "" while it does not exist.
+
+*State* (s)
+	The worst state in *Settings*. Members do not count.
+
+*Populated*, *UnitsShareIO* (b)
+	Whether it holds processes, and whether its units have the io controller.
+
+*IOWeight*, *CPUWeight* (t)
+	The kernel's values, managed or not. UINT64_MAX without the kernel's file. A
+	CPU weight of 0 is idle.
+
+*MemoryMin*, *MemoryLow*, *MemoryHigh*, *MemoryMax*, *MemorySwapMax* (t)
+	The kernel's values, managed or not.
+
+*EffectiveMemoryMin*, *EffectiveMemoryLow* (t)
+	The protection that its ancestors and *MemoryMax* leave.
+
+*Settings*, *Members* (aa{sv})
+
+# DISK
+
+*Name*, *Node*, *DeviceNumber* (s)
+	Such as sda, /dev/sda and 8:0.
+
+*Model*, *Firmware*, *Serial*, *WWID*, *Path*, *Class* (s), *Size* (t)
+	*Path* is udev's ID_PATH. What is unknown is "".
+
+*Managed* (b)
+	Whether the policy wants IOCost on it.
+
+*State*, *Reason*, *Message* (s)
+
+*WeightControl* (s)
+	What enforces weights: *iocost*, *bfq* or *none*.
+
+*ModelSource*, *Solution* (s)
+	*runtime*, *persistent*, *file*, *class*, or *hwdb* with the solution's name.
+	"" if not managed.
+
+*CostModel*, *CostQoS*, *Scheduler* (s), *WritebackThrottling* (b)
+	The kernel's values. The first two are "" while it chooses them itself.
+
+*Settings* (aa{sv})
+
+# DICTIONARIES
+
+Values are strings unless a type is given.
+
+Setting
+	*key*; *wanted*, in config syntax; *actual*, as read back, or ""; *state*,
+	*reason* and *message*; and the source.
+
+	A key with paths has an entry for each, with *path*, *disks* (as) and
+	*chain*, the way down to them, for people. *MemoryMin* and *MemoryLow* have
+	*effective* (t) and *limited-by*, a slice or "", once they can be read back.
+	With the reason *set-in-systemd*, *overridden-by* names the file.
+
+Member
+	*unit*; *assigned-as*, its name in *Units=*; *state*, *reason* and *message*;
+	the source; and, where they apply, *cgroup* and *overridden-by*.
+
+The source
+	*source* is the layer: *default*, *file*, *persistent* or *runtime*. A file's
+	value has *file* and *line* (t). A temporary one has *expires* (t), on
+	CLOCK_BOOTTIME.
+
+Change
+	*subject*, a slice, disk or service; *key*, a config key, a disk's kernel
+	file, *Slice*, or "io controller for its units"; *from* and *to*. An empty *to*
+	means unmanaged.
+
+Finding
+	*severity* (*error*, *warning* or *note*), *reason*, *message* and *subject*: a
+	slice, disk or file, or "" for the host.
+
+# STATES AND REASONS
+
+The states of settings, members and disks, best first, each with its reasons.
+
+## enforced
+
+The value reads back, or the service runs in its slice. The reason is "" or:
+
+- *bfq-weight*: under BFQ the weight counts as another number.
+- *limited-by-ancestor*, *limited-by-max*: only part of the protection counts.
+  If none does, the state is pending.
+
+## pending
+
+- *applying*: the disk is being set up.
+- *dry-run*: it would be set.
+- *lent*: see *AcquireDisk*.
+- *released*: it applies after a reload.
+- *resolving*, *path-missing*, *path-unresponsive*: the disks beneath the path are
+  not known yet, are not there, or gave no answer in 5 seconds.
+- *slice-inactive*: the slice is not running.
+- *weights-not-enforced*: no disk, or not this one, has IOCost.
+- *oomd-not-running*: the key needs systemd-oomd.
+
+For members:
+
+- *restart-needed*: it still runs in another slice.
+- *not-running*: it will start in this one.
+- *no-processes*: it is active without a process; assign what it starts.
+- *unit-not-found*: it is not installed, or is masked.
+- *not-enabled*: sliced.service is not enabled.
+- *daemon-reload-needed*: systemd has not read the assignment.
+
+## overridden
+
+- *set-in-systemd*: another file sets it.
+- *superseded*: a higher layer's path lies on the same disk, or *CostModel=*
+  outranks *Solution=*.
+- *manage-no*, *udev-opt-out*: *Manage=no* or SLICED_MANAGE=0.
+
+## unsupported
+
+- *cgroup-v1*, *controller-missing*, *iocost-missing*, *kernel-feature-missing*:
+  the host lacks the hierarchy, the controller, IOCost or the key's file.
+- *root-slice*: the root cgroup has no such file.
+- *filesystem-unsupported*: its I/O does not pass the io controller.
+- *stacked*, *multipath-member*: IOCost goes on a device below or above.
+- *not-blk-mq*, *nvme-multipath*: IOCost cannot attach.
+- *pseudo-disk*: it needs a section that names it.
+- *no-medium*: its size is 0.
+- *solution-unknown*: the disk has no such solution.
+- *not-implemented*: *AutoTune=*.
+
+## failed
+
+- *apply-failed*: systemd or the kernel refused, or the record was not written.
+- *read-back-differs*: the value was taken and does not read back.
+- *second-writer*: it does not stay, and repairs are slowed down.
+- *controller-disabled*: the slice does not have the controller.
+- *below-current-use*: the *MemoryMax=* needs force.
+- *conflict*: a stricter path of the same layer lies on the same disk.
+- *disk-stuck*: a write has not returned in 5 seconds.
+
+# FINDINGS
+
+## Errors
+
+- *cgroup-v1*, *io-controller-missing*, *memory-controller-missing*,
+  *iocost-missing*: what the host lacks.
+- *config-invalid*: a file is broken. A warning if it only made a reload fail.
+- *conflict*, *needs-force*, *too-many-slices*: see *sliced.conf*(5).
+- *protection-overcommitted*: a sum is too large. It can be a warning.
+- *setting-failed*, *setting-unsupported*, *disk-failed*: a slice's setting, or a
+  disk, is in that state.
+
+## Warnings
+
+- *pressure-unavailable*: PSI is off.
+- *protection-not-recursive*: the cgroup mount lacks memory_recursiveprot.
+- *bfq-with-iocost*: both share out one disk.
+- *buffered-writes-escape*: the cap holds only for direct writes.
+- *journal-stall*: the cap can stall others' fsync() on ext4.
+- *path-unstable*: the node may be another disk after a reboot.
+- *matches-every-disk*: a section has no *Match* key.
+- *slice-name-suspicious*: the name just misses a well-known one.
+- *value-suspicious*: a memory value is below 1 MiB.
+
+These reasons are also warnings, with the same meaning: *daemon-reload-needed*,
+*filesystem-unsupported*, *kernel-feature-missing*, *limited-by-ancestor*,
+*no-processes*, *not-enabled*, *not-implemented*, *nvme-multipath*,
+*oomd-not-running*, *path-missing*, *path-unresponsive*, *solution-unknown*,
+*unit-not-found* and *weights-not-enforced*.
+
+## Notes
+
+- *overridden*: a slice's setting or member is in that state.
+- *restart-needed*: lists the services that have yet to move.
+- *workload-empty*: workload.slice holds no process.
+- *matches-no-disk*: only from *slicectl check*.
+
+# ERRORS
+
+Each name starts with *org.sliced.Sliced1.Error.*
+
+- *InvalidName*: not a slice's name.
+- *InvalidSetting*: an unknown key, or a bad value or type.
+- *InvalidConfig*: a file is broken, or a reload found an error.
+- *Conflict*: the call would make the policy contradict itself, or overcommit
+  *MemoryMin*.
+- *NeedsForce*: see *force*.
+- *Overridden*: another file sets the key; the message names it.
+- *Released*: nothing can be set or reset until a reload.
+- *NoSuchSlice*: the policy does not name it or, for pressure, it is not running.
+- *NoSuchDisk*: no whole disk of that name is present.
+- *NoSuchWatch*: this connection has no such watch.
+- *NoStableIdentity*: a persistent value for a disk known only by its node.
+- *Busy*: the disk is lent or being set up.
+- *PressureUnavailable*: the kernel does not report it.
+- *QuotaExceeded*: see QUOTAS.
+- *StorageFailed*: a file could not be written; nothing has changed.
+- *Failed*: anything else, such as a release that is not complete.
+
+Other bad arguments give *org.freedesktop.DBus.Error.InvalidArgs*.
+
+# AUTHORISATION
+
+Anyone may read and watch. For changes, dry runs too, callers other than root need
+a polkit action. Each starts with *org.sliced.Sliced1.* and defaults to
+auth_admin.
+
+- *set-runtime*: setting or resetting a slice's runtime values.
+- *set-persistent*: the same for persistent ones.
+- *manage-disks*: *SetDiskPolicy*, *ResetDiskPolicy* and *AcquireDisk*. Persistent
+  values need *set-persistent* as well.
+- *reload*, *release*: the methods of those names.
+
+A refusal, or no answer from polkit, is *org.freedesktop.DBus.Error.AccessDenied*.
+If a password would help and the call allows no prompt, the error is
+*org.freedesktop.DBus.Error.InteractiveAuthorizationRequired*.
+
+# QUOTAS
+
+- Calls: 500 a second, in bursts of 5000, for each user but root.
+- Calls that wait for polkit: 16 for each user.
+- Pressure watches: 64 for each user, 4096 for root.
+- Values in one call: 1024.
+- Slices in the policy: see *sliced.conf*(5).
+
+# EXAMPLES
+
+Raise a weight for an hour:
+
+```
+busctl call org.sliced.Sliced1 /org/sliced/Sliced1 \\
+    org.sliced.Sliced1.Manager SetSlicePolicy 'sa{sv}a{sv}' \\
+    workload 1 IOWeight t 800 1 expire-usec t 3600000000
+```
+
+Read the host's I/O pressure:
+
+```
+busctl call org.sliced.Sliced1 /org/sliced/Sliced1 \\
+    org.sliced.Sliced1.Manager GetPressure ss '' io
+```
+
+# SEE ALSO
+
+*sliced*(8), *slicectl*(1), *sliced.conf*(5), *busctl*(1), *polkit*(8)

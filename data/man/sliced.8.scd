@@ -1,0 +1,178 @@
+sliced(8) "sliced"
+
+# NAME
+
+sliced - keep a host's important work running under I/O and memory contention
+
+# SYNOPSIS
+
+*systemctl enable --now sliced*
+
+*/usr/lib/sliced/sliced* [*--help* | *--version*]
+
+# DESCRIPTION
+
+*sliced* gives systemd slices their I/O weights, memory protection and limits,
+and gives each disk a cost model for IOCost, the kernel's proportional I/O
+controller. It reads every value back from the kernel and reports what is in
+force. *sliced.conf*(5) describes the policy, *slicectl*(1) the client and
+*org.sliced.Sliced1*(5) the bus API.
+
+It needs the unified cgroup hierarchy with the io and memory controllers. On any
+other host it starts, applies what it can and reports itself as degraded.
+
+## Slices
+
+Values go to systemd as runtime unit properties. sliced starts each slice that
+has one.
+
+A value that anything else has given systemd wins, whether from a unit file, a
+drop-in or *systemctl set-property*. An empty assignment there counts too. sliced
+withdraws its own value and reports the key as overridden, with the file.
+
+systemd enables the io controller for a slice's units only if one of them asks
+for it. In a slice with *IOWeight=* where none does, sliced starts the transient
+unit *sliced-io@*_NAME_*.service*, which asks for it and holds no process.
+
+## Services
+
+*sliced-generator* turns *Units=* into *Slice=* drop-ins, while sliced.service is
+enabled and not released. A service moves at its next start; sliced restarts
+none. A *Slice=* in the service's unit file or in a later drop-in wins.
+
+sliced asks systemd for a daemon-reload only when those drop-ins are out of date,
+and for a release.
+
+## Disks
+
+sliced follows udev and turns IOCost on for every whole disk with a blk-mq queue.
+It writes *io.cost.model*, *io.cost.qos* and, if told to, the scheduler. Where the
+model is not a class profile, it also turns off write-back throttling, unless
+*wbt_lat_usec* differs from the kernel's default.
+
+LVM, LUKS and md devices are controlled on the disks beneath them, dm-multipath on
+the multipath device. Loop, optical, floppy, null, MTD and eMMC boot devices are
+skipped unless a *[Disk]* section matches them by more than their class or "\*".
+IOCost cannot attach to zram, or to a disk under native NVMe multipath.
+
+## Drift
+
+A direct write to a kernel file that sliced manages is undone at once. After five
+repairs in quick succession, the wait doubles from 2 seconds up to 5 minutes.
+Every 90 seconds sliced also checks the disks, missing paths and the size of RAM.
+
+## Stopping and undoing
+
+Stopping the daemon undoes nothing, and a temporary setting does not expire until
+it runs again. A setting that leaves the policy is taken back, also if it left
+while the daemon was down. To remove sliced from a running host:
+
+```
+slicectl release
+systemctl disable --now sliced
+```
+
+## A broken config
+
+A reload with an error changes nothing. At start-up, the last good copy stands in
+for files that do not parse, or that contradict themselves where the copy does not.
+Without a copy the defaults apply. The service is then degraded until a reload
+succeeds.
+
+# UDEV PROPERTIES
+
+*SLICED_CLASS*
+	The class whose profile the disk gets when there is no better model.
+	_65-sliced.rules_ sets *nvme* for NVMe on PCIe; *hdd* or *sata-ssd*, by the
+	rotational flag, for ATA, SAS, USB and MMC; and *virtual* for the rest, which
+	includes emulated, cloud, network and RAID volumes. Any other value is ignored.
+
+*SLICED_MANAGE*
+	*0* leaves the disk alone, whatever the config says.
+
+*IOCOST_SOLUTIONS*, *IOCOST_MODEL_NAME*, *IOCOST_QOS_NAME*
+	Cost models from systemd's hardware database, where NAME is each solution in
+	upper case. sliced reads the properties and does not query the database.
+
+For example, in _/etc/udev/rules.d/66-sliced-local.rules_:
+
+```
+SUBSYSTEM=="block", ENV{ID_MODEL}=="PERC*", ENV{SLICED_CLASS}="hdd"
+```
+
+# KERNEL COMMAND LINE
+
+*sliced.enable=0*
+	Turns off the daemon and the generator for this boot.
+
+# SIGNALS
+
+*SIGHUP* reloads. *SIGTERM* and *SIGINT* stop the daemon.
+
+# ENVIRONMENT
+
+*SLICED_DEBUG*
+	If not empty, adds debug messages.
+
+*SLICED_ROOT*
+	A directory that is put before the paths of the host's files, for tests.
+
+# FILES
+
+*sliced.conf*(5) lists the files that an administrator writes. sliced writes these:
+
+_/etc/sliced/persistent.conf_
+	Persistent API changes. An edit applies at the next reload or persistent
+	change. Comments are not kept.
+
+_/run/sliced/runtime.conf_
+	Runtime API changes. Reloads do not read it. A section's *Expires=* is in
+	microseconds of CLOCK_BOOTTIME.
+
+_/var/lib/sliced/last-good-files.conf_, _last-good-persistent.conf_
+	The copies that stand in for a broken config.
+
+_/run/sliced/assignments.conf_
+	The *Units=* in force. The generator prefers it to the config, so a
+	daemon-reload does not pick up a half-finished edit.
+
+_/run/sliced/record/slices/SLICE_
+	What sliced has told systemd, in the groups *[Value]* and, during a change,
+	*[Previous]*. A drop-in counts as sliced's only while it matches.
+
+_/run/sliced/record/disks/DISK_
+	In *[Before]*, the disk's settings before sliced first wrote to it.
+
+_/run/sliced/released_
+	Exists while released.
+
+_/run/sliced/lock_
+	Held by the one process that may act on the records.
+
+_/run/systemd/generator/UNIT.d/00-sliced.conf_
+	The generator's drop-ins.
+
+The daemon's _.conf_ files have the syntax of *sliced.conf*(5) and start
+with "# sliced, format 1". Records are key files with *Format=1* in *[Record]*.
+Each file is replaced in one step.
+
+# MESSAGES
+
+These journal entries carry a *MESSAGE_ID*, and in *SLICED_SUBJECT* the slice,
+disk or file, if there is one. *journalctl -x* explains them. A finding is logged
+once for as long as it lasts.
+
+- *6f0e2b7c41d94a0b8c53a1e7d2f4b901*: The policy has changed.
+- *b3a85d1e9c7f4e62a04d6c28f1e97a52*: The config is invalid.
+- *1d74c9a0e5b34f8d9b26e8c3a7f05d13*: The host is degraded.
+- *84c2f6d3a1e045b7bd19f7a05c3e6824*: IOCost is on for a disk.
+- *e9517ab6c08d4c31a7f2d4b9630c1e75*: A setting is not in force.
+- *2ab8e04f7d6c49e3851c0b5fa9d37c46*: A setting is overridden.
+- *c6d31f8920ab4775be64a3d1e8f2b097*: Drift is being repaired.
+- *57f9b2c4e3a1406d92e8d7160bc4fa38*: A release has begun.
+- *a04e6d5b8f2c4b19837a95e2c1d0f6b9*: Any other warning or note.
+
+# SEE ALSO
+
+*slicectl*(1), *sliced.conf*(5), *org.sliced.Sliced1*(5),
+*systemd.resource-control*(5), *systemd.generator*(7)

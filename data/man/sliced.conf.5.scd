@@ -1,0 +1,282 @@
+sliced.conf(5) "sliced"
+
+# NAME
+
+sliced.conf - the policy for slices and disks
+
+# SYNOPSIS
+
+_/etc/sliced/sliced.conf_++
+_/etc/sliced/sliced.conf.d/\*.conf_++
+_/run/sliced/sliced.conf.d/\*.conf_++
+_/usr/lib/sliced/sliced.conf.d/\*.conf_
+
+# DESCRIPTION
+
+These files hold *[Slice]* and *[Disk]* sections for *sliced*(8). None has to
+exist. Test an edit with *slicectl check*, and apply it with *systemctl reload
+sliced*.
+
+```
+[Slice workload]
+IOWeight=800
+Units=postgresql@.service nginx.service
+
+[Slice backup]
+IOWriteBandwidthMax=/srv/data 50M
+Units=restic.service
+
+[Disk fast-ssd]
+MatchModel=Acme SSD 900*
+CostModel=rbps=480M rseqiops=8900 rrandiops=8500 \\
+          wbps=420M wseqiops=28000 wrandiops=21000
+```
+
+# PRECEDENCE
+
+_sliced.conf_ is read first, then the drop-ins of all three directories in the
+order of their names. Of files with one name only the first in the list above
+counts, so an empty file or a link to _/dev/null_ masks. Hidden files and other
+endings are ignored.
+
+The layers, lowest first:
+
+. *default*: see DEFAULTS.
+. *file*: these files.
+. *persistent*: API calls that last, such as *slicectl set*.
+. *runtime*: API calls for this boot, or for a time.
+
+Values that others have given systemd rank above all four; see *sliced*(8).
+
+A later value replaces an earlier one. Keys with a _path_ add up by path, and
+*Units=* by service. An empty value voids all earlier ones, the default too, and leaves
+the key unmanaged.
+
+# SYNTAX
+
+Files are UTF-8, or UTF-16 with a byte-order mark, with any line ends, and at
+most 4 MiB. Case does not matter in section types, keys and suffixes. Blanks
+around "=" are ignored.
+
+"#" or ";" starts a comment at the start of a line, or after a blank outside
+quotes. A backslash at the end continues a line. Single, double or typographic
+quotes keep blanks in a word. Within double quotes, \\" and \\\\ are the only
+escapes.
+
+An unknown key, an ambiguous value or a number out of range is an error, reported
+with file and line.
+
+Numbers
+	A fraction follows a point or a comma. Thousands may be grouped: 1,000,000 or
+	1 000. "1,500" is ambiguous.
+
+_memory_
+	Bytes, with K, M, G, T, P or E in 1024s. A trailing B changes nothing. Or a
+	share of RAM, with an optional ceiling: *10% max=768M*. Rounded down to
+	pages.
+
+_bandwidth_
+	Bytes a second, with the same suffixes in 1000s. Ki, Mi and so on count in
+	1024s. It may end in B, /s or both: *50M*, *50MiB/s*.
+
+_iops_
+	A count in 1000s that may end in IOPS or /s: *500*, *10K*.
+
+_time_
+	Terms in us, ms, s, min (or m), h, d and w: *25ms*, *1h 30min*. A bare number
+	counts in seconds. A capital M is refused, as systemd reads it as months.
+
+_boolean_
+	yes, y, true, on or 1; no, n, false, off or 0.
+
+The *Memory* keys, the I/O limits and *CPUQuota=* also take *infinity* or *max*.
+
+# [SLICE NAME]
+
+_NAME_ may leave out ".slice". A dash nests: workload-db lies in workload.slice.
+*init.scope* counts as a slice. The root slice, "-", has no cgroup files for these
+keys and takes only the *ManagedOOM* ones. Sections of one name merge. A policy
+may name 4096 slices.
+
+Except for *Units=* and *Force=*, the keys mean what they do in
+*systemd.resource-control*(5).
+
+## I/O
+
+*IOWeight=*_1..10000_
+	The share among siblings, on disks with IOCost or BFQ.
+
+*IODeviceWeight=*_path_ _1..10000_
+	The same for single disks, which need IOCost.
+
+*IOReadBandwidthMax=*, *IOWriteBandwidthMax=*_path_ _bandwidth_
+	At least 2.
+
+*IOReadIOPSMax=*, *IOWriteIOPSMax=*_path_ _iops_
+	From 2 to 4294967294.
+
+*IODeviceLatencyTargetSec=*_path_ _time_
+	From 1us to 1min. Needs CONFIG_BLK_CGROUP_IOLATENCY.
+
+A _path_ is any absolute path, device node or link, one a line. It resolves through
+partitions, LVM, LUKS, md, btrfs and overlays to whole disks, again after each
+hotplug or mount. The value holds on each of those disks separately, for all of
+the slice's I/O to it. While nothing is mounted on a mount point, it stands for
+the disk that holds the directory. Paths on ZFS, NFS, FUSE and tmpfs cannot be
+enforced.
+
+Where two paths lie on one disk, the higher layer wins. Within a layer, different
+values are a conflict; if one arises later, the lower value applies.
+
+A write cap covers buffered writes on ext2, ext3, ext4 (except with data=journal),
+XFS, btrfs and F2FS. On ext4 with data=ordered, other slices' fsync() can wait for
+the capped writes; prefer *IOWeight=* there.
+
+## Memory
+
+*MemoryMin=*, *MemoryLow=*_memory_
+	Protection from reclaim. Ancestors need it too: sliced reports the smallest
+	value on the way to the root, *MemoryMax=* included, as the effective one.
+
+*MemoryHigh=*, *MemoryMax=*_memory_
+	At least 64K.
+
+*MemorySwapMax=*_memory_
+	A percentage is of RAM, not of swap.
+
+Protection above a slice's *MemoryHigh=* or *MemoryMax=* is an error, unless it is
+a default. So is a finite *MemoryHigh=* above *MemoryMax=*. The protection of
+siblings is summed, and compared with their parent's values or, at the top, with
+RAM less huge pages. *MemoryMin=* beyond RAM or the parent's *MemoryMax=* is an
+error; any other excess is a warning.
+
+## CPU
+
+*CPUWeight=*_1..10000_|*idle*
+
+*CPUQuota=*_percent_
+	A whole percentage of one CPU, with its % sign.
+
+## systemd-oomd
+
+These do nothing unless systemd-oomd runs. The defaults are systemd's.
+
+*ManagedOOMSwap=*, *ManagedOOMMemoryPressure=auto*|*kill*
+
+*ManagedOOMMemoryPressureLimit=*_0%..100%_
+
+*ManagedOOMPreference=none*|*avoid*|*omit*
+
+## Members and safety
+
+*Units=*_service_...
+	Services, templates, instances or aliases to run in the slice, parted by
+	blanks or commas. ".service" may be left out. If a service is in two slices,
+	the higher layer wins; within a layer that is a conflict.
+
+*Force=*_boolean_
+	Allows this section's hard limits where they could hurt the host. Hard limits
+	are the I/O limits, *MemoryHigh=*, *MemoryMax=*, *MemorySwapMax=* and
+	*CPUQuota=*. Without it, one on the root slice, on init.scope or within
+	hostcritical.slice is an error, and a *MemoryMax=* below the slice's current
+	use is not applied.
+
+# [DISK NAME]
+
+_NAME_ is a label. All sections that match a disk merge, and the last wins key by
+key. A section without *Match* keys takes those of the last earlier section of its
+name in the same layer. If there are none, it matches every disk.
+
+## Matching
+
+Each key takes one glob, which cannot be empty, and all that are given must match.
+*slicectl disks* _DISK_ shows a disk's values.
+
+*MatchModel=*, *MatchFirmware=*, *MatchSerial=*, *MatchWWID=*
+	Case does not matter, and blanks and underscores count alike. The model is
+	tried as udev and as sysfs spell it.
+
+*MatchPath=*
+	Tried on the kernel name, the node, each link in _/dev_ and udev's ID_PATH.
+
+*MatchClass=*
+	Tried on the class: *hdd*, *sata-ssd*, *nvme* or *virtual*.
+
+## Settings
+
+The model comes from the first of *CostModel=*, a solution in the hardware
+database, and the profile of the disk's class.
+
+*CostModel=rbps= rseqiops= rrandiops= wbps= wseqiops= wrandiops=*
+	What the disk can do: _bandwidth_, then sequential and random 4 KiB _iops_,
+	for reads and for writes. All six are needed, each at least 1.
+
+	A section that sets the model discards the *CostQoS=* of all earlier ones.
+	Without a QoS, the rate is held at 95% of the model: rlat=5000 wlat=5000
+	min=95 max=95.
+
+*CostQoS=rpct= rlat= wpct= wlat= min= max=*
+	*rpct* and *wpct* are the percentiles (0 to 100, default 0 for no target) of
+	reads and writes that should end within *rlat* and *wlat* (a _time_; bare
+	numbers are microseconds, default 25000). *min* and *max* bound the rate, in
+	percent of the model (1 to 10000, which are the defaults). On its own it
+	replaces the QoS of a solution or a profile.
+
+Both take a line pasted from *io.cost.model*, *io.cost.qos* or the kernel's
+iocost_coef_gen.py. The device number, ctrl=, model=linear and enable=1 are
+ignored.
+
+*Solution=*_name_
+	Which of the hardware database's solutions to use. Without it, or if the disk
+	has no such solution, the first of isolated-bandwidth, isolation, bandwidth
+	and naive applies, or else the first that is listed.
+
+*Scheduler=*_name_
+	The I/O scheduler, such as none or mq-deadline. By default it is not changed.
+
+*Manage=*_boolean_
+	*no* restores the disk's settings and leaves it alone. The default is yes.
+
+*AutoTune=no*|*yes*|*observe*
+	Reserved. *yes* and *observe* are reported as unsupported.
+
+# DEFAULTS
+
+[[ *Slice*
+:[ *IOWeight*
+:[ *MemoryLow*
+:[ *MemoryMin*
+|  workload
+:  500
+:  75%
+:  -
+|  hostcritical
+:  100
+:  10% max=768M
+:  4% max=64M
+|  system
+:  50
+:  -
+:  -
+|  user
+:  50
+:  5% max=512M
+:  -
+|  init.scope
+:  -
+:  -
+:  16M
+
+hostcritical holds those of sliced, ssh, sshd, dbus, dbus-broker, polkit,
+systemd-journald, systemd-udevd, systemd-logind and systemd-oomd that are
+installed. SSH sessions run in user.slice.
+
+A class profile is made to do little harm on a disk that it does not fit. For
+weights that hold, give the disk its own *CostModel=*.
+
+The defaults and the profiles are compiled in. _/usr/share/sliced/defaults.conf_
+and _/usr/share/sliced/disk-classes.conf_ are copies for reading.
+
+# SEE ALSO
+
+*sliced*(8), *slicectl*(1), *org.sliced.Sliced1*(5), *systemd.resource-control*(5)
