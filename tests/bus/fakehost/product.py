@@ -1,0 +1,65 @@
+"""The only way in which tests start the product: always inside the fake host."""
+
+import re
+import signal
+import subprocess
+
+from fakehost.bus import UMOCKDEV
+from fakehost.waiting import PATIENCE
+
+COMPLAINT = re.compile(r"Sanitizer|runtime error:|CRITICAL|Not confined")
+_SANITIZER_OPTIONS = "exitcode=98:halt_on_error=1:print_stacktrace=1"
+
+
+class Product:
+    def __init__(self, build, shim, root, bus):
+        assert root.name.startswith("umockdev.") and shim.is_file()
+        self.programs = build / "src"
+        self.log_file = root / "log"
+        self.log_file.touch()
+        self.daemon = None
+        # Nothing is inherited. The shim ends any process whose root or bus is another one.
+        self.environment = {
+            "SLICED_ROOT": str(root),
+            "UMOCKDEV_DIR": str(root),
+            "DBUS_SYSTEM_BUS_ADDRESS": bus.address,
+            "FAKE_HOST_SOCKETS": str(bus.directory),
+            "LD_PRELOAD": f"{shim}:{UMOCKDEV}",
+            "ASAN_OPTIONS": f"{_SANITIZER_OPTIONS}:verify_asan_link_order=0",
+            "UBSAN_OPTIONS": _SANITIZER_OPTIONS,
+            "G_DEBUG": "fatal-criticals",
+            "G_SLICE": "always-malloc",
+            "LC_ALL": "C.UTF-8",
+        }
+
+    def log(self):
+        return self.log_file.read_text(errors="replace")
+
+    def run(self, program, *arguments, status=0):
+        result = subprocess.run(
+            [self.programs / program, *arguments],
+            env=self.environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE,
+        )
+        assert not COMPLAINT.search(result.stderr), result.stderr
+        assert result.returncode == status, result.stdout + result.stderr
+        return result
+
+    def start_daemon(self, **environment):
+        assert not self.daemon
+        with self.log_file.open("a") as log:
+            self.daemon = subprocess.Popen(
+                [self.programs / "sliced"], env=environment | self.environment, stdin=subprocess.DEVNULL, stderr=log
+            )
+
+    def stop_daemon(self, how=signal.SIGTERM):
+        daemon, self.daemon = self.daemon, None
+        daemon.send_signal(how)
+        try:
+            status = daemon.wait(PATIENCE)
+        finally:
+            daemon.kill()
+        assert status == (-how if how == signal.SIGKILL else 0), f"sliced ended with {status}:\n{self.log()}"

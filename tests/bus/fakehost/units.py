@@ -1,0 +1,180 @@
+"""What systemd does with unit files and cgroups, as far as sliced depends on it."""
+
+import contextlib
+from dataclasses import dataclass, field
+
+from fakehost.kernel import device_lines
+
+UNLIMITED = 2**64 - 1
+RUNTIME_CONTROL = "/run/systemd/system.control"
+PERSISTENT_CONTROL = "/etc/systemd/system.control"
+GENERATED = "/run/systemd/generator"
+SEARCH_PATH = (PERSISTENT_CONTROL, RUNTIME_CONTROL, "/etc/systemd/system", GENERATED, "/usr/lib/systemd/system")
+
+IO_LIMITS = {
+    "IOReadBandwidthMax": "rbps",
+    "IOWriteBandwidthMax": "wbps",
+    "IOReadIOPSMax": "riops",
+    "IOWriteIOPSMax": "wiops",
+}
+PER_DEVICE = {*IO_LIMITS, "IODeviceWeight", "IODeviceLatencyTargetSec"}
+MEMORY = {
+    "MemoryMin": ("memory.min", "0"),
+    "MemoryLow": ("memory.low", "0"),
+    "MemoryHigh": ("memory.high", "max"),
+    "MemoryMax": ("memory.max", "max"),
+    "MemorySwapMax": ("memory.swap.max", "max"),
+}
+CHOICES = {"ManagedOOMSwap": "auto", "ManagedOOMMemoryPressure": "auto", "ManagedOOMPreference": "none"}
+
+
+@dataclass
+class Unit:
+    name: str
+    fragment: str = ""
+    drop_ins: list = field(default_factory=list)
+    settings: dict = field(default_factory=dict)  # a per-device key holds {path: value}
+    active: bool = False
+    cgroup: str = ""  # of a running service
+
+    def assign(self, key, value):
+        if not value:
+            self.settings.pop(key, None)
+        elif key in PER_DEVICE:
+            path, number = value.split()
+            self.settings.setdefault(key, {})[path] = number
+        else:
+            self.settings[key] = value
+
+    def devices(self, key):
+        return {path.removeprefix("/dev/block/"): value for path, value in self.settings.get(key, {}).items()}
+
+    @property
+    def slice(self):
+        return self.settings.get("Slice", "system.slice")
+
+
+def spell(name, value):
+    """A bus property as (the name in its drop-in's file name, its key, its values in unit file syntax)."""
+    if name == "IODeviceLatencyTargetUSec":
+        return name, "IODeviceLatencyTargetSec", [f"{path} {usec:d}us" for path, usec in value] or [""]
+    if name in PER_DEVICE:
+        return name, name, [f"{path} {number:d}" for path, number in value if number != UNLIMITED] or [""]
+    if name == "CPUQuotaPerSecUSec":
+        return "CPUQuota", "CPUQuota", ["" if value == UNLIMITED else f"{value / 10_000:.2f}%"]
+    if name == "ManagedOOMMemoryPressureLimit":
+        return name, name, [f"{value * 100 / (2**32 - 1):.2f}%"]
+    if name in CHOICES:
+        return name, name, [str(value)]
+    if name in MEMORY:
+        return name, name, ["infinity" if value == UNLIMITED else f"{value:d}"]
+    if name in ("IOWeight", "CPUWeight"):
+        return name, name, ["" if value == UNLIMITED else f"{value:d}"]
+    raise KeyError(name)
+
+
+class Units:
+    def __init__(self, kernel):
+        self.kernel = kernel
+        self.loaded = {}
+        for name in ("init.scope", "system.slice", "user.slice"):
+            self.start(name)
+
+    def _real(self, path):
+        return self.kernel.root / path.lstrip("/")
+
+    def get(self, name):
+        if name not in self.loaded:
+            self.loaded[name] = Unit(name)
+            self._load(self.loaded[name])
+        return self.loaded[name]
+
+    def _load(self, unit):
+        names = [unit.name, *([unit.name.split("@")[0] + "@.service"] if "@" in unit.name else [])]
+        places = [f"{directory}/{name}" for name in names for directory in SEARCH_PATH]
+        unit.fragment = next((place for place in places if self._real(place).exists()), "")
+        by_name = {
+            file.name: f"{place}.d/{file.name}"
+            for place in reversed(places)
+            for file in self._real(place + ".d").glob("*.conf")
+        }
+        unit.drop_ins = [by_name[name] for name in sorted(by_name)]
+        unit.settings = {}
+        for path in filter(None, [unit.fragment, *unit.drop_ins]):
+            for line in self._real(path).read_text().splitlines():
+                if "=" in line and not line.startswith("#"):
+                    unit.assign(*line.split("=", 1))
+
+    def reload(self):
+        for unit in self.loaded.values():
+            self._load(unit)
+            if unit.active:
+                self._realize(unit)
+
+    def start(self, name):
+        unit = self.get(name)
+        unit.active = True
+        self._realize(unit)
+        if name.endswith(".service") and self.kernel.mode == "unified":
+            parent = self.kernel.cgroup(unit.slice)
+            self.start(unit.slice)
+            self.kernel.make_cgroup(parent / name)
+            self.kernel.write(parent / "cgroup.events", "populated 1\nfrozen 0")
+            unit.cgroup = f"/{parent.relative_to(self.kernel.cgroups)}/{name}"
+
+    def stop(self, name):
+        unit = self.get(name)
+        directory = self.kernel.cgroups / unit.cgroup[1:] if unit.cgroup else self.kernel.cgroup(name)
+        unit.active, unit.cgroup = False, ""
+        self.kernel.remove_cgroup(directory)
+
+    def enable_io_below(self, name, enabled):
+        self.kernel.write(self.kernel.cgroup(name) / "cgroup.subtree_control", "io memory" if enabled else "memory")
+
+    def set_properties(self, name, runtime, properties):
+        unit = self.get(name)
+        for stem, key, values in [spell(*item) for item in properties]:
+            for value in values:
+                unit.assign(key, value)
+            if key in PER_DEVICE:
+                values = ["", *(f"{path} {value}" for path, value in unit.settings.get(key, {}).items())]
+
+            path = f"{RUNTIME_CONTROL if runtime else PERSISTENT_CONTROL}/{name}.d/50-{stem}.conf"
+            section = name.rsplit(".", 1)[1].capitalize()
+            self._real(path).parent.mkdir(parents=True, exist_ok=True)
+            draft = self._real(path).with_name(".draft")
+            draft.write_text(f"[{section}]\n" + "".join(f"{key}={value}\n" for value in values))
+            draft.rename(self._real(path))
+            if path not in unit.drop_ins:
+                unit.drop_ins.append(path)
+        self._realize(unit)
+
+    def _realize(self, unit):
+        if unit.name.endswith(".service") or unit.name == "-.slice":
+            return
+        directory = self.kernel.cgroup(unit.name)
+        self.kernel.make_cgroup(directory)
+        for file, text in self._attributes(unit, directory):
+            # systemd only logs what the kernel refuses.
+            with contextlib.suppress(OSError):
+                self.kernel.write(directory / file, text)
+
+    def _attributes(self, unit, directory):
+        settings = unit.settings
+        yield "io.weight", f"default {settings.get('IOWeight', 100)}"
+        yield "cpu.weight", settings.get("CPUWeight", "100")
+        quota = settings.get("CPUQuota")
+        yield "cpu.max", f"{round(float(quota[:-1]) * 1000) if quota else 'max'} 100000"
+        for key, (file, neutral) in MEMORY.items():
+            yield file, settings.get(key, neutral).replace("infinity", "max")
+
+        # A device that leaves these two keys keeps its value in the kernel.
+        for device, weight in unit.devices("IODeviceWeight").items():
+            yield "io.weight", f"{device} {weight}"
+        for device, target in unit.devices("IODeviceLatencyTargetSec").items():
+            yield "io.latency", f"{device} target={target.removesuffix('us')}"
+
+        limits = {field: unit.devices(key) for key, field in IO_LIMITS.items()}
+        before = device_lines(directory / "io.max") if (directory / "io.max").exists() else {}
+        for device in set(before).union(*limits.values()):
+            yield "io.max", " ".join([device, *(f"{field}={on.get(device, 'max')}" for field, on in limits.items())])
