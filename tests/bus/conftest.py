@@ -1,5 +1,4 @@
 import os
-import pwd
 import subprocess
 import tempfile
 from pathlib import Path
@@ -97,4 +96,4 @@ def sliced(host, disk):
 
 @pytest.fixture
 def nobody(host):
-    return host.connect(pwd.getpwnam("nobody").pw_uid)
+    return host.connect("nobody")

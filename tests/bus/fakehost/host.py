@@ -3,6 +3,7 @@
 import contextlib
 import json
 import os
+import pwd
 import signal
 from pathlib import Path
 
@@ -98,8 +99,8 @@ class Host:
     def control_files(self):
         return sorted(self.path("/run/systemd/system.control").glob("*/*.conf"))
 
-    def connect(self, uid=0):
-        self._clients.append(Client(self.bus.address, uid))
+    def connect(self, user="root"):
+        self._clients.append(Client(self.bus.address, pwd.getpwnam(user).pw_uid))
         return self._clients[-1]
 
     def start(self, **environment):

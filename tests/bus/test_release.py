@@ -1,0 +1,73 @@
+"""Stopping undoes nothing, and a release undoes everything."""
+
+import signal
+
+import pytest
+
+from fakehost.client import refused
+from fakehost.disks import MODEL, OTHER_MODEL
+
+CONFIG = f"""
+[Slice system]
+MemoryHigh=4G
+CPUQuota=200%
+IODeviceWeight=/srv 70
+IOWriteBandwidthMax=/srv 50M
+IODeviceLatencyTargetSec=/srv 25ms
+
+[Disk acme]
+MatchModel=Acme*
+CostModel={MODEL}
+Scheduler=none
+"""
+
+
+def snapshot(host, disk):
+    directories = [disk.sysfs / "queue", *map(host.kernel.cgroup, ("system.slice", "user.slice", "init.scope"))]
+    files = [file for directory in directories for file in directory.iterdir() if file.is_file()]
+    files += [*host.kernel.cgroups.glob("io.cost.*"), *host.path("/run/systemd").rglob("*.conf")]
+    return {file: file.read_text() for file in files}
+
+
+@pytest.fixture
+def as_found(host, disk):
+    """A host with settings of its own, before the daemon starts."""
+    host.poke(host.kernel.cgroups / "io.cost.model", f"8:0 {OTHER_MODEL}")
+    host.set_property("user.slice", True, CPUWeight=33)
+    host.configure(CONFIG)
+    host.enable()
+    return snapshot(host, disk)
+
+
+@pytest.mark.parametrize("daemon", ["running", "stopped", "killed"])
+def test_a_release_restores_everything_until_a_reload(host, disk, as_found, daemon):
+    assert host.start().state() == ("active",)
+    managed = snapshot(host, disk)
+    assert managed != as_found
+    if daemon != "running":
+        host.stop(signal.SIGKILL if daemon == "killed" else signal.SIGTERM)
+    assert host.json("release", "--dry-run")["Changes"]
+    assert snapshot(host, disk) == managed
+
+    assert host.json("release") == {"Released": True}
+    assert snapshot(host, disk) == as_found
+
+    sliced = host.restart() if daemon == "running" else host.start()
+    assert sliced.state() == ("released",)
+    with refused("Released"):
+        sliced.set("workload", {"IOWeight": 800})
+    assert snapshot(host, disk) == as_found
+
+    sliced.reload()
+    assert snapshot(host, disk) == managed
+
+
+def test_a_release_that_fails_says_so_and_can_be_repeated(host, disk, sliced):
+    host.systemd.control("RefuseProperties", "s", "Not today.")
+    assert "Not today." in host.slicectl("release", status=1).stderr
+    host.stop()
+    assert "Not today." in host.slicectl("release", status=1).stderr
+
+    host.systemd.control("RefuseProperties", "s", "")
+    host.slicectl("release")
+    assert (host.weight("workload.slice"), disk.iocost, host.control_files()) == (100, False, [])
