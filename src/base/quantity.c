@@ -1,5 +1,7 @@
 #include "base/quantity.h"
 
+#include "base/text.h"
+
 #define DIGITS "0123456789"
 #define FRACTION_DIGITS_MAX 9
 
@@ -61,6 +63,11 @@ static int read_decimal(const char *text, const char **cursor, Decimal *ret, cha
     return 0;
 }
 
+/* "2.000" is two thousand in much of the world. */
+static bool is_whole(Decimal number) {
+    return number.numerator == 0 && number.denominator != 1000;
+}
+
 /* Rounds down. UINT64_MAX is kept free to mean "no limit". */
 static int scale(const char *text, Decimal number, uint64_t unit, uint64_t *ret, char **error) {
     uint64_t fraction = unit / number.denominator * number.numerator +
@@ -99,11 +106,11 @@ static int parse_scaled(const char *text, SizeBase base, const char *const *endi
         return r;
 
     uint64_t multiplier = read_multiplier(&at, base);
-    g_autofree char *ending = g_strstrip(g_ascii_strdown(at, -1));
+    g_auto(GStrv) words = text_split(at, " \t\n");
+    g_autofree char *tight = g_strjoinv("", words), *ending = g_ascii_strdown(tight, -1);
     if (*ending && !string_in(ending, endings))
         return fail(error, -EINVAL, "\"%s\" has an unknown unit: write it like %s", text, example);
-    /* "2.000" is two thousand in much of the world. */
-    if (multiplier == 1 && (number.numerator != 0 || number.denominator == 1000))
+    if (multiplier == 1 && !is_whole(number))
         return fail(error, -EINVAL, "\"%s\" is not a whole number", text);
     return scale(text, number, multiplier, ret, error);
 }
@@ -114,7 +121,7 @@ int parse_count(const char *text, uint64_t *ret, char **error) {
     int r = read_decimal(text, &at, &number, error);
     if (r < 0)
         return r;
-    if (*at || number.numerator != 0 || number.denominator == 1000)
+    if (*at || !is_whole(number))
         return fail(error, -EINVAL, "\"%s\" is not a whole number", text);
     return scale(text, number, 1, ret, error);
 }
@@ -124,8 +131,8 @@ int parse_size(const char *text, SizeBase base, uint64_t *ret, char **error) {
 }
 
 int parse_bandwidth(const char *text, uint64_t *ret, char **error) {
-    return parse_scaled(text, SIZE_DECIMAL, STRINGS("b", "/s", "b/s", "/sec", "b/sec"), "50M or 50MiB/s, in bytes", ret,
-                        error);
+    return parse_scaled(text, SIZE_DECIMAL, STRINGS("b", "bytes", "/s", "b/s", "bytes/s", "/sec", "b/sec", "bytes/sec"),
+                        "50M or 50MiB/s, in bytes", ret, error);
 }
 
 int parse_iops(const char *text, uint64_t *ret, char **error) {
@@ -147,15 +154,15 @@ int parse_percent(const char *text, uint64_t *ret, char **error) {
 
 static const struct {
     uint64_t usec;
-    const char *names[6]; /* the first is printed */
+    const char *names[7]; /* the first is printed */
 } time_units[] = {
     {USEC_PER_MINUTE * 60 * 24 * 7, {"w", "week", "weeks"}},
     {USEC_PER_MINUTE * 60 * 24, {"d", "day", "days"}},
     {USEC_PER_MINUTE * 60, {"h", "hr", "hour", "hours"}},
     {USEC_PER_MINUTE, {"min", "m", "minute", "minutes"}},
     {USEC_PER_SEC, {"s", "sec", "second", "seconds"}},
-    {USEC_PER_MSEC, {"ms", "msec"}},
-    {1, {"us", "usec", "µs", "μs"}},
+    {USEC_PER_MSEC, {"ms", "msec", "millisecond", "milliseconds"}},
+    {1, {"us", "usec", "µs", "μs", "microsecond", "microseconds"}},
 };
 
 static uint64_t find_time_unit(const char *name, size_t length) {
@@ -185,6 +192,8 @@ int parse_timespan(const char *text, uint64_t bare_unit, uint64_t *ret, char **e
         uint64_t unit = first && !*at ? bare_unit : find_time_unit(at, length), term;
         if (unit == 0)
             return fail(error, -EINVAL, "\"%s\" is not a time span: write it like 25ms, 90s or 1h 30min", text);
+        if (unit == 1 && !is_whole(number))
+            return fail(error, -EINVAL, "\"%s\" is not a whole number of microseconds", text);
         r = scale(text, number, unit, &term, error);
         if (r < 0)
             return r;

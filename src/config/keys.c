@@ -85,6 +85,8 @@ static const char *suggest(SectionType section, const char *name) {
 
     if (section == SECTION_DISK && g_str_has_suffix(name, "rbps"))
         return keys[KEY_COST_MODEL].name;
+    if (section == SECTION_SLICE && text_distance(name, "Force") == 1)
+        return "Force";
 
     for (KeyId key = 0; key < N_KEYS; key++) {
         if (key_section(key) != section)

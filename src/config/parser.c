@@ -91,10 +91,27 @@ static int parse_force(Parser *parser, const char *value, char **error) {
     return 0;
 }
 
-/* In "Units=a.service ; b.service" the semicolon may start a comment or part a list. */
-static bool comment_may_be_a_service(const char *comment) {
+/* In "Units=a.service ; b.service" and "CostQoS=min=50 ; max=90" the semicolon may start a comment or part a list. */
+static bool comment_may_continue_list(KeyId key, const char *comment) {
     g_auto(GStrv) words = comment && *comment == ';' ? text_split(comment, "; \t,") : NULL;
-    return words && words[0] && g_str_has_suffix(words[0], ".service");
+    if (!words || !words[0])
+        return false;
+    if (key == KEY_COST_MODEL || key == KEY_COST_QOS)
+        return strchr(words[0], '=') || (words[1] && words[1][0] == '=');
+    return key == KEY_UNITS && g_str_has_suffix(words[0], ".service");
+}
+
+static int check_match(const Section *section, const Setting *match, char **error) {
+    const Setting *earlier = settings_find(section->settings, match->key);
+    const char *name = keys[match->key].name;
+
+    /* Dropping it would widen the section to other disks. */
+    if (match->unset)
+        return fail(error, -EINVAL, "%s= is empty: give a pattern, or remove the line", name);
+    /* It may mean either, both or only the last. */
+    if (earlier && !streq(earlier->text, match->text))
+        return fail(error, -EINVAL, "%s= is given twice: give one pattern, or a section for each", name);
+    return 0;
 }
 
 static int parse_assignment(Parser *parser, const Line *line, char **error) {
@@ -111,19 +128,18 @@ static int parse_assignment(Parser *parser, const Line *line, char **error) {
     int r = key_find(parser->section->type, line->name, &key, error);
     if (r < 0)
         return r;
-    if (key == KEY_UNITS && comment_may_be_a_service(line->comment))
-        return fail(error, -EINVAL,
-                    "Units=: \"%.60s\" is ambiguous: part services by blanks, or start a comment with #",
-                    line->comment);
+    if (comment_may_continue_list(key, line->comment))
+        return fail(error, -EINVAL, "%s=: \"%.60s\" is ambiguous: part a list by blanks, or start a comment with #",
+                    keys[key].name, line->comment);
 
     g_autoptr(GPtrArray) settings = settings_new();
     g_autofree char *cause = NULL;
     r = value_parse(key, line->value, parser->origin, settings, &cause);
     if (r < 0)
         return fail(error, r, "%s=: %s", keys[key].name, cause);
-    /* Dropping it would widen the section to other disks. */
-    if (key_is_match(key) && settings_find(settings, key)->unset)
-        return fail(error, -EINVAL, "%s= is empty: give a pattern, or remove the line", keys[key].name);
+    r = key_is_match(key) ? check_match(parser->section, settings_find(settings, key), error) : 0;
+    if (r < 0)
+        return r;
 
     FOREACH (const Setting, setting, settings)
         settings_put(parser->section->settings, setting);

@@ -1,12 +1,16 @@
 #include "config/syntax.h"
 
-#define NO_BREAK_SPACE "\xc2\xa0"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
+/* Text pasted from a page or a word processor brings no-break and thin spaces, above all before a % sign. */
 static size_t blank_length(const char *text) {
     if (*text == ' ' || *text == '\t')
         return 1;
-    return strncmp(text, NO_BREAK_SPACE, 2) == 0 ? 2 : 0;
+
+    gunichar c = g_utf8_get_char_validated(text, -1);
+    return g_unichar_validate(c) && g_unichar_type(c) == G_UNICODE_SPACE_SEPARATOR
+               ? (size_t)(g_utf8_next_char(text) - text)
+               : 0;
 }
 
 static const char *skip_blanks(const char *text) {
@@ -17,13 +21,9 @@ static const char *skip_blanks(const char *text) {
 
 static char *trimmed(const char *start, const char *end) {
     start = MIN(skip_blanks(start), end);
-    for (;;)
-        if (end > start && blank_length(end - 1) == 1)
-            end -= 1;
-        else if (end - start >= 2 && blank_length(end - 2) == 2)
-            end -= 2;
-        else
-            return g_strndup(start, (size_t)(end - start));
+    for (const char *last; (last = g_utf8_find_prev_char(start, end)) && last + blank_length(last) == end;)
+        end = last;
+    return g_strndup(start, (size_t)(end - start));
 }
 
 /* If a quote opens at *cursor, moves past its end and appends what it holds. Returns 0 if none opens there. */

@@ -65,6 +65,10 @@ char *setting_describe(const Setting *setting) {
     return g_strdup_printf("%s=%s (%s)", keys[setting->key].name, value, origin);
 }
 
+static bool means_no_limit(const char *text) {
+    return strcaseeq(text, "infinity") || strcaseeq(text, "max") || strcaseeq(text, "unlimited");
+}
+
 /* "10%" or "10% max=768M" */
 static int parse_share(Setting *setting, const char *text, char **error) {
     const char *rest = strchr(text, '%') + 1;
@@ -81,7 +85,9 @@ static int parse_share(Setting *setting, const char *text, char **error) {
         const char *equals = g_ascii_strncasecmp(rest, "max", 3) == 0 ? rest + 3 + strspn(rest + 3, " ") : "";
         if (*equals != '=')
             return fail(error, -EINVAL, "only a ceiling such as max=768M may follow a percentage, not \"%s\"", rest);
-        r = parse_size(equals + 1, SIZE_BINARY, &setting->number, error);
+        const char *ceiling = equals + 1 + strspn(equals + 1, " ");
+        if (!means_no_limit(ceiling))
+            r = parse_size(ceiling, SIZE_BINARY, &setting->number, error);
     }
     if (setting->share == 0)
         setting->number = 0;
@@ -121,7 +127,7 @@ static int parse_by_kind(Setting *setting, const char *text, char **error) {
 static int parse_number(Setting *setting, const char *text, char **error) {
     const Key *key = &keys[setting->key];
 
-    if ((key->hard_limit || key->maximum == UNLIMITED) && (strcaseeq(text, "infinity") || strcaseeq(text, "max"))) {
+    if ((key->hard_limit || key->maximum == UNLIMITED) && means_no_limit(text)) {
         setting->number = UNLIMITED;
         return 0;
     }
@@ -160,6 +166,8 @@ static int parse_choice(Setting *setting, const char *text, char **error) {
 }
 
 static int parse_glob(Setting *setting, const char *text, char **error) {
+    if (setting->key == KEY_MATCH_PATH && (strstr(text, " /") || strstr(text, ",/")))
+        return fail(error, -EINVAL, "\"%.80s\" is a list: give one pattern, or a section for each", text);
     if (setting->key != KEY_MATCH_CLASS) {
         setting->text = g_strdup(text);
         return 0;
@@ -229,6 +237,11 @@ static int parse_per_device(Setting *setting, char **words, char **error) {
                                                                 : "200");
     if (strlen(words[0]) >= PATH_MAX)
         return fail(error, -ENAMETOOLONG, "the path is too long");
+    /* In "/mnt/disk 2 100M" the 2 may end the path or start the number. */
+    if (words[2] && !words[1][strspn(words[1], G_CSET_DIGITS)] && g_ascii_isdigit(words[2][0]))
+        return fail(error, -EINVAL,
+                    "\"%.20s %.20s\" is ambiguous: write the number without blanks, and a path with blanks in quotes",
+                    words[1], words[2]);
 
     setting->item = tidy_path(words[0]);
     g_autofree char *amount = g_strjoinv(" ", words + 1), *cause = NULL;

@@ -8,6 +8,7 @@
 #include "policy/target.h"
 
 #define SUSPICIOUSLY_FEW_BYTES (UINT64_C(1) << 20)
+#define SUSPICIOUSLY_FEW_BYTES_PER_SEC 4096
 
 typedef struct Check {
     const Policy *policy;
@@ -33,6 +34,23 @@ static void check_name(const Check *check, const Section *slice) {
                  nested ? ", nested in " : "", nested ? parent : "", lookalike);
 }
 
+/* A bare number counts in bytes or seconds, which is rarely what its author had in mind. */
+static const char *doubt_about_unit(const Setting *setting) {
+    switch (keys[setting->key].kind) {
+    case VALUE_MEMORY:
+        return setting->number > 0 && setting->number < SUSPICIOUSLY_FEW_BYTES
+                   ? "is less than a megabyte; is a unit or a % sign missing?"
+                   : NULL;
+    case VALUE_BANDWIDTH:
+        return setting->number < SUSPICIOUSLY_FEW_BYTES_PER_SEC ? "is less than one block a second; is a unit missing?"
+                                                                : NULL;
+    case VALUE_TIMESPAN:
+        return setting->number >= USEC_PER_SEC ? "is a second or more; is \"ms\" missing?" : NULL;
+    default:
+        return NULL;
+    }
+}
+
 static void check_setting(const Check *check, const char *slice, const Setting *setting) {
     const Key *key = &keys[setting->key];
     bool vital = streq(slice, ROOT_SLICE) || streq(slice, INIT_SCOPE) || slice_is_within(slice, HOSTCRITICAL_SLICE);
@@ -49,10 +67,10 @@ static void check_setting(const Check *check, const char *slice, const Setting *
         findings_add(check->findings, SEVERITY_ERROR, "conflict", slice, "%s: %s: a scope cannot hold services", slice,
                      text);
     }
-    if (key->kind == VALUE_MEMORY && setting->number > 0 && setting->number < SUSPICIOUSLY_FEW_BYTES) {
+    const char *doubt = doubt_about_unit(setting);
+    if (doubt) {
         g_autofree char *text = setting_describe(setting);
-        findings_add(check->findings, SEVERITY_WARNING, "value-suspicious", slice,
-                     "%s: %s is less than a megabyte; is a unit or a %% sign missing?", slice, text);
+        findings_add(check->findings, SEVERITY_WARNING, "value-suspicious", slice, "%s: %s %s", slice, text, doubt);
     }
 }
 
