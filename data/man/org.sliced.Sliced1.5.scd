@@ -187,7 +187,8 @@ Setting
 	*reason* and *message*; and the source.
 
 	A key with paths has an entry for each, with *path*, *disks* (as) and
-	*chain*, the way down to them, for people. *MemoryMin* and *MemoryLow* have
+	*chain*, the way down to them, for people; *stacked* (b) says that it leads
+	through device-mapper or md, which may lose the owner of a request. *MemoryMin* and *MemoryLow* have
 	*effective* (t) and *limited-by*, a slice or "", once they can be read back.
 	With the reason *set-in-systemd*, *overridden-by* names the file.
 
@@ -197,12 +198,12 @@ Member
 
 The source
 	*source* is the layer: *default*, *file*, *persistent* or *runtime*. A file's
-	value has *file* and *line* (t). A temporary one has *expires* (t), on
+	value has *file* and *line* (t). A temporary one has *expires-boottime-usec* (t), on
 	CLOCK_BOOTTIME.
 
 Change
 	*subject*, a slice, disk or service; *key*, a config key, a disk's kernel
-	file, *Slice*, or "io controller for its units"; *from* and *to*. An empty *to*
+	file, *Slice*, or *UnitsShareIO*; *from* and *to*. An empty *to*
 	means unmanaged.
 
 Finding

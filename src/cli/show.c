@@ -28,7 +28,7 @@ static char *with_round_sizes(const char *key_name, const char *text) {
 }
 
 static char *describe_source(GVariant *entry) {
-    uint64_t expires = dict_number(entry, "expires"), now = now_boottime();
+    uint64_t expires = dict_number(entry, "expires-boottime-usec"), now = now_boottime();
 
     if (!isempty(dict_string(entry, "file")))
         return g_strdup_printf("%s:%" PRIu64, dict_string(entry, "file"), dict_number(entry, "line"));
@@ -41,9 +41,13 @@ static char *describe_source(GVariant *entry) {
 }
 
 void describe_chain(GString *text, const char *slice, GVariant *setting) {
+    g_autoptr(GPtrArray) disks = dict_strings(setting, "disks");
+
     if (!isempty(dict_string(setting, "chain")))
-        g_string_append_printf(text, "%s: %s: %s is on %s\n", slice, dict_string(setting, "key"),
-                               dict_string(setting, "path"), dict_string(setting, "chain"));
+        g_string_append_printf(text, "%s: %s: %s is on %s%s%s\n", slice, dict_string(setting, "key"),
+                               dict_string(setting, "path"), dict_string(setting, "chain"),
+                               disks->len > 1 ? "; the value holds for each disk" : "",
+                               dict_boolean(setting, "stacked") ? "; attribution through the stack is unverified" : "");
 }
 
 void show_text(const GString *text) {

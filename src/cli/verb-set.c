@@ -29,6 +29,11 @@ static GVariant *build_options(const Invocation *invocation) {
 }
 
 static bool all_is_well(GVariant *result) {
+    g_autoptr(GPtrArray) findings = dict_list(result, "findings");
+
+    FOREACH (GVariant, finding, findings)
+        if (streq(dict_string(finding, "severity"), "error"))
+            return false;
     for (KeyId key = 0; key < N_KEYS; key++) {
         const char *state = dict_string(result, keys[key].name);
         if (*state && state_from_name(state) > STATE_PENDING)

@@ -99,5 +99,5 @@ void dict_put_origin(Dict *dict, const Setting *setting) {
         dict_put_number(dict, "line", setting->origin.line);
     }
     if (setting->expires != NEVER)
-        dict_put_number(dict, "expires", setting->expires);
+        dict_put_number(dict, "expires-boottime-usec", setting->expires);
 }

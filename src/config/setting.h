@@ -63,5 +63,5 @@ char *origin_format(Origin origin);
 /* "default", "file", "persistent" or "runtime" */
 const char *layer_name(Layer layer);
 
-/* Adds source, file, line and expires. */
+/* Adds source, file, line and expires-boottime-usec. */
 void dict_put_origin(Dict *dict, const Setting *setting);

@@ -39,6 +39,21 @@ static GPtrArray *select_entries(const Change *change, const GPtrArray *entries)
     return selected;
 }
 
+/* A QoS that a higher layer's model has discarded has no entry in the report. */
+static bool note_discarded_qos(const Change *change, KeyId key, const GPtrArray *entries) {
+    const Setting *qos = key == KEY_COST_QOS ? settings_find(change->section->settings, key) : NULL;
+
+    FOREACH (GVariant, entry, qos && !qos->unset ? entries : NULL)
+        if (streq(dict_string(entry, "key"), keys[KEY_COST_MODEL].name)) {
+            findings_add(
+                change->findings, SEVERITY_WARNING, "superseded", change->subject,
+                "%s: CostQoS is stored but not in force: a QoS fits one model, and the %s CostModel ranks higher",
+                change->subject, dict_string(entry, "source"));
+            return true;
+        }
+    return false;
+}
+
 static void reply(const Change *change, const GPtrArray *all_settings, const GPtrArray *all_members, State unlisted) {
     g_autoptr(GPtrArray) settings = select_entries(change, all_settings), members = select_entries(change, all_members);
     bool all_keys = change->key_mask == UINT64_MAX;
@@ -53,7 +68,10 @@ static void reply(const Change *change, const GPtrArray *all_settings, const GPt
 
         /* A key that is unmanaged now has no entry. */
         State state = key == KEY_UNITS ? worst_state(members, NULL) : worst_state(settings, keys[key].name);
-        dict_put_string(&result, keys[key].name, state_name(listed ? state : unlisted));
+        if (!listed)
+            state =
+                unlisted != STATE_FAILED && note_discarded_qos(change, key, all_settings) ? STATE_OVERRIDDEN : unlisted;
+        dict_put_string(&result, keys[key].name, state_name(state));
     }
     dict_put_list(&result, "settings", settings);
     dict_put_list(&result, "members", members);
@@ -80,10 +98,12 @@ static int build_config(const Change *change, Config *config, sd_bus_error *erro
 }
 
 /* Only what the call itself brings about counts against it: an older fault must not block its own cure. */
-static int check_policy(Manager *manager, Change *change, const Policy *policy, const Resolver *resolver,
-                        sd_bus_error *error) {
+static int check_policy(Manager *manager, Change *change, const Config *config, const Policy *policy,
+                        const Resolver *resolver, sd_bus_error *error) {
     g_autoptr(GPtrArray) findings = findings_new();
     policy_validate(policy, &manager->host, resolver, findings);
+    if (change->layer == LAYER_PERSISTENT)
+        config_check_lasting(config, manager->config, &manager->host, resolver, findings);
     if (change->dry_run)
         policy_check_ancestors(policy, &manager->host, findings);
 
@@ -229,7 +249,7 @@ int edit_prepare(Manager *manager, Change *change, sd_bus_error *error) {
     bool is_slice = change->section->type == SECTION_SLICE;
 
     g_ptr_array_set_size(change->differences, 0);
-    r = check_policy(manager, change, policy, &resolver, error);
+    r = check_policy(manager, change, config, policy, &resolver, error);
     if (r >= 0)
         r = is_slice ? predict_slice(manager, change, policy, &resolver, &prediction, error)
                      : predict_disk(manager, change, policy, &prediction, error);

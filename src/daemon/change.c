@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "daemon/disks.h"
 #include "daemon/slices.h"
+#include "daemon/status.h"
 #include "system/host-probe.h"
 #include "system/record.h"
 #include "system/startup.h"
@@ -92,8 +93,15 @@ static int prepare_reload(Manager *manager, Change *change, sd_bus_error *error)
 
     g_auto(Lookup) lookup = lookup_begin(manager->paths);
     Resolver resolver = lookup_resolver(&lookup);
+    g_autoptr(GPtrArray) all = findings_new();
     host_probe_memory(&manager->host);
-    policy_validate(policy, &manager->host, &resolver, findings);
+    policy_validate(policy, &manager->host, &resolver, all);
+    config_check_lasting(config, manager->config, &manager->host, &resolver, all);
+
+    /* A fault that is already in force, as when an unmount has put two caps on one disk, must not block other edits. */
+    FOREACH (const Finding, finding, all)
+        if (!findings_contain(status_policy_findings(manager), finding))
+            findings_add_copy(findings, finding);
     if (findings_first_error(findings))
         return refuse_reload(manager, findings, error);
 

@@ -1,6 +1,7 @@
 #include "daemon/disks.h"
 
 #include "base/log.h"
+#include "policy/edit.h"
 #include "system/block.h"
 #include "system/record.h"
 
@@ -31,6 +32,18 @@ void disks_mark_all(Manager *manager, uint64_t when) {
         disk_mark(disk, when);
 }
 
+/* API calls know a disk that has no identity by its node. */
+static void drop_settings_by_node(Manager *manager, const Disk *disk) {
+    FOREACH (const Section, section, manager->config->layers[LAYER_RUNTIME])
+        if (section->type == SECTION_DISK && streq(section->name, disk->node)) {
+            Config *config = config_copy(manager->config);
+            config_reset(config, LAYER_RUNTIME, SECTION_DISK, disk->node, UINT64_MAX);
+            config_save_layer(config, LAYER_RUNTIME, NULL);
+            manager_adopt(manager, config);
+            return;
+        }
+}
+
 /* The next disk with this name or number inherits nothing. */
 static void forget(Manager *manager, const char *name) {
     ManagedDisk *disk = g_hash_table_lookup(manager->disks, name);
@@ -39,6 +52,7 @@ static void forget(Manager *manager, const char *name) {
 
     log_debug("%s has gone.", name);
     disk_record_remove(name);
+    drop_settings_by_node(manager, disk->disk);
     bus_object_withdraw(&disk->object, manager->bus);
     g_hash_table_remove(manager->disks, name);
     paths_refresh_all_soon(manager->paths);

@@ -185,7 +185,7 @@ static int on_departure(sd_bus_message *signal, void *data, sd_bus_error *error)
     PressureWatches *watches = data;
     const char *client;
 
-    if (sd_bus_message_read(signal, "s", &client) >= 0)
+    if (bus_signal_is_broadcast(signal) && sd_bus_message_read(signal, "s", &client) >= 0)
         g_hash_table_foreach_remove(watches->by_id, belongs_to, (char *)client);
     stop_listening_if_idle(watches);
     return 0;

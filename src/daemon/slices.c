@@ -9,6 +9,8 @@
 
 /* After this long a pass lets the bus have its turn. */
 #define PASS_BUDGET (20 * USEC_PER_MSEC)
+/* While a MemoryMax waits for the slice's use to fall. */
+#define USE_POLL_INTERVAL (10 * USEC_PER_SEC)
 
 static ManagedSlice *slice_add(Manager *manager, const char *name) {
     ManagedSlice *slice = g_hash_table_lookup(manager->slices, name);
@@ -139,9 +141,12 @@ static bool ration_repairs(ManagedSlice *slice, SlicePlan *plan) {
 /* No event tells when these get better. */
 static void plan_retry(ManagedSlice *slice, const GPtrArray *settings) {
     bool faulty = slice->error != NULL;
-    FOREACH (GVariant, setting, settings)
-        faulty = faulty || string_in(dict_string(setting, "reason"),
-                                     STRINGS("read-back-differs", "second-writer", "controller-disabled"));
+    FOREACH (GVariant, setting, settings) {
+        const char *reason = dict_string(setting, "reason");
+        faulty = faulty || string_in(reason, STRINGS("read-back-differs", "second-writer", "controller-disabled"));
+        if (streq(reason, "below-current-use"))
+            slice_mark(slice, now_monotonic() + USE_POLL_INTERVAL);
+    }
 
     if (slice->error)
         backoff_note_failure(&slice->backoff, now_monotonic());

@@ -18,7 +18,7 @@ static void look_again(Manager *manager) {
 
 static int on_reloading(sd_bus_message *signal, void *manager, sd_bus_error *error) {
     int active;
-    if (sd_bus_message_read(signal, "b", &active) >= 0 && !active)
+    if (bus_signal_is_broadcast(signal) && sd_bus_message_read(signal, "b", &active) >= 0 && !active)
         look_again(manager);
     return 0;
 }
@@ -37,7 +37,7 @@ static int on_owner_changed(sd_bus_message *signal, void *data, sd_bus_error *er
     Manager *manager = data;
     const char *name, *owner;
 
-    if (sd_bus_message_read(signal, "sss", &name, NULL, &owner) < 0)
+    if (!bus_signal_is_broadcast(signal) || sd_bus_message_read(signal, "sss", &name, NULL, &owner) < 0)
         return 0;
     if (streq(name, OOMD_BUS_NAME)) {
         manager->host.oomd_running = *owner != '\0';

@@ -77,8 +77,10 @@ static bool merge_sections(const Disk *disk, const Policy *policy, bool defaults
             continue;
         named = named || section_names_disk(section);
 
-        /* A QoS fits one model. */
-        if (settings_find(section->settings, KEY_COST_MODEL))
+        /* A QoS fits one model. An API layer is one source, in however many sections it is stored. */
+        const Setting *qos = settings_find(settings, KEY_COST_QOS);
+        bool same_source = qos && qos->origin.layer == section->origin.layer && qos->origin.layer >= LAYER_PERSISTENT;
+        if (settings_find(section->settings, KEY_COST_MODEL) && !same_source)
             settings_drop(settings, has_key, &(KeyId){KEY_COST_QOS});
         FOREACH (const Setting, setting, section->settings)
             if (!key_is_match(setting->key))

@@ -1,6 +1,7 @@
 #include "policy/protection.h"
 
 #include "base/quantity.h"
+#include "config/names.h"
 
 static void level_clear(void *level) {
     g_free(((MemoryLevel *)level)->slice);
@@ -33,7 +34,12 @@ char *protection_explain(const Protection *protection, uint64_t wanted) {
     g_autofree char *effective = format_size(protection->effective, SIZE_BINARY);
     g_autofree char *needed = format_size(wanted, SIZE_BINARY);
     const char *key = keys[protection->limiting_key].name;
+    g_autofree char *parent = slice_parent(protection->limited_by);
 
+    /* With memory_recursiveprot, a nested slice also gets a share of what its siblings leave unclaimed. */
+    if (protection->limiting_key != KEY_MEMORY_MAX && !streq(parent, ROOT_SLICE))
+        return g_strdup_printf("only %s is certain, the %s of %s; that needs to be at least %s", effective, key,
+                               protection->limited_by, needed);
     if (protection->effective == 0)
         return g_strdup_printf("void, because %s has no %s; it needs at least %s", protection->limited_by, key, needed);
     return g_strdup_printf("only %s counts, the %s of %s; that needs to be at least %s", effective, key,

@@ -155,6 +155,6 @@ void slice_plan_list_changes(const SliceInput *input, const SliceFacts *facts, c
         changes_add(changes, input->name, keys[key].name, from, to);
     }
     if (plan->add_anchor || plan->remove_anchor)
-        changes_add(changes, input->name, "io controller for its units", plan->add_anchor ? "off" : "on",
-                    plan->add_anchor ? "on" : NULL);
+        changes_add(changes, input->name, "UnitsShareIO", plan->add_anchor ? "no" : "yes",
+                    plan->add_anchor ? "yes" : NULL);
 }

@@ -160,6 +160,7 @@ static GVariant *report_setting(Case *c) {
         dict_put_string(&entry, "path", c->setting->item);
         dict_put_strings(&entry, "disks", disk_names);
         dict_put_string(&entry, "chain", dict_string(c->location, "chain"));
+        dict_put_boolean(&entry, "stacked", dict_boolean(c->location, "stacked"));
     }
     if ((key == KEY_MEMORY_MIN || key == KEY_MEMORY_LOW) && c->fact->presence == KERNEL_PRESENT) {
         Protection protection = protection_effective(c->facts->memory_levels, key);

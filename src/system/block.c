@@ -135,8 +135,10 @@ uint64_t block_instance(const char *sysfs) {
 static void read_identity(sd_device *device, Disk *disk) {
     read_models(device, disk);
     disk->firmware = label(device, disk, STRINGS("ID_REVISION"), STRINGS("device/firmware_rev", "device/rev"));
-    disk->serial =
-        label(device, disk, STRINGS("ID_SCSI_SERIAL", "ID_SERIAL_SHORT"), STRINGS("serial", "device/serial"));
+    /* Never virtio's "serial" attribute: reading it is a request to the disk, which hangs when the disk does. */
+    disk->serial = g_str_has_prefix(disk->name, "vd")
+                       ? label(device, disk, STRINGS("ID_SERIAL"), NULL)
+                       : label(device, disk, STRINGS("ID_SCSI_SERIAL", "ID_SERIAL_SHORT"), STRINGS("device/serial"));
     disk->wwid = label(device, disk, STRINGS("ID_WWN_WITH_EXTENSION", "ID_WWN", "DM_UUID"), STRINGS("wwid"));
     disk->bus_path = label(device, disk, STRINGS("ID_PATH"), NULL);
 

@@ -36,5 +36,10 @@ int bus_reply_value(sd_bus_message *call, GVariant *value);
 /* Text that came from users or disks cannot make the message invalid. */
 int bus_fail(sd_bus_error *error, const char *name, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
+/* The broker checks the sender in a match only for broadcasts. Anyone can address a signal to us. */
+static inline bool bus_signal_is_broadcast(sd_bus_message *signal) {
+    return sd_bus_message_get_destination(signal) == NULL;
+}
+
 const char *bus_error_text(const sd_bus_error *error, int r);
 bool bus_name_has_owner(sd_bus *bus, const char *name);

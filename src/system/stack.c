@@ -5,6 +5,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "system/block.h"
 #include "system/cgroup.h"
 #include "system/mounts.h"
 
@@ -15,6 +16,7 @@ typedef struct Walk {
     GHashTable *disks; /* name -> device number */
     GString *chain;
     char *unattributed;
+    bool stacked;
     const char *reason;
     char *message;
 } Walk;
@@ -69,9 +71,10 @@ static void walk_block(Walk *walk, const char *link, unsigned depth) {
         g_autofree char *whole = g_path_get_dirname(sysfs);
         g_string_append(walk->chain, " > ");
         walk_block(walk, whole, depth + 1);
-    } else if (lower->len > 0 && !file_exists(queue)) /* dm-multipath has a queue of its own, and counts as the disk */
+    } else if (lower->len > 0 && !file_exists(queue)) { /* dm-multipath has its own queue, and counts as the disk */
+        walk->stacked = true;
         walk_members(walk, slaves, depth);
-    else if (number && parse_device_number(number, &device))
+    } else if (number && parse_device_number(number, &device))
         g_hash_table_insert(walk->disks, g_strdelimit(g_strdup(path_name(sysfs)), "!", '/'),
                             g_memdup2(&device, sizeof device));
 }
@@ -215,15 +218,19 @@ GVariant *stack_locate(const char *path) {
 
     g_autoptr(GPtrArray) names = sorted_keys(walk.disks), disks = dict_list_new();
     FOREACH (const char, name, names) {
+        const dev_t *device = g_hash_table_lookup(walk.disks, name);
+        g_autofree char *link = sysfs_link(*device);
         Dict disk = DICT_INIT;
         dict_put_string(&disk, "name", name);
-        dict_put_number(&disk, "number", *(const dev_t *)g_hash_table_lookup(walk.disks, name));
+        dict_put_number(&disk, "number", *device);
+        dict_put_number(&disk, "instance", block_instance(link));
         g_ptr_array_add(disks, dict_end(&disk));
     }
 
     Dict location = DICT_INIT;
     dict_put_list(&location, "disks", disks);
     dict_put_string(&location, "chain", walk.chain->str);
+    dict_put_boolean(&location, "stacked", walk.stacked);
     dict_put_string(&location, "journal", find_journal(&walk));
     dict_put_string(&location, "unattributed", walk.unattributed);
     return dict_end(&location);

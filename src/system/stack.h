@@ -5,8 +5,9 @@
 #include "policy/host.h"
 
 /* Never fails, but hangs on a dead mount. The dictionary holds:
- *   disks         aa{sv}: name and number of each
+ *   disks         aa{sv}: name, number and instance of each; a disk that came back has lost its limits
  *   chain         the way down, for people
+ *   stacked       whether it leads through device-mapper or md
  *   journal       the mount point of an ext4 file system with an ordered journal on one of the disks, or ""
  *   unattributed  the path's file system if it does not charge buffered writes to cgroups, or ""
  *   reason        "" if there are disks; otherwise a token, with a message */

@@ -9,6 +9,29 @@ void policy_validate(const Policy *policy, const Host *host, const Resolver *res
     g_hash_table_unref(assignments_from_policy(policy, findings));
 }
 
+static GPtrArray *validate_without_runtime(const Config *config, const Host *host, const Resolver *resolver) {
+    g_autoptr(Config) lasting = config_copy(config);
+    GPtrArray *findings = findings_new();
+
+    config_set_layer(lasting, LAYER_RUNTIME, sections_new());
+    g_autoptr(Policy) policy = policy_merge(lasting);
+    policy_validate(policy, host, resolver, findings);
+    return findings;
+}
+
+void config_check_lasting(const Config *config, const Config *old, const Host *host, const Resolver *resolver,
+                          GPtrArray *findings) {
+    if (config->layers[LAYER_RUNTIME]->len == 0)
+        return;
+
+    g_autoptr(GPtrArray) before = validate_without_runtime(old, host, resolver);
+    g_autoptr(GPtrArray) after = validate_without_runtime(config, host, resolver);
+    FOREACH (const Finding, finding, after)
+        if (finding->severity == SEVERITY_ERROR && !findings_contain(before, finding) &&
+            !findings_contain(findings, finding))
+            findings_add_copy(findings, finding);
+}
+
 static bool is_consistent(const Config *config, const Host *host, GPtrArray *errors) {
     g_autoptr(Policy) policy = policy_merge(config);
     g_autoptr(GPtrArray) findings = findings_new();

@@ -9,5 +9,9 @@ Config *config_load_for_startup(const Host *host, GPtrArray *findings);
 /* All checks of a policy, those that need unit files too. */
 void policy_validate(const Policy *policy, const Host *host, const Resolver *resolver, GPtrArray *findings);
 
+/* Adds the errors that a config would have, and the old one would not, once its runtime settings are gone. */
+void config_check_lasting(const Config *config, const Config *old, const Host *host, const Resolver *resolver,
+                          GPtrArray *findings);
+
 /* Saves the copies that a later start-up falls back on. A failure is only logged. */
 void config_keep_as_last_good(const Config *config);
