@@ -146,7 +146,7 @@ class Guest:
     def device(self, disk: Disk) -> str:
         """The device node of an attached disk."""
         self._drive(disk)
-        links = f"/dev/disk/by-id/@(virtio-|@(ata|scsi|nvme)-*_){disk.serial}"
+        links = f"/dev/disk/by-id/@(virtio-|@(ata|scsi|nvme)-*){disk.serial}"
         # The model in a link may end in anything, so the serial is checked against udev's own record.
         script = f"""shopt -s extglob nullglob
             for link in {links}; do

@@ -20,13 +20,13 @@ print((after - before) / (end - start))
 """
 
 
-def start_writer(guest: Guest, slice: str, path: str, direct: bool = False, unit: str = "lab-writer") -> None:
+def start_writer(guest: Guest, slice: str, path: str, direct: bool = False, unit: str = "test-writer") -> None:
     """Write one large file as fast as the host allows, until stop_writer()."""
     command = ["dd", "if=/dev/zero", f"of={path}", "bs=1M", "count=3500", *(["oflag=direct"] if direct else [])]
     guest.run(shlex.join(["systemd-run", "--quiet", "--collect", f"--unit={unit}", f"--slice={slice}", *command]))
 
 
-def stop_writer(guest: Guest, path: str, unit: str = "lab-writer") -> None:
+def stop_writer(guest: Guest, path: str, unit: str = "test-writer") -> None:
     # Removing the file drops its dirty pages, which would take long to flush through a cap.
     guest.run(f"systemctl stop {unit}; rm {shlex.quote(path)}", timeout=180)
 

@@ -82,12 +82,12 @@ def machine(suite: str, build_dir: Path) -> Iterator[Guest]:
 
 
 _TIDY_UP = """
-systemctl stop 'lab-*.service' 2>/dev/null
+systemctl stop 'test-*.service' 2>/dev/null
 for point in $(findmnt -rno TARGET | grep '^/mnt/' | sort -r); do umount "$point"; done
 dmsetup remove_all; mdadm --stop --scan
 rm -rf /etc/sliced/* /run/sliced/runtime.conf /etc/polkit-1/rules.d/*-lab.rules /etc/udev/rules.d/*-lab.rules
 udevadm control --reload
-changed=$(ls -d /etc/systemd/system.control/* /etc/systemd/system/{*.slice.d,lab-*.service*} 2>/dev/null)
+changed=$(ls -d /etc/systemd/system.control/* /etc/systemd/system/{*.slice.d,test-*.service*} 2>/dev/null)
 if [[ $changed ]]; then rm -r $changed; systemctl daemon-reload; fi
 """
 

@@ -19,9 +19,8 @@ def busctl(guest, arguments, user="alice"):
 
 def start_client(guest, arguments, user="alice"):
     guest.write("/run/bus_client.py", CLIENT.read_text())
-    guest.run(
-        f"systemd-run --unit=lab-client --uid={user} -p StandardOutput=truncate:/run/client.log python3 -u /run/bus_client.py {arguments}"
-    )
+    service = f"--unit=test-client --uid={user} -p StandardOutput=truncate:/run/client.log"
+    guest.run(f"systemd-run {service} python3 -u /run/bus_client.py {arguments}")
     guest.wait_for("grep ready /run/client.log")
 
 
@@ -72,7 +71,7 @@ def test_polkit_decides_for_others(host):
 @pytest.mark.parametrize("slice", ["busy", ""], ids=["slice", "host"])
 def test_a_watch_reports_pressure_and_recovery(host, slice):
     node = host.plug(CappedDisk("slow", iops=50))
-    reader = f"systemd-run --unit=lab-reader --slice=busy.slice dd if={node} of=/dev/null bs=4k iflag=direct"
+    reader = f"systemd-run --unit=test-reader --slice=busy.slice dd if={node} of=/dev/null bs=4k iflag=direct"
     triggers = "ls -l /proc/$(systemctl show --value -p MainPID sliced)/fd | grep -c pressure"
     host.run("systemctl start busy.slice")
     start_client(host, f"watch '{slice}'")
@@ -83,7 +82,7 @@ def test_a_watch_reports_pressure_and_recovery(host, slice):
 
     host.run(reader)
     await_events("above")
-    host.run("systemctl stop lab-reader")
+    host.run("systemctl stop test-reader")
     await_events("above", "recovered")
 
     if slice:
@@ -94,7 +93,7 @@ def test_a_watch_reports_pressure_and_recovery(host, slice):
         host.run("systemctl start busy.slice")
         host.wait_for(triggers)
 
-    host.run("systemctl stop lab-client")
+    host.run("systemctl stop test-client")
     host.wait_for(f"! {triggers}")
 
 
@@ -105,6 +104,6 @@ def test_a_lent_disk_returns_when_its_borrower_is_killed(host):
     assert f"{number} enable=0" in cgroup_file(host, "io.cost.qos")
     assert product.disk_report(host, "vda")["Reason"] == "lent"
 
-    host.run("systemctl kill --signal=KILL lab-client")
+    host.run("systemctl kill --signal=KILL test-client")
     await_cgroup_file(host, "io.cost.qos", f"{number} enable=1 .*")
     assert host.read("/sys/block/vda/queue/nomerges") == "0\n"

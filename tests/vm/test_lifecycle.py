@@ -126,9 +126,8 @@ def test_release_restores_what_was_found(host, daemon):
     volume = CappedDisk("found")
     node = host.plug(volume)
     number = product.device_number(host, node)
-    host.run(
-        f"echo '{number} rbps=1000000 rseqiops=1 rrandiops=2 wbps=3000000 wseqiops=4 wrandiops=5' >{CGROUP}/io.cost.model"
-    )
+    model = "rbps=1000000 rseqiops=1 rrandiops=2 wbps=3000000 wseqiops=4 wrandiops=5"
+    host.run(f"echo '{number} {model}' >{CGROUP}/io.cost.model")
     host.write("/etc/systemd/system/user.slice.d/mine.conf", "[Slice]\nMemoryLow=8M\n")
     host.run("systemctl daemon-reload")
     found = host.run(SNAPSHOT).stdout

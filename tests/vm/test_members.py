@@ -16,40 +16,41 @@ def cgroup_of(guest, service):
 
 
 def test_assign_takes_hold_at_the_next_start(host):
-    host.write(f"{UNITS}/lab-db.service", SLEEPER)
-    host.run("systemctl daemon-reload; systemctl start lab-db")
-    pid = host.run("systemctl show -p MainPID lab-db").stdout
+    host.write(f"{UNITS}/test-db.service", SLEEPER)
+    host.run("systemctl daemon-reload; systemctl start test-db")
+    pid = host.run("systemctl show -p MainPID test-db").stdout
 
-    assert "moves when it is restarted" in host.run("slicectl assign lab-db workload").stdout
-    assert host.run("systemctl show -p MainPID lab-db").stdout == pid
-    host.run("systemctl restart lab-db")
-    assert cgroup_of(host, "lab-db") == "/workload.slice/lab-db.service"
-    host.wait_for("slicectl slices workload | grep 'lab-db.*enforced'")
+    assert "moves when it is restarted" in host.run("slicectl assign test-db workload").stdout
+    assert host.run("systemctl show -p MainPID test-db").stdout == pid
+    host.run("systemctl restart test-db")
+    assert cgroup_of(host, "test-db") == "/workload.slice/test-db.service"
+    host.wait_for("slicectl slices workload | grep 'test-db.*enforced'")
     assert "workload-empty" not in [finding["reason"] for finding in query(host, "status")["Findings"]]
 
-    host.run("slicectl reset workload Units; systemctl restart lab-db")
-    assert cgroup_of(host, "lab-db") == "/system.slice/lab-db.service"
+    host.run("slicectl reset workload Units; systemctl restart test-db")
+    assert cgroup_of(host, "test-db") == "/system.slice/test-db.service"
 
 
 def test_templates_instances_aliases_and_empty_shells(host):
-    host.write(f"{UNITS}/lab-pg@.service", SLEEPER)
-    host.write(f"{UNITS}/lab-web.service", SLEEPER)
-    host.write(f"{UNITS}/lab-pg.service", "[Service]\nType=oneshot\nExecStart=true\nRemainAfterExit=yes\n")
-    host.write(f"{UNITS}/lab-own.service", SLEEPER + "Slice=user.slice\n")
-    host.run(f"ln -s lab-web.service {UNITS}/lab-www.service")
+    host.write(f"{UNITS}/test-pg@.service", SLEEPER)
+    host.write(f"{UNITS}/test-web.service", SLEEPER)
+    host.write(f"{UNITS}/test-pg.service", "[Service]\nType=oneshot\nExecStart=true\nRemainAfterExit=yes\n")
+    host.write(f"{UNITS}/test-own.service", SLEEPER + "Slice=user.slice\n")
+    host.run(f"ln -s test-web.service {UNITS}/test-www.service")
     product.configure(
-        host, "[Slice workload]\nUnits=lab-pg@, lab-www, lab-pg, lab-own\n[Slice workload-test]\nUnits=lab-pg@test\n"
+        host,
+        "[Slice workload]\nUnits=test-pg@, test-www, test-pg, test-own\n[Slice workload-test]\nUnits=test-pg@test\n",
     )
-    host.run("systemctl start lab-pg@main lab-pg@test lab-web lab-pg lab-own")
+    host.run("systemctl start test-pg@main test-pg@test test-web test-pg test-own")
 
-    assert cgroup_of(host, "lab-pg@main") == "/workload.slice/lab-pg@main.service"
-    assert cgroup_of(host, "lab-pg@test") == "/workload.slice/workload-test.slice/lab-pg@test.service"
-    assert cgroup_of(host, "lab-web") == "/workload.slice/lab-web.service"
-    assert cgroup_of(host, "lab-own") == "/user.slice/lab-own.service"
-    host.wait_for("slicectl status | grep 'lab-pg.service: it is active but has no processes'")
+    assert cgroup_of(host, "test-pg@main") == "/workload.slice/test-pg@main.service"
+    assert cgroup_of(host, "test-pg@test") == "/workload.slice/workload-test.slice/test-pg@test.service"
+    assert cgroup_of(host, "test-web") == "/workload.slice/test-web.service"
+    assert cgroup_of(host, "test-own") == "/user.slice/test-own.service"
+    host.wait_for("slicectl status | grep 'test-pg.service: it is active but has no processes'")
     found = members(host)
-    assert set(found) == {"lab-pg@main.service", "lab-web.service", "lab-pg.service", "lab-own.service"}
-    assert found["lab-own.service"]["overridden-by"] == f"{UNITS}/lab-own.service"
+    assert set(found) == {"test-pg@main.service", "test-web.service", "test-pg.service", "test-own.service"}
+    assert found["test-own.service"]["overridden-by"] == f"{UNITS}/test-own.service"
 
 
 def test_only_a_change_of_units_reloads_systemd(host):

@@ -120,7 +120,7 @@ def test_a_dead_mount_stalls_nothing_else(host):
     server = (
         "exec 3<>/dev/fuse; mount -i -t fuse -o fd=3,rootmode=40000,user_id=0,group_id=0 dead /mnt/dead; sleep 1000"
     )
-    host.run(f"modprobe fuse; mkdir -p /mnt/dead; systemd-run --unit=lab-dead bash -c '{server}'")
+    host.run(f"modprobe fuse; mkdir -p /mnt/dead; systemd-run --unit=test-dead bash -c '{server}'")
     host.wait_for("grep /mnt/dead /proc/mounts")
 
     product.configure(host, "[Slice backup]\nIOReadIOPSMax=/mnt/dead/x 100\nIOReadIOPSMax=/srv 200\n")

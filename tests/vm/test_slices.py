@@ -162,9 +162,11 @@ def test_drift_is_repaired_and_a_second_writer_reported(host):
     await_cgroup_file(host, "system.slice/io.weight", "default 50")
     await_cgroup_file(host, "workload.slice/memory.low", "[1-9][0-9]+")
 
-    host.run(f"systemd-run --unit=lab-writer sh -c 'while sleep 0.2; do echo 7 >{CGROUP}/system.slice/io.weight; done'")
+    host.run(
+        f"systemd-run --unit=test-writer sh -c 'while sleep 0.2; do echo 7 >{CGROUP}/system.slice/io.weight; done'"
+    )
     host.wait_for("slicectl --json slices system | grep second-writer")
-    host.run("systemctl stop lab-writer")
+    host.run("systemctl stop test-writer")
     await_cgroup_file(host, "system.slice/io.weight", "default 50")
 
 
@@ -173,8 +175,8 @@ def test_a_stopped_slice_stays_stopped_and_returns_with_its_values(host):
     host.wait_for("slicectl --json slices batch | grep slice-inactive")
     assert host.run("systemctl is-active batch.slice", check=False).stdout == "inactive\n"
 
-    host.run("systemd-run --unit=lab-job --slice=batch.slice sleep 1000")
-    await_cgroup_file(host, "batch.slice/lab-job.service/io.weight", "default 100")
+    host.run("systemd-run --unit=test-job --slice=batch.slice sleep 1000")
+    await_cgroup_file(host, "batch.slice/test-job.service/io.weight", "default 100")
     assert cgroup_file(host, "batch.slice/io.weight") == "default 20"
 
 
