@@ -236,7 +236,7 @@ char *format_percent(uint64_t hundredths) {
 char *format_timespan(uint64_t usec) {
     GString *out = g_string_new(usec == 0 ? "0s" : NULL);
 
-    for (size_t i = 0; i < G_N_ELEMENTS(time_units); i++)
+    for (size_t i = 0; usec > 0 && i < G_N_ELEMENTS(time_units); i++)
         if (usec >= time_units[i].usec) {
             g_string_append_printf(out, "%s%" PRIu64 "%s", out->len > 0 ? " " : "", usec / time_units[i].usec,
                                    time_units[i].names[0]);

@@ -283,7 +283,7 @@ int value_parse(KeyId key, const char *text, Origin origin, GPtrArray *settings,
     else {
         Setting *setting = setting_new(key, origin);
         g_ptr_array_add(parsed, setting);
-        setting->unset = !*g_strstrip(joined);
+        setting->unset = !words[0] || !*g_strstrip(joined);
         if (!setting->unset)
             r = keys[key].per_device ? parse_per_device(setting, words, error) : parse_scalar(setting, joined, error);
     }

@@ -144,13 +144,13 @@ void slice_plan_list_changes(const SliceInput *input, const SliceFacts *facts, c
                              GPtrArray *changes) {
     for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
         const KeyFacts *fact = &facts->keys[key];
+        bool in_kernel = fact->presence == KERNEL_PRESENT;
         const Target *value = slice_plan_value(plan, facts, key);
         if (!value)
             continue;
 
         bool leaving = plan->keys[key].action == ACTION_WITHDRAW;
-        g_autofree char *from =
-            fact->presence == KERNEL_PRESENT ? target_format(key, &fact->kernel, leaving ? &fact->own : value) : NULL;
+        g_autofree char *from = in_kernel ? target_format(key, &fact->kernel, leaving ? &fact->own : value) : NULL;
         g_autofree char *to = leaving && !fact->foreign_file ? NULL : target_format(key, value, value);
         changes_add(changes, input->name, keys[key].name, from, to);
     }
