@@ -2,8 +2,10 @@
 
 import configparser
 import errno
+import os
 
 from fakehost.bus import SOURCE_TREE
+from fakehost.client import SECOND
 from fakehost.disks import BIO_BASED, MODEL, OTHER_MODEL
 from fakehost.kernel import fields, read
 from fakehost.waiting import wait_for
@@ -133,12 +135,14 @@ def test_a_disk_inherits_nothing_with_its_name_and_number(host, sliced):
     first = host.add_disk("sdb", "8:16", ID_SERIAL_SHORT="FIRST")
     wait_for(lambda: sliced.disk("sdb"))
     sliced.set_disk("sdb", {"CostModel": MODEL, "Scheduler": "none"})
+    loan = sliced.manager("AcquireDisk", "st", "sdb", 3600 * SECOND)
 
     first.vanish()
     second = host.add_disk("sdb", "8:16", {"queue/scheduler": "mq-deadline [bfq] none"}, ID_SERIAL_SHORT="SECOND")
     wait_for(lambda: second.iocost)
     assert second.model != MODEL
     assert second.scheduler == "bfq"
+    os.close(loan)
 
     returned = host.add_disk("sdc", "8:32", ID_SERIAL_SHORT="FIRST")
     wait_for(lambda: returned.model == MODEL)
