@@ -247,7 +247,7 @@ For members:
 
 - *set-in-systemd*: another file sets it.
 - *superseded*: a higher layer's path lies on the same disk, or *CostModel=*
-  outranks *Solution=*.
+  outranks *Solution=* or a lower layer's *CostQoS=*.
 - *manage-no*, *udev-opt-out*: *Manage=no* or SLICED_MANAGE=0.
 
 ## unsupported
@@ -269,7 +269,8 @@ For members:
 - *read-back-differs*: the value was taken and does not read back.
 - *second-writer*: it does not stay, and repairs are slowed down.
 - *controller-disabled*: the slice does not have the controller.
-- *below-current-use*: the *MemoryMax=* needs force.
+- *below-current-use*: the *MemoryMax=* needs force, or applies once use has
+  fallen below it.
 - *conflict*: a stricter path of the same layer lies on the same disk.
 - *disk-stuck*: a write has not returned in 5 seconds.
 
@@ -295,13 +296,14 @@ For members:
 - *path-unstable*: the node may be another disk after a reboot.
 - *matches-every-disk*: a section has no *Match* key.
 - *slice-name-suspicious*: the name just misses a well-known one.
-- *value-suspicious*: a memory value is below 1 MiB.
+- *value-suspicious*: a unit seems to be missing: memory below 1 MiB, a
+  bandwidth below 4096 bytes a second, or a latency target of a second or more.
 
 These reasons are also warnings, with the same meaning: *daemon-reload-needed*,
 *filesystem-unsupported*, *kernel-feature-missing*, *limited-by-ancestor*,
 *no-processes*, *not-enabled*, *not-implemented*, *nvme-multipath*,
 *oomd-not-running*, *path-missing*, *path-unresponsive*, *solution-unknown*,
-*unit-not-found* and *weights-not-enforced*.
+*superseded*, *unit-not-found* and *weights-not-enforced*.
 
 ## Notes
 

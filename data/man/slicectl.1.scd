@@ -73,7 +73,7 @@ Both verbs resolve the policy's paths themselves, so a dead mount blocks them.
 *check* [_FILE_...]
 	Validates the host's config, API changes included, or else the defaults plus
 	the given files ("-" is standard input). Prints the merged policy in config
-	syntax with sizes in bytes. Findings go to standard error.
+	syntax with sizes in bytes, without the disk class profiles. Findings go to standard error.
 
 *plan*
 	Shows what enabling or reloading would change on this host.
@@ -150,8 +150,8 @@ bits. A refused call prints its error on standard error and no JSON.
 	*reload*, the config was taken, even if the service is degraded.
 
 *1*
-	The call failed or was refused, a changed key is in another state, *check* or
-	*plan* found an error, or *status* found the service degraded or released.
+	The call failed or was refused, a changed key is in another state, a change,
+	*check* or *plan* found an error, or *status* found the service degraded or released.
 
 *2*
 	Wrong usage.

@@ -74,7 +74,8 @@ systemctl disable --now sliced
 
 ## A broken config
 
-A reload with an error changes nothing. At start-up, the last good copy stands in
+A reload with a new error changes nothing. Errors count that only a runtime value
+hides. At start-up, the last good copy stands in
 for files that do not parse, or that contradict themselves where the copy does not.
 Without a copy the defaults apply. The service is then degraded until a reload
 succeeds.

@@ -68,7 +68,7 @@ with file and line.
 
 Numbers
 	A fraction follows a point or a comma. Thousands may be grouped: 1,000,000 or
-	1 000. "1,500" is ambiguous.
+	1 000, but not with blanks after a path. "1,500" is ambiguous.
 
 _memory_
 	Bytes, with K, M, G, T, P or E in 1024s. A trailing B changes nothing. Or a
@@ -89,7 +89,8 @@ _time_
 _boolean_
 	yes, y, true, on or 1; no, n, false, off or 0.
 
-The *Memory* keys, the I/O limits and *CPUQuota=* also take *infinity* or *max*.
+The *Memory* keys, the I/O limits and *CPUQuota=* also take *infinity*, *max* or
+*unlimited*.
 
 # [SLICE NAME]
 
@@ -189,7 +190,7 @@ name in the same layer. If there are none, it matches every disk.
 
 ## Matching
 
-Each key takes one glob, which cannot be empty, and all that are given must match.
+Each key takes one glob, once in a section, and all that are given must match.
 *slicectl disks* _DISK_ shows a disk's values.
 
 *MatchModel=*, *MatchFirmware=*, *MatchSerial=*, *MatchWWID=*
@@ -224,7 +225,7 @@ database, and the profile of the disk's class.
 
 Both take a line pasted from *io.cost.model*, *io.cost.qos* or the kernel's
 iocost_coef_gen.py. The device number, ctrl=, model=linear and enable=1 are
-ignored.
+ignored. " ; name=value" after either is refused: it may or may not be a comment.
 
 *Solution=*_name_
 	Which of the hardware database's solutions to use. Without it, or if the disk
@@ -271,8 +272,8 @@ hostcritical holds those of sliced, ssh, sshd, dbus, dbus-broker, polkit,
 systemd-journald, systemd-udevd, systemd-logind and systemd-oomd that are
 installed. SSH sessions run in user.slice.
 
-A class profile is made to do little harm on a disk that it does not fit. For
-weights that hold, give the disk its own *CostModel=*.
+A class profile is made to do little harm on a disk that it does not fit: it
+throttles only while the disk's request queue is full. For weights that hold, give the disk its own *CostModel=*.
 
 The defaults and the profiles are compiled in. _/usr/share/sliced/defaults.conf_
 and _/usr/share/sliced/disk-classes.conf_ are copies for reading.

@@ -120,6 +120,9 @@ char *policy_print(const Policy *policy) {
     FOREACH (const char, name, names)
         g_ptr_array_add(sections, section_ref(g_hash_table_lookup(policy->slices, name)));
     FOREACH (const Section, disk, policy->disks) {
+        /* Saved as config, a class profile would outrank the hardware database. */
+        if (disk->origin.layer == LAYER_DEFAULT)
+            continue;
         Section *sorted = section_new(SECTION_DISK, disk->name, disk->origin);
         FOREACH (const Setting, setting, disk->settings)
             g_ptr_array_add(sorted->settings, setting_ref(setting));

@@ -107,3 +107,30 @@ def test_a_loan_has_limits(sliced):
     for usec in (0, 25 * 3600 * SECOND):
         with refused("InvalidArgs"):
             sliced.manager("AcquireDisk", "st", "sda", usec)
+
+
+def test_a_qos_under_a_higher_model_is_not_called_enforced(disk, sliced):
+    sliced.set_disk("sda", {"CostModel": MODEL})
+    result = sliced.set_disk("sda", {"CostQoS": "min=40 max=60"}, persistent=True)
+    assert (result["CostQoS"], result["findings"][0]["reason"], disk.qos["max"]) == (
+        "overridden",
+        "superseded",
+        "95.00",
+    )
+
+
+def test_a_restart_keeps_a_qos_beside_a_temporary_model(host, disk, sliced):
+    sliced.set_disk("sda", {"CostQoS": "min=40 max=60"})
+    sliced.set_disk("sda", {"CostModel": MODEL}, expire_usec=3600 * SECOND)
+    host.restart()
+    assert (disk.model, disk.qos["max"]) == (MODEL, "60.00")
+
+
+def test_a_disk_without_identity_leaves_its_successor_nothing(host, sliced):
+    first = host.add_disk("sdb", "8:16")
+    wait_for(lambda: sliced.disk("sdb"))
+    sliced.set_disk("sdb", {"CostModel": MODEL})
+    first.remove()
+    wait_for(lambda: not sliced.disk("sdb"))
+    host.add_disk("sdb", "8:16")
+    assert wait_for(lambda: sliced.disk("sdb"))["ModelSource"] == "class"

@@ -2,6 +2,8 @@
 
 import errno
 
+from gi.repository import GLib
+
 from fakehost.client import NAME, SECOND, refused
 from fakehost.waiting import wait_for
 
@@ -101,3 +103,12 @@ def test_a_users_quota_spans_connections_and_returns_when_one_leaves(host, slice
     first.close()
     wait_for(lambda: len(host.server.triggers()) == 1)
     second.watch("workload")
+
+
+def test_only_the_bus_can_say_that_a_watcher_has_left(host, sliced, nobody):
+    sliced.watch("workload")
+    watcher = sliced.gio.get_unique_name()
+    departure = GLib.Variant("(sss)", (watcher, watcher, ""))
+    nobody.gio.emit_signal(NAME, "/org/freedesktop/DBus", "org.freedesktop.DBus", "NameOwnerChanged", departure)
+    nobody.state()
+    assert len(host.server.triggers()) == 1

@@ -193,3 +193,14 @@ def test_a_cap_on_nfs_is_unsupported_and_the_rest_applies(host, sliced):
     host.kernel.mount("/net", "nfs4", "0:50")
     result = sliced.set("backup", {"IOReadIOPSMax": "/net 100", "IOWeight": 10})
     assert (result["IOReadIOPSMax"], result["IOWeight"]) == ("unsupported", "enforced")
+
+
+def test_a_runtime_value_hides_no_contradiction_beneath_it(host, sliced):
+    host.configure("[Slice db]\nMemoryMax=2G\n")
+    sliced.reload()
+    sliced.set("db", {"MemoryMax": "8G"})
+    with refused("Conflict", "MemoryMax"):
+        sliced.set("db", {"MemoryLow": "4G"}, persistent=True)
+    host.configure("[Slice db]\nMemoryMax=2G\nMemoryLow=4G\n")
+    with refused("InvalidConfig", "MemoryMax"):
+        sliced.reload()

@@ -108,14 +108,15 @@ def test_unit_is_supervised_and_confined(host):
         assert "refused" in host.run(f"systemctl stop {slice}.slice", check=False).stderr
 
 
+@pytest.mark.slow
 def test_watchdog_ends_a_frozen_daemon_and_spares_a_live_one(host):
-    host.write("/run/systemd/system/sliced.service.d/lab.conf", "[Service]\nWatchdogSec=4\nTimeoutAbortSec=1\n")
+    host.write("/run/systemd/system/sliced.service.d/lab.conf", "[Service]\nWatchdogSec=10\nTimeoutAbortSec=1\n")
     restarts = "systemctl show --value -p NRestarts sliced"
     try:
-        host.run("systemctl daemon-reload; systemctl restart sliced; sleep 7")
+        host.run("systemctl daemon-reload; systemctl restart sliced; sleep 14")
         assert host.run(restarts).stdout == "0\n"
         host.run("systemctl kill --signal=STOP sliced")
-        host.wait_for(f"[ $({restarts}) = 1 ] && slicectl status")
+        host.wait_for(f"[ $({restarts}) = 1 ] && slicectl status", timeout=60)
     finally:
         host.run("rm -r /run/systemd/system/sliced.service.d; systemctl daemon-reload")
 

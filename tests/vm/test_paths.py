@@ -2,7 +2,7 @@
 
 import pytest
 
-from lab import PlainDisk, product, writes
+from lab import NamedDisk, PlainDisk, product, writes
 from lab.product import await_cgroup_file, cgroup_file, device_number, query, setting
 
 MIB = 1 << 20
@@ -127,3 +127,21 @@ def test_a_dead_mount_stalls_nothing_else(host):
     assert setting(host, "backup", "IOReadIOPSMax")["reason"] == "path-unresponsive"
     assert "riops=200" in cgroup_file(host, "backup.slice/io.max")
     host.run("systemctl restart sliced; slicectl set system IOWeight=60")
+
+
+def test_a_cap_returns_with_a_disk_that_was_away_for_a_moment(host):
+    node = host.plug(NamedDisk("blink"))
+    host.run(f"slicectl set backup IOReadIOPSMax='{node} 500'")
+    host.run(f"""systemctl kill --signal=STOP sliced
+        echo 1 >/sys/block/{node[5:]}/device/delete; echo '- - -' | tee /sys/class/scsi_host/*/scan; udevadm settle
+        systemctl kill --signal=CONT sliced""")
+    await_cgroup_file(host, "backup.slice/io.max", f"{device_number(host, node)} .* riops=500 .*")
+
+
+def test_a_conflict_that_an_unmount_has_made_blocks_no_reload(host):
+    node = host.plug(PlainDisk("data"))
+    host.run(f"mkfs.ext4 -q {node}; mkdir -p /mnt/data; mount {node} /mnt/data")
+    host.run("slicectl set backup IOReadIOPSMax='/mnt/data 500' IOReadIOPSMax='/srv 900'; umount /mnt/data")
+    host.wait_for("slicectl status | grep 'both lie on vda'")
+    product.configure(host, "[Slice workload]\nIOWeight=700\n")
+    assert cgroup_file(host, "workload.slice/io.weight") == "default 700"
