@@ -213,8 +213,8 @@ database, and the profile of the disk's class.
 	for reads and for writes. All six are needed, each at least 1.
 
 	A section that sets the model discards the *CostQoS=* of all earlier ones.
-	Without a QoS, the rate is held at 95% of the model: rlat=5000 wlat=5000
-	min=95 max=95.
+	Without a QoS, the rate is held at 95% of the model: rpct=90 rlat=5000
+	wpct=90 wlat=5000 min=95 max=95.
 
 *CostQoS=rpct= rlat= wpct= wlat= min= max=*
 	*rpct* and *wpct* are the percentiles (0 to 100, default 0 for no target) of
@@ -222,6 +222,10 @@ database, and the profile of the disk's class.
 	numbers are microseconds, default 25000). *min* and *max* bound the rate, in
 	percent of the model (1 to 10000, which are the defaults). On its own it
 	replaces the QoS of a solution or a profile.
+
+	Give a target even if *min* equals *max*. The kernel lowers a rate that is
+	above a new *max* only while it throttles, the request queue is full or a
+	target is missed.
 
 Both take a line pasted from *io.cost.model*, *io.cost.qos* or the kernel's
 iocost_coef_gen.py. The device number, ctrl=, model=linear and enable=1 are

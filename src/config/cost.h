@@ -18,6 +18,12 @@ typedef struct CostQos {
 int cost_model_parse(const char *text, CostModel *ret, char **error);
 int cost_qos_parse(const char *text, CostQos *ret, char **error);
 
+/* Holds the rate at one value. The latency targets are not idle: the kernel pulls a rate that is above the maximum, say
+ * from an earlier QoS, down only while one is missed. They also set its period, 10 ms. */
+static inline CostQos cost_qos_pinned(uint64_t vrate) {
+    return (CostQos){90 * ONE_PERCENT, 5000, 90 * ONE_PERCENT, 5000, vrate, vrate};
+}
+
 /* The six parameters, spelt as the kernel prints them. */
 char *cost_model_format(const CostModel *model);
 char *cost_qos_format(const CostQos *qos);

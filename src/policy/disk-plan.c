@@ -5,9 +5,8 @@
 const char *const knob_names[N_KNOBS] = {"scheduler", "nomerges", "io.cost.model", "io.cost.qos", "wbt_lat_usec"};
 
 /* For a model that comes without a QoS. Isolation needs a fixed ceiling just under the disk's capacity: a rate that may
- * overshoot oscillates. The latencies only set the kernel's period, 10 ms. */
-static const CostQos qos_for_bare_model = {
-    .rlat = 5000, .wlat = 5000, .min = 95 * ONE_PERCENT, .max = 95 * ONE_PERCENT};
+ * overshoot oscillates. */
+#define BARE_MODEL_VRATE (95 * ONE_PERCENT)
 
 /* Best first: the first two isolate, at the least cost in throughput. */
 static const char *const preferred_solutions[] = {"isolated-bandwidth", "isolation", "bandwidth", "naive", NULL};
@@ -145,7 +144,7 @@ static const Solution *choose_solution(const Disk *disk, const Setting *choice) 
 
 static void choose_cost(const Disk *disk, const Policy *policy, DiskPlan *plan) {
     CostModel model = {0};
-    CostQos qos = qos_for_bare_model;
+    CostQos qos = cost_qos_pinned(BARE_MODEL_VRATE);
     const Setting *setting = settings_find(plan->settings, KEY_COST_MODEL);
 
     if (setting)

@@ -5,7 +5,12 @@ from lab import CappedDisk, Guest, PlainDisk, SeekingDisk, fio, product
 from . import Rows, judged
 
 CLASSES = ("hdd", "sata-ssd", "nvme", "virtual")
-LOADS = {"4K random": {}, "1M sequential": {"rw": "read", "block_size": "1M", "depth": 4}}
+# The first overfills the request queue, which is when a profile throttles.
+LOADS = {
+    "4K random writes, depth 512": {"rw": "randwrite", "depth": 512},
+    "4K random reads, depth 64": {},
+    "1M sequential reads": {"rw": "read", "block_size": "1M", "depth": 4},
+}
 
 
 def _put_in_class(guest: Guest, node: str, name: str | None) -> None:
@@ -24,7 +29,8 @@ def run(guest: Guest) -> Rows:
             rates = {}
             for name in None, *CLASSES:
                 _put_in_class(guest, node, name)
-                rates[name] = fio.run(guest, [fio.Job("lone", node, **options)], seconds=4, ramp=2)["lone"].iops
+                seconds = 15 if options.get("depth") == 512 else 3
+                rates[name] = fio.run(guest, [fio.Job("lone", node, **options)], seconds, ramp=2)["lone"].iops
             shares = {name: rates[name] / rates[None] for name in CLASSES}
             figure = f"{rates[None]:.0f} IOPS raw; " + ", ".join(
                 f"{name} {share:.0%}" for name, share in shares.items()

@@ -22,3 +22,20 @@ def test_services_in_one_slice_share_a_described_disk_evenly(host):
 
     short_queue, long_queue = fio.split(host, node, "system.slice", "system.slice", seconds=5)
     assert 0.7 < short_queue.iops / long_queue.iops < 1.4
+
+
+def test_a_bare_model_pulls_down_the_rate_of_an_earlier_qos(host):
+    volume = CappedDisk("volume", iops=500)
+    node = host.plug(volume)
+
+    def vrate_after_load():
+        fio.alone(host, node, seconds=2, ramp=0)
+        line = host.run(f"grep '^{product.device_number(host, node)} ' {product.CGROUP}/io.stat").stdout
+        return float(line.split("cost.vrate=")[1].split()[0])
+
+    small_model = " ".join(f"{rw}bps=1M {rw}seqiops=50 {rw}randiops=50" for rw in "rw")
+    host.run(f"slicectl set-disk --runtime {node} CostModel='{small_model}' CostQoS='rlat=5000 wlat=5000 min=300'")
+    assert vrate_after_load() >= 300
+    host.run(f"slicectl reset-disk {node}")
+    product.configure(host, product.true_section(volume))
+    assert 94 < vrate_after_load() < 96
