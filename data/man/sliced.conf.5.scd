@@ -214,7 +214,7 @@ database, and the profile of the disk's class.
 
 	A section that sets the model discards the *CostQoS=* of all earlier ones.
 	Without a QoS, the rate is held at 95% of the model: rpct=90 rlat=5000
-	wpct=90 wlat=5000 min=95 max=95.
+	wpct=90 wlat=25000 min=95 max=95.
 
 *CostQoS=rpct= rlat= wpct= wlat= min= max=*
 	*rpct* and *wpct* are the percentiles (0 to 100, default 0 for no target) of
@@ -225,7 +225,8 @@ database, and the profile of the disk's class.
 
 	Give a target even if *min* equals *max*. The kernel lowers a rate that is
 	above a new *max* only while it throttles, the request queue is full or a
-	target is missed.
+	target is missed. The longer latency, times 2 or more, is the kernel's period:
+	below 50 ms it can overshoot *max*.
 
 Both take a line pasted from *io.cost.model*, *io.cost.qos* or the kernel's
 iocost_coef_gen.py. The device number, ctrl=, model=linear and enable=1 are

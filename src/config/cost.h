@@ -19,9 +19,10 @@ int cost_model_parse(const char *text, CostModel *ret, char **error);
 int cost_qos_parse(const char *text, CostQos *ret, char **error);
 
 /* Holds the rate at one value. The latency targets are not idle: the kernel pulls a rate that is above the maximum, say
- * from an earlier QoS, down only while one is missed. They also set its period, 10 ms. */
+ * from an earlier QoS, down only while one is missed. The longer one sets its period, 50 ms. With a
+ * period of 10 ms it overshoots the ceiling whenever a light reader comes and goes. */
 static inline CostQos cost_qos_pinned(uint64_t vrate) {
-    return (CostQos){90 * ONE_PERCENT, 5000, 90 * ONE_PERCENT, 5000, vrate, vrate};
+    return (CostQos){90 * ONE_PERCENT, 5000, 90 * ONE_PERCENT, 25000, vrate, vrate};
 }
 
 /* The six parameters, spelt as the kernel prints them. */

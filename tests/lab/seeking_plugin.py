@@ -2,6 +2,8 @@
 
 import os
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import nbdkit
 
@@ -9,8 +11,10 @@ API_VERSION = 2
 
 # A request that starts this close to the end of the last one needs no seek.
 NEAR_BYTES = 1 << 20
-# Oversleeping and the protocol's own delays, up to this long, are made up for, so that a busy disk meets its model.
-CATCH_UP_S = 0.002
+# A request that comes this soon after the last answer was already waiting.
+PROTOCOL_DELAY_S = 0.002
+# For a waiting request, the host's delays up to this long are made up for, so that a busy disk meets its model.
+CATCH_UP_S = 0.05
 
 settings: dict[str, str] = {}
 
@@ -20,14 +24,18 @@ class Drive:
         self.file = os.open(settings["file"], os.O_RDWR)
         self.base, self.seek, self.bps = (float(settings[key]) for key in ("base", "seek", "bps"))
         self.head = 0
-        self.free_at = 0.0
+        self.free_at = self.answered_at = 0.0
 
-    def serve(self, offset: int, length: int) -> None:
+    @contextmanager
+    def serving(self, offset: int, length: int) -> Iterator[None]:
         cost = self.base + length / self.bps + (self.seek if abs(offset - self.head) > NEAR_BYTES else 0)
         now = time.monotonic()
-        self.free_at = (self.free_at if now - self.free_at < CATCH_UP_S else now) + cost
+        was_waiting = now - self.answered_at < PROTOCOL_DELAY_S
+        self.free_at = (max(self.free_at, now - CATCH_UP_S) if was_waiting else now) + cost
         self.head = offset + length
-        time.sleep(max(0, self.free_at - now))
+        yield
+        time.sleep(max(0, self.free_at - time.monotonic()))
+        self.answered_at = time.monotonic()
 
 
 def config(key: str, value: str) -> None:
@@ -51,10 +59,10 @@ def get_size(drive: Drive) -> int:
 
 
 def pread(drive: Drive, buffer: memoryview, offset: int, flags: int) -> None:
-    os.preadv(drive.file, [buffer], offset)
-    drive.serve(offset, len(buffer))
+    with drive.serving(offset, len(buffer)):
+        os.preadv(drive.file, [buffer], offset)
 
 
 def pwrite(drive: Drive, buffer: memoryview, offset: int, flags: int) -> None:
-    os.pwrite(drive.file, buffer, offset)
-    drive.serve(offset, len(buffer))
+    with drive.serving(offset, len(buffer)):
+        os.pwrite(drive.file, buffer, offset)
