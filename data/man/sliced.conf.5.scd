@@ -213,8 +213,9 @@ database, and the profile of the disk's class.
 	for reads and for writes. All six are needed, each at least 1.
 
 	A section that sets the model discards the *CostQoS=* of all earlier ones.
-	Without a QoS, the rate is held at 95% of the model: rpct=90 rlat=5000
-	wpct=90 wlat=25000 min=95 max=95.
+	Without a QoS, the rate is held at 95% of the model, and falls as far as 80%
+	while a tenth of the requests take longer than 8 random ones should (at least
+	5 ms for reads and 25 ms for writes, at most 250 ms).
 
 *CostQoS=rpct= rlat= wpct= wlat= min= max=*
 	*rpct* and *wpct* are the percentiles (0 to 100, default 0 for no target) of

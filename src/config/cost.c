@@ -177,3 +177,22 @@ char *cost_model_format(const CostModel *model) {
 char *cost_qos_format(const CostQos *qos) {
     return format_line(qos_parameters, qos);
 }
+
+/* Requests that wait behind this many others are in a standing queue. */
+static uint64_t queue_latency(uint64_t iops, uint64_t least) {
+    return CLAMP(8 * USEC_PER_SEC / MAX(iops, 1), least, 250 * USEC_PER_MSEC);
+}
+
+/* A fixed rate without latency targets would be simpler, and has two faults. Beside a reader that comes and goes the
+ * kernel overshoots it by a few percent, so a queue that has once formed never drains. And the kernel lowers a rate
+ * that an earlier QoS left above the maximum only while a target is missed.
+ *
+ * Twice the longer latency is the kernel's period. Below 50 ms, the overshoot defeats the ceiling. */
+CostQos cost_qos_with_ceiling(const CostModel *model, uint64_t vrate) {
+    return (CostQos){.rpct = 90 * ONE_PERCENT,
+                     .rlat = queue_latency(model->rrandiops, 5 * USEC_PER_MSEC),
+                     .wpct = 90 * ONE_PERCENT,
+                     .wlat = queue_latency(model->wrandiops, 25 * USEC_PER_MSEC),
+                     .min = vrate * 85 / HUNDRED_PERCENT * ONE_PERCENT,
+                     .max = vrate};
+}

@@ -18,12 +18,8 @@ typedef struct CostQos {
 int cost_model_parse(const char *text, CostModel *ret, char **error);
 int cost_qos_parse(const char *text, CostQos *ret, char **error);
 
-/* Holds the rate at one value. The latency targets are not idle: the kernel pulls a rate that is above the maximum, say
- * from an earlier QoS, down only while one is missed. The longer one sets its period, 50 ms. With a
- * period of 10 ms it overshoots the ceiling whenever a light reader comes and goes. */
-static inline CostQos cost_qos_pinned(uint64_t vrate) {
-    return (CostQos){90 * ONE_PERCENT, 5000, 90 * ONE_PERCENT, 25000, vrate, vrate};
-}
+/* Holds the rate at a ceiling, and gives way a little while a queue stands in the disk. */
+CostQos cost_qos_with_ceiling(const CostModel *model, uint64_t vrate);
 
 /* The six parameters, spelt as the kernel prints them. */
 char *cost_model_format(const CostModel *model);

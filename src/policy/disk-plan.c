@@ -4,7 +4,7 @@
 
 const char *const knob_names[N_KNOBS] = {"scheduler", "nomerges", "io.cost.model", "io.cost.qos", "wbt_lat_usec"};
 
-/* For a model that comes without a QoS. Isolation needs a fixed ceiling just under the disk's capacity: a rate that may
+/* For a model that comes without a QoS. Isolation needs a ceiling just under the disk's capacity: a rate that may
  * overshoot oscillates. */
 #define BARE_MODEL_VRATE (95 * ONE_PERCENT)
 
@@ -144,7 +144,7 @@ static const Solution *choose_solution(const Disk *disk, const Setting *choice) 
 
 static void choose_cost(const Disk *disk, const Policy *policy, DiskPlan *plan) {
     CostModel model = {0};
-    CostQos qos = cost_qos_pinned(BARE_MODEL_VRATE);
+    CostQos qos = {0};
     const Setting *setting = settings_find(plan->settings, KEY_COST_MODEL);
 
     if (setting)
@@ -162,8 +162,10 @@ static void choose_cost(const Disk *disk, const Policy *policy, DiskPlan *plan) 
         plan->model_source = "class";
     }
 
-    if ((setting = settings_find(plan->settings, KEY_COST_MODEL)))
+    if ((setting = settings_find(plan->settings, KEY_COST_MODEL))) {
         cost_model_parse(setting->text, &model, NULL);
+        qos = cost_qos_with_ceiling(&model, BARE_MODEL_VRATE);
+    }
     if ((setting = settings_find(plan->settings, KEY_COST_QOS)))
         cost_qos_parse(setting->text, &qos, NULL);
     plan->wanted.values[KNOB_MODEL] = knob_format_model(&model);
