@@ -93,7 +93,15 @@ succeeds.
 
 *IOCOST_SOLUTIONS*, *IOCOST_MODEL_NAME*, *IOCOST_QOS_NAME*
 	Cost models from systemd's hardware database, where NAME is each solution in
-	upper case. sliced reads the properties and does not query the database.
+	upper case. Where udev has set none, sliced looks up
+	_block::name:MODEL:fwrev:FIRMWARE:_ itself, with each spelling of the model:
+	whole, with underscores, and cut to 16 characters as for SATA. After
+	*systemd-hwdb update*, run *slicectl reload*.
+
+	From version 254, udev runs an iocost program that writes one of these
+	solutions. It acts first when a disk appears, and sliced restores its values on
+	a release. While sliced manages the disk, _91-sliced-iocost.rules_ keeps it
+	from writing again, by renaming the list to *SLICED_SOLUTIONS*.
 
 For example, in _/etc/udev/rules.d/66-sliced-local.rules_:
 

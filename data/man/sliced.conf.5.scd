@@ -235,8 +235,9 @@ ignored. " ; name=value" after either is refused: it may or may not be a comment
 
 *Solution=*_name_
 	Which of the hardware database's solutions to use. Without it, or if the disk
-	has no such solution, the first of isolated-bandwidth, isolation, bandwidth
-	and naive applies, or else the first that is listed.
+	has no such solution, the first of these applies: *TargetSolution=* in
+	_/etc/udev/iocost.conf_, isolated-bandwidth, isolation, bandwidth, naive, and
+	the first that is listed.
 
 *Scheduler=*_name_
 	The I/O scheduler, such as none or mq-deadline. By default it is not changed.
@@ -279,7 +280,8 @@ systemd-journald, systemd-udevd, systemd-logind and systemd-oomd that are
 installed. SSH sessions run in user.slice.
 
 A class profile is made to do little harm on a disk that it does not fit: it
-throttles only while the disk's request queue is full. For weights that hold, give the disk its own *CostModel=*.
+throttles only while the disk's request queue is full. For weights that hold, give the disk its own
+*CostModel=*, which *slicectl calibrate* measures.
 
 The defaults and the profiles are compiled in. _/usr/share/sliced/defaults.conf_
 and _/usr/share/sliced/disk-classes.conf_ are copies for reading.

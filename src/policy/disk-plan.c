@@ -136,6 +136,8 @@ static const Solution *find_solution(const Disk *disk, const char *name) {
 static const Solution *choose_solution(const Disk *disk, const Setting *choice) {
     const Solution *solution = choice ? find_solution(disk, choice->text) : NULL;
 
+    if (!solution)
+        solution = find_solution(disk, disk->target_solution);
     FOREACH_STRING (name, preferred_solutions)
         if (!solution)
             solution = find_solution(disk, name);
@@ -170,6 +172,17 @@ static void choose_cost(const Disk *disk, const Policy *policy, DiskPlan *plan) 
         cost_qos_parse(setting->text, &qos, NULL);
     plan->wanted.values[KNOB_MODEL] = knob_format_model(&model);
     plan->wanted.values[KNOB_QOS] = knob_format_qos(true, &qos);
+}
+
+CostModel disk_class_model(const Disk *disk) {
+    g_autoptr(Config) defaults = config_new();
+    g_autoptr(Policy) policy = policy_merge(defaults);
+    g_autoptr(GPtrArray) profile = settings_new();
+    CostModel model = {0};
+
+    merge_sections(disk, policy, true, profile);
+    cost_model_parse(settings_find(profile, KEY_COST_MODEL)->text, &model, NULL);
+    return model;
 }
 
 static void choose_queue_settings(const DiskState *state, DiskPlan *plan) {

@@ -62,4 +62,7 @@ void disk_plan(const Disk *disk, const DiskState *state, const Policy *policy, c
 void disk_plan_clear(DiskPlan *plan);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DiskPlan, disk_plan_clear)
 
+/* The model of the built-in profile. */
+CostModel disk_class_model(const Disk *disk);
+
 void disk_plan_list_changes(const Disk *disk, const DiskState *state, const DiskPlan *plan, GPtrArray *changes);

@@ -21,8 +21,8 @@ void disk_free(Disk *disk) {
     if (!disk)
         return;
 
-    char *strings[] = {disk->name,     disk->node,   disk->sysfs, disk->class,
-                       disk->firmware, disk->serial, disk->wwid,  disk->bus_path};
+    char *strings[] = {disk->name,   disk->node, disk->sysfs,    disk->class,          disk->firmware,
+                       disk->serial, disk->wwid, disk->bus_path, disk->target_solution};
     for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
         g_free(strings[i]);
     g_ptr_array_unref(disk->models);
@@ -97,13 +97,16 @@ bool disk_is_called(const Disk *disk, const char *name) {
            g_ptr_array_find_with_equal_func(disk->links, name, g_str_equal, NULL);
 }
 
-static void add_literal_match(Section *section, KeyId key, const char *text) {
+char *glob_escape(const char *text) {
     GString *pattern = g_string_new(NULL);
     for (; *text; text++)
         g_string_append_printf(pattern, strchr("*?[", *text) ? "[%c]" : "%c", *text);
+    return g_string_free(pattern, false);
+}
 
+static void add_literal_match(Section *section, KeyId key, const char *text) {
     Setting *setting = setting_new(key, section->origin);
-    setting->text = g_string_free(pattern, false);
+    setting->text = glob_escape(text);
     g_ptr_array_add(section->settings, setting);
 }
 
@@ -123,6 +126,16 @@ Section *disk_own_section(const Disk *disk, Origin origin, bool *ret_stable) {
     add_literal_match(section, key, identity);
     if (ret_stable)
         *ret_stable = identity != disk->node;
+    return section;
+}
+
+Section *disk_model_section(const Disk *disk, Origin origin) {
+    g_autofree char *name = g_strconcat(disk_model(disk), *disk->firmware ? " " : "", disk->firmware, NULL);
+    Section *section = section_new(SECTION_DISK, name, origin);
+
+    add_literal_match(section, KEY_MATCH_MODEL, disk_model(disk));
+    if (*disk->firmware)
+        add_literal_match(section, KEY_MATCH_FIRMWARE, disk->firmware);
     return section;
 }
 

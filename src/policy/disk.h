@@ -35,9 +35,10 @@ typedef struct Disk {
     bool opted_out; /* SLICED_MANAGE=0 */
     char *class;
     char *firmware, *serial, *wwid, *bus_path;
-    GPtrArray *models;    /* the spellings of its model, best first */
-    GPtrArray *links;     /* in /dev */
-    GPtrArray *solutions; /* of Solution */
+    GPtrArray *models;     /* the spellings of its model, best first */
+    GPtrArray *links;      /* in /dev */
+    GPtrArray *solutions;  /* of Solution */
+    char *target_solution; /* of systemd's iocost program; may be NULL */
 } Disk;
 
 Disk *disk_new(void);
@@ -57,6 +58,12 @@ bool disk_is_called(const Disk *disk, const char *name);
 /* An empty section that matches this disk alone, by WWID, serial, bus path or, failing all those, its node. Only the
  * last does not last beyond a reboot. */
 Section *disk_own_section(const Disk *disk, Origin origin, bool *ret_stable);
+
+/* An empty section that matches the disks of this model and firmware. */
+Section *disk_model_section(const Disk *disk, Origin origin);
+
+/* A pattern that matches only this text. */
+char *glob_escape(const char *text);
 
 /* sdb before sdaa, loop2 before loop10. For g_ptr_array_sort(). */
 int compare_disk_names(const void *a, const void *b);

@@ -6,5 +6,9 @@
 
 #include "policy/disk.h"
 
-/* Fills disk->solutions from the device's properties. Bad entries are left out. */
+/* Fills disk->solutions from the device's properties or, as udev misses many spellings of a model and before systemd
+ * 254 asks for none, from the database itself. Bad entries are left out. */
 void hwdb_find_solutions(sd_device *device, Disk *disk);
+
+/* The <NAME> of a solution. */
+char *hwdb_solution_suffix(const char *solution);

@@ -60,3 +60,10 @@ def device_number(guest: Guest, node: str) -> str:
 
 def await_iocost(guest: Guest, node: str) -> None:
     await_cgroup_file(guest, "io.cost.qos", f"{device_number(guest, node)} enable=1 ctrl=user .*")
+
+
+def install_hwdb(guest: Guest, text: str) -> None:
+    """Put these entries in the place of the whole database, which would take long to compile."""
+    guest.write("/run/hwdb/etc/udev/hwdb.d/90-lab.hwdb", text)
+    guest.run("systemd-hwdb update --strict --root=/run/hwdb && cp /run/hwdb/etc/udev/hwdb.bin /etc/udev/")
+    guest.run("udevadm control --reload")
