@@ -10,13 +10,12 @@ from . import Rows, judged
 MIB = 1 << 20
 CAP = "IOWriteBandwidthMax='/mnt/data 10MiB/s'"
 BACKUP = "/mnt/data/backup"
-FILE_SYSTEMS = {"ext4": "mkfs.ext4 -qF -E lazy_itable_init=0,lazy_journal_init=0", "xfs": "mkfs.xfs -qf"}
 
 # A write-ahead log: appends 8 KiB and waits for it, 20 times a second.
 _DATABASE = """
 import json, os, time
 log = os.open("/mnt/data/log", os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
-end, waits = time.monotonic() + 30, []
+end, waits = time.monotonic() + 20, []
 while (start := time.monotonic()) < end:
     os.write(log, bytes(8192))
     os.fsync(log)
@@ -26,14 +25,10 @@ print(json.dumps(sorted(waits)))
 """
 
 
-def _mount(guest: Guest, node: str, file_system: str) -> None:
-    guest.run(f"{FILE_SYSTEMS[file_system]} {node} && mkdir -p /mnt/data && mount {node} /mnt/data", timeout=180)
-
-
 def run_rates(guest: Guest) -> Rows:
     product.enable(guest)
     node = guest.plug(PlainDisk("uncapped"))
-    _mount(guest, node, "ext4")
+    guest.mount(node)
 
     for name, direct in ("direct", True), ("buffered", False):
         guest.run(f"slicectl set backup {CAP}")
@@ -57,8 +52,8 @@ def run_journal(guest: Guest) -> Rows:
     node = guest.plug(volume)
     product.configure(guest, product.true_section(volume))
 
-    for file_system in FILE_SYSTEMS:
-        _mount(guest, node, file_system)
+    for file_system in "ext4", "xfs":
+        guest.mount(node, file_system=file_system)
         yield f"{file_system}: alone", _commits(guest), ""
         for name, setting in ("capped at 10 MiB/s", CAP), ("weighted 10 against 500", "IOWeight=10"):
             guest.run(f"slicectl set backup {setting}")

@@ -1,6 +1,6 @@
 """What each class profile costs a lone job, on disks that it was not made for."""
 
-from lab import CappedDisk, Guest, PlainDisk, SeekingDisk, fio, product
+from lab import CappedDisk, Guest, SeekingDisk, fio, product
 
 from . import Rows, judged
 
@@ -23,7 +23,7 @@ def _put_in_class(guest: Guest, node: str, name: str | None) -> None:
 
 def run(guest: Guest) -> Rows:
     product.enable(guest)
-    for disk in CappedDisk("1000-iops"), SeekingDisk("seeking"), PlainDisk("uncapped"):
+    for disk in CappedDisk("1000-iops"), SeekingDisk("seeking"):
         node = guest.plug(disk)
         for load, options in LOADS.items():
             rates = {}

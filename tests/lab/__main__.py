@@ -7,11 +7,11 @@ from pathlib import Path
 
 from . import background, image
 from .build import DEFAULT_BUILD_DIR
-from .disks import CappedDisk, Disk, NamedDisk, PlainDisk, SeekingDisk
+from .disks import CachingDisk, CappedDisk, Disk, NamedDisk, PlainDisk, SeekingDisk
 from .errors import LabError
 from .guest import Guest
 
-_KINDS = {"capped": CappedDisk, "seeking": SeekingDisk, "named": NamedDisk, "plain": PlainDisk}
+_KINDS = {"capped": CappedDisk, "seeking": SeekingDisk, "caching": CachingDisk, "named": NamedDisk, "plain": PlainDisk}
 _DISK_OPTIONS = ("size", "iops", "bps", "model", "bus", "firmware", "rotational")
 
 

@@ -63,11 +63,21 @@ class SeekingDisk(Disk):
     base: float = 0.0008
     seek: float = 0.005
     bps: int = 60 * MIB
+    cache: float = 0
 
     @property
     def true_model(self) -> str:
         sequential = self.base + 4096 / self.bps
         return _cost_model(self.bps, 1 / sequential, 1 / (sequential + self.seek))
+
+
+@dataclass
+class CachingDisk(SeekingDisk):
+    """An SSD that writes three times as fast as its true model until it is `cache` seconds of work behind."""
+
+    seek: float = 0
+    bps: int = 30 * MIB
+    cache: float = 8
 
 
 @dataclass
@@ -84,6 +94,7 @@ class NamedDisk(Disk):
     firmware: str | None = None
     rotational: bool = False
     iops: int | None = None
+    bps: int | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -93,7 +104,7 @@ class NamedDisk(Disk):
             raise ValueError("QEMU cannot set the model, firmware or rotation of an NVMe disk")
 
     def cap(self) -> tuple[int, int]:
-        return self.iops or 0, 0
+        return self.iops or 0, self.bps or 0
 
     def devices(self, name: str, hot: bool) -> list[dict[str, Any]]:
         common = {"drive": name, "serial": self.serial}

@@ -11,7 +11,7 @@ from .disks import Disk, SeekingDisk
 from .errors import LabError, LabTimeout
 from .qmp import Qmp
 
-_PLUGIN = Path(__file__).with_name("seeking_plugin.py")
+_PLUGIN = Path(__file__).with_name("timed_plugin.py")
 
 
 class Drive:
@@ -76,7 +76,7 @@ class Drive:
 
     def _serve(self, disk: SeekingDisk) -> dict[str, Any]:
         address, ready, log = (self._file.with_suffix(suffix) for suffix in (".socket", ".pid", ".log"))
-        settings = [f"file={self._file}", f"base={disk.base}", f"seek={disk.seek}", f"bps={disk.bps}"]
+        settings = [f"file={self._file}", *(f"{key}={getattr(disk, key)}" for key in ("base", "seek", "bps", "cache"))]
         options = ["--foreground", "--unix", address, "--pidfile", ready]
         self._server = process.spawn([process.tool("nbdkit"), *options, "python", _PLUGIN, *settings], log)
         while not ready.exists():

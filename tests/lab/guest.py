@@ -163,6 +163,14 @@ class Guest:
         self._drives.pop(disk.serial).discard()
         self.wait_for(f"test ! -e /sys/block/{name} && udevadm settle", _HOTPLUG_TIMEOUT_S)
 
+    def mount(self, node: str, path: str = "/mnt/data", file_system: str = "ext4") -> str:
+        """Make a file system that does no work in the background, and return where it is mounted."""
+        options = {"ext4": "-qF -J size=16 -T largefile -E lazy_itable_init=0,lazy_journal_init=0"}.get(
+            file_system, "-qf"
+        )
+        self.run(f"mkfs.{file_system} {options} {node} && mkdir -p {path} && mount {node} {path}", timeout=180)
+        return path
+
     def set_cap(self, disk: CappedDisk, iops: int | None = None, bps: int | None = None) -> None:
         """Change a volume's caps while it is in use. Its `true_model` follows."""
         drive = self._drive(disk)
