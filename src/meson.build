@@ -29,6 +29,7 @@ config_sources = files(
 
 policy_sources = files(
   'policy/backoff.c',
+  'policy/calibration.c',
   'policy/check.c',
   'policy/disk-plan.c',
   'policy/disk-report.c',
@@ -37,6 +38,7 @@ policy_sources = files(
   'policy/host.c',
   'policy/policy.c',
   'policy/protection.c',
+  'policy/series.c',
   'policy/slice-findings.c',
   'policy/slice-plan.c',
   'policy/slice-report.c',
@@ -96,6 +98,7 @@ cli_sources = files(
   'cli/show.c',
   'cli/slicectl.c',
   'cli/table.c',
+  'cli/verb-calibrate.c',
   'cli/verb-check.c',
   'cli/verb-disks.c',
   'cli/verb-plan.c',
@@ -105,6 +108,26 @@ cli_sources = files(
   'cli/verb-set.c',
   'cli/verb-slices.c',
   'cli/verb-status.c',
+  'cli/verb-verify.c',
+)
+
+fio_report_source = files('cli/measure/fio-report.c')
+measure_sources = fio_report_source + files(
+  'cli/measure/calibrate-model.c',
+  'cli/measure/calibrate-paging.c',
+  'cli/measure/calibrate-prices.c',
+  'cli/measure/calibrate-save.c',
+  'cli/measure/calibrate-search.c',
+  'cli/measure/calibrate-show.c',
+  'cli/measure/fill.c',
+  'cli/measure/load.c',
+  'cli/measure/paging.c',
+  'cli/measure/progress.c',
+  'cli/measure/proof.c',
+  'cli/measure/rig-control.c',
+  'cli/measure/rig.c',
+  'cli/measure/room.c',
+  'cli/measure/site.c',
 )
 
 core = declare_dependency(
@@ -112,14 +135,14 @@ core = declare_dependency(
     'sliced-core',
     base_sources + config_sources + policy_sources + system_sources,
     defaults_header,
-    dependencies: [glib, libsystemd, libmount],
+    dependencies: [glib, libsystemd, libmount, libm],
   ),
   include_directories: '.',
-  dependencies: [glib, libsystemd, libmount],
+  dependencies: [glib, libsystemd, libmount, libm],
 )
 
 executable('sliced', daemon_sources, dependencies: core, install: true, install_dir: daemondir)
-executable('slicectl', cli_sources, dependencies: [core, smartcols, json_c], install: true)
+executable('slicectl', cli_sources + measure_sources, dependencies: [core, smartcols, json_c], install: true)
 executable(
   'sliced-generator',
   'generator/main.c',

@@ -2,6 +2,7 @@ unit_test_support = static_library('unit-test-support', 'unit/support.c', depend
 
 unit_test_subjects = [
   'backoff',
+  'calibration',
   'cgroup',
   'check',
   'cost',
@@ -15,6 +16,7 @@ unit_test_subjects = [
   'psi',
   'quantity',
   'record',
+  'series',
   'slice-plan',
   'store',
   'syntax',
@@ -29,3 +31,16 @@ foreach subject : unit_test_subjects
     suite: 'unit',
   )
 endforeach
+
+test(
+  'fio-report',
+  executable(
+    'test-fio-report',
+    'unit/test-fio-report.c',
+    fio_report_source,
+    link_with: unit_test_support,
+    dependencies: [core, json_c],
+  ),
+  protocol: 'tap',
+  suite: 'unit',
+)

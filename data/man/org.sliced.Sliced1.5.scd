@@ -309,6 +309,7 @@ These reasons are also warnings, with the same meaning: *daemon-reload-needed*,
 
 - *overridden*: a slice's setting or member is in that state.
 - *restart-needed*: lists the services that have yet to move.
+- *class-profile*: lists the disks that have only the profile of their class.
 - *workload-empty*: workload.slice holds no process.
 - *matches-no-disk*: only from *slicectl check*.
 

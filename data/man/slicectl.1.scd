@@ -31,7 +31,8 @@ states and reasons.
 
 *disks* [_DISK_...]
 	Shows what enforces weights on each disk, and where its model comes from. For
-	a named disk it adds the values for the *Match* keys, and its settings.
+	a named disk it adds the values for the *Match* keys, and its settings. It
+	warns of a rate that is at the floor of its QoS.
 
 *pressure* [_SLICE_...]
 	Shows CPU, memory and I/O pressure over the last 10 seconds; by default for
@@ -66,6 +67,19 @@ A change is persistent unless *--runtime* or *--for* is given.
 	the services' drop-ins. This lasts until *reload* or a reboot; restarting the
 	daemon does not end it. Root can release while the daemon is stopped.
 
+## Measuring
+
+Both verbs need root, the daemon, fio and a quiet disk, which they saturate. See
+MEASURING.
+
+*calibrate* _DIR_|_DISK_
+	Measures the disk's cost model, finds its QoS by experiment, saves both as a
+	drop-in and applies them. It takes up to 3 minutes.
+
+*verify* _DIR_
+	Measures what the policy in force delivers on the disk, in about a minute,
+	and passes or fails each figure.
+
 ## Without the daemon
 
 Both verbs resolve the policy's paths themselves, so a dead mount blocks them.
@@ -95,19 +109,131 @@ A verb refuses an option that does not apply to it.
 
 *--dry-run*
 	Shows the difference and changes nothing. For every changing verb. With
-	*reload* it is *plan*.
+	*reload* it is *plan*. With *calibrate* it stops after the first checks.
 
 *--force*
-	For *set*: see *Force=* in *sliced.conf*(5).
+	For *set*: see *Force=* in *sliced.conf*(5). For *calibrate* and *verify*:
+	measures even on a busy disk or a thin volume.
 
 *-a*, *--all*
 	For *disks*: also lists devices of size 0, as the JSON always does.
 
 *-y*, *--yes*
-	Answers prompts with yes. Every verb accepts it; none prompts.
+	Answers prompts with yes. Only the measuring verbs ask, and only on a
+	terminal.
 
 *-h*, *--help*, *--version*
 	Print the usage or the version.
+
+For measuring:
+
+*--solution*=_NAME_
+	Which solution *calibrate* applies. The default is *isolated-bandwidth*.
+
+*--iops*=_COUNT_, *--bps*=_RATE_
+	What a volume promises once its burst credits are spent. *calibrate* lowers
+	the model to these, and saves it for this disk alone.
+
+*--thorough*
+	Calibrates for up to 25 minutes, the first 5 of them writing, for large write
+	caches and unsteady disks.
+
+*--no-save*
+	Prints the drop-in, and neither saves nor applies it.
+
+*--hwdb*
+	Prints the calibration as an entry for systemd's hardware database, and
+	nothing else on standard output. It saves nothing.
+
+*--memory*
+	Adds a service that lives on its page cache, and a leak beside it. Both run
+	in a scratch slice that is limited to 256M of RAM, or a third of a smaller
+	host's, and as much swap if twice that is free.
+
+*--compare*
+	For *verify*: repeats the measurements with IOCost and BFQ off.
+
+# MEASURING
+
+## Safety
+
+A _DIR_ must lie on one disk, directly or through LVM or LUKS, allow direct I/O and
+have 512M free. The jobs use a scratch file without a name, of at most a quarter
+of the free space. A _DISK_ may be any block device on one disk; that whole disk is
+then read, and never written. Its write figures are estimated from the reads, in
+the proportions of its class, and blocks that were never written flatter a thin
+volume.
+
+Each verb first shows the disk, the time and a limit on the bytes that it writes.
+It refuses a disk that others keep above 20 IOPS or 2 MiB/s, and an LVM thin or
+snapshotted volume, whose pool the file could fill. It cannot tell whether a
+virtual disk is thin. On a hard disk, the file's short seeks flatter random I/O.
+
+The disk is borrowed from the daemon, and other work on it is not protected
+meanwhile. However the run ends, even by kill -9, the disk's settings return, and
+the scratch file, the scratch slices and fio go away.
+
+## Calibrating
+
+The six numbers of the model come from lone jobs, with merging and write-back
+throttling off. Each stops once it is steady. Writes go on for at least 15 seconds,
+so that a small write cache runs out; the model has the rates that last.
+
+Three mixes then contend, weighted 2:1 beside a light reader: small random reads
+against each other and against large writes, and large reads against small random
+writes. For each, the search looks for the highest rate at which device time is
+split 2:1 within 15% and no queue stands before the reader. It stays 5% below the
+disk's capacity, and gives up on a mix below 35%.
+
+*bandwidth*
+	The highest rate that holds among small reads.
+
+*isolated-bandwidth*
+	The highest that holds in every mix. With *--memory*, no higher than helps
+	the paging service.
+
+*isolation*
+	As low as still shortens the reader's p99 by a fifth and, with *--memory*,
+	protects the service better from the leak.
+
+*naive*
+	75% to 100% of the model, steered by latency alone. It isolates least.
+
+The first three are ceilings like that of a bare *CostModel=* in *sliced.conf*(5).
+A volume that limits requests and bytes separately loses up to half of its
+throughput at middle request sizes, whatever the solution; *calibrate* measures
+how much.
+
+The result is _/etc/sliced/sliced.conf.d/70-calibrated-NAME.conf_, with the other
+solutions in comments; an earlier file is kept as _.old_. It matches the model and
+firmware, so it can be copied to other hosts. Virtual disks and those with a
+generic model are matched by their identity, in _75-calibrated-NAME.conf_. Where the scheduler is bfq, it also
+sets *Scheduler=none*. If a later file or an API call sets this disk's model or
+QoS, *calibrate* fails before it measures.
+
+## Verifying
+
+The jobs run in scratch slices below workload.slice and system.slice.
+
+*split*
+	Two saturating jobs share the disk by those slices' weights, within 10%.
+
+*reader-p99*
+	Beside a hog, a light reader's p99 in milliseconds is at most 3 times its p99
+	alone, plus 1.
+
+*lone-job*
+	A lone job keeps this percentage of the raw disk: at least 90% of what the
+	QoS's *max* allows. A model that is lower on purpose fails this, as that of a
+	volume does while it bursts.
+
+*buffered-cap*
+	Buffered writes reach the disk, in MB/s, at most 10% above a scratch cap and
+	at half of it or more. The cap is 10 MiB/s, or a third of a slow disk.
+
+*leak*
+	With *--memory*: a service with the workload's weight and share of protection
+	serves at least 90% of its requests beside the leak.
 
 # JSON
 
@@ -143,6 +269,24 @@ bits. A refused call prints its error on standard error and no JSON.
 	*Changes*, *Findings*, *Slices* (*Name* and *Settings*) and *Disks*. Only
 	*Findings* if the config is invalid.
 
+*calibrate*
+	*Name*, *CostModel*, and the chosen *Solution* with its *CostQoS*.
+	*Solutions* lists *name* and *qos*, and *Curve* lists *vrate-percent*; both
+	have *p99-usec* and *throughput-percent*. *AloneP99USec*,
+	*UncontrolledP99USec*, *MiddleSize*, *MiddleSizeThroughputPercent* and
+	*BytesWritten*. *DropIn*, its text; *File*, "" if not saved; *Applied*.
+
+	*Findings* have the reasons *write-cache*, *burst-credits*,
+	*promise-not-kept*, *writes-estimated*, *mix-not-isolated*,
+	*search-cut-short*, *middle-sizes-lose*, *paging-bounds*, *other-load* and
+	*short-seeks*. With *--dry-run*: *Name*, *File*, *LongestUSec* and
+	*MostBytesWritten*.
+
+*verify*
+	*Name*, *Passed* and *Checks*: *name*, *passed*, *figure*, its *unit* (":1",
+	"ms", "%" or "MB/s") and, where they
+	apply, the bounds *least* and *most*, and *uncontrolled*.
+
 # EXIT STATUS
 
 *0*
@@ -151,7 +295,8 @@ bits. A refused call prints its error on standard error and no JSON.
 
 *1*
 	The call failed or was refused, a changed key is in another state, a change,
-	*check* or *plan* found an error, or *status* found the service degraded or released.
+	*check* or *plan* found an error, *status* found the service degraded or released,
+	a calibration is not in force, or *verify* failed a check.
 
 *2*
 	Wrong usage.
@@ -168,6 +313,13 @@ Protect a database:
 ```
 slicectl assign postgresql@.service workload
 systemctl restart postgresql
+```
+
+Calibrate a cloud volume, and check the result:
+
+```
+slicectl calibrate /srv --iops=3000 --bps=125M
+slicectl verify /srv
 ```
 
 Cap a backup's writes for six hours:

@@ -32,6 +32,9 @@ static const Verb verbs[] = {
     {"release", "", 0, 0, "json dry-run", verb_release, "Put everything back as it was found"},
     {"check", "[FILE...]", 0, MANY, "json", verb_check, "Validate the config and print the merged policy"},
     {"plan", "", 0, 0, "json", verb_plan, "Show what enabling or reloading would change"},
+    {"calibrate", "DIR|DISK", 1, 1, "json dry-run force thorough memory solution iops bps hwdb no-save", verb_calibrate,
+     "Measure a disk; save and apply its model and QoS"},
+    {"verify", "DIR", 1, 1, "json force memory compare", verb_verify, "Measure what the policy in force delivers"},
 };
 
 static void print_help(void) {
@@ -43,12 +46,22 @@ static void print_help(void) {
          "  --runtime     Change only until the next boot\n"
          "  --for=TIME    Change only for this long, such as 6h\n"
          "  --dry-run     Show what would change\n"
-         "  --force       Allow a limit that could hurt the host\n"
+         "  --force       Allow a limit that could hurt the host, or measure a busy disk\n"
          "  -a, --all     Also list empty devices\n"
          "  -y, --yes     Answer prompts with yes\n"
          "  -h, --help    Show this help\n"
          "  --version     Show the version\n"
+         "\nOptions for measuring:\n"
+         "  --solution=NAME  isolation, isolated-bandwidth (the default), bandwidth or naive\n"
+         "  --iops=COUNT     What a volume promises once its burst credits are spent\n"
+         "  --bps=RATE       The same in bytes a second, such as 125M\n"
+         "  --thorough       Calibrate for up to 25 minutes\n"
+         "  --no-save        Print the result, and apply nothing\n"
+         "  --hwdb           Print an entry for systemd's hardware database\n"
+         "  --memory         Add a paging service and a contained memory leak\n"
+         "  --compare        Verify without control too\n"
          "\nExamples:\n"
+         "  slicectl calibrate /srv && slicectl verify /srv\n"
          "  slicectl assign postgresql@.service workload\n"
          "  slicectl set workload IOWeight=800\n"
          "  slicectl set backup IOWriteBandwidthMax='/srv 50M' --for=6h\n"
@@ -71,18 +84,15 @@ static const Verb *find_verb(const char *name) {
     return NULL;
 }
 
-/* An option that is ignored in silence, --dry-run above all, would do harm. */
-static bool usage_is_right(const Verb *verb, const Invocation *invocation) {
-    const struct {
-        const char *name;
-        bool given;
-    } options[] = {{"json", invocation->json},       {"runtime", invocation->runtime},
-                   {"dry-run", invocation->dry_run}, {"force", invocation->force},
-                   {"all", invocation->all},         {"for", invocation->duration != NULL}};
+static bool is_given(const GOptionEntry *option) {
+    return option->arg == G_OPTION_ARG_NONE ? *(gboolean *)option->arg_data : *(char **)option->arg_data != NULL;
+}
 
-    for (size_t i = 0; i < G_N_ELEMENTS(options); i++)
-        if (options[i].given && !text_has_word(verb->options, options[i].name)) {
-            log_error("\"slicectl %s\" does not take --%s.", verb->name, options[i].name);
+/* An option that is ignored in silence, --dry-run above all, would do harm. */
+static bool usage_is_right(const Verb *verb, const Invocation *invocation, const GOptionEntry *options) {
+    for (; options->long_name; options++)
+        if (is_given(options) && !text_has_word(verb->options, options->long_name)) {
+            log_error("\"slicectl %s\" does not take --%s.", verb->name, options->long_name);
             return false;
         }
     if (invocation->count < verb->fewest || invocation->count > verb->most) {
@@ -92,28 +102,46 @@ static bool usage_is_right(const Verb *verb, const Invocation *invocation) {
     return true;
 }
 
-static int dispatch(char **words, Invocation *invocation) {
+static int dispatch(char **words, Invocation *invocation, const GOptionEntry *options) {
     static char *const none[] = {NULL};
     const Verb *verb = words ? find_verb(words[0]) : &verbs[0];
 
     invocation->arguments = words ? words + 1 : (char **)none;
     invocation->count = g_strv_length(invocation->arguments);
-    return verb && usage_is_right(verb, invocation) ? verb->run(invocation) : EXIT_USAGE;
+    return verb && usage_is_right(verb, invocation, options) ? verb->run(invocation) : EXIT_USAGE;
 }
 
+static void invocation_clear(Invocation *invocation) {
+    g_free(invocation->duration);
+    g_free(invocation->solution);
+    g_free(invocation->iops);
+    g_free(invocation->bps);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Invocation, invocation_clear)
+
 int main(int argc, char **argv) {
-    Invocation invocation = {0};
+    g_auto(Invocation) invocation = {0};
     gboolean help = false, version = false;
-    g_autofree char *duration = NULL;
     g_auto(GStrv) words = NULL;
     /* As file names, GLib leaves the bytes alone, whatever the locale. */
-    const GOptionEntry entries[] = {
+    const GOptionEntry verb_options[] = {
         {"json", .arg_data = &invocation.json},
         {"runtime", .arg_data = &invocation.runtime},
-        {"for", .arg = G_OPTION_ARG_FILENAME, .arg_data = &duration},
+        {"for", .arg = G_OPTION_ARG_FILENAME, .arg_data = &invocation.duration},
         {"dry-run", .arg_data = &invocation.dry_run},
         {"force", .arg_data = &invocation.force},
         {"all", 'a', .arg_data = &invocation.all},
+        {"solution", .arg = G_OPTION_ARG_FILENAME, .arg_data = &invocation.solution},
+        {"iops", .arg = G_OPTION_ARG_FILENAME, .arg_data = &invocation.iops},
+        {"bps", .arg = G_OPTION_ARG_FILENAME, .arg_data = &invocation.bps},
+        {"thorough", .arg_data = &invocation.thorough},
+        {"no-save", .arg_data = &invocation.no_save},
+        {"hwdb", .arg_data = &invocation.hwdb},
+        {"memory", .arg_data = &invocation.memory},
+        {"compare", .arg_data = &invocation.compare},
+        {0},
+    };
+    const GOptionEntry common_options[] = {
         {"yes", 'y', .arg_data = &invocation.yes},
         {"help", 'h', .arg_data = &help},
         {"version", .arg_data = &version},
@@ -127,19 +155,19 @@ int main(int argc, char **argv) {
     setlocale(LC_CTYPE, "");
     log_open();
     g_option_context_set_help_enabled(context, false);
-    g_option_context_add_main_entries(context, entries, NULL);
+    g_option_context_add_main_entries(context, verb_options, NULL);
+    g_option_context_add_main_entries(context, common_options, NULL);
     if (!g_option_context_parse(context, &argc, &argv, &error)) {
         log_error("%s; see \"slicectl --help\".", error->message);
         return EXIT_USAGE;
     }
 
-    invocation.duration = duration;
     if (help)
         print_help();
     else if (version)
         puts("slicectl " PROJECT_VERSION);
     else
-        status = dispatch(words, &invocation);
+        status = dispatch(words, &invocation, verb_options);
 
     if (fflush(stdout) != 0 || ferror(stdout)) {
         log_error("Cannot write the output.");

@@ -5,7 +5,7 @@
 static const char *colour_of(const char *word) {
     if (!isatty(STDOUT_FILENO) || !isempty(g_getenv("NO_COLOR")) || streq(g_getenv("TERM"), "dumb"))
         return NULL;
-    if (string_in(word, STRINGS("enforced", "active")))
+    if (string_in(word, STRINGS("enforced", "active", "passed")))
         return "\033[32m";
     if (string_in(word, STRINGS("pending", "overridden", "unsupported", "released", "warning")))
         return "\033[33m";

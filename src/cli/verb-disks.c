@@ -5,6 +5,9 @@
 #include "cli/json.h"
 #include "cli/show.h"
 #include "cli/verbs.h"
+#include "config/cost.h"
+#include "system/cgroup.h"
+#include "system/host-probe.h"
 
 static GPtrArray *choose(const Invocation *invocation, GPtrArray *disks) {
     g_autoptr(GPtrArray) chosen = g_ptr_array_new();
@@ -36,6 +39,22 @@ static void show_details(GVariant *disk) {
     listing_print(&listing);
 }
 
+/* The rate changes all the time, so it is no property of the daemon's. */
+static void check_vrate(const Host *host, GVariant *disk, GPtrArray *findings) {
+    uint64_t vrate = cgroup_disk_vrate(host, dict_string(disk, "DeviceNumber"));
+    const char *name = dict_string(disk, "Name");
+    CostQos qos;
+
+    if (vrate == 0 || string_in(dict_string(disk, "ModelSource"), STRINGS("", "class")) ||
+        cost_qos_parse(dict_string(disk, "CostQoS"), &qos, NULL) < 0)
+        return;
+    if (qos.min < qos.max && vrate <= qos.min + qos.min / 100)
+        findings_add(findings, SEVERITY_WARNING, "vrate-at-floor", name,
+                     "%s: the rate is at its floor, %.0f%%. If it stays there, the model promises more than the disk "
+                     "delivers or the latency target is too tight, and weights may not hold.",
+                     name, (double)vrate / ONE_PERCENT);
+}
+
 int verb_disks(const Invocation *invocation) {
     g_autoptr(sd_bus) bus = NULL;
     g_auto(Snapshot) snapshot = {0};
@@ -53,5 +72,12 @@ int verb_disks(const Invocation *invocation) {
     show_disks(disks, invocation->all || invocation->count > 0);
     FOREACH (GVariant, disk, invocation->count > 0 ? disks : NULL)
         show_details(disk);
+
+    g_auto(Host) host = {0};
+    g_autoptr(GPtrArray) findings = findings_new();
+    host_probe(&host);
+    FOREACH (GVariant, disk, disks)
+        check_vrate(&host, disk, findings);
+    complain_of(findings);
     return EXIT_SUCCESS;
 }

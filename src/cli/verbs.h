@@ -10,7 +10,9 @@ typedef struct Invocation {
     char **arguments; /* after the verb; NULL-terminated */
     unsigned count;
     gboolean json, runtime, dry_run, force, all, yes;
+    gboolean thorough, memory, compare, hwdb, no_save;
     char *duration; /* --for */
+    char *solution, *iops, *bps;
 } Invocation;
 
 /* Each returns the exit status. */
@@ -27,3 +29,5 @@ int verb_reload(const Invocation *invocation);
 int verb_release(const Invocation *invocation);
 int verb_check(const Invocation *invocation);
 int verb_plan(const Invocation *invocation);
+int verb_calibrate(const Invocation *invocation);
+int verb_verify(const Invocation *invocation);

@@ -175,3 +175,14 @@ int cgroup_write_device(const Host *host, const char *slice, KeyId key, dev_t de
         return -ENOENT;
     return attribute_write(directory, keys[key].kernel_file, line);
 }
+
+uint64_t cgroup_disk_vrate(const Host *host, const char *device_number) {
+    static const char field[] = "cost.vrate=";
+    g_autofree char *text = host->iocost ? attribute_read(host->cgroup_root, "io.stat") : NULL;
+    g_auto(GStrv) lines = text_split(text, "\n");
+
+    FOREACH_STRING (line, lines)
+        if (text_has_word(line, device_number) && strstr(line, field))
+            return (uint64_t)(g_ascii_strtod(strstr(line, field) + strlen(field), NULL) * ONE_PERCENT);
+    return 0;
+}

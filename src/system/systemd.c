@@ -140,6 +140,10 @@ int systemd_start_slice(sd_bus *bus, const char *slice, char **error) {
     return call_manager(bus, "StartUnit", g_variant_new("(ss)", slice, "fail"), NULL, error);
 }
 
+int systemd_start_transient(sd_bus *bus, GVariant *arguments, char **error) {
+    return call_manager(bus, "StartTransientUnit", arguments, NULL, error);
+}
+
 static char *anchor_name(const char *slice) {
     return g_strdup_printf("sliced-io@%.*s.service", (int)(strlen(slice) - strlen(".slice")), slice);
 }

@@ -31,6 +31,9 @@ int systemd_get_oom_value(sd_bus *bus, const char *unit, KeyId key, uint64_t *re
 
 int systemd_start_slice(sd_bus *bus, const char *slice, char **error);
 
+/* Takes the floating arguments of StartTransientUnit. */
+int systemd_start_transient(sd_bus *bus, GVariant *arguments, char **error);
+
 /* systemd enables the io controller for a slice's units only if one of them asks for it. The anchor is that unit: a
  * service that has ended and holds no process. A slice would not do, as user-*.slice stops when nothing needs it. */
 int systemd_add_anchor(sd_bus *bus, const char *slice, char **error);

@@ -4,13 +4,14 @@ import argparse
 
 from lab import SUITES, Guest
 
-from . import caps, isolation, profiles
+from . import calibration, caps, isolation, profiles
 
 EXPERIMENTS = {
     "isolation": isolation.run,
     "profiles": profiles.run,
     "caps": caps.run_rates,
     "journal": caps.run_journal,
+    "calibration": calibration.run,
 }
 
 

@@ -52,6 +52,9 @@ def test_wrong_usage_exits_with_2(host):
         (["set", "workload", "IOWeight=1", "--for=soon"], "--for"),
         (["status", "--dry-run"], "does not take --dry-run"),
         (["assign", "", "workload"], "empty"),
+        (["calibrate", "/srv", "--solution=best"], "isolated-bandwidth"),
+        (["calibrate", "/srv", "--iops=0"], "--iops"),
+        (["verify", "/srv", "--thorough"], "does not take --thorough"),
         (["set", b"\xff", "IOWeight=1"], "UTF-8"),
     ]:
         result = host.slicectl(*arguments, status=2)
@@ -101,3 +104,12 @@ def test_plan_foretells_the_start_and_changes_nothing(host, disk):
     assert changes["workload.slice", "IOWeight"] == str(host.weight("workload.slice"))
     assert changes["sda", "io.cost.model"].endswith(disk.model)
     assert host.json("plan")["Changes"] == []
+
+
+def test_a_rate_at_its_floor_and_a_class_profile_are_pointed_out(host, disk, sliced):
+    assert "weights do little on: sda" in host.slicectl("status").stdout
+    sliced.set_disk("sda", {"CostModel": MODEL, "CostQoS": "min=50 max=100"})
+    assert "weights do little" not in host.slicectl("status").stdout
+    for vrate, warned in ("70.00", False), ("50.00", True):
+        host.write("/sys/fs/cgroup/io.stat", f"(unknown) rbytes=1\n8:16  cost.vrate=50.00\n8:0  cost.vrate={vrate}\n")
+        assert ("at its floor" in host.slicectl("disks").stderr) == warned

@@ -2,9 +2,11 @@
 
 import argparse
 import sys
-import textwrap
+from concurrent.futures import ThreadPoolExecutor, wait
 
 from . import SUITES, CappedDisk, Guest, LabError, fio, product
+
+_OUTPUT = "/run/demo.log"
 
 
 def step(text: str) -> None:
@@ -12,8 +14,19 @@ def step(text: str) -> None:
 
 
 def show(guest: Guest, command: str) -> None:
+    """Run a command, and print its output as it comes."""
     print(f"guest# {command}", flush=True)
-    print(textwrap.indent(guest.run(f"{command} 2>&1").stdout, "    "), end="", flush=True)
+    guest.write(_OUTPUT, "")
+    with ThreadPoolExecutor() as pool:
+        running = pool.submit(guest.run, f"{command} >>{_OUTPUT} 2>&1", timeout=400)
+        shown, ended = 0, False
+        while not ended:
+            ended = bool(wait([running], timeout=4).done)
+            lines = guest.read(_OUTPUT).split("\n")[:-1]
+            for line in lines[shown:]:
+                print(f"    {line}", flush=True)
+            shown = len(lines)
+        running.result()
 
 
 def measure(guest: Guest, node: str) -> tuple[fio.Stats, fio.Stats]:
@@ -27,16 +40,21 @@ def run(guest: Guest) -> bool:
     volume = CappedDisk("demo-volume")
 
     step(f"Before: a volume that is capped at {volume.iops} IOPS, and no control")
-    before = measure(guest, guest.plug(volume))
-    guest.unplug(volume)
+    node = guest.plug(volume)
+    before = measure(guest, node)
 
-    step("Installing sliced, describing the volume, and enabling the service")
+    step("Installing sliced and enabling the service")
     guest.install()
-    guest.write(f"{product.DROP_INS}/50-volume.conf", product.true_section(volume))
-    show(guest, f"cat {product.DROP_INS}/50-volume.conf")
     show(guest, "systemctl enable --now sliced")
 
-    step("Hot-plugging the volume")
+    step("Calibrating the volume")
+    directory = guest.mount(node)
+    show(guest, f"slicectl calibrate {directory}")
+    show(guest, f"cat {product.DROP_INS}/*.conf")
+    guest.run(f"umount {directory}")
+    guest.unplug(volume)
+
+    step("Hot-plugging the volume again: its [Disk] section finds it")
     node = guest.plug(volume)
     product.await_iocost(guest, node)
     show(guest, "slicectl status")

@@ -1,0 +1,175 @@
+/* The six numbers of the cost model, each from one job that saturates the disk. */
+
+#include <math.h>
+
+#include "base/quantity.h"
+#include "cli/measure/calibrate.h"
+#include "cli/measure/progress.h"
+#include "policy/disk-plan.h"
+
+const Pace quick_pace = {
+    .total = 180,
+    .largest_file = 16 * GIB,
+    .most_written = 128.0 * GIB,
+    .fill = {.shortest = 15, .longest = 30, .window = 3, .most_bytes = 48.0 * GIB},
+    .window = 3,
+    .longest_run = 7,
+    .trial_window = 2,
+    .price_window = 3.5,
+    .search_ends = 125,
+};
+
+const Pace thorough_pace = {
+    .total = 1500,
+    .largest_file = 64 * GIB,
+    .most_written = 1024.0 * GIB,
+    .fill = {.shortest = 300, .longest = 420, .window = 20, .most_bytes = 384.0 * GIB},
+    .window = 30,
+    .longest_run = 90,
+    .trial_window = 8,
+    .price_window = 20,
+    .search_ends = 1280,
+};
+
+static void note_other_load(const Rig *rig, const Calibration *calibration, const Load *load, DiskCounters before) {
+    DiskCounters after = site_counters(&rig->site);
+    double seconds = after.seconds - before.seconds, all = (after.requests - before.requests) / seconds;
+    double ours = series_tail(load->series, seconds).iops;
+
+    if (ours < 0.85 * all)
+        findings_add(calibration->findings, SEVERITY_WARNING, "other-load", rig->site.disk->name,
+                     "Others made %.0f of the disk's %.0f IOPS during a run, so the model is too low.", all - ours,
+                     all);
+}
+
+static int run_until_steady(Rig *rig, const Calibration *calibration, Pattern pattern, Load **ret) {
+    const Pace *pace = calibration->pace;
+    Load *earlier = array_at(rig->loads, 0);
+
+    /* A write cache must get no pause in which to drain. */
+    if (earlier && !(pattern.write && earlier->job.pattern.write))
+        rig_stop(rig, g_steal_pointer(&earlier));
+    int r = rig_start(rig, calibration->light, rig_hog(rig, pattern), ret);
+    if (r < 0 || (r = rig_run(rig, 0)) < 0)
+        return r;
+    if (earlier)
+        rig_stop(rig, earlier);
+
+    DiskCounters before = site_counters(&rig->site);
+    for (const Series *series = (*ret)->series; r >= 0; r = rig_run(rig, 0.25))
+        if (series_is_steady(series, pace->window) || series_last(series).seconds >= pace->longest_run ||
+            (pattern.write && series_last(series).bytes >= pace->most_written / 16))
+            break;
+
+    /* Writes bring a journal's with them, and large requests may be split. */
+    if (r >= 0 && !pattern.write && pattern.size == PAGE_BYTES)
+        note_other_load(rig, calibration, *ret, before);
+    return r;
+}
+
+static int measure(Rig *rig, Calibration *calibration, const char *name, Pattern pattern, uint64_t *ret) {
+    bool small = pattern.size == PAGE_BYTES;
+    Load *load;
+
+    progress_begin("%s", name);
+    int r = run_until_steady(rig, calibration, pattern, &load);
+    if (r >= 0 && rig_add_threads(rig, load))
+        r = run_until_steady(rig, calibration, pattern, &load);
+    if (r < 0)
+        return r;
+
+    bool steady = series_is_steady(load->series, calibration->pace->window);
+    Window window = series_tail(load->series, calibration->pace->window * (steady ? 1 : 1.7));
+    if ((*ret = (uint64_t)llround(small ? window.iops : window.bps)) == 0)
+        return give_up(-EIO, "%s: fio reports no I/O.", name);
+
+    progress_end(small ? "%.0f IOPS%s" : "%.1f MB/s%s", small ? window.iops : window.bps / 1e6,
+                 steady ? "" : " (unsteady)");
+    return 0;
+}
+
+static int measure_writes(Rig *rig, Calibration *calibration) {
+    CostModel *model = &calibration->model;
+    Fill fill;
+
+    progress_begin("Large sequential writes");
+    int r = fill_site(rig, calibration->light, &calibration->pace->fill, &fill);
+    if (r < 0)
+        return r;
+    if ((model->wbps = (uint64_t)llround(fill.bps)) == 0)
+        return give_up(-EIO, "%s has stopped writing.", rig->site.disk->name);
+    progress_end("%.1f MB/s", fill.bps / 1e6);
+
+    g_autofree char *cache = format_size((uint64_t)fill.drop.bytes, SIZE_BINARY);
+    if (fill.cache_ran_out)
+        findings_add(calibration->findings, SEVERITY_NOTE, "write-cache", rig->site.disk->name,
+                     "Writes fell from %.0f to %.0f MB/s after %s, as when a write cache runs out. The model has the "
+                     "rates that last.",
+                     fill.drop.early_bps / 1e6, fill.bps / 1e6, cache);
+
+    if (streq(rig->site.disk->class, "hdd") && rig->site.extent < rig->site.disk->size / 10)
+        findings_add(calibration->findings, SEVERITY_WARNING, "short-seeks", rig->site.disk->name,
+                     "The scratch file covers little of this hard disk, so data that lies far apart gets fewer random "
+                     "IOPS than were measured. \"slicectl calibrate %s\" reads all of it.",
+                     rig->site.disk->node);
+
+    r = measure(rig, calibration, "Small sequential writes", (Pattern){true, false, PAGE_BYTES}, &model->wseqiops);
+    if (r >= 0)
+        r = measure(rig, calibration, "Small random writes", (Pattern){true, true, PAGE_BYTES}, &model->wrandiops);
+    rig_stop_all(rig);
+    site_trim(&rig->site);
+    return r;
+}
+
+static int measure_reads(Rig *rig, Calibration *calibration) {
+    CostModel *model = &calibration->model;
+
+    int r = measure(rig, calibration, "Large sequential reads", (Pattern){.size = rig->site.large_size}, &model->rbps);
+    if (r >= 0)
+        r = measure(rig, calibration, "Small sequential reads", (Pattern){.size = PAGE_BYTES}, &model->rseqiops);
+    if (r >= 0)
+        r = measure(rig, calibration, "Small random reads", SMALL_RANDOM_READS, &model->rrandiops);
+    rig_stop_all(rig);
+    return r;
+}
+
+static void estimate_writes(const Disk *disk, Calibration *calibration) {
+    CostModel like = disk_class_model(disk);
+
+    model_estimate_writes(&calibration->model, &like);
+    findings_add(
+        calibration->findings, SEVERITY_WARNING, "writes-estimated", disk->name,
+        "Nothing was written. The write figures are estimates: %.0f%% of the reads' bandwidth, %.0f%% of their "
+        "sequential and %.0f%% of their random IOPS, as in the class %s. On a thin volume or a trimmed SSD, "
+        "blocks that were never written read faster than data, which flatters the disk. For true figures, "
+        "calibrate a directory on it.",
+        100.0 * (double)like.wbps / (double)like.rbps, 100.0 * (double)like.wseqiops / (double)like.rseqiops,
+        100.0 * (double)like.wrandiops / (double)like.rrandiops, disk->class);
+}
+
+static void apply_promises(const Disk *disk, Calibration *calibration) {
+    const CostModel *model = &calibration->model;
+
+    if (calibration->promised_iops == 0 && calibration->promised_bps == 0)
+        findings_add(calibration->findings, SEVERITY_NOTE, "burst-credits", disk->name,
+                     "A cloud volume's burst credits, or a large write cache, can outlast this run. Give a volume's "
+                     "promised figures with --iops and --bps%s.",
+                     calibration->pace == &quick_pace ? ", or run longer with --thorough" : "");
+    if ((double)MAX(model->rrandiops, model->rseqiops) < 0.9 * (double)calibration->promised_iops ||
+        (double)model->rbps < 0.9 * (double)calibration->promised_bps)
+        findings_add(calibration->findings, SEVERITY_WARNING, "promise-not-kept", disk->name,
+                     "The disk delivers less than it promises. The model has what was measured.");
+    model_limit(&calibration->model, calibration->promised_iops, calibration->promised_bps);
+}
+
+int calibrate_model(Rig *rig, Calibration *calibration) {
+    /* Writes first: they make the file. */
+    int r = rig->site.directory ? measure_writes(rig, calibration) : 0;
+    if (r < 0 || (r = measure_reads(rig, calibration)) < 0)
+        return r;
+
+    if (!rig->site.directory)
+        estimate_writes(rig->site.disk, calibration);
+    apply_promises(rig->site.disk, calibration);
+    return 0;
+}

@@ -1,0 +1,27 @@
+#pragma once
+
+/* A service that lives on its page cache, and a leak beside it: a small host inside one scratch slice, whose hard
+ * limits on memory and swap keep the leak from the real one. */
+
+#include "cli/measure/rig.h"
+
+typedef struct PagingPlan {
+    const char *name; /* letters, and new to this run */
+    uint64_t service_weight, leak_weight;
+    double protected_share; /* of the slice's memory, for the service */
+} PagingPlan;
+
+typedef struct Paging {
+    uint64_t memory, swap; /* the slice's limits */
+    Room *service, *leak;
+} Paging;
+
+/* Fills in the limits alone. */
+Paging paging_size(const Host *host);
+
+/* Prints the limits, or fails if this host cannot set them. */
+int paging_announce(const Host *host);
+int paging_open(Rig *rig, const PagingPlan *plan, Paging *ret);
+
+/* It is the worker of its room. */
+int paging_start_leak(const Paging *paging);

@@ -1,0 +1,181 @@
+#include <math.h>
+#include <stdio.h>
+
+#include "base/files.h"
+#include "base/quantity.h"
+#include "base/text.h"
+#include "cli/json.h"
+#include "cli/measure/paging.h"
+#include "cli/measure/progress.h"
+#include "cli/measure/proof.h"
+#include "cli/show.h"
+#include "config/names.h"
+
+#define TOLERANCE 0.10
+#define LATENCY_FACTOR 3
+/* On a fast disk, less is lost in scheduling. */
+#define LATENCY_SLACK_MSEC 1
+#define LEAST_SERVED 90
+#define DEFAULT_WEIGHT 100
+
+typedef struct Check {
+    const char *name, *title, *unit;
+    double figure, least, most; /* an open end is infinite */
+    double uncontrolled;        /* NAN if it was not measured */
+} Check;
+
+static uint64_t workload_bytes(const Host *host, const char *file) {
+    g_autofree char *directory = g_build_filename(host->cgroup_root, WORKLOAD_SLICE, NULL);
+    g_autofree char *text = attribute_read(directory, file);
+
+    return !text ? 0 : streq(text, "max") ? UNLIMITED : g_ascii_strtoull(text, NULL, 10);
+}
+
+static uint64_t slice_weight(const Rig *rig, const char *slice) {
+    g_autofree char *directory = g_build_filename(rig->host.cgroup_root, slice, NULL);
+    g_autofree char *text = attribute_read(directory, "io.weight");
+    uint64_t weight = DEFAULT_WEIGHT;
+
+    FOREACH_STRING (line, STRINGS("default", dict_string(rig->report, "DeviceNumber")))
+        text_find_number(text, line, &weight);
+    return weight;
+}
+
+static void read_policy(const Rig *rig, Proof *proof) {
+    const Host *host = &rig->host;
+    uint64_t protection = MAX(workload_bytes(host, "memory.low"), workload_bytes(host, "memory.min"));
+
+    proof->workload_weight = slice_weight(rig, WORKLOAD_SLICE);
+    proof->system_weight = slice_weight(rig, "system.slice");
+    proof->protected_share = MIN((double)protection / (double)host->ram, 1);
+}
+
+static void announce(const Rig *rig, const Proof *proof) {
+    g_autofree char *most = format_size(PROOF_MOST_WRITTEN, SIZE_BINARY),
+                    *file = format_size(rig->site.space, SIZE_BINARY);
+
+    rig_show_site(rig);
+    fprintf(stderr, "Time:    about %.0f s, in which the disk is saturated; for the last %s it is not controlled\n",
+            proof_seconds(proof), proof->compare ? "third or more" : "5 s");
+    fprintf(stderr, "Writes:  at most %s (about 1G at 100 MB/s), to a scratch file of up to %s\n", most, file);
+}
+
+/* What a QoS gives up on purpose is no failure. */
+static double ceiling_of(GVariant *report) {
+    CostQos qos;
+    const char *text = dict_string(report, "CostQoS");
+    return *text && cost_qos_parse(text, &qos, NULL) >= 0 ? MIN((double)qos.max / HUNDRED_PERCENT, 1) : 1;
+}
+
+static GArray *list_checks(const Rig *rig, const Proof *proof) {
+    double ratio = (double)proof->workload_weight / (double)proof->system_weight, alone = proof->alone.p99 * 1000;
+    const Check checks[] = {
+        {"split", "Split of workload to system", ":1", proof->controlled.split, ratio * (1 - TOLERANCE),
+         ratio * (1 + TOLERANCE), proof->compare ? proof->uncontrolled.split : NAN},
+        {"reader-p99", "Reader's p99 beside a hog", " ms", proof->controlled.reader_p99 * 1000, -INFINITY,
+         LATENCY_FACTOR * alone + LATENCY_SLACK_MSEC, proof->compare ? proof->uncontrolled.reader_p99 * 1000 : NAN},
+        {"lone-job", "Throughput left to a lone job", "%", 100 * proof->lone_iops / proof->raw_iops,
+         100 * (1 - TOLERANCE) * ceiling_of(rig->report), INFINITY, proof->compare ? 100 : NAN},
+        /* Far below its cap, a writer proves nothing. */
+        {"buffered-cap", "Buffered writes under a cap", " MB/s", proof->capped_bps / 1e6, proof->cap_bps / 2e6,
+         proof->cap_bps * (1 + TOLERANCE) / 1e6, NAN},
+        {"leak", "Requests served beside a leak", "%", proof->served * 100, LEAST_SERVED, INFINITY,
+         proof->compare ? proof->served_uncontrolled * 100 : NAN},
+    };
+    return g_array_append_vals(g_array_new(false, false, sizeof(Check)), checks,
+                               G_N_ELEMENTS(checks) - !proof->with_leak);
+}
+
+static bool passes(const Check *check) {
+    return check->figure >= check->least && check->figure <= check->most;
+}
+
+static void print_table(const GArray *checks, bool compare) {
+    g_autoptr(Table) table =
+        table_new(STRINGS("CHECK", "RESULT", ">FIGURE", "TO PASS", compare ? ">NO CONTROL" : NULL));
+
+    for (size_t i = 0; i < checks->len; i++) {
+        const Check *check = &g_array_index(checks, Check, i);
+        g_autofree char *figure = g_strdup_printf("%.1f%s", check->figure, check->unit);
+        g_autofree char *other =
+            isnan(check->uncontrolled) ? NULL : g_strdup_printf("%.1f%s", check->uncontrolled, check->unit);
+        g_autofree char *bounds = isinf(check->least) ? g_strdup_printf("at most %.1f%s", check->most, check->unit)
+                                  : isinf(check->most)
+                                      ? g_strdup_printf("at least %.1f%s", check->least, check->unit)
+                                      : g_strdup_printf("%.1f to %.1f%s", check->least, check->most, check->unit);
+        table_add(table, (const char *[]){check->title, passes(check) ? "passed" : "failed", figure, bounds, other});
+    }
+    table_print(table);
+}
+
+static void put_if_finite(Dict *dict, const char *key, double number) {
+    if (isfinite(number))
+        dict_put(dict, key, g_variant_new_double(number));
+}
+
+static void print_json(const Rig *rig, const GArray *checks, bool passed) {
+    g_autoptr(GPtrArray) entries = dict_list_new();
+
+    for (size_t i = 0; i < checks->len; i++) {
+        const Check *check = &g_array_index(checks, Check, i);
+        Dict entry = DICT_INIT;
+        dict_put_string(&entry, "name", check->name);
+        dict_put_string(&entry, "unit", check->unit + (check->unit[0] == ' '));
+        dict_put_boolean(&entry, "passed", passes(check));
+        put_if_finite(&entry, "figure", check->figure);
+        put_if_finite(&entry, "least", check->least);
+        put_if_finite(&entry, "most", check->most);
+        put_if_finite(&entry, "uncontrolled", check->uncontrolled);
+        g_ptr_array_add(entries, dict_end(&entry));
+    }
+
+    Dict root = DICT_INIT;
+    dict_put_string(&root, "Name", rig->site.disk->name);
+    dict_put_boolean(&root, "Passed", passed);
+    dict_put_list(&root, "Checks", entries);
+    g_autoptr(GVariant) value = dict_end(&root);
+    json_print(value);
+}
+
+static void advise(const Rig *rig, const Proof *proof) {
+    if (!streq(dict_string(rig->report, "WeightControl"), "iocost"))
+        printf("\nIOCost is off for %s; see \"slicectl disks %s\".\n", rig->site.disk->name, rig->site.disk->name);
+    else if (streq(dict_string(rig->report, "ModelSource"), "class"))
+        printf("\n%s has only the profile of its class. Give it a model with \"slicectl calibrate\".\n",
+               rig->site.disk->name);
+    if (proof->with_leak && proof->served * 100 < LEAST_SERVED && paging_size(&rig->host).swap == 0)
+        puts("\nThe host has too little swap, so a leak can only push out the page cache.");
+}
+
+int verb_verify(const Invocation *invocation) {
+    Proof proof = {.compare = invocation->compare, .with_leak = invocation->memory};
+    g_auto(Rig) rig = rig_new();
+
+    if (rig_prepare(&rig, invocation->arguments[0], PROOF_LARGEST_FILE) < 0)
+        return EXIT_FAILURE;
+    if (!rig.site.directory)
+        return give_up(EXIT_FAILURE, "Verifying needs a directory on %s: it writes a scratch file.",
+                       rig.site.disk->name);
+    read_policy(&rig, &proof);
+    announce(&rig, &proof);
+    if ((proof.with_leak && paging_announce(&rig.host) < 0) || rig_confirm(&rig, invocation) < 0)
+        return EXIT_FAILURE;
+    if (proof_measure(&rig, &proof) < 0)
+        return rig_abandon(&rig);
+    rig_give_back(&rig);
+
+    g_autoptr(GArray) checks = list_checks(&rig, &proof);
+    bool passed = true;
+    for (size_t i = 0; i < checks->len; i++)
+        passed = passed && passes(&g_array_index(checks, Check, i));
+
+    if (invocation->json)
+        print_json(&rig, checks, passed);
+    else {
+        fputc('\n', stderr);
+        print_table(checks, proof.compare);
+        if (!passed)
+            advise(&rig, &proof);
+    }
+    return passed ? EXIT_SUCCESS : EXIT_FAILURE;
+}
