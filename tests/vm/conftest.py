@@ -30,6 +30,7 @@ def _suites(config: pytest.Config) -> list[str]:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "slow: runs only with --full")
+    config.addinivalue_line("markers", "xdist_group: tests for one worker")
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
@@ -37,7 +38,11 @@ def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:
         metafunc.parametrize("suite", _suites(metafunc.config), indirect=True, scope="session")
 
 
+@pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    # Workers take a file at a time, so that its tests share a boot.
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(f"{item.callspec.params['suite']}-{item.path.stem}"))
     # Deselected rather than skipped: a skip always means that something is wrong.
     if not config.getoption("full"):
         config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("slow")])
@@ -84,8 +89,9 @@ def machine(suite: str, build_dir: Path) -> Iterator[Guest]:
 _TIDY_UP = """
 systemctl stop 'test-*.service' 2>/dev/null
 for point in $(findmnt -rno TARGET | grep '^/mnt/' | sort -r); do umount "$point"; done
-dmsetup remove_all; mdadm --stop --scan
+swapoff --all; dmsetup remove_all; mdadm --stop --scan
 rm -rf /etc/sliced/* /run/sliced/runtime.conf /etc/polkit-1/rules.d/*-lab.rules /etc/udev/rules.d/*-lab.rules
+rm -f /etc/udev/hwdb.bin /usr/local/bin/fio
 udevadm control --reload
 changed=$(ls -d /etc/systemd/system.control/* /etc/systemd/system/{*.slice.d,test-*.service*} 2>/dev/null)
 if [[ $changed ]]; then rm -r $changed; systemctl daemon-reload; fi

@@ -121,7 +121,7 @@ def test_watchdog_ends_a_frozen_daemon_and_spares_a_live_one(host):
         host.run("rm -r /run/systemd/system/sliced.service.d; systemctl daemon-reload")
 
 
-@pytest.mark.parametrize("daemon", ["running", "stopped"])
+@pytest.mark.parametrize("daemon", ["running", pytest.param("stopped", marks=pytest.mark.slow)])
 def test_release_restores_what_was_found(host, daemon):
     host.run("slicectl release")
     volume = CappedDisk("found")
