@@ -28,7 +28,7 @@ build() {
     ninja -C "$1"
 }
 
-# What builds the product and runs it in a guest.
+# prepare_lab [MESON OPTION...]: what builds the product and runs it in a guest.
 prepare_lab() {
     need_packages gcc libc6-dev meson ninja-build pkgconf scdoc python3 \
         libsystemd-dev libglib2.0-dev libmount-dev libsmartcols-dev libjson-c-dev \

@@ -10,7 +10,7 @@ static void parse_named_file(GPtrArray *sections, const char *path, GPtrArray *f
     bool standard_input = streq(path, "-");
     auto_close int fd = standard_input ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     g_autofree char *bytes = NULL;
-    size_t size;
+    size_t size = 0;
 
     int r = fd < 0 ? negative_errno() : fd_read_all(fd, &bytes, &size);
     if (r < 0)

@@ -6,5 +6,5 @@
 #include "daemon/change.h"
 
 /* The change's section must be there already. */
-int change_read_settings(Change *change, GVariant *settings, GVariant *options, sd_bus_error *error);
+int change_read_settings(Change *change, GVariant *dict, GVariant *options_dict, sd_bus_error *error);
 int change_read_keys(Change *change, GVariant *names, GVariant *options, sd_bus_error *error);

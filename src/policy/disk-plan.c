@@ -208,7 +208,7 @@ void disk_plan(const Disk *disk, const DiskState *state, const Policy *policy, c
     } else
         ret->skip = verdict_new(STATE_PENDING, "released", "applies again after a reload");
 
-    if (!ret->skip.reason) {
+    if (policy && !ret->skip.reason) {
         choose_cost(disk, policy, ret);
         choose_queue_settings(state, ret);
     }

@@ -1,5 +1,8 @@
 """The capped volume without sliced, with no config, and with its true model."""
 
+from dataclasses import astuple
+from statistics import median
+
 from lab import CappedDisk, Guest, fio, product
 
 from . import Rows, judged
@@ -11,6 +14,11 @@ def _describe(reader: fio.Stats) -> str:
     return f"{reader.iops:.1f} reads/s, p99 {reader.p99_ms:.1f} ms"
 
 
+def _both_in_system(guest: Guest, node: str) -> fio.Stats:
+    runs = [fio.reader_beside_hog(guest, node)[0] for _ in range(3)]
+    return fio.Stats(*(median(figures) for figures in zip(*map(astuple, runs), strict=True)))
+
+
 def run(guest: Guest) -> Rows:
     volume = CappedDisk("volume")
     node = guest.plug(volume)
@@ -18,13 +26,13 @@ def run(guest: Guest) -> Rows:
     raw = fio.alone(guest, node).iops
     yield "no sliced: a lone job", f"{raw:.0f} IOPS", ""
     yield "no sliced: the reader alone", _describe(fio.run(guest, [fio.reader(node)])["reader"]), ""
-    unprotected, _ = fio.reader_beside_hog(guest, node, seconds=20)
+    unprotected = _both_in_system(guest, node)
     yield "no sliced: the reader beside the hog", _describe(unprotected), ""
 
     product.enable(guest)
-    reader, _ = fio.reader_beside_hog(guest, node, seconds=20)
-    # fio's percentiles have steps of about 1.5%.
-    no_worse = reader.iops >= 0.97 * unprotected.iops and reader.p99_ms <= 1.03 * unprotected.p99_ms
+    reader = _both_in_system(guest, node)
+    # A p99 of some 130 reads is their second longest, and varies by 5% from run to run.
+    no_worse = reader.iops >= 0.97 * unprotected.iops and reader.p99_ms <= 1.05 * unprotected.p99_ms
     yield "no config: the reader beside the hog, both in system.slice", _describe(reader), judged("no worse", no_worse)
 
     product.configure(guest, product.true_section(volume) + WEIGHTS)

@@ -68,7 +68,7 @@ def test_polkit_decides_for_others(host):
         assert "polkit does not allow" in host.run(f"slicectl {verb}", user="alice", check=False).stderr
 
 
-@pytest.mark.parametrize("slice", ["busy", ""], ids=["slice", "host"])
+@pytest.mark.parametrize("slice", ["busy", pytest.param("", marks=pytest.mark.slow)], ids=["slice", "host"])
 def test_a_watch_reports_pressure_and_recovery(host, slice):
     node = host.plug(CappedDisk("slow", iops=50))
     reader = f"systemd-run --unit=test-reader --slice=busy.slice dd if={node} of=/dev/null bs=4k iflag=direct"

@@ -76,7 +76,9 @@ def test_install_enable_reboot(boot, build_dir):
     assert not any(trouble in console for trouble in ("Failed to", "FAILED", "A stop job", "ordering cycle"))
 
 
-@pytest.mark.parametrize("event", ["daemon-reload", "daemon-reexec", "stop sliced", "restart sliced"])
+@pytest.mark.parametrize(
+    "event", ["daemon-reload", "daemon-reexec", "stop sliced", pytest.param("restart sliced", marks=pytest.mark.slow)]
+)
 def test_protection_survives(host, event):
     host.run(f"systemctl {event}")
     assert_defaults_in_force(host)

@@ -74,7 +74,7 @@ def test_a_calibration_is_applied_and_follows_the_model_and_firmware(host):
     assert knobs(host, node) == before
 
 
-@pytest.mark.parametrize("signal", ["INT", "KILL"])
+@pytest.mark.parametrize("signal", [pytest.param("INT", marks=pytest.mark.slow), "KILL"])
 def test_an_interrupted_calibration_leaves_nothing(host, volume, signal):
     before = knobs(host, volume)
     host.run("set -m; slicectl calibrate /mnt/data >/run/calibrate.log 2>&1 & echo $! >/run/calibrate.pid")

@@ -45,7 +45,9 @@ def build_stack(guest, name):
     return [nodes[letter] for letter in used]
 
 
-@pytest.mark.parametrize("stack", STACKS)
+@pytest.mark.parametrize(
+    "stack", [pytest.param(name, marks=[pytest.mark.slow] if index else []) for index, name in enumerate(STACKS)]
+)
 def test_a_cap_lands_on_the_disks_beneath_and_holds(host, stack):
     nodes = build_stack(host, stack)
     host.run("slicectl set backup IOWriteBandwidthMax='/mnt/data 2MiB'")
@@ -59,7 +61,7 @@ def test_a_cap_lands_on_the_disks_beneath_and_holds(host, stack):
     assert float(report.split("copied, ")[1].split()[0]) > (2.5 if stack == "btrfs-subvolume" else 5)
 
 
-@pytest.mark.parametrize("direct", [False, True], ids=["buffered", "direct"])
+@pytest.mark.parametrize("direct", [False, pytest.param(True, marks=pytest.mark.slow)], ids=["buffered", "direct"])
 def test_a_write_cap_holds_at_the_device(host, direct):
     node = host.plug(PlainDisk("cap"))
     host.run(f"mkfs.ext4 -q -E lazy_itable_init=0 {node}; mkdir -p /mnt/data; mount {node} /mnt/data")

@@ -100,13 +100,14 @@ def test_protection_is_limited_by_ancestors(host):
             "systemctl set-property workload.slice IOWeight=300",
             "/etc/systemd/system.control/workload.slice.d/50-IOWeight.conf",
         ),
-        (
+        pytest.param(
             "systemctl set-property --runtime workload.slice IOWeight=300",
             f"{CONTROL}/workload.slice.d/50-IOWeight.conf",
+            marks=pytest.mark.slow,
         ),
         # It sorts before ours, so systemd by itself would let it lose.
         (None, "/etc/systemd/system/workload.slice.d/10-early.conf"),
-        (None, "/etc/systemd/system/workload.slice.d/override.conf"),
+        pytest.param(None, "/etc/systemd/system/workload.slice.d/override.conf", marks=pytest.mark.slow),
     ],
     ids=["set-property", "set-property-runtime", "early-drop-in", "late-drop-in"],
 )
