@@ -19,6 +19,7 @@ def busctl(guest, arguments, user="alice"):
 
 def start_client(guest, arguments, user="alice"):
     guest.write("/run/bus_client.py", CLIENT.read_text())
+    guest.run("rm -f /run/client.log")
     service = f"--unit=test-client --uid={user} -p StandardOutput=truncate:/run/client.log"
     guest.run(f"systemd-run {service} python3 -u /run/bus_client.py {arguments}")
     guest.wait_for("grep ready /run/client.log")

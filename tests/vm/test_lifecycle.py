@@ -133,21 +133,24 @@ def test_release_restores_what_was_found(host, daemon):
     host.run(f"echo '{number} {model}' >{CGROUP}/io.cost.model")
     host.write("/etc/systemd/system/user.slice.d/mine.conf", "[Slice]\nMemoryLow=8M\n")
     host.run("systemctl daemon-reload")
-    found = host.run(SNAPSHOT).stdout
+    await_cgroup_file(host, "user.slice/memory.low", str(8 << 20))
+    host.run(f"({SNAPSHOT}) >/run/found")
+    # Newer systemd answers a daemon-reload before it has written to the cgroups.
+    as_found = f"({SNAPSHOT}) | diff /run/found -"
 
     limits = f"[Slice system]\nIOReadIOPSMax={node} 500\nIODeviceWeight={node} 70\nCPUWeight=80\n"
     product.configure(host, product.true_section(volume) + "Scheduler=none\n" + limits)
     assert query(host, "status")["State"] == "active"
-    assert host.run(SNAPSHOT).stdout != found
+    assert host.run(as_found, check=False).returncode == 1
 
     if daemon == "stopped":
         host.run("systemctl stop sliced")
     host.run("slicectl release")
-    assert host.run(SNAPSHOT).stdout == found
+    host.wait_for(as_found)
 
     host.run("systemctl restart sliced")
     assert query(host, "status")["State"] == "released"
-    assert host.run(SNAPSHOT).stdout == found
+    host.run(as_found)
     host.run("slicectl reload")
     assert cgroup_file(host, "system.slice/io.weight") == f"default 50\n{number} 70"
 
