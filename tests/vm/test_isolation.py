@@ -1,5 +1,7 @@
 """That control really happens. The bounds only tell control from none; tests/bench has the figures."""
 
+import pytest
+
 from lab import CappedDisk, fio, product
 
 
@@ -14,6 +16,7 @@ def test_weights_split_a_described_disk(host):
     assert 1.4 < high.iops / low.iops < 2.8
 
 
+@pytest.mark.slow
 def test_services_in_one_slice_share_a_described_disk_evenly(host):
     volume = CappedDisk("volume", iops=500)
     product.configure(host, product.true_section(volume))
@@ -24,6 +27,7 @@ def test_services_in_one_slice_share_a_described_disk_evenly(host):
     assert 0.7 < short_queue.iops / long_queue.iops < 1.4
 
 
+@pytest.mark.slow
 def test_a_bare_model_pulls_down_the_rate_of_an_earlier_qos(host):
     volume = CappedDisk("volume", iops=500)
     node = host.plug(volume)

@@ -61,6 +61,7 @@ def test_named_disk_has_its_identity(guest: Guest) -> None:
     assert guest.run(f"lsblk -dnro MODEL,REV,ROTA {node}").stdout.split() == [r"Acme\x20SSD\x20900", "2B6Q", "0"]
 
 
+@pytest.mark.slow
 def test_cap_holds_and_can_change(guest: Guest) -> None:
     disk = CappedDisk("volume")
     node = guest.plug(disk)
@@ -70,6 +71,7 @@ def test_cap_holds_and_can_change(guest: Guest) -> None:
     assert "rrandiops=200 " in disk.true_model
 
 
+@pytest.mark.slow
 def test_seeking_disk_keeps_to_its_model(guest: Guest) -> None:
     disk = SeekingDisk("spindle")
     model = dict(pair.split("=") for pair in disk.true_model.split())

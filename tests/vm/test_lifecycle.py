@@ -77,7 +77,13 @@ def test_install_enable_reboot(boot, build_dir):
 
 
 @pytest.mark.parametrize(
-    "event", ["daemon-reload", "daemon-reexec", "stop sliced", pytest.param("restart sliced", marks=pytest.mark.slow)]
+    "event",
+    [
+        "daemon-reload",
+        "daemon-reexec",
+        pytest.param("stop sliced", marks=pytest.mark.slow),
+        pytest.param("restart sliced", marks=pytest.mark.slow),
+    ],
 )
 def test_protection_survives(host, event):
     host.run(f"systemctl {event}")
@@ -86,6 +92,7 @@ def test_protection_survives(host, event):
     assert_defaults_in_force(host)
 
 
+@pytest.mark.slow
 def test_signals_still_arrive_after_reexec(host):
     host.run("systemctl daemon-reexec")
     host.write("/etc/systemd/system/system.slice.d/10-mine.conf", "[Slice]\nIOWeight=70\n")
@@ -93,6 +100,7 @@ def test_signals_still_arrive_after_reexec(host):
     await_cgroup_file(host, "system.slice/io.weight", "default 70")
 
 
+@pytest.mark.slow
 def test_killed_daemon_comes_back(host):
     host.run("slicectl set --runtime system IOWeight=60; kill -9 $(systemctl show --value -p MainPID sliced)")
     host.wait_for("[ $(systemctl show --value -p NRestarts sliced) = 1 ] && slicectl status")

@@ -1,5 +1,7 @@
 """Placing services in slices."""
 
+import pytest
+
 from lab import product
 from lab.product import query
 
@@ -31,6 +33,7 @@ def test_assign_takes_hold_at_the_next_start(host):
     assert cgroup_of(host, "test-db") == "/system.slice/test-db.service"
 
 
+@pytest.mark.slow
 def test_templates_instances_aliases_and_empty_shells(host):
     host.write(f"{UNITS}/test-pg@.service", SLEEPER)
     host.write(f"{UNITS}/test-web.service", SLEEPER)
@@ -53,6 +56,7 @@ def test_templates_instances_aliases_and_empty_shells(host):
     assert found["test-own.service"]["overridden-by"] == f"{UNITS}/test-own.service"
 
 
+@pytest.mark.slow
 def test_only_a_change_of_units_reloads_systemd(host):
     def last_reload():
         return host.run("systemctl show -p UnitsLoadTimestampMonotonic; stat -c %z /run/systemd/generator").stdout

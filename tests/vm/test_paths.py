@@ -117,6 +117,7 @@ def test_what_cannot_be_enforced_says_so(host):
     assert refusal.returncode == 1 and all(part in refusal.stderr for part in ("/srv 10M", "/var 20M", "vda"))
 
 
+@pytest.mark.slow
 def test_a_dead_mount_stalls_nothing_else(host):
     # A FUSE mount whose server never answers.
     server = (
@@ -131,6 +132,7 @@ def test_a_dead_mount_stalls_nothing_else(host):
     host.run("systemctl restart sliced; slicectl set system IOWeight=60")
 
 
+@pytest.mark.slow
 def test_a_cap_returns_with_a_disk_that_was_away_for_a_moment(host):
     node = host.plug(NamedDisk("blink"))
     host.run(f"slicectl set backup IOReadIOPSMax='{node} 500'")
@@ -140,6 +142,7 @@ def test_a_cap_returns_with_a_disk_that_was_away_for_a_moment(host):
     await_cgroup_file(host, "backup.slice/io.max", f"{device_number(host, node)} .* riops=500 .*")
 
 
+@pytest.mark.slow
 def test_a_conflict_that_an_unmount_has_made_blocks_no_reload(host):
     node = host.plug(PlainDisk("data"))
     host.run(f"mkfs.ext4 -q {node}; mkdir -p /mnt/data; mount {node} /mnt/data")

@@ -84,6 +84,7 @@ def test_what_the_kernel_lacks_is_reported_and_the_rest_applies(host):
     assert query(host, "status")["Reasons"] == ["setting-unsupported"]
 
 
+@pytest.mark.slow
 def test_protection_is_limited_by_ancestors(host):
     host.run("slicectl set --runtime apps-db MemoryLow=200M")
     entry = setting(host, "apps-db", "MemoryLow")
@@ -130,6 +131,7 @@ def test_the_administrator_wins(host, command, file):
     await_cgroup_file(host, "workload.slice/io.weight", "default 500")
 
 
+@pytest.mark.slow
 def test_caps_of_two_owners_share_a_disk(host):
     number = product.device_number(host, "/dev/vda")
     both = f"{number} rbps=90000000 wbps=50000000 riops=max wiops=max"
@@ -143,6 +145,7 @@ def test_caps_of_two_owners_share_a_disk(host):
     assert cgroup_file(host, "shared.slice/io.max") == both.replace("50000000", "max")
 
 
+@pytest.mark.slow
 def test_a_container_managers_slice_keeps_its_values(host):
     manager = "org.freedesktop.systemd1 /org/freedesktop/systemd1 org.freedesktop.systemd1.Manager"
     host.run(f"busctl call {manager} StartTransientUnit 'ssa(sv)a(sa(sv))' pods.slice fail 1 CPUWeight t 39 0")
@@ -181,6 +184,7 @@ def test_a_stopped_slice_stays_stopped_and_returns_with_its_values(host):
     assert cgroup_file(host, "batch.slice/io.weight") == "default 20"
 
 
+@pytest.mark.slow
 def test_a_temporary_cap_expires_across_a_restart(host):
     host.run("slicectl set backup IOWriteBandwidthMax='/srv 80M'")
     host.run("slicectl set backup IOWriteBandwidthMax='/srv 50M' --for=10s; systemctl restart sliced")
