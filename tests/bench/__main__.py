@@ -1,6 +1,7 @@
 """Runs experiments, each in a fresh guest, and prints a Markdown table for each."""
 
 import argparse
+from pathlib import Path
 
 from lab import SUITES, Guest
 
@@ -13,6 +14,12 @@ EXPERIMENTS = {
     "journal": caps.run_journal,
     "calibration": calibration.run,
 }
+
+
+def _cpu_ticks() -> tuple[int, int]:
+    """(used, stolen): this host may be a guest itself."""
+    user, nice, system, _, _, irq, softirq, steal = map(int, Path("/proc/stat").read_text().split()[1:9])
+    return user + nice + system + irq + softirq, steal
 
 
 def main() -> None:
@@ -30,8 +37,11 @@ def main() -> None:
             print(
                 f"\n{name}: {guest.suite}, Linux {kernel}, {guest.accel}\n\n| What | Figure | Target |\n|---|---|---|"
             )
+            before = _cpu_ticks()
             for row in EXPERIMENTS[name](guest):
                 print(f"| {' | '.join(row)} |", flush=True)
+            used, stolen = (now - then for now, then in zip(_cpu_ticks(), before, strict=True))
+            print(f"| CPU time that this host wanted and did not get | {stolen / (used + stolen):.0%} | |")
 
 
 main()
