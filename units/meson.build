@@ -6,4 +6,4 @@ configure_file(
   configuration: {'bindir': bindir, 'daemondir': daemondir},
   install_dir: unitdir,
 )
-install_data('workload.slice', 'hostcritical.slice', install_dir: unitdir)
+install_data('workload.slice', 'hostcritical.slice', 'sliced-recursiveprot.service', install_dir: unitdir)

@@ -143,7 +143,7 @@ Signal *PressureChanged*(u id, s slice, s resource, b above, a{sv} figures)
 
 *IOWeight*, *CPUWeight* (t)
 	The kernel's values, managed or not. UINT64_MAX without the kernel's file. A
-	CPU weight of 0 is idle.
+	CPU weight of 0 is idle. On cgroup v1 the I/O weight is BFQ's.
 
 *MemoryMin*, *MemoryLow*, *MemoryHigh*, *MemoryMax*, *MemorySwapMax* (t)
 	The kernel's values, managed or not.
@@ -219,6 +219,8 @@ The states of settings, members and disks, best first, each with its reasons.
 The value reads back, or the service runs in its slice. The reason is "" or:
 
 - *bfq-weight*: under BFQ the weight counts as another number.
+- *buffered-writes-escape*: the cap holds only for direct writes, as io and memory
+  are not both on cgroup v2.
 - *limited-by-ancestor*, *limited-by-max*: only part of the protection counts.
   If none does, the state is pending.
 
@@ -289,6 +291,8 @@ For members:
 ## Warnings
 
 - *pressure-unavailable*: PSI is off.
+- *reboot-pending*: *slicectl migrate* has changed the next boot's arguments.
+- *cgroup-v1*: with a subject, a slice's setting that v1 cannot enforce.
 - *protection-not-recursive*: the cgroup mount lacks memory_recursiveprot.
 - *bfq-with-iocost*: both share out one disk.
 - *buffered-writes-escape*: the cap holds only for direct writes.
@@ -310,6 +314,7 @@ These reasons are also warnings, with the same meaning: *daemon-reload-needed*,
 - *overridden*: a slice's setting or member is in that state.
 - *restart-needed*: lists the services that have yet to move.
 - *class-profile*: lists the disks that have only the profile of their class.
+- *cgroup-hybrid*: io and memory are on v2, and systemd does not manage them.
 - *workload-empty*: workload.slice holds no process.
 - *matches-no-disk*: only from *slicectl check*.
 

@@ -80,9 +80,42 @@ MEASURING.
 	Measures what the policy in force delivers on the disk, in about a minute,
 	and passes or fails each figure.
 
-## Without the daemon
+## Diagnosing
 
-Both verbs resolve the policy's paths themselves, so a dead mount blocks them.
+These need neither the daemon nor root.
+
+*doctor*
+	Lists what keeps settings from working or makes I/O slow, the most severe
+	first, each with its evidence and its fix. It only reads, and watches the
+	host for one second, so run it while the trouble lasts. See DOCTOR.
+
+*explain* _UNIT_|_PID_ [_PATH_]
+	Follows a running unit, slice, cgroup or process to the disks beneath the
+	path, or to all disks. It shows the share of each disk, the caps, and the
+	memory protection and limits, each with what enforces it or the first reason
+	why nothing does. The share is what remains while every running sibling, at
+	each level, wants the whole disk.
+
+*probe* _DIR_
+	Writes 4 KiB blocks in sequence, direct and one at a time, for 5 seconds, to a
+	scratch file without a name of at most 256M and a quarter of the free space.
+	It prints throughput and latency, and fails under *--min*. The cause is then,
+	in this order: a *cap* on its own cgroup that it comes within a quarter of;
+	*contention*, if others add a quarter to its requests or bytes and at least
+	20 IOPS or 2 MB/s; *iocost*, a model that holds back a mostly idle disk; or the
+	*device*. To probe as a service would, use *systemd-run -P --slice=*_SLICE_.
+
+## Leaving cgroup v1
+
+*migrate*
+	Lists what would break, shows the new kernel command line and, once
+	confirmed, hands it to the boot loader. It needs root and no daemon, and never
+	reboots. See MIGRATING.
+
+## Checking a config
+
+Both verbs work without the daemon. They resolve the policy's paths themselves, so a
+dead mount blocks them.
 
 *check* [_FILE_...]
 	Validates the host's config, API changes included, or else the defaults plus
@@ -108,19 +141,20 @@ A verb refuses an option that does not apply to it.
 	*set-disk* and *assign*.
 
 *--dry-run*
-	Shows the difference and changes nothing. For every changing verb. With
+	Shows the difference and changes nothing. For every changing verb and *migrate*. With
 	*reload* it is *plan*. With *calibrate* it stops after the first checks.
 
 *--force*
 	For *set*: see *Force=* in *sliced.conf*(5). For *calibrate* and *verify*:
-	measures even on a busy disk or a thin volume.
+	measures even on a busy disk or a thin volume. For *migrate*: lets limits
+	lapse.
 
 *-a*, *--all*
 	For *disks*: also lists devices of size 0, as the JSON always does.
 
 *-y*, *--yes*
-	Answers prompts with yes. Only the measuring verbs ask, and only on a
-	terminal.
+	Answers prompts with yes. *calibrate* and *verify* ask only on a terminal.
+	Without a terminal, or with *--json*, *migrate* needs this option.
 
 *-h*, *--help*, *--version*
 	Print the usage or the version.
@@ -152,6 +186,133 @@ For measuring:
 
 *--compare*
 	For *verify*: repeats the measurements with IOCost and BFQ off.
+
+*--min*=_RATE_
+	For *probe*: the least throughput that passes, in bytes a second. The default
+	is 1M.
+
+For *migrate*:
+
+*--io-memory-only*
+	Moves only io and memory to v2, and leaves the host hybrid.
+
+*--undo*
+	Restores the command line as it was before any migration.
+
+# DOCTOR
+
+A healthy host has notes at most. Some reasons come with several severities.
+
+The host:
+
+- *cgroup-v1*, *cgroup-hybrid*, *io-controller-missing*,
+  *memory-controller-missing*, *iocost-missing*, *protection-not-recursive*,
+  *pressure-unavailable*, *reboot-pending*: as in *org.sliced.Sliced1*(5).
+- *boot-argument-stale*: a unified host is still asked to boot with v1.
+- *kernel-old*: Linux is older than 5.15.
+
+The policy:
+
+- *not-running*, *not-enabled*, *released*, *config-invalid*: sliced does not apply
+  it.
+- *overridden*: another file sets a key.
+- *second-writer*: a value does not stay. Only the running daemon can tell.
+- *rival-manager*: rd-agent, uresourced or libcgroup's services run.
+- *setting-not-enforced*, *disk-failed*: with the cause.
+
+Disks:
+
+- *weights-not-enforced*, *nvme-multipath*: neither IOCost nor BFQ is at work.
+- *bfq-with-iocost*, *bfq-weight*: BFQ is, beside IOCost or alone.
+- *class-profile*: the disk has no model of its own.
+- *writeback-throttling*, *io-cap*, *io-latency*: another throttle acts beside
+  IOCost.
+- *vrate-at-floor*: under load, the rate stays at the QoS's *min*.
+- *vrate-at-ceiling*: it stays at *max* and binds, while the disk is idle three
+  quarters of the time.
+
+File systems that are mounted for writing:
+
+- *filesystem-unsupported*: ZFS, FUSE on a disk, or a network.
+- *buffered-writes-escape*: a type that does not charge them, ext4 with
+  data=journal, or a write cap on cgroup v1.
+- *stack-loses-owner*: parity RAID, dm-integrity, bcache or DRBD lies beneath.
+- *stacked*: other device-mapper or md devices do.
+- *sync-discard*: btrfs discards synchronously.
+
+Memory:
+
+- *limited-by-ancestor*: any cgroup's protection is void, wholly or in part.
+- *protection-overcommitted*: it adds up to more than RAM, or than the parent's.
+- *swap-small*, *swappiness-low*: swap is under 30% of RAM, or swappiness under 60.
+- *swap-uncontrolled*: it lies on a disk without weights.
+- *oom-killers-compete*: two of systemd-oomd, oomd, earlyoom and nohang run.
+
+Placement:
+
+- *service-unprotected*: a well-known database or queue runs in system.slice.
+  Assigning it to system.slice says that this is meant.
+- *containers-unprotected*: containers run there.
+- *restart-needed*: services that are assigned elsewhere do.
+- *ssh-sessions-critical*: logins stay in sshd's cgroup.
+
+What no cgroup setting cures:
+
+- *powersave-governor*: unless the energy preference is performance.
+- *deep-idle-states*: CPUs enter states that take 100 microseconds or more to leave.
+- *power-profile*: power-profiles-daemon is not on performance.
+- *system-time*: a unit uses a quarter of a CPU or more in system mode, and less in
+  user mode. This needs a cgroup v2 mount.
+
+# MIGRATING
+
+## What it lists
+
+For a unified hierarchy, as warnings:
+
+- *old-runtime*: Docker before 20.10, containerd 1.4, runc 1.0.0-rc91, podman 2.0,
+  CRI-O 1.20, the kubelet 1.25, LXC 4.0 or libvirt 5.5. It runs each with
+  *--version*.
+- *v1-setting*: *BlockIO* keys, *MemoryLimit=* and *CPUShares=* in unit files, with
+  their v2 spelling.
+- *v1-user*: v1 cgroups and mounts that systemd has not made, units that name a v1
+  mount, _/etc/fstab_ and _/etc/cgconfig.conf_.
+
+It cannot see into containers, where an old JVM or systemd may need v1.
+
+With *--io-memory-only*, each I/O and memory limit of a unit or a container is an
+error, *limit-lapses*, and so is a kubelet. *sliced*(8) says what works on such a
+host.
+
+## The arguments
+
+It adds *systemd.unified_cgroup_hierarchy=1*, or *cgroup_no_v1=blkio,memory*; *psi=1*
+where pressure is off; and *cgroup_enable=memory* where that controller is. It
+removes the arguments that contradict these, and takes memory, io and pressure out of
+*cgroup_disable=*. All others stay. Running it again changes nothing, or finishes a
+run that was cut short. Until the reboot, _/run/sliced/reboot-pending_ exists and
+*status* says so.
+
+## Boot loaders
+
+Only GRUB on Debian 12 and 13 has been booted in tests. The others are tested against
+stand-ins.
+
+*grub*
+	On Debian and Ubuntu, if GRUB has booted the running kernel. It writes
+	_/etc/default/grub.d/zz-sliced.cfg_ and runs *update-grub*; your own files stay
+	as they are. If that fails, or the first menu entry does not get the
+	arguments, the file is taken back. The file lists the edit in the variables
+	*sliced_removed* and *sliced_added*.
+
+*grubby*
+	On Fedora and RHEL. It changes all entries, and takes the change back if one
+	fails. _/var/lib/sliced/migration_ is the record for *--undo*: a key file with
+	*Format=1*, *Removed* and *Added* in *[Record]*, and each kernel's old line in
+	*[Before]*.
+
+*systemd-boot*, *raspberry-pi*, *ostree*, *other*
+	It prints the steps, changes nothing and exits with 1.
 
 # MEASURING
 
@@ -269,6 +430,34 @@ bits. A refused call prints its error on standard error and no JSON.
 	*Changes*, *Findings*, *Slices* (*Name* and *Settings*) and *Disks*. Only
 	*Findings* if the config is invalid.
 
+*doctor*
+	*Findings*, each also with *evidence* and *fix*.
+
+*explain*
+	*ControlGroup*, and *Lineage*: it and its ancestors. *IO*: *path*, *chain*,
+	and the *state*, *reason* and *message* of the way to the disks.
+
+	*Shares*, for each *disk*: *enforced-by* (*iocost*, *bfq* or *none*), *state*,
+	*reason* and *message*; if enforced, also *percent*, the *group* that has it,
+	and *levels*, each a *cgroup* with its *weight* and its running siblings'
+	*total*.
+
+	*Caps* and *MemoryLimits*: *key*, *disk*, *value*, the *cgroup* that sets it,
+	and *enforced-by*, its file.
+
+	*Protection*: *key*, *enforced-by*, *state*, *reason* and *message*; where
+	there is any, *set-by*, *value*, *effective* and *shared* (an ancestor's,
+	spread over its units by use). Besides the daemon's reasons there is *not-set*.
+
+*probe*
+	*Path*, *Chain*, *Passed*, *MinimumBytesPerSec*, *BytesPerSec*, *IOPS*,
+	*MedianUSec*, *P99USec*, *LongestUSec*, *OtherIOPS*, *Cause* and *Message*.
+
+*migrate*
+	*Loader*; *Automatic*, whether slicectl edits it; *Before* and *After*, the
+	default entry's arguments; *Removed*, *Added*, *Steps*, *Findings*, *Applied*
+	and *RebootPending*.
+
 *calibrate*
 	*Name*, *CostModel*, and the chosen *Solution* with its *CostQoS*.
 	*Solutions* lists *name* and *qos*, and *Curve* lists *vrate-percent*; both
@@ -296,7 +485,8 @@ bits. A refused call prints its error on standard error and no JSON.
 *1*
 	The call failed or was refused, a changed key is in another state, a change,
 	*check* or *plan* found an error, *status* found the service degraded or released,
-	a calibration is not in force, or *verify* failed a check.
+	a calibration is not in force, *verify* or *probe* failed, *doctor* found an
+	error or a warning, or *migrate* left a needed change undone.
 
 *2*
 	Wrong usage.

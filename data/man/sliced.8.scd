@@ -18,8 +18,8 @@ controller. It reads every value back from the kernel and reports what is in
 force. *sliced.conf*(5) describes the policy, *slicectl*(1) the client and
 *org.sliced.Sliced1*(5) the bus API.
 
-It needs the unified cgroup hierarchy with the io and memory controllers. On any
-other host it starts, applies what it can and reports itself as degraded.
+It needs the io and memory controllers on cgroup v2. On any other host it starts,
+applies what it can and reports itself as degraded; see CGROUP V1.
 
 ## Slices
 
@@ -79,6 +79,35 @@ hides. At start-up, the last good copy stands in
 for files that do not parse, or that contradict themselves where the copy does not.
 Without a copy the defaults apply. The service is then degraded until a reload
 succeeds.
+
+# CGROUP V1
+
+*slicectl migrate* takes a host from v1 to v2.
+
+## Controllers on v1
+
+sliced applies the four I/O caps, *MemoryMax*, *CPUWeight*, *CPUQuota* and, while a
+disk uses BFQ, *IOWeight*. It writes the IOPS caps itself, as systemd has no v1 form
+of them. Every other key is unsupported, and no disk gets IOCost.
+
+On v1 buffered writes escape every cap. A cap also misses any unit that has a blkio
+cgroup of its own, as all units of a slice do once one has an I/O setting. systemd
+scales weights for BFQ so that all from 200 on count as 181.
+
+## Hybrid with io and memory on v2
+
+With *cgroup_no_v1=blkio,memory* on a hybrid host, both controllers are free on
+_/sys/fs/cgroup/unified_, where systemd manages none. sliced enables them from the
+root down to the units of its slices, and writes the slices' values itself. Weights,
+protection and caps then hold as on a unified host. These do not work:
+
+- I/O and memory settings from unit files, *systemctl set-property* and container
+  runtimes. One on a slice still overrides sliced's, and leaves the key unset.
+- The *ManagedOOM* keys.
+- *slicectl calibrate* and *verify*. A drop-in from another host applies.
+
+*sliced-recursiveprot.service* adds *memory_recursiveprot* to that mount. A release
+disables the controllers again, and leaves that option until the next boot.
 
 # UDEV PROPERTIES
 
@@ -151,6 +180,10 @@ _/run/sliced/record/slices/SLICE_
 
 _/run/sliced/record/disks/DISK_
 	In *[Before]*, the disk's settings before sliced first wrote to it.
+
+_/run/sliced/record/controllers_
+	On a hybrid host, in *[Enabled]*, the controllers that sliced has enabled
+	below each slice.
 
 _/run/sliced/released_
 	Exists while released.

@@ -92,6 +92,10 @@ static inline bool string_in(const char *text, const char *const *set) {
     return text && set && g_strv_contains(set, text);
 }
 
+static inline bool strings_contain(const GPtrArray *strings, const char *text) {
+    return g_ptr_array_find_with_equal_func((GPtrArray *)strings, text, g_str_equal, NULL);
+}
+
 /* For g_ptr_array_sort(). */
 int compare_strings(const void *a, const void *b);
 

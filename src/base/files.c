@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
@@ -63,6 +64,11 @@ char *attribute_read(const char *directory, const char *name) {
     return file_read(path, &text, NULL) < 0 ? NULL : g_strstrip(text);
 }
 
+uint64_t attribute_number(const char *directory, const char *name, uint64_t otherwise) {
+    g_autofree char *text = attribute_read(directory, name);
+    return text && g_ascii_isdigit(*text) ? g_ascii_strtoull(text, NULL, 10) : otherwise;
+}
+
 int attribute_write(const char *directory, const char *name, const char *text) {
     g_autofree char *real = g_strconcat(root_directory(), directory, "/", name, NULL);
     auto_close int fd = open(real, O_WRONLY | O_CLOEXEC | O_NOCTTY);
@@ -120,6 +126,25 @@ int file_remove(const char *path) {
 void directory_remove_if_empty(const char *path) {
     g_autofree char *real = rooted(path);
     rmdir(real);
+}
+
+int file_lock(const char *path, uint64_t patience_usec) {
+    g_autofree char *real = rooted(path), *directory = g_path_get_dirname(real);
+    g_mkdir_with_parents(directory, 0755);
+
+    /* Not readable by others, who could otherwise hold it. */
+    auto_close int fd = open(real, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return negative_errno();
+
+    for (uint64_t deadline = now_monotonic() + patience_usec; flock(fd, LOCK_EX | LOCK_NB) < 0;) {
+        if (errno != EWOULDBLOCK)
+            return negative_errno();
+        if (now_monotonic() >= deadline)
+            return -EBUSY;
+        g_usleep(50 * USEC_PER_MSEC);
+    }
+    return g_steal_fd(&fd);
 }
 
 GPtrArray *directory_list(const char *path) {

@@ -20,8 +20,11 @@ int fd_read_all(int fd, char **ret, size_t *ret_size);
 /* Regular files only, so that a FIFO cannot block the caller. /dev/null counts as empty. */
 int file_read(const char *path, char **ret, size_t *ret_size);
 
-/* The file directory/name without surrounding white space, or NULL. */
+/* The file directory/name without surrounding white space, or NULL. With a NULL name, the first is the whole path. */
 char *attribute_read(const char *directory, const char *name);
+
+/* The number at the start of such a file. */
+uint64_t attribute_number(const char *directory, const char *name, uint64_t otherwise);
 
 /* One write() to a file that the kernel provides. Never creates it. */
 int attribute_write(const char *directory, const char *name, const char *text);
@@ -37,6 +40,9 @@ int file_replace(const char *path, const char *text, Durability durability);
 /* A file that is already gone counts as removed. */
 int file_remove(const char *path);
 void directory_remove_if_empty(const char *path);
+
+/* Makes the file if need be. Returns a descriptor that holds the lock, or -EBUSY. */
+int file_lock(const char *path, uint64_t patience_usec);
 
 /* The names in a directory, sorted, without hidden ones. Empty if there is no such directory. */
 GPtrArray *directory_list(const char *path);

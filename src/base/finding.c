@@ -2,6 +2,11 @@
 
 #include "base/text.h"
 
+const char *severity_name(Severity severity) {
+    static const char *const names[] = {"error", "warning", "note"};
+    return names[severity];
+}
+
 static void finding_free(void *pointer) {
     Finding *finding = pointer;
     g_free(finding->subject);
@@ -57,7 +62,6 @@ char *findings_format_errors(const GPtrArray *findings) {
 }
 
 void dict_put_findings(Dict *dict, const char *key, const GPtrArray *findings) {
-    static const char *const names[] = {"error", "warning", "note"};
     g_autoptr(GPtrArray) list = dict_list_new();
 
     for (Severity severity = SEVERITY_ERROR; severity <= SEVERITY_NOTE; severity++)
@@ -65,7 +69,7 @@ void dict_put_findings(Dict *dict, const char *key, const GPtrArray *findings) {
             if (finding->severity != severity)
                 continue;
             Dict entry = DICT_INIT;
-            dict_put_string(&entry, "severity", names[severity]);
+            dict_put_string(&entry, "severity", severity_name(severity));
             dict_put_string(&entry, "reason", finding->reason);
             dict_put_string(&entry, "subject", finding->subject);
             dict_put_string(&entry, "message", finding->message);

@@ -10,6 +10,8 @@ typedef enum Severity {
     SEVERITY_NOTE,
 } Severity;
 
+const char *severity_name(Severity severity);
+
 typedef struct Finding {
     Severity severity;
     const char *reason; /* a public token, and a literal */

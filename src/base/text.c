@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include <fnmatch.h>
+
 /* The length of the printable character at text, or 0. */
 static size_t printable_length(const char *text) {
     gunichar c = g_utf8_get_char_validated(text, -1);
@@ -57,6 +59,13 @@ char **text_split(const char *text, const char *separators) {
 bool text_has_word(const char *text, const char *word) {
     g_auto(GStrv) words = text_split(text, " ,\t\n");
     return g_strv_contains((const char *const *)words, word);
+}
+
+bool text_matches_any(const char *text, const char *const *patterns) {
+    FOREACH_STRING (pattern, patterns)
+        if (fnmatch(pattern, text, 0) == 0)
+            return true;
+    return false;
 }
 
 char *text_join(const GPtrArray *strings, const char *separator) {

@@ -13,6 +13,9 @@ char **text_split(const char *text, const char *separators);
 
 bool text_has_word(const char *text, const char *word);
 
+/* The patterns are the shell's. */
+bool text_matches_any(const char *text, const char *const *patterns);
+
 /* Joins an array of strings. */
 char *text_join(const GPtrArray *strings, const char *separator);
 

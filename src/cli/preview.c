@@ -30,19 +30,11 @@ static int preview_disks(const Preview *p) {
     }
 
     cost_table_read(p->host, &table);
-    p->host->iocost_disks = g_array_new(false, false, sizeof(dev_t));
     FOREACH (const Disk, disk, disks) {
-        g_auto(DiskState) state = {0};
-        g_auto(DiskPlan) plan = {0};
-
-        disk_observe(disk, &table, &state);
-        disk_plan(disk, &state, p->policy, p->host, &plan);
-        disk_plan_list_changes(disk, &state, &plan, p->changes);
-        GVariant *report = disk_report(disk, &state, &plan, &(DiskOutcome){.predicted = true});
+        GVariant *report = disk_predict(disk, &table, p->policy, p->host, p->changes);
         disk_report_check(report, p->findings);
+        host_note_disk(p->host, disk->device, report);
         g_ptr_array_add(p->disks, report);
-        if (disk_state_has_iocost(&state))
-            g_array_append_val(p->host->iocost_disks, disk->device);
     }
     return 0;
 }

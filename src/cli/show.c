@@ -146,6 +146,17 @@ void show_findings(const GPtrArray *dicts) {
     }
 }
 
+bool user_agrees(void) {
+    char answer[16] = "";
+    bool agreed = false;
+
+    fputs("Go on? [y/N] ", stderr);
+    if (fgets(answer, sizeof answer, stdin) && parse_boolean(g_strstrip(answer), &agreed, NULL) >= 0 && agreed)
+        return true;
+    log_error("Nothing was done.");
+    return false;
+}
+
 void complain_of(const GPtrArray *findings) {
     FOREACH (const Finding, finding, findings) {
         if (finding->severity == SEVERITY_ERROR)

@@ -32,5 +32,8 @@ void show_changes(const GPtrArray *changes);
 /* From the bus, to stdout. */
 void show_findings(const GPtrArray *dicts);
 
+/* Asks on the terminal whether to go on. */
+bool user_agrees(void);
+
 /* Our own, to stderr. */
 void complain_of(const GPtrArray *findings);

@@ -32,6 +32,11 @@ static const Verb verbs[] = {
     {"release", "", 0, 0, "json dry-run", verb_release, "Put everything back as it was found"},
     {"check", "[FILE...]", 0, MANY, "json", verb_check, "Validate the config and print the merged policy"},
     {"plan", "", 0, 0, "json", verb_plan, "Show what enabling or reloading would change"},
+    {"doctor", "", 0, 0, "json", verb_doctor, "Find why settings do nothing, or I/O is slow"},
+    {"explain", "UNIT|PID [PATH]", 1, 2, "json", verb_explain, "Show a unit's share, caps and protection"},
+    {"probe", "DIR", 1, 1, "json min", verb_probe, "Time small direct writes, and name their limit"},
+    {"migrate", "", 0, 0, "json dry-run force undo io-memory-only", verb_migrate,
+     "Move the next boot from cgroup v1 to v2"},
     {"calibrate", "DIR|DISK", 1, 1, "json dry-run force thorough memory solution iops bps hwdb no-save", verb_calibrate,
      "Measure a disk; save and apply its model and QoS"},
     {"verify", "DIR", 1, 1, "json force memory compare", verb_verify, "Measure what the policy in force delivers"},
@@ -60,7 +65,12 @@ static void print_help(void) {
          "  --hwdb           Print an entry for systemd's hardware database\n"
          "  --memory         Add a paging service and a contained memory leak\n"
          "  --compare        Verify without control too\n"
+         "  --min=RATE       The least that probe accepts; the default is 1M\n"
+         "\nOptions for migrate:\n"
+         "  --io-memory-only  Move only these two controllers, and stay hybrid\n"
+         "  --undo            Restore the kernel command line\n"
          "\nExamples:\n"
+         "  slicectl explain postgresql@15-main /var/lib/postgresql\n"
          "  slicectl calibrate /srv && slicectl verify /srv\n"
          "  slicectl assign postgresql@.service workload\n"
          "  slicectl set workload IOWeight=800\n"
@@ -116,6 +126,7 @@ static void invocation_clear(Invocation *invocation) {
     g_free(invocation->solution);
     g_free(invocation->iops);
     g_free(invocation->bps);
+    g_free(invocation->minimum);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Invocation, invocation_clear)
 
@@ -139,6 +150,9 @@ int main(int argc, char **argv) {
         {"hwdb", .arg_data = &invocation.hwdb},
         {"memory", .arg_data = &invocation.memory},
         {"compare", .arg_data = &invocation.compare},
+        {"min", .arg = G_OPTION_ARG_FILENAME, .arg_data = &invocation.minimum},
+        {"io-memory-only", .arg_data = &invocation.io_memory_only},
+        {"undo", .arg_data = &invocation.undo},
         {0},
     };
     const GOptionEntry common_options[] = {

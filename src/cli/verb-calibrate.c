@@ -67,7 +67,7 @@ static void announce(const Invocation *invocation, const Rig *rig, const Calibra
     if (saves(invocation))
         fprintf(stderr, "Result:  %s, for %s%s\n", drop_in->path,
                 drop_in->by_model ? "all disks of this model and firmware" : "this disk alone",
-                streq(dict_string(rig->report, "Scheduler"), "bfq") ? "; it replaces the scheduler bfq with none" : "");
+                disk_report_has_bfq(rig->report) ? "; it replaces the scheduler bfq with none" : "");
 }
 
 static void print_intent(const Invocation *invocation, const Rig *rig, const Calibration *calibration,

@@ -8,6 +8,7 @@
 #include "config/cost.h"
 #include "system/cgroup.h"
 #include "system/host-probe.h"
+#include "system/io-stats.h"
 
 static GPtrArray *choose(const Invocation *invocation, GPtrArray *disks) {
     g_autoptr(GPtrArray) chosen = g_ptr_array_new();
@@ -41,14 +42,16 @@ static void show_details(GVariant *disk) {
 
 /* The rate changes all the time, so it is no property of the daemon's. */
 static void check_vrate(const Host *host, GVariant *disk, GPtrArray *findings) {
-    uint64_t vrate = cgroup_disk_vrate(host, dict_string(disk, "DeviceNumber"));
+    dev_t device = 0;
+    parse_device_number(dict_string(disk, "DeviceNumber"), &device);
+    uint64_t vrate = disk_vrate(host, device);
     const char *name = dict_string(disk, "Name");
     CostQos qos;
 
     if (vrate == 0 || string_in(dict_string(disk, "ModelSource"), STRINGS("", "class")) ||
         cost_qos_parse(dict_string(disk, "CostQoS"), &qos, NULL) < 0)
         return;
-    if (qos.min < qos.max && vrate <= qos.min + qos.min / 100)
+    if (cost_qos_is_at_floor(&qos, vrate))
         findings_add(findings, SEVERITY_WARNING, "vrate-at-floor", name,
                      "%s: the rate is at its floor, %.0f%%. If it stays there, the model promises more than the disk "
                      "delivers or the latency target is too tight, and weights may not hold.",

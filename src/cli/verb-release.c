@@ -53,16 +53,6 @@ static bool release_disk(const Host *host, const Disk *disk) {
     return false;
 }
 
-/* systemd 257 can leave the io controller on at the root, with no unit asking for it, until a unit starts there. */
-static void make_systemd_tidy_up(sd_bus *bus) {
-    systemd_start_transient(
-        bus,
-        g_variant_new_parsed(
-            "('sliced-release.service', 'fail', [('Description', <'Release of sliced'>), ('Slice', <'-.slice'>), "
-            "('Type', <'oneshot'>), ('ExecStart', <[('true', ['true'], true)]>)], @a(sa(sv)) [])"),
-        NULL);
-}
-
 static bool release_from_records(sd_bus *bus, const Host *host, const Resolver *resolver) {
     g_autoptr(GPtrArray) slices = slice_records_list(), disks = NULL;
     g_auto(sd_bus_error) bus_error = SD_BUS_ERROR_NULL;
@@ -83,7 +73,7 @@ static bool release_from_records(sd_bus *bus, const Host *host, const Resolver *
     r = sd_bus_call_method(bus, SYSTEMD_BUS_NAME, SYSTEMD_PATH, SYSTEMD_MANAGER, "Reload", &bus_error, NULL, NULL);
     if (r < 0)
         log_error("systemd did not reload: %s", bus_error_text(&bus_error, r));
-    make_systemd_tidy_up(bus);
+    systemd_drop_unused_controllers(bus);
     return good && r >= 0;
 }
 

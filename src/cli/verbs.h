@@ -11,8 +11,10 @@ typedef struct Invocation {
     unsigned count;
     gboolean json, runtime, dry_run, force, all, yes;
     gboolean thorough, memory, compare, hwdb, no_save;
+    gboolean undo, io_memory_only;
     char *duration; /* --for */
     char *solution, *iops, *bps;
+    char *minimum;
 } Invocation;
 
 /* Each returns the exit status. */
@@ -31,3 +33,7 @@ int verb_check(const Invocation *invocation);
 int verb_plan(const Invocation *invocation);
 int verb_calibrate(const Invocation *invocation);
 int verb_verify(const Invocation *invocation);
+int verb_doctor(const Invocation *invocation);
+int verb_explain(const Invocation *invocation);
+int verb_probe(const Invocation *invocation);
+int verb_migrate(const Invocation *invocation);

@@ -196,3 +196,7 @@ CostQos cost_qos_with_ceiling(const CostModel *model, uint64_t vrate) {
                      .min = vrate * 85 / HUNDRED_PERCENT * ONE_PERCENT,
                      .max = vrate};
 }
+
+bool cost_qos_is_at_floor(const CostQos *qos, uint64_t vrate) {
+    return qos->min < qos->max && vrate <= qos->min + qos->min / 100;
+}

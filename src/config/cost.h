@@ -21,6 +21,9 @@ int cost_qos_parse(const char *text, CostQos *ret, char **error);
 /* Holds the rate at a ceiling, and gives way a little while a queue stands in the disk. */
 CostQos cost_qos_with_ceiling(const CostModel *model, uint64_t vrate);
 
+/* Whether the kernel has lowered a rate that it may move as far as it can. */
+bool cost_qos_is_at_floor(const CostQos *qos, uint64_t vrate);
+
 /* The six parameters, spelt as the kernel prints them. */
 char *cost_model_format(const CostModel *model);
 char *cost_qos_format(const CostQos *qos);

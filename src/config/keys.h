@@ -86,6 +86,7 @@ typedef struct Key {
     const char *kernel_file;
     const char *kernel_field;  /* in a per-device line */
     const char *kernel_option; /* what builds the file into a kernel */
+    const char *v1_file;       /* NULL if cgroup v1 has nothing like it */
 } Key;
 
 extern const Key keys[N_KEYS];
@@ -106,6 +107,10 @@ static inline bool key_is_match(KeyId key) {
 /* The four keys that share a line of io.max. */
 static inline bool key_is_io_max(KeyId key) {
     return key >= KEY_IO_READ_BANDWIDTH_MAX && key <= KEY_IO_WRITE_IOPS_MAX;
+}
+
+static inline bool key_caps_writes(KeyId key) {
+    return key == KEY_IO_WRITE_BANDWIDTH_MAX || key == KEY_IO_WRITE_IOPS_MAX;
 }
 
 /* Ignores case. The error for an unknown name suggests the nearest. */

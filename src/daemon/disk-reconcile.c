@@ -131,7 +131,7 @@ static void tell_slices(Manager *manager) {
 
     FOREACH_VALUE (const ManagedDisk, disk, manager->disks) {
         const char *control = dict_string(disk->object.report, "WeightControl");
-        bfq = bfq || streq(disk->state.current.values[KNOB_SCHEDULER], "bfq");
+        bfq = bfq || disk_state_has_bfq(&disk->state);
         if (streq(control, "iocost")) {
             g_array_append_val(weighted, disk->disk->device);
             new_disk = new_disk || !host_has_iocost_on(host, disk->disk->device);

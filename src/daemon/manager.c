@@ -172,6 +172,7 @@ void manager_free(Manager *manager) {
     g_hash_table_unref(manager->slices);
     g_hash_table_unref(manager->disks);
     watch_set_free(manager->cost_watches);
+    watch_set_free(manager->reboot_watch);
     watcher_free(manager->watcher);
     paths_free(manager->paths);
     sd_event_source_disable_unref(manager->work_timer);
@@ -200,9 +201,15 @@ static void load_config(Manager *manager) {
     manager_adopt(manager, config);
 }
 
+static void on_reboot_flag(void *manager) {
+    manager_schedule(manager, AT_ONCE);
+}
+
 int manager_start(Manager *manager) {
     host_probe(&manager->host);
     manager->released = released_flag_is_set();
+    manager->reboot_watch = watch_set_new(manager->watcher, on_reboot_flag, manager);
+    watch_existence(manager->reboot_watch, REBOOT_FLAG);
 
     int r = bus_api_register(manager);
     if (r >= 0)

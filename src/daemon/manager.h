@@ -41,7 +41,7 @@ typedef struct Manager {
     GHashTable *disks;  /* name -> ManagedDisk */
     Paths *paths;
     Watcher *watcher;
-    WatchSet *cost_watches;
+    WatchSet *cost_watches, *reboot_watch;
     sd_device_monitor *monitor;
 
     enum {

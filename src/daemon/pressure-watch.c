@@ -117,7 +117,7 @@ static void await_slice(Watch *watch) {
     WatchSet *set = watch_set_new(watch->manager->watcher, on_slice_touched, watch);
     g_autofree char *directory = NULL;
 
-    cgroup_find(&watch->manager->host, watch->slice, &directory);
+    cgroup_find(watch->manager->host.cgroup_root, watch->slice, &directory);
     watch_existence(set, directory);
     watch_file(set, directory, "cgroup.pressure");
     watch_set_free(watch->existence);

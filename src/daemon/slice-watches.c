@@ -2,7 +2,7 @@
 
 #include "daemon/slices.h"
 #include "system/cgroup.h"
-#include "system/slice-sync.h"
+#include "system/unit-files.h"
 
 static void on_values_touched(void *slice) {
     slice_mark(slice, now_monotonic() + SETTLE_DELAY);
@@ -21,7 +21,7 @@ static void watch_protection(WatchSet *set, const Host *host, const char *start)
 
 static void watch_cgroup(WatchSet *set, const Host *host, const char *slice, const GPtrArray *settings) {
     g_autofree char *directory = NULL;
-    cgroup_find(host, slice, &directory);
+    cgroup_find(host->cgroup_root, slice, &directory);
     if (streq(directory, host->cgroup_root))
         return;
 
@@ -40,12 +40,24 @@ static void watch_cgroup(WatchSet *set, const Host *host, const char *slice, con
         watch_protection(set, host, directory);
 }
 
+static void watch_v1_key(WatchSet *set, const Host *host, const char *slice, KeyId key) {
+    g_autofree char *directory = NULL;
+
+    cgroup_find(cgroup_key_root(host, key), slice, &directory);
+    /* Cgroups below it escape a cap. */
+    watch_directory(set, directory);
+    watch_file(set, directory, cgroup_key_file(host, key));
+}
+
 void slice_watch_values(ManagedSlice *slice, const GPtrArray *settings) {
     const Host *host = &slice->manager->host;
     WatchSet *set = watch_set_new(slice->manager->watcher, on_values_touched, slice);
 
     if (host->cgroup_root)
         watch_cgroup(set, host, slice->name, settings);
+    FOREACH (const Setting, setting, settings)
+        if (host_key_home(host, setting->key) == HOME_V1)
+            watch_v1_key(set, host, slice->name, setting->key);
     /* "systemctl set-property" sends no signal. */
     FOREACH_STRING (control, STRINGS(RUNTIME_CONTROL_DIR, PERSISTENT_CONTROL_DIR)) {
         g_autofree char *drop_ins = g_strconcat(control, "/", slice->name, ".d", NULL);
@@ -60,15 +72,15 @@ void slice_watch_members(ManagedSlice *slice) {
     const Host *host = &slice->manager->host;
     WatchSet *set = NULL;
 
-    if (host->cgroup_root && settings_find(policy_slice_settings(slice->manager->policy, slice->name), KEY_UNITS)) {
+    if (host->unit_root && settings_find(policy_slice_settings(slice->manager->policy, slice->name), KEY_UNITS)) {
         g_autofree char *directory = NULL;
         set = watch_set_new(slice->manager->watcher, on_members_touched, slice);
-        cgroup_find(host, slice->name, &directory);
+        cgroup_find(host->unit_root, slice->name, &directory);
         watch_directory(set, directory);
 
         /* Those that still run elsewhere. */
         FOREACH (GVariant, member, slice->members) {
-            g_autofree char *cgroup = g_strconcat(host->cgroup_root, dict_string(member, "cgroup"), NULL);
+            g_autofree char *cgroup = g_strconcat(host->unit_root, dict_string(member, "cgroup"), NULL);
             if (!isempty(dict_string(member, "cgroup")))
                 watch_existence(set, cgroup);
         }

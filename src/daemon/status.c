@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "daemon/disks.h"
 #include "daemon/slices.h"
+#include "system/record.h"
 #include "system/startup.h"
 
 const GPtrArray *status_policy_findings(Manager *manager) {
@@ -44,6 +45,7 @@ static GPtrArray *gather_findings(Manager *manager) {
     g_autoptr(GPtrArray) parts = findings_new();
 
     host_check(&manager->host, findings);
+    reboot_flag_check(findings);
     findings_extend(findings, manager->config_findings);
 
     /* The slice reports an unsupported file system itself, as an error. */
@@ -98,8 +100,7 @@ void status_update(Manager *manager) {
     g_autoptr(GPtrArray) findings = gather_findings(manager), reasons = g_ptr_array_new();
 
     FOREACH (const Finding, finding, findings)
-        if (finding->severity == SEVERITY_ERROR &&
-            !g_ptr_array_find_with_equal_func(reasons, finding->reason, g_str_equal, NULL))
+        if (finding->severity == SEVERITY_ERROR && !strings_contain(reasons, finding->reason))
             g_ptr_array_add(reasons, (char *)finding->reason);
 
     Dict report = DICT_INIT;

@@ -69,6 +69,8 @@ static int on_reloaded(sd_bus_message *reply, void *data, sd_bus_error *error) {
     if (sd_bus_message_is_method_error(reply, NULL))
         log_warning("systemd did not reload: %s", bus_error_text(sd_bus_message_get_error(reply), -EIO));
     manager->daemon_reload = sd_bus_slot_unref(manager->daemon_reload);
+    if (manager->released)
+        systemd_drop_unused_controllers(manager->bus);
     look_again(manager);
     return 0;
 }

@@ -140,14 +140,13 @@ static void check_path(const Check *check, const char *slice, const Setting *set
         findings_add(check->findings, SEVERITY_WARNING, g_intern_string(dict_string(location, "reason")), slice,
                      "%s: %s: %s", slice, text, dict_string(location, "message"));
 
-    if ((setting->key != KEY_IO_WRITE_BANDWIDTH_MAX && setting->key != KEY_IO_WRITE_IOPS_MAX) ||
-        setting->number == UNLIMITED)
+    if (!key_caps_writes(setting->key) || setting->number == UNLIMITED)
         return;
     if (!isempty(dict_string(location, "unattributed")))
         findings_add(check->findings, SEVERITY_WARNING, "buffered-writes-escape", slice,
                      "%s: %s: %s does not charge buffered writes to a slice, so only direct writes are capped", slice,
                      text, dict_string(location, "unattributed"));
-    if (!isempty(dict_string(location, "journal")))
+    if (!isempty(dict_string(location, "journal")) && !host_needs_migration(check->host))
         findings_add(check->findings, SEVERITY_WARNING, "journal-stall", slice,
                      "%s: %s: on the ext4 file system at %s, other slices' fsync() can wait for this slice's capped "
                      "writes. Prefer IOWeight= if a database shares it.",

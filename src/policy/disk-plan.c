@@ -52,6 +52,10 @@ bool disk_state_has_iocost(const DiskState *state) {
     return state->current.values[KNOB_QOS] && g_str_has_prefix(state->current.values[KNOB_QOS], "enable=1");
 }
 
+bool disk_state_has_bfq(const DiskState *state) {
+    return streq(state->current.values[KNOB_SCHEDULER], "bfq");
+}
+
 void disk_plan_clear(DiskPlan *plan) {
     verdict_clear(&plan->skip);
     g_clear_pointer(&plan->settings, g_ptr_array_unref);
@@ -119,8 +123,8 @@ static Verdict find_skip(const Disk *disk, const GPtrArray *settings, bool named
     if (disk->kind == DISK_PSEUDO && !named)
         return verdict_new(STATE_UNSUPPORTED, "pseudo-disk",
                            "this kind of device needs a [Disk] section that names it");
-    if (host->mode != CGROUP_UNIFIED)
-        return verdict_new(STATE_UNSUPPORTED, "cgroup-v1", "IOCost needs the unified cgroup hierarchy");
+    if (host->mode == CGROUP_LEGACY || host->homes[CONTROLLER_IO] == HOME_V1)
+        return verdict_new(STATE_UNSUPPORTED, "cgroup-v1", "IOCost needs the io controller on cgroup v2");
     if (!host->iocost)
         return verdict_new(STATE_UNSUPPORTED, "iocost-missing", "this kernel has no IOCost (CONFIG_BLK_CGROUP_IOCOST)");
     return VERDICT_ENFORCED;

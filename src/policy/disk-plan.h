@@ -47,6 +47,7 @@ void disk_state_clear(DiskState *state);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DiskState, disk_state_clear)
 
 bool disk_state_has_iocost(const DiskState *state);
+bool disk_state_has_bfq(const DiskState *state);
 
 typedef struct DiskPlan {
     Verdict skip;             /* its reason is NULL if the disk is managed */

@@ -90,7 +90,7 @@ static const char *weight_control(const Disk *disk, const DiskState *state) {
     bool queued = disk->kind == DISK_REGULAR || disk->kind == DISK_PSEUDO || disk->kind == DISK_MULTIPATH_MEMBER;
     if (queued && disk_state_has_iocost(state))
         return "iocost";
-    return streq(state->current.values[KNOB_SCHEDULER], "bfq") ? "bfq" : "none";
+    return disk_state_has_bfq(state) ? "bfq" : "none";
 }
 
 static void put_identity(Dict *report, const Disk *disk) {
@@ -130,6 +130,19 @@ GVariant *disk_report(const Disk *disk, const DiskState *state, const DiskPlan *
     return dict_end(&report);
 }
 
+bool disk_report_has_bfq(GVariant *report) {
+    return streq(dict_string(report, "Scheduler"), "bfq");
+}
+
+void host_note_disk(Host *host, dev_t device, GVariant *report) {
+    host->bfq_in_use = host->bfq_in_use || disk_report_has_bfq(report);
+    if (!streq(dict_string(report, "WeightControl"), "iocost"))
+        return;
+    if (!host->iocost_disks)
+        host->iocost_disks = g_array_new(false, false, sizeof(dev_t));
+    g_array_append_val(host->iocost_disks, device);
+}
+
 void disk_report_check(GVariant *report, GPtrArray *findings) {
     const char *name = dict_string(report, "Name");
 
@@ -138,7 +151,7 @@ void disk_report_check(GVariant *report, GPtrArray *findings) {
     if (streq(dict_string(report, "Reason"), "nvme-multipath"))
         findings_add(findings, SEVERITY_WARNING, "nvme-multipath", name, "%s: weights are not enforced: %s", name,
                      dict_string(report, "Message"));
-    if (streq(dict_string(report, "WeightControl"), "iocost") && streq(dict_string(report, "Scheduler"), "bfq"))
+    if (streq(dict_string(report, "WeightControl"), "iocost") && disk_report_has_bfq(report))
         findings_add(findings, SEVERITY_WARNING, "bfq-with-iocost", name,
                      "%s: BFQ and IOCost both share out this disk, by different weights. Set Scheduler=none or "
                      "Manage=no for it.",

@@ -93,8 +93,7 @@ bool section_names_disk(const Section *section) {
 }
 
 bool disk_is_called(const Disk *disk, const char *name) {
-    return streq(name, disk->name) || streq(name, disk->node) ||
-           g_ptr_array_find_with_equal_func(disk->links, name, g_str_equal, NULL);
+    return streq(name, disk->name) || streq(name, disk->node) || strings_contain(disk->links, name);
 }
 
 char *glob_escape(const char *text) {

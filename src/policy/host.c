@@ -7,8 +7,30 @@ void host_clear(Host *host) {
     g_clear_pointer(&host->iocost_disks, g_array_unref);
 }
 
-bool host_can_control(const Host *host, Controller controller) {
-    return host->mode == CGROUP_UNIFIED && (controller == CONTROLLER_NONE || host->homes[controller] == HOME_V2);
+ControllerHome host_key_home(const Host *host, KeyId key) {
+    Controller controller = keys[key].controller;
+
+    if (controller == CONTROLLER_NONE) /* systemd-oomd */
+        return host->mode == CGROUP_UNIFIED ? HOME_V2 : HOME_NONE;
+    if (host->homes[controller] == HOME_V1)
+        return keys[key].v1_file && (key != KEY_IO_WEIGHT || host->bfq_in_use) ? HOME_V1 : HOME_NONE;
+    /* Enabling cpu behind systemd's back would keep real-time services from starting. */
+    return controller == CONTROLLER_CPU && host->mode != CGROUP_UNIFIED ? HOME_NONE : host->homes[controller];
+}
+
+bool host_key_is_direct(const Host *host, KeyId key) {
+    if (host_key_home(host, key) == HOME_V1)
+        return keys[key].kind == VALUE_IOPS;
+    return host_key_home(host, key) == HOME_V2 && host->mode != CGROUP_UNIFIED;
+}
+
+bool host_attributes_writeback(const Host *host) {
+    return host->homes[CONTROLLER_IO] == HOME_V2 && host->homes[CONTROLLER_MEMORY] == HOME_V2;
+}
+
+bool host_needs_migration(const Host *host) {
+    return host->mode == CGROUP_LEGACY || host->homes[CONTROLLER_IO] == HOME_V1 ||
+           host->homes[CONTROLLER_MEMORY] == HOME_V1;
 }
 
 bool host_has_iocost_on(const Host *host, dev_t disk) {
@@ -18,12 +40,22 @@ bool host_has_iocost_on(const Host *host, dev_t disk) {
     return false;
 }
 
-void host_check(const Host *host, GPtrArray *findings) {
-    if (host->mode != CGROUP_UNIFIED)
+static void check_hierarchy(const Host *host, GPtrArray *findings) {
+    if (host_needs_migration(host))
         findings_add(findings, SEVERITY_ERROR, "cgroup-v1", NULL,
-                     "The cgroup hierarchy is %s, so systemd cannot set io.weight or memory.low. Boot with "
-                     "systemd.unified_cgroup_hierarchy=1.",
-                     mode_names[host->mode]);
+                     "The cgroup hierarchy is %s, and v1 cannot enforce %s%scaps on buffered writes. Run \"slicectl "
+                     "migrate\", or boot with systemd.unified_cgroup_hierarchy=1.",
+                     mode_names[host->mode], host->homes[CONTROLLER_MEMORY] != HOME_V2 ? "memory protection, nor " : "",
+                     host->homes[CONTROLLER_IO] != HOME_V2 ? "IOCost's weights, nor " : "");
+    else if (host->mode == CGROUP_HYBRID)
+        findings_add(
+            findings, SEVERITY_NOTE, "cgroup-hybrid", NULL,
+            "The cgroup hierarchy is hybrid, so sliced writes its slices' values itself. I/O and memory limits "
+            "from unit files and container runtimes do nothing.");
+}
+
+void host_check(const Host *host, GPtrArray *findings) {
+    check_hierarchy(host, findings);
     if (host->homes[CONTROLLER_IO] == HOME_NONE)
         findings_add(findings, SEVERITY_ERROR, "io-controller-missing", NULL,
                      "There is no io controller. Look for cgroup_disable= on the kernel command line, and for "
@@ -32,10 +64,10 @@ void host_check(const Host *host, GPtrArray *findings) {
         findings_add(findings, SEVERITY_ERROR, "memory-controller-missing", NULL,
                      "There is no memory controller. Look for cgroup_disable= on the kernel command line, and for "
                      "CONFIG_MEMCG.");
-    if (host_can_control(host, CONTROLLER_IO) && !host->iocost)
+    if (host->homes[CONTROLLER_IO] == HOME_V2 && !host->iocost)
         findings_add(findings, SEVERITY_ERROR, "iocost-missing", NULL,
                      "There is no io.cost.qos: the kernel lacks CONFIG_BLK_CGROUP_IOCOST, or this is a container.");
-    if (host_can_control(host, CONTROLLER_MEMORY) && !host->recursive_protection)
+    if (host->homes[CONTROLLER_MEMORY] == HOME_V2 && !host->recursive_protection)
         findings_add(findings, SEVERITY_WARNING, "protection-not-recursive", NULL,
                      "%s is mounted without memory_recursiveprot: a slice's MemoryLow and MemoryMin do not reach units "
                      "that set none themselves.",

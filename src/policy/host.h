@@ -22,7 +22,9 @@ typedef enum ControllerHome {
 typedef struct Host {
     CgroupMode mode;
     const char *cgroup_root; /* the cgroup v2 mount, interned, or NULL */
+    const char *unit_root;   /* where every unit has a cgroup: the same, or systemd's own v1 hierarchy */
     ControllerHome homes[N_CONTROLLERS];
+    const char *v1_roots[N_CONTROLLERS]; /* the mounts of those on v1 */
     bool recursive_protection;
     bool iocost;
     bool pressure;
@@ -39,8 +41,18 @@ typedef struct Host {
 void host_clear(Host *host);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Host, host_clear)
 
-/* Whether systemd can set this controller's values on cgroup v2. */
-bool host_can_control(const Host *host, Controller controller);
+/* The hierarchy on which a slice's key takes effect, if any. */
+ControllerHome host_key_home(const Host *host, KeyId key);
+
+/* Whether systemd only keeps the key's value, and we have to write it to the kernel. On a hybrid host systemd manages
+ * no v2 controller, and it has no v1 form of the IOPS caps. */
+bool host_key_is_direct(const Host *host, KeyId key);
+
+/* Buffered writes belong to a cgroup only if both io and memory are on v2. */
+bool host_attributes_writeback(const Host *host);
+
+/* Whether io or memory is on v1, or could only be there. */
+bool host_needs_migration(const Host *host);
 
 bool host_has_iocost_on(const Host *host, dev_t disk);
 

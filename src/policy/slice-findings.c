@@ -9,17 +9,18 @@ static void check_setting(const char *slice, GVariant *setting, GPtrArray *findi
     State state = state_from_name(dict_string(setting, "state"));
     Severity severity = SEVERITY_WARNING;
 
-    /* The host's and the policy's own findings say these once. */
-    if (string_in(reason, STRINGS("cgroup-v1", "conflict")))
+    /* The policy's own findings say the first once, and the host's what v1 does to the defaults. */
+    if (streq(reason, "conflict") || (streq(reason, "cgroup-v1") && streq(dict_string(setting, "source"), "default")))
         return;
 
-    if (state == STATE_FAILED || state == STATE_UNSUPPORTED) {
+    if (state == STATE_FAILED || (state == STATE_UNSUPPORTED && !streq(reason, "cgroup-v1"))) {
         severity = SEVERITY_ERROR;
         reason = state == STATE_FAILED ? "setting-failed" : "setting-unsupported";
     } else if (state == STATE_OVERRIDDEN) {
         severity = SEVERITY_NOTE;
         reason = "overridden";
-    } else if (!string_in(reason, STRINGS("limited-by-ancestor", "weights-not-enforced", "oomd-not-running")))
+    } else if (!string_in(reason, STRINGS("limited-by-ancestor", "weights-not-enforced", "oomd-not-running",
+                                          "cgroup-v1", "buffered-writes-escape")))
         return;
 
     findings_add(findings, severity, reason, slice, "%s: %s=%s: %s", slice, dict_string(setting, "key"),

@@ -35,13 +35,22 @@ static bool adopt_foreign_spelling(Target *wanted, const SliceFacts *facts, cons
     return true;
 }
 
+bool slice_key_holds(const Host *host, KeyId key, const Target *wanted, const Target *kernel) {
+    if (key != KEY_IO_WEIGHT || host_key_home(host, key) != HOME_V1)
+        return target_satisfied(key, wanted, kernel);
+
+    /* systemd scales it twice: to v1's range, and then what lies above 100 to BFQ's. */
+    uint64_t weight = CLAMP(wanted->number * 5, 10, 1000);
+    return kernel->number == (weight <= 100 ? weight : 100 + (weight - 100) * 900 / 9900);
+}
+
 static bool has_drifted(KeyId key, const Target *wanted, const SliceFacts *facts, const Host *host) {
     const KeyFacts *fact = &facts->keys[key];
 
     if (fact->presence != KERNEL_PRESENT)
         return fact->presence == KERNEL_ABSENT && facts->active && facts->cgroup;
     if (key != KEY_IO_DEVICE_WEIGHT)
-        return !target_satisfied(key, wanted, &fact->kernel);
+        return !slice_key_holds(host, key, wanted, &fact->kernel);
 
     /* The kernel refuses a device's weight until IOCost has been set up on it. */
     FOREACH (const DeviceValue, value, wanted->devices)
@@ -81,7 +90,7 @@ static void plan_key(KeyId key, const SliceInput *input, const SliceFacts *facts
     if (resolved && key_is_io_max(key))
         resolved = adopt_foreign_spelling(&step->wanted, facts, input->resolver);
 
-    if (!host_can_control(input->host, keys[key].controller))
+    if (host_key_home(input->host, key) == HOME_NONE)
         step->obstacle = OBSTACLE_CONTROLLER;
     else if (streq(input->name, ROOT_SLICE) && keys[key].kernel_file)
         step->obstacle = OBSTACLE_ROOT;
@@ -105,18 +114,24 @@ static void plan_key(KeyId key, const SliceInput *input, const SliceFacts *facts
     }
 }
 
+static bool has_usable_value(const SliceInput *input) {
+    FOREACH (const Setting, setting, input->settings)
+        if (setting->key < N_PROPERTY_KEYS && host_key_home(input->host, setting->key) != HOME_NONE)
+            return true;
+    return false;
+}
+
 void slice_plan(const SliceInput *input, const SliceFacts *facts, bool may_start, SlicePlan *ret) {
     bool is_slice = !streq(input->name, ROOT_SLICE) && !streq(input->name, INIT_SCOPE);
-    const Setting *first = array_at(input->settings, 0);
 
     /* systemd forgets a slice that is neither active nor in use. */
-    *ret = (SlicePlan){.start = may_start && is_slice && !facts->active && first && first->key < N_PROPERTY_KEYS &&
-                                host_can_control(input->host, CONTROLLER_NONE)};
+    *ret = (SlicePlan){.start = may_start && is_slice && !facts->active && has_usable_value(input)};
     for (KeyId key = 0; key < N_PROPERTY_KEYS; key++)
         plan_key(key, input, facts, ret);
 
-    bool weighted =
-        is_slice && settings_find(input->settings, KEY_IO_WEIGHT) && host_can_control(input->host, CONTROLLER_IO);
+    /* Not on v1, where units with cgroups of their own would escape the slice's caps. */
+    bool weighted = is_slice && settings_find(input->settings, KEY_IO_WEIGHT) &&
+                    host_key_home(input->host, KEY_IO_WEIGHT) == HOME_V2;
     ret->add_anchor = weighted && !facts->io_below && (facts->active || ret->start);
     ret->remove_anchor = !weighted && facts->anchored;
 }

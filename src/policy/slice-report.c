@@ -14,19 +14,32 @@ typedef struct Case {
     Target wanted; /* this setting's part of the key */
 } Case;
 
+static Verdict judge_homeless(const Host *host, KeyId key) {
+    Controller controller = keys[key].controller;
+
+    if (key == KEY_IO_WEIGHT && host->homes[controller] == HOME_V1)
+        return verdict_new(STATE_UNSUPPORTED, "cgroup-v1", "cgroup v1 has weights only under BFQ, which no disk uses");
+    if (host->homes[controller] == HOME_V1)
+        return verdict_new(STATE_UNSUPPORTED, "cgroup-v1", "cgroup v1 has no %s", keys[key].kernel_file);
+    if (controller == CONTROLLER_NONE || host->homes[controller] == HOME_V2 || host->mode == CGROUP_LEGACY)
+        return verdict_new(STATE_UNSUPPORTED, "cgroup-v1", "needs the unified cgroup hierarchy");
+    return verdict_new(STATE_UNSUPPORTED, "controller-missing", "there is no %s controller",
+                       controller_name(controller));
+}
+
 static Verdict judge_obstacle(const Case *c) {
     const Key *key = &keys[c->setting->key];
 
     switch (c->step->obstacle) {
     case OBSTACLE_CONTROLLER:
-        if (c->input->host->mode != CGROUP_UNIFIED)
-            return verdict_new(STATE_UNSUPPORTED, "cgroup-v1", "needs the unified cgroup hierarchy");
-        return verdict_new(STATE_UNSUPPORTED, "controller-missing", "there is no %s controller",
-                           controller_name(key->controller));
+        return judge_homeless(c->input->host, c->setting->key);
     case OBSTACLE_ROOT:
         return verdict_new(STATE_UNSUPPORTED, "root-slice", "the root cgroup has no %s", key->kernel_file);
     case OBSTACLE_OVERRIDDEN:
-        return verdict_new(STATE_OVERRIDDEN, "set-in-systemd", "set by %s", c->fact->foreign_file);
+        return verdict_new(STATE_OVERRIDDEN, "set-in-systemd", "set by %s%s", c->fact->foreign_file,
+                           host_key_is_direct(c->input->host, c->setting->key)
+                               ? ", which systemd cannot apply on this cgroup hierarchy"
+                               : "");
     case OBSTACLE_RESOLVING:
         return verdict_new(STATE_PENDING, "resolving", "looking for the disks beneath the path");
     case OBSTACLE_BELOW_USE: {
@@ -64,7 +77,8 @@ static Verdict judge_read_back(const Case *c) {
 
     if (c->fact->presence == KERNEL_LACKS)
         return verdict_new(STATE_UNSUPPORTED, "kernel-feature-missing", "this kernel has no %s; it needs %s",
-                           key->kernel_file, key->kernel_option);
+                           host_key_home(c->input->host, id) == HOME_V1 ? key->v1_file : key->kernel_file,
+                           key->kernel_option);
     if (c->outcome->predicted && c->step->action != ACTION_NONE)
         return verdict_new(STATE_PENDING, "dry-run", "would be set");
     if (c->outcome->error && (c->step->action != ACTION_NONE || c->fact->presence == KERNEL_ABSENT))
@@ -80,7 +94,7 @@ static Verdict judge_read_back(const Case *c) {
             if (!host_has_iocost_on(c->input->host, value->device))
                 return verdict_new(STATE_PENDING, "weights-not-enforced", "IOCost is not on for %s", value->name);
 
-    if (target_satisfied(id, &c->wanted, &c->fact->kernel))
+    if (slice_key_holds(c->input->host, id, &c->wanted, &c->fact->kernel))
         return VERDICT_ENFORCED;
     if (c->outcome->backing_off)
         return verdict_new(STATE_FAILED, "second-writer", "the value does not stay; repairs are slowed down");
@@ -97,6 +111,14 @@ static Verdict judge_effect(const Case *c) {
                            c->facts->bfq_weight);
     if (key == KEY_IO_WEIGHT && !c->outcome->predicted && (!host->iocost_disks || host->iocost_disks->len == 0))
         return verdict_new(STATE_PENDING, "weights-not-enforced", "no disk has IOCost on, so weights do nothing");
+
+    bool caps = key_is_io_max(key) && c->setting->number != UNLIMITED;
+    if (caps && host_key_home(host, key) == HOME_V1 && c->facts->io_below)
+        return verdict_new(STATE_UNSUPPORTED, "cgroup-v1",
+                           "on cgroup v1 a cap does not reach what has a blkio cgroup of its own below the slice");
+    if (caps && key_caps_writes(key) && !host_attributes_writeback(host))
+        return verdict_new(STATE_ENFORCED, "buffered-writes-escape",
+                           "holds only for direct writes: writeback needs both io and memory on cgroup v2");
 
     if (key == KEY_MEMORY_MIN || key == KEY_MEMORY_LOW) {
         Protection protection = protection_effective(c->facts->memory_levels, key);

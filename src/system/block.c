@@ -8,8 +8,6 @@
 #include "base/text.h"
 #include "system/hwdb.h"
 
-#define SECTOR_SIZE 512
-
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sd_device_enumerator, sd_device_enumerator_unref)
 
 static const char *property(sd_device *device, const char *name) {
@@ -26,13 +24,6 @@ static bool has_attribute(const Disk *disk, const char *name) {
 static bool attribute_is(const Disk *disk, const char *name, const char *pattern) {
     g_autofree char *value = attribute_read(disk->sysfs, name);
     return value && fnmatch(pattern, value, 0) == 0;
-}
-
-static bool matches_any(const char *text, const char *const *patterns) {
-    FOREACH_STRING (pattern, patterns)
-        if (fnmatch(pattern, text, 0) == 0)
-            return true;
-    return false;
 }
 
 /* Firmware strings are padded, and can hold anything. */
@@ -76,7 +67,7 @@ static void read_models(sd_device *device, Disk *disk) {
 
     for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++) {
         g_autofree char *model = tidy(spellings[i]);
-        if (*model && !g_ptr_array_find_with_equal_func(disk->models, model, g_str_equal, NULL))
+        if (*model && !strings_contain(disk->models, model))
             g_ptr_array_add(disk->models, g_steal_pointer(&model));
     }
 }
@@ -98,11 +89,11 @@ static DiskKind find_kind(sd_device *device, const Disk *disk) {
     if (!has_attribute(disk, "mq")) {
         if (g_str_has_prefix(disk->name, "nvme"))
             return DISK_NVME_MULTIPATH;
-        return matches_any(disk->name, STRINGS("dm-*", "md*", "bcache*", "drbd*")) ? DISK_STACKED : DISK_BIO_BASED;
+        return text_matches_any(disk->name, STRINGS("dm-*", "md*", "bcache*", "drbd*")) ? DISK_STACKED : DISK_BIO_BASED;
     }
     if (is_multipath_member(device, disk))
         return DISK_MULTIPATH_MEMBER;
-    if (matches_any(disk->name, STRINGS("loop*", "sr*", "fd*", "nullb*", "ram*", "mtdblock*", "mmcblk*boot*")))
+    if (text_matches_any(disk->name, STRINGS("loop*", "sr*", "fd*", "nullb*", "ram*", "mtdblock*", "mmcblk*boot*")))
         return DISK_PSEUDO;
     return DISK_REGULAR;
 }
@@ -111,8 +102,8 @@ static DiskKind find_kind(sd_device *device, const Disk *disk) {
 static const char *guess_class(sd_device *device, const Disk *disk) {
     g_autofree char *model = attribute_read(disk->sysfs, "device/model");
 
-    if (model && matches_any(model, STRINGS("QEMU*", "VBOX*", "ORCL-VBOX*", "VMware*", "Virtual*", "Amazon Elastic*",
-                                            "nvme_card-pd*", "MSFT NVMe*")))
+    if (model && text_matches_any(model, STRINGS("QEMU*", "VBOX*", "ORCL-VBOX*", "VMware*", "Virtual*",
+                                                 "Amazon Elastic*", "nvme_card-pd*", "MSFT NVMe*")))
         return "virtual";
     if (g_str_has_prefix(disk->name, "nvme"))
         return attribute_is(disk, "device/transport", "pcie") ? "nvme" : "virtual";
@@ -174,6 +165,11 @@ Disk *block_describe(sd_device *device) {
 
     hwdb_find_solutions(device, disk);
     return g_steal_pointer(&disk);
+}
+
+Disk *block_find(dev_t number) {
+    g_autoptr(sd_device) device = NULL;
+    return sd_device_new_from_devnum(&device, 'b', number) < 0 ? NULL : block_describe(device);
 }
 
 static int compare_disks(const void *a, const void *b) {

@@ -6,6 +6,8 @@
 
 #include "policy/disk.h"
 
+#define SECTOR_SIZE 512
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sd_device, sd_device_unref)
 
 /* NULL for a partition, a hidden disk, or one that has gone. */
@@ -13,6 +15,9 @@ Disk *block_describe(sd_device *device);
 
 /* Every disk that udev has finished with, as an array of Disk. */
 int block_list(GPtrArray **ret);
+
+/* NULL unless it is a whole disk that is there. */
+Disk *block_find(dev_t number);
 
 /* The number that tells this disk from others that had its name; 0 once it has gone. */
 uint64_t block_instance(const char *sysfs);

@@ -5,15 +5,16 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "config/names.h"
+#include "system/cgroup-tree.h"
 
-bool cgroup_find(const Host *host, const char *slice, char **ret_directory) {
+bool cgroup_find(const char *root, const char *slice, char **ret_directory) {
     g_autofree char *parent = slice_parent(slice), *above = NULL;
     if (!parent) {
-        *ret_directory = g_strdup(host->cgroup_root);
+        *ret_directory = g_strdup(root);
         return true;
     }
 
-    bool exists = cgroup_find(host, parent, &above);
+    bool exists = cgroup_find(root, parent, &above);
     *ret_directory = g_strconcat(above, "/", slice, NULL);
     if (!exists || file_exists(*ret_directory))
         return exists;
@@ -38,18 +39,26 @@ const char *parse_device_number(const char *line, dev_t *ret) {
     return end + strspn(end, " ");
 }
 
+/* On v1, no limit is -1 or the most that a counter of pages holds. */
 static uint64_t parse_limit(const char *text) {
-    return g_str_has_prefix(text, "max") ? UNLIMITED : g_ascii_strtoull(text, NULL, 10);
+    uint64_t number = g_ascii_strtoull(text, NULL, 10);
+    return g_str_has_prefix(text, "max") || number > INT64_MAX / 2 ? UNLIMITED : number;
 }
 
-static void parse_device_lines(const Key *key, const char *text, Target *target) {
+uint64_t cgroup_read_limit(const char *directory, const char *file, uint64_t otherwise) {
+    g_autofree char *text = attribute_read(directory, file);
+    return text ? parse_limit(text) : otherwise;
+}
+
+/* Without a field's name, the value follows the device. */
+static void parse_device_lines(const char *name, const char *text, Target *target) {
     g_auto(GStrv) lines = text_split(text, "\n");
-    g_autofree char *field = g_strconcat(key->kernel_field ? key->kernel_field : "", "=", NULL);
+    g_autofree char *field = g_strconcat(name ? name : "", "=", NULL);
 
     FOREACH_STRING (line, lines) {
         dev_t device;
         const char *value = parse_device_number(line, &device);
-        if (value && key->kernel_field && (value = strstr(value, field)))
+        if (value && name && (value = strstr(value, field)))
             value += strlen(field);
         if (value && parse_limit(value) != UNLIMITED)
             target_add_device(target, device, NULL, parse_limit(value));
@@ -77,112 +86,170 @@ static uint64_t parse_number(KeyId key, const char *directory, const char *text)
     return number;
 }
 
-static void observe_key(KeyId key, const char *directory, const char *controllers, KeyFacts *fact) {
+static uint64_t parse_v1_number(KeyId key, const char *directory, const char *text) {
+    uint64_t number = parse_limit(text);
+
+    /* systemd gives 1024 shares for a weight of 100. */
+    if (key == KEY_CPU_WEIGHT)
+        return (number * 100 + 512) / 1024;
+    if (key == KEY_CPU_QUOTA && number != UNLIMITED) {
+        uint64_t period = cgroup_read_limit(directory, "cpu.cfs_period_us", 0);
+        return period > 0 ? number * HUNDRED_PERCENT / period : UNLIMITED;
+    }
+    return number;
+}
+
+static bool is_on_v1(const Host *host, KeyId key) {
+    return host->homes[keys[key].controller] == HOME_V1;
+}
+
+const char *cgroup_key_root(const Host *host, KeyId key) {
+    return is_on_v1(host, key) ? host->v1_roots[keys[key].controller] : host->cgroup_root;
+}
+
+const char *cgroup_key_file(const Host *host, KeyId key) {
+    return is_on_v1(host, key) ? keys[key].v1_file : keys[key].kernel_file;
+}
+
+char *cgroup_key_path(const Host *host, const char *slice, KeyId key) {
+    g_autofree char *directory = NULL;
+    if (!cgroup_key_root(host, key) || !cgroup_key_file(host, key))
+        return NULL;
+
+    cgroup_find(cgroup_key_root(host, key), slice, &directory);
+    return g_build_filename(directory, cgroup_key_file(host, key), NULL);
+}
+
+bool cgroup_read_key(const Host *host, const char *directory, KeyId key, Target *ret) {
+    const char *file = cgroup_key_file(host, key);
+    g_autofree char *text = file ? attribute_read(directory, file) : NULL;
+
+    *ret = target_neutral(key);
+    if (!text)
+        return false;
+    if (keys[key].per_device)
+        parse_device_lines(is_on_v1(host, key) ? NULL : keys[key].kernel_field, text, ret);
+    else
+        ret->number = is_on_v1(host, key) ? parse_v1_number(key, directory, text) : parse_number(key, directory, text);
+    return true;
+}
+
+/* The directory is NULL unless the cgroup exists and has the key's controller. */
+static void observe_key(const Host *host, KeyId key, const char *directory, KeyFacts *fact) {
     target_clear(&fact->kernel);
     fact->kernel = target_neutral(key);
-    fact->presence = KERNEL_ABSENT;
-    if (!text_has_word(controllers, controller_name(keys[key].controller)))
-        return;
-
-    g_autofree char *text = attribute_read(directory, keys[key].kernel_file);
-    if (!text) {
-        /* The cgroup may have gone in this very moment. */
-        fact->presence = file_exists(directory) ? KERNEL_LACKS : KERNEL_ABSENT;
-        return;
-    }
-
-    fact->presence = KERNEL_PRESENT;
-    if (keys[key].per_device)
-        parse_device_lines(&keys[key], text, &fact->kernel);
-    else
-        fact->kernel.number = parse_number(key, directory, text);
+    if (directory && cgroup_read_key(host, directory, key, &fact->kernel))
+        fact->presence = KERNEL_PRESENT;
+    else /* The cgroup may have gone in this very moment. */
+        fact->presence = directory && file_exists(directory) ? KERNEL_LACKS : KERNEL_ABSENT;
 }
 
-static uint64_t read_limit(const char *directory, const char *file, uint64_t otherwise) {
-    g_autofree char *text = attribute_read(directory, file);
-    return text ? parse_limit(text) : otherwise;
+/* The slice's directory if it has the controller, or NULL. */
+static char *find_controlled(const Host *host, const char *slice, Controller controller) {
+    const char *root = host->homes[controller] == HOME_V1 ? host->v1_roots[controller] : host->cgroup_root;
+    g_autofree char *directory = NULL;
+    if (!root || !cgroup_find(root, slice, &directory))
+        return NULL;
+
+    g_autofree char *controllers = attribute_read(directory, "cgroup.controllers");
+    if (host->homes[controller] != HOME_V1 && !text_has_word(controllers, controller_name(controller)))
+        return NULL;
+    return g_steal_pointer(&directory);
 }
 
-static GArray *read_memory_levels(const char *slice, const char *start) {
+GArray *cgroup_memory_levels(const Host *host, const char *cgroup) {
     GArray *levels = memory_levels_new();
-    g_autofree char *directory = g_strdup(start);
-    char *name = g_strdup(slice);
+    g_autoptr(GPtrArray) lineage = cgroup_lineage(cgroup);
 
-    for (; !streq(name, ROOT_SLICE); name = slice_parent(name)) {
-        MemoryLevel level = {name, read_limit(directory, "memory.min", 0), read_limit(directory, "memory.low", 0),
-                             read_limit(directory, "memory.max", UNLIMITED)};
-        g_array_append_val(levels, level);
-        replace_string(&directory, g_path_get_dirname(directory));
+    FOREACH (const char, ancestor, lineage) {
+        g_autofree char *directory = g_strconcat(host->unit_root, ancestor, NULL);
+        MemoryLevel level = {g_strdup(cgroup_unit(ancestor)), cgroup_read_limit(directory, "memory.min", 0),
+                             cgroup_read_limit(directory, "memory.low", 0),
+                             cgroup_read_limit(directory, "memory.max", UNLIMITED)};
+        g_array_prepend_val(levels, level);
     }
-    g_free(name);
     return levels;
 }
 
 static void observe_directory(const char *slice, const char *directory, SliceFacts *facts) {
-    g_autofree char *events = attribute_read(directory, "cgroup.events");
     g_autofree char *below = attribute_read(directory, "cgroup.subtree_control");
     g_autofree char *bfq = attribute_read(directory, "io.bfq.weight");
-    uint64_t populated = streq(slice, ROOT_SLICE);
 
-    text_find_number(events, "populated", &populated);
     text_find_number(bfq, "default", &facts->bfq_weight);
-    facts->populated = populated != 0;
+    facts->populated = streq(slice, ROOT_SLICE) || cgroup_is_populated(directory);
     facts->io_below = text_has_word(below, "io");
-    facts->memory_current = read_limit(directory, "memory.current", 0);
-    facts->memory_levels = read_memory_levels(slice, directory);
+    facts->memory_current = cgroup_read_limit(directory, "memory.current", 0);
+}
+
+static bool has_children(const char *directory) {
+    g_autoptr(GPtrArray) children = cgroup_children(directory);
+    return children->len > 0;
+}
+
+static void observe_controller(const Host *host, const char *slice, Controller controller, SliceFacts *facts) {
+    g_autofree char *directory = find_controlled(host, slice, controller);
+
+    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++)
+        if (keys[key].controller == controller)
+            observe_key(host, key, directory, &facts->keys[key]);
+    if (!directory || host->homes[controller] != HOME_V1)
+        return;
+
+    if (controller == CONTROLLER_MEMORY)
+        facts->memory_current = cgroup_read_limit(directory, "memory.usage_in_bytes", 0);
+    if (controller == CONTROLLER_IO) {
+        facts->io_below = has_children(directory);
+        facts->bfq_weight = cgroup_read_limit(directory, keys[KEY_IO_WEIGHT].v1_file, 0);
+    }
 }
 
 void cgroup_observe(const Host *host, const char *slice, SliceFacts *facts) {
-    g_autofree char *directory = NULL, *controllers = NULL;
+    g_autofree char *directory = NULL;
 
     replace_string(&facts->cgroup, NULL);
     g_clear_pointer(&facts->memory_levels, g_array_unref);
     facts->populated = facts->io_below = false;
     facts->memory_current = facts->bfq_weight = 0;
 
-    if (host->cgroup_root && cgroup_find(host, slice, &directory)) {
-        const char *below_root = directory + strlen(host->cgroup_root);
+    if (host->unit_root && cgroup_find(host->unit_root, slice, &directory)) {
+        const char *below_root = directory + strlen(host->unit_root);
         facts->cgroup = g_strdup(*below_root ? below_root : "/");
-        controllers = attribute_read(directory, "cgroup.controllers");
+        facts->memory_levels = cgroup_memory_levels(host, facts->cgroup);
         observe_directory(slice, directory, facts);
     }
-    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++)
-        if (keys[key].kernel_file)
-            observe_key(key, directory, controllers, &facts->keys[key]);
+    for (Controller controller = CONTROLLER_IO; controller < N_CONTROLLERS; controller++)
+        observe_controller(host, slice, controller, facts);
 }
 
 bool cgroup_kernel_lacks(const Host *host, KeyId key) {
-    g_autofree char *directory = NULL;
-    if (!keys[key].kernel_file || !host->cgroup_root || !cgroup_find(host, INIT_SCOPE, &directory))
-        return false;
-
-    g_autofree char *controllers = attribute_read(directory, "cgroup.controllers");
+    g_autofree char *directory = keys[key].kernel_file ? find_controlled(host, INIT_SCOPE, keys[key].controller) : NULL;
     KeyFacts fact = {0};
-    observe_key(key, directory, controllers, &fact);
+
+    observe_key(host, key, directory, &fact);
     target_clear(&fact.kernel);
     return fact.presence == KERNEL_LACKS;
 }
 
+static int write_key(const Host *host, const char *slice, KeyId key, const char *line) {
+    g_autofree char *directory = find_controlled(host, slice, keys[key].controller);
+    return directory && cgroup_key_file(host, key) ? attribute_write(directory, cgroup_key_file(host, key), line)
+                                                   : -ENOENT;
+}
+
 int cgroup_write_device(const Host *host, const char *slice, KeyId key, dev_t device, uint64_t number) {
-    const char *field = keys[key].kernel_field;
-    g_autofree char *directory = NULL;
-    g_autofree char *value =
-        number != UNLIMITED ? g_strdup_printf("%" PRIu64, number) : g_strdup(field ? "max" : "default");
+    const char *field = is_on_v1(host, key) ? NULL : keys[key].kernel_field;
+    const char *none = is_on_v1(host, key) ? "0" : field ? "max" : "default";
+    g_autofree char *value = number != UNLIMITED ? g_strdup_printf("%" PRIu64, number) : g_strdup(none);
     g_autofree char *line =
         g_strdup_printf("%u:%u %s%s%s\n", major(device), minor(device), field ? field : "", field ? "=" : "", value);
 
-    if (!host->cgroup_root || !cgroup_find(host, slice, &directory))
-        return -ENOENT;
-    return attribute_write(directory, keys[key].kernel_file, line);
+    return write_key(host, slice, key, line);
 }
 
-uint64_t cgroup_disk_vrate(const Host *host, const char *device_number) {
-    static const char field[] = "cost.vrate=";
-    g_autofree char *text = host->iocost ? attribute_read(host->cgroup_root, "io.stat") : NULL;
-    g_auto(GStrv) lines = text_split(text, "\n");
-
-    FOREACH_STRING (line, lines)
-        if (text_has_word(line, device_number) && strstr(line, field))
-            return (uint64_t)(g_ascii_strtod(strstr(line, field) + strlen(field), NULL) * ONE_PERCENT);
-    return 0;
+int cgroup_write_number(const Host *host, const char *slice, KeyId key, uint64_t number) {
+    g_autofree char *line =
+        key == KEY_IO_WEIGHT  ? g_strdup_printf("default %" PRIu64 "\n", number == UNLIMITED ? DEFAULT_WEIGHT : number)
+        : number == UNLIMITED ? g_strdup("max\n")
+                              : g_strdup_printf("%" PRIu64 "\n", number);
+    return write_key(host, slice, key, line);
 }

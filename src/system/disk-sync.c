@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "policy/disk-report.h"
 #include "system/block.h"
 #include "system/cgroup.h"
 #include "system/record.h"
@@ -74,6 +75,18 @@ void disk_observe(const Disk *disk, const CostTable *table, DiskState *ret) {
         ret->current.values[KNOB_QOS] = writable_line(g_hash_table_lookup(table->qos, &device), KNOB_QOS);
     }
     disk_record_load(disk, &ret->before);
+}
+
+GVariant *disk_predict(const Disk *disk, const CostTable *table, const Policy *policy, const Host *host,
+                       GPtrArray *changes) {
+    g_auto(DiskState) state = {0};
+    g_auto(DiskPlan) plan = {0};
+
+    disk_observe(disk, table, &state);
+    disk_plan(disk, &state, policy, host, &plan);
+    if (changes)
+        disk_plan_list_changes(disk, &state, &plan, changes);
+    return disk_report(disk, &state, &plan, &(DiskOutcome){.predicted = true});
 }
 
 int disk_prepare(const Disk *disk, DiskState *state, const DiskPlan *plan, char **error) {

@@ -15,6 +15,10 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CostTable, cost_table_clear)
 
 void disk_observe(const Disk *disk, const CostTable *table, DiskState *ret);
 
+/* A dry run: returns the report, and appends what would change unless changes is NULL. */
+GVariant *disk_predict(const Disk *disk, const CostTable *table, const Policy *policy, const Host *host,
+                       GPtrArray *changes);
+
 /* Brings the record up to date: saves what the plan is about to overwrite, and forgets what has been restored. */
 int disk_prepare(const Disk *disk, DiskState *state, const DiskPlan *plan, char **error);
 

@@ -5,24 +5,29 @@
 #include "base/text.h"
 #include "system/mounts.h"
 
-#define CGROUP_MOUNT "/sys/fs/cgroup"
-
 static Mount *cgroup2_at(MountTable *table, const char *path) {
     Mount *mount = mounts_find(table, path);
     return mount && streq(mnt_fs_get_target(mount), path) && streq(mnt_fs_get_fstype(mount), "cgroup2") ? mount : NULL;
 }
 
-static ControllerHome find_home(MountTable *table, const char *v2_controllers, Controller controller) {
-    /* Not /proc/cgroups: some kernels leave memory out of it. */
-    if (text_has_word(v2_controllers, controller_name(controller)))
-        return HOME_V2;
-
+static const char *find_v1_root(MountTable *table, const char *option) {
     g_autoptr(GPtrArray) mounts = mounts_list(table);
+
     FOREACH (Mount, mount, mounts)
-        if (streq(mnt_fs_get_fstype(mount), "cgroup") &&
-            mount_has_option(mount, controller == CONTROLLER_IO ? "blkio" : controller_name(controller)))
-            return HOME_V1;
-    return HOME_NONE;
+        if (streq(mnt_fs_get_fstype(mount), "cgroup") && mount_has_option(mount, option))
+            return g_intern_string(mnt_fs_get_target(mount));
+    return NULL;
+}
+
+static void find_home(Host *host, MountTable *table, const char *v2_controllers, Controller controller) {
+    /* Not /proc/cgroups: some kernels leave memory out of it. */
+    if (text_has_word(v2_controllers, controller_name(controller))) {
+        host->homes[controller] = HOME_V2;
+        return;
+    }
+    host->v1_roots[controller] =
+        find_v1_root(table, controller == CONTROLLER_IO ? "blkio" : controller_name(controller));
+    host->homes[controller] = host->v1_roots[controller] ? HOME_V1 : HOME_NONE;
 }
 
 static void probe_cgroups(Host *host) {
@@ -37,11 +42,12 @@ static void probe_cgroups(Host *host) {
         host->mode = mount ? CGROUP_HYBRID : CGROUP_LEGACY;
     }
     host->cgroup_root = mount ? g_intern_string(mnt_fs_get_target(mount)) : NULL;
+    host->unit_root = mount ? host->cgroup_root : find_v1_root(table, "name=systemd");
     host->recursive_protection = mount && mount_has_option(mount, "memory_recursiveprot");
 
     g_autofree char *controllers = mount ? attribute_read(host->cgroup_root, "cgroup.controllers") : NULL;
     for (Controller controller = CONTROLLER_IO; controller < N_CONTROLLERS; controller++)
-        host->homes[controller] = find_home(table, controllers, controller);
+        find_home(host, table, controllers, controller);
 
     g_autofree char *qos = mount ? g_build_filename(host->cgroup_root, "io.cost.qos", NULL) : NULL;
     host->iocost = host->homes[CONTROLLER_IO] == HOME_V2 && qos && file_exists(qos);

@@ -2,6 +2,8 @@
 
 #include "policy/host.h"
 
+#define CGROUP_MOUNT "/sys/fs/cgroup"
+
 /* Fills in all that lasts: the cgroup layout, the kernel's features and RAM. */
 void host_probe(Host *host);
 

@@ -14,7 +14,7 @@ char *psi_file(const Host *host, const char *slice, const char *resource) {
 
     if (!slice || streq(slice, ROOT_SLICE))
         return g_strconcat("/proc/pressure/", resource, NULL);
-    if (!host->cgroup_root || !cgroup_find(host, slice, &directory))
+    if (!host->cgroup_root || !cgroup_find(host->cgroup_root, slice, &directory))
         return NULL;
     return g_strconcat(directory, "/", resource, ".pressure", NULL);
 }

@@ -1,12 +1,9 @@
 #include "system/record.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
-
-#include "base/files.h"
-
-#define SLICE_RECORDS RUNTIME_DIR "/record/slices"
-#define DISK_RECORDS RUNTIME_DIR "/record/disks"
+#define RECORDS RUNTIME_DIR "/record"
+#define SLICE_RECORDS RECORDS "/slices"
+#define DISK_RECORDS RECORDS "/disks"
+#define CONTROLLER_RECORD "controllers"
 #define RELEASED_FLAG RUNTIME_DIR "/released"
 #define LOCK_FILE RUNTIME_DIR "/lock"
 
@@ -100,30 +97,48 @@ void disk_record_remove(const char *name) {
     file_remove(path);
 }
 
+GHashTable *controller_record_load(void) {
+    GHashTable *enabled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GKeyFile) file = load(RECORDS, CONTROLLER_RECORD);
+    g_auto(GStrv) slices = g_key_file_get_keys(file, "Enabled", NULL, NULL);
+
+    FOREACH_STRING (slice, slices)
+        g_hash_table_insert(enabled, g_strdup(slice), g_key_file_get_value(file, "Enabled", slice, NULL));
+    return enabled;
+}
+
+int controller_record_save(GHashTable *enabled, char **error) {
+    g_autoptr(GKeyFile) file = g_key_file_new();
+    g_autoptr(GPtrArray) slices = sorted_keys(enabled);
+
+    FOREACH (const char, slice, slices)
+        put_string(file, "Enabled", slice, g_hash_table_lookup(enabled, slice));
+    return save(file, slices->len == 0, RECORDS, CONTROLLER_RECORD, error);
+}
+
 bool released_flag_is_set(void) {
     return file_exists(RELEASED_FLAG);
 }
 
+static int set_flag(const char *path, bool set, char **error) {
+    int r = set ? file_replace(path, "", VOLATILE) : file_remove(path);
+    return r < 0 ? fail(error, r, "Cannot change %s: %s", path, g_strerror(-r)) : 0;
+}
+
 int released_flag_set(bool released, char **error) {
-    int r = released ? file_replace(RELEASED_FLAG, "", VOLATILE) : file_remove(RELEASED_FLAG);
-    return r < 0 ? fail(error, r, "Cannot change %s: %s", RELEASED_FLAG, g_strerror(-r)) : 0;
+    return set_flag(RELEASED_FLAG, released, error);
+}
+
+int reboot_flag_set(bool pending, char **error) {
+    return set_flag(REBOOT_FLAG, pending, error);
+}
+
+void reboot_flag_check(GPtrArray *findings) {
+    if (file_exists(REBOOT_FLAG))
+        findings_add(findings, SEVERITY_WARNING, "reboot-pending", NULL,
+                     "A reboot is pending: \"slicectl migrate\" has changed the kernel command line.");
 }
 
 int records_lock(uint64_t patience_usec) {
-    g_autofree char *directory = rooted(RUNTIME_DIR), *path = rooted(LOCK_FILE);
-    g_mkdir_with_parents(directory, 0755);
-
-    /* Not readable by others, who could otherwise hold it. */
-    auto_close int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    if (fd < 0)
-        return negative_errno();
-
-    for (uint64_t deadline = now_monotonic() + patience_usec; flock(fd, LOCK_EX | LOCK_NB) < 0;) {
-        if (errno != EWOULDBLOCK)
-            return negative_errno();
-        if (now_monotonic() >= deadline)
-            return -EBUSY;
-        g_usleep(50 * USEC_PER_MSEC);
-    }
-    return g_steal_fd(&fd);
+    return file_lock(LOCK_FILE, patience_usec);
 }

@@ -3,6 +3,7 @@
 /* What we have changed, written before each change so that it can be undone after any crash. It lives under /run, like
  * the changes themselves, in one file for each slice and disk. */
 
+#include "base/files.h"
 #include "policy/disk-plan.h"
 
 typedef struct SliceRecord {
@@ -25,8 +26,17 @@ void disk_record_load(const Disk *disk, Knobs *ret);
 int disk_record_save(const Disk *disk, const Knobs *before, char **error);
 void disk_record_remove(const char *name);
 
+/* On a hybrid host: a table from slice to the controllers that we have enabled below it. */
+GHashTable *controller_record_load(void);
+int controller_record_save(GHashTable *enabled, char **error);
+
 bool released_flag_is_set(void);
 int released_flag_set(bool released, char **error);
+
+/* "slicectl migrate" has changed the next boot's arguments. Being in /run, the flag ends with this boot. */
+#define REBOOT_FLAG RUNTIME_DIR "/reboot-pending"
+int reboot_flag_set(bool pending, char **error);
+void reboot_flag_check(GPtrArray *findings);
 
 /* Only one process may act on the records. Returns a descriptor that holds the lock, or -EBUSY. */
 int records_lock(uint64_t patience_usec);

@@ -1,7 +1,10 @@
 /* Carries out a slice's plan. The order of the steps makes a crash between any two of them harmless. */
 
 #include "base/files.h"
+#include "base/log.h"
+#include "config/names.h"
 #include "system/cgroup.h"
+#include "system/controllers.h"
 #include "system/record.h"
 #include "system/slice-sync.h"
 #include "system/systemd.h"
@@ -53,7 +56,7 @@ static void restore_wiped_limits(const Run *run) {
     bool shared = false;
     for (KeyId key = 0; key < N_PROPERTY_KEYS; key++)
         shared = shared || (key_is_io_max(key) && run->facts->keys[key].foreign.devices);
-    if (!shared)
+    if (!shared || run->input->host->mode != CGROUP_UNIFIED)
         return;
 
     g_auto(SliceFacts) now = {0};
@@ -65,6 +68,64 @@ static void restore_wiped_limits(const Run *run) {
             if (value->device != 0 && target_device_number(&now.keys[key].kernel, value->device) != value->number)
                 cgroup_write_device(run->input->host, run->input->name, key, value->device, value->number);
     }
+}
+
+static int write_direct_key(const Run *run, KeyId key, const Target *value) {
+    const Host *host = run->input->host;
+    const char *slice = run->input->name;
+
+    if (!keys[key].per_device)
+        return cgroup_write_number(host, slice, key, value->number);
+
+    FOREACH (const DeviceValue, old, run->facts->keys[key].own.devices)
+        if (!target_find_device(value, old->device))
+            cgroup_write_device(host, slice, key, old->device, UNLIMITED);
+
+    int result = 0;
+    FOREACH (const DeviceValue, device, value->devices) {
+        int r = cgroup_write_device(host, slice, key, device->device, device->number);
+        result = MIN(result, r);
+    }
+    return result;
+}
+
+/* systemd's drop-ins still tell whose a value is, so planning is the same on every hierarchy. As with systemd's own
+ * writes, only the read-back tells whether the kernel took a value. */
+static int write_direct_keys(const Run *run, char **error) {
+    const Host *host = run->input->host;
+    g_autofree char *parent = slice_parent(run->input->name);
+
+    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
+        if (!run->values[key] || !host_key_is_direct(host, key))
+            continue;
+
+        /* Someone else's value was never in the kernel, and nothing of ours would take it out again. */
+        bool leaving = run->plan->keys[key].action == ACTION_WITHDRAW;
+        int r = leaving || host_key_home(host, key) != HOME_V2 ? 0 : controllers_enable_below(host, parent, error);
+        if (r < 0)
+            return r;
+
+        Target neutral = target_neutral(key);
+        r = write_direct_key(run, key, leaving ? &neutral : run->values[key]);
+        if (r < 0)
+            log_debug("%s: cannot write %s: %s", run->input->name, cgroup_key_file(host, key), g_strerror(-r));
+    }
+    return 0;
+}
+
+static int change_anchor(Run *run, char **error) {
+    const Host *host = run->input->host;
+    const char *name = run->input->name;
+    bool unified = host->mode == CGROUP_UNIFIED;
+
+    if (run->plan->add_anchor)
+        return unified ? systemd_add_anchor(run->bus, name, error) : controllers_enable_below(host, name, error);
+    if (!run->plan->remove_anchor)
+        return 0;
+
+    int r = unified ? systemd_remove_anchor(run->bus, name, error) : 0;
+    run->record.anchored = r < 0;
+    return r;
 }
 
 static int remove_drop_in(const char *path, char **error) {
@@ -107,15 +168,18 @@ static int run_steps(Run *run, char **error) {
         if (r < 0)
             return r;
         restore_wiped_limits(run);
+        r = write_direct_keys(run, error);
+        if (r < 0)
+            return r;
     }
     r = finish_keys(run, error);
-
-    if (r >= 0 && run->plan->add_anchor)
-        r = systemd_add_anchor(run->bus, name, error);
-    if (r >= 0 && run->plan->remove_anchor && (r = systemd_remove_anchor(run->bus, name, error)) >= 0)
-        run->record.anchored = false;
+    if (r >= 0)
+        r = change_anchor(run, error);
 
     int saved = slice_record_save(name, &run->record, r < 0 ? NULL : error);
+    if (run->plan->remove_anchor || slice_plan_has(run->plan, ACTION_WITHDRAW) ||
+        slice_plan_has(run->plan, ACTION_DISCARD))
+        controllers_disable_unused(run->input->host);
     return r < 0 ? r : saved;
 }
 

@@ -9,7 +9,7 @@
 #include "system/unit-files.h"
 
 /* The second is for slices that a container manager has made on the fly. */
-static const char *const runtime_directories[] = {RUNTIME_CONTROL_DIR, "/run/systemd/transient", NULL};
+static const char *const runtime_directories[] = {RUNTIME_CONTROL_DIR, TRANSIENT_DIR, NULL};
 
 /* What one file says. */
 typedef struct FileValues {
@@ -48,7 +48,7 @@ static void add_hidden_drop_ins(const char *unit, GPtrArray *files) {
         g_autoptr(GPtrArray) names = directory_list(drop_ins);
         FOREACH (const char, name, names) {
             g_autofree char *path = g_build_filename(drop_ins, name, NULL);
-            if (g_str_has_suffix(name, ".conf") && !g_ptr_array_find_with_equal_func(files, path, g_str_equal, NULL))
+            if (g_str_has_suffix(name, ".conf") && !strings_contain(files, path))
                 g_ptr_array_insert(files, 0, g_steal_pointer(&path));
         }
     }

@@ -5,10 +5,6 @@
 #include "policy/slice-report.h"
 #include "system/bus.h"
 
-/* Where systemd stores properties that are set for this boot, and for good. */
-#define RUNTIME_CONTROL_DIR "/run/systemd/system.control"
-#define PERSISTENT_CONTROL_DIR "/etc/systemd/system.control"
-
 /* Changes nothing. On failure the facts hold only what the kernel shows, and must not be acted on. */
 int slice_observe(sd_bus *bus, const SliceInput *input, SliceFacts *ret, char **error);
 

@@ -7,16 +7,15 @@
 #include "base/text.h"
 #include "system/block.h"
 #include "system/cgroup.h"
-#include "system/mounts.h"
 
 #define DEPTH_MAX 16
 
 typedef struct Walk {
     MountTable *mounts;
     GHashTable *disks; /* name -> device number */
+    GPtrArray *layers; /* of dictionaries */
     GString *chain;
     char *unattributed;
-    bool stacked;
     const char *reason;
     char *message;
 } Walk;
@@ -24,11 +23,13 @@ typedef struct Walk {
 static Walk walk_new(MountTable *mounts) {
     return (Walk){.mounts = mounts,
                   .disks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                  .layers = dict_list_new(),
                   .chain = g_string_new(NULL)};
 }
 
 static void walk_clear(Walk *walk) {
     g_hash_table_unref(walk->disks);
+    g_ptr_array_unref(walk->layers);
     g_string_free(walk->chain, true);
     g_free(walk->unattributed);
     g_free(walk->message);
@@ -55,6 +56,17 @@ static void walk_members(Walk *walk, const char *directory, unsigned depth) {
     g_string_append(walk->chain, names->len > 1 ? ")" : "");
 }
 
+static void add_layer(Walk *walk, const char *sysfs, const char *name, const char *number) {
+    Dict layer = DICT_INIT;
+    dev_t device = 0;
+
+    parse_device_number(number ? number : "", &device);
+    dict_put_string(&layer, "name", name);
+    dict_put_number(&layer, "number", device);
+    dict_put_string(&layer, "sysfs", sysfs);
+    g_ptr_array_add(walk->layers, dict_end(&layer));
+}
+
 static void walk_block(Walk *walk, const char *link, unsigned depth) {
     g_autofree char *sysfs = NULL;
     if (depth > DEPTH_MAX || path_canonical(link, &sysfs) < 0)
@@ -72,7 +84,7 @@ static void walk_block(Walk *walk, const char *link, unsigned depth) {
         g_string_append(walk->chain, " > ");
         walk_block(walk, whole, depth + 1);
     } else if (lower->len > 0 && !file_exists(queue)) { /* dm-multipath has its own queue, and counts as the disk */
-        walk->stacked = true;
+        add_layer(walk, sysfs, isempty(label) ? path_name(sysfs) : label, number);
         walk_members(walk, slaves, depth);
     } else if (number && parse_device_number(number, &device))
         g_hash_table_insert(walk->disks, g_strdelimit(g_strdup(path_name(sysfs)), "!", '/'),
@@ -207,18 +219,14 @@ GVariant *stack_nowhere(const char *reason, const char *message) {
     return dict_end(&location);
 }
 
-GVariant *stack_locate(const char *path) {
-    g_autoptr(MountTable) mounts = mounts_load();
-    g_auto(Walk) walk = walk_new(mounts);
+static GVariant *conclude(const Walk *walk) {
+    if (g_hash_table_size(walk->disks) == 0)
+        return walk->reason ? stack_nowhere(walk->reason, walk->message)
+                            : stack_nowhere("path-missing", "no disk was found beneath it");
 
-    walk_path(&walk, path, 0);
-    if (g_hash_table_size(walk.disks) == 0)
-        return walk.reason ? stack_nowhere(walk.reason, walk.message)
-                           : stack_nowhere("path-missing", "no disk was found beneath it");
-
-    g_autoptr(GPtrArray) names = sorted_keys(walk.disks), disks = dict_list_new();
+    g_autoptr(GPtrArray) names = sorted_keys(walk->disks), disks = dict_list_new();
     FOREACH (const char, name, names) {
-        const dev_t *device = g_hash_table_lookup(walk.disks, name);
+        const dev_t *device = g_hash_table_lookup(walk->disks, name);
         g_autofree char *link = sysfs_link(*device);
         Dict disk = DICT_INIT;
         dict_put_string(&disk, "name", name);
@@ -229,11 +237,36 @@ GVariant *stack_locate(const char *path) {
 
     Dict location = DICT_INIT;
     dict_put_list(&location, "disks", disks);
-    dict_put_string(&location, "chain", walk.chain->str);
-    dict_put_boolean(&location, "stacked", walk.stacked);
-    dict_put_string(&location, "journal", find_journal(&walk));
-    dict_put_string(&location, "unattributed", walk.unattributed);
+    dict_put_string(&location, "chain", walk->chain->str);
+    dict_put_list(&location, "layers", walk->layers);
+    dict_put_boolean(&location, "stacked", walk->layers->len > 0);
+    dict_put_string(&location, "journal", find_journal(walk));
+    dict_put_string(&location, "unattributed", walk->unattributed);
     return dict_end(&location);
+}
+
+GVariant *stack_locate(const char *path) {
+    g_autoptr(MountTable) mounts = mounts_load();
+    g_auto(Walk) walk = walk_new(mounts);
+
+    walk_path(&walk, path, 0);
+    return conclude(&walk);
+}
+
+GVariant *stack_locate_mount(MountTable *mounts, Mount *mount) {
+    g_auto(Walk) walk = walk_new(mounts);
+
+    walk_mount(&walk, mount, 0);
+    return conclude(&walk);
+}
+
+bool stack_includes(GVariant *location, const char *list, dev_t device) {
+    g_autoptr(GPtrArray) entries = dict_list(location, list);
+
+    FOREACH (GVariant, entry, entries)
+        if (dict_number(entry, "number") == device)
+            return true;
+    return false;
 }
 
 static GVariant *locate_now(void *known, const char *path) {

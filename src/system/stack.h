@@ -3,15 +3,23 @@
 /* From a path or a device node down to the disks beneath it. */
 
 #include "policy/host.h"
+#include "system/mounts.h"
 
 /* Never fails, but hangs on a dead mount. The dictionary holds:
  *   disks         aa{sv}: name, number and instance of each; a disk that came back has lost its limits
  *   chain         the way down, for people
- *   stacked       whether it leads through device-mapper or md
+ *   layers        aa{sv}: name, number and sysfs of each device-mapper or md device on the way
+ *   stacked       whether there is one
  *   journal       the mount point of an ext4 file system with an ordered journal on one of the disks, or ""
  *   unattributed  the path's file system if it does not charge buffered writes to cgroups, or ""
  *   reason        "" if there are disks; otherwise a token, with a message */
 GVariant *stack_locate(const char *path);
+
+/* The same for a mount. Unless that is an overlay, it touches no file system. */
+GVariant *stack_locate_mount(MountTable *mounts, Mount *mount);
+
+/* Whether the device is among an answer's "disks" or "layers". */
+bool stack_includes(GVariant *location, const char *list, dev_t device);
 
 /* An answer without disks. */
 GVariant *stack_nowhere(const char *reason, const char *message);

@@ -164,3 +164,12 @@ int systemd_remove_anchor(sd_bus *bus, const char *slice, char **error) {
     g_autofree char *name = anchor_name(slice);
     return call_manager(bus, "StopUnit", g_variant_new("(ss)", name, "fail"), SYSTEMD_BUS_NAME ".NoSuchUnit", error);
 }
+
+void systemd_drop_unused_controllers(sd_bus *bus) {
+    systemd_start_transient(
+        bus,
+        g_variant_new_parsed(
+            "('sliced-release.service', 'fail', [('Description', <'Release of sliced'>), ('Slice', <'-.slice'>), "
+            "('Type', <'oneshot'>), ('ExecStart', <[('true', ['true'], true)]>)], @a(sa(sv)) [])"),
+        NULL);
+}

@@ -38,3 +38,7 @@ int systemd_start_transient(sd_bus *bus, GVariant *arguments, char **error);
  * service that has ended and holds no process. A slice would not do, as user-*.slice stops when nothing needs it. */
 int systemd_add_anchor(sd_bus *bus, const char *slice, char **error);
 int systemd_remove_anchor(sd_bus *bus, const char *slice, char **error);
+
+/* After a release. systemd 257 can leave the io controller on at the root, with no unit asking for it, until a unit
+ * starts there. */
+void systemd_drop_unused_controllers(sd_bus *bus);

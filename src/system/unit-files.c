@@ -26,7 +26,7 @@ GPtrArray *unit_file_read(const char *path, const char *section) {
     for (unsigned i = 0; i < lines->len;) {
         const Line *line = lines->pdata[i];
         if (line->type == LINE_SECTION)
-            inside = streq(line->name, section);
+            inside = !section || streq(line->name, section);
         if (inside && line->type == LINE_ASSIGNMENT)
             i++;
         else
@@ -83,6 +83,46 @@ char *service_find_file(const char *service) {
     g_autofree char *link = NULL, *template = service_template(service);
     char *path = find_entry(service, &link);
     return path || !template ? path : service_find_file(template);
+}
+
+static bool has_cgroup_settings(const char *name) {
+    return string_in(strrchr(name, '.'),
+                     STRINGS(".service", ".slice", ".scope", ".socket", ".mount", ".swap", ".conf"));
+}
+
+static void add_unit_files(GPtrArray *files, const char *directory, GHashTable *seen) {
+    g_autofree char *canonical = NULL;
+    /* /lib is often /usr/lib. */
+    if (path_canonical(directory, &canonical) < 0 || !g_hash_table_add(seen, g_strdup(canonical)))
+        return;
+
+    g_autoptr(GPtrArray) names = directory_list(directory);
+    FOREACH (const char, name, names) {
+        g_autofree char *path = g_build_filename(directory, name, NULL), *target = NULL;
+        if (g_str_has_suffix(name, ".d"))
+            add_unit_files(files, path, seen);
+        else if (has_cgroup_settings(name) && path_canonical(path, &target) >= 0 &&
+                 g_hash_table_add(seen, g_strdup(target)))
+            g_ptr_array_add(files, g_steal_pointer(&target));
+    }
+}
+
+GPtrArray *unit_files_list(void) {
+    GPtrArray *files = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+
+    FOREACH_STRING (directory, unit_directories)
+        add_unit_files(files, directory, seen);
+    FOREACH_STRING (directory, STRINGS(PERSISTENT_CONTROL_DIR, RUNTIME_CONTROL_DIR, TRANSIENT_DIR))
+        add_unit_files(files, directory, seen);
+    return files;
+}
+
+char *unit_file_owner(const char *path) {
+    g_autofree char *directory = g_path_get_dirname(path);
+    return g_str_has_suffix(directory, ".d")
+               ? g_strndup(path_name(directory), strlen(path_name(directory)) - strlen(".d"))
+               : g_strdup(path_name(path));
 }
 
 bool sliced_is_enabled(void) {

@@ -4,7 +4,13 @@
 
 #include "config/syntax.h"
 
-/* The assignments in one section of a unit file or drop-in, as an array of Line. Empty if there is no such file. */
+/* Where systemd stores properties that are set for this boot, and for good. */
+#define RUNTIME_CONTROL_DIR "/run/systemd/system.control"
+#define PERSISTENT_CONTROL_DIR "/etc/systemd/system.control"
+#define TRANSIENT_DIR "/run/systemd/transient"
+
+/* The assignments in one section of a unit file or drop-in, or in all if that is NULL, as an array of Line. Empty if
+ * there is no such file. */
 GPtrArray *unit_file_read(const char *path, const char *section);
 
 /* The last Slice= of a service's file, or NULL. */
@@ -15,6 +21,12 @@ char *service_canonical_name(const char *service);
 
 /* The service's unit file, or its template's, or NULL. */
 char *service_find_file(const char *service);
+
+/* Every unit file and drop-in that can hold resource settings, each once. */
+GPtrArray *unit_files_list(void);
+
+/* The unit that such a file is for. */
+char *unit_file_owner(const char *path);
 
 /* Whether some target wants sliced.service, and it is not masked. */
 bool sliced_is_enabled(void);

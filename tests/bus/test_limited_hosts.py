@@ -6,14 +6,18 @@ from fakehost.client import refused
 
 
 @pytest.mark.parametrize("mode", [pytest.param(m, marks=pytest.mark.kernel(mode=m)) for m in ("hybrid", "legacy")])
-def test_cgroup_v1_is_degraded_and_untouched(host, sliced, mode):
+def test_cgroup_v1_is_degraded_and_gets_only_what_it_can_enforce(host, sliced, mode):
     properties = sliced.properties()
     assert [properties[name] for name in ("CgroupMode", "IOController", "MemoryController")] == [mode, "v1", "v1"]
     assert sliced.state() == ("degraded", "cgroup-v1")
     assert sliced.disk("sda")["Reason"] == "cgroup-v1"
     assert sliced.set("workload", {"IOWeight": 800})["IOWeight"] == "unsupported"
     assert host.systemd.calls("SetUnitProperties") == host.server.writes == []
-    assert "systemd.unified_cgroup_hierarchy=1" in host.slicectl("status", status=1).stdout
+    assert "slicectl migrate" in host.slicectl("status", status=1).stdout
+
+    result = sliced.set("backup", {"MemoryMax": "1G", "MemoryHigh": "1G"})
+    assert (result["MemoryMax"], result["MemoryHigh"]) == ("enforced", "unsupported")
+    assert "cgroup v1 has no memory.high" in sliced.findings("cgroup-v1")[1]
 
 
 @pytest.mark.kernel(lacks=["io.cost.model", "io.cost.qos", "io.weight"])

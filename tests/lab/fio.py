@@ -46,8 +46,8 @@ def run(guest: Guest, jobs: Sequence[Job], seconds: int = 8, ramp: int = 2) -> d
     for job in jobs:
         service = ["systemd-run", "--quiet", "--wait", "--pipe", "--collect", f"--unit={prefix}-{job.name}"]
         service += [f"--slice={job.slice}", *(f"--property={setting}" for setting in job.properties)]
-        command = [*service, *_command(job, seconds, ramp), f"--output={folder}/{job.name}.json"]
-        script.append(f"{shlex.join(command)} & pids+=($!)")
+        argv = [*service, *command(job, seconds, ramp), f"--output={folder}/{job.name}.json"]
+        script.append(f"{shlex.join(argv)} & pids+=($!)")
     script.append('status=0; for pid in "${pids[@]}"; do wait "$pid" || status=$?; done')
     script.append(f'cat {shlex.join(f"{job.name}.json" for job in jobs)}; rm -r {folder}; exit "$status"')
     output = guest.run("\n".join(script), timeout=seconds + ramp + 120).stdout
@@ -98,7 +98,7 @@ def reader_beside_hog(
     return results["reader"], results["hog"]
 
 
-def _command(job: Job, seconds: int, ramp: int) -> list[str]:
+def command(job: Job, seconds: int, ramp: int = 0) -> list[str]:
     return [
         *("fio", "--output-format=json", f"--name={job.name}", "--filename=" + job.target.replace(":", r"\:")),
         *("--direct=1", "--ioengine=libaio", f"--rw={job.rw}", f"--bs={job.block_size}", f"--iodepth={job.depth}"),

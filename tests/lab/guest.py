@@ -14,7 +14,7 @@ from .channel import Result
 from .disks import CappedDisk, Disk
 from .drive import Drive
 from .errors import CommandError, LabError, LabTimeout
-from .qemu import Qemu, base_command
+from .qemu import Qemu, base_command, kernel_command_line
 
 _BOOT_ATTEMPTS = 4
 _BOOT_TIMEOUT_S = 180
@@ -29,7 +29,7 @@ class Guest:
     ) -> None:
         self.suite = suite or image.default_suite()
         self._memory_mib = memory_mib
-        self._cmdline = _words(cmdline)
+        self._cmdline: list[str] | None = _words(cmdline)
         self._boot_disks = list(disks)
         self._drives: dict[str, Drive] = {}
         self._drive_names = (f"disk{number}" for number in itertools.count())
@@ -106,6 +106,21 @@ class Guest:
         if cmdline is not None:
             self._cmdline = _words(cmdline)
         self._power_on()
+
+    def install_grub(self) -> None:
+        """From now on the firmware boots GRUB, whose config starts with the present command line.
+
+        The test's own arguments go in GRUB_CMDLINE_LINUX_DEFAULT, which has the last word.
+        """
+        self.write(
+            "/etc/default/grub",
+            f"GRUB_TIMEOUT=0\nGRUB_TERMINAL=console\nGRUB_CMDLINE_LINUX={shlex.quote(kernel_command_line([]))}\n"
+            f"GRUB_CMDLINE_LINUX_DEFAULT={shlex.quote(' '.join(self._cmdline or []))}\n",
+        )
+        self.run("cat >/boot/initrd.img-$(uname -r)", input=self._image.initrd.read_bytes())
+        # Forced, because the root disk has no partition table.
+        self.run("grub-install --force --target=i386-pc /dev/vda && update-grub", timeout=300)
+        self._cmdline = None
 
     def console_log(self) -> str:
         """The serial console of every boot so far, and whatever QEMU had to say."""

@@ -19,14 +19,22 @@ _CMDLINE = (
 )
 
 
-def base_command(image: Image, accel: str, memory_mib: int, cmdline: Sequence[str]) -> list[str]:
-    """The machine without its disks. It is the older PC, whose ACPI hotplug is seconds quicker than PCIe's."""
+def kernel_command_line(extra: Sequence[str]) -> str:
+    return " ".join([_CMDLINE, *extra])
+
+
+def base_command(image: Image, accel: str, memory_mib: int, cmdline: Sequence[str] | None) -> list[str]:
+    """The machine without its disks. It is the older PC, whose ACPI hotplug is seconds quicker than PCIe's.
+
+    Without a command line, the firmware boots the first disk.
+    """
+    kernel = ["-kernel", str(image.kernel), "-initrd", str(image.initrd)]
     return [
         process.tool("qemu-system-x86_64"),
         *("-nodefaults", "-no-user-config", "-no-reboot", "-display", "none", "-nic", "none"),
         *("-machine", "pc", "-accel", accel, "-cpu", "host" if accel == "kvm" else "qemu64,+rdrand"),
         *("-smp", "2", "-m", str(memory_mib)),
-        *("-kernel", str(image.kernel), "-initrd", str(image.initrd), "-append", " ".join([_CMDLINE, *cmdline])),
+        *([] if cmdline is None else [*kernel, "-append", kernel_command_line(cmdline)]),
     ]
 
 

@@ -105,6 +105,7 @@ Host capable_host(void) {
     return (Host){
         .mode = CGROUP_UNIFIED,
         .cgroup_root = "/sys/fs/cgroup",
+        .unit_root = "/sys/fs/cgroup",
         .homes = {[CONTROLLER_IO] = HOME_V2, [CONTROLLER_MEMORY] = HOME_V2, [CONTROLLER_CPU] = HOME_V2},
         .recursive_protection = true,
         .iocost = true,

@@ -83,6 +83,7 @@ static void test_steps(const void *data) {
     fact->recorded = row->only_recorded;
     fact->presence = row->kernel_lacks ? KERNEL_LACKS : KERNEL_PRESENT;
     scene.host.mode = row->cgroup_v1 ? CGROUP_HYBRID : CGROUP_UNIFIED;
+    scene.host.homes[CONTROLLER_IO] = row->cgroup_v1 ? HOME_V1 : HOME_V2;
     if (row->own)
         scene_own(&scene, KEY_IO_WEIGHT)->own.number = row->own;
     if (row->foreign) {

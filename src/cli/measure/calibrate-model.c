@@ -31,9 +31,9 @@ const Pace thorough_pace = {
     .search_ends = 1280,
 };
 
-static void note_other_load(const Rig *rig, const Calibration *calibration, const Load *load, DiskCounters before) {
-    DiskCounters after = site_counters(&rig->site);
-    double seconds = after.seconds - before.seconds, all = (after.requests - before.requests) / seconds;
+static void note_other_load(const Rig *rig, const Calibration *calibration, const Load *load, Traffic before) {
+    Traffic traffic = traffic_between(before, disk_traffic(rig->site.disk));
+    double seconds = traffic.seconds, all = traffic_requests(traffic) / seconds;
     double ours = series_tail(load->series, seconds).iops;
 
     if (ours < 0.85 * all)
@@ -55,7 +55,7 @@ static int run_until_steady(Rig *rig, const Calibration *calibration, Pattern pa
     if (earlier)
         rig_stop(rig, earlier);
 
-    DiskCounters before = site_counters(&rig->site);
+    Traffic before = disk_traffic(rig->site.disk);
     for (const Series *series = (*ret)->series; r >= 0; r = rig_run(rig, 0.25))
         if (series_is_steady(series, pace->window) || series_last(series).seconds >= pace->longest_run ||
             (pattern.write && series_last(series).bytes >= pace->most_written / 16))

@@ -88,7 +88,7 @@ static bool needs_scheduler(const DropIn *drop_in, GVariant *report) {
         if (streq(dict_string(setting, "key"), keys[KEY_SCHEDULER].name) &&
             streq(dict_string(setting, "file"), drop_in->path))
             return true;
-    return streq(dict_string(report, "Scheduler"), "bfq");
+    return disk_report_has_bfq(report);
 }
 
 char *drop_in_text(const DropIn *drop_in, const Rig *rig, const Calibration *calibration, SolutionId chosen) {

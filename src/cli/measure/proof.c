@@ -6,6 +6,7 @@
 #include "cli/measure/fill.h"
 #include "cli/measure/paging.h"
 #include "cli/measure/progress.h"
+#include "cli/measure/scratch.h"
 #include "config/names.h"
 
 #define SETTLE_SECONDS 1.5
@@ -98,14 +99,14 @@ G_GNUC_NORETURN static void write_for_ever(const char *directory) {
 }
 
 /* Moves the counters on. A cap that fails must not cost more than the bytes that were announced. */
-static int watch_writes(Rig *rig, double seconds, DiskCounters *counters) {
-    DiskCounters start = *counters;
+static int watch_writes(Rig *rig, double seconds, Traffic *counters) {
+    Traffic start = *counters;
     int r = 0;
 
     while (r >= 0 && counters->seconds < start.seconds + seconds &&
-           counters->bytes_written < start.bytes_written + (double)GIB / 2) {
+           counters->writes.bytes < start.writes.bytes + (double)GIB / 2) {
         r = rig_run(rig, 0.1);
-        *counters = site_counters(&rig->site);
+        *counters = disk_traffic(rig->site.disk);
     }
     return r;
 }
@@ -122,17 +123,17 @@ static int measure_cap(Rig *rig, Proof *proof) {
     if ((room->worker = r) == 0)
         write_for_ever(rig->site.directory);
 
-    DiskCounters before = site_counters(&rig->site);
+    Traffic before = disk_traffic(rig->site.disk);
     if ((r = watch_writes(rig, 2 * SETTLE_SECONDS, &before)) < 0)
         return r;
-    DiskCounters after = before;
+    Traffic after = before;
     if ((r = watch_writes(rig, WINDOW_SECONDS, &after)) < 0)
         return r;
     if ((r = room_check_worker(room)) < 0)
         return r;
 
     process_end(&room->worker);
-    proof->capped_bps = (after.bytes_written - before.bytes_written) / (after.seconds - before.seconds);
+    proof->capped_bps = (after.writes.bytes - before.writes.bytes) / (after.seconds - before.seconds);
     progress_end("%.1f MB/s at the disk", proof->capped_bps / 1e6);
     return 0;
 }

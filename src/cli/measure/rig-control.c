@@ -52,7 +52,7 @@ int rig_set_iocost(Rig *rig, const CostModel *model, const CostQos *qos) {
 }
 
 static void replace_bfq(const Rig *rig, DiskPlan *plan) {
-    if (streq(dict_string(rig->report, "Scheduler"), "bfq"))
+    if (disk_report_has_bfq(rig->report))
         plan->writes.values[KNOB_SCHEDULER] = g_strdup("none");
 }
 

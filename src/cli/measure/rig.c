@@ -8,6 +8,7 @@
 #include "base/quantity.h"
 #include "cli/client.h"
 #include "cli/measure/progress.h"
+#include "cli/show.h"
 #include "system/host-probe.h"
 
 #define SILENCE_PATIENCE 40.0
@@ -82,14 +83,9 @@ void rig_show_site(const Rig *rig) {
 }
 
 int rig_confirm(Rig *rig, const Invocation *invocation) {
-    char answer[16] = "";
-    bool agreed = false;
+    if (!invocation->yes && isatty(STDIN_FILENO) && !user_agrees())
+        return -ECANCELED;
 
-    if (!invocation->yes && isatty(STDIN_FILENO)) {
-        fputs("Go on? [y/N] ", stderr);
-        if (!fgets(answer, sizeof answer, stdin) || parse_boolean(g_strstrip(answer), &agreed, NULL) < 0 || !agreed)
-            return give_up(-ECANCELED, "Nothing was done.");
-    }
     int r = 0;
     if (!invocation->force && ((r = site_check_thick(&rig->site)) < 0 || (r = site_check_quiet(&rig->site)) < 0))
         return r;

@@ -5,7 +5,7 @@
 
 #include "cli/measure/load.h"
 #include "cli/verbs.h"
-#include "policy/host.h"
+#include "policy/disk-report.h"
 
 typedef struct Rig {
     Host host;

@@ -4,19 +4,17 @@
 #include <linux/fs.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 
 #include "base/files.h"
 #include "base/quantity.h"
-#include "base/text.h"
 #include "cli/measure/progress.h"
+#include "cli/measure/scratch.h"
 #include "policy/calibration.h"
 #include "system/block.h"
 #include "system/stack.h"
 
-#define SECTOR_SIZE 512
 /* The host's own work must not run out of space meanwhile. */
 #define SHARE_OF_FREE_SPACE 4
 /* Little enough for a hard disk. */
@@ -26,7 +24,7 @@
 
 static int find_disk(const char *path, Site *site) {
     site->location = stack_locate(path);
-    g_autoptr(GPtrArray) beneath = dict_list(site->location, "disks"), disks = NULL;
+    g_autoptr(GPtrArray) beneath = dict_list(site->location, "disks");
 
     if (beneath->len == 0)
         return give_up(-ENODEV, "%s is on no disk that IOCost controls: %s", path,
@@ -39,13 +37,8 @@ static int find_disk(const char *path, Site *site) {
                        dict_string(beneath->pdata[0], "name"));
 
     const char *name = dict_string(beneath->pdata[0], "name");
-    block_list(&disks);
-    FOREACH (const Disk, disk, disks)
-        if (streq(disk->name, name)) {
-            site->disk = g_ptr_array_steal_index(disks, (unsigned)disk_index);
-            return 0;
-        }
-    return give_up(-ENODEV, "udev does not know the disk %s.", name);
+    site->disk = block_find(dict_number(beneath->pdata[0], "number"));
+    return site->disk ? 0 : give_up(-ENODEV, "udev does not know the disk %s.", name);
 }
 
 static uint64_t queue_limit(const Disk *disk, const char *attribute, uint64_t unit) {
@@ -58,37 +51,6 @@ static uint64_t find_large_size(const Disk *disk) {
     uint64_t whole =
         MIN(queue_limit(disk, "queue/max_sectors_kb", 1024), queue_limit(disk, "queue/max_segments", PAGE_BYTES));
     return CLAMP(whole / PAGE_BYTES * PAGE_BYTES, MIB / 8, MIB);
-}
-
-int scratch_file_open(const char *directory) {
-    int fd = open(directory, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-
-    if (fd < 0 && errno == EOPNOTSUPP) {
-        g_autofree char *path = g_build_filename(directory, ".slicectl-XXXXXX", NULL);
-        if ((fd = mkostemp(path, O_CLOEXEC)) >= 0)
-            unlink(path);
-    }
-    return fd < 0 ? give_up(negative_errno(), "Cannot make a scratch file in %s: %s", directory, g_strerror(errno))
-                  : fd;
-}
-
-/* Some file systems accept O_DIRECT and then use the page cache after all. Returns 1 if this one does not. */
-static int probe_direct_io(int fd) {
-    size_t size = (size_t)sysconf(_SC_PAGESIZE);
-    g_autofree void *buffer = aligned_alloc(size, size);
-    unsigned char cached = 0;
-
-    if (fcntl(fd, F_SETFL, O_DIRECT) < 0)
-        return 0;
-    if (pwrite(fd, memset(buffer, 1, size), size, 0) < 0 || pread(fd, buffer, size, 0) < 0)
-        return errno == EINVAL ? 0 : negative_errno();
-
-    void *page = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
-    if (page != MAP_FAILED) {
-        mincore(page, size, &cached);
-        munmap(page, size);
-    }
-    return !(cached & 1);
 }
 
 static int open_file(uint64_t largest_file, Site *site) {
@@ -109,14 +71,7 @@ static int open_file(uint64_t largest_file, Site *site) {
     if (strstr(dict_string(site->location, "chain"), "btrfs "))
         ioctl(site->fd, FS_IOC_SETFLAGS, &flags);
 
-    int r = probe_direct_io(site->fd);
-    if (r < 0)
-        return give_up(r, "Cannot write in %s: %s", site->directory, g_strerror(-r));
-    if (r == 0)
-        return give_up(-EOPNOTSUPP,
-                       "%s has no direct I/O (O_DIRECT), so the page cache would be measured, not the disk.",
-                       site->directory);
-    return 0;
+    return scratch_file_go_direct(site->fd, site->directory);
 }
 
 static int open_disk(Site *site) {
@@ -170,17 +125,6 @@ void site_drop_cache(const Site *site) {
     posix_fadvise(site->fd, 0, 0, POSIX_FADV_DONTNEED);
 }
 
-DiskCounters site_counters(const Site *site) {
-    g_autofree char *text = attribute_read(site->disk->sysfs, "stat");
-    g_auto(GStrv) words = text_split(text, " ");
-    double fields[7] = {0};
-
-    for (size_t i = 0; i < G_N_ELEMENTS(fields) && words[i]; i++)
-        fields[i] = g_ascii_strtod(words[i], NULL);
-    return (DiskCounters){(double)now_monotonic() / USEC_PER_SEC, fields[0] + fields[4], fields[2] * SECTOR_SIZE,
-                          fields[6] * SECTOR_SIZE};
-}
-
 int site_check_thick(const Site *site) {
     const char *chain = dict_string(site->location, "chain");
 
@@ -198,13 +142,12 @@ int site_check_quiet(const Site *site) {
     double iops = 0, bps = 0;
 
     for (unsigned attempt = 0; attempt < QUIET_ATTEMPTS; attempt++) {
-        DiskCounters before = site_counters(site);
+        Traffic before = disk_traffic(site->disk);
         g_usleep(USEC_PER_SEC);
-        DiskCounters after = site_counters(site);
+        Traffic traffic = traffic_between(before, disk_traffic(site->disk));
 
-        double seconds = after.seconds - before.seconds;
-        iops = (after.requests - before.requests) / seconds;
-        bps = (after.bytes_read + after.bytes_written - before.bytes_read - before.bytes_written) / seconds;
+        iops = traffic_requests(traffic) / traffic.seconds;
+        bps = traffic_bytes(traffic) / traffic.seconds;
         if (iops <= QUIET_IOPS && bps <= QUIET_BPS)
             return 0;
     }

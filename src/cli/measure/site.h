@@ -3,7 +3,7 @@
 /* Where a measurement does its I/O: a scratch file without a name, which no crash can leave behind, or a whole disk
  * that is only read. */
 
-#include "policy/disk.h"
+#include "system/io-stats.h"
 
 #define MIB (UINT64_C(1) << 20)
 #define GIB (UINT64_C(1) << 30)
@@ -39,12 +39,3 @@ void site_trim(const Site *site);
 
 /* Of the scratch file only: cached pages stay charged to whoever read them first. */
 void site_drop_cache(const Site *site);
-
-/* Another empty file without a name. Returns its descriptor. */
-int scratch_file_open(const char *directory);
-
-typedef struct DiskCounters {
-    double seconds, requests, bytes_read, bytes_written;
-} DiskCounters;
-
-DiskCounters site_counters(const Site *site);

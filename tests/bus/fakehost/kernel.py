@@ -37,6 +37,8 @@ CGROUP_MOUNTS = {
 }
 CGROUP_MOUNTS["hybrid"] = [*CGROUP_MOUNTS["legacy"], ("/sys/fs/cgroup/unified", "cgroup2", "rw,nsdelegate")]
 
+V1_MEMORY_FILES = {"memory.limit_in_bytes": "9223372036854771712", "memory.usage_in_bytes": "0"}
+
 
 def fields(text):
     return dict(word.split("=") for word in text.split() if "=" in word)
@@ -122,6 +124,12 @@ class Kernel:
         draft = Path(tempfile.mkdtemp(dir=self.root))
         self._create(draft, CGROUP_FILES if self.mode == "unified" else {"cgroup.controllers": ""})
         draft.rename(directory)
+
+    def make_v1_memory_cgroup(self, unit):
+        directory = self.root / "sys/fs/cgroup/memory" / self.cgroup(unit).relative_to(self.cgroups)
+        if not directory.exists():
+            self._create(directory, V1_MEMORY_FILES)
+        return directory
 
     def remove_cgroup(self, directory):
         shutil.rmtree(directory.rename(tempfile.mkdtemp(dir=self.root)))

@@ -45,7 +45,7 @@ class Product:
             timeout=PATIENCE,
         )
         assert not COMPLAINT.search(result.stderr), result.stderr
-        assert result.returncode == status, result.stdout + result.stderr
+        assert status in (None, result.returncode), result.stdout + result.stderr
         return result
 
     def start_daemon(self, **environment):

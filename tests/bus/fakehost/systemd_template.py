@@ -102,6 +102,8 @@ def StartTransientUnit(self, name, _mode, properties, _others):
     if name in self.anchors:
         raise dbus.DBusException(f"Unit {name} already exists.", name=BUS_NAME + ".UnitExists")
     properties = dict(properties)
+    if not properties.get("RemainAfterExit"):
+        return JOB
     self.anchors[name] = properties["Slice"]
     self.units.start(properties["Slice"])
     self.units.enable_io_below(properties["Slice"], properties.get("IOAccounting"))

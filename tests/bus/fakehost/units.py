@@ -154,6 +154,11 @@ class Units:
             return
         directory = self.kernel.cgroup(unit.name)
         self.kernel.make_cgroup(directory)
+        if self.kernel.mode != "unified":
+            if limit := unit.settings.get("MemoryMax"):
+                file = self.kernel.make_v1_memory_cgroup(unit.name) / "memory.limit_in_bytes"
+                self.kernel.write(file, limit.replace("infinity", "9223372036854771712"))
+            return
         for file, text in self._attributes(unit, directory):
             # systemd only logs what the kernel refuses.
             with contextlib.suppress(OSError):

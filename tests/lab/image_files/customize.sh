@@ -22,7 +22,7 @@ systemctl mask getty.target getty-static.service serial-getty@.service e2scrub_r
     systemd-binfmt.service proc-sys-fs-binfmt_misc.automount systemd-random-seed.service \
     systemd-firstboot.service systemd-update-utmp.service systemd-update-utmp-runlevel.service \
     dev-hugepages.mount dev-mqueue.mount sys-kernel-tracing.mount sys-fs-fuse-connections.mount \
-    ldconfig.service systemd-hwdb-update.service systemd-sysusers.service
+    ldconfig.service systemd-hwdb-update.service systemd-sysusers.service grub-common.service
 mkdir -p /etc/systemd/system-generators
 for generator in cryptsetup gpt-auto hibernate-resume integritysetup rc-local ssh sysv tpm2 veritysetup; do
     ln -s /dev/null "/etc/systemd/system-generators/systemd-$generator-generator"

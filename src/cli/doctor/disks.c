@@ -1,0 +1,176 @@
+/* What shares out each disk, and what gets in its way. */
+
+#include <sys/sysmacros.h>
+
+#include "base/files.h"
+#include "base/text.h"
+#include "cli/doctor/exam.h"
+#include "system/cgroup-tree.h"
+#include "system/cgroup.h"
+#include "system/io-stats.h"
+
+/* An idle disk keeps whatever rate it had last. */
+#define BUSY_IOPS 10
+
+static bool has_weights(GVariant *report, const char *control) {
+    return streq(dict_string(report, "WeightControl"), control);
+}
+
+static const char *calibrate(Exam *exam, const Disk *disk) {
+    return say(exam, "slicectl calibrate DIR, with a directory on %s", disk->name);
+}
+
+static void check_unweighted(Exam *exam, const Disk *disk, GVariant *report) {
+    g_auto(Verdict) cause = explain_missing_weights(report);
+    Diagnosis d = {SEVERITY_WARNING, "weights-not-enforced", disk->name,
+                   say(exam, "Weights are accepted, and do nothing on %s.", disk->name), cause.message};
+
+    if (streq(cause.reason, "nvme-multipath")) {
+        d.reason = cause.reason;
+        d.evidence = say(exam, "%s has no request queue of its own: it is the head of a native NVMe multipath device",
+                         disk->name);
+        d.fix = "if the drive has a single path, add nvme_core.multipath=N to the kernel command line and reboot";
+    } else if (cause.state == STATE_OVERRIDDEN) {
+        d.severity = SEVERITY_NOTE;
+        d.fix = streq(cause.reason, "manage-no")
+                    ? say(exam, "slicectl set-disk %s Manage=yes", disk->name)
+                    : "remove SLICED_MANAGE=0 from the rule in /etc/udev/rules.d, then udevadm trigger";
+    } else if (cause.state == STATE_PENDING)
+        d.fix = exam->daemon.manager ? "slicectl reload" : "systemctl enable --now sliced";
+    else /* The host's finding covers it, or the weights belong on another device. */
+        return;
+    diagnose(exam, &d);
+}
+
+static const char *describe_bfq_weights(Exam *exam) {
+    GString *text = g_string_new("the scheduler is bfq");
+    g_autoptr(GPtrArray) slices = policy_slice_names(exam->inventory.policy);
+
+    FOREACH (const char, slice, slices) {
+        g_auto(SliceFacts) facts = {0};
+        const Setting *weight = settings_find(policy_slice_settings(exam->inventory.policy, slice), KEY_IO_WEIGHT);
+        cgroup_observe(exam->host, slice, &facts);
+        if (weight && facts.bfq_weight > 0)
+            g_string_append_printf(text, "; %s: %" PRIu64 " counts as %" PRIu64, slice, weight->number,
+                                   facts.bfq_weight);
+    }
+    return keep(exam, g_string_free(text, false));
+}
+
+static void check_bfq(Exam *exam, const Disk *disk, GVariant *report) {
+    const char *replace = say(exam, "slicectl set-disk %s Scheduler=none", disk->name);
+
+    if (has_weights(report, "iocost"))
+        diagnose(exam, &(Diagnosis){SEVERITY_WARNING, "bfq-with-iocost", disk->name,
+                                    say(exam, "BFQ and IOCost both share out %s, by different weights.", disk->name),
+                                    describe_bfq_weights(exam), replace});
+    else
+        diagnose(exam,
+                 &(Diagnosis){
+                     SEVERITY_NOTE, "bfq-weight", disk->name,
+                     say(exam, "BFQ enforces the weights on %s, and in flatter ratios than configured.", disk->name),
+                     describe_bfq_weights(exam),
+                     dict_boolean(report, "Managed") ? replace : "let IOCost take over; see the other findings"});
+}
+
+static void check_iocost(Exam *exam, const Disk *disk, GVariant *report) {
+    const char *wbt = say(exam, "%s/queue/wbt_lat_usec", disk->sysfs);
+    bool profile = streq(dict_string(report, "ModelSource"), "class") && report_is_in_force(report);
+
+    if (profile || isempty(dict_string(report, "CostModel")))
+        diagnose(exam,
+                 &(Diagnosis){SEVERITY_NOTE, "class-profile", disk->name,
+                              say(exam, "%s has no cost model of its own, so weights do little on it.", disk->name),
+                              profile ? say(exam, "it has the profile of the class %s", disk->class)
+                                      : "it has the kernel's built-in model",
+                              calibrate(exam, disk)});
+    else if (dict_boolean(report, "WritebackThrottling") && !streq(dict_string(report, "ModelSource"), "class"))
+        diagnose(exam, &(Diagnosis){SEVERITY_WARNING, "writeback-throttling", disk->name,
+                                    say(exam, "Write-back throttling is a second throttle on %s, and ignores weights.",
+                                        disk->name),
+                                    say(exam, "%s is %s", wbt, keep(exam, attribute_read(wbt, NULL))),
+                                    say(exam, "echo 0 >%s, and remove the udev rule or profile that sets it", wbt)});
+}
+
+/* A hard limit idles the disk while a favoured slice's turn is up; a latency target throttles by rules of its own. */
+static void check_other_throttles(Exam *exam, const Disk *disk) {
+    FOREACH (const char, cgroup, exam->cgroups) {
+        g_autofree char *directory = g_strconcat(exam->host->cgroup_root, cgroup, NULL);
+        g_autofree char *number = g_strdup_printf("%u:%u ", major(disk->device), minor(disk->device));
+
+        FOREACH_STRING (file, STRINGS("io.max", "io.latency")) {
+            g_autofree char *text = attribute_read(directory, file);
+            g_auto(GStrv) lines = text_split(text, "\n");
+            bool latency = streq(file, "io.latency");
+            FOREACH_STRING (line, lines)
+                if (g_str_has_prefix(line, number))
+                    diagnose(
+                        exam,
+                        &(Diagnosis){
+                            latency ? SEVERITY_WARNING : SEVERITY_NOTE, latency ? "io-latency" : "io-cap", cgroup,
+                            say(exam,
+                                latency ? "A latency target for %s throttles others on %s, whatever their weights."
+                                        : "%s is capped on %s, whatever its weight.",
+                                cgroup_unit(cgroup), disk->name),
+                            say(exam, "%s/%s has \"%s\"", directory, file, line),
+                            say(exam, "if that is not meant, remove %s from %s",
+                                latency ? "IODeviceLatencyTargetSec=" : "the IO...Max= setting", cgroup_unit(cgroup))});
+        }
+    }
+}
+
+void check_disks(Exam *exam) {
+    FOREACH (const Disk, disk, exam->inventory.disks) {
+        GVariant *report = exam->inventory.reports->pdata[disk_index];
+
+        if (has_weights(report, "none"))
+            check_unweighted(exam, disk, report);
+        else if (disk_report_has_bfq(report))
+            check_bfq(exam, disk, report);
+        if (has_weights(report, "iocost")) {
+            check_iocost(exam, disk, report);
+            check_other_throttles(exam, disk);
+        }
+    }
+}
+
+static void watch_vrate(Exam *exam, const Disk *disk, const CostQos *qos) {
+    Traffic traffic = disk_traffic(disk);
+    uint64_t vrate = disk_vrate(exam->host, disk->device);
+    double iops = exam_rate(exam, disk->name, "requests", traffic_requests(traffic));
+    double busy = exam_rate(exam, disk->name, "busy", traffic.busy);
+    double used =
+        exam_rate(exam, disk->name, "usage", (double)disk_cost_usage(exam->host, disk->device)) / USEC_PER_SEC;
+    bool moves = exam_rate(exam, disk->name, "vrate", (double)vrate) != 0;
+    const char *evidence =
+        say(exam, "cost.vrate stays at %.0f%% of the model, within min=%.0f max=%.0f, at %.0f IOPS",
+            (double)vrate / ONE_PERCENT, (double)qos->min / ONE_PERCENT, (double)qos->max / ONE_PERCENT, iops);
+
+    if (vrate == 0 || moves || iops < BUSY_IOPS)
+        return;
+    if (cost_qos_is_at_floor(qos, vrate))
+        diagnose(exam,
+                 &(Diagnosis){SEVERITY_WARNING, "vrate-at-floor", disk->name,
+                              say(exam,
+                                  "IOCost cannot slow %s down enough, so weights may not hold. The model promises "
+                                  "more than the disk delivers, or the latency target is too tight.",
+                                  disk->name),
+                              evidence, calibrate(exam, disk)});
+    /* A fitting ceiling binds too, but then the disk is at work. */
+    else if (vrate >= qos->max - qos->max / 100 && used > 0.9 * (double)vrate / HUNDRED_PERCENT && busy < 0.25)
+        diagnose(exam,
+                 &(Diagnosis){
+                     SEVERITY_NOTE, "vrate-at-ceiling", disk->name,
+                     say(exam, "IOCost holds I/O back while %s is mostly idle. The model may be too low.", disk->name),
+                     say(exam, "%s; the disk has a request %.0f%% of the time", evidence, busy * 100),
+                     calibrate(exam, disk)});
+}
+
+void watch_vrates(Exam *exam) {
+    FOREACH (const Disk, disk, exam->inventory.disks) {
+        GVariant *report = exam->inventory.reports->pdata[disk_index];
+        CostQos qos;
+        if (has_weights(report, "iocost") && cost_qos_parse(dict_string(report, "CostQoS"), &qos, NULL) >= 0)
+            watch_vrate(exam, disk, &qos);
+    }
+}

@@ -1,0 +1,77 @@
+#include "cli/doctor/exam.h"
+
+#include "system/cgroup-tree.h"
+
+typedef struct Reading {
+    double value;
+    uint64_t time;
+} Reading;
+
+void exam_begin(Exam *exam) {
+    *exam = (Exam){.host = &exam->inventory.host,
+                   .diagnoses = dict_list_new(),
+                   .baselines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                   .texts = g_ptr_array_new_with_free_func(g_free)};
+    inventory_take(&exam->inventory);
+    exam->cgroups = cgroup_list(exam->host->unit_root);
+
+    if (sd_bus_open_system(&exam->bus) >= 0 && bus_name_has_owner(exam->bus, SLICED_BUS_NAME) &&
+        client_snapshot(exam->bus, &exam->daemon) < 0)
+        snapshot_clear(&exam->daemon);
+}
+
+void exam_clear(Exam *exam) {
+    inventory_clear(&exam->inventory);
+    snapshot_clear(&exam->daemon);
+    sd_bus_flush_close_unref(exam->bus);
+    g_ptr_array_unref(exam->cgroups);
+    g_ptr_array_unref(exam->diagnoses);
+    g_hash_table_unref(exam->baselines);
+    g_ptr_array_unref(exam->texts);
+}
+
+void diagnose(Exam *exam, const Diagnosis *diagnosis) {
+    Dict entry = DICT_INIT;
+
+    dict_put_string(&entry, "severity", severity_name(diagnosis->severity));
+    dict_put_string(&entry, "reason", diagnosis->reason);
+    dict_put_string(&entry, "subject", diagnosis->subject);
+    dict_put_string(&entry, "message", diagnosis->message);
+    dict_put_string(&entry, "evidence", diagnosis->evidence);
+    dict_put_string(&entry, "fix", diagnosis->fix);
+    g_ptr_array_add(exam->diagnoses, dict_end(&entry));
+}
+
+const char *keep(Exam *exam, char *text) {
+    if (text)
+        g_ptr_array_add(exam->texts, text);
+    return text;
+}
+
+const char *say(Exam *exam, const char *format, ...) {
+    va_list arguments;
+
+    va_start(arguments, format);
+    char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    return keep(exam, text);
+}
+
+double exam_rate(Exam *exam, const char *subject, const char *counter, double value) {
+    g_autofree char *name = g_strjoin("\n", subject, counter, NULL);
+    const Reading *first = g_hash_table_lookup(exam->baselines, name), now = {value, now_monotonic()};
+
+    if (first)
+        return (value - first->value) * USEC_PER_SEC / (double)MAX(now.time - first->time, 1);
+    g_hash_table_insert(exam->baselines, g_steal_pointer(&name), g_memdup2(&now, sizeof now));
+    return 0;
+}
+
+bool exam_unit_runs(const Exam *exam, const char *unit) {
+    FOREACH (const char, cgroup, exam->cgroups) {
+        g_autofree char *directory = g_strconcat(exam->host->unit_root, cgroup, NULL);
+        if (streq(cgroup_unit(cgroup), unit) && cgroup_is_populated(directory))
+            return true;
+    }
+    return false;
+}

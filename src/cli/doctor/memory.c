@@ -1,0 +1,157 @@
+/* Protection that does not count, swap, and who ends a leak. */
+
+#include "base/files.h"
+#include "base/quantity.h"
+#include "base/text.h"
+#include "cli/doctor/exam.h"
+#include "system/cgroup-tree.h"
+#include "system/cgroup.h"
+#include "system/stack.h"
+
+#define ENOUGH_SWAPPINESS 60
+
+static const char *size(Exam *exam, uint64_t bytes) {
+    return keep(exam, format_size(bytes, SIZE_BINARY));
+}
+
+static uint64_t read_protection(const Exam *exam, const char *cgroup, KeyId key) {
+    g_autofree char *directory = g_strconcat(exam->host->cgroup_root, cgroup, NULL);
+    return cgroup_read_limit(directory, keys[key].kernel_file, 0);
+}
+
+static const char *command_to_set(Exam *exam, const char *unit, KeyId key, const char *value) {
+    return say(exam, "%s %s %s=%s", g_str_has_suffix(unit, ".slice") ? "slicectl set" : "systemctl set-property", unit,
+               keys[key].name, value);
+}
+
+static void check_void(Exam *exam, const char *cgroup, KeyId key) {
+    uint64_t wanted = read_protection(exam, cgroup, key);
+    if (wanted == 0)
+        return;
+
+    g_autoptr(GArray) levels = cgroup_memory_levels(exam->host, cgroup);
+    Protection protection = protection_effective(levels, key);
+    const char *unit = cgroup_unit(cgroup);
+    if (!protection.limited_by || streq(protection.limited_by, unit))
+        return;
+
+    diagnose(exam, &(Diagnosis){SEVERITY_WARNING, "limited-by-ancestor", cgroup,
+                                say(exam, "The %s of %s: %s.", keys[key].name, unit,
+                                    keep(exam, protection_explain(&protection, wanted))),
+                                say(exam, "%s has %s of %s; %s has %s of %s", unit, keys[key].kernel_file,
+                                    size(exam, wanted), protection.limited_by,
+                                    keys[protection.limiting_key].kernel_file, size(exam, protection.effective)),
+                                command_to_set(exam, protection.limited_by, protection.limiting_key,
+                                               wanted == UNLIMITED ? "infinity" : keep(exam, format_number(wanted)))});
+}
+
+/* The parent is "" for the root, where the kernel scales nothing down. */
+static void check_sum(Exam *exam, const char *parent, KeyId key, uint64_t room) {
+    g_autofree char *directory = g_strconcat(exam->host->cgroup_root, parent, NULL);
+    g_autoptr(GPtrArray) children = room > 0 ? cgroup_children(directory) : NULL, terms = g_ptr_array_new();
+    const char *largest = NULL;
+    uint64_t sum = 0, most = 0;
+
+    FOREACH (const char, child, children) {
+        g_autofree char *cgroup = g_strconcat(parent, "/", child, NULL);
+        uint64_t bytes = read_protection(exam, cgroup, key);
+        if (bytes > 0)
+            g_ptr_array_add(terms, (char *)say(exam, "%s %s", cgroup_unit(child), size(exam, bytes)));
+        largest = bytes > most ? cgroup_unit(child) : largest;
+        most = MAX(most, bytes);
+        sum = add_saturating(sum, bytes);
+    }
+    /* One child alone is limited by its ancestor. */
+    if (sum <= room || (*parent && terms->len < 2))
+        return;
+
+    uint64_t others = MIN(sum - most, room);
+    diagnose(exam, &(Diagnosis){key == KEY_MEMORY_MIN && !*parent ? SEVERITY_ERROR : SEVERITY_WARNING,
+                                "protection-overcommitted", parent,
+                                say(exam, "%s adds up to %s, more than the %s of %s.", keys[key].name, size(exam, sum),
+                                    size(exam, room), *parent ? cgroup_unit(parent) : "RAM outside huge pages"),
+                                keep(exam, text_join(terms, ", ")),
+                                command_to_set(exam, largest, key, keep(exam, format_number(room - others)))});
+}
+
+static void check_protection(Exam *exam) {
+    const Host *host = exam->host;
+
+    for (KeyId key = KEY_MEMORY_MIN; key <= KEY_MEMORY_LOW; key++) {
+        check_sum(exam, "", key, host->ram - MIN(host->huge_pages, host->ram));
+        FOREACH (const char, cgroup, exam->cgroups) {
+            check_void(exam, cgroup, key);
+            check_sum(exam, cgroup, key, read_protection(exam, cgroup, key));
+        }
+    }
+}
+
+static void check_swap_area(Exam *exam, const char *path) {
+    g_autoptr(GVariant) location = stack_locate(path);
+    g_autoptr(GPtrArray) beneath = dict_list(location, "disks");
+
+    FOREACH (GVariant, disk, beneath) {
+        GVariant *report = reports_find(exam->inventory.reports, dict_string(disk, "name"));
+        /* zram needs no disk. */
+        if (streq(dict_string(report, "WeightControl"), "none") && !g_str_has_prefix(dict_string(disk, "name"), "zram"))
+            diagnose(exam, &(Diagnosis){SEVERITY_WARNING, "swap-uncontrolled", path,
+                                        say(exam, "A leak can flood %s by swapping, and nothing slows it down.",
+                                            dict_string(disk, "name")),
+                                        say(exam, "the swap area %s lies on %s, where weights are not enforced", path,
+                                            dict_string(location, "chain")),
+                                        say(exam, "get IOCost on %s, or move the swap to a disk that has it",
+                                            dict_string(disk, "name"))});
+    }
+}
+
+static void check_swap(Exam *exam) {
+    g_autofree char *table = attribute_read("/proc", "swaps");
+    g_auto(GStrv) lines = text_split(table, "\n");
+    uint64_t total = 0, enough = exam->host->ram / 10 * 3;
+    uint64_t swappiness = attribute_number("/proc/sys/vm", "swappiness", ENOUGH_SWAPPINESS);
+
+    FOREACH_STRING (line, lines) {
+        g_auto(GStrv) columns = text_split(line, " \t");
+        if (*line != '/' || g_strv_length(columns) < 3)
+            continue;
+        total += g_ascii_strtoull(columns[2], NULL, 10) * 1024;
+        check_swap_area(exam, keep(exam, g_strcompress(columns[0])));
+    }
+
+    if (total < enough)
+        diagnose(exam, &(Diagnosis){
+                           SEVERITY_NOTE, "swap-small", NULL,
+                           "With little or no swap a leak cannot be paged out, so it pushes out the page cache and "
+                           "soon meets the OOM killer.",
+                           say(exam, "/proc/swaps has %s, under 30%% of the %s of RAM", size(exam, total),
+                               size(exam, exam->host->ram)),
+                           say(exam,
+                               "fallocate -l %" PRIu64
+                               "M /swap && chmod 600 /swap && mkswap /swap && swapon /swap, and add it to /etc/fstab",
+                               ((enough - total) >> 20) + 2)});
+    if (total > 0 && swappiness < ENOUGH_SWAPPINESS)
+        diagnose(exam, &(Diagnosis){swappiness == 0 ? SEVERITY_WARNING : SEVERITY_NOTE, "swappiness-low", NULL,
+                                    "The kernel drops the page cache rather than swap out a leak.",
+                                    say(exam, "vm.swappiness is %" PRIu64, swappiness),
+                                    "sysctl vm.swappiness=60, and the same in /etc/sysctl.d"});
+}
+
+static void check_oom_killers(Exam *exam) {
+    g_autoptr(GPtrArray) running = g_ptr_array_new();
+
+    FOREACH_STRING (unit, STRINGS("systemd-oomd.service", "oomd.service", "earlyoom.service", "nohang.service"))
+        if (exam_unit_runs(exam, unit))
+            g_ptr_array_add(running, (char *)unit);
+    if (running->len > 1)
+        diagnose(exam, &(Diagnosis){SEVERITY_WARNING, "oom-killers-compete", NULL,
+                                    "Several OOM killers are at work, and one shortage can cost a victim for each.",
+                                    say(exam, "running: %s", keep(exam, text_join(running, ", "))),
+                                    say(exam, "systemctl disable --now %s", (char *)running->pdata[running->len - 1])});
+}
+
+void check_memory(Exam *exam) {
+    if (exam->host->homes[CONTROLLER_MEMORY] == HOME_V2)
+        check_protection(exam);
+    check_swap(exam);
+    check_oom_killers(exam);
+}

@@ -1,0 +1,121 @@
+/* What runs in the wrong slice. */
+
+#include "system/placement.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "cli/doctor/exam.h"
+#include "config/names.h"
+#include "system/cgroup-tree.h"
+
+static const char *const data_services[] = {"postgresql*.service",
+                                            "patroni.service",
+                                            "mysql*.service",
+                                            "mariadb*.service",
+                                            "mongod.service",
+                                            "redis*.service",
+                                            "valkey*.service",
+                                            "etcd.service",
+                                            "ceph-osd@*.service",
+                                            "ceph-mon@*.service",
+                                            "cassandra.service",
+                                            "elasticsearch.service",
+                                            "opensearch.service",
+                                            "kafka.service",
+                                            "zookeeper.service",
+                                            "influxdb.service",
+                                            "clickhouse-server.service",
+                                            "rabbitmq-server.service",
+                                            "mssql-server.service",
+                                            NULL};
+
+static const Assignment *find_assignment(GHashTable *assignments, const char *unit) {
+    g_autofree char *template = g_str_has_suffix(unit, ".service") ? service_template(unit) : NULL;
+    const Assignment *assignment = g_hash_table_lookup(assignments, unit);
+    return assignment || !template ? assignment : g_hash_table_lookup(assignments, template);
+}
+
+static void check_service(Exam *exam, const char *cgroup, GHashTable *assignments, GPtrArray *waiting) {
+    const char *unit = cgroup_unit(cgroup);
+    const Assignment *assignment = find_assignment(assignments, unit);
+
+    /* An assignment to system.slice says that it is meant to be there. */
+    if (assignment && !slice_is_within(assignment->slice, "system.slice"))
+        g_ptr_array_add(waiting, (char *)unit);
+    else if (!assignment && text_matches_any(unit, data_services))
+        diagnose(
+            exam,
+            &(Diagnosis){
+                SEVERITY_WARNING, "service-unprotected", unit,
+                say(exam, "%s shares system.slice with backups and cron jobs, and has no protection from them.", unit),
+                say(exam, "its cgroup is %s", cgroup),
+                say(exam, "slicectl assign %s workload && systemctl restart %s", unit, unit)});
+}
+
+static void report_waiting(Exam *exam, const GPtrArray *waiting) {
+    const char *list = keep(exam, text_join(waiting, " "));
+
+    if (waiting->len > 0)
+        diagnose(exam,
+                 &(Diagnosis){
+                     SEVERITY_WARNING, "restart-needed", NULL,
+                     "Services that the policy protects still run in system.slice.",
+                     say(exam, "in system.slice: %s", list),
+                     "with sliced enabled, restart each, or reboot for the bus and logind; if one stays, \"slicectl "
+                     "slices\" names the file that holds it"});
+}
+
+static void report_containers(Exam *exam, const GPtrArray *containers) {
+    if (containers->len > 0)
+        diagnose(exam,
+                 &(Diagnosis){SEVERITY_WARNING, "containers-unprotected", NULL,
+                              "Containers run in system.slice, with its low weight and no memory protection.",
+                              say(exam, "%u of them, such as %s", containers->len, (char *)containers->pdata[0]),
+                              "start them with --cgroup-parent=workload.slice, or for Docker set \"cgroup-parent\": "
+                              "\"workload.slice\" in /etc/docker/daemon.json and restart it"});
+}
+
+/* Without pam_systemd a login stays in the cgroup of the server. */
+static void check_ssh_sessions(Exam *exam, const char *cgroup, const char *directory) {
+    g_autofree char *list = attribute_read(directory, "cgroup.procs");
+    g_auto(GStrv) pids = text_split(list, "\n");
+
+    FOREACH_STRING (pid, pids) {
+        const char *name = keep(exam, attribute_read(say(exam, "/proc/%s", pid), "comm"));
+        if (!name || g_str_has_prefix(name, "sshd"))
+            continue;
+        diagnose(
+            exam,
+            &(Diagnosis){
+                SEVERITY_WARNING, "ssh-sessions-critical", cgroup_unit(cgroup),
+                "SSH sessions stay in hostcritical.slice, so whatever users run competes with sshd and the "
+                "journal, and under their protection.",
+                say(exam, "process %s (%s) is in %s", pid, name, cgroup),
+                "install pam_systemd (libpam-systemd), set \"UsePAM yes\" in /etc/ssh/sshd_config, and restart sshd"});
+        return;
+    }
+}
+
+void check_placement(Exam *exam) {
+    g_autoptr(GHashTable) assignments = assignments_from_policy(exam->inventory.policy, NULL);
+    g_autoptr(GPtrArray) waiting = g_ptr_array_new(), containers = g_ptr_array_new();
+
+    FOREACH (char, cgroup, exam->cgroups) {
+        g_autofree char *directory = g_strconcat(exam->host->unit_root, cgroup, NULL),
+                        *parent = g_path_get_dirname(cgroup);
+        const char *unit = cgroup_unit(cgroup);
+
+        if (path_is_within(cgroup, "/" HOSTCRITICAL_SLICE) && string_in(unit, STRINGS("ssh.service", "sshd.service")))
+            check_ssh_sessions(exam, cgroup, directory);
+        /* Not what a container or a delegated service has below itself. */
+        if (!path_is_within(cgroup, "/system.slice") || !g_str_has_suffix(parent, ".slice") ||
+            strstr(parent, ".scope/") || strstr(parent, ".service/") || !cgroup_is_populated(directory))
+            continue;
+        if (text_matches_any(unit, STRINGS("docker-*.scope", "libpod-*.scope", "cri-containerd-*.scope", "crio-*.scope",
+                                           "nerdctl-*.scope")))
+            g_ptr_array_add(containers, cgroup);
+        else
+            check_service(exam, cgroup, assignments, waiting);
+    }
+    report_waiting(exam, waiting);
+    report_containers(exam, containers);
+}

@@ -1,0 +1,97 @@
+/* Power saving slows each round trip to a disk, which no cgroup setting cures. */
+
+#include "base/files.h"
+#include "base/text.h"
+#include "cli/doctor/exam.h"
+
+#define CPUS "/sys/devices/system/cpu"
+/* As long as a whole write takes on a fast disk. */
+#define SLOW_EXIT_USEC 100
+
+static GPtrArray *list_matching(const char *directory, const char *pattern) {
+    g_autoptr(GPtrArray) names = directory_list(directory);
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+
+    FOREACH (const char, name, names)
+        if (text_matches_any(name, STRINGS(pattern)))
+            g_ptr_array_add(paths, g_build_filename(directory, name, NULL));
+    return paths;
+}
+
+static void check_governors(Exam *exam) {
+    g_autoptr(GPtrArray) cpus = list_matching(CPUS, "cpu[0-9]*");
+    unsigned saving = 0;
+    const char *example = NULL;
+
+    FOREACH (const char, cpu, cpus) {
+        g_autofree char *governor = attribute_read(cpu, "cpufreq/scaling_governor");
+        g_autofree char *preference = attribute_read(cpu, "cpufreq/energy_performance_preference");
+        /* Where the processor picks its own speed, the governor is always called so, and the preference decides. */
+        if (!streq(governor, "powersave") || streq(preference, "performance"))
+            continue;
+        if (saving++ == 0)
+            example = say(exam, "%s/cpufreq/scaling_governor is powersave%s%s", cpu,
+                          preference ? ", with the preference " : "", preference ? preference : "");
+    }
+    if (saving > 0)
+        diagnose(exam,
+                 &(Diagnosis){SEVERITY_WARNING, "powersave-governor", NULL,
+                              say(exam, "%u of %u CPUs run slowly to save power, which lengthens every small I/O.",
+                                  saving, cpus->len),
+                              example, "cpupower frequency-set -g performance, and the same at each boot"});
+}
+
+static void check_power_profile(Exam *exam) {
+    FOREACH_STRING (name, STRINGS("org.freedesktop.UPower.PowerProfiles", "net.hadess.PowerProfiles")) {
+        g_autofree char *path = g_strdelimit(g_strconcat("/", name, NULL), ".", '/'), *profile = NULL;
+
+        /* Asking a daemon that does not run would start it. */
+        if (!exam->bus || !bus_name_has_owner(exam->bus, name) ||
+            sd_bus_get_property_string(exam->bus, name, path, name, "ActiveProfile", NULL, &profile) < 0)
+            continue;
+        if (!streq(profile, "performance"))
+            diagnose(exam,
+                     &(Diagnosis){SEVERITY_WARNING, "power-profile", NULL,
+                                  "power-profiles-daemon trades latency for power, which lengthens every small I/O.",
+                                  say(exam, "its active profile is %s", profile),
+                                  "powerprofilesctl set performance, or systemctl mask --now power-profiles-daemon"});
+        return;
+    }
+}
+
+void check_power(Exam *exam) {
+    check_governors(exam);
+    check_power_profile(exam);
+}
+
+/* By their use, not their "disable" files: a latency request, as tuned makes it, rules states out as well. */
+void watch_idle_states(Exam *exam) {
+    g_autoptr(GPtrArray) cpus = list_matching(CPUS, "cpu[0-9]*");
+    const char *deepest = NULL;
+    uint64_t longest = 0;
+    double entries = 0;
+
+    FOREACH (const char, cpu, cpus) {
+        g_autoptr(GPtrArray) states = list_matching(say(exam, "%s/cpuidle", cpu), "state*");
+        FOREACH (const char, state, states) {
+            uint64_t latency = attribute_number(state, "latency", 0);
+            double rate = latency < SLOW_EXIT_USEC
+                              ? 0
+                              : exam_rate(exam, state, "usage", (double)attribute_number(state, "usage", 0));
+            entries += rate;
+            if (rate > 0 && latency > longest) {
+                longest = latency;
+                deepest = keep(exam, attribute_read(state, "name"));
+            }
+        }
+    }
+    if (longest > 0)
+        diagnose(
+            exam,
+            &(Diagnosis){
+                SEVERITY_WARNING, "deep-idle-states", NULL,
+                "Idle CPUs sleep so deeply that waking one can take longer than the I/O that it waits for.",
+                say(exam, "they enter such states %.0f times a second; %s takes %" PRIu64 " microseconds to leave",
+                    entries, deepest ? deepest : "the deepest", longest),
+                "cpupower idle-set --disable-by-latency " G_STRINGIFY(SLOW_EXIT_USEC) ", and the same at each boot"});
+}

@@ -1,0 +1,46 @@
+#include "cli/inventory.h"
+
+#include "system/block.h"
+#include "system/disk-sync.h"
+#include "system/host-probe.h"
+#include "system/record.h"
+#include "system/startup.h"
+
+void inventory_take(Inventory *ret) {
+    g_auto(CostTable) table = {0};
+
+    *ret = (Inventory){.config_findings = findings_new(), .reports = dict_list_new()};
+    host_probe(&ret->host);
+    g_autoptr(Config) config = config_load_for_startup(&ret->host, ret->config_findings);
+    ret->policy = policy_merge(config);
+
+    if (block_list(&ret->disks) < 0)
+        ret->disks = g_ptr_array_new();
+    cost_table_read(&ret->host, &table);
+    FOREACH (const Disk, disk, ret->disks) {
+        GVariant *report = disk_predict(disk, &table, ret->policy, &ret->host, NULL);
+        host_note_disk(&ret->host, disk->device, report);
+        g_ptr_array_add(ret->reports, report);
+    }
+}
+
+void inventory_clear(Inventory *inventory) {
+    host_clear(&inventory->host);
+    g_clear_pointer(&inventory->policy, policy_free);
+    g_clear_pointer(&inventory->config_findings, g_ptr_array_unref);
+    g_clear_pointer(&inventory->disks, g_ptr_array_unref);
+    g_clear_pointer(&inventory->reports, g_ptr_array_unref);
+}
+
+bool report_is_in_force(GVariant *report) {
+    return dict_boolean(report, "Managed") && streq(dict_string(report, "State"), "enforced");
+}
+
+Verdict explain_missing_weights(GVariant *report) {
+    if (!dict_boolean(report, "Managed"))
+        return verdict_new(state_from_name(dict_string(report, "State")),
+                           g_intern_string(dict_string(report, "Reason")), "%s", dict_string(report, "Message"));
+    if (released_flag_is_set())
+        return verdict_new(STATE_PENDING, "released", "sliced has been released, so IOCost is off");
+    return verdict_new(STATE_PENDING, "weights-not-enforced", "IOCost is off, and the scheduler is not BFQ");
+}

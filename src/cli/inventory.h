@@ -1,0 +1,23 @@
+#pragma once
+
+/* The host, its policy and its disks as they are now, read without the daemon and without root. */
+
+#include "policy/disk-report.h"
+
+typedef struct Inventory {
+    Host host;
+    Policy *policy;             /* the one that a start would put in force */
+    GPtrArray *config_findings; /* why that is not what the files say */
+    GPtrArray *disks;           /* of Disk */
+    GPtrArray *reports;         /* one for each disk */
+} Inventory;
+
+void inventory_take(Inventory *ret);
+void inventory_clear(Inventory *inventory);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Inventory, inventory_clear)
+
+/* Whether the kernel has the model and QoS that the policy wants for this disk. */
+bool report_is_in_force(GVariant *report);
+
+/* For a disk on which nothing enforces weights: the first reason, as a public token and for people. */
+Verdict explain_missing_weights(GVariant *report);

@@ -1,0 +1,63 @@
+#include <stdio.h>
+
+#include "cli/doctor/exam.h"
+#include "cli/json.h"
+#include "cli/table.h"
+#include "cli/verbs.h"
+
+#define WATCH_TIME USEC_PER_SEC
+
+static void watch(Exam *exam) {
+    watch_vrates(exam);
+    watch_idle_states(exam);
+    watch_system_time(exam);
+}
+
+static void examine(Exam *exam) {
+    check_host(exam);
+    check_policy(exam);
+    check_disks(exam);
+    check_mounts(exam);
+    check_memory(exam);
+    check_placement(exam);
+    check_power(exam);
+
+    /* Last, so that our own work is not in the figures. */
+    watch(exam);
+    g_usleep(WATCH_TIME);
+    watch(exam);
+}
+
+static void show_diagnosis(GVariant *diagnosis) {
+    g_autofree char *severity = coloured(dict_string(diagnosis, "severity"));
+
+    paragraph();
+    printf("%s: %s [%s]\n  Evidence: %s\n  Fix:      %s\n", severity, dict_string(diagnosis, "message"),
+           dict_string(diagnosis, "reason"), dict_string(diagnosis, "evidence"), dict_string(diagnosis, "fix"));
+}
+
+int verb_doctor(const Invocation *invocation) {
+    g_auto(Exam) exam;
+    g_autoptr(GPtrArray) ordered = g_ptr_array_new();
+    unsigned counts[SEVERITY_NOTE + 1] = {0};
+
+    exam_begin(&exam);
+    examine(&exam);
+    for (Severity severity = SEVERITY_ERROR; severity <= SEVERITY_NOTE; severity++)
+        FOREACH (GVariant, diagnosis, exam.diagnoses)
+            if (streq(dict_string(diagnosis, "severity"), severity_name(severity))) {
+                g_ptr_array_add(ordered, diagnosis);
+                counts[severity]++;
+            }
+
+    if (invocation->json)
+        json_print_list("Findings", ordered);
+    else {
+        FOREACH (GVariant, diagnosis, ordered)
+            show_diagnosis(diagnosis);
+        paragraph();
+        printf("Errors: %u, warnings: %u, notes: %u.\n", counts[SEVERITY_ERROR], counts[SEVERITY_WARNING],
+               counts[SEVERITY_NOTE]);
+    }
+    return counts[SEVERITY_ERROR] + counts[SEVERITY_WARNING] > 0 ? EXIT_FAILURE : EXIT_SUCCESS;
+}

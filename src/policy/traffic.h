@@ -1,0 +1,25 @@
+#pragma once
+
+/* A disk's counters at one moment, or what they gained between two. */
+
+typedef struct Flow {
+    double requests, merges, bytes;
+    double waited; /* seconds, summed over the requests; a wait for a cgroup's turn comes before that */
+} Flow;
+
+typedef struct Traffic {
+    double seconds;
+    Flow reads, writes;
+    double discards, flushes;
+    double busy; /* seconds with a request in flight */
+} Traffic;
+
+Traffic traffic_between(Traffic before, Traffic after);
+
+static inline double traffic_requests(Traffic traffic) {
+    return traffic.reads.requests + traffic.writes.requests;
+}
+
+static inline double traffic_bytes(Traffic traffic) {
+    return traffic.reads.bytes + traffic.writes.bytes;
+}

@@ -1,0 +1,85 @@
+#include "system/cgroup-tree.h"
+
+#include <dirent.h>
+
+#include "base/files.h"
+#include "base/text.h"
+
+GPtrArray *cgroup_children(const char *directory) {
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *real = rooted(directory);
+    DIR *listing = opendir(real);
+    if (!listing)
+        return names;
+
+    for (const struct dirent *entry; (entry = readdir(listing));)
+        if (entry->d_type == DT_DIR && entry->d_name[0] != '.')
+            g_ptr_array_add(names, g_strdup(entry->d_name));
+    closedir(listing);
+    g_ptr_array_sort(names, compare_strings);
+    return names;
+}
+
+static void add_children(GPtrArray *cgroups, const char *root, const char *parent) {
+    g_autofree char *directory = g_strconcat(root, parent, NULL);
+    g_autoptr(GPtrArray) names = cgroup_children(directory);
+
+    FOREACH (const char, name, names)
+        g_ptr_array_add(cgroups, g_strconcat(parent, "/", name, NULL));
+}
+
+GPtrArray *cgroup_list(const char *root) {
+    GPtrArray *cgroups = g_ptr_array_new_with_free_func(g_free);
+
+    if (root)
+        add_children(cgroups, root, "");
+    /* The list grows while it is walked. */
+    FOREACH (const char, cgroup, cgroups)
+        add_children(cgroups, root, cgroup);
+    return cgroups;
+}
+
+GPtrArray *cgroup_lineage(const char *cgroup) {
+    GPtrArray *lineage = g_ptr_array_new_with_free_func(g_free);
+
+    for (size_t length = 2; length <= strlen(cgroup); length++)
+        if (cgroup[length] == '/' || cgroup[length] == '\0')
+            g_ptr_array_add(lineage, g_strndup(cgroup, length));
+    return lineage;
+}
+
+bool cgroup_is_populated(const char *directory) {
+    g_autofree char *events = attribute_read(directory, "cgroup.events");
+    uint64_t populated;
+    if (text_find_number(events, "populated", &populated))
+        return populated != 0;
+
+    /* v1 has no such summary. */
+    g_autofree char *processes = attribute_read(directory, "cgroup.procs");
+    g_autoptr(GPtrArray) children = cgroup_children(directory);
+    FOREACH (const char, child, children) {
+        g_autofree char *below = g_build_filename(directory, child, NULL);
+        if (cgroup_is_populated(below))
+            return true;
+    }
+    return !isempty(processes);
+}
+
+const char *cgroup_unit(const char *cgroup) {
+    const char *name = path_name(cgroup);
+    return name + (*name == '_');
+}
+
+char *cgroup_of_process(const char *pid) {
+    g_autofree char *directory = g_build_filename("/proc", pid, NULL), *text = attribute_read(directory, "cgroup");
+    g_auto(GStrv) lines = text_split(text, "\n");
+
+    /* A legacy host lists "0::/" too, once anything has mounted v2. */
+    FOREACH_STRING (marker, STRINGS(":name=systemd:", "::"))
+        FOREACH_STRING (line, lines) {
+            const char *rest = line + strspn(line, G_CSET_DIGITS);
+            if (g_str_has_prefix(rest, marker))
+                return g_strdup(rest + strlen(marker));
+        }
+    return NULL;
+}

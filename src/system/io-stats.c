@@ -1,0 +1,62 @@
+#include "system/io-stats.h"
+
+#include "base/files.h"
+#include "base/text.h"
+#include "system/block.h"
+#include "system/cgroup.h"
+
+/* The columns of /sys/block/NAME/stat. Reads and writes each have four: requests, merges, sectors, milliseconds. */
+enum {
+    STAT_READS = 0,
+    STAT_WRITES = 4,
+    STAT_BUSY = 9,
+    STAT_DISCARDS = 11,
+    STAT_FLUSHES = 15,
+    N_STATS = 17,
+};
+
+static Flow flow_at(const double *columns) {
+    return (Flow){
+        .requests = columns[0], .merges = columns[1], .bytes = columns[2] * SECTOR_SIZE, .waited = columns[3] / 1000};
+}
+
+Traffic disk_traffic(const Disk *disk) {
+    g_autofree char *text = attribute_read(disk->sysfs, "stat");
+    g_auto(GStrv) words = text_split(text, " ");
+    double columns[N_STATS] = {0};
+
+    for (size_t i = 0; i < N_STATS && words[i]; i++)
+        columns[i] = g_ascii_strtod(words[i], NULL);
+    return (Traffic){.seconds = (double)now_monotonic() / USEC_PER_SEC,
+                     .reads = flow_at(columns + STAT_READS),
+                     .writes = flow_at(columns + STAT_WRITES),
+                     .discards = columns[STAT_DISCARDS],
+                     .flushes = columns[STAT_FLUSHES],
+                     .busy = columns[STAT_BUSY] / 1000};
+}
+
+/* A line can start with the numbers of disks that have no figures; the last number is its own. */
+static bool is_about(const char *line, dev_t device) {
+    dev_t last = 0;
+    for (dev_t number; (line = parse_device_number(line, &number));)
+        last = number;
+    return last == device;
+}
+
+static double cost_figure(const Host *host, dev_t device, const char *field) {
+    g_autofree char *text = host->iocost ? attribute_read(host->cgroup_root, "io.stat") : NULL;
+    g_auto(GStrv) lines = text_split(text, "\n");
+
+    FOREACH_STRING (line, lines)
+        if (is_about(line, device) && strstr(line, field))
+            return g_ascii_strtod(strstr(line, field) + strlen(field), NULL);
+    return 0;
+}
+
+uint64_t disk_vrate(const Host *host, dev_t device) {
+    return (uint64_t)(cost_figure(host, device, "cost.vrate=") * ONE_PERCENT);
+}
+
+uint64_t disk_cost_usage(const Host *host, dev_t device) {
+    return (uint64_t)cost_figure(host, device, "cost.usage=");
+}

@@ -1,0 +1,401 @@
+"""Each of the doctor's findings is raised by one fault on a healthy host, and by no host that only comes close."""
+
+import contextlib
+import json
+import re
+import threading
+import time
+
+import pytest
+
+from fakehost import kernel
+from fakehost.bus import HERE, SOURCE_TREE
+from fakehost.disks import BIO_BASED, MODEL
+from fakehost.loaders import V1
+from fakehost.waiting import wait_for
+
+CGROUPS = "/sys/fs/cgroup"
+CPU = "/sys/devices/system/cpu/cpu0"
+CALIBRATED = f"[Disk all]\nMatchModel=Acme*\nCostModel={MODEL}\n"
+GIB = 1 << 30
+
+
+@pytest.fixture
+def healthy(host, disk):
+    host.enable()
+    host.configure(CALIBRATED)
+    host.write("/srv/swap", "")
+    swap(host, "/srv/swap", 4 * GIB)
+    host.write("/proc/sys/kernel/osrelease", "6.1.0-59-amd64\n")
+    host.sda = disk
+    host.sliced = host.start()
+    with contextlib.ExitStack() as host.lasting:
+        yield host
+
+
+def swap(host, path, size):
+    host.write("/proc/swaps", f"Filename Type Size Used Priority\n{path}\tfile\t{size >> 10}\t0\t-2\n")
+
+
+def doctor(host):
+    result = host.product.run("slicectl", "doctor", "--json", status=None)
+    findings = json.loads(result.stdout)["Findings"]
+    assert result.returncode == any(finding["severity"] != "note" for finding in findings)
+    return findings
+
+
+def run_in(host, cgroup, **files):
+    """A cgroup with a process. Dots in the names of its files are spelt as two underscores."""
+    directory = host.kernel.cgroups / cgroup
+    host.kernel.make_cgroup(directory)
+    for name, text in ({"cgroup.events": "populated 1"} | files).items():
+        (directory / name.replace("__", ".")).write_text(f"{text}\n")
+
+
+def repeat(host, action):
+    """In the background, until the test ends."""
+    done = threading.Event()
+
+    def run():
+        while not done.wait(0.01):
+            action()
+
+    thread = threading.Thread(target=run)
+    thread.start()
+    host.lasting.callback(thread.join)
+    host.lasting.callback(done.set)
+
+
+def count(host, path, template):
+    """Keeps a file's counters running. The template makes its text from the seconds so far."""
+    host.write(path, template(0))
+    start = time.monotonic()
+    repeat(host, lambda: kernel.store(host.path(path), template(time.monotonic() - start)))
+
+
+def load(host, vrate, busy, iops=1000):
+    count(host, f"{host.sda.syspath}/stat", lambda t: f"{t * iops:.0f} 0 0 0 0 0 0 0 0 {t * busy * 1000:.0f} 0")
+    count(host, f"{CGROUPS}/io.stat", lambda t: f"7:0 8:0 rbytes=9 cost.vrate={vrate} cost.usage={t * vrate * 1e4:.0f}")
+
+
+def burn(host, unit, user, system):
+    run_in(host, f"system.slice/{unit}")
+    text = "user_usec {:.0f}\nsystem_usec {:.0f}".format
+    count(host, f"{CGROUPS}/system.slice/{unit}/cpu.stat", lambda t: text(t * user * 1e6, t * system * 1e6))
+
+
+def idle_state(host, number, latency, rate):
+    host.write(f"{CPU}/cpuidle/state{number}/latency", f"{latency}\n")
+    host.write(f"{CPU}/cpuidle/state{number}/name", f"C{number}\n")
+    count(host, f"{CPU}/cpuidle/state{number}/usage", lambda t: f"{t * rate:.0f}")
+
+
+def power_profile(host, profile):
+    name, path = "net.hadess.PowerProfiles", "/net/hadess/PowerProfiles"
+    mock = host.lasting.enter_context(host.bus.mock(HERE / "power_template.py", name, path))
+    mock.control("SetProfile", "s", profile)
+
+
+def stack(host, name, attributes):
+    layer = host.add_disk(name, "9:0", BIO_BASED | attributes)
+    host.link(f"{layer.syspath}/slaves/sda", host.sda.syspath)
+    host.kernel.mount("/data", "xfs", layer.number)
+
+
+def ssh(host, *commands):
+    run_in(host, "hostcritical.slice/ssh.service", cgroup__procs="\n".join(map(str, range(1, len(commands) + 1))))
+    for pid, command in enumerate(commands, 1):
+        host.write(f"/proc/{pid}/comm", f"{command}\n")
+
+
+def without_iocost(host):
+    host.stop()
+    host.slicectl("release")
+    host.path("/run/sliced/released").unlink()
+
+
+def fight(host):
+    repeat(host, lambda: host.poke(host.kernel.cgroup("user.slice") / "io.weight", "default 9"))
+    wait_for(lambda: host.sliced.verdict("user", "IOWeight")[1] == "second-writer", "repairs to slow down")
+
+
+def replace(host, path, old, new):
+    host.write(path, host.path(path).read_text().replace(old, new))
+
+
+def hybrid(host, controllers):
+    replace(host, "/proc/self/mountinfo", f"{CGROUPS} ", f"{CGROUPS}/unified ")
+    host.write(f"{CGROUPS}/unified/cgroup.controllers", controllers)
+    host.kernel.mount(f"{CGROUPS}/blkio", "cgroup", "0:3", "rw,blkio")
+
+
+def override(host):
+    host.set_property("workload.slice", False, IOWeight=7)
+    wait_for(lambda: host.sliced.findings("overridden"), "the override")
+
+
+def overcommit(host):
+    for name in "ab":
+        run_in(host, f"{name}.slice", memory__min=5 * GIB)
+
+
+# reason, severity, the fault, a piece of the evidence, a piece of the fix
+FAULTS = [
+    (
+        "cgroup-v1",
+        "error",
+        lambda h: hybrid(h, "memory"),
+        "io is on v1 at /sys/fs/cgroup/blkio; memory is on v2",
+        "migrate",
+    ),
+    ("cgroup-hybrid", "note", lambda h: hybrid(h, "io memory"), "io is on v2", "migrate"),
+    (
+        "io-controller-missing",
+        "error",
+        lambda h: h.write(f"{CGROUPS}/cgroup.controllers", "memory"),
+        "quiet",
+        "CONFIG_BLK_CGROUP",
+    ),
+    (
+        "memory-controller-missing",
+        "error",
+        lambda h: (
+            h.write(f"{CGROUPS}/cgroup.controllers", "io"),
+            h.write("/boot/firmware/cmdline.txt", "rootwait"),
+            h.write("/proc/cmdline", "cgroup_disable=memory"),
+        ),
+        "cgroup_disable=memory",
+        "append cgroup_enable=memory to the single line",
+    ),
+    (
+        "iocost-missing",
+        "error",
+        lambda h: h.path(f"{CGROUPS}/io.cost.qos").unlink(),
+        "io.cost.qos",
+        "CONFIG_BLK_CGROUP_IOCOST",
+    ),
+    (
+        "protection-not-recursive",
+        "warning",
+        lambda h: replace(h, "/proc/self/mountinfo", ",memory_recursiveprot", ""),
+        "mountinfo",
+        "remount",
+    ),
+    ("pressure-unavailable", "warning", lambda h: h.path("/proc/pressure/io").unlink(), "/proc/pressure", "psi=1"),
+    (
+        "pressure-unavailable",
+        "warning",
+        lambda h: h.path(f"{CGROUPS}/init.scope/io.pressure").unlink(),
+        "init.scope",
+        "cgroup_disable",
+    ),
+    ("reboot-pending", "warning", lambda h: h.write("/run/sliced/reboot-pending", ""), "reboot-pending", "reboot"),
+    ("boot-argument-stale", "warning", lambda h: h.write("/proc/cmdline", V1), V1, "migrate"),
+    ("kernel-old", "warning", lambda h: h.write("/proc/sys/kernel/osrelease", "5.4.0-9"), "5.4.0", "5.15"),
+    ("not-running", "warning", lambda h: h.stop(), "org.sliced", "enable --now"),
+    (
+        "not-enabled",
+        "warning",
+        lambda h: h.path("/etc/systemd/system/multi-user.target.wants/sliced.service").unlink(),
+        "target",
+        "enable",
+    ),
+    ("released", "warning", lambda h: h.slicectl("release"), "released", "reload"),
+    ("config-invalid", "error", lambda h: h.configure("[Slice a]\nIOWieght=1\n"), "50-test.conf:2", "check"),
+    ("overridden", "note", override, "the kernel has 7", "50-IOWeight.conf"),
+    ("overridden", "note", lambda h: (override(h), h.stop()), "the kernel has 7", "50-IOWeight.conf"),
+    ("second-writer", "error", fight, "the kernel has 9", "user.slice/io.weight"),
+    ("rival-manager", "warning", lambda h: run_in(h, "system.slice/rd-agent.service"), "rd-agent", "disable"),
+    (
+        "setting-not-enforced",
+        "warning",
+        lambda h: h.sliced.set("a", {"IOReadIOPSMax": "/gone 9"}),
+        "/gone",
+        "set a.slice IOReadIOPSMax=",
+    ),
+    ("disk-failed", "error", lambda h: h.sliced.set_disk("sda", {"Scheduler": "kyber"}), "kyber", "disks sda"),
+    ("weights-not-enforced", "warning", without_iocost, "IOCost is off", "enable --now"),
+    ("weights-not-enforced", "note", lambda h: h.sliced.set_disk("sda", {"Manage": False}), "Manage=no", "Manage=yes"),
+    ("nvme-multipath", "warning", lambda h: h.add_disk("nvme0n1", "259:0", BIO_BASED), "head", "nvme_core.multipath=N"),
+    (
+        "bfq-with-iocost",
+        "warning",
+        lambda h: (
+            h.write(f"{CGROUPS}/workload.slice/io.bfq.weight", "default 136"),
+            h.sliced.set_disk("sda", {"Scheduler": "bfq"}),
+        ),
+        "500 counts as 136",
+        "Scheduler=none",
+    ),
+    (
+        "bfq-weight",
+        "note",
+        lambda h: (without_iocost(h), h.poke(h.sda.sysfs / "queue/scheduler", "bfq")),
+        "bfq",
+        "Scheduler=none",
+    ),
+    ("class-profile", "note", lambda h: (h.configure(""), h.sliced.reload()), "virtual", "calibrate"),
+    (
+        "writeback-throttling",
+        "warning",
+        lambda h: (h.stop(), h.poke(h.sda.sysfs / "queue/wbt_lat_usec", "900")),
+        "is 900",
+        "echo 0",
+    ),
+    ("io-cap", "note", lambda h: h.sliced.set("a", {"IOReadIOPSMax": "/srv 9"}), "riops=9", "a.slice"),
+    (
+        "io-latency",
+        "warning",
+        lambda h: run_in(h, "a.slice", io__latency="8:0 target=900"),
+        "target=900",
+        "IODeviceLatency",
+    ),
+    ("vrate-at-floor", "warning", lambda h: load(h, 80, 1), "stays at 80%", "calibrate"),
+    ("vrate-at-ceiling", "note", lambda h: load(h, 95, 0.05), "stays at 95%", "calibrate"),
+    ("stacked", "note", lambda h: stack(h, "md0", {"md/level": "raid1"}), "md0 > sda", "verify /data"),
+    ("stack-loses-owner", "warning", lambda h: stack(h, "md0", {"md/level": "raid5"}), "md0 > sda", "/data 50M"),
+    ("stack-loses-owner", "warning", lambda h: stack(h, "dm-0", {"dm/uuid": "CRYPT-INTEGRITY-a"}), "dm-0", "/data 50M"),
+    (
+        "buffered-writes-escape",
+        "warning",
+        lambda h: h.kernel.mount("/d", "ext4", "8:0", "rw,data=journal"),
+        "data=journal",
+        "data=ordered",
+    ),
+    ("buffered-writes-escape", "warning", lambda h: h.kernel.mount("/d", "exfat", "8:0"), "exfat", "XFS"),
+    ("filesystem-unsupported", "warning", lambda h: h.kernel.mount("/tank", "zfs", "0:50"), "zfs", "XFS"),
+    ("filesystem-unsupported", "note", lambda h: h.kernel.mount("/net", "nfs4", "0:50"), "nfs4", "server"),
+    (
+        "sync-discard",
+        "warning",
+        lambda h: h.kernel.mount("/b", "btrfs", "0:50", "rw,discard"),
+        "btrfs",
+        "discard=async /b",
+    ),
+    (
+        "limited-by-ancestor",
+        "warning",
+        lambda h: run_in(h, "system.slice/a.service", memory__low=GIB),
+        "system.slice has memory.low of 0",
+        f"set system.slice MemoryLow={GIB}",
+    ),
+    ("protection-overcommitted", "error", overcommit, "a.slice 5", "set a.slice MemoryMin="),
+    (
+        "protection-overcommitted",
+        "warning",
+        lambda h: [run_in(h, f"workload.slice/{name}.service", memory__low=4 * GIB) for name in "ab"],
+        "b.service 4",
+        f"set-property a.service MemoryLow={2 * GIB}",
+    ),
+    ("swap-small", "note", lambda h: h.write("/proc/swaps", "Filename\n"), "has 0", "swapon"),
+    ("swappiness-low", "warning", lambda h: h.write("/proc/sys/vm/swappiness", "0\n"), "is 0", "sysctl"),
+    (
+        "swap-uncontrolled",
+        "warning",
+        lambda h: h.sliced.set_disk("sda", {"Manage": False}),
+        "/srv/swap",
+        "IOCost on sda",
+    ),
+    (
+        "oom-killers-compete",
+        "warning",
+        lambda h: [run_in(h, f"a.slice/{n}.service") for n in ("oomd", "earlyoom")],
+        "oomd.service, early",
+        "earlyoom",
+    ),
+    (
+        "service-unprotected",
+        "warning",
+        lambda h: run_in(h, "system.slice/system-postgresql.slice/postgresql@15.service"),
+        "system-postgresql",
+        "assign postgresql@15.service workload",
+    ),
+    ("restart-needed", "warning", lambda h: run_in(h, "system.slice/ssh.service"), "ssh.service", "restart"),
+    (
+        "containers-unprotected",
+        "warning",
+        lambda h: run_in(h, "system.slice/docker-abc.scope"),
+        "docker-abc",
+        "cgroup-parent",
+    ),
+    ("ssh-sessions-critical", "warning", lambda h: ssh(h, "sshd", "rsync"), "2 (rsync)", "UsePAM yes"),
+    (
+        "powersave-governor",
+        "warning",
+        lambda h: h.write(f"{CPU}/cpufreq/scaling_governor", "powersave\n"),
+        "cpu0",
+        "-g performance",
+    ),
+    ("deep-idle-states", "warning", lambda h: idle_state(h, 6, 170, 500), "C6 takes 170", "idle-set"),
+    ("power-profile", "warning", lambda h: power_profile(h, "balanced"), "balanced", "set performance"),
+    (
+        "system-time",
+        "warning",
+        lambda h: burn(h, "log.service", 0.1, 0.9),
+        "system mode",
+        "-G 'system.slice/log.service'",
+    ),
+]
+
+
+@pytest.mark.parametrize(("reason", "severity", "fault", "evidence", "fix"), FAULTS, ids=[row[0] for row in FAULTS])
+def test_a_fault_is_found(healthy, reason, severity, fault, evidence, fix):
+    fault(healthy)
+    findings = doctor(healthy)
+    (finding,) = (finding for finding in findings if finding["reason"] == reason)
+    assert finding["severity"] == severity and evidence in finding["evidence"] and fix in finding["fix"], finding
+    severities = [finding["severity"] for finding in findings]
+    assert severities == sorted(severities, key=["error", "warning", "note"].index)
+
+
+def test_every_documented_finding_has_a_fault():
+    manual = (SOURCE_TREE / "data/man/slicectl.1.scd").read_text().split("\n# DOCTOR\n")[1].split("\n# ")[0]
+    documented = {
+        name
+        for line in re.findall(r"^- (\*.*?\*):", manual, re.M | re.S)
+        for name in re.findall(r"\*([a-z0-9-]+)\*", line)
+    }
+    assert documented == {row[0] for row in FAULTS}
+
+
+def test_a_healthy_host_has_no_finding_and_is_only_read(healthy):
+    writes = list(healthy.server.writes), healthy.systemd.calls("SetUnitProperties")
+    assert doctor(healthy) == []
+    assert (healthy.server.writes, healthy.systemd.calls("SetUnitProperties")) == writes
+
+
+def test_a_host_that_comes_close_to_each_fault_has_no_finding(healthy):
+    host = healthy
+    # A Raspberry Pi whose own argument outweighs the firmware's.
+    host.write("/proc/cmdline", "cgroup_disable=memory cgroup_enable=memory")
+    host.write("/proc/sys/kernel/osrelease", "5.15.0")
+    host.write("/proc/sys/vm/swappiness", "60")
+    host.add_disk("zram0", "252:0", BIO_BASED)
+    host.add_disk("loop0", "7:0")
+    host.kernel.mount("/boot/efi", "vfat", "8:0")
+    host.kernel.mount("/media", "iso9660", "7:0", "ro")
+    host.kernel.mount("/b", "btrfs", "0:50", "rw,discard=async")
+    host.kernel.mount("/run/user/0/gvfs", "fuse.gvfsd-fuse", "0:51")
+    host.sliced.set("system", {"Units": "redis.service"})
+
+    run_in(host, "system.slice/redis.service")
+    run_in(host, "system.slice/mysql.service", cgroup__events="populated 0")
+    run_in(host, "workload.slice/postgresql@15.service", memory__low=4 * GIB)
+    run_in(host, "workload.slice/docker-abc.scope", memory__low=2 * GIB)
+    run_in(host, "hostcritical.slice/systemd-oomd.service")
+    ssh(host, "sshd", "sshd-session")
+
+    host.write(f"{CPU}/cpufreq/scaling_governor", "powersave\n")
+    host.write(f"{CPU}/cpufreq/energy_performance_preference", "performance\n")
+    idle_state(host, 1, 2, 500)
+    idle_state(host, 6, 170, 0)
+    power_profile(host, "performance")
+    burn(host, "busy.service", 0.9, 0.5)
+    burn(host, "light.service", 0.01, 0.05)
+    load(host, 95, 1)
+    assert doctor(host) == []
+
+
+def test_an_idle_disk_may_rest_at_its_floor(healthy):
+    load(healthy, 80, 0, iops=0)
+    assert doctor(healthy) == []
