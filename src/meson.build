@@ -116,6 +116,7 @@ cli_sources = files(
   'cli/inventory.c',
   'cli/json.c',
   'cli/load.c',
+  'cli/migrate/survey-boot.c',
   'cli/migrate/survey-limits.c',
   'cli/migrate/survey-unified.c',
   'cli/preview.c',

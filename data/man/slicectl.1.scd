@@ -94,16 +94,16 @@ These need neither the daemon nor root.
 	path, or to all disks. It shows the share of each disk, the caps, and the
 	memory protection and limits, each with what enforces it or the first reason
 	why nothing does. The share is what remains while every running sibling, at
-	each level, wants the whole disk.
+	each level, wants the whole disk. Protection is shown before siblings' claims.
 
 *probe* _DIR_
 	Writes 4 KiB blocks in sequence, direct and one at a time, for 5 seconds, to a
 	scratch file without a name of at most 256M and a quarter of the free space.
 	It prints throughput and latency, and fails under *--min*. The cause is then,
-	in this order: a *cap* on its own cgroup that it comes within a quarter of;
-	*contention*, if others add a quarter to its requests or bytes and at least
-	20 IOPS or 2 MB/s; *iocost*, a model that holds back a mostly idle disk; or the
-	*device*. To probe as a service would, use *systemd-run -P --slice=*_SLICE_.
+	in this order: a *cap* on its own cgroup that is under the minimum or nearly
+	reached; *contention*, if others are in the way and add a quarter to its requests
+	or bytes, and at least 20 IOPS or 2 MB/s; *iocost*, a model that holds back a
+	mostly idle disk; or the *device*, with the disk's part of the latency. To probe as a service would, use *systemd-run -P --slice=*_SLICE_.
 
 ## Leaving cgroup v1
 
@@ -146,8 +146,8 @@ A verb refuses an option that does not apply to it.
 
 *--force*
 	For *set*: see *Force=* in *sliced.conf*(5). For *calibrate* and *verify*:
-	measures even on a busy disk or a thin volume. For *migrate*: lets limits
-	lapse.
+	measures even on a busy disk or a thin volume. For *migrate*: goes on in
+	spite of errors.
 
 *-a*, *--all*
 	For *disks*: also lists devices of size 0, as the JSON always does.
@@ -209,7 +209,7 @@ The host:
   *memory-controller-missing*, *iocost-missing*, *protection-not-recursive*,
   *pressure-unavailable*, *reboot-pending*: as in *org.sliced.Sliced1*(5).
 - *boot-argument-stale*: a unified host is still asked to boot with v1.
-- *kernel-old*: Linux is older than 5.15.
+- *kernel-old*: Linux is older than 5.15. On RHEL it is a note.
 
 The policy:
 
@@ -217,7 +217,7 @@ The policy:
   it.
 - *overridden*: another file sets a key.
 - *second-writer*: a value does not stay. Only the running daemon can tell.
-- *rival-manager*: rd-agent, uresourced or libcgroup's services run.
+- *rival-manager*: rd-agent, uresourced or cgred runs.
 - *setting-not-enforced*, *disk-failed*: with the cause.
 
 Disks:
@@ -242,9 +242,10 @@ File systems that are mounted for writing:
 
 Memory:
 
-- *limited-by-ancestor*: any cgroup's protection is void, wholly or in part.
+- *limited-by-ancestor*: a unit's protection is void, wholly or in part.
 - *protection-overcommitted*: it adds up to more than RAM, or than the parent's.
 - *swap-small*, *swappiness-low*: swap is under 30% of RAM, or swappiness under 60.
+  A Kubernetes node is not asked for swap.
 - *swap-uncontrolled*: it lies on a disk without weights.
 - *oom-killers-compete*: two of systemd-oomd, oomd, earlyoom and nohang run.
 
@@ -262,7 +263,8 @@ What no cgroup setting cures:
 - *deep-idle-states*: CPUs enter states that take 100 microseconds or more to leave.
 - *power-profile*: power-profiles-daemon is not on performance.
 - *system-time*: a unit uses a quarter of a CPU or more in system mode, and less in
-  user mode. This needs a cgroup v2 mount.
+  user mode. From half a CPU and three quarters of its time, it is a warning. This
+  needs a cgroup v2 mount.
 
 # MIGRATING
 
@@ -278,7 +280,8 @@ For a unified hierarchy, as warnings:
 - *v1-user*: v1 cgroups and mounts that systemd has not made, units that name a v1
   mount, _/etc/fstab_ and _/etc/cgconfig.conf_.
 
-It cannot see into containers, where an old JVM or systemd may need v1.
+A mount in _/etc/fstab_ that would stop the boot is an error, on either route. An
+error needs *--force*. It cannot see into containers, where an old JVM or systemd may need v1.
 
 With *--io-memory-only*, each I/O and memory limit of a unit or a container is an
 error, *limit-lapses*, and so is a kubelet. *sliced*(8) says what works on such a
@@ -307,7 +310,8 @@ stand-ins.
 
 *grubby*
 	On Fedora and RHEL. It changes all entries, and takes the change back if one
-	fails. _/var/lib/sliced/migration_ is the record for *--undo*: a key file with
+	fails. It refuses where grubby would drop another argument of the same name.
+	_/var/lib/sliced/migration_ is the record for *--undo*: a key file with
 	*Format=1*, *Removed* and *Added* in *[Record]*, and each kernel's old line in
 	*[Before]*.
 

@@ -92,7 +92,8 @@ of them. Every other key is unsupported, and no disk gets IOCost.
 
 On v1 buffered writes escape every cap. A cap also misses any unit that has a blkio
 cgroup of its own, as all units of a slice do once one has an I/O setting. systemd
-scales weights for BFQ so that all from 200 on count as 181.
+scales weights for BFQ so that all from 200 on count as 181, and ignores a slice's
+*BlockIO* settings once it has an *IO* one, also from sliced.
 
 ## Hybrid with io and memory on v2
 
@@ -103,6 +104,8 @@ protection and caps then hold as on a unified host. These do not work:
 
 - I/O and memory settings from unit files, *systemctl set-property* and container
   runtimes. One on a slice still overrides sliced's, and leaves the key unset.
+- Protection and limits for memory that a service touched before sliced started. It
+  stays charged to the root, so order such a service *After=sliced.service*.
 - The *ManagedOOM* keys.
 - *slicectl calibrate* and *verify*. A drop-in from another host applies.
 

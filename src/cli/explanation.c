@@ -95,14 +95,27 @@ static Verdict judge_io(const Subject *s) {
     if (*unattributed)
         return verdict_new(STATE_ENFORCED, "buffered-writes-escape",
                            "buffered writes escape shares and caps: %s charges them to no cgroup", unattributed);
+    if (*dict_string(s->location, "anonymous"))
+        return verdict_new(STATE_ENFORCED, "stack-loses-owner",
+                           "%s reissues requests without their cgroup, and those escape shares and caps",
+                           dict_string(s->location, "anonymous"));
     if (dict_boolean(s->location, "stacked"))
         return verdict_new(STATE_ENFORCED, "stacked", "attribution through the stack is unverified");
     return VERDICT_ENFORCED;
 }
 
-static uint64_t level_value(const GArray *levels, size_t index, KeyId key) {
-    const MemoryLevel *level = &g_array_index(levels, MemoryLevel, index);
-    return key == KEY_MEMORY_MIN ? level->min : level->low;
+/* How many levels lie below the one whose protection counts. Recursion passes over a level that sets none. */
+static unsigned count_heirs(const Subject *s, const GArray *levels, KeyId key) {
+    unsigned heirs = levels->len;
+
+    for (unsigned i = levels->len; i-- > 0;) {
+        bool protected = memory_level_value(&g_array_index(levels, MemoryLevel, i), key) > 0;
+        if (protected)
+            heirs = i;
+        else if (s->host->recursive_protection && heirs == i + 1 && heirs < levels->len)
+            break;
+    }
+    return heirs;
 }
 
 /* The levels lose their first entries, up to the one that sets the key. */
@@ -112,14 +125,13 @@ static Verdict judge_protection(const Subject *s, GArray *levels, KeyId key, Dic
     if (s->host->homes[CONTROLLER_MEMORY] == HOME_NONE)
         return verdict_new(STATE_UNSUPPORTED, "controller-missing", "there is no memory controller");
 
-    unsigned skipped = 0;
-    for (; levels->len > 0 && level_value(levels, 0, key) == 0; skipped++)
-        g_array_remove_index(levels, 0);
+    unsigned skipped = count_heirs(s, levels, key);
+    g_array_remove_range(levels, 0, skipped);
     if (levels->len == 0)
         return verdict_new(STATE_PENDING, "not-set", "neither it nor an ancestor has any");
 
     const char *holder = g_array_index(levels, MemoryLevel, 0).slice;
-    uint64_t wanted = level_value(levels, 0, key);
+    uint64_t wanted = memory_level_value(&g_array_index(levels, MemoryLevel, 0), key);
     Protection protection = protection_effective(levels, key);
     dict_put_string(entry, "set-by", holder);
     dict_put_number(entry, "value", wanted);
@@ -127,7 +139,8 @@ static Verdict judge_protection(const Subject *s, GArray *levels, KeyId key, Dic
         return verdict_new(STATE_PENDING, "protection-not-recursive",
                            "that of %s does not reach it: the cgroup mount lacks memory_recursiveprot", holder);
 
-    dict_put_number(entry, "effective", protection.effective);
+    dict_put_number(entry, "effective",
+                    MIN(protection.effective, standing_limit(s->host, s->cgroup, KEY_MEMORY_MAX, 0).number));
     dict_put_boolean(entry, "shared", skipped > 0);
     if (protection.limited_by)
         return (Verdict){protection.effective > 0 ? STATE_ENFORCED : STATE_PENDING,

@@ -38,6 +38,14 @@ static void plan_undo(Migration *m) {
     m->needed = m->config.edited;
 }
 
+static void survey(const Host *host, MigrationGoal goal, GPtrArray *findings) {
+    if (goal == GOAL_UNIFIED)
+        survey_for_unified(host, findings);
+    else
+        survey_lapsing_limits(host, findings);
+    survey_boot_files(findings);
+}
+
 static void plan_forward(Migration *m) {
     MigrationGoal goal = m->invocation->io_memory_only ? GOAL_IO_MEMORY_ONLY : GOAL_UNIFIED;
     g_auto(Host) host = {0};
@@ -60,10 +68,8 @@ static void plan_forward(Migration *m) {
     /* Without the flag, an earlier run may have ended before the loader had its say. */
     m->goal_unmet = !migration_goal_is_met(&host, goal);
     m->needed = !argument_edit_is_empty(&m->step) || (m->goal_unmet && m->loader->write && !file_exists(REBOOT_FLAG));
-    if (m->needed && goal == GOAL_UNIFIED)
-        survey_for_unified(&host, m->findings);
-    else if (m->needed)
-        survey_lapsing_limits(&host, m->findings);
+    if (m->needed && (host.mode != CGROUP_UNIFIED || arguments_ask_for_v1(lines->pdata[0])))
+        survey(&host, goal, m->findings);
 }
 
 static int plan(Migration *m) {
@@ -133,9 +139,7 @@ static bool may_write(const Migration *m) {
     const Invocation *invocation = m->invocation;
 
     if (findings_first_error(m->findings) && !invocation->force)
-        log_error(
-            "Nothing was changed, as those limits would lapse. Move them to sliced's slices, migrate fully, or add "
-            "--force.");
+        log_error("Nothing was changed. Mend the errors above, or add --force.");
     else if (geteuid() != 0)
         log_error("Changing the kernel command line needs root.");
     else if (!invocation->yes && (!isatty(STDIN_FILENO) || invocation->json))

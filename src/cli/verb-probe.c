@@ -157,8 +157,10 @@ static char *describe_cause(const Run *run, ProbeCause cause) {
     if (writes->requests == 0)
         return g_strdup("the storage's own latency. No local disk is beneath it, so its other users cannot be seen.");
     return g_strdup_printf(
-        "the device's own latency: %s takes %.2f ms of the %.2f ms for a write, with no cap or other load in "
-        "the way. \"slicectl doctor\" looks for power saving and contention in the kernel.",
+        "%s: %s takes %.2f ms of the %.2f ms for a write. \"slicectl doctor\" looks for power saving and "
+        "contention in the kernel.",
+        probe_share_of_disk(probe) < 0.5 ? "latency above the disk, in the file system, a stacked device or the CPU"
+                                         : "the device's own latency",
         run->busiest->name, writes->waited / writes->requests * 1000, probe->seconds / probe->writes * 1000);
 }
 
@@ -225,6 +227,7 @@ int verb_probe(const Invocation *invocation) {
     if (!directory || !g_file_test(directory, G_FILE_TEST_IS_DIR))
         return give_up(EXIT_FAILURE, "%s: %s", invocation->arguments[0], g_strerror(directory ? ENOTDIR : errno));
 
+    run.probe.minimum_bps = (double)minimum;
     inventory_take(&run.inventory);
     run.location = stack_locate(directory);
     FOREACH (Disk, disk, run.inventory.disks)

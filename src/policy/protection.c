@@ -18,7 +18,7 @@ Protection protection_effective(const GArray *levels, KeyId key) {
 
     for (size_t i = 0; levels && i < levels->len; i++) {
         const MemoryLevel *level = &g_array_index(levels, MemoryLevel, i);
-        uint64_t value = key == KEY_MEMORY_MIN ? level->min : level->low;
+        uint64_t value = memory_level_value(level, key);
 
         if (i == 0)
             protection.effective = value;

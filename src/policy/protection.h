@@ -10,6 +10,10 @@ typedef struct MemoryLevel {
     uint64_t min, low, max;
 } MemoryLevel;
 
+static inline uint64_t memory_level_value(const MemoryLevel *level, KeyId key) {
+    return key == KEY_MEMORY_MIN ? level->min : level->low;
+}
+
 /* An array of MemoryLevel: a slice, then its ancestors below the root. */
 GArray *memory_levels_new(void);
 

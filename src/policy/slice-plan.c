@@ -35,13 +35,16 @@ static bool adopt_foreign_spelling(Target *wanted, const SliceFacts *facts, cons
     return true;
 }
 
+uint64_t bfq_weight(uint64_t weight) {
+    return weight <= 100 ? weight : 100 + (weight - 100) * 900 / 9900;
+}
+
 bool slice_key_holds(const Host *host, KeyId key, const Target *wanted, const Target *kernel) {
     if (key != KEY_IO_WEIGHT || host_key_home(host, key) != HOME_V1)
         return target_satisfied(key, wanted, kernel);
 
-    /* systemd scales it twice: to v1's range, and then what lies above 100 to BFQ's. */
-    uint64_t weight = CLAMP(wanted->number * 5, 10, 1000);
-    return kernel->number == (weight <= 100 ? weight : 100 + (weight - 100) * 900 / 9900);
+    /* systemd scales it to v1's range first. */
+    return kernel->number == bfq_weight(CLAMP(wanted->number * 5, 10, 1000));
 }
 
 static bool has_drifted(KeyId key, const Target *wanted, const SliceFacts *facts, const Host *host) {
@@ -49,6 +52,10 @@ static bool has_drifted(KeyId key, const Target *wanted, const SliceFacts *facts
 
     if (fact->presence != KERNEL_PRESENT)
         return fact->presence == KERNEL_ABSENT && facts->active && facts->cgroup;
+    /* BFQ has been loaded since we wrote the weight. */
+    if (key == KEY_IO_WEIGHT && host_key_is_direct(host, key) && facts->bfq_weight > 0 &&
+        facts->bfq_weight != bfq_weight(wanted->number))
+        return true;
     if (key != KEY_IO_DEVICE_WEIGHT)
         return !slice_key_holds(host, key, wanted, &fact->kernel);
 

@@ -85,6 +85,9 @@ void slice_plan(const SliceInput *input, const SliceFacts *facts, bool may_start
 void slice_plan_clear(SlicePlan *plan);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SlicePlan, slice_plan_clear)
 
+/* What systemd makes of a weight for BFQ, whose range ends at 1000. */
+uint64_t bfq_weight(uint64_t weight);
+
 /* Whether the kernel holds what is wanted, on whichever hierarchy the key is. */
 bool slice_key_holds(const Host *host, KeyId key, const Target *wanted, const Target *kernel);
 

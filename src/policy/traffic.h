@@ -23,3 +23,8 @@ static inline double traffic_requests(Traffic traffic) {
 static inline double traffic_bytes(Traffic traffic) {
     return traffic.reads.bytes + traffic.writes.bytes;
 }
+
+/* How many requests were in the disk or in its scheduler, on average. */
+static inline double traffic_depth(Traffic traffic) {
+    return (traffic.reads.waited + traffic.writes.waited) / traffic.seconds;
+}

@@ -140,8 +140,18 @@ static bool booted_by_systemd_boot(void) {
     return name && g_str_has_prefix(name, "systemd-boot");
 }
 
-const BootLoader *boot_loader_detect(void) {
+/* GRUB may be installed and unused. It always passes this argument, but so does syslinux. */
+static bool booted_by_grub(void) {
     g_autofree char *line = attribute_read("/proc", "cmdline");
+
+    FOREACH_STRING (path, STRINGS("/boot/extlinux/extlinux.conf", "/boot/extlinux.conf", "/extlinux.conf",
+                                  "/boot/syslinux/syslinux.cfg"))
+        if (file_exists(path))
+            return false;
+    return line && strstr(line, "BOOT_IMAGE=");
+}
+
+const BootLoader *boot_loader_detect(void) {
     g_autofree char *update_grub = program_find("update-grub"), *grubby = program_find("grubby");
 
     if (file_exists("/run/systemd/container"))
@@ -150,10 +160,9 @@ const BootLoader *boot_loader_detect(void) {
         return &ostree;
     if (booted_by_systemd_boot())
         return &systemd_boot;
-    /* GRUB may be installed and unused. It always passes this argument. */
-    if (line && strstr(line, "BOOT_IMAGE=") && update_grub && file_exists("/boot/grub/grub.cfg"))
+    if (booted_by_grub() && update_grub && file_exists("/boot/grub/grub.cfg"))
         return &grub_loader;
     if (raspberry_pi_file())
         return &raspberry_pi;
-    return line && strstr(line, "BOOT_IMAGE=") && grubby ? &grubby_loader : &other;
+    return booted_by_grub() && grubby ? &grubby_loader : &other;
 }

@@ -70,6 +70,15 @@ const char *cgroup_unit(const char *cgroup) {
     return name + (*name == '_');
 }
 
+bool cgroup_is_system_unit(const char *cgroup) {
+    g_auto(GStrv) names = text_split(cgroup, "/");
+
+    for (size_t i = 0; names[i]; i++)
+        if (!g_str_has_suffix(names[i], ".slice"))
+            return !names[i + 1] && strchr(names[i], '.');
+    return true;
+}
+
 char *cgroup_of_process(const char *pid) {
     g_autofree char *directory = g_build_filename("/proc", pid, NULL), *text = attribute_read(directory, "cgroup");
     g_auto(GStrv) lines = text_split(text, "\n");

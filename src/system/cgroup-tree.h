@@ -19,5 +19,8 @@ bool cgroup_is_populated(const char *directory);
 /* The unit's name: the last component, without systemd's escape. */
 const char *cgroup_unit(const char *cgroup);
 
+/* Whether it is one of the system manager's units, and no part of a container or of a user's manager. */
+bool cgroup_is_system_unit(const char *cgroup);
+
 /* Where systemd has a process; "self" is one too. NULL if there is no such process. */
 char *cgroup_of_process(const char *pid);

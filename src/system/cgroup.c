@@ -173,7 +173,7 @@ GArray *cgroup_memory_levels(const Host *host, const char *cgroup) {
 
 static void observe_directory(const char *slice, const char *directory, SliceFacts *facts) {
     g_autofree char *below = attribute_read(directory, "cgroup.subtree_control");
-    g_autofree char *bfq = attribute_read(directory, "io.bfq.weight");
+    g_autofree char *bfq = attribute_read(directory, BFQ_WEIGHT_FILE);
 
     text_find_number(bfq, "default", &facts->bfq_weight);
     facts->populated = streq(slice, ROOT_SLICE) || cgroup_is_populated(directory);
@@ -246,10 +246,21 @@ int cgroup_write_device(const Host *host, const char *slice, KeyId key, dev_t de
     return write_key(host, slice, key, line);
 }
 
+static int write_weight(const Host *host, const char *slice, uint64_t weight) {
+    g_autofree char *line = g_strdup_printf("default %" PRIu64 "\n", weight);
+    g_autofree char *bfq_line = g_strdup_printf("%" PRIu64 "\n", bfq_weight(weight));
+    g_autofree char *directory = find_controlled(host, slice, CONTROLLER_IO);
+
+    /* The file is there only while BFQ is loaded. */
+    if (directory)
+        attribute_write(directory, BFQ_WEIGHT_FILE, bfq_line);
+    return write_key(host, slice, KEY_IO_WEIGHT, line);
+}
+
 int cgroup_write_number(const Host *host, const char *slice, KeyId key, uint64_t number) {
-    g_autofree char *line =
-        key == KEY_IO_WEIGHT  ? g_strdup_printf("default %" PRIu64 "\n", number == UNLIMITED ? DEFAULT_WEIGHT : number)
-        : number == UNLIMITED ? g_strdup("max\n")
-                              : g_strdup_printf("%" PRIu64 "\n", number);
+    if (key == KEY_IO_WEIGHT)
+        return write_weight(host, slice, number == UNLIMITED ? DEFAULT_WEIGHT : number);
+
+    g_autofree char *line = number == UNLIMITED ? g_strdup("max\n") : g_strdup_printf("%" PRIu64 "\n", number);
     return write_key(host, slice, key, line);
 }

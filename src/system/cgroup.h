@@ -5,6 +5,7 @@
 #include "policy/slice-plan.h"
 
 #define DEFAULT_WEIGHT UINT64_C(100)
+#define BFQ_WEIGHT_FILE "io.bfq.weight"
 
 /* The slice's directory below a hierarchy's mount. Returns whether it exists; if not, the path is where it would
  * appear. */

@@ -62,13 +62,14 @@ static int put_drop_in(const ArgumentEdit *edit, char **error) {
         g_strdup_printf("# sliced, format 1: written by \"slicectl migrate\".\n"
                         "# To undo: \"slicectl migrate --undo\", or remove this file and run update-grub.\n"
                         "sliced_removed=%s\nsliced_added=%s\n%s",
-                        removed, added, filter_script);
+                        removed, added, argument_edit_is_empty(edit) ? "" : filter_script);
 
     int r = file_replace(DROP_IN, text, DURABLE);
     return r < 0 ? fail(error, r, "cannot write " DROP_IN ": %s", g_strerror(-r)) : 0;
 }
 
-/* It replaces the menu in one step, and only if that has passed its syntax check. */
+/* It replaces the menu in one step, and only if that has passed its syntax check. The locale stays the caller's:
+ * GRUB_DEFAULT can name a translated title. */
 static int update_menu(char **error) {
     g_autofree char *program = program_find("update-grub");
     return program_run(STRINGS(program), 0, NULL, error);

@@ -97,37 +97,65 @@ static int update(const char *kernel, const ArgumentEdit *edit, char **error) {
     return argument_edit_is_empty(edit) ? 0 : program_run((const char *const *)command->pdata, 0, NULL, error);
 }
 
-/* An entry that never had a removed argument does not get it, and one that always had an added one keeps it. */
-static int undo_exceptions(const char *kernel, const char *old_line, const ArgumentEdit *edit, char **error) {
+/* Of the edit's arguments, the entry gets those that it had, and loses the others. */
+static ArgumentEdit edit_back_to(const char *old_line, const ArgumentEdit *edit) {
     g_autoptr(GPtrArray) old = arguments_split(old_line);
-    g_auto(ArgumentEdit) exceptions = argument_edit_new();
+    ArgumentEdit back = argument_edit_new();
+    const GPtrArray *lists[] = {edit->removed, edit->added};
 
-    FOREACH (const char, argument, edit->removed)
-        if (!strings_contain(old, argument))
-            g_ptr_array_add(exceptions.removed, g_strdup(argument));
-    FOREACH (const char, argument, edit->added)
-        if (strings_contain(old, argument))
-            g_ptr_array_add(exceptions.added, g_strdup(argument));
-    return update(kernel, &exceptions, error);
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++)
+        FOREACH (const char, argument, lists[i])
+            g_ptr_array_add(strings_contain(old, argument) ? back.added : back.removed, g_strdup(argument));
+    return back;
 }
 
-/* Through ALL, which also reaches the line that later kernels inherit. */
+static int restore(GKeyFile *record, const char *recorded, const char *kernel, const ArgumentEdit *edit, char **error) {
+    g_autofree char *old_line = g_key_file_get_string(record, "Before", recorded, NULL);
+    g_auto(ArgumentEdit) back = edit_back_to(old_line, edit);
+    return old_line ? update(kernel, &back, error) : 0;
+}
+
+/* Kernels that came since, and those to come, follow what was the first entry. */
 static int undo(const ArgumentEdit *edit, char **error) {
     g_autoptr(GKeyFile) record = load_record();
+    g_auto(GStrv) recorded = g_key_file_get_keys(record, "Before", NULL, NULL);
     g_auto(Entries) entries = {0};
-    ArgumentEdit reversed = argument_edit_reversed(edit);
 
-    int r = update("ALL", &reversed, error);
+    if (!recorded || !recorded[0])
+        return fail(error, -EBADMSG, RECORD " lists no boot entry");
+    int r = restore(record, recorded[0], "ALL", edit, error);
     if (r < 0 || (r = list_entries(&entries, error)) < 0)
         return r;
-    FOREACH (const char, kernel, entries.kernels) {
-        g_autofree char *old_line = g_key_file_get_string(record, "Before", kernel, NULL);
-        if (old_line && (r = undo_exceptions(kernel, old_line, edit, error)) < 0)
+    FOREACH (const char, kernel, entries.kernels)
+        if ((r = restore(record, kernel, kernel, edit, error)) < 0)
             return r;
-    }
 
     g_auto(ArgumentEdit) none = argument_edit_new();
     return save_record(record, &none, error);
+}
+
+static bool has_namesake(const GPtrArray *arguments, const char *argument) {
+    size_t length = strcspn(argument, "=");
+
+    FOREACH (const char, other, arguments)
+        if (strcspn(other, "=") == length && strncmp(other, argument, length) == 0)
+            return true;
+    return false;
+}
+
+/* grubby keeps one argument of each name, so it would drop another, now or in the undo. */
+static int check_bystanders(const Entries *entries, const ArgumentEdit *edit, char **error) {
+    FOREACH (const char, line, entries->lines) {
+        g_autoptr(GPtrArray) arguments = arguments_split(line);
+        FOREACH (const char, argument, arguments)
+            if (!strings_contain(edit->removed, argument) && !strings_contain(edit->added, argument) &&
+                (has_namesake(edit->removed, argument) || has_namesake(edit->added, argument)))
+                return fail(
+                    error, -EEXIST,
+                    "grubby would drop %s, which shares its name with an argument to change; edit the entries by hand",
+                    argument);
+    }
+    return 0;
 }
 
 /* The record comes first, so that a crash between two entries can be undone or finished. */
@@ -138,7 +166,7 @@ static int apply(const ArgumentEdit *edit, char **error) {
     int r = list_entries(&before, error);
     FOREACH (const char, kernel, before.kernels)
         g_key_file_set_string(record, "Before", kernel, before.lines->pdata[kernel_index]);
-    if (r < 0 || (r = save_record(record, edit, error)) < 0)
+    if (r < 0 || (r = check_bystanders(&before, edit, error)) < 0 || (r = save_record(record, edit, error)) < 0)
         return r;
 
     if ((r = update("ALL", edit, error)) >= 0)

@@ -3,9 +3,9 @@
 #include "base/files.h"
 #include "base/text.h"
 
-MountTable *mounts_load(void) {
+MountTable *mounts_load_from(const char *file) {
     MountTable *table = mnt_new_table();
-    g_autofree char *path = rooted(MOUNTINFO);
+    g_autofree char *path = rooted(file);
 
     if (!table)
         g_error("out of memory");

@@ -11,7 +11,11 @@ typedef struct libmnt_fs Mount;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(MountTable, mnt_unref_table)
 
 /* Empty if it cannot be read. */
-MountTable *mounts_load(void);
+MountTable *mounts_load_from(const char *file);
+
+static inline MountTable *mounts_load(void) {
+    return mounts_load_from(MOUNTINFO);
+}
 
 /* An array of Mount, which stay the table's. */
 GPtrArray *mounts_list(MountTable *table);

@@ -17,7 +17,7 @@ static void set_alarm(void *seconds) {
 }
 
 int program_run(const char *const *command, unsigned seconds, char **ret_output, char **error) {
-    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "LC_ALL", "C", true);
+    g_auto(GStrv) environment = g_get_environ();
     g_autofree char *output = NULL, *complaints = NULL;
     g_autoptr(GError) failure = NULL;
     int status;

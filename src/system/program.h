@@ -8,6 +8,6 @@
 /* A path to run, or NULL. */
 char *program_find(const char *name);
 
-/* Runs a command in the C locale, and kills it after that many seconds unless they are 0. The error holds what it has
+/* Runs a command, and kills it after that many seconds unless they are 0. The error holds what it has
  * printed. ret_output may be NULL. */
 int program_run(const char *const *command, unsigned seconds, char **ret_output, char **error);

@@ -70,16 +70,16 @@ static void restore_wiped_limits(const Run *run) {
     }
 }
 
-static int write_direct_key(const Run *run, KeyId key, const Target *value) {
+static int write_direct_key(const Run *run, KeyId key, const Target *old, const Target *value) {
     const Host *host = run->input->host;
     const char *slice = run->input->name;
 
     if (!keys[key].per_device)
         return cgroup_write_number(host, slice, key, value->number);
 
-    FOREACH (const DeviceValue, old, run->facts->keys[key].own.devices)
-        if (!target_find_device(value, old->device))
-            cgroup_write_device(host, slice, key, old->device, UNLIMITED);
+    FOREACH (const DeviceValue, device, old->devices)
+        if (!target_find_device(value, device->device))
+            cgroup_write_device(host, slice, key, device->device, UNLIMITED);
 
     int result = 0;
     FOREACH (const DeviceValue, device, value->devices) {
@@ -96,17 +96,21 @@ static int write_direct_keys(const Run *run, char **error) {
     g_autofree char *parent = slice_parent(run->input->name);
 
     for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
-        if (!run->values[key] || !host_key_is_direct(host, key))
+        Action action = run->plan->keys[key].action;
+        const KeyFacts *fact = &run->facts->keys[key];
+        if (action == ACTION_NONE || !host_key_is_direct(host, key))
             continue;
 
         /* Someone else's value was never in the kernel, and nothing of ours would take it out again. */
-        bool leaving = run->plan->keys[key].action == ACTION_WITHDRAW;
+        bool leaving = action == ACTION_WITHDRAW || action == ACTION_DISCARD;
         int r = leaving || host_key_home(host, key) != HOME_V2 ? 0 : controllers_enable_below(host, parent, error);
         if (r < 0)
             return r;
 
+        /* Once set-property has replaced our file, only the kernel knows our devices. */
         Target neutral = target_neutral(key);
-        r = write_direct_key(run, key, leaving ? &neutral : run->values[key]);
+        r = write_direct_key(run, key, fact->own_file || !leaving ? &fact->own : &fact->kernel,
+                             leaving ? &neutral : run->values[key]);
         if (r < 0)
             log_debug("%s: cannot write %s: %s", run->input->name, cgroup_key_file(host, key), g_strerror(-r));
     }
@@ -168,11 +172,10 @@ static int run_steps(Run *run, char **error) {
         if (r < 0)
             return r;
         restore_wiped_limits(run);
-        r = write_direct_keys(run, error);
-        if (r < 0)
-            return r;
     }
-    r = finish_keys(run, error);
+    r = write_direct_keys(run, error);
+    if (r >= 0)
+        r = finish_keys(run, error);
     if (r >= 0)
         r = change_anchor(run, error);
 

@@ -16,6 +16,7 @@ typedef struct Walk {
     GPtrArray *layers; /* of dictionaries */
     GString *chain;
     char *unattributed;
+    const char *anonymous;
     const char *reason;
     char *message;
 } Walk;
@@ -56,6 +57,19 @@ static void walk_members(Walk *walk, const char *directory, unsigned depth) {
     g_string_append(walk->chain, names->len > 1 ? ")" : "");
 }
 
+/* These issue requests of their own, from a kernel thread. */
+static const char *anonymous_layer(const char *sysfs) {
+    g_autofree char *level = attribute_read(sysfs, "md/level"), *uuid = attribute_read(sysfs, "dm/uuid");
+
+    if (string_in(level, STRINGS("raid4", "raid5", "raid6")))
+        return "parity RAID";
+    if (uuid && (g_str_has_prefix(uuid, "CRYPT-INTEGRITY-") || g_str_has_prefix(uuid, "CRYPT-SUBDEV-")))
+        return "dm-integrity";
+    if (g_str_has_prefix(path_name(sysfs), "bcache"))
+        return "bcache";
+    return g_str_has_prefix(path_name(sysfs), "drbd") ? "DRBD" : NULL;
+}
+
 static void add_layer(Walk *walk, const char *sysfs, const char *name, const char *number) {
     Dict layer = DICT_INIT;
     dev_t device = 0;
@@ -63,8 +77,9 @@ static void add_layer(Walk *walk, const char *sysfs, const char *name, const cha
     parse_device_number(number ? number : "", &device);
     dict_put_string(&layer, "name", name);
     dict_put_number(&layer, "number", device);
-    dict_put_string(&layer, "sysfs", sysfs);
     g_ptr_array_add(walk->layers, dict_end(&layer));
+    if (!walk->anonymous)
+        walk->anonymous = anonymous_layer(sysfs);
 }
 
 static void walk_block(Walk *walk, const char *link, unsigned depth) {
@@ -240,6 +255,7 @@ static GVariant *conclude(const Walk *walk) {
     dict_put_string(&location, "chain", walk->chain->str);
     dict_put_list(&location, "layers", walk->layers);
     dict_put_boolean(&location, "stacked", walk->layers->len > 0);
+    dict_put_string(&location, "anonymous", walk->anonymous);
     dict_put_string(&location, "journal", find_journal(walk));
     dict_put_string(&location, "unattributed", walk->unattributed);
     return dict_end(&location);

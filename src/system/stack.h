@@ -8,8 +8,9 @@
 /* Never fails, but hangs on a dead mount. The dictionary holds:
  *   disks         aa{sv}: name, number and instance of each; a disk that came back has lost its limits
  *   chain         the way down, for people
- *   layers        aa{sv}: name, number and sysfs of each device-mapper or md device on the way
+ *   layers        aa{sv}: name and number of each device-mapper or md device on the way
  *   stacked       whether there is one
+ *   anonymous     what kind of layer on the way issues requests without their cgroup, or ""
  *   journal       the mount point of an ext4 file system with an ordered journal on one of the disks, or ""
  *   unattributed  the path's file system if it does not charge buffered writes to cgroups, or ""
  *   reason        "" if there are disks; otherwise a token, with a message */

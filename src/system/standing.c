@@ -54,7 +54,7 @@ static uint64_t weigh_rivals(const char *root, const char *cgroup, const char *f
 GVariant *standing_share(const Host *host, const char *cgroup, dev_t device, bool bfq) {
     const char *root = cgroup_key_root(host, KEY_IO_WEIGHT), *group = "/";
     const char *file =
-        bfq && host->homes[CONTROLLER_IO] == HOME_V2 ? "io.bfq.weight" : cgroup_key_file(host, KEY_IO_WEIGHT);
+        bfq && host->homes[CONTROLLER_IO] == HOME_V2 ? BFQ_WEIGHT_FILE : cgroup_key_file(host, KEY_IO_WEIGHT);
     g_autoptr(GPtrArray) lineage = root ? cgroup_lineage(cgroup) : NULL, levels = dict_list_new();
     double fraction = 1;
 

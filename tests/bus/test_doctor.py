@@ -73,9 +73,13 @@ def count(host, path, template):
     repeat(host, lambda: kernel.store(host.path(path), template(time.monotonic() - start)))
 
 
-def load(host, vrate, busy, iops=1000):
-    count(host, f"{host.sda.syspath}/stat", lambda t: f"{t * iops:.0f} 0 0 0 0 0 0 0 0 {t * busy * 1000:.0f} 0")
-    count(host, f"{CGROUPS}/io.stat", lambda t: f"7:0 8:0 rbytes=9 cost.vrate={vrate} cost.usage={t * vrate * 1e4:.0f}")
+def load(host, vrate, busy, used=1):
+    count(host, f"{host.sda.syspath}/stat", lambda t: f"{t * used * 1000:.0f} 0 0 0 0 0 0 0 0 {t * busy * 1000:.0f} 0")
+    count(
+        host,
+        f"{CGROUPS}/io.stat",
+        lambda t: f"7:0 8:0 rbytes=9 cost.vrate={vrate} cost.usage={t * used * vrate * 1e4:.0f}",
+    )
 
 
 def burn(host, unit, user, system):
@@ -189,6 +193,15 @@ FAULTS = [
         "init.scope",
         "cgroup_disable",
     ),
+    ("system-time", "note", lambda h: burn(h, "proxy.service", 0.2, 0.4), "system mode", "perf record"),
+    ("kernel-old", "note", lambda h: h.write("/proc/sys/kernel/osrelease", "5.14.0-427.el9.x86_64"), "5.14", "5.15"),
+    (
+        "limited-by-ancestor",
+        "note",
+        lambda h: run_in(h, r"workload.slice/workload-a\x2db.slice/a.service", memory__low=GIB),
+        "low of 0",
+        r"set 'workload-a\x2db.slice' ",
+    ),
     ("reboot-pending", "warning", lambda h: h.write("/run/sliced/reboot-pending", ""), "reboot-pending", "reboot"),
     ("boot-argument-stale", "warning", lambda h: h.write("/proc/cmdline", V1), V1, "migrate"),
     ("kernel-old", "warning", lambda h: h.write("/proc/sys/kernel/osrelease", "5.4.0-9"), "5.4.0", "5.15"),
@@ -253,8 +266,14 @@ FAULTS = [
     ("vrate-at-floor", "warning", lambda h: load(h, 80, 1), "stays at 80%", "calibrate"),
     ("vrate-at-ceiling", "note", lambda h: load(h, 95, 0.05), "stays at 95%", "calibrate"),
     ("stacked", "note", lambda h: stack(h, "md0", {"md/level": "raid1"}), "md0 > sda", "verify /data"),
-    ("stack-loses-owner", "warning", lambda h: stack(h, "md0", {"md/level": "raid5"}), "md0 > sda", "/data 50M"),
-    ("stack-loses-owner", "warning", lambda h: stack(h, "dm-0", {"dm/uuid": "CRYPT-INTEGRITY-a"}), "dm-0", "/data 50M"),
+    ("stack-loses-owner", "warning", lambda h: stack(h, "md0", {"md/level": "raid5"}), "md0 > sda", "plain disk"),
+    (
+        "stack-loses-owner",
+        "warning",
+        lambda h: stack(h, "dm-0", {"dm/uuid": "CRYPT-INTEGRITY-a"}),
+        "dm-0",
+        "plain disk",
+    ),
     (
         "buffered-writes-escape",
         "warning",
@@ -333,7 +352,7 @@ FAULTS = [
         "warning",
         lambda h: burn(h, "log.service", 0.1, 0.9),
         "system mode",
-        "-G 'system.slice/log.service'",
+        "-G system.slice/log.service ",
     ),
 ]
 
@@ -383,6 +402,7 @@ def test_a_host_that_comes_close_to_each_fault_has_no_finding(healthy):
     run_in(host, "workload.slice/postgresql@15.service", memory__low=4 * GIB)
     run_in(host, "workload.slice/docker-abc.scope", memory__low=2 * GIB)
     run_in(host, "hostcritical.slice/systemd-oomd.service")
+    run_in(host, "user.slice/user@1000.service/app.slice/a.service", memory__low=GIB)
     ssh(host, "sshd", "sshd-session")
 
     host.write(f"{CPU}/cpufreq/scaling_governor", "powersave\n")
@@ -396,6 +416,6 @@ def test_a_host_that_comes_close_to_each_fault_has_no_finding(healthy):
     assert doctor(host) == []
 
 
-def test_an_idle_disk_may_rest_at_its_floor(healthy):
-    load(healthy, 80, 0, iops=0)
+def test_a_lightly_used_disk_may_rest_at_its_floor(healthy):
+    load(healthy, 80, 0.1, used=0.1)
     assert doctor(healthy) == []

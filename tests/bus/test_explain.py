@@ -56,6 +56,12 @@ def test_protection_is_own_shared_limited_or_out_of_reach(host, db):
     assert (shared["effective"], shared["set-by"], shared["shared"]) == (6 * GIB, "workload.slice", True)
     assert protection(host.json("explain", "backup"))["reason"] == "not-set"
 
+    host.kernel.make_cgroup(host.kernel.cgroup("workload-a.slice") / "a.service")
+    host.write("/sys/fs/cgroup/workload.slice/workload-a.slice/a.service/memory.low", f"{GIB}\n")
+    host.write("/sys/fs/cgroup/workload.slice/workload-a.slice/a.service/memory.max", f"{2 * GIB}\n")
+    passed_down = protection(host.json("explain", "a"))
+    assert (passed_down["effective"], passed_down["set-by"]) == (2 * GIB, "workload.slice")
+
     host.write("/sys/fs/cgroup/system.slice/backup.service/memory.low", f"{GIB}\n")
     void = protection(host.json("explain", "backup"))
     assert (void["enforced-by"], void["reason"]) == ("none", "limited-by-ancestor") and "system.slice" in void[

@@ -85,6 +85,11 @@ def test_a_unified_host_needs_nothing(host):
     loaders.install_grub(host, normally="quiet")
     assert "nothing to change" in host.slicectl("migrate").stdout
 
+    # Unless its next boot is to be v1 again.
+    loaders.install_grub(host)
+    host.add_service("db.service", "MemoryMax=2G\n")
+    assert "db.service would lose" in host.slicectl("migrate", "--io-memory-only", "--yes", status=1).stdout
+
 
 ENTRIES = {"/boot/vmlinuz-6": f"ro {V1} quiet", "/boot/vmlinuz-5": "ro rescue", "/boot/vmlinuz-4": f"ro {V2}"}
 
@@ -104,6 +109,20 @@ def test_a_failure_of_grubby_between_entries_is_taken_back(host):
     host.write("/broken", "")
     assert "No space left" in host.slicectl("migrate", "--yes", status=1).stderr
     assert grubby_entries(host) == before
+
+
+def test_grubby_is_not_let_drop_a_namesake(host):
+    loaders.install_grubby(host, {"/boot/vmlinuz": "cgroup_disable=memory cgroup_disable=rdma"})
+    assert "would drop cgroup_disable=rdma" in host.slicectl("migrate", "--yes", status=1).stderr
+    assert grubby_entries(host) == {"/boot/vmlinuz": ["cgroup_disable=memory", "cgroup_disable=rdma"]}
+
+
+@pytest.mark.parametrize("route", [(), ("--io-memory-only",)])
+def test_a_mount_that_would_stop_the_boot_needs_force(host, route):
+    loaders.install_grub(host)
+    host.write("/etc/fstab", "cgroup /cgroup/memory cgroup memory 0 0\n")
+    assert "and with it the boot" in host.slicectl("migrate", "--yes", *route, status=1).stdout
+    assert not host.path(DROP_IN).exists()
 
 
 EFI_VARIABLE = "/sys/firmware/efi/efivars/LoaderInfo-4a67b082-0a4c-41cf-b6c7-440b29bb8c4f"
@@ -159,7 +178,7 @@ def test_what_would_break_is_listed(host):
     host.add_service("old.service", "MemoryLimit=1G\nBlockIODeviceWeight=/dev/sda 1000\nCPUShares=512\n")
     host.add_service("new.service", "MemoryMax=1G\nExecStart=cat /sys/fs/cgroup/memory.stat\n")
     host.write("/etc/systemd/system/agent.service.d/a.conf", "[Service]\nExecStart=cat /sys/fs/cgroup/memory/tasks\n")
-    host.write("/etc/fstab", "#none /old cgroup defaults\nnone /cgroup cgroup cpuset 0 0\n")
+    host.write("/etc/fstab", "#none /old cgroup defaults\nnone /cgroup cgroup cpuset,nofail 0 0\n")
     host.kernel.mount("/dev/cpuset", "cgroup", "0:9", "rw,cpuset")
     for cgroup in ("memory/lxc", "blkio/lxc", "memory/system.slice"):
         host.path(f"/sys/fs/cgroup/{cgroup}").mkdir(exist_ok=True)

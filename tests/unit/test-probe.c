@@ -3,34 +3,35 @@
 #include "policy/probe.h"
 #include "support.h"
 
-/* A second in which the probe has made 100 writes. */
+/* A second in which the probe has made 100 writes, and should have made 150. */
 typedef struct CauseCase {
     ProbeCause expected;
     double cap_iops, iocost_iops;
-    double other_requests, other_bytes;
     double waited;
+    Flow others;
 } CauseCase;
 
 static const CauseCase cause_cases[] = {
-    {CAUSE_DEVICE, INFINITY, INFINITY, .waited = 0.9},
-    {CAUSE_CAP, 105, INFINITY},
-    {CAUSE_CAP, 105, INFINITY, .other_requests = 900},
-    {CAUSE_DEVICE, 200, INFINITY, .waited = 0.9},
-    {CAUSE_CONTENTION, 200, INFINITY, .other_requests = 900},
-    {CAUSE_CONTENTION, INFINITY, INFINITY, .other_requests = 10, .other_bytes = 10e6},
-    {CAUSE_DEVICE, INFINITY, INFINITY, .other_requests = 10, .other_bytes = 40960},
-    {CAUSE_IOCOST, INFINITY, 105, .waited = 0.1},
-    {CAUSE_DEVICE, INFINITY, 105, .waited = 0.9},
+    {CAUSE_DEVICE, INFINITY, INFINITY, 0.9},
+    {CAUSE_CAP, 105, INFINITY, 0.1},
+    {CAUSE_CAP, 149, INFINITY, 0.1, {.requests = 900}},
+    {CAUSE_DEVICE, 200, INFINITY, 0.9},
+    {CAUSE_CONTENTION, 200, INFINITY, 0.9, {.requests = 900, .waited = 9}},
+    {CAUSE_CONTENTION, INFINITY, INFINITY, 0.1, {.requests = 10, .bytes = 10e6}},
+    {CAUSE_DEVICE, INFINITY, INFINITY, 0.9, {.requests = 60, .waited = 0.5}},
+    {CAUSE_DEVICE, INFINITY, INFINITY, 0.1, {.requests = 10, .bytes = 40960}},
+    {CAUSE_IOCOST, INFINITY, 105, 0.1},
+    {CAUSE_DEVICE, INFINITY, 105, 0.9},
 };
 
 static void test_cause(const void *data) {
     const CauseCase *c = data;
     Probe probe = {1,
                    100,
+                   150 * PROBE_BLOCK,
                    c->cap_iops * PROBE_BLOCK,
                    c->iocost_iops * PROBE_BLOCK,
-                   {.reads = {.requests = c->other_requests, .bytes = c->other_bytes},
-                    .writes = {.requests = 100, .bytes = 100 * PROBE_BLOCK, .waited = c->waited}}};
+                   {1, c->others, {.requests = 100, .bytes = 100 * PROBE_BLOCK, .waited = c->waited}}};
 
     g_assert_cmpint(probe_cause(&probe), ==, c->expected);
 }

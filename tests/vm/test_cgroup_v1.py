@@ -2,7 +2,7 @@
 
 import pytest
 
-from lab import CappedDisk, PlainDisk, fio, product, writes
+from lab import CappedDisk, PlainDisk, fio, product
 from lab.product import CGROUP, await_cgroup_file, cgroup_file, query, setting
 
 MIB = 1 << 20
@@ -15,10 +15,16 @@ def states(guest, slice):
     return {entry["key"]: (entry["state"], entry["reason"]) for entry in settings}
 
 
-def seconds_to_write(guest, mebibytes, flags):
-    write = f"dd if=/dev/zero of=/mnt/data/file bs=1M count={mebibytes} {flags}"
+def seconds_to_write(guest, mebibytes):
+    write = f"dd if=/dev/zero of=/mnt/data/file bs=1M count={mebibytes} oflag=direct"
     report = guest.run(f"systemd-run -qP --slice=backup.slice {write}; rm /mnt/data/file", timeout=120).stderr
     return float(report.split("copied, ")[1].split()[0])
+
+
+def seconds_to_flush(guest, mebibytes):
+    """By the kernel's own threads. A writer that calls fsync() does the I/O itself, and is capped even on v1."""
+    guest.run(f"sync; systemd-run -qP --slice=backup.slice dd if=/dev/zero of=/mnt/data/file bs=1M count={mebibytes}")
+    return float(guest.run("TIMEFORMAT=%R; time sync; rm /mnt/data/file", timeout=120).stderr)
 
 
 @pytest.mark.parametrize(
@@ -35,7 +41,9 @@ def test_v1_gets_what_it_can_enforce(boot, mode, arguments):
 
     status = query(guest, "status")
     assert (status["State"], status["CgroupMode"], status["IOController"]) == ("degraded", mode, "v1")
-    assert states(guest, "workload") == dict.fromkeys(("IOWeight", "MemoryLow"), ("unsupported", "cgroup-v1"))
+    assert states(guest, "workload")["IOWeight"] == ("unsupported", "cgroup-v1")
+    # Debian's 6.12 has no v1 memory controller, so on a hybrid host memory is on v2.
+    assert (states(guest, "workload")["MemoryLow"][0] == "enforced") == (status["MemoryController"] == "v2")
     assert product.disk_report(guest, "vda")["Reason"] == "cgroup-v1"
     assert "degraded: cgroup-v1" in guest.run("systemctl status sliced").stdout
 
@@ -45,11 +53,10 @@ def test_v1_gets_what_it_can_enforce(boot, mode, arguments):
     guest.run(f"slicectl set backup {caps} CPUWeight=33 CPUQuota=150%")
     enforced = dict.fromkeys(("IOReadIOPSMax", "CPUWeight", "CPUQuota"), ("enforced", ""))
     assert states(guest, "backup") == enforced | {"IOWriteBandwidthMax": ("enforced", "buffered-writes-escape")}
-    assert seconds_to_write(guest, 8, "oflag=direct") > 3
+    assert seconds_to_write(guest, 8) > 3
     assert fio.alone(guest, node, "backup.slice", seconds=2, ramp=1).iops < 100
     assert len(query(guest, "explain backup /mnt/data")["Caps"]) == 2
 
-    # Debian's 6.12 has no v1 memory controller.
     if status["MemoryController"] == "v1":
         guest.run("slicectl set backup MemoryMax=200M")
         assert cgroup_file(guest, "memory/backup.slice/memory.limit_in_bytes") == str(200 * MIB)
@@ -83,16 +90,18 @@ def test_hybrid_with_io_and_memory_free(boot):
     guest.mount(node)
     guest.run("slicectl set backup IOWriteBandwidthMax='/mnt/data 2MiB'")
     guest.run("systemctl daemon-reload; systemctl daemon-reexec")
-    assert seconds_to_write(guest, 12, "conv=fsync") > 4
+    assert seconds_to_flush(guest, 12) > 4
 
     guest.run(
         f"echo 7 >{CGROUP}/unified/workload.slice/io.weight; systemctl stop high.slice; systemctl start high.slice"
     )
     await_cgroup_file(guest, "unified/workload.slice/io.weight", "default 500")
     await_cgroup_file(guest, "unified/high.slice/io.weight", "default 200")
-    guest.run("systemctl set-property --runtime low.slice IOWeight=9")
-    await_cgroup_file(guest, "unified/low.slice/io.weight", "default 100")
-    guest.wait_for("slicectl slices low | grep 'cannot apply'")
+    guest.run(f"slicectl set-disk --runtime {node} Scheduler=bfq")
+    await_cgroup_file(guest, "unified/workload.slice/io.bfq.weight", "default 136")
+    guest.run("systemctl set-property --runtime high.slice IOWeight=9")
+    await_cgroup_file(guest, "unified/high.slice/io.weight", "default 100")
+    guest.wait_for("slicectl slices high | grep 'cannot apply'")
     guest.run("slicectl reset backup")
     assert not cgroup_file(guest, "unified/backup.slice/io.max")
 
@@ -113,7 +122,7 @@ def test_migrate_through_grub_and_back(boot):
     guest.reboot()
     booted_with, menu = guest.read("/proc/cmdline"), guest.read("/boot/grub/grub.cfg")
     assert booted_with.startswith("BOOT_IMAGE=") and query(guest, "status")["CgroupMode"] == "hybrid"
-    assert seconds_to_write(guest, 100, "conv=fsync") < 7
+    assert seconds_to_flush(guest, 60) < 4
 
     guest.run("slicectl migrate --yes", timeout=300)
     assert "A reboot is pending" in guest.run("slicectl status", check=False).stdout
@@ -122,9 +131,7 @@ def test_migrate_through_grub_and_back(boot):
     assert (status["State"], status["CgroupMode"]) == ("active", "unified")
     assert set(booted_with.split()) - set(guest.read("/proc/cmdline").split()) == set(V1.split())
     assert "nothing to change.\n" in guest.run("slicectl migrate").stdout
-    writes.start_writer(guest, "backup.slice", "/mnt/data/file")
-    assert 5 * MIB < writes.device_rate(guest, guest.device(disk)) < 12 * MIB
-    writes.stop_writer(guest, "/mnt/data/file")
+    assert seconds_to_flush(guest, 60) > 5
 
     guest.run("slicectl migrate --undo --yes", timeout=300)
     assert guest.read("/boot/grub/grub.cfg") == menu
@@ -135,7 +142,7 @@ def test_migrate_through_grub_and_back(boot):
     guest.reboot()
     status = query(guest, "status")
     assert (status["State"], status["CgroupMode"], status["IOController"]) == ("active", "hybrid", "v2")
-    assert seconds_to_write(guest, 50, "conv=fsync") > 4
+    assert seconds_to_flush(guest, 60) > 5
 
 
 @pytest.mark.slow

@@ -39,7 +39,8 @@ def test_the_doctor_from_a_bare_host_to_a_healthy_one(boot):
 
     start(guest, "logger", ["python3", "-c", LOGGER])
     guest.wait_for("test -s /tmp/log")
-    assert warnings(guest)["system-time"]["subject"] == "test-logger.service"
+    found = {(finding["reason"], finding["subject"]) for finding in as_alice(guest, "doctor")["Findings"]}
+    assert ("system-time", "test-logger.service") in found
     guest.run("systemctl stop test-logger")
 
     guest.run("""ssh-keygen -qN '' -f /root/key && mkdir -p /root/.ssh && cp /root/key.pub /root/.ssh/authorized_keys
@@ -117,9 +118,9 @@ def test_probe_tells_the_other_causes_apart(host):
     node = mount_for_all(host, SeekingDisk("slow"))
     assert probe(host, "--min=50M")["Cause"] == "device"
 
-    host.run(
-        f"slicectl set-disk {node} CostModel='rbps=9000000 rseqiops=30 rrandiops=30 wbps=9000000 wseqiops=30 wrandiops=30' CostQoS='min=100 max=100 rpct=1 rlat=1 wpct=1 wlat=25000'"
-    )
+    model = "rbps=9000000 rseqiops=30 rrandiops=30 wbps=9000000 wseqiops=30 wrandiops=30"
+    # A target that every write misses, to bring the rate down from where the class profile has left it.
+    host.run(f"slicectl set-disk {node} CostModel='{model}' CostQoS='min=100 max=100 wpct=50 wlat=1'")
     assert probe(host)["Cause"] == "iocost"
 
     host.run(f"slicectl reset-disk {node}")

@@ -5,8 +5,10 @@
 #include "cli/doctor/exam.h"
 #include "system/cgroup-tree.h"
 
-/* Of one CPU. A service that only passes data on is mostly in the kernel too, and harms nobody while it is light. */
+/* Of one CPU. A proxy or a copy is mostly in the kernel too, so only a lopsided and heavy load is a warning. */
 #define NOTEWORTHY_SHARE 0.25
+#define HEAVY_SHARE 0.5
+#define LOPSIDED 3
 
 static double cpu_share(Exam *exam, const char *cgroup, const char *stat, const char *counter) {
     uint64_t usec = 0;
@@ -14,21 +16,33 @@ static double cpu_share(Exam *exam, const char *cgroup, const char *stat, const 
     return exam_rate(exam, cgroup, counter, (double)usec / USEC_PER_SEC);
 }
 
+static bool is_one_job(const char *cgroup, const char *directory) {
+    /* A user's manager holds units, which are looked at themselves. */
+    if (text_matches_any(cgroup, STRINGS("*.service", "*.scope")))
+        return !g_str_has_prefix(cgroup_unit(cgroup), "user@");
+    if (text_matches_any(cgroup, STRINGS("*.slice", "*.service/*", "*.scope/*")))
+        return false;
+
+    /* A container whose runtime makes cgroups without systemd. */
+    g_autoptr(GPtrArray) children = cgroup_children(directory);
+    return children->len == 0;
+}
+
 void watch_system_time(Exam *exam) {
     FOREACH (const char, cgroup, exam->host->cgroup_root ? exam->cgroups : NULL) {
-        const char *unit = cgroup_unit(cgroup);
-        /* A user's manager holds units, which are looked at themselves. */
-        if (!text_matches_any(unit, STRINGS("*.service", "*.scope")) || g_str_has_prefix(unit, "user@"))
+        g_autofree char *directory = g_strconcat(exam->host->cgroup_root, cgroup, NULL);
+        if (!is_one_job(cgroup, directory))
             continue;
 
-        g_autofree char *directory = g_strconcat(exam->host->cgroup_root, cgroup, NULL);
         g_autofree char *stat = attribute_read(directory, "cpu.stat");
         double user = cpu_share(exam, cgroup, stat, "user_usec"), system = cpu_share(exam, cgroup, stat, "system_usec");
         if (system <= user || system < NOTEWORTHY_SHARE)
             continue;
 
+        const char *unit = cgroup_unit(cgroup);
         diagnose(exam, &(Diagnosis){
-                           SEVERITY_WARNING, "system-time", unit,
+                           system >= HEAVY_SHARE && system >= LOPSIDED * user ? SEVERITY_WARNING : SEVERITY_NOTE,
+                           "system-time", unit,
                            say(exam,
                                "%s spends most of its CPU time inside the kernel, where it may hold locks that others' "
                                "I/O needs. A call such as posix_fadvise() for each log line does that.",
@@ -36,6 +50,6 @@ void watch_system_time(Exam *exam) {
                            say(exam, "cpu.stat: %.0f%% of a CPU in system mode, %.0f%% in user mode", system * 100,
                                user * 100),
                            say(exam, "find the call: perf record -a -g -e cpu-clock -G %s -- sleep 10 && perf report",
-                               keep(exam, g_shell_quote(cgroup + 1)))});
+                               shell_word(exam, cgroup + 1))});
     }
 }

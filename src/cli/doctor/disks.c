@@ -9,9 +9,6 @@
 #include "system/cgroup.h"
 #include "system/io-stats.h"
 
-/* An idle disk keeps whatever rate it had last. */
-#define BUSY_IOPS 10
-
 static bool has_weights(GVariant *report, const char *control) {
     return streq(dict_string(report, "WeightControl"), control);
 }
@@ -92,7 +89,6 @@ static void check_iocost(Exam *exam, const Disk *disk, GVariant *report) {
                                     say(exam, "echo 0 >%s, and remove the udev rule or profile that sets it", wbt)});
 }
 
-/* A hard limit idles the disk while a favoured slice's turn is up; a latency target throttles by rules of its own. */
 static void check_other_throttles(Exam *exam, const Disk *disk) {
     FOREACH (const char, cgroup, exam->cgroups) {
         g_autofree char *directory = g_strconcat(exam->host->cgroup_root, cgroup, NULL);
@@ -141,12 +137,14 @@ static void watch_vrate(Exam *exam, const Disk *disk, const CostQos *qos) {
     double busy = exam_rate(exam, disk->name, "busy", traffic.busy);
     double used =
         exam_rate(exam, disk->name, "usage", (double)disk_cost_usage(exam->host, disk->device)) / USEC_PER_SEC;
+    double depth = exam_rate(exam, disk->name, "waited", traffic.reads.waited + traffic.writes.waited);
     bool moves = exam_rate(exam, disk->name, "vrate", (double)vrate) != 0;
     const char *evidence =
         say(exam, "cost.vrate stays at %.0f%% of the model, within min=%.0f max=%.0f, at %.0f IOPS",
             (double)vrate / ONE_PERCENT, (double)qos->min / ONE_PERCENT, (double)qos->max / ONE_PERCENT, iops);
 
-    if (vrate == 0 || moves || iops < BUSY_IOPS)
+    /* Unless something is throttled or waits, the rate rests where the last burst has left it. */
+    if (vrate == 0 || moves || (used < 0.5 * (double)vrate / HUNDRED_PERCENT && depth < 2))
         return;
     if (cost_qos_is_at_floor(qos, vrate))
         diagnose(exam,

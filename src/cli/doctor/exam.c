@@ -57,6 +57,11 @@ const char *say(Exam *exam, const char *format, ...) {
     return keep(exam, text);
 }
 
+const char *shell_word(Exam *exam, const char *name) {
+    bool plain = !name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "@:/._-")];
+    return plain ? name : keep(exam, g_shell_quote(name));
+}
+
 double exam_rate(Exam *exam, const char *subject, const char *counter, double value) {
     g_autofree char *name = g_strjoin("\n", subject, counter, NULL);
     const Reading *first = g_hash_table_lookup(exam->baselines, name), now = {value, now_monotonic()};

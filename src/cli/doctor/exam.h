@@ -35,6 +35,9 @@ const char *say(Exam *exam, const char *format, ...) G_GNUC_PRINTF(2, 3);
 /* Keeps a text as long as the exam. */
 const char *keep(Exam *exam, char *text);
 
+/* A name as one word of a command that is safe to paste. */
+const char *shell_word(Exam *exam, const char *name);
+
 /* Checks that need a rate run twice, a moment apart. The first time this notes a counter and returns 0; the second time
  * it returns the counter's gain a second. */
 double exam_rate(Exam *exam, const char *subject, const char *counter, double value);

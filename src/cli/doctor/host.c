@@ -65,9 +65,10 @@ static void check_cgroup_pressure(Exam *exam, const char *line) {
 static void check_kernel_age(Exam *exam) {
     const char *release = keep(exam, attribute_read("/proc/sys/kernel", "osrelease"));
 
+    /* RHEL keeps the number while it takes over later kernels' code. */
     if (release && strverscmp(release, "5.15") < 0)
         diagnose(exam,
-                 &(Diagnosis){SEVERITY_WARNING, "kernel-old", NULL,
+                 &(Diagnosis){strstr(release, ".el") ? SEVERITY_NOTE : SEVERITY_WARNING, "kernel-old", NULL,
                               "Before Linux 5.15, reclaim can forget which pages were in use, which defeats memory "
                               "protection. Before 5.10, IOCost and swap also isolate less well.",
                               say(exam, "the kernel is %s", release),

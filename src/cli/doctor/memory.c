@@ -4,6 +4,7 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "cli/doctor/exam.h"
+#include "config/value.h"
 #include "system/cgroup-tree.h"
 #include "system/cgroup.h"
 #include "system/stack.h"
@@ -19,9 +20,9 @@ static uint64_t read_protection(const Exam *exam, const char *cgroup, KeyId key)
     return cgroup_read_limit(directory, keys[key].kernel_file, 0);
 }
 
-static const char *command_to_set(Exam *exam, const char *unit, KeyId key, const char *value) {
-    return say(exam, "%s %s %s=%s", g_str_has_suffix(unit, ".slice") ? "slicectl set" : "systemctl set-property", unit,
-               keys[key].name, value);
+static const char *command_to_set(Exam *exam, const char *unit, KeyId key, uint64_t bytes) {
+    return say(exam, "%s %s %s=%s", g_str_has_suffix(unit, ".slice") ? "slicectl set" : "systemctl set-property",
+               shell_word(exam, unit), keys[key].name, keep(exam, value_format_number(key, bytes)));
 }
 
 static void check_void(Exam *exam, const char *cgroup, KeyId key) {
@@ -35,14 +36,19 @@ static void check_void(Exam *exam, const char *cgroup, KeyId key) {
     if (!protection.limited_by || streq(protection.limited_by, unit))
         return;
 
-    diagnose(exam, &(Diagnosis){SEVERITY_WARNING, "limited-by-ancestor", cgroup,
-                                say(exam, "The %s of %s: %s.", keys[key].name, unit,
-                                    keep(exam, protection_explain(&protection, wanted))),
-                                say(exam, "%s has %s of %s; %s has %s of %s", unit, keys[key].kernel_file,
-                                    size(exam, wanted), protection.limited_by,
-                                    keys[protection.limiting_key].kernel_file, size(exam, protection.effective)),
-                                command_to_set(exam, protection.limited_by, protection.limiting_key,
-                                               wanted == UNLIMITED ? "infinity" : keep(exam, format_number(wanted)))});
+    /* The top slice's unclaimed protection may still reach it. */
+    bool uncertain = exam->host->recursive_protection && protection.limiting_key == key &&
+                     memory_level_value(&g_array_index(levels, MemoryLevel, levels->len - 1), key) >= wanted;
+    /* A hard limit is there on purpose. */
+    const char *fix = protection.limiting_key == KEY_MEMORY_MAX
+                          ? command_to_set(exam, unit, key, protection.effective)
+                          : command_to_set(exam, protection.limited_by, key, wanted);
+    const char *cause = keep(exam, protection_explain(&protection, wanted));
+    const char *evidence =
+        say(exam, "%s has %s of %s; %s has %s of %s", unit, keys[key].kernel_file, size(exam, wanted),
+            protection.limited_by, keys[protection.limiting_key].kernel_file, size(exam, protection.effective));
+    diagnose(exam, &(Diagnosis){uncertain ? SEVERITY_NOTE : SEVERITY_WARNING, "limited-by-ancestor", cgroup,
+                                say(exam, "The %s of %s: %s.", keys[key].name, unit, cause), evidence, fix});
 }
 
 /* The parent is "" for the root, where the kernel scales nothing down. */
@@ -70,8 +76,7 @@ static void check_sum(Exam *exam, const char *parent, KeyId key, uint64_t room) 
                                 "protection-overcommitted", parent,
                                 say(exam, "%s adds up to %s, more than the %s of %s.", keys[key].name, size(exam, sum),
                                     size(exam, room), *parent ? cgroup_unit(parent) : "RAM outside huge pages"),
-                                keep(exam, text_join(terms, ", ")),
-                                command_to_set(exam, largest, key, keep(exam, format_number(room - others)))});
+                                keep(exam, text_join(terms, ", ")), command_to_set(exam, largest, key, room - others)});
 }
 
 static void check_protection(Exam *exam) {
@@ -80,8 +85,10 @@ static void check_protection(Exam *exam) {
     for (KeyId key = KEY_MEMORY_MIN; key <= KEY_MEMORY_LOW; key++) {
         check_sum(exam, "", key, host->ram - MIN(host->huge_pages, host->ram));
         FOREACH (const char, cgroup, exam->cgroups) {
-            check_void(exam, cgroup, key);
-            check_sum(exam, cgroup, key, read_protection(exam, cgroup, key));
+            if (cgroup_is_system_unit(cgroup))
+                check_void(exam, cgroup, key);
+            if (cgroup_is_system_unit(cgroup) && g_str_has_suffix(cgroup, ".slice"))
+                check_sum(exam, cgroup, key, read_protection(exam, cgroup, key));
         }
     }
 }
@@ -118,17 +125,18 @@ static void check_swap(Exam *exam) {
         check_swap_area(exam, keep(exam, g_strcompress(columns[0])));
     }
 
-    if (total < enough)
-        diagnose(exam, &(Diagnosis){
-                           SEVERITY_NOTE, "swap-small", NULL,
-                           "With little or no swap a leak cannot be paged out, so it pushes out the page cache and "
-                           "soon meets the OOM killer.",
-                           say(exam, "/proc/swaps has %s, under 30%% of the %s of RAM", size(exam, total),
-                               size(exam, exam->host->ram)),
-                           say(exam,
-                               "fallocate -l %" PRIu64
-                               "M /swap && chmod 600 /swap && mkswap /swap && swapon /swap, and add it to /etc/fstab",
-                               ((enough - total) >> 20) + 2)});
+    /* The kubelet refuses to start beside swap. */
+    if (total < enough && !exam_unit_runs(exam, "kubelet.service"))
+        diagnose(exam,
+                 &(Diagnosis){SEVERITY_NOTE, "swap-small", NULL,
+                              "With little or no swap a leak cannot be paged out, so it pushes out the page cache and "
+                              "soon meets the OOM killer.",
+                              say(exam, "/proc/swaps has %s, under 30%% of the %s of RAM", size(exam, total),
+                                  size(exam, exam->host->ram)),
+                              say(exam,
+                                  "on ext4 or XFS with room: fallocate -l %" PRIu64
+                                  "M FILE && chmod 600 FILE && mkswap FILE && swapon FILE, and add it to /etc/fstab",
+                                  ((enough - total) >> 20) + 2)});
     if (total > 0 && swappiness < ENOUGH_SWAPPINESS)
         diagnose(exam, &(Diagnosis){swappiness == 0 ? SEVERITY_WARNING : SEVERITY_NOTE, "swappiness-low", NULL,
                                     "The kernel drops the page cache rather than swap out a leak.",

@@ -6,43 +6,31 @@
 #include "cli/doctor/exam.h"
 #include "system/stack.h"
 
-/* These issue requests of their own, from a kernel thread. */
-static const char *anonymous_layer(GVariant *layer) {
-    const char *sysfs = dict_string(layer, "sysfs");
-    g_autofree char *level = attribute_read(sysfs, "md/level"), *uuid = attribute_read(sysfs, "dm/uuid");
-
-    if (string_in(level, STRINGS("raid4", "raid5", "raid6")))
-        return "parity RAID";
-    if (uuid && (g_str_has_prefix(uuid, "CRYPT-INTEGRITY-") || g_str_has_prefix(uuid, "CRYPT-SUBDEV-")))
-        return "dm-integrity";
-    if (g_str_has_prefix(path_name(sysfs), "bcache"))
-        return "bcache";
-    return g_str_has_prefix(path_name(sysfs), "drbd") ? "DRBD" : NULL;
-}
-
 static void check_stack(Exam *exam, const char *target, GVariant *location) {
-    g_autoptr(GPtrArray) layers = dict_list(location, "layers");
-    const char *chain = dict_string(location, "chain"), *kind = NULL;
+    g_autoptr(GPtrArray) disks = dict_list(location, "disks");
+    const char *chain = dict_string(location, "chain"), *anonymous = dict_string(location, "anonymous");
+    /* systemd follows a stack down for as long as it has a single device beneath. */
+    const char *cap = disks->len < 2 ? ""
+                                     : say(exam, ", or cap the stack as a whole: systemctl set-property UNIT %s",
+                                           shell_word(exam, say(exam, "IOWriteBandwidthMax=%s 50M", target)));
 
-    FOREACH (GVariant, layer, layers)
-        if ((kind = anonymous_layer(layer))) {
-            diagnose(exam,
-                     &(Diagnosis){SEVERITY_WARNING, "stack-loses-owner", target,
-                                  say(exam,
-                                      "I/O to %s passes %s, which reissues requests without their cgroup. Weights and "
-                                      "caps on the disks beneath miss those.",
-                                      target, kind),
-                                  chain,
-                                  say(exam,
-                                      "cap the top of the stack through systemd, as in \"systemctl set-property UNIT "
-                                      "IOWriteBandwidthMax='%s 50M'\", or move the data to a plain disk",
-                                      target)});
-            return;
-        }
-    if (layers->len > 0)
-        diagnose(exam, &(Diagnosis){SEVERITY_NOTE, "stacked", target,
-                                    say(exam, "%s lies on device-mapper or md, where isolation is unverified.", target),
-                                    chain, say(exam, "measure it: slicectl verify %s", target)});
+    if (*anonymous)
+        diagnose(exam,
+                 &(Diagnosis){SEVERITY_WARNING, "stack-loses-owner", target,
+                              say(exam,
+                                  "I/O to %s passes %s, which reissues requests without their cgroup. Weights and "
+                                  "caps on the disks beneath miss those.",
+                                  target, anonymous),
+                              chain, say(exam, "keep what has to be isolated on a plain disk%s", cap)});
+    else if (dict_boolean(location, "stacked"))
+        diagnose(
+            exam,
+            &(Diagnosis){
+                SEVERITY_NOTE, "stacked", target,
+                say(exam, "%s lies on device-mapper or md, where isolation is unverified.", target), chain,
+                disks->len < 2
+                    ? say(exam, "measure it: slicectl verify %s", shell_word(exam, target))
+                    : "under load, see in /sys/fs/cgroup/SLICE/io.stat that the disks beneath count for the slice"});
 }
 
 static void check_local(Exam *exam, MountTable *table, Mount *mount) {
@@ -61,12 +49,13 @@ static void check_local(Exam *exam, MountTable *table, Mount *mount) {
                      mount_has_option(mount, "data=journal") ? "mount it with data=ordered, in /etc/fstab"
                                                              : "move the data to ext4, XFS, btrfs or F2FS"});
     if (streq(type, "btrfs") && (mount_has_option(mount, "discard") || mount_has_option(mount, "discard=sync")))
-        diagnose(exam, &(Diagnosis){
-                           SEVERITY_WARNING, "sync-discard", target,
-                           say(exam, "Bursts of discards on %s can stall the disk, and cost nothing in IOCost's model.",
-                               target),
-                           "it is btrfs, mounted with synchronous discard",
-                           say(exam, "mount -o remount,discard=async %s, and the same in /etc/fstab", target)});
+        diagnose(
+            exam,
+            &(Diagnosis){
+                SEVERITY_WARNING, "sync-discard", target,
+                say(exam, "Bursts of discards on %s can stall the disk, and cost nothing in IOCost's model.", target),
+                "it is btrfs, mounted with synchronous discard",
+                say(exam, "mount -o remount,discard=async %s, and the same in /etc/fstab", shell_word(exam, target))});
     check_stack(exam, target, location);
 }
 

@@ -48,7 +48,8 @@ static void check_service(Exam *exam, const char *cgroup, GHashTable *assignment
                 SEVERITY_WARNING, "service-unprotected", unit,
                 say(exam, "%s shares system.slice with backups and cron jobs, and has no protection from them.", unit),
                 say(exam, "its cgroup is %s", cgroup),
-                say(exam, "slicectl assign %s workload && systemctl restart %s", unit, unit)});
+                say(exam, "slicectl assign %s workload && systemctl restart %s", shell_word(exam, unit),
+                    shell_word(exam, unit))});
 }
 
 static void report_waiting(Exam *exam, const GPtrArray *waiting) {
@@ -100,15 +101,13 @@ void check_placement(Exam *exam) {
     g_autoptr(GPtrArray) waiting = g_ptr_array_new(), containers = g_ptr_array_new();
 
     FOREACH (char, cgroup, exam->cgroups) {
-        g_autofree char *directory = g_strconcat(exam->host->unit_root, cgroup, NULL),
-                        *parent = g_path_get_dirname(cgroup);
+        g_autofree char *directory = g_strconcat(exam->host->unit_root, cgroup, NULL);
         const char *unit = cgroup_unit(cgroup);
 
         if (path_is_within(cgroup, "/" HOSTCRITICAL_SLICE) && string_in(unit, STRINGS("ssh.service", "sshd.service")))
             check_ssh_sessions(exam, cgroup, directory);
-        /* Not what a container or a delegated service has below itself. */
-        if (!path_is_within(cgroup, "/system.slice") || !g_str_has_suffix(parent, ".slice") ||
-            strstr(parent, ".scope/") || strstr(parent, ".service/") || !cgroup_is_populated(directory))
+        if (!path_is_within(cgroup, "/system.slice") || !cgroup_is_system_unit(cgroup) ||
+            !cgroup_is_populated(directory))
             continue;
         if (text_matches_any(unit, STRINGS("docker-*.scope", "libpod-*.scope", "cri-containerd-*.scope", "crio-*.scope",
                                            "nerdctl-*.scope")))

@@ -102,7 +102,7 @@ static void check_own_view(Exam *exam) {
 }
 
 static void check_rivals(Exam *exam) {
-    FOREACH_STRING (unit, STRINGS("rd-agent.service", "cgconfig.service", "cgred.service", "uresourced.service"))
+    FOREACH_STRING (unit, STRINGS("rd-agent.service", "cgred.service", "uresourced.service"))
         if (exam_unit_runs(exam, unit))
             diagnose(exam,
                      &(Diagnosis){

@@ -8,8 +8,10 @@
 #include "system/record.h"
 #include "system/unit-files.h"
 
+/* On a unified host, whose next boot is to be hybrid, they work today as well. */
 static bool would_move(const Host *host, KeyId key) {
-    return keys[key].controller != CONTROLLER_CPU && keys[key].v1_file && host->homes[keys[key].controller] == HOME_V1;
+    return keys[key].controller != CONTROLLER_CPU && keys[key].v1_file &&
+           (host->homes[keys[key].controller] == HOME_V1 || host->mode == CGROUP_UNIFIED);
 }
 
 /* sliced goes on enforcing its own. */
@@ -51,7 +53,7 @@ static void survey_kernel(const Host *host, KeyId key, GHashTable *listed, GPtrA
             continue;
         g_autofree char *text = target_format(key, &value, &value);
         findings_add(findings, SEVERITY_ERROR, "limit-lapses", cgroup, "The cgroup %s would lose %s=%s.", cgroup,
-                     keys[key].v1_file, text);
+                     cgroup_key_file(host, key), text);
     }
 }
 

@@ -128,23 +128,6 @@ static void survey_mounts(GPtrArray *findings) {
                      (char *)g_hash_table_lookup(strangers, name));
 }
 
-static void survey_config_files(GPtrArray *findings) {
-    static const struct {
-        const char *path, *pattern, *message;
-    } files[] = {
-        {"/etc/fstab", "(?m)^\\s*[^#\\s]\\S*\\s+\\S+\\s+cgroup\\s",
-         "mounts cgroup v1. Remove that line: on a unified hierarchy the mount fails, and with it the boot."},
-        {"/etc/cgconfig.conf", "(?m)^\\s*(mount|group)\\b", "sets up v1 cgroups for libcgroup."},
-    };
-
-    for (size_t i = 0; i < G_N_ELEMENTS(files); i++) {
-        g_autofree char *text = attribute_read(files[i].path, NULL);
-        if (text && g_regex_match_simple(files[i].pattern, text, G_REGEX_RAW, 0))
-            findings_add(findings, SEVERITY_WARNING, "v1-user", files[i].path, "%s %s", files[i].path,
-                         files[i].message);
-    }
-}
-
 void survey_for_unified(const Host *host, GPtrArray *findings) {
     if (host->mode == CGROUP_UNIFIED)
         return;
@@ -156,5 +139,4 @@ void survey_for_unified(const Host *host, GPtrArray *findings) {
     FOREACH (const char, path, files)
         survey_unit_file(path, findings);
     survey_mounts(findings);
-    survey_config_files(findings);
 }

@@ -9,3 +9,6 @@ void survey_for_unified(const Host *host, GPtrArray *findings);
 
 /* For io and memory alone: each limit that nothing would enforce any more, as an error. */
 void survey_lapsing_limits(const Host *host, GPtrArray *findings);
+
+/* For both: a mount that would stop the boot is an error. */
+void survey_boot_files(GPtrArray *findings);

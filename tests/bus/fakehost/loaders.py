@@ -1,4 +1,4 @@
-"""Stand-ins for update-grub and grubby. The product finds programs only under its root, so it never runs the real ones."""
+"""Stand-ins for update-grub and grubby. The product looks only under its root, so it never runs the real ones."""
 
 import json
 import sys

@@ -1,0 +1,36 @@
+/* What sets up v1 at each boot, and fails once its controllers have left. */
+
+#include "base/files.h"
+#include "base/text.h"
+#include "cli/migrate/survey.h"
+#include "system/host-probe.h"
+#include "system/mounts.h"
+
+#define FSTAB "/etc/fstab"
+#define CGCONFIG "/etc/cgconfig.conf"
+
+static void survey_fstab(GPtrArray *findings) {
+    g_autoptr(MountTable) table = mounts_load_from(FSTAB);
+    g_autoptr(GPtrArray) mounts = mounts_list(table);
+
+    FOREACH (Mount, mount, mounts) {
+        const char *target = mnt_fs_get_target(mount), *options = mnt_fs_get_options(mount);
+        if (!streq(mnt_fs_get_fstype(mount), "cgroup"))
+            continue;
+
+        /* systemd passes over what lies in its own mount. */
+        bool vital = !path_is_within(target, CGROUP_MOUNT) && !text_has_word(options, "nofail") &&
+                     !text_has_word(options, "noauto");
+        findings_add(findings, vital ? SEVERITY_ERROR : SEVERITY_WARNING, "v1-user", FSTAB,
+                     FSTAB " mounts cgroup v1 on %s. Remove that line: the mount fails if its controller is on v2%s.",
+                     target, vital ? ", and with it the boot" : "");
+    }
+}
+
+void survey_boot_files(GPtrArray *findings) {
+    g_autofree char *cgconfig = attribute_read(CGCONFIG, NULL);
+
+    survey_fstab(findings);
+    if (cgconfig && g_regex_match_simple("(?m)^\\s*(mount|group)\\b", cgconfig, G_REGEX_RAW, 0))
+        findings_add(findings, SEVERITY_WARNING, "v1-user", CGCONFIG, CGCONFIG " sets up v1 cgroups for libcgroup.");
+}
