@@ -121,7 +121,7 @@ static int measure(Run *run, const char *directory) {
     if (free / 4 < SMALLEST_FILE)
         return give_up(-ENOSPC, "%s is full.", directory);
 
-    g_autofree Traffic *before = g_new(Traffic, run->disks->len);
+    g_autofree Traffic *before = g_new0(Traffic, run->disks->len);
     FOREACH (const Disk, disk, run->disks)
         before[disk_index] = disk_traffic(disk);
     r = write_blocks(run, fd, MIN(free / 4 / PROBE_BLOCK * PROBE_BLOCK, LARGEST_FILE));
