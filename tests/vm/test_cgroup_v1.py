@@ -106,7 +106,8 @@ def test_hybrid_with_io_and_memory_free(boot):
     assert not cgroup_file(guest, "unified/backup.slice/io.max")
 
     guest.run("systemctl stop sliced; slicectl release")
-    assert not guest.run(f"find {CGROUP}/unified -name cgroup.subtree_control -exec cat {{}} +").stdout
+    # A controller that is off at the root is off everywhere.
+    assert not cgroup_file(guest, "unified/cgroup.subtree_control")
     assert "enable=1" not in cgroup_file(guest, "unified/io.cost.qos")
 
 

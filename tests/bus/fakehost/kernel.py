@@ -57,7 +57,9 @@ def _refusal(number):
 
 
 def read(path):
-    return path.read_text().strip()
+    """In one read(): a second would add the tail of a longer text that was stored in between."""
+    with open(path, "rb", buffering=0) as file:
+        return file.read(1 << 20).decode().strip()
 
 
 def store(path, text):
