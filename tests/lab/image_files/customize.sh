@@ -11,7 +11,8 @@ useradd --create-home --shell /bin/bash alice
 cp /lab/lab-agent.service /etc/systemd/system/
 systemctl enable lab-agent.service
 systemctl set-default multi-user.target
-systemctl disable systemd-oomd.service systemd-oomd.socket
+systemctl disable systemd-oomd.service systemd-oomd.socket postgresql.service prometheus-node-exporter.service
+find /etc/systemd/system -type l \( -name 'podman*' -o -name 'netavark*' \) -delete
 
 # These cost seconds under emulation, or would wake up in the middle of a measurement.
 for timer in /usr/lib/systemd/system/*.timer; do
@@ -27,6 +28,8 @@ mkdir -p /etc/systemd/system-generators
 for generator in cryptsetup gpt-auto hibernate-resume integritysetup rc-local ssh sysv tpm2 veritysetup; do
     ln -s /dev/null "/etc/systemd/system-generators/systemd-$generator-generator"
 done
+ln -s /dev/null /etc/systemd/system-generators/podman-system-generator
+ln -s /dev/null /etc/systemd/system-generators/postgresql-generator
 printf 'blacklist %s\n' floppy ata_piix ata_generic i2c_piix4 pcspkr psmouse evdev serio_raw joydev \
     kvm_amd kvm_intel qemu_fw_cfg >/etc/modprobe.d/lab.conf
 journalctl --update-catalog
