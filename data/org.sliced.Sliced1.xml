@@ -123,6 +123,11 @@
     <property name="CostQoS" type="s" access="read"/>
     <property name="Scheduler" type="s" access="read"/>
     <property name="WritebackThrottling" type="b" access="read"/>
+    <property name="AutoTune" type="s" access="read"/>
+    <property name="LearnedModel" type="s" access="read"/>
+    <property name="LearnedConfidence" type="s" access="read"/>
+    <property name="LastAdjustment" type="s" access="read"/>
+    <property name="LastAdjustmentUSec" type="t" access="read"/>
     <property name="Settings" type="aa{sv}" access="read"/>
   </interface>
 </node>

@@ -30,6 +30,7 @@ config_sources = files(
 policy_sources = files(
   'policy/backoff.c',
   'policy/calibration.c',
+  'policy/capacity.c',
   'policy/check.c',
   'policy/disk-plan.c',
   'policy/disk-report.c',
@@ -46,6 +47,7 @@ policy_sources = files(
   'policy/slice-report.c',
   'policy/target.c',
   'policy/traffic.c',
+  'policy/tuner.c',
   'policy/verdict.c',
 )
 
@@ -62,6 +64,7 @@ system_sources = files(
   'system/host-probe.c',
   'system/hwdb.c',
   'system/io-stats.c',
+  'system/learned.c',
   'system/members.c',
   'system/mounts.c',
   'system/placement.c',
@@ -89,6 +92,7 @@ daemon_sources = files(
   'daemon/disk-loan.c',
   'daemon/disk-reconcile.c',
   'daemon/disks.c',
+  'daemon/lift.c',
   'daemon/main.c',
   'daemon/manager.c',
   'daemon/paths.c',
@@ -98,6 +102,7 @@ daemon_sources = files(
   'daemon/status.c',
   'daemon/systemd-link.c',
   'daemon/timer.c',
+  'daemon/tuning.c',
   'daemon/watcher.c',
 )
 

@@ -1,4 +1,4 @@
-unit_test_support = static_library('unit-test-support', 'unit/support.c', dependencies: core)
+unit_test_support = static_library('unit-test-support', 'unit/support.c', 'unit/simulated-disk.c', dependencies: core)
 
 unit_test_subjects = [
   'backoff',
@@ -23,6 +23,7 @@ unit_test_subjects = [
   'store',
   'syntax',
   'text',
+  'tuner',
 ]
 
 foreach subject : unit_test_subjects

@@ -170,11 +170,23 @@ Signal *PressureChanged*(u id, s slice, s resource, b above, a{sv} figures)
 	What enforces weights: *iocost*, *bfq* or *none*.
 
 *ModelSource*, *Solution* (s)
-	*runtime*, *persistent*, *file*, *class*, or *hwdb* with the solution's name.
+	*runtime*, *persistent*, *file*, *learned*, *class*, or *hwdb* with the solution's name.
 	"" if not managed.
 
 *CostModel*, *CostQoS*, *Scheduler* (s), *WritebackThrottling* (b)
 	The kernel's values. The first two are "" while it chooses them itself.
+
+*AutoTune* (s)
+	*yes*, *observe* or *no*.
+
+*LearnedModel*, *LearnedConfidence* (s)
+	The estimated capacity, or "". The confidence is *none*; *low* if the estimate
+	is untested, as with *observe* or after a restart; *medium* after one test; and
+	*high* after a second that agrees within 10%.
+
+*LastAdjustment* (s), *LastAdjustmentUSec* (t)
+	*learned*, *raised*, *lowered*, *restored* (from an earlier start) or "", and
+	when, on CLOCK_REALTIME.
 
 *Settings* (aa{sv})
 
@@ -249,7 +261,7 @@ For members:
 
 - *set-in-systemd*: another file sets it.
 - *superseded*: a higher layer's path lies on the same disk, or *CostModel=*
-  outranks *Solution=* or a lower layer's *CostQoS=*.
+  outranks *Solution=* or a lower layer's *CostQoS=*, or *AutoTune=* has replaced the model.
 - *manage-no*, *udev-opt-out*: *Manage=no* or SLICED_MANAGE=0.
 
 ## unsupported
@@ -263,7 +275,6 @@ For members:
 - *pseudo-disk*: it needs a section that names it.
 - *no-medium*: its size is 0.
 - *solution-unknown*: the disk has no such solution.
-- *not-implemented*: *AutoTune=*.
 
 ## failed
 
@@ -305,7 +316,7 @@ For members:
 
 These reasons are also warnings, with the same meaning: *daemon-reload-needed*,
 *filesystem-unsupported*, *kernel-feature-missing*, *limited-by-ancestor*,
-*no-processes*, *not-enabled*, *not-implemented*, *nvme-multipath*,
+*no-processes*, *not-enabled*, *nvme-multipath*,
 *oomd-not-running*, *path-missing*, *path-unresponsive*, *solution-unknown*,
 *superseded*, *unit-not-found* and *weights-not-enforced*.
 
@@ -313,7 +324,8 @@ These reasons are also warnings, with the same meaning: *daemon-reload-needed*,
 
 - *overridden*: a slice's setting or member is in that state.
 - *restart-needed*: lists the services that have yet to move.
-- *class-profile*: lists the disks that have only the profile of their class.
+- *class-profile*: lists the disks that have only the profile of their class, and
+  not *AutoTune=yes*.
 - *cgroup-hybrid*: io and memory are on v2, and systemd does not manage them.
 - *workload-empty*: workload.slice holds no process.
 - *matches-no-disk*: only from *slicectl check*.

@@ -30,7 +30,8 @@ states and reasons.
 	each assigned service with its state.
 
 *disks* [_DISK_...]
-	Shows what enforces weights on each disk, and where its model comes from. For
+	Shows what enforces weights on each disk, and where its model comes from, and
+	what self-tuning has learned, with its confidence and last adjustment. For
 	a named disk it adds the values for the *Match* keys, and its settings. It
 	warns of a rate that is at the floor of its QoS.
 

@@ -8,7 +8,7 @@ sliced - keep a host's important work running under I/O and memory contention
 
 *systemctl enable --now sliced*
 
-*/usr/lib/sliced/sliced* [*--help* | *--version*]
+*/usr/lib/sliced/sliced* [*--help* | *--version* | *--lift-ceilings*]
 
 # DESCRIPTION
 
@@ -55,15 +55,49 @@ the multipath device. Loop, optical, floppy, null, MTD and eMMC boot devices are
 skipped unless a *[Disk]* section matches them by more than their class or "\*".
 IOCost cannot attach to zram, or to a disk under native NVMe multipath.
 
+## Self-tuning
+
+With *AutoTune=*, sliced learns a disk's capacity from the host's own traffic, and
+issues no I/O itself. I/O pressure wakes it. A process that waits for asynchronous
+I/O causes none, so the periodic check under Drift also looks for queues, and for
+ceilings that bind. It then
+samples once a second, until the disk has been calm for five.
+
+A queue that stands in the disk for 3 seconds gives an estimate. Nothing is learned
+from an empty queue, as under a cap; while flushes and discards exceed 5% of the
+requests; or from the kernel's own I/O, such as a RAID rebuild. The first estimate
+scales the whole model. A later one moves each number by how much it counted in that
+mix of reads, writes and sizes. Sequential and random requests keep the proportion of
+the model that it started from.
+
+With *observe* that is all, once a minute at most, and nothing is kept. With *yes*:
+
+- It tests the estimate for about a second at 70%. Unless the latency halves, the
+  disk was only serving many requests at once, and the estimate is dropped.
+- It holds the disk at 95% of the estimate, and turns off write-back throttling.
+- While that ceiling binds, it raises it by a quarter every 30 seconds, and sooner if
+  the mix changes. If no queue forms, it goes on in growing steps. Otherwise the
+  probe has cost about a second of high latency.
+- If nothing has tested the ceiling for 10 minutes, it doubles it every 30 seconds
+  for as long as the load uses a quarter of it, since bursts may be held back.
+- No number of the estimate falls below a quarter of what the class profile's *min* allows: for a
+  virtual disk, 75 IOPS and 3 MB/s.
+- When the daemon stops or dies, *ExecStopPost=* runs *sliced --lift-ceilings*, which
+  gives each such disk the model that it has without tuning.
+
+The estimate is kept by the disk's WWID, serial or bus path. The next start uses it,
+unless the disk has got another model to start from.
+
 ## Drift
 
 A direct write to a kernel file that sliced manages is undone at once. After five
 repairs in quick succession, the wait doubles from 2 seconds up to 5 minutes.
-Every 90 seconds sliced also checks the disks, missing paths and the size of RAM.
+Every 90 seconds, or 40 if a disk has *AutoTune=yes*, sliced also checks the disks,
+missing paths and the size of RAM.
 
 ## Stopping and undoing
 
-Stopping the daemon undoes nothing, and a temporary setting does not expire until
+Stopping the daemon undoes nothing but self-tuned ceilings, and a temporary setting does not expire until
 it runs again. A setting that leaves the policy is taken back, also if it left
 while the daemon was down. To remove sliced from a running host:
 
@@ -173,6 +207,10 @@ _/run/sliced/runtime.conf_
 _/var/lib/sliced/last-good-files.conf_, _last-good-persistent.conf_
 	The copies that stand in for a broken config.
 
+_/var/lib/sliced/learned/IDENTITY_
+	A key file with *Format=1*, *Base* and *Capacity* in *[Learned]*: the model
+	that self-tuning started from, and its estimate. It may be deleted.
+
 _/run/sliced/assignments.conf_
 	The *Units=* in force. The generator prefers it to the config, so a
 	daemon-reload does not pick up a half-finished edit.
@@ -183,6 +221,9 @@ _/run/sliced/record/slices/SLICE_
 
 _/run/sliced/record/disks/DISK_
 	In *[Before]*, the disk's settings before sliced first wrote to it.
+
+_/run/sliced/record/ceilings/DISK_
+	In *[Before]*, the settings that lift a self-tuned ceiling.
 
 _/run/sliced/record/controllers_
 	On a hybrid host, in *[Enabled]*, the controllers that sliced has enabled
@@ -211,6 +252,7 @@ once for as long as it lasts.
 - *b3a85d1e9c7f4e62a04d6c28f1e97a52*: The config is invalid.
 - *1d74c9a0e5b34f8d9b26e8c3a7f05d13*: The host is degraded.
 - *84c2f6d3a1e045b7bd19f7a05c3e6824*: IOCost is on for a disk.
+- *3e7b90c5d2f14a68a5c1f04b8d6e2973*: A disk's capacity has been learned.
 - *e9517ab6c08d4c31a7f2d4b9630c1e75*: A setting is not in force.
 - *2ab8e04f7d6c49e3851c0b5fa9d37c46*: A setting is overridden.
 - *c6d31f8920ab4775be64a3d1e8f2b097*: Drift is being repaired.

@@ -246,7 +246,10 @@ ignored. " ; name=value" after either is refused: it may or may not be a comment
 	*no* restores the disk's settings and leaves it alone. The default is yes.
 
 *AutoTune=no*|*yes*|*observe*
-	Reserved. *yes* and *observe* are reported as unsupported.
+	*yes* learns the disk's capacity and holds a ceiling just under it. That starts
+	from the model that the disk has otherwise, and then replaces it and its QoS.
+	*observe* only reports the estimate. The default is *observe* for a disk with
+	just its class profile, and *no* for others. See *sliced*(8).
 
 # DEFAULTS
 

@@ -1,6 +1,7 @@
 #include <stdio.h>
 
 #include "base/log.h"
+#include "base/quantity.h"
 #include "cli/client.h"
 #include "cli/json.h"
 #include "cli/show.h"
@@ -33,6 +34,8 @@ static void show_details(GVariant *disk) {
         if (!isempty(dict_string(disk, name)))
             printf("  %-10s %s\n", name, dict_string(disk, name));
     printf("  %-10s %s\n", "WBT", dict_boolean(disk, "WritebackThrottling") ? "on" : "off");
+    if (!isempty(dict_string(disk, "LearnedModel")))
+        printf("  %-10s %s\n", "Learned", dict_string(disk, "LearnedModel"));
 
     g_auto(Listing) listing = listing_new("DISK");
     g_autoptr(GPtrArray) settings = dict_list(disk, "Settings");
@@ -40,11 +43,33 @@ static void show_details(GVariant *disk) {
     listing_print(&listing);
 }
 
+static void show_tuning(const GPtrArray *disks) {
+    g_autoptr(Table) table = table_new(
+        STRINGS("DISK", "AUTOTUNE", ">READ IOPS", ">WRITE IOPS", ">READ", ">WRITE", "CONFIDENCE", "LAST ADJUSTMENT"));
+
+    FOREACH (GVariant, disk, disks) {
+        CostModel model;
+        if (cost_model_parse(dict_string(disk, "LearnedModel"), &model, NULL) < 0)
+            continue;
+
+        uint64_t now = (uint64_t)g_get_real_time(), then = MIN(dict_number(disk, "LastAdjustmentUSec"), now);
+        uint64_t step = now - then > 10 * USEC_PER_MINUTE ? USEC_PER_MINUTE : USEC_PER_SEC;
+        g_autofree char *age = format_timespan((now - then) / step * step + step);
+        g_autofree char *adjustment = g_strdup_printf("%s, %s ago", dict_string(disk, "LastAdjustment"), age);
+        g_autofree char *reads = format_number(model.rrandiops), *writes = format_number(model.wrandiops);
+        g_autofree char *read = g_strdup_printf("%.1f MB/s", (double)model.rbps / 1e6);
+        g_autofree char *write = g_strdup_printf("%.1f MB/s", (double)model.wbps / 1e6);
+        table_add(table, STRINGS(dict_string(disk, "Name"), dict_string(disk, "AutoTune"), reads, writes, read, write,
+                                 dict_string(disk, "LearnedConfidence"), adjustment));
+    }
+    table_print(table);
+}
+
 /* The rate changes all the time, so it is no property of the daemon's. */
 static void check_vrate(const Host *host, GVariant *disk, GPtrArray *findings) {
     dev_t device = 0;
     parse_device_number(dict_string(disk, "DeviceNumber"), &device);
-    uint64_t vrate = disk_vrate(host, device);
+    uint64_t vrate = disk_cost(host, device).vrate;
     const char *name = dict_string(disk, "Name");
     CostQos qos;
 
@@ -73,6 +98,7 @@ int verb_disks(const Invocation *invocation) {
     }
 
     show_disks(disks, invocation->all || invocation->count > 0);
+    show_tuning(disks);
     FOREACH (GVariant, disk, invocation->count > 0 ? disks : NULL)
         show_details(disk);
 

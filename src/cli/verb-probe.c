@@ -64,7 +64,7 @@ static void find_caps(Run *run, const char *cgroup, const Disk *disk) {
 
 /* After the run, since the rate may move. */
 static void find_ceiling(Run *run, const Disk *disk, GVariant *report) {
-    double vrate = (double)disk_vrate(&run->inventory.host, disk->device) / HUNDRED_PERCENT;
+    double vrate = (double)disk_cost(&run->inventory.host, disk->device).vrate / HUNDRED_PERCENT;
     CostModel model;
     if (vrate == 0 || cost_model_parse(dict_string(report, "CostModel"), &model, NULL) < 0)
         return;

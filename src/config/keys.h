@@ -91,6 +91,13 @@ typedef struct Key {
 
 extern const Key keys[N_KEYS];
 
+/* The choices of AutoTune=. */
+typedef enum AutoTune {
+    AUTO_TUNE_NO,
+    AUTO_TUNE_YES,
+    AUTO_TUNE_OBSERVE,
+} AutoTune;
+
 /* CPUWeight=idle */
 #define CPU_WEIGHT_IDLE 0
 

@@ -48,6 +48,11 @@ static const sd_bus_vtable disk_vtable[] = {
     REPORT_PROPERTY("CostQoS", "s", 0),
     REPORT_PROPERTY("Scheduler", "s", 0),
     REPORT_PROPERTY("WritebackThrottling", "b", 0),
+    REPORT_PROPERTY("AutoTune", "s", 0),
+    REPORT_PROPERTY("LearnedModel", "s", 0),
+    REPORT_PROPERTY("LearnedConfidence", "s", 0),
+    REPORT_PROPERTY("LastAdjustment", "s", 0),
+    REPORT_PROPERTY("LastAdjustmentUSec", "t", 0),
     REPORT_PROPERTY("Settings", "aa{sv}", 0),
     SD_BUS_VTABLE_END,
 };

@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "daemon/disks.h"
 #include "daemon/slices.h"
-#include "policy/disk-report.h"
+#include "daemon/tuning.h"
 #include "system/disk-sync.h"
 
 #define WRITE_PATIENCE (5 * USEC_PER_SEC)
@@ -64,6 +64,8 @@ static void log_success(const ManagedDisk *disk, const DiskPlan *plan) {
 
     if (plan->skip.reason)
         log_debug("%s is left alone: %s", name, plan->skip.message);
+    else if (streq(plan->model_source, "learned")) /* It moves too often. */
+        log_debug("%s: %s", name, plan->wanted.values[KNOB_MODEL]);
     else if (streq(plan->model_source, "class"))
         log_event(LOG_INFO, MESSAGE_DISK_CONFIGURED, name, "%s: IOCost is on, with the profile of the class %s.", name,
                   disk->disk->class);
@@ -82,15 +84,32 @@ static void act(ManagedDisk *disk, const DiskPlan *plan) {
     if (knobs_empty(&plan->writes)) {
         replace_string(&disk->error, NULL);
         disk_prepare(disk->disk, &disk->state, plan, NULL);
-        if (!disk->reached)
+        if (!disk->reached) {
             log_success(disk, plan);
+            tuning_restart_sample(disk);
+        }
         disk->reached = true;
         return;
     }
     if (backoff_allows(&disk->backoff, now_monotonic()))
         start_writing(disk, plan);
+    else
+        disk_prepare(disk->disk, &disk->state, plan, NULL);
     if (!disk->writer)
         disk_mark(disk, disk->backoff.not_before);
+}
+
+/* Tuning starts from one plan, and may then change it. */
+static void plan_with_tuning(ManagedDisk *disk, DiskPlan *plan) {
+    const Policy *policy = manager_policy_in_force(disk->manager);
+
+    knobs_clear(&disk->state.tuned);
+    disk_plan(disk->disk, &disk->state, policy, &disk->manager->host, plan);
+    tuning_follow_plan(disk, plan);
+    if (knobs_empty(&disk->state.tuned))
+        return;
+    disk_plan_clear(plan);
+    disk_plan(disk->disk, &disk->state, policy, &disk->manager->host, plan);
 }
 
 static void reconcile(ManagedDisk *disk, const CostTable *table) {
@@ -103,7 +122,7 @@ static void reconcile(ManagedDisk *disk, const CostTable *table) {
         disk_observe(disk->disk, table, &disk->state);
     }
     disk->due = NEVER;
-    disk_plan(disk->disk, &disk->state, manager_policy_in_force(manager), &manager->host, &plan);
+    plan_with_tuning(disk, &plan);
     if (!disk->writer && !disk->loan)
         act(disk, &plan);
     if (disk_busy(disk))
@@ -115,6 +134,9 @@ static void reconcile(ManagedDisk *disk, const CostTable *table) {
         .stuck = disk->writer && !disk_busy(disk),
         .backing_off = !backoff_allows(&disk->backoff, now_monotonic()),
         .lent = disk->loan != NULL,
+        .adjusting =
+            disk->writer && disk_busy(disk) && !knobs_empty(&plan.untuned) && disk_state_has_iocost(&disk->state),
+        .tuning = tuning_status(disk),
     };
     GVariant *report = disk_report(disk->disk, &disk->state, &plan, &outcome);
     g_ptr_array_set_size(disk->findings, 0);

@@ -1,6 +1,7 @@
 #include "daemon/disks.h"
 
 #include "base/log.h"
+#include "daemon/tuning.h"
 #include "policy/edit.h"
 #include "system/block.h"
 #include "system/record.h"
@@ -8,6 +9,7 @@
 void managed_disk_free(ManagedDisk *disk) {
     disk_end_loan(disk);
     child_abandon(disk->writer);
+    tuning_free(disk->tuning);
     bus_object_clear(&disk->object);
     disk_state_clear(&disk->state);
     knobs_clear(&disk->attempted);

@@ -9,6 +9,8 @@
 
 #define DISK_OBJECTS SLICED_PATH "/disk"
 
+typedef struct Tuning Tuning;
+
 typedef struct ManagedDisk {
     BusObject object;
     Manager *manager;
@@ -23,6 +25,7 @@ typedef struct ManagedDisk {
     Backoff backoff;
     char *error;
 
+    Tuning *tuning; /* NULL with AutoTune=no */
     sd_event_source *loan, *loan_timer;
     GPtrArray *findings;
 } ManagedDisk;

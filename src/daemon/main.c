@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "daemon/change.h"
+#include "daemon/lift.h"
 #include "daemon/manager.h"
 #include "system/host-probe.h"
 #include "system/record.h"
@@ -19,7 +20,7 @@ static int on_hangup(sd_event_source *source, const struct signalfd_siginfo *inf
     return 0;
 }
 
-/* Stopping undoes nothing: protection stays in force without the daemon. */
+/* Stopping undoes nothing: protection stays in force without the daemon. See lift.h for the one exception. */
 static int handle_signals(Manager *manager) {
     sigset_t mask;
 
@@ -76,9 +77,11 @@ int main(int argc, char **argv) {
         puts("sliced " PROJECT_VERSION);
         return EXIT_SUCCESS;
     }
+    if (argc == 2 && streq(argv[1], "--lift-ceilings"))
+        return lift_ceilings();
     if (argc > 1) {
         bool asked = argc == 2 && string_in(argv[1], STRINGS("-h", "--help"));
-        fputs("Usage: sliced [--help | --version]\n"
+        fputs("Usage: sliced [--help | --version | --lift-ceilings]\n"
               "The resource-control daemon. Start it with \"systemctl enable --now sliced\"; see sliced(8).\n",
               asked ? stdout : stderr);
         return asked ? EXIT_SUCCESS : 2;

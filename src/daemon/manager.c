@@ -13,6 +13,7 @@
 #include "daemon/status.h"
 #include "daemon/systemd-link.h"
 #include "daemon/timer.h"
+#include "daemon/tuning.h"
 #include "policy/edit.h"
 #include "system/host-probe.h"
 #include "system/placement.h"
@@ -35,6 +36,7 @@ static int on_work(sd_event_source *source, uint64_t usec, void *data) {
     Manager *manager = data;
 
     changes_prepare(manager);
+    tuning_sample(manager);
     disks_reconcile(manager);
     slices_reconcile(manager);
     systemd_link_reconcile(manager);
@@ -114,9 +116,10 @@ static void on_path_answered(void *data, const char *path, bool changed) {
 }
 
 static void schedule_tick(Manager *manager) {
-    uint64_t watchdog = NEVER;
+    uint64_t watchdog = NEVER, glance = tuning_glance_interval(manager), interval = MIN(TICK_INTERVAL, glance);
+
     sd_watchdog_enabled(false, &watchdog);
-    timer_set(manager->tick_timer, now_monotonic() + MIN(TICK_INTERVAL, watchdog / 2));
+    timer_set(manager->tick_timer, now_monotonic() + MIN(interval, watchdog / 2));
 }
 
 /* The only wake-up of an idle host. It catches what no event reports, and talks to no other process. */
@@ -129,6 +132,7 @@ static int on_tick(sd_event_source *source, uint64_t usec, void *data) {
         slices_mark_all(manager, AT_ONCE);
     }
     disks_rescan(manager);
+    tuning_glance(manager);
     slices_mark_unwatched(manager);
     pressure_watches_retry(manager->pressure_watches);
     if (manager->changes->len == 0)
@@ -165,6 +169,7 @@ void manager_free(Manager *manager) {
         return;
 
     sd_device_monitor_unref(manager->monitor);
+    sd_event_source_disable_unref(manager->io_pressure);
     sd_bus_slot_unref(manager->daemon_reload);
     pressure_watches_free(manager->pressure_watches);
     callers_free(manager->callers);

@@ -43,6 +43,7 @@ typedef struct Manager {
     Watcher *watcher;
     WatchSet *cost_watches, *reboot_watch;
     sd_device_monitor *monitor;
+    sd_event_source *io_pressure; /* wakes the tuning */
 
     enum {
         GENERATOR_CURRENT,

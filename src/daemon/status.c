@@ -28,7 +28,8 @@ static void note_class_profiles(const Manager *manager, GPtrArray *findings) {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
 
     FOREACH_VALUE (const ManagedDisk, disk, manager->disks)
-        if (streq(dict_string(disk->object.report, "ModelSource"), "class"))
+        if (streq(dict_string(disk->object.report, "ModelSource"), "class") &&
+            !streq(dict_string(disk->object.report, "AutoTune"), "yes"))
             g_ptr_array_add(names, disk->disk->name);
     if (names->len == 0)
         return;
@@ -36,7 +37,8 @@ static void note_class_profiles(const Manager *manager, GPtrArray *findings) {
     g_ptr_array_sort(names, compare_disk_names);
     g_autofree char *list = text_join(names, " ");
     findings_add(findings, SEVERITY_NOTE, "class-profile", NULL,
-                 "A class profile rarely throttles, so weights do little on: %s. Use \"slicectl calibrate DIR\".",
+                 "A class profile rarely throttles, so weights do little on: %s. Use \"slicectl calibrate DIR\", or "
+                 "AutoTune=yes.",
                  list);
 }
 

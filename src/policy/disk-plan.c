@@ -1,6 +1,7 @@
 #include "policy/disk-plan.h"
 
 #include "config/value.h"
+#include "policy/calibration.h"
 
 const char *const knob_names[N_KNOBS] = {"scheduler", "nomerges", "io.cost.model", "io.cost.qos", "wbt_lat_usec"};
 
@@ -46,6 +47,7 @@ char *knob_format_qos(bool enabled, const CostQos *qos) {
 void disk_state_clear(DiskState *state) {
     knobs_clear(&state->current);
     knobs_clear(&state->before);
+    knobs_clear(&state->tuned);
 }
 
 bool disk_state_has_iocost(const DiskState *state) {
@@ -61,6 +63,7 @@ void disk_plan_clear(DiskPlan *plan) {
     g_clear_pointer(&plan->settings, g_ptr_array_unref);
     knobs_clear(&plan->wanted);
     knobs_clear(&plan->writes);
+    knobs_clear(&plan->untuned);
 }
 
 static bool has_key(const Setting *setting, const void *key) {
@@ -176,9 +179,26 @@ static void choose_cost(const Disk *disk, const Policy *policy, DiskPlan *plan) 
         cost_qos_parse(setting->text, &qos, NULL);
     plan->wanted.values[KNOB_MODEL] = knob_format_model(&model);
     plan->wanted.values[KNOB_QOS] = knob_format_qos(true, &qos);
+
+    setting = settings_find(plan->settings, KEY_AUTO_TUNE);
+    plan->auto_tune = setting ? (AutoTune)setting->number : AUTO_TUNE_NO;
+    plan->base_fits = !streq(plan->model_source, "class");
+    /* A QoS that leaves the rate free sets no ceiling. */
+    plan->tuning_base = model_scaled(&model, (double)MIN(qos.max, HUNDRED_PERCENT) / HUNDRED_PERCENT);
 }
 
-CostModel disk_class_model(const Disk *disk) {
+static void take_tuned_ceiling(const DiskState *state, DiskPlan *plan) {
+    if (plan->auto_tune != AUTO_TUNE_YES || knobs_empty(&state->tuned))
+        return;
+
+    plan->model_source = "learned";
+    for (Knob knob = KNOB_MODEL; knob <= KNOB_QOS; knob++) {
+        plan->untuned.values[knob] = plan->wanted.values[knob];
+        plan->wanted.values[knob] = g_strdup(state->tuned.values[knob]);
+    }
+}
+
+static CostModel class_profile(const Disk *disk, CostQos *ret_qos) {
     g_autoptr(Config) defaults = config_new();
     g_autoptr(Policy) policy = policy_merge(defaults);
     g_autoptr(GPtrArray) profile = settings_new();
@@ -186,7 +206,19 @@ CostModel disk_class_model(const Disk *disk) {
 
     merge_sections(disk, policy, true, profile);
     cost_model_parse(settings_find(profile, KEY_COST_MODEL)->text, &model, NULL);
+    cost_qos_parse(settings_find(profile, KEY_COST_QOS)->text, ret_qos, NULL);
     return model;
+}
+
+CostModel disk_class_model(const Disk *disk) {
+    return class_profile(disk, &(CostQos){0});
+}
+
+/* A quarter of the slowest disk that the profile expects. */
+CostModel disk_class_floor(const Disk *disk) {
+    CostQos qos = {0};
+    CostModel model = class_profile(disk, &qos);
+    return model_scaled(&model, (double)qos.min / HUNDRED_PERCENT / 4);
 }
 
 static void choose_queue_settings(const DiskState *state, DiskPlan *plan) {
@@ -199,8 +231,11 @@ static void choose_queue_settings(const DiskState *state, DiskPlan *plan) {
      * take over its job. */
     const char *original =
         state->before.values[KNOB_WBT] ? state->before.values[KNOB_WBT] : state->current.values[KNOB_WBT];
-    if (streq(original, WBT_DEFAULT) && !streq(plan->model_source, "class"))
-        plan->wanted.values[KNOB_WBT] = g_strdup(WBT_OFF);
+    if (!streq(original, WBT_DEFAULT) || streq(plan->model_source, "class"))
+        return;
+    plan->wanted.values[KNOB_WBT] = g_strdup(WBT_OFF);
+    if (!plan->base_fits)
+        plan->untuned.values[KNOB_WBT] = g_strdup(WBT_DEFAULT);
 }
 
 void disk_plan(const Disk *disk, const DiskState *state, const Policy *policy, const Host *host, DiskPlan *ret) {
@@ -214,6 +249,7 @@ void disk_plan(const Disk *disk, const DiskState *state, const Policy *policy, c
 
     if (policy && !ret->skip.reason) {
         choose_cost(disk, policy, ret);
+        take_tuned_ceiling(state, ret);
         choose_queue_settings(state, ret);
     }
 

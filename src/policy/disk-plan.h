@@ -41,6 +41,7 @@ char *knob_format_qos(bool enabled, const CostQos *qos);
 typedef struct DiskState {
     Knobs current;
     Knobs before; /* from the record */
+    Knobs tuned;  /* the model and QoS that self-tuning asks for, if any */
 } DiskState;
 
 void disk_state_clear(DiskState *state);
@@ -53,9 +54,14 @@ typedef struct DiskPlan {
     Verdict skip;             /* its reason is NULL if the disk is managed */
     GPtrArray *settings;      /* those that won */
     const Solution *solution; /* if the model comes from the hardware database */
-    const char *model_source; /* a layer's name, "hwdb" or "class" */
+    const char *model_source; /* a layer's name, "hwdb", "learned" or "class" */
     Knobs wanted;
     Knobs writes;
+
+    AutoTune auto_tune;
+    CostModel tuning_base;
+    bool base_fits; /* it is a model of this disk, scaled to its QoS's ceiling, and no profile */
+    Knobs untuned;  /* what lifts a self-tuned ceiling; empty if the plan has none */
 } DiskPlan;
 
 /* A NULL policy takes everything back. */
@@ -65,5 +71,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DiskPlan, disk_plan_clear)
 
 /* The model of the built-in profile. */
 CostModel disk_class_model(const Disk *disk);
+
+/* Self-tuning never goes below this. */
+CostModel disk_class_floor(const Disk *disk);
 
 void disk_plan_list_changes(const Disk *disk, const DiskState *state, const DiskPlan *plan, GPtrArray *changes);

@@ -22,7 +22,7 @@ static Verdict judge_writes(const DiskOutcome *outcome) {
 static Verdict judge_disk(const DiskPlan *plan, const DiskOutcome *outcome) {
     if (outcome->lent)
         return verdict_new(STATE_PENDING, "lent", "lent to a client for measuring");
-    if (!knobs_empty(&plan->writes))
+    if (!knobs_empty(&plan->writes) && !outcome->adjusting)
         return judge_writes(outcome);
     return (Verdict){plan->skip.state, plan->skip.reason, g_strdup(plan->skip.message)};
 }
@@ -33,16 +33,15 @@ static Knob knob_of(KeyId key) {
 
 static Verdict judge_setting(const Setting *setting, const DiskState *state, const DiskPlan *plan,
                              const DiskOutcome *outcome) {
-    if (setting->key == KEY_AUTO_TUNE && setting->number != 0)
-        return verdict_new(STATE_UNSUPPORTED, "not-implemented", "this release does not tune disks by itself");
-    if (setting->key == KEY_AUTO_TUNE ||
+    if ((setting->key == KEY_AUTO_TUNE && (setting->number == AUTO_TUNE_NO || !plan->skip.reason)) ||
         (setting->key == KEY_MANAGE && setting->number == 0 && knobs_empty(&plan->writes)))
         return VERDICT_ENFORCED;
     if (plan->skip.reason || outcome->lent || setting->key == KEY_MANAGE)
         return judge_disk(plan, outcome);
 
-    if (setting->key == KEY_SOLUTION && settings_find(plan->settings, KEY_COST_MODEL) &&
-        !streq(plan->model_source, "class"))
+    if (streq(plan->model_source, "learned") && (setting->key == KEY_COST_MODEL || setting->key == KEY_COST_QOS))
+        return verdict_new(STATE_OVERRIDDEN, "superseded", "what AutoTune= has learned is in force");
+    if (setting->key == KEY_SOLUTION && settings_find(plan->settings, KEY_COST_MODEL) && plan->base_fits)
         return verdict_new(STATE_OVERRIDDEN, "superseded", "CostModel= ranks higher");
     if (setting->key == KEY_SOLUTION && (!plan->solution || !streq(plan->solution->name, setting->text)))
         return verdict_new(STATE_UNSUPPORTED, "solution-unknown",
@@ -108,6 +107,16 @@ static void put_identity(Dict *report, const Disk *disk) {
     dict_put_number(report, "Size", disk->size);
 }
 
+static void put_tuning(Dict *report, const DiskPlan *plan, const TuningStatus *tuning) {
+    g_autofree char *capacity = tuning->learned ? cost_model_format(&tuning->capacity) : NULL;
+
+    dict_put_string(report, "AutoTune", keys[KEY_AUTO_TUNE].choices[plan->auto_tune]);
+    dict_put_string(report, "LearnedModel", capacity);
+    dict_put_string(report, "LearnedConfidence", tuning->confidence ? tuning->confidence : "none");
+    dict_put_string(report, "LastAdjustment", tuning->adjustment);
+    dict_put_number(report, "LastAdjustmentUSec", tuning->adjusted_realtime);
+}
+
 GVariant *disk_report(const Disk *disk, const DiskState *state, const DiskPlan *plan, const DiskOutcome *outcome) {
     g_auto(Verdict) verdict = judge_disk(plan, outcome);
     g_autoptr(GPtrArray) settings = report_settings(state, plan, outcome);
@@ -126,6 +135,7 @@ GVariant *disk_report(const Disk *disk, const DiskState *state, const DiskPlan *
     dict_put_string(&report, "CostQoS", knob_numbers(state, KNOB_QOS));
     dict_put_string(&report, "Scheduler", state->current.values[KNOB_SCHEDULER]);
     dict_put_boolean(&report, "WritebackThrottling", wbt && !streq(wbt, WBT_OFF));
+    put_tuning(&report, plan, &outcome->tuning);
     dict_put_list(&report, "Settings", settings);
     return dict_end(&report);
 }

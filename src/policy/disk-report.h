@@ -4,6 +4,14 @@
 
 #include "policy/disk-plan.h"
 
+/* All zero for a disk that is not tuned. */
+typedef struct TuningStatus {
+    const char *confidence, *adjustment;
+    uint64_t adjusted_realtime;
+    bool learned;
+    CostModel capacity;
+} TuningStatus;
+
 typedef struct DiskOutcome {
     const char *error;
     bool writing;
@@ -11,6 +19,8 @@ typedef struct DiskOutcome {
     bool backing_off;
     bool lent;
     bool predicted; /* the plan was not carried out */
+    bool adjusting; /* the write under way only moves a self-tuned ceiling */
+    TuningStatus tuning;
 } DiskOutcome;
 
 /* The properties of the disk's bus object. */

@@ -2,8 +2,10 @@
 
 /* A disk's counters at one moment, or what they gained between two. */
 
+#include <stdbool.h>
+
 typedef struct Flow {
-    double requests, merges, bytes;
+    double requests, bytes;
     double waited; /* seconds, summed over the requests; a wait for a cgroup's turn comes before that */
 } Flow;
 
@@ -15,6 +17,10 @@ typedef struct Traffic {
 } Traffic;
 
 Traffic traffic_between(Traffic before, Traffic after);
+Traffic traffic_sum(Traffic a, Traffic b);
+
+/* False if a counter has wrapped, as those of milliseconds do within a day on a busy disk. */
+bool traffic_is_sound(Traffic traffic);
 
 static inline double traffic_requests(Traffic traffic) {
     return traffic.reads.requests + traffic.writes.requests;

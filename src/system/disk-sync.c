@@ -81,8 +81,14 @@ GVariant *disk_predict(const Disk *disk, const CostTable *table, const Policy *p
                        GPtrArray *changes) {
     g_auto(DiskState) state = {0};
     g_auto(DiskPlan) plan = {0};
+    g_auto(Knobs) untuned = {0};
 
+    /* Only the daemon knows where a self-tuned ceiling should be, so wherever it is counts as right. */
     disk_observe(disk, table, &state);
+    ceiling_record_load(disk, &untuned);
+    for (Knob knob = KNOB_MODEL; knob <= KNOB_QOS && !knobs_empty(&untuned); knob++)
+        state.tuned.values[knob] = g_strdup(state.current.values[knob]);
+
     disk_plan(disk, &state, policy, host, &plan);
     if (changes)
         disk_plan_list_changes(disk, &state, &plan, changes);
@@ -99,7 +105,11 @@ int disk_prepare(const Disk *disk, DiskState *state, const DiskPlan *plan, char 
         else if (!plan->wanted.values[knob] && !plan->writes.values[knob])
             replace_string(before, NULL);
     }
-    return disk_record_save(disk, &state->before, error);
+
+    /* A ceiling's record lasts until the ceiling has left the kernel. */
+    bool leaving = knobs_empty(&plan->untuned) && (plan->writes.values[KNOB_MODEL] || plan->writes.values[KNOB_QOS]);
+    int r = leaving ? 0 : ceiling_record_save(disk, &plan->untuned, error);
+    return r < 0 ? r : disk_record_save(disk, &state->before, error);
 }
 
 int disk_prepare_loan(const Disk *disk, DiskState *state, char **error) {

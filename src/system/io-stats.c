@@ -16,8 +16,7 @@ enum {
 };
 
 static Flow flow_at(const double *columns) {
-    return (Flow){
-        .requests = columns[0], .merges = columns[1], .bytes = columns[2] * SECTOR_SIZE, .waited = columns[3] / 1000};
+    return (Flow){.requests = columns[0], .bytes = columns[2] * SECTOR_SIZE, .waited = columns[3] / 1000};
 }
 
 Traffic disk_traffic(const Disk *disk) {
@@ -43,20 +42,17 @@ static bool is_about(const char *line, dev_t device) {
     return last == device;
 }
 
-static double cost_figure(const Host *host, dev_t device, const char *field) {
+static double figure(const char *line, const char *field) {
+    return strstr(line, field) ? g_ascii_strtod(strstr(line, field) + strlen(field), NULL) : 0;
+}
+
+DiskCost disk_cost(const Host *host, dev_t device) {
     g_autofree char *text = host->iocost ? attribute_read(host->cgroup_root, "io.stat") : NULL;
     g_auto(GStrv) lines = text_split(text, "\n");
 
     FOREACH_STRING (line, lines)
-        if (is_about(line, device) && strstr(line, field))
-            return g_ascii_strtod(strstr(line, field) + strlen(field), NULL);
-    return 0;
-}
-
-uint64_t disk_vrate(const Host *host, dev_t device) {
-    return (uint64_t)(cost_figure(host, device, "cost.vrate=") * ONE_PERCENT);
-}
-
-uint64_t disk_cost_usage(const Host *host, dev_t device) {
-    return (uint64_t)cost_figure(host, device, "cost.usage=");
+        if (is_about(line, device))
+            return (DiskCost){(uint64_t)(figure(line, "cost.vrate=") * ONE_PERCENT),
+                              (uint64_t)figure(line, "cost.usage=")};
+    return (DiskCost){0};
 }

@@ -9,8 +9,10 @@
 /* All zero, but for the time, once the disk has gone. */
 Traffic disk_traffic(const Disk *disk);
 
-/* The rate at which IOCost runs a disk now, in hundredths of a percent, or 0 if it is off. */
-uint64_t disk_vrate(const Host *host, dev_t device);
+/* Both are 0 while IOCost is off. */
+typedef struct DiskCost {
+    uint64_t vrate; /* now, in hundredths of a percent */
+    uint64_t usage; /* the modelled device time that it has let through, in microseconds */
+} DiskCost;
 
-/* The modelled device time that IOCost has let through, in microseconds. */
-uint64_t disk_cost_usage(const Host *host, dev_t device);
+DiskCost disk_cost(const Host *host, dev_t device);

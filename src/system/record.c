@@ -3,6 +3,7 @@
 #define RECORDS RUNTIME_DIR "/record"
 #define SLICE_RECORDS RECORDS "/slices"
 #define DISK_RECORDS RECORDS "/disks"
+#define CEILING_RECORDS RECORDS "/ceilings"
 #define CONTROLLER_RECORD "controllers"
 #define RELEASED_FLAG RUNTIME_DIR "/released"
 #define LOCK_FILE RUNTIME_DIR "/lock"
@@ -73,28 +74,51 @@ static char *disk_file_name(const char *name) {
     return g_strdelimit(g_strdup(name), "/", '!');
 }
 
-void disk_record_load(const Disk *disk, Knobs *ret) {
+static void load_knobs(const char *directory, const Disk *disk, Knobs *ret) {
     g_autofree char *name = disk_file_name(disk->name);
-    g_autoptr(GKeyFile) file = load(DISK_RECORDS, name);
+    g_autoptr(GKeyFile) file = load(directory, name);
     bool same = g_key_file_get_uint64(file, "Record", "Instance", NULL) == disk->instance;
 
     for (Knob knob = 0; knob < N_KNOBS; knob++)
         replace_string(&ret->values[knob], same ? g_key_file_get_string(file, "Before", knob_names[knob], NULL) : NULL);
 }
 
-int disk_record_save(const Disk *disk, const Knobs *before, char **error) {
+static int save_knobs(const char *directory, const Disk *disk, const Knobs *before, char **error) {
     g_autofree char *name = disk_file_name(disk->name);
     g_autoptr(GKeyFile) file = g_key_file_new();
 
     g_key_file_set_uint64(file, "Record", "Instance", disk->instance);
     for (Knob knob = 0; knob < N_KNOBS; knob++)
         put_string(file, "Before", knob_names[knob], before->values[knob]);
-    return save(file, knobs_empty(before), DISK_RECORDS, name, error);
+    return save(file, knobs_empty(before), directory, name, error);
+}
+
+void disk_record_load(const Disk *disk, Knobs *ret) {
+    load_knobs(DISK_RECORDS, disk, ret);
+}
+
+int disk_record_save(const Disk *disk, const Knobs *before, char **error) {
+    return save_knobs(DISK_RECORDS, disk, before, error);
 }
 
 void disk_record_remove(const char *name) {
-    g_autofree char *file = disk_file_name(name), *path = g_build_filename(DISK_RECORDS, file, NULL);
-    file_remove(path);
+    FOREACH_STRING (directory, STRINGS(DISK_RECORDS, CEILING_RECORDS)) {
+        g_autofree char *file = disk_file_name(name), *path = g_build_filename(directory, file, NULL);
+        file_remove(path);
+    }
+}
+
+void ceiling_record_load(const Disk *disk, Knobs *ret) {
+    load_knobs(CEILING_RECORDS, disk, ret);
+}
+
+int ceiling_record_save(const Disk *disk, const Knobs *untuned, char **error) {
+    return save_knobs(CEILING_RECORDS, disk, untuned, error);
+}
+
+bool ceiling_records_exist(void) {
+    g_autoptr(GPtrArray) names = directory_list(CEILING_RECORDS);
+    return names->len > 0;
 }
 
 GHashTable *controller_record_load(void) {

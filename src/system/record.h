@@ -26,6 +26,11 @@ void disk_record_load(const Disk *disk, Knobs *ret);
 int disk_record_save(const Disk *disk, const Knobs *before, char **error);
 void disk_record_remove(const char *name);
 
+/* For a disk under a self-tuned ceiling, the values that lift it. They go with the disk's record. */
+void ceiling_record_load(const Disk *disk, Knobs *ret);
+int ceiling_record_save(const Disk *disk, const Knobs *untuned, char **error);
+bool ceiling_records_exist(void);
+
 /* On a hybrid host: a table from slice to the controllers that we have enabled below it. */
 GHashTable *controller_record_load(void);
 int controller_record_save(GHashTable *enabled, char **error);

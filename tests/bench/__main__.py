@@ -5,7 +5,7 @@ from pathlib import Path
 
 from lab import SUITES, Guest
 
-from . import calibration, caps, isolation, profiles
+from . import calibration, caps, isolation, profiles, tuning
 
 EXPERIMENTS = {
     "isolation": isolation.run,
@@ -13,6 +13,8 @@ EXPERIMENTS = {
     "caps": caps.run_rates,
     "journal": caps.run_journal,
     "calibration": calibration.run,
+    "tuning": tuning.run_volumes,
+    "tuning-hard": tuning.run_hard_cases,
 }
 
 

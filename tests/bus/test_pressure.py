@@ -2,12 +2,19 @@
 
 import errno
 
+import pytest
 from gi.repository import GLib
 
 from fakehost.client import NAME, SECOND, refused
 from fakehost.waiting import wait_for
 
 FILE = "/sys/fs/cgroup/workload.slice/io.pressure"
+
+
+@pytest.fixture
+def sliced(host):
+    """Without a disk, whose tuning has a trigger of its own."""
+    return host.start()
 
 
 def stall(host, total, file=FILE):
@@ -76,7 +83,7 @@ def test_a_watch_outlasts_its_slice(host, sliced):
     wait_for(lambda: signals()[-1][5]["gone"])
     assert not signals()[-1][4]
     host.systemctl("StartUnit", "ss", "workload.slice", "fail")
-    wait_for(lambda: [path for path, _ in host.server.writes].count(FILE) == 2)
+    wait_for(lambda: [path for path, _ in host.server.trigger_requests].count(FILE) == 2)
     stall(host, SECOND)
     wait_for(lambda: signals()[-1][4])
 

@@ -130,13 +130,13 @@ void check_disks(Exam *exam) {
     }
 }
 
-static void watch_vrate(Exam *exam, const Disk *disk, const CostQos *qos) {
+static void watch_vrate(Exam *exam, const Disk *disk, const CostQos *qos, bool self_tuned) {
     Traffic traffic = disk_traffic(disk);
-    uint64_t vrate = disk_vrate(exam->host, disk->device);
+    uint64_t vrate = disk_cost(exam->host, disk->device).vrate;
     double iops = exam_rate(exam, disk->name, "requests", traffic_requests(traffic));
     double busy = exam_rate(exam, disk->name, "busy", traffic.busy);
     double used =
-        exam_rate(exam, disk->name, "usage", (double)disk_cost_usage(exam->host, disk->device)) / USEC_PER_SEC;
+        exam_rate(exam, disk->name, "usage", (double)disk_cost(exam->host, disk->device).usage) / USEC_PER_SEC;
     double depth = exam_rate(exam, disk->name, "waited", traffic.reads.waited + traffic.writes.waited);
     bool moves = exam_rate(exam, disk->name, "vrate", (double)vrate) != 0;
     const char *evidence =
@@ -155,7 +155,8 @@ static void watch_vrate(Exam *exam, const Disk *disk, const CostQos *qos) {
                                   disk->name),
                               evidence, calibrate(exam, disk)});
     /* A fitting ceiling binds too, but then the disk is at work. */
-    else if (vrate >= qos->max - qos->max / 100 && used > 0.9 * (double)vrate / HUNDRED_PERCENT && busy < 0.25)
+    else if (!self_tuned && vrate >= qos->max - qos->max / 100 && used > 0.9 * (double)vrate / HUNDRED_PERCENT &&
+             busy < 0.25)
         diagnose(exam,
                  &(Diagnosis){
                      SEVERITY_NOTE, "vrate-at-ceiling", disk->name,
@@ -169,6 +170,6 @@ void watch_vrates(Exam *exam) {
         GVariant *report = exam->inventory.reports->pdata[disk_index];
         CostQos qos;
         if (has_weights(report, "iocost") && cost_qos_parse(dict_string(report, "CostQoS"), &qos, NULL) >= 0)
-            watch_vrate(exam, disk, &qos);
+            watch_vrate(exam, disk, &qos, streq(dict_string(report, "ModelSource"), "learned"));
     }
 }

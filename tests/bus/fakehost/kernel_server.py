@@ -10,6 +10,7 @@ class KernelServer:
     def __init__(self, kernel, address):
         self.kernel = kernel
         self.writes = []  # (path, text), in order
+        self.trigger_requests = []  # the same; they change nothing in the kernel
         self.faults = {}  # a piece of "PATH TEXT" -> the errno of such writes, or None if they hang
         self.lock = threading.Lock()
         self._triggers = []
@@ -39,7 +40,7 @@ class KernelServer:
                     self._answer(connection, *request.decode().split("\0")[:2])
 
     def _answer(self, connection, path, text):
-        self.writes.append((path, text))
+        (self.trigger_requests if "pressure" in path else self.writes).append((path, text))
         error = next((fault for piece, fault in list(self.faults.items()) if piece in f"{path} {text}"), 0)
         if error is None:
             self._hung.append(connection)

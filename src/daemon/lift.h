@@ -1,0 +1,5 @@
+#pragma once
+
+/* Runs after the daemon has ended, however that was. A self-tuned ceiling is safe only while someone keeps testing it,
+ * so each disk under one gets back what it would have without tuning. Returns the exit status. */
+int lift_ceilings(void);
