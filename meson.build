@@ -44,6 +44,8 @@ datadir = prefix / get_option('datadir')
 vendordir = prefix / 'lib'
 daemondir = vendordir / 'sliced'
 
+add_project_arguments('-DLOCALE_DIR="@0@"'.format(prefix / get_option('localedir')), language: 'c')
+
 subdir('data')
 subdir('src')
 subdir('units')

@@ -8,7 +8,7 @@ void error_set(char **error, const char *format, ...) {
 
     va_list arguments;
     va_start(arguments, format);
-    replace_string(error, g_strdup_vprintf(format, arguments));
+    replace_string(error, g_strdup_vprintf(_(format), arguments));
     va_end(arguments);
 }
 

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <glib.h>
+#include <glib/gi18n.h>
 #include <inttypes.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -20,6 +21,9 @@
 /* Percentages are integers, in hundredths of a percent: the finest step that systemd and the kernel take. */
 #define ONE_PERCENT UINT64_C(100)
 #define HUNDRED_PERCENT UINT64_C(10000)
+
+/* What formats a message for people, as error_set() and log_event() do, translates the format itself; po/meson.build
+ * lists those functions. Only slicectl ever turns translation on. */
 
 /* Functions return a negative errno. Where a person needs more, they also take "char **error", which may be NULL. */
 void error_set(char **error, const char *format, ...) G_GNUC_PRINTF(2, 3);

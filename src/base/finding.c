@@ -22,7 +22,7 @@ void findings_add(GPtrArray *findings, Severity severity, const char *reason, co
                   ...) {
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    g_autofree char *message = g_strdup_vprintf(_(format), arguments);
     va_end(arguments);
 
     Finding *finding = g_new(Finding, 1);

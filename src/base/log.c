@@ -21,6 +21,10 @@ void log_open(void) {
         max_priority = LOG_DEBUG;
 }
 
+bool log_is_journal(void) {
+    return to_journal;
+}
+
 static int send_to_journal(int priority, const char *message_id, const char *subject, const char *message) {
     g_autoptr(GPtrArray) fields = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(fields, g_strconcat("MESSAGE=", message, NULL));
@@ -44,7 +48,7 @@ void log_event(int priority, const char *message_id, const char *subject, const 
 
     va_list arguments;
     va_start(arguments, format);
-    g_autofree char *raw = g_strdup_vprintf(format, arguments);
+    g_autofree char *raw = g_strdup_vprintf(_(format), arguments);
     va_end(arguments);
 
     g_autofree char *message = text_printable(raw);

@@ -18,6 +18,7 @@
 
 /* Logs to the journal if stderr leads there, otherwise to stderr. $SLICED_DEBUG adds debug messages. */
 void log_open(void);
+bool log_is_journal(void);
 
 /* The ID and the subject (a slice or disk, for the field SLICED_SUBJECT) may be NULL. */
 void log_event(int priority, const char *message_id, const char *subject, const char *format, ...) G_GNUC_PRINTF(4, 5);

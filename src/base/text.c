@@ -112,3 +112,20 @@ bool text_find_number(const char *text, const char *name, uint64_t *ret) {
     }
     return false;
 }
+
+size_t text_width(const char *text) {
+    size_t width = 0;
+
+    for (const char *at = text; *at; at = g_utf8_find_next_char(at, NULL)) {
+        gunichar character = g_utf8_get_char_validated(at, -1);
+        width += !g_unichar_validate(character)     ? 1
+                 : g_unichar_iszerowidth(character) ? 0
+                                                    : 1 + g_unichar_iswide(character);
+    }
+    return width;
+}
+
+void text_append_padded(GString *out, const char *text, int width) {
+    int blanks = MAX(ABS(width) - (int)text_width(text), 0);
+    g_string_append_printf(out, "%*s%s%*s", width < 0 ? blanks : 0, "", text, width < 0 ? 0 : blanks, "");
+}

@@ -16,6 +16,12 @@ bool text_has_word(const char *text, const char *word);
 /* The patterns are the shell's. */
 bool text_matches_any(const char *text, const char *const *patterns);
 
+/* How many columns of a terminal it takes. */
+size_t text_width(const char *text);
+
+/* Adds blanks up to a width, on the left for a negative one. */
+void text_append_padded(GString *out, const char *text, int width);
+
 /* Joins an array of strings. */
 char *text_join(const GPtrArray *strings, const char *separator);
 

@@ -2,6 +2,7 @@
 #include <locale.h>
 #include <stdio.h>
 
+#include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/verbs.h"
@@ -176,6 +177,11 @@ int main(int argc, char **argv) {
         return EXIT_USAGE;
     }
 
+    g_autofree char *catalogs = rooted(LOCALE_DIR);
+    bindtextdomain("sliced", catalogs);
+    textdomain("sliced");
+    if (!invocation.json && !log_is_journal())
+        setlocale(LC_MESSAGES, "");
     if (help)
         print_help();
     else if (version)
