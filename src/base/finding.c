@@ -3,7 +3,7 @@
 #include "base/text.h"
 
 const char *severity_name(Severity severity) {
-    static const char *const names[] = {"error", "warning", "note"};
+    static const char *const names[] = {N_("error"), N_("warning"), N_("note")};
     return names[severity];
 }
 

@@ -127,16 +127,16 @@ int parse_count(const char *text, uint64_t *ret, char **error) {
 }
 
 int parse_size(const char *text, SizeBase base, uint64_t *ret, char **error) {
-    return parse_scaled(text, base, STRINGS("b", "bytes"), "512M or 1.5G", ret, error);
+    return parse_scaled(text, base, STRINGS("b", "bytes"), _("512M or 1.5G"), ret, error);
 }
 
 int parse_bandwidth(const char *text, uint64_t *ret, char **error) {
     return parse_scaled(text, SIZE_DECIMAL, STRINGS("b", "bytes", "/s", "b/s", "bytes/s", "/sec", "b/sec", "bytes/sec"),
-                        "50M or 50MiB/s, in bytes", ret, error);
+                        _("50M or 50MiB/s, in bytes"), ret, error);
 }
 
 int parse_iops(const char *text, uint64_t *ret, char **error) {
-    return parse_scaled(text, SIZE_DECIMAL, STRINGS("iops", "/s", "/sec"), "500 or 10K", ret, error);
+    return parse_scaled(text, SIZE_DECIMAL, STRINGS("iops", "/s", "/sec"), _("500 or 10K"), ret, error);
 }
 
 int parse_percent(const char *text, uint64_t *ret, char **error) {

@@ -37,17 +37,17 @@ static char *describe_source(GVariant *entry) {
 
     uint64_t left = expires - MIN(now, expires), step = left > 10 * USEC_PER_MINUTE ? USEC_PER_MINUTE : USEC_PER_SEC;
     g_autofree char *span = format_timespan((left + step / 2) / step * step);
-    return g_strdup_printf("%s, %s left", dict_string(entry, "source"), span);
+    return g_strdup_printf(_("%s, %s left"), dict_string(entry, "source"), span);
 }
 
 void describe_chain(GString *text, const char *slice, GVariant *setting) {
     g_autoptr(GPtrArray) disks = dict_strings(setting, "disks");
 
     if (!isempty(dict_string(setting, "chain")))
-        g_string_append_printf(text, "%s: %s: %s is on %s%s%s\n", slice, dict_string(setting, "key"),
-                               dict_string(setting, "path"), dict_string(setting, "chain"),
-                               disks->len > 1 ? "; the value holds for each disk" : "",
-                               dict_boolean(setting, "stacked") ? "; attribution through the stack is unverified" : "");
+        g_string_append_printf(
+            text, _("%s: %s: %s is on %s%s%s\n"), slice, dict_string(setting, "key"), dict_string(setting, "path"),
+            dict_string(setting, "chain"), disks->len > 1 ? _("; the value holds for each disk") : "",
+            dict_boolean(setting, "stacked") ? _("; attribution through the stack is unverified") : "");
 }
 
 void show_text(const GString *text) {
@@ -58,8 +58,9 @@ void show_text(const GString *text) {
 }
 
 Listing listing_new(const char *subject_heading) {
-    return (Listing){table_new(STRINGS(subject_heading, "KEY", "WANTED", "ACTUAL", "STATE", "SOURCE")),
-                     table_new(STRINGS("SERVICE", "SLICE", "STATE", "SOURCE", "REMARK")), g_string_new(NULL)};
+    return (Listing){
+        table_new(STRINGS(subject_heading, N_("KEY"), N_("WANTED"), N_("ACTUAL"), N_("STATE"), N_("SOURCE"))),
+        table_new(STRINGS(N_("SERVICE"), N_("SLICE"), N_("STATE"), N_("SOURCE"), N_("REMARK"))), g_string_new(NULL)};
 }
 
 void listing_add_settings(Listing *listing, const char *subject, const GPtrArray *settings) {
@@ -71,7 +72,7 @@ void listing_add_settings(Listing *listing, const char *subject, const GPtrArray
 
         /* Cost lines are too long to show twice. */
         table_add(listing->settings,
-                  STRINGS(subject, key, wanted, strlen(actual) > 40 && streq(actual, wanted) ? "the same" : actual,
+                  STRINGS(subject, key, wanted, strlen(actual) > 40 && streq(actual, wanted) ? _("the same") : actual,
                           dict_string(setting, "state"), source));
         describe_chain(listing->remarks, subject, setting);
         if (*message && !streq(dict_string(setting, "reason"), "dry-run"))
@@ -102,13 +103,13 @@ void listing_clear(Listing *listing) {
 static const char *describe_weights(GVariant *disk) {
     const char *control = dict_string(disk, "WeightControl");
     if (streq(control, "none"))
-        return streq(dict_string(disk, "Reason"), "stacked") ? "beneath" : "NOT enforced";
-    return streq(control, "bfq") ? "by BFQ" : "by IOCost";
+        return streq(dict_string(disk, "Reason"), "stacked") ? _("beneath") : _("NOT enforced");
+    return streq(control, "bfq") ? _("by BFQ") : _("by IOCost");
 }
 
 void show_disks(const GPtrArray *disks, bool all) {
-    g_autoptr(Table) table =
-        table_new(STRINGS("DISK", ">SIZE", "MODEL", "CLASS", "WEIGHTS", "COSTS FROM", "STATE", "REMARK"));
+    g_autoptr(Table) table = table_new(STRINGS(N_("DISK"), N_RIGHT("SIZE"), N_("MODEL"), N_("CLASS"), N_("WEIGHTS"),
+                                               N_("COSTS FROM"), N_("STATE"), N_("REMARK")));
 
     FOREACH (GVariant, disk, disks) {
         g_autofree char *size = format_size(dict_number(disk, "Size"), SIZE_BINARY);
@@ -122,18 +123,18 @@ void show_disks(const GPtrArray *disks, bool all) {
 }
 
 void show_changes(const GPtrArray *changes) {
-    g_autoptr(Table) table = table_new(STRINGS("SUBJECT", "KEY", "NOW", "WOULD BE"));
+    g_autoptr(Table) table = table_new(STRINGS(N_("SUBJECT"), N_("KEY"), N_("NOW"), N_("WOULD BE")));
 
     FOREACH (GVariant, change, changes) {
         const char *key = dict_string(change, "key");
         g_autofree char *from = with_round_sizes(key, dict_string(change, "from"));
         g_autofree char *to = with_round_sizes(key, dict_string(change, "to"));
-        table_add(table, STRINGS(dict_string(change, "subject"), key, from, *to ? to : "unmanaged"));
+        table_add(table, STRINGS(dict_string(change, "subject"), key, from, *to ? to : _("unmanaged")));
     }
     table_print(table);
     if (changes->len == 0) {
         paragraph();
-        puts("Nothing would change.");
+        puts(_("Nothing would change."));
     }
 }
 
@@ -141,7 +142,7 @@ void show_findings(const GPtrArray *dicts) {
     if (dicts->len > 0)
         paragraph();
     FOREACH (GVariant, finding, dicts) {
-        g_autofree char *severity = coloured(dict_string(finding, "severity"));
+        g_autofree char *severity = coloured_severity(dict_string(finding, "severity"));
         printf("%s: %s\n", severity, dict_string(finding, "message"));
     }
 }
@@ -150,7 +151,8 @@ bool user_agrees(void) {
     char answer[16] = "";
     bool agreed = false;
 
-    fputs("Go on? [y/N] ", stderr);
+    /* TRANSLATORS: The answers stay y and n. */
+    fputs(_("Go on? [y/N] "), stderr);
     if (fgets(answer, sizeof answer, stdin) && parse_boolean(g_strstrip(answer), &agreed, NULL) >= 0 && agreed)
         return true;
     log_error("Nothing was done.");
@@ -162,6 +164,6 @@ void complain_of(const GPtrArray *findings) {
         if (finding->severity == SEVERITY_ERROR)
             log_error("%s", finding->message);
         else
-            log_warning("%s: %s", finding->severity == SEVERITY_WARNING ? "warning" : "note", finding->message);
+            log_warning("%s: %s", _(severity_name(finding->severity)), finding->message);
     }
 }

@@ -1,6 +1,6 @@
 #include "cli/table.h"
 
-#include <stdio.h>
+#include "base/text.h"
 
 static const char *colour_of(const char *word) {
     if (!isatty(STDOUT_FILENO) || !isempty(g_getenv("NO_COLOR")) || streq(g_getenv("TERM"), "dumb"))
@@ -12,8 +12,28 @@ static const char *colour_of(const char *word) {
     return string_in(word, STRINGS("failed", "degraded", "error")) ? "\033[1;31m" : NULL;
 }
 
+static char *in_colour_of(const char *word, const char *text) {
+    return colour_of(word) ? g_strconcat(colour_of(word), text, "\033[0m", NULL) : g_strdup(text);
+}
+
 char *coloured(const char *word) {
-    return colour_of(word) ? g_strconcat(colour_of(word), word, "\033[0m", NULL) : g_strdup(word);
+    return in_colour_of(word, word);
+}
+
+char *coloured_severity(const char *name) {
+    /* The translation of nothing is the catalog's header. */
+    return in_colour_of(name, *name ? _(name) : name);
+}
+
+void print_field(Fields fields, const char *label, const char *format, ...) {
+    g_autoptr(GString) line = g_string_new(NULL);
+    text_append_padded(line, label ? _(label) : "", fields.width - 1);
+
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *value = g_strdup_vprintf(_(format), arguments);
+    va_end(arguments);
+    fprintf(fields.stream, "%*s%s %s\n", fields.indent, "", line->str, value);
 }
 
 Table *table_new(const char *const *headings) {
@@ -27,7 +47,7 @@ Table *table_new(const char *const *headings) {
     scols_table_set_termforce(table, SCOLS_TERMFORCE_NEVER);
     scols_table_enable_noencoding(table, true);
     FOREACH_STRING (heading, headings)
-        scols_table_new_column(table, heading + (*heading == '>'), 0, *heading == '>' ? SCOLS_FL_RIGHT : 0);
+        scols_table_new_column(table, _(heading + (*heading == '>')), 0, *heading == '>' ? SCOLS_FL_RIGHT : 0);
     return table;
 }
 

@@ -18,7 +18,7 @@ static bool parse_promise(const char *option, const char *text, int (*parse)(con
     g_autofree char *error = NULL;
     if (!text || (parse(text, ret, &error) >= 0 && *ret > 0))
         return true;
-    log_error("--%s: %s", option, error ? error : "it must be above 0");
+    log_error("--%s: %s", option, error ? error : _("it must be above 0"));
     return false;
 }
 
@@ -58,16 +58,18 @@ static void announce(const Invocation *invocation, const Rig *rig, const Calibra
     g_autofree char *usual = format_size((uint64_t)(calibration->pace->fill.shortest * 2 * 100e6), SIZE_DECIMAL);
 
     rig_show_site(rig);
-    fprintf(stderr, "Time:    up to %s, in which the disk is saturated and other work on it is not protected\n", time);
+    print_field(ANNOUNCEMENT, N_("Time:"),
+                "up to %s, in which the disk is saturated and other work on it is not protected", time);
     if (rig->site.directory)
-        fprintf(stderr, "Writes:  at most %s (about %s at 100 MB/s), to a scratch file of up to %s\n", most, usual,
-                file);
+        print_field(ANNOUNCEMENT, N_("Writes:"), "at most %s (about %s at 100 MB/s), to a scratch file of up to %s",
+                    most, usual, file);
     else
-        fputs("Writes:  none; the disk is only read\n", stderr);
+        print_field(ANNOUNCEMENT, N_("Writes:"), "none; the disk is only read");
     if (saves(invocation))
-        fprintf(stderr, "Result:  %s, for %s%s\n", drop_in->path,
-                drop_in->by_model ? "all disks of this model and firmware" : "this disk alone",
-                disk_report_has_bfq(rig->report) ? "; it replaces the scheduler bfq with none" : "");
+        print_field(
+            ANNOUNCEMENT, N_("Result:"),
+            drop_in->by_model ? N_("%s, for all disks of this model and firmware%s") : N_("%s, for this disk alone%s"),
+            drop_in->path, disk_report_has_bfq(rig->report) ? _("; it replaces the scheduler bfq with none") : "");
 }
 
 static void print_intent(const Invocation *invocation, const Rig *rig, const Calibration *calibration,
@@ -144,7 +146,7 @@ static void print_result(const Invocation *invocation, const Rig *rig, const Cal
             printf("\n%s", text);
     }
     if (applied)
-        fprintf(invocation->hwdb ? stderr : stdout, "\nSaved as %s, and in force. To undo:\n  %s\n", drop_in->path,
+        fprintf(invocation->hwdb ? stderr : stdout, _("\nSaved as %s, and in force. To undo:\n  %s\n"), drop_in->path,
                 drop_in->undo);
 }
 

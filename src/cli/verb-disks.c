@@ -27,25 +27,27 @@ static GPtrArray *choose(const Invocation *invocation, GPtrArray *disks) {
 
 /* The labels are those of the Match keys, for writing a section. */
 static void show_details(GVariant *disk) {
+    const Fields fields = {stdout, .indent = 2, .width = 11};
     paragraph();
     printf("%s (%s)\n", dict_string(disk, "Node"), dict_string(disk, "DeviceNumber"));
     FOREACH_STRING (name, STRINGS("Model", "Firmware", "Serial", "WWID", "Path", "Class", "Solution", "CostModel",
                                   "CostQoS", "Scheduler"))
         if (!isempty(dict_string(disk, name)))
-            printf("  %-10s %s\n", name, dict_string(disk, name));
-    printf("  %-10s %s\n", "WBT", dict_boolean(disk, "WritebackThrottling") ? "on" : "off");
+            printf("  %-*s%s\n", fields.width, name, dict_string(disk, name));
+    print_field(fields, N_("WBT"), "%s", dict_boolean(disk, "WritebackThrottling") ? _("on") : _("off"));
     if (!isempty(dict_string(disk, "LearnedModel")))
-        printf("  %-10s %s\n", "Learned", dict_string(disk, "LearnedModel"));
+        print_field(fields, N_("Learned"), "%s", dict_string(disk, "LearnedModel"));
 
-    g_auto(Listing) listing = listing_new("DISK");
+    g_auto(Listing) listing = listing_new(N_("DISK"));
     g_autoptr(GPtrArray) settings = dict_list(disk, "Settings");
     listing_add_settings(&listing, dict_string(disk, "Name"), settings);
     listing_print(&listing);
 }
 
 static void show_tuning(const GPtrArray *disks) {
-    g_autoptr(Table) table = table_new(
-        STRINGS("DISK", "AUTOTUNE", ">READ IOPS", ">WRITE IOPS", ">READ", ">WRITE", "CONFIDENCE", "LAST ADJUSTMENT"));
+    g_autoptr(Table) table =
+        table_new(STRINGS(N_("DISK"), N_("AUTOTUNE"), N_RIGHT("READ IOPS"), N_RIGHT("WRITE IOPS"), N_RIGHT("READ"),
+                          N_RIGHT("WRITE"), N_("CONFIDENCE"), N_("LAST ADJUSTMENT")));
 
     FOREACH (GVariant, disk, disks) {
         CostModel model;
@@ -55,7 +57,7 @@ static void show_tuning(const GPtrArray *disks) {
         uint64_t now = (uint64_t)g_get_real_time(), then = MIN(dict_number(disk, "LastAdjustmentUSec"), now);
         uint64_t step = now - then > 10 * USEC_PER_MINUTE ? USEC_PER_MINUTE : USEC_PER_SEC;
         g_autofree char *age = format_timespan((now - then) / step * step + step);
-        g_autofree char *adjustment = g_strdup_printf("%s, %s ago", dict_string(disk, "LastAdjustment"), age);
+        g_autofree char *adjustment = g_strdup_printf(_("%s, %s ago"), dict_string(disk, "LastAdjustment"), age);
         g_autofree char *reads = format_number(model.rrandiops), *writes = format_number(model.wrandiops);
         g_autofree char *read = g_strdup_printf("%.1f MB/s", (double)model.rbps / 1e6);
         g_autofree char *write = g_strdup_printf("%.1f MB/s", (double)model.wbps / 1e6);

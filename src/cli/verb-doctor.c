@@ -29,11 +29,14 @@ static void examine(Exam *exam) {
 }
 
 static void show_diagnosis(GVariant *diagnosis) {
-    g_autofree char *severity = coloured(dict_string(diagnosis, "severity"));
+    const Fields fields = {stdout, .indent = 2, .width = 10};
+    g_autofree char *severity = coloured_severity(dict_string(diagnosis, "severity"));
 
     paragraph();
-    printf("%s: %s [%s]\n  Evidence: %s\n  Fix:      %s\n", severity, dict_string(diagnosis, "message"),
-           dict_string(diagnosis, "reason"), dict_string(diagnosis, "evidence"), dict_string(diagnosis, "fix"));
+    printf("%s: %s [%s]\n", severity, dict_string(diagnosis, "message"), dict_string(diagnosis, "reason"));
+    /* TRANSLATORS: This label and "Fix:" have 9 columns. */
+    print_field(fields, N_("Evidence:"), "%s", dict_string(diagnosis, "evidence"));
+    print_field(fields, N_("Fix:"), "%s", dict_string(diagnosis, "fix"));
 }
 
 int verb_doctor(const Invocation *invocation) {
@@ -56,7 +59,7 @@ int verb_doctor(const Invocation *invocation) {
         FOREACH (GVariant, diagnosis, ordered)
             show_diagnosis(diagnosis);
         paragraph();
-        printf("Errors: %u, warnings: %u, notes: %u.\n", counts[SEVERITY_ERROR], counts[SEVERITY_WARNING],
+        printf(_("Errors: %u, warnings: %u, notes: %u.\n"), counts[SEVERITY_ERROR], counts[SEVERITY_WARNING],
                counts[SEVERITY_NOTE]);
     }
     return counts[SEVERITY_ERROR] + counts[SEVERITY_WARNING] > 0 ? EXIT_FAILURE : EXIT_SUCCESS;

@@ -58,7 +58,7 @@ static char *find_cgroup(const Host *host, const char *name) {
 
 static void show_remark(GVariant *entry) {
     if (*dict_string(entry, "message"))
-        printf("    but %s\n", dict_string(entry, "message"));
+        printf(_("    but %s\n"), dict_string(entry, "message"));
 }
 
 static void show_share(GVariant *share, const char *cgroup) {
@@ -66,16 +66,16 @@ static void show_share(GVariant *share, const char *cgroup) {
     double percent;
 
     if (!g_variant_lookup(share, "percent", "d", &percent)) {
-        printf("  %s: NOT enforced: %s\n", dict_string(share, "disk"), dict_string(share, "message"));
+        printf(_("  %s: NOT enforced: %s\n"), dict_string(share, "disk"), dict_string(share, "message"));
         return;
     }
-    printf("  %s: %.1f%%, enforced by %s\n", dict_string(share, "disk"), percent,
+    printf(_("  %s: %.1f%%, enforced by %s\n"), dict_string(share, "disk"), percent,
            streq(dict_string(share, "enforced-by"), "bfq") ? "BFQ" : "IOCost");
     FOREACH (GVariant, level, levels)
-        printf("    %s has the weight %" PRIu64 " of %" PRIu64 "\n", cgroup_unit(dict_string(level, "cgroup")),
+        printf(_("    %s has the weight %" PRIu64 " of %" PRIu64 "\n"), cgroup_unit(dict_string(level, "cgroup")),
                dict_number(level, "weight"), dict_number(level, "total"));
     if (!streq(dict_string(share, "group"), cgroup))
-        printf("    all of %s shares that as one group: the io controller is off below it\n",
+        printf(_("    all of %s shares that as one group: the io controller is off below it\n"),
                cgroup_unit(dict_string(share, "group")));
     show_remark(share);
 }
@@ -84,13 +84,13 @@ static void show_limits(GVariant *explanation, const char *list, const char *hea
     g_autoptr(GPtrArray) limits = dict_list(explanation, list);
 
     paragraph();
-    printf("%s:%s\n", heading, limits->len > 0 ? "" : " none");
+    printf(limits->len > 0 ? _("%s:\n") : _("%s: none\n"), heading);
     FOREACH (GVariant, limit, limits) {
         const char *disk = dict_string(limit, "disk");
         KeyId key = 0;
         key_find(SECTION_SLICE, dict_string(limit, "key"), &key, NULL);
         g_autofree char *value = value_describe_number(key, dict_number(limit, "value"));
-        printf("  %s%s%s=%s, enforced by %s of %s\n", disk, *disk ? ": " : "", keys[key].name, value,
+        printf(_("  %s%s%s=%s, enforced by %s of %s\n"), disk, *disk ? ": " : "", keys[key].name, value,
                dict_string(limit, "enforced-by"), cgroup_unit(dict_string(limit, "cgroup")));
     }
 }
@@ -100,12 +100,13 @@ static void show_protection(GVariant *protection) {
     bool shared = dict_boolean(protection, "shared");
 
     if (!streq(dict_string(protection, "state"), "enforced")) {
-        printf("  %s: none: %s\n", dict_string(protection, "key"), dict_string(protection, "message"));
+        printf(_("  %s: none: %s\n"), dict_string(protection, "key"), dict_string(protection, "message"));
         return;
     }
-    printf("  %s: %s%s, enforced by %s of %s%s\n", dict_string(protection, "key"), shared ? "up to " : "", size,
-           dict_string(protection, "enforced-by"), dict_string(protection, "set-by"),
-           shared ? ", whose units share it by use" : "");
+    printf(shared ? _("  %s: up to %s, enforced by %s of %s, whose units share it by use\n")
+                  : _("  %s: %s, enforced by %s of %s\n"),
+           dict_string(protection, "key"), size, dict_string(protection, "enforced-by"),
+           dict_string(protection, "set-by"));
     show_remark(protection);
 }
 
@@ -113,26 +114,28 @@ static void show_explanation(GVariant *explanation) {
     g_autoptr(GVariant) io = g_variant_lookup_value(explanation, "IO", NULL);
     g_autoptr(GPtrArray) shares = dict_list(explanation, "Shares"), protections = dict_list(explanation, "Protection");
     const char *cgroup = dict_string(explanation, "ControlGroup"), *chain = dict_string(io, "chain");
+    const Fields fields = {stdout, .width = 9};
 
     paragraph();
-    printf("Cgroup:  %s\n", cgroup);
+    /* TRANSLATORS: This label, "Path:" and "I/O:" have 8 columns. */
+    print_field(fields, N_("Cgroup:"), "%s", cgroup);
     if (*dict_string(io, "path"))
-        printf("Path:    %s%s%s\n", dict_string(io, "path"), *chain ? " is on " : "", chain);
+        print_field(fields, N_("Path:"), *chain ? N_("%s is on %s") : "%s%s", dict_string(io, "path"), chain);
     if (*dict_string(io, "message"))
-        printf("I/O:     %s\n", dict_string(io, "message"));
+        print_field(fields, N_("I/O:"), "%s", dict_string(io, "message"));
 
     if (streq(dict_string(io, "state"), "enforced")) {
         paragraph();
-        puts("Share of each disk, while everything that runs wants all of it:");
+        puts(_("Share of each disk, while everything that runs wants all of it:"));
         FOREACH (GVariant, share, shares)
             show_share(share, cgroup);
-        show_limits(explanation, "Caps", "Caps");
+        show_limits(explanation, "Caps", _("Caps"));
     }
     paragraph();
-    puts("Memory protection:");
+    puts(_("Memory protection:"));
     FOREACH (GVariant, protection, protections)
         show_protection(protection);
-    show_limits(explanation, "MemoryLimits", "Memory limits");
+    show_limits(explanation, "MemoryLimits", _("Memory limits"));
 }
 
 int verb_explain(const Invocation *invocation) {

@@ -76,7 +76,7 @@ static int plan(Migration *m) {
     g_autofree char *error = NULL;
     int r = m->loader->read(&m->config, &error);
     if (r < 0) {
-        log_error("Cannot read the kernel command line from %s: %s", m->loader->title, error);
+        log_error("Cannot read the kernel command line from %s: %s", _(m->loader->title), error);
         return r;
     }
 
@@ -121,16 +121,20 @@ static void show_plan(const Migration *m) {
 
     if (!m->invocation->undo && findings->len == 0) {
         paragraph();
-        puts("Nothing was found that would break.");
+        puts(_("Nothing was found that would break."));
     }
     show_findings(findings);
     paragraph();
-    printf("The kernel command line, from %s:\n  now:   %s\n  then:  %s\n", m->loader->title,
-           dict_string(plan, "Before"), dict_string(plan, "After"));
+    const Fields fields = {stdout, .indent = 2, .width = 7};
+    printf(_("The kernel command line, from %s:\n"), _(m->loader->title));
+    /* TRANSLATORS: This label and "then:" have 6 columns. */
+    print_field(fields, N_("now:"), "%s", dict_string(plan, "Before"));
+    print_field(fields, N_("then:"), "%s", dict_string(plan, "After"));
     show_list(plan, "Removed", "  - ");
     show_list(plan, "Added", "  + ");
     paragraph();
-    puts(m->loader->write ? "Steps:" : "slicectl does not edit this loader's config. As root, do this and reboot:");
+    puts(m->loader->write ? _("Steps:")
+                          : _("slicectl does not edit this loader's config. As root, do this and reboot:"));
     show_list(plan, "Steps", "  ");
     fflush(stdout);
 }
@@ -169,15 +173,15 @@ static void show_outcome(const Migration *m, bool applied) {
         return;
     paragraph();
     if (applied)
-        printf("Done. %s%s\n",
-               pending ? "It takes effect when you reboot." : "The running kernel has these arguments already.",
-               m->invocation->undo ? "" : " To take it back: slicectl migrate --undo");
+        printf(_("Done. %s%s\n"),
+               pending ? _("It takes effect when you reboot.") : _("The running kernel has these arguments already."),
+               m->invocation->undo ? "" : _(" To take it back: slicectl migrate --undo"));
     else if (m->goal_unmet && !pending)
-        puts("The config has the arguments already. If a reboot does not help, \"slicectl doctor\" tells what is "
-             "missing.");
+        puts(_("The config has the arguments already. If a reboot does not help, \"slicectl doctor\" tells what is "
+               "missing."));
     else
-        printf("There is nothing to %s.%s\n", m->invocation->undo ? "undo" : "change",
-               pending ? " A reboot is pending." : "");
+        printf("%s%s\n", m->invocation->undo ? _("There is nothing to undo.") : _("There is nothing to change."),
+               pending ? _(" A reboot is pending.") : "");
 }
 
 int verb_migrate(const Invocation *invocation) {
@@ -195,8 +199,8 @@ int verb_migrate(const Invocation *invocation) {
         return EXIT_USAGE;
     }
     if (!m.loader || lock == -EBUSY) {
-        log_error("%s", m.loader ? "Another migration is under way."
-                                 : "A container has its host's cgroups. Migrate the host.");
+        log_error("%s", m.loader ? _("Another migration is under way.")
+                                 : _("A container has its host's cgroups. Migrate the host."));
         return EXIT_FAILURE;
     }
     if (plan(&m) < 0)

@@ -48,13 +48,14 @@ static int read_all(sd_bus *bus, GPtrArray *readings) {
 
 static void show_readings(const GPtrArray *readings) {
     g_autoptr(Table) table =
-        table_new(STRINGS("SLICE", ">CPU SOME", ">FULL", ">MEMORY SOME", ">FULL", ">IO SOME", ">FULL"));
+        table_new(STRINGS(N_("SLICE"), N_RIGHT("CPU SOME"), N_RIGHT("FULL"), N_RIGHT("MEMORY SOME"), N_RIGHT("FULL"),
+                          N_RIGHT("IO SOME"), N_RIGHT("FULL")));
 
     FOREACH (GVariant, reading, readings) {
         g_autoptr(GPtrArray) cells = g_ptr_array_new_with_free_func(g_free);
         const char *slice = dict_string(reading, "slice");
 
-        g_ptr_array_add(cells, g_strdup(*slice ? slice : "(host)"));
+        g_ptr_array_add(cells, g_strdup(*slice ? slice : _("(host)")));
         FOREACH_STRING (resource, pressure_resources) {
             g_autoptr(GVariant) figures = g_variant_lookup_value(reading, resource, NULL);
             FOREACH_STRING (figure, STRINGS("some-avg10", "full-avg10")) {
@@ -68,7 +69,7 @@ static void show_readings(const GPtrArray *readings) {
     }
     table_print(table);
     paragraph();
-    puts("Percent of the last 10 s in which some tasks, or all, were stalled.");
+    puts(_("Percent of the last 10 s in which some tasks, or all, were stalled."));
 }
 
 int verb_pressure(const Invocation *invocation) {

@@ -57,7 +57,7 @@ static void find_caps(Run *run, const char *cgroup, const Disk *disk) {
 
         g_autofree char *value = value_describe_number(key, limit.number);
         run->probe.cap_bps = bps;
-        replace_string(&run->cap, g_strdup_printf("%s has %s=%s on %s", cgroup_unit(limit.cgroup), keys[key].name,
+        replace_string(&run->cap, g_strdup_printf(_("%s has %s=%s on %s"), cgroup_unit(limit.cgroup), keys[key].name,
                                                   value, disk->name));
     }
 }
@@ -143,24 +143,25 @@ static char *describe_cause(const Run *run, ProbeCause cause) {
     const Flow *writes = &probe->busiest.writes;
 
     if (cause == CAUSE_CAP)
-        return g_strdup_printf("a cap: %s.", run->cap);
+        return g_strdup_printf(_("a cap: %s."), run->cap);
     if (cause == CAUSE_IOCOST)
         return g_strdup_printf(
-            "a cap: IOCost's model lets only %.2f MB/s of such writes through to %s, which was mostly idle. "
-            "Use \"slicectl calibrate\".",
+            _("a cap: IOCost's model lets only %.2f MB/s of such writes through to %s, which was mostly idle. "
+              "Use \"slicectl calibrate\"."),
             probe->iocost_bps / 1e6, run->throttled->name);
     if (cause == CAUSE_CONTENTION)
         return g_strdup_printf(
-            "contention: others had %s do %.0f IOPS and %.1f MB/s meanwhile. \"slicectl explain\" shows each "
-            "unit's share.",
+            _("contention: others had %s do %.0f IOPS and %.1f MB/s meanwhile. \"slicectl explain\" shows each "
+              "unit's share."),
             run->busiest->name, probe_other_iops(probe), probe_other_bps(probe) / 1e6);
     if (writes->requests == 0)
-        return g_strdup("the storage's own latency. No local disk is beneath it, so its other users cannot be seen.");
+        return g_strdup(
+            _("the storage's own latency. No local disk is beneath it, so its other users cannot be seen."));
     return g_strdup_printf(
-        "%s: %s takes %.2f ms of the %.2f ms for a write. \"slicectl doctor\" looks for power saving and "
-        "contention in the kernel.",
-        probe_share_of_disk(probe) < 0.5 ? "latency above the disk, in the file system, a stacked device or the CPU"
-                                         : "the device's own latency",
+        _("%s: %s takes %.2f ms of the %.2f ms for a write. \"slicectl doctor\" looks for power saving and "
+          "contention in the kernel."),
+        probe_share_of_disk(probe) < 0.5 ? _("latency above the disk, in the file system, a stacked device or the CPU")
+                                         : _("the device's own latency"),
         run->busiest->name, writes->waited / writes->requests * 1000, probe->seconds / probe->writes * 1000);
 }
 
@@ -204,14 +205,18 @@ static void show_result(GVariant *result) {
     bool passed = dict_boolean(result, "Passed");
     g_autofree char *verdict = coloured(passed ? "passed" : "failed");
 
-    printf("Path:        %s%s%s\n", dict_string(result, "Path"), *chain ? " is on " : "", chain);
-    printf("Throughput:  %.2f MB/s, %" PRIu64 " writes a second\n", in_units(result, "BytesPerSec", 1e6),
-           dict_number(result, "IOPS"));
-    printf("Latency:     median %.2f ms, p99 %.2f ms, longest %.2f ms\n", in_units(result, "MedianUSec", 1e3),
-           in_units(result, "P99USec", 1e3), in_units(result, "LongestUSec", 1e3));
-    printf("Result:      %s; the minimum is %.2f MB/s\n", verdict, in_units(result, "MinimumBytesPerSec", 1e6));
+    const Fields fields = {stdout, .width = 13};
+    print_field(fields, N_("Path:"), *chain ? N_("%s is on %s") : "%s%s", dict_string(result, "Path"), chain);
+    /* TRANSLATORS: This label, "Latency:" and "Cause:" have 12 columns. */
+    print_field(fields, N_("Throughput:"), "%.2f MB/s, %" PRIu64 " writes a second",
+                in_units(result, "BytesPerSec", 1e6), dict_number(result, "IOPS"));
+    print_field(fields, N_("Latency:"), "median %.2f ms, p99 %.2f ms, longest %.2f ms",
+                in_units(result, "MedianUSec", 1e3), in_units(result, "P99USec", 1e3),
+                in_units(result, "LongestUSec", 1e3));
+    print_field(fields, N_("Result:"), "%s; the minimum is %.2f MB/s", verdict,
+                in_units(result, "MinimumBytesPerSec", 1e6));
     if (!passed)
-        printf("Cause:       %s\n", dict_string(result, "Message"));
+        print_field(fields, N_("Cause:"), "%s", dict_string(result, "Message"));
 }
 
 int verb_probe(const Invocation *invocation) {

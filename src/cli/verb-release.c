@@ -49,7 +49,7 @@ static bool release_disk(const Host *host, const Disk *disk) {
         if (round == 0 && !error)
             disk_write(host, disk, &plan, &error);
     }
-    log_error("%s: %s", disk->name, error ? error : "its old settings do not read back");
+    log_error("%s: %s", disk->name, error ? error : _("its old settings do not read back"));
     return false;
 }
 
@@ -111,7 +111,7 @@ int verb_release(const Invocation *invocation) {
     if (invocation->json)
         json_print(value);
     else if (released)
-        puts("Released, until \"slicectl reload\" or a reboot. Running services leave their slices at their next "
-             "start.");
+        puts(_("Released, until \"slicectl reload\" or a reboot. Running services leave their slices at their next "
+               "start."));
     return released ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -17,7 +17,7 @@ static GVariant *build_options(const Invocation *invocation) {
 
     if (invocation->duration) {
         if (parse_timespan(invocation->duration, USEC_PER_SEC, &usec, &error) < 0 || usec == 0) {
-            log_error("--for: %s", error ? error : "the time must be above 0");
+            log_error("--for: %s", error ? error : _("the time must be above 0"));
             return NULL;
         }
         dict_put_number(&options, "expire-usec", usec);
@@ -48,7 +48,7 @@ static void show_unmanaged(const GPtrArray *changes) {
 
     FOREACH (GVariant, change, changes)
         if (isempty(dict_string(change, "to")))
-            g_string_append_printf(text, "%s: %s is no longer managed.\n", dict_string(change, "subject"),
+            g_string_append_printf(text, _("%s: %s is no longer managed.\n"), dict_string(change, "subject"),
                                    dict_string(change, "key"));
     show_text(text);
 }
@@ -56,7 +56,7 @@ static void show_unmanaged(const GPtrArray *changes) {
 static void show_result(const Invocation *invocation, const char *subject, bool of_disk, GVariant *result) {
     g_autoptr(GPtrArray) settings = dict_list(result, "settings"), members = dict_list(result, "members");
     g_autoptr(GPtrArray) changes = dict_list(result, "changes"), findings = dict_list(result, "findings");
-    g_auto(Listing) listing = listing_new(of_disk ? "DISK" : "SLICE");
+    g_auto(Listing) listing = listing_new(of_disk ? N_("DISK") : N_("SLICE"));
     g_autofree char *slice = NULL;
 
     if (!of_disk && slice_name_parse(subject, &slice, NULL) >= 0)

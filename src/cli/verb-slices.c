@@ -37,7 +37,7 @@ int verb_slices(const Invocation *invocation) {
         return EXIT_SUCCESS;
     }
 
-    g_auto(Listing) listing = listing_new("SLICE");
+    g_auto(Listing) listing = listing_new(N_("SLICE"));
     FOREACH (GVariant, slice, slices) {
         g_autoptr(GPtrArray) settings = dict_list(slice, "Settings"), members = dict_list(slice, "Members");
         listing_add_settings(&listing, dict_string(slice, "Name"), settings);

@@ -8,7 +8,8 @@
 #include "cli/verbs.h"
 
 static void show_slices(const GPtrArray *slices) {
-    g_autoptr(Table) table = table_new(STRINGS("SLICE", ">IO WEIGHT", ">MEMORY LOW", ">EFFECTIVE", "STATE"));
+    g_autoptr(Table) table =
+        table_new(STRINGS(N_("SLICE"), N_RIGHT("IO WEIGHT"), N_RIGHT("MEMORY LOW"), N_RIGHT("EFFECTIVE"), N_("STATE")));
 
     FOREACH (GVariant, slice, slices) {
         uint64_t weight = dict_number(slice, "IOWeight"), low = dict_number(slice, "MemoryLow");
@@ -22,16 +23,18 @@ static void show_slices(const GPtrArray *slices) {
 }
 
 static void show_status(const Snapshot *snapshot) {
+    const Fields fields = {stdout, .width = 10};
     GVariant *manager = snapshot->manager;
     g_autoptr(GPtrArray) reasons = dict_strings(manager, "Reasons"), findings = dict_list(manager, "Findings");
     g_autofree char *state = coloured(dict_string(manager, "State")), *list = text_join(reasons, ", ");
 
     paragraph();
-    printf("State:    %s%s%s%s\n", state, *list ? " (" : "", list, *list ? ")" : "");
+    /* TRANSLATORS: This label and "Cgroups:" have 9 columns. */
+    print_field(fields, N_("State:"), *list ? "%s (%s)" : "%s%s", state, list);
     if (streq(dict_string(manager, "State"), "released"))
-        puts("          Nothing is managed until \"slicectl reload\" or a reboot.");
-    printf("Cgroups:  %s (io: %s, memory: %s)\n", dict_string(manager, "CgroupMode"),
-           dict_string(manager, "IOController"), dict_string(manager, "MemoryController"));
+        print_field(fields, NULL, "Nothing is managed until \"slicectl reload\" or a reboot.");
+    print_field(fields, N_("Cgroups:"), "%s (io: %s, memory: %s)", dict_string(manager, "CgroupMode"),
+                dict_string(manager, "IOController"), dict_string(manager, "MemoryController"));
     show_slices(snapshot->slices);
     show_disks(snapshot->disks, false);
     show_findings(findings);

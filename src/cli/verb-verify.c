@@ -55,9 +55,14 @@ static void announce(const Rig *rig, const Proof *proof) {
                     *file = format_size(rig->site.space, SIZE_BINARY);
 
     rig_show_site(rig);
-    fprintf(stderr, "Time:    about %.0f s, in which the disk is saturated; for the last %s it is not controlled\n",
-            proof_seconds(proof), proof->compare ? "third or more" : "5 s");
-    fprintf(stderr, "Writes:  at most %s (about 1G at 100 MB/s), to a scratch file of up to %s\n", most, file);
+    print_field(
+        ANNOUNCEMENT, N_("Time:"),
+        proof->compare
+            ? N_("about %.0f s, in which the disk is saturated; for the last third or more it is not controlled")
+            : N_("about %.0f s, in which the disk is saturated; for the last 5 s it is not controlled"),
+        proof_seconds(proof));
+    print_field(ANNOUNCEMENT, N_("Writes:"), "at most %s (about 1G at 100 MB/s), to a scratch file of up to %s", most,
+                file);
 }
 
 /* What a QoS gives up on purpose is no failure. */
@@ -70,16 +75,16 @@ static double ceiling_of(GVariant *report) {
 static GArray *list_checks(const Rig *rig, const Proof *proof) {
     double ratio = (double)proof->workload_weight / (double)proof->system_weight, alone = proof->alone.p99 * 1000;
     const Check checks[] = {
-        {"split", "Split of workload to system", ":1", proof->controlled.split, ratio * (1 - TOLERANCE),
+        {"split", _("Split of workload to system"), ":1", proof->controlled.split, ratio * (1 - TOLERANCE),
          ratio * (1 + TOLERANCE), proof->compare ? proof->uncontrolled.split : NAN},
-        {"reader-p99", "Reader's p99 beside a hog", " ms", proof->controlled.reader_p99 * 1000, -INFINITY,
+        {"reader-p99", _("Reader's p99 beside a hog"), " ms", proof->controlled.reader_p99 * 1000, -INFINITY,
          LATENCY_FACTOR * alone + LATENCY_SLACK_MSEC, proof->compare ? proof->uncontrolled.reader_p99 * 1000 : NAN},
-        {"lone-job", "Throughput left to a lone job", "%", 100 * proof->lone_iops / proof->raw_iops,
+        {"lone-job", _("Throughput left to a lone job"), "%", 100 * proof->lone_iops / proof->raw_iops,
          100 * (1 - TOLERANCE) * ceiling_of(rig->report), INFINITY, proof->compare ? 100 : NAN},
         /* Far below its cap, a writer proves nothing. */
-        {"buffered-cap", "Buffered writes under a cap", " MB/s", proof->capped_bps / 1e6, proof->cap_bps / 2e6,
+        {"buffered-cap", _("Buffered writes under a cap"), " MB/s", proof->capped_bps / 1e6, proof->cap_bps / 2e6,
          proof->cap_bps * (1 + TOLERANCE) / 1e6, NAN},
-        {"leak", "Requests served beside a leak", "%", proof->served * 100, LEAST_SERVED, INFINITY,
+        {"leak", _("Requests served beside a leak"), "%", proof->served * 100, LEAST_SERVED, INFINITY,
          proof->compare ? proof->served_uncontrolled * 100 : NAN},
     };
     return g_array_append_vals(g_array_new(false, false, sizeof(Check)), checks,
@@ -91,18 +96,18 @@ static bool passes(const Check *check) {
 }
 
 static void print_table(const GArray *checks, bool compare) {
-    g_autoptr(Table) table =
-        table_new(STRINGS("CHECK", "RESULT", ">FIGURE", "TO PASS", compare ? ">NO CONTROL" : NULL));
+    g_autoptr(Table) table = table_new(
+        STRINGS(N_("CHECK"), N_("RESULT"), N_RIGHT("FIGURE"), N_("TO PASS"), compare ? N_RIGHT("NO CONTROL") : NULL));
 
     for (size_t i = 0; i < checks->len; i++) {
         const Check *check = &g_array_index(checks, Check, i);
         g_autofree char *figure = g_strdup_printf("%.1f%s", check->figure, check->unit);
         g_autofree char *other =
             isnan(check->uncontrolled) ? NULL : g_strdup_printf("%.1f%s", check->uncontrolled, check->unit);
-        g_autofree char *bounds = isinf(check->least) ? g_strdup_printf("at most %.1f%s", check->most, check->unit)
+        g_autofree char *bounds = isinf(check->least) ? g_strdup_printf(_("at most %.1f%s"), check->most, check->unit)
                                   : isinf(check->most)
-                                      ? g_strdup_printf("at least %.1f%s", check->least, check->unit)
-                                      : g_strdup_printf("%.1f to %.1f%s", check->least, check->most, check->unit);
+                                      ? g_strdup_printf(_("at least %.1f%s"), check->least, check->unit)
+                                      : g_strdup_printf(_("%.1f to %.1f%s"), check->least, check->most, check->unit);
         table_add(table, (const char *[]){check->title, passes(check) ? "passed" : "failed", figure, bounds, other});
     }
     table_print(table);
@@ -139,12 +144,12 @@ static void print_json(const Rig *rig, const GArray *checks, bool passed) {
 
 static void advise(const Rig *rig, const Proof *proof) {
     if (!streq(dict_string(rig->report, "WeightControl"), "iocost"))
-        printf("\nIOCost is off for %s; see \"slicectl disks %s\".\n", rig->site.disk->name, rig->site.disk->name);
+        printf(_("\nIOCost is off for %s; see \"slicectl disks %s\".\n"), rig->site.disk->name, rig->site.disk->name);
     else if (streq(dict_string(rig->report, "ModelSource"), "class"))
-        printf("\n%s has only the profile of its class. Give it a model with \"slicectl calibrate\".\n",
+        printf(_("\n%s has only the profile of its class. Give it a model with \"slicectl calibrate\".\n"),
                rig->site.disk->name);
     if (proof->with_leak && proof->served * 100 < LEAST_SERVED && paging_size(&rig->host).swap == 0)
-        puts("\nThe host has too little swap, so a leak can only push out the page cache.");
+        puts(_("\nThe host has too little swap, so a leak can only push out the page cache."));
 }
 
 int verb_verify(const Invocation *invocation) {

@@ -83,8 +83,10 @@ static int set_parameter(const Parameter *parameter, const char *text, void *val
     if (value < parameter->minimum || value > parameter->maximum) {
         bool low = value < parameter->minimum;
         g_autofree char *bound = format_value(parameter, low ? parameter->minimum : parameter->maximum);
-        return fail(error, -ERANGE, "%s=%s is out of range: the %s is %s", parameter->name, text,
-                    low ? "minimum" : "maximum", bound);
+        return fail(error, -ERANGE,
+                    low ? N_("%s=%s is out of range: the minimum is %s")
+                        : N_("%s=%s is out of range: the maximum is %s"),
+                    parameter->name, text, bound);
     }
     G_STRUCT_MEMBER(uint64_t, values, parameter->offset) = value;
     return 0;

@@ -83,8 +83,8 @@ char *origin_format(Origin origin) {
     if (origin.file)
         return g_strdup_printf("%s:%u", origin.file, origin.line);
     if (origin.layer == LAYER_DEFAULT)
-        return g_strdup("the defaults");
-    return g_strdup_printf("a %s API call", layer_name(origin.layer));
+        return g_strdup(_("the defaults"));
+    return g_strdup_printf(_("a %s API call"), layer_name(origin.layer));
 }
 
 const char *layer_name(Layer layer) {

@@ -65,7 +65,7 @@ static bool parse_file(GPtrArray *sections, const char *path, Layer layer, GPtrA
         return true;
     if (r < 0) {
         findings_add(findings, SEVERITY_ERROR, "config-invalid", path, "%s: cannot be read: %s", path,
-                     r == -EBADFD ? "not a regular file" : g_strerror(-r));
+                     r == -EBADFD ? _("not a regular file") : g_strerror(-r));
         return false;
     }
     return sections_parse(sections, bytes, size, path, layer, findings);

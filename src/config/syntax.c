@@ -142,12 +142,12 @@ static void add_logical_line(GPtrArray *lines, unsigned number, const GString *r
     if (*text == '[' && end[-1] == ']')
         add_line(lines, LINE_SECTION, number, trimmed(text + 1, end - 1), NULL);
     else if (*text == '[')
-        add_line(lines, LINE_INVALID, number, NULL, g_strdup("a section header must end with \"]\""));
+        add_line(lines, LINE_INVALID, number, NULL, g_strdup(_("a section header must end with \"]\"")));
     else if (equals && equals > text)
         add_line(lines, LINE_ASSIGNMENT, number, trimmed(text, equals), trimmed(equals + 1, end))->comment =
             g_strdup(comment);
     else
-        add_line(lines, LINE_INVALID, number, NULL, g_strdup_printf("expected Key=value, found \"%.60s\"", text));
+        add_line(lines, LINE_INVALID, number, NULL, g_strdup_printf(_("expected Key=value, found \"%.60s\""), text));
 }
 
 static char *decode_utf16(const unsigned char *bytes, size_t size) {
@@ -183,7 +183,7 @@ GPtrArray *syntax_read(const char *bytes, size_t size, SyntaxFlavour flavour) {
     GPtrArray *lines = g_ptr_array_new_with_free_func(line_free);
     g_autofree char *text = decode(bytes, size);
     if (!text) {
-        add_line(lines, LINE_INVALID, 1, NULL, g_strdup("this is not a text file"));
+        add_line(lines, LINE_INVALID, 1, NULL, g_strdup(_("this is not a text file")));
         return lines;
     }
 

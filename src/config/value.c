@@ -143,8 +143,9 @@ static int parse_number(Setting *setting, const char *text, char **error) {
     bool low = setting->number < key->minimum;
     if (low || setting->number > key->maximum) {
         g_autofree char *bound = value_describe_number(setting->key, low ? key->minimum : key->maximum);
-        return fail(error, -ERANGE, "%s is out of range: the %s is %s%s", text, low ? "minimum" : "maximum", bound,
-                    key->hard_limit && setting->number == 0 ? ", and \"infinity\" means no limit" : "");
+        return fail(error, -ERANGE,
+                    low ? N_("%s is out of range: the minimum is %s%s") : N_("%s is out of range: the maximum is %s%s"),
+                    text, bound, key->hard_limit && setting->number == 0 ? _(", and \"infinity\" means no limit") : "");
     }
     return 0;
 }
@@ -248,7 +249,7 @@ static int parse_per_device(Setting *setting, char **words, char **error) {
     int r = parse_number(setting, amount, &cause);
     if (r < 0)
         return fail(error, r, "%s%s", cause,
-                    r == -EINVAL && words[2] ? "; give one path a line, in quotes if it has blanks" : "");
+                    r == -EINVAL && words[2] ? _("; give one path a line, in quotes if it has blanks") : "");
     return 0;
 }
 

@@ -29,23 +29,29 @@ static void check_name(const Check *check, const Section *slice) {
 
     g_autofree char *origin = origin_format(slice->origin), *parent = slice_parent(slice->name);
     bool nested = !streq(parent, ROOT_SLICE);
-    findings_add(check->findings, SEVERITY_WARNING, "slice-name-suspicious", slice->name,
-                 "%s (%s) is a slice of its own%s%s; did you mean %s?", slice->name, origin,
-                 nested ? ", nested in " : "", nested ? parent : "", lookalike);
+    if (nested)
+        findings_add(check->findings, SEVERITY_WARNING, "slice-name-suspicious", slice->name,
+                     "%s (%s) is a slice of its own, nested in %s; did you mean %s?", slice->name, origin, parent,
+                     lookalike);
+    else
+        findings_add(check->findings, SEVERITY_WARNING, "slice-name-suspicious", slice->name,
+                     "%s (%s) is a slice of its own; did you mean %s?", slice->name, origin, lookalike);
 }
 
-/* A bare number counts in bytes or seconds, which is rarely what its author had in mind. */
+/* A bare number counts in bytes or seconds, which is rarely what its author had in mind. Returns a format for the slice
+ * and the setting. */
 static const char *doubt_about_unit(const Setting *setting) {
     switch (keys[setting->key].kind) {
     case VALUE_MEMORY:
         return setting->number > 0 && setting->number < SUSPICIOUSLY_FEW_BYTES
-                   ? "is less than a megabyte; is a unit or a % sign missing?"
+                   ? N_("%s: %s is less than a megabyte; is a unit or a %% sign missing?")
                    : NULL;
     case VALUE_BANDWIDTH:
-        return setting->number < SUSPICIOUSLY_FEW_BYTES_PER_SEC ? "is less than one block a second; is a unit missing?"
-                                                                : NULL;
+        return setting->number < SUSPICIOUSLY_FEW_BYTES_PER_SEC
+                   ? N_("%s: %s is less than one block a second; is a unit missing?")
+                   : NULL;
     case VALUE_TIMESPAN:
-        return setting->number >= USEC_PER_SEC ? "is a second or more; is \"ms\" missing?" : NULL;
+        return setting->number >= USEC_PER_SEC ? N_("%s: %s is a second or more; is \"ms\" missing?") : NULL;
     default:
         return NULL;
     }
@@ -60,7 +66,7 @@ static void check_setting(const Check *check, const char *slice, const Setting *
         g_autofree char *text = setting_describe(setting);
         findings_add(check->findings, SEVERITY_ERROR, "needs-force", slice,
                      "%s: %s is a hard limit on what keeps the host reachable; it needs %s", slice, text,
-                     setting->origin.layer == LAYER_FILE ? "Force=yes in its section" : "force");
+                     setting->origin.layer == LAYER_FILE ? _("Force=yes in its section") : "force");
     }
     if (setting->key == KEY_UNITS && streq(slice, INIT_SCOPE)) {
         g_autofree char *text = setting_describe(setting);
@@ -70,7 +76,7 @@ static void check_setting(const Check *check, const char *slice, const Setting *
     const char *doubt = doubt_about_unit(setting);
     if (doubt) {
         g_autofree char *text = setting_describe(setting);
-        findings_add(check->findings, SEVERITY_WARNING, "value-suspicious", slice, "%s: %s %s", slice, text, doubt);
+        findings_add(check->findings, SEVERITY_WARNING, "value-suspicious", slice, doubt, slice, text);
     }
 }
 
@@ -193,7 +199,7 @@ static char *describe_terms(const Check *check, const Sum *sum, KeyId key) {
 
     FOREACH (const char, slice, sum->slices) {
         if (slice_index == SHOWN) {
-            g_string_append(out, ", and more");
+            g_string_append(out, _(", and more"));
             break;
         }
         g_autofree char *text = setting_describe(settings_find(policy_slice_settings(check->policy, slice), key));
@@ -223,7 +229,7 @@ static void check_sum(const Check *check, const char *parent, const Sum *sum, Ke
     if (top)
         findings_add(check->findings, severity, "protection-overcommitted", NULL,
                      "%s adds up to %s, more than the %s of RAM%s: %s", keys[key].name, total, ram,
-                     check->host->huge_pages > 0 ? " outside huge pages" : "", terms);
+                     check->host->huge_pages > 0 ? _(" outside huge pages") : "", terms);
     else
         findings_add(check->findings, severity, "protection-overcommitted", parent,
                      "%s: %s below it adds up to %s, more than its %s: %s", parent, keys[key].name, total, room, terms);

@@ -45,8 +45,9 @@ static void check_hierarchy(const Host *host, GPtrArray *findings) {
         findings_add(findings, SEVERITY_ERROR, "cgroup-v1", NULL,
                      "The cgroup hierarchy is %s, and v1 cannot enforce %s%scaps on buffered writes. Run \"slicectl "
                      "migrate\", or boot with systemd.unified_cgroup_hierarchy=1.",
-                     mode_names[host->mode], host->homes[CONTROLLER_MEMORY] != HOME_V2 ? "memory protection, nor " : "",
-                     host->homes[CONTROLLER_IO] != HOME_V2 ? "IOCost's weights, nor " : "");
+                     mode_names[host->mode],
+                     host->homes[CONTROLLER_MEMORY] != HOME_V2 ? _("memory protection, nor ") : "",
+                     host->homes[CONTROLLER_IO] != HOME_V2 ? _("IOCost's weights, nor ") : "");
     else if (host->mode == CGROUP_HYBRID)
         findings_add(
             findings, SEVERITY_NOTE, "cgroup-hybrid", NULL,

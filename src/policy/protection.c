@@ -38,10 +38,11 @@ char *protection_explain(const Protection *protection, uint64_t wanted) {
 
     /* With memory_recursiveprot, a nested slice also gets a share of what its siblings leave unclaimed. */
     if (protection->limiting_key != KEY_MEMORY_MAX && !streq(parent, ROOT_SLICE))
-        return g_strdup_printf("only %s is certain, the %s of %s; that needs to be at least %s", effective, key,
+        return g_strdup_printf(_("only %s is certain, the %s of %s; that needs to be at least %s"), effective, key,
                                protection->limited_by, needed);
     if (protection->effective == 0)
-        return g_strdup_printf("void, because %s has no %s; it needs at least %s", protection->limited_by, key, needed);
-    return g_strdup_printf("only %s counts, the %s of %s; that needs to be at least %s", effective, key,
+        return g_strdup_printf(_("void, because %s has no %s; it needs at least %s"), protection->limited_by, key,
+                               needed);
+    return g_strdup_printf(_("only %s counts, the %s of %s; that needs to be at least %s"), effective, key,
                            protection->limited_by, needed);
 }

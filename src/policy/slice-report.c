@@ -38,7 +38,7 @@ static Verdict judge_obstacle(const Case *c) {
     case OBSTACLE_OVERRIDDEN:
         return verdict_new(STATE_OVERRIDDEN, "set-in-systemd", "set by %s%s", c->fact->foreign_file,
                            host_key_is_direct(c->input->host, c->setting->key)
-                               ? ", which systemd cannot apply on this cgroup hierarchy"
+                               ? _(", which systemd cannot apply on this cgroup hierarchy")
                                : "");
     case OBSTACLE_RESOLVING:
         return verdict_new(STATE_PENDING, "resolving", "looking for the disks beneath the path");

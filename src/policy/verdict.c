@@ -27,7 +27,7 @@ State worst_state(const GPtrArray *entries, const char *key) {
 Verdict verdict_new(State state, const char *reason, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    char *message = g_strdup_vprintf(format, arguments);
+    char *message = g_strdup_vprintf(_(format), arguments);
     va_end(arguments);
     return (Verdict){state, reason, message};
 }

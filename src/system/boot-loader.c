@@ -68,8 +68,8 @@ static void describe_systemd_boot(const BootConfig *config, const ArgumentEdit *
         kernels++;
     }
     if (kernels == 0)
-        g_ptr_array_add(steps, g_strdup("# Run \"kernel-install add VERSION IMAGE\" for each installed kernel."));
-    g_ptr_array_add(steps, g_strdup("# A signed unified kernel image has to be rebuilt and signed again."));
+        g_ptr_array_add(steps, g_strdup(_("# Run \"kernel-install add VERSION IMAGE\" for each installed kernel.")));
+    g_ptr_array_add(steps, g_strdup(_("# A signed unified kernel image has to be rebuilt and signed again.")));
 }
 
 /* The old place still holds a file that says that it has moved. */
@@ -95,7 +95,7 @@ static void describe_raspberry_pi(const BootConfig *config, const ArgumentEdit *
     g_autofree char *line = quoted_result(config, edit);
 
     g_ptr_array_add(steps, g_strdup_printf("cp %s %s.old", raspberry_pi_file(), raspberry_pi_file()));
-    g_ptr_array_add(steps, g_strdup("# The file must stay a single line."));
+    g_ptr_array_add(steps, g_strdup(_("# The file must stay a single line.")));
     g_ptr_array_add(steps, g_strdup_printf("printf '%%s\\n' %s >%s", line, raspberry_pi_file()));
 }
 
@@ -115,18 +115,19 @@ static void describe_ostree(const BootConfig *config, const ArgumentEdit *edit, 
 }
 
 static void describe_other(const BootConfig *config, const ArgumentEdit *edit, GPtrArray *steps) {
-    g_ptr_array_add(steps, g_strdup("# In the boot loader's config, or in the hypervisor's if that loads the kernel:"));
+    g_ptr_array_add(steps,
+                    g_strdup(_("# In the boot loader's config, or in the hypervisor's if that loads the kernel:")));
     FOREACH (const char, argument, edit->removed)
-        g_ptr_array_add(steps, g_strconcat("# remove ", argument, NULL));
+        g_ptr_array_add(steps, g_strdup_printf(_("# remove %s"), argument));
     FOREACH (const char, argument, edit->added)
-        g_ptr_array_add(steps, g_strconcat("# add ", argument, NULL));
+        g_ptr_array_add(steps, g_strdup_printf(_("# add %s"), argument));
 }
 
 static const BootLoader systemd_boot = {"systemd-boot", "systemd-boot", read_systemd_boot, NULL, describe_systemd_boot};
-static const BootLoader raspberry_pi = {"raspberry-pi", "the Raspberry Pi's firmware", read_raspberry_pi, NULL,
+static const BootLoader raspberry_pi = {"raspberry-pi", N_("the Raspberry Pi's firmware"), read_raspberry_pi, NULL,
                                         describe_raspberry_pi};
 static const BootLoader ostree = {"ostree", "ostree", read_running, NULL, describe_ostree};
-static const BootLoader other = {"other", "an unknown loader", read_running, NULL, describe_other};
+static const BootLoader other = {"other", N_("an unknown loader"), read_running, NULL, describe_other};
 
 static bool booted_by_systemd_boot(void) {
     g_autofree char *bytes = NULL;

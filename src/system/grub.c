@@ -41,7 +41,7 @@ static int read_grub(BootConfig *config, char **error) {
 
     g_auto(GStrv) values = g_strsplit(output, "\036", -1);
     if (g_strv_length(values) != 5)
-        return fail(error, -EBADMSG, DEFAULTS " ends the shell that reads it");
+        return fail(error, -EBADMSG, "%s ends the shell that reads it", DEFAULTS);
 
     g_ptr_array_add(config->lines, g_strjoin(" ", values[0], values[1], NULL));
     g_ptr_array_add(config->lines, g_strdup(values[0]));
@@ -65,7 +65,7 @@ static int put_drop_in(const ArgumentEdit *edit, char **error) {
                         removed, added, argument_edit_is_empty(edit) ? "" : filter_script);
 
     int r = file_replace(DROP_IN, text, DURABLE);
-    return r < 0 ? fail(error, r, "cannot write " DROP_IN ": %s", g_strerror(-r)) : 0;
+    return r < 0 ? fail(error, r, "cannot write %s: %s", DROP_IN, g_strerror(-r)) : 0;
 }
 
 /* It replaces the menu in one step, and only if that has passed its syntax check. The locale stays the caller's:
@@ -91,8 +91,8 @@ static int check_menu(const ArgumentEdit *edit, char **error) {
             break;
     }
     return fail(error, -EBADMSG,
-                "the first entry of " MENU
-                " did not get the arguments; look for what sets GRUB_CMDLINE_LINUX after " DROP_IN);
+                "the first entry of %s did not get the arguments; look for what sets GRUB_CMDLINE_LINUX after %s", MENU,
+                DROP_IN);
 }
 
 /* A drop-in that does nothing stays until the menu is made, as the sign of an undo that has to be finished. */
@@ -116,7 +116,7 @@ static int write_grub(const BootConfig *config, const ArgumentEdit *edit, char *
 }
 
 static void describe_grub(const BootConfig *config, const ArgumentEdit *edit, GPtrArray *steps) {
-    g_ptr_array_add(steps, g_strconcat(argument_edit_is_empty(edit) ? "remove " : "write ", DROP_IN, NULL));
+    g_ptr_array_add(steps, g_strdup_printf(argument_edit_is_empty(edit) ? _("remove %s") : _("write %s"), DROP_IN));
     g_ptr_array_add(steps, g_strdup("update-grub"));
 }
 

@@ -75,7 +75,7 @@ static int save_record(GKeyFile *record, const ArgumentEdit *edit, char **error)
     g_key_file_set_string(record, "Record", "Added", added);
     g_autofree char *text = g_key_file_to_data(record, NULL, NULL);
     int r = argument_edit_is_empty(edit) ? file_remove(RECORD) : file_replace(RECORD, text, DURABLE);
-    return r < 0 ? fail(error, r, "cannot change " RECORD ": %s", g_strerror(-r)) : 0;
+    return r < 0 ? fail(error, r, "cannot change %s: %s", RECORD, g_strerror(-r)) : 0;
 }
 
 static GPtrArray *update_command(const char *program, const char *kernel, const ArgumentEdit *edit) {
@@ -122,7 +122,7 @@ static int undo(const ArgumentEdit *edit, char **error) {
     g_auto(Entries) entries = {0};
 
     if (!recorded || !recorded[0])
-        return fail(error, -EBADMSG, RECORD " lists no boot entry");
+        return fail(error, -EBADMSG, "%s lists no boot entry", RECORD);
     int r = restore(record, recorded[0], "ALL", edit, error);
     if (r < 0 || (r = list_entries(&entries, error)) < 0)
         return r;
@@ -212,4 +212,4 @@ static void describe_grubby(const BootConfig *config, const ArgumentEdit *edit, 
         describe_update(edit, steps);
 }
 
-const BootLoader grubby_loader = {"grubby", "GRUB, through grubby", read_grubby, write_grubby, describe_grubby};
+const BootLoader grubby_loader = {"grubby", N_("GRUB, through grubby"), read_grubby, write_grubby, describe_grubby};

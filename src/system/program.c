@@ -25,6 +25,10 @@ int program_run(const char *const *command, unsigned seconds, char **ret_output,
     /* After "su" without "-", the administrator's PATH lacks the programs that these call in turn. */
     environment =
         g_environ_setenv(environment, "PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin", true);
+    /* Output is asked for to be parsed. */
+    if (ret_output)
+        environment = g_environ_setenv(environment, "LC_ALL", "C", true);
+
     if (!g_spawn_sync(NULL, (char **)command, environment, G_SPAWN_DEFAULT, set_alarm, &seconds, &output, &complaints,
                       &status, &failure) ||
         !g_spawn_check_wait_status(status, &failure))

@@ -37,7 +37,7 @@ static void walk_clear(Walk *walk) {
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Walk, walk_clear)
 
-static void give_up(Walk *walk, const char *reason, char *message) {
+static void dead_end(Walk *walk, const char *reason, char *message) {
     walk->reason = reason;
     replace_string(&walk->message, message);
 }
@@ -62,7 +62,7 @@ static const char *anonymous_layer(const char *sysfs) {
     g_autofree char *level = attribute_read(sysfs, "md/level"), *uuid = attribute_read(sysfs, "dm/uuid");
 
     if (string_in(level, STRINGS("raid4", "raid5", "raid6")))
-        return "parity RAID";
+        return _("parity RAID");
     if (uuid && (g_str_has_prefix(uuid, "CRYPT-INTEGRITY-") || g_str_has_prefix(uuid, "CRYPT-SUBDEV-")))
         return "dm-integrity";
     if (g_str_has_prefix(path_name(sysfs), "bcache"))
@@ -161,16 +161,16 @@ static void walk_mount(Walk *walk, Mount *mount, unsigned depth) {
     else if (streq(type, "btrfs"))
         walk_btrfs(walk, mount);
     else if (streq(type, "autofs"))
-        give_up(walk, "path-missing", g_strdup_printf("%s is not mounted yet", mnt_fs_get_target(mount)));
+        dead_end(walk, "path-missing", g_strdup_printf(_("%s is not mounted yet"), mnt_fs_get_target(mount)));
     /* A FUSE server does the I/O, in its own cgroup. */
     else if (major(mnt_fs_get_devno(mount)) == 0 || g_str_has_prefix(type, "fuse"))
-        give_up(walk, "filesystem-unsupported",
-                g_strdup_printf("cannot be enforced here: I/O on %s does not pass the io controller", type));
+        dead_end(walk, "filesystem-unsupported",
+                 g_strdup_printf(_("cannot be enforced here: I/O on %s does not pass the io controller"), type));
     else {
         if (!string_in(type, STRINGS("ext2", "ext3", "ext4", "xfs", "f2fs")))
             replace_string(&walk->unattributed, g_strdup(type));
         else if (mount_has_option(mount, "data=journal"))
-            replace_string(&walk->unattributed, g_strconcat(type, " with data=journal", NULL));
+            replace_string(&walk->unattributed, g_strdup_printf(_("%s with data=journal"), type));
         g_string_append(walk->chain, " > ");
         walk_device(walk, mnt_fs_get_devno(mount));
     }
@@ -188,7 +188,7 @@ static void walk_path(Walk *walk, const char *path, unsigned depth) {
     if (r >= 0)
         r = path_canonical(path, &canonical);
     if (r < 0) {
-        give_up(walk, "path-missing", g_strdup_printf("%s: %s", path, g_strerror(-r)));
+        dead_end(walk, "path-missing", g_strdup_printf("%s: %s", path, g_strerror(-r)));
         return;
     }
 
@@ -237,7 +237,7 @@ GVariant *stack_nowhere(const char *reason, const char *message) {
 static GVariant *conclude(const Walk *walk) {
     if (g_hash_table_size(walk->disks) == 0)
         return walk->reason ? stack_nowhere(walk->reason, walk->message)
-                            : stack_nowhere("path-missing", "no disk was found beneath it");
+                            : stack_nowhere("path-missing", _("no disk was found beneath it"));
 
     g_autoptr(GPtrArray) names = sorted_keys(walk->disks), disks = dict_list_new();
     FOREACH (const char, name, names) {

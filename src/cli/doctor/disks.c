@@ -26,12 +26,12 @@ static void check_unweighted(Exam *exam, const Disk *disk, GVariant *report) {
         d.reason = cause.reason;
         d.evidence = say(exam, "%s has no request queue of its own: it is the head of a native NVMe multipath device",
                          disk->name);
-        d.fix = "if the drive has a single path, add nvme_core.multipath=N to the kernel command line and reboot";
+        d.fix = _("if the drive has a single path, add nvme_core.multipath=N to the kernel command line and reboot");
     } else if (cause.state == STATE_OVERRIDDEN) {
         d.severity = SEVERITY_NOTE;
         d.fix = streq(cause.reason, "manage-no")
-                    ? say(exam, "slicectl set-disk %s Manage=yes", disk->name)
-                    : "remove SLICED_MANAGE=0 from the rule in /etc/udev/rules.d, then udevadm trigger";
+                    ? verbatim(exam, "slicectl set-disk %s Manage=yes", disk->name)
+                    : _("remove SLICED_MANAGE=0 from the rule in /etc/udev/rules.d, then udevadm trigger");
     } else if (cause.state == STATE_PENDING)
         d.fix = exam->daemon.manager ? "slicectl reload" : "systemctl enable --now sliced";
     else /* The host's finding covers it, or the weights belong on another device. */
@@ -40,7 +40,7 @@ static void check_unweighted(Exam *exam, const Disk *disk, GVariant *report) {
 }
 
 static const char *describe_bfq_weights(Exam *exam) {
-    GString *text = g_string_new("the scheduler is bfq");
+    GString *text = g_string_new(_("the scheduler is bfq"));
     g_autoptr(GPtrArray) slices = policy_slice_names(exam->inventory.policy);
 
     FOREACH (const char, slice, slices) {
@@ -48,14 +48,14 @@ static const char *describe_bfq_weights(Exam *exam) {
         const Setting *weight = settings_find(policy_slice_settings(exam->inventory.policy, slice), KEY_IO_WEIGHT);
         cgroup_observe(exam->host, slice, &facts);
         if (weight && facts.bfq_weight > 0)
-            g_string_append_printf(text, "; %s: %" PRIu64 " counts as %" PRIu64, slice, weight->number,
+            g_string_append_printf(text, _("; %s: %" PRIu64 " counts as %" PRIu64), slice, weight->number,
                                    facts.bfq_weight);
     }
     return keep(exam, g_string_free(text, false));
 }
 
 static void check_bfq(Exam *exam, const Disk *disk, GVariant *report) {
-    const char *replace = say(exam, "slicectl set-disk %s Scheduler=none", disk->name);
+    const char *replace = verbatim(exam, "slicectl set-disk %s Scheduler=none", disk->name);
 
     if (has_weights(report, "iocost"))
         diagnose(exam, &(Diagnosis){SEVERITY_WARNING, "bfq-with-iocost", disk->name,
@@ -67,11 +67,11 @@ static void check_bfq(Exam *exam, const Disk *disk, GVariant *report) {
                      SEVERITY_NOTE, "bfq-weight", disk->name,
                      say(exam, "BFQ enforces the weights on %s, and in flatter ratios than configured.", disk->name),
                      describe_bfq_weights(exam),
-                     dict_boolean(report, "Managed") ? replace : "let IOCost take over; see the other findings"});
+                     dict_boolean(report, "Managed") ? replace : _("let IOCost take over; see the other findings")});
 }
 
 static void check_iocost(Exam *exam, const Disk *disk, GVariant *report) {
-    const char *wbt = say(exam, "%s/queue/wbt_lat_usec", disk->sysfs);
+    const char *wbt = verbatim(exam, "%s/queue/wbt_lat_usec", disk->sysfs);
     bool profile = streq(dict_string(report, "ModelSource"), "class") && report_is_in_force(report);
 
     if (profile || isempty(dict_string(report, "CostModel")))
@@ -79,7 +79,7 @@ static void check_iocost(Exam *exam, const Disk *disk, GVariant *report) {
                  &(Diagnosis){SEVERITY_NOTE, "class-profile", disk->name,
                               say(exam, "%s has no cost model of its own, so weights do little on it.", disk->name),
                               profile ? say(exam, "it has the profile of the class %s", disk->class)
-                                      : "it has the kernel's built-in model",
+                                      : _("it has the kernel's built-in model"),
                               calibrate(exam, disk)});
     else if (dict_boolean(report, "WritebackThrottling") && !streq(dict_string(report, "ModelSource"), "class"))
         diagnose(exam, &(Diagnosis){SEVERITY_WARNING, "writeback-throttling", disk->name,
@@ -105,12 +105,13 @@ static void check_other_throttles(Exam *exam, const Disk *disk) {
                         &(Diagnosis){
                             latency ? SEVERITY_WARNING : SEVERITY_NOTE, latency ? "io-latency" : "io-cap", cgroup,
                             say(exam,
-                                latency ? "A latency target for %s throttles others on %s, whatever their weights."
-                                        : "%s is capped on %s, whatever its weight.",
+                                latency ? N_("A latency target for %s throttles others on %s, whatever their weights.")
+                                        : N_("%s is capped on %s, whatever its weight."),
                                 cgroup_unit(cgroup), disk->name),
                             say(exam, "%s/%s has \"%s\"", directory, file, line),
                             say(exam, "if that is not meant, remove %s from %s",
-                                latency ? "IODeviceLatencyTargetSec=" : "the IO...Max= setting", cgroup_unit(cgroup))});
+                                latency ? "IODeviceLatencyTargetSec=" : _("the IO...Max= setting"),
+                                cgroup_unit(cgroup))});
         }
     }
 }

@@ -52,7 +52,7 @@ const char *say(Exam *exam, const char *format, ...) {
     va_list arguments;
 
     va_start(arguments, format);
-    char *text = g_strdup_vprintf(format, arguments);
+    char *text = g_strdup_vprintf(_(format), arguments);
     va_end(arguments);
     return keep(exam, text);
 }

@@ -29,8 +29,11 @@ typedef struct Diagnosis {
 
 void diagnose(Exam *exam, const Diagnosis *diagnosis);
 
-/* Formats a text that lasts as long as the exam. */
+/* Translates and formats a text that lasts as long as the exam. */
 const char *say(Exam *exam, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* The same for paths and commands, which no translation may change. */
+#define verbatim(exam, ...) keep((exam), g_strdup_printf(__VA_ARGS__))
 
 /* Keeps a text as long as the exam. */
 const char *keep(Exam *exam, char *text);

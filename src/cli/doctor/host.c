@@ -5,7 +5,7 @@
 #include "system/boot-loader.h"
 #include "system/record.h"
 
-#define MIGRATE "slicectl migrate, then reboot"
+#define MIGRATE _("slicectl migrate, then reboot")
 
 static const char *describe_home(Exam *exam, Controller controller) {
     const Host *host = exam->host;
@@ -21,8 +21,9 @@ static const char *fix_for_controller(Exam *exam, Controller controller, const c
         return say(exam, "append cgroup_enable=memory to the single line of %s, then reboot", raspberry_pi_file());
     if (strstr(line, "cgroup_disable="))
         return MIGRATE;
-    return controller == CONTROLLER_IO ? "boot a kernel with CONFIG_BLK_CGROUP=y"
-                                       : MIGRATE "; if that does not help, boot a kernel with CONFIG_MEMCG=y";
+    return controller == CONTROLLER_IO
+               ? _("boot a kernel with CONFIG_BLK_CGROUP=y")
+               : say(exam, "%s; if that does not help, boot a kernel with CONFIG_MEMCG=y", MIGRATE);
 }
 
 /* The daemon's own findings about the host, with what shows each and what mends it. */
@@ -38,28 +39,28 @@ static void complete(Exam *exam, const char *line, Diagnosis *d) {
         d->fix = fix_for_controller(exam, g_str_has_prefix(d->reason, "io") ? CONTROLLER_IO : CONTROLLER_MEMORY, line);
     } else if (streq(d->reason, "iocost-missing")) {
         d->evidence = say(exam, "%s/io.cost.qos does not exist", host->cgroup_root);
-        d->fix = "run sliced on the host itself, under a kernel with CONFIG_BLK_CGROUP_IOCOST=y";
+        d->fix = _("run sliced on the host itself, under a kernel with CONFIG_BLK_CGROUP_IOCOST=y");
     } else if (streq(d->reason, "protection-not-recursive")) {
         d->evidence = say(exam, "the options of %s in /proc/self/mountinfo lack it", host->cgroup_root);
-        d->fix = say(exam, "mount -o remount,memory_recursiveprot %s", host->cgroup_root);
+        d->fix = verbatim(exam, "mount -o remount,memory_recursiveprot %s", host->cgroup_root);
     } else if (streq(d->reason, "pressure-unavailable")) {
         d->evidence = say(exam, "/proc/pressure/io cannot be read; %s", booted);
-        d->fix = MIGRATE "; it adds psi=1";
+        d->fix = say(exam, "%s; it adds psi=1", MIGRATE);
     } else {
-        d->evidence = REBOOT_FLAG " exists";
-        d->fix = "reboot, or slicectl migrate --undo";
+        d->evidence = say(exam, "%s exists", REBOOT_FLAG);
+        d->fix = _("reboot, or slicectl migrate --undo");
     }
 }
 
 static void check_cgroup_pressure(Exam *exam, const char *line) {
     const Host *host = exam->host;
 
-    if (host->pressure && host->cgroup_root && file_exists(say(exam, "%s/init.scope", host->cgroup_root)) &&
-        !file_exists(say(exam, "%s/init.scope/io.pressure", host->cgroup_root)))
+    if (host->pressure && host->cgroup_root && file_exists(verbatim(exam, "%s/init.scope", host->cgroup_root)) &&
+        !file_exists(verbatim(exam, "%s/init.scope/io.pressure", host->cgroup_root)))
         diagnose(exam, &(Diagnosis){SEVERITY_WARNING, "pressure-unavailable", NULL,
-                                    "The kernel reports pressure for the host, but not for slices.",
+                                    _("The kernel reports pressure for the host, but not for slices."),
                                     say(exam, "init.scope has no io.pressure; the kernel command line is \"%s\"", line),
-                                    MIGRATE "; it removes cgroup_disable=pressure"});
+                                    say(exam, "%s; it removes cgroup_disable=pressure", MIGRATE)});
 }
 
 static void check_kernel_age(Exam *exam) {
@@ -69,10 +70,10 @@ static void check_kernel_age(Exam *exam) {
     if (release && strverscmp(release, "5.15") < 0)
         diagnose(exam,
                  &(Diagnosis){strstr(release, ".el") ? SEVERITY_NOTE : SEVERITY_WARNING, "kernel-old", NULL,
-                              "Before Linux 5.15, reclaim can forget which pages were in use, which defeats memory "
-                              "protection. Before 5.10, IOCost and swap also isolate less well.",
+                              _("Before Linux 5.15, reclaim can forget which pages were in use, which defeats memory "
+                                "protection. Before 5.10, IOCost and swap also isolate less well."),
                               say(exam, "the kernel is %s", release),
-                              "boot Linux 5.15 or later, unless the vendor has backported those changes"});
+                              _("boot Linux 5.15 or later, unless the vendor has backported those changes")});
 }
 
 void check_host(Exam *exam) {
@@ -88,11 +89,11 @@ void check_host(Exam *exam) {
     }
 
     if (exam->host->mode == CGROUP_UNIFIED && arguments_ask_for_v1(line) && !file_exists(REBOOT_FLAG))
-        diagnose(exam,
-                 &(Diagnosis){SEVERITY_WARNING, "boot-argument-stale", NULL,
-                              "The kernel command line asks for cgroup v1. systemd ignores that, and from version 256 "
-                              "on delays the boot by 30 seconds for it.",
-                              say(exam, "the hierarchy is unified; the line is \"%s\"", line), "slicectl migrate"});
+        diagnose(exam, &(Diagnosis){
+                           SEVERITY_WARNING, "boot-argument-stale", NULL,
+                           _("The kernel command line asks for cgroup v1. systemd ignores that, and from version 256 "
+                             "on delays the boot by 30 seconds for it."),
+                           say(exam, "the hierarchy is unified; the line is \"%s\"", line), "slicectl migrate"});
     check_cgroup_pressure(exam, line);
     check_kernel_age(exam);
 }

@@ -21,8 +21,8 @@ static uint64_t read_protection(const Exam *exam, const char *cgroup, KeyId key)
 }
 
 static const char *command_to_set(Exam *exam, const char *unit, KeyId key, uint64_t bytes) {
-    return say(exam, "%s %s %s=%s", g_str_has_suffix(unit, ".slice") ? "slicectl set" : "systemctl set-property",
-               shell_word(exam, unit), keys[key].name, keep(exam, value_format_number(key, bytes)));
+    return verbatim(exam, "%s %s %s=%s", g_str_has_suffix(unit, ".slice") ? "slicectl set" : "systemctl set-property",
+                    shell_word(exam, unit), keys[key].name, keep(exam, value_format_number(key, bytes)));
 }
 
 static void check_void(Exam *exam, const char *cgroup, KeyId key) {
@@ -62,7 +62,7 @@ static void check_sum(Exam *exam, const char *parent, KeyId key, uint64_t room) 
         g_autofree char *cgroup = g_strconcat(parent, "/", child, NULL);
         uint64_t bytes = read_protection(exam, cgroup, key);
         if (bytes > 0)
-            g_ptr_array_add(terms, (char *)say(exam, "%s %s", cgroup_unit(child), size(exam, bytes)));
+            g_ptr_array_add(terms, (char *)verbatim(exam, "%s %s", cgroup_unit(child), size(exam, bytes)));
         largest = bytes > most ? cgroup_unit(child) : largest;
         most = MAX(most, bytes);
         sum = add_saturating(sum, bytes);
@@ -75,7 +75,7 @@ static void check_sum(Exam *exam, const char *parent, KeyId key, uint64_t room) 
     diagnose(exam, &(Diagnosis){key == KEY_MEMORY_MIN && !*parent ? SEVERITY_ERROR : SEVERITY_WARNING,
                                 "protection-overcommitted", parent,
                                 say(exam, "%s adds up to %s, more than the %s of %s.", keys[key].name, size(exam, sum),
-                                    size(exam, room), *parent ? cgroup_unit(parent) : "RAM outside huge pages"),
+                                    size(exam, room), *parent ? cgroup_unit(parent) : _("RAM outside huge pages")),
                                 keep(exam, text_join(terms, ", ")), command_to_set(exam, largest, key, room - others)});
 }
 
@@ -127,21 +127,21 @@ static void check_swap(Exam *exam) {
 
     /* The kubelet refuses to start beside swap. */
     if (total < enough && !exam_unit_runs(exam, "kubelet.service"))
-        diagnose(exam,
-                 &(Diagnosis){SEVERITY_NOTE, "swap-small", NULL,
-                              "With little or no swap a leak cannot be paged out, so it pushes out the page cache and "
-                              "soon meets the OOM killer.",
-                              say(exam, "/proc/swaps has %s, under 30%% of the %s of RAM", size(exam, total),
-                                  size(exam, exam->host->ram)),
-                              say(exam,
-                                  "on ext4 or XFS with room: fallocate -l %" PRIu64
-                                  "M FILE && chmod 600 FILE && mkswap FILE && swapon FILE, and add it to /etc/fstab",
-                                  ((enough - total) >> 20) + 2)});
+        diagnose(exam, &(Diagnosis){
+                           SEVERITY_NOTE, "swap-small", NULL,
+                           _("With little or no swap a leak cannot be paged out, so it pushes out the page cache and "
+                             "soon meets the OOM killer."),
+                           say(exam, "/proc/swaps has %s, under 30%% of the %s of RAM", size(exam, total),
+                               size(exam, exam->host->ram)),
+                           say(exam,
+                               "on ext4 or XFS with room: fallocate -l %" PRIu64
+                               "M FILE && chmod 600 FILE && mkswap FILE && swapon FILE, and add it to /etc/fstab",
+                               ((enough - total) >> 20) + 2)});
     if (total > 0 && swappiness < ENOUGH_SWAPPINESS)
         diagnose(exam, &(Diagnosis){swappiness == 0 ? SEVERITY_WARNING : SEVERITY_NOTE, "swappiness-low", NULL,
-                                    "The kernel drops the page cache rather than swap out a leak.",
+                                    _("The kernel drops the page cache rather than swap out a leak."),
                                     say(exam, "vm.swappiness is %" PRIu64, swappiness),
-                                    "sysctl vm.swappiness=60, and the same in /etc/sysctl.d"});
+                                    _("sysctl vm.swappiness=60, and the same in /etc/sysctl.d")});
 }
 
 static void check_oom_killers(Exam *exam) {
@@ -151,10 +151,11 @@ static void check_oom_killers(Exam *exam) {
         if (exam_unit_runs(exam, unit))
             g_ptr_array_add(running, (char *)unit);
     if (running->len > 1)
-        diagnose(exam, &(Diagnosis){SEVERITY_WARNING, "oom-killers-compete", NULL,
-                                    "Several OOM killers are at work, and one shortage can cost a victim for each.",
-                                    say(exam, "running: %s", keep(exam, text_join(running, ", "))),
-                                    say(exam, "systemctl disable --now %s", (char *)running->pdata[running->len - 1])});
+        diagnose(exam,
+                 &(Diagnosis){SEVERITY_WARNING, "oom-killers-compete", NULL,
+                              _("Several OOM killers are at work, and one shortage can cost a victim for each."),
+                              say(exam, "running: %s", keep(exam, text_join(running, ", "))),
+                              verbatim(exam, "systemctl disable --now %s", (char *)running->pdata[running->len - 1])});
 }
 
 void check_memory(Exam *exam) {

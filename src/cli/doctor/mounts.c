@@ -10,9 +10,11 @@ static void check_stack(Exam *exam, const char *target, GVariant *location) {
     g_autoptr(GPtrArray) disks = dict_list(location, "disks");
     const char *chain = dict_string(location, "chain"), *anonymous = dict_string(location, "anonymous");
     /* systemd follows a stack down for as long as it has a single device beneath. */
-    const char *cap = disks->len < 2 ? ""
-                                     : say(exam, ", or cap the stack as a whole: systemctl set-property UNIT %s",
-                                           shell_word(exam, say(exam, "IOWriteBandwidthMax=%s 50M", target)));
+    const char *fix = disks->len < 2 ? _("keep what has to be isolated on a plain disk")
+                                     : say(exam,
+                                           "keep what has to be isolated on a plain disk, or cap the stack as a whole: "
+                                           "systemctl set-property UNIT %s",
+                                           shell_word(exam, verbatim(exam, "IOWriteBandwidthMax=%s 50M", target)));
 
     if (*anonymous)
         diagnose(exam,
@@ -21,7 +23,7 @@ static void check_stack(Exam *exam, const char *target, GVariant *location) {
                                   "I/O to %s passes %s, which reissues requests without their cgroup. Weights and "
                                   "caps on the disks beneath miss those.",
                                   target, anonymous),
-                              chain, say(exam, "keep what has to be isolated on a plain disk%s", cap)});
+                              chain, fix});
     else if (dict_boolean(location, "stacked"))
         diagnose(
             exam,
@@ -30,7 +32,7 @@ static void check_stack(Exam *exam, const char *target, GVariant *location) {
                 say(exam, "%s lies on device-mapper or md, where isolation is unverified.", target), chain,
                 disks->len < 2
                     ? say(exam, "measure it: slicectl verify %s", shell_word(exam, target))
-                    : "under load, see in /sys/fs/cgroup/SLICE/io.stat that the disks beneath count for the slice"});
+                    : _("under load, see in /sys/fs/cgroup/SLICE/io.stat that the disks beneath count for the slice")});
 }
 
 static void check_local(Exam *exam, MountTable *table, Mount *mount) {
@@ -46,15 +48,15 @@ static void check_local(Exam *exam, MountTable *table, Mount *mount) {
                      say(exam, "Buffered writes to %s belong to no slice, so neither weights nor caps hold for them.",
                          target),
                      say(exam, "it is %s", unattributed),
-                     mount_has_option(mount, "data=journal") ? "mount it with data=ordered, in /etc/fstab"
-                                                             : "move the data to ext4, XFS, btrfs or F2FS"});
+                     mount_has_option(mount, "data=journal") ? _("mount it with data=ordered, in /etc/fstab")
+                                                             : _("move the data to ext4, XFS, btrfs or F2FS")});
     if (streq(type, "btrfs") && (mount_has_option(mount, "discard") || mount_has_option(mount, "discard=sync")))
         diagnose(
             exam,
             &(Diagnosis){
                 SEVERITY_WARNING, "sync-discard", target,
                 say(exam, "Bursts of discards on %s can stall the disk, and cost nothing in IOCost's model.", target),
-                "it is btrfs, mounted with synchronous discard",
+                _("it is btrfs, mounted with synchronous discard"),
                 say(exam, "mount -o remount,discard=async %s, and the same in /etc/fstab", shell_word(exam, target))});
     check_stack(exam, target, location);
 }
@@ -86,10 +88,10 @@ void check_mounts(Exam *exam) {
             continue;
         if (zfs || streq(type, "fuseblk"))
             report_bypass(exam, mount, SEVERITY_WARNING,
-                          "keep what has to be isolated on ext4, XFS or btrfs, on a disk of its own");
+                          _("keep what has to be isolated on ext4, XFS or btrfs, on a disk of its own"));
         else if (mnt_fs_is_netfs(mount) ||
                  string_in(type, STRINGS("ceph", "virtiofs", "fuse.ceph-fuse", "fuse.mergerfs")))
-            report_bypass(exam, mount, SEVERITY_NOTE, "limit it on the server, or use a block volume");
+            report_bypass(exam, mount, SEVERITY_NOTE, _("limit it on the server, or use a block volume"));
         else if (major(device) != 0 || streq(type, "btrfs"))
             check_local(exam, table, mount);
     }

@@ -48,8 +48,8 @@ static void check_service(Exam *exam, const char *cgroup, GHashTable *assignment
                 SEVERITY_WARNING, "service-unprotected", unit,
                 say(exam, "%s shares system.slice with backups and cron jobs, and has no protection from them.", unit),
                 say(exam, "its cgroup is %s", cgroup),
-                say(exam, "slicectl assign %s workload && systemctl restart %s", shell_word(exam, unit),
-                    shell_word(exam, unit))});
+                verbatim(exam, "slicectl assign %s workload && systemctl restart %s", shell_word(exam, unit),
+                         shell_word(exam, unit))});
 }
 
 static void report_waiting(Exam *exam, const GPtrArray *waiting) {
@@ -59,20 +59,20 @@ static void report_waiting(Exam *exam, const GPtrArray *waiting) {
         diagnose(exam,
                  &(Diagnosis){
                      SEVERITY_WARNING, "restart-needed", NULL,
-                     "Services that the policy protects still run in system.slice.",
+                     _("Services that the policy protects still run in system.slice."),
                      say(exam, "in system.slice: %s", list),
-                     "with sliced enabled, restart each, or reboot for the bus and logind; if one stays, \"slicectl "
-                     "slices\" names the file that holds it"});
+                     _("with sliced enabled, restart each, or reboot for the bus and logind; if one stays, \"slicectl "
+                       "slices\" names the file that holds it")});
 }
 
 static void report_containers(Exam *exam, const GPtrArray *containers) {
     if (containers->len > 0)
         diagnose(exam,
                  &(Diagnosis){SEVERITY_WARNING, "containers-unprotected", NULL,
-                              "Containers run in system.slice, with its low weight and no memory protection.",
+                              _("Containers run in system.slice, with its low weight and no memory protection."),
                               say(exam, "%u of them, such as %s", containers->len, (char *)containers->pdata[0]),
-                              "start them with --cgroup-parent=workload.slice, or for Docker set \"cgroup-parent\": "
-                              "\"workload.slice\" in /etc/docker/daemon.json and restart it"});
+                              _("start them with --cgroup-parent=workload.slice, or for Docker set \"cgroup-parent\": "
+                                "\"workload.slice\" in /etc/docker/daemon.json and restart it")});
 }
 
 /* Without pam_systemd a login stays in the cgroup of the server. */
@@ -81,17 +81,17 @@ static void check_ssh_sessions(Exam *exam, const char *cgroup, const char *direc
     g_auto(GStrv) pids = text_split(list, "\n");
 
     FOREACH_STRING (pid, pids) {
-        const char *name = keep(exam, attribute_read(say(exam, "/proc/%s", pid), "comm"));
+        const char *name = keep(exam, attribute_read(verbatim(exam, "/proc/%s", pid), "comm"));
         if (!name || g_str_has_prefix(name, "sshd"))
             continue;
         diagnose(
             exam,
-            &(Diagnosis){
-                SEVERITY_WARNING, "ssh-sessions-critical", cgroup_unit(cgroup),
-                "SSH sessions stay in hostcritical.slice, so whatever users run competes with sshd and the "
-                "journal, and under their protection.",
-                say(exam, "process %s (%s) is in %s", pid, name, cgroup),
-                "install pam_systemd (libpam-systemd), set \"UsePAM yes\" in /etc/ssh/sshd_config, and restart sshd"});
+            &(Diagnosis){SEVERITY_WARNING, "ssh-sessions-critical", cgroup_unit(cgroup),
+                         _("SSH sessions stay in hostcritical.slice, so whatever users run competes with sshd and the "
+                           "journal, and under their protection."),
+                         say(exam, "process %s (%s) is in %s", pid, name, cgroup),
+                         _("install pam_systemd (libpam-systemd), set \"UsePAM yes\" in /etc/ssh/sshd_config, and "
+                           "restart sshd")});
         return;
     }
 }

@@ -11,23 +11,23 @@
 static void check_service(Exam *exam) {
     if (!exam->daemon.manager)
         diagnose(exam, &(Diagnosis){SEVERITY_WARNING, "not-running", NULL,
-                                    "sliced is not running, so nothing sets up new disks or repairs a value.",
-                                    "nobody answers as " SLICED_BUS_NAME " on the system bus",
+                                    _("sliced is not running, so nothing sets up new disks or repairs a value."),
+                                    say(exam, "nobody answers as %s on the system bus", SLICED_BUS_NAME),
                                     "systemctl enable --now sliced"});
     else if (!sliced_is_enabled())
         diagnose(exam, &(Diagnosis){SEVERITY_WARNING, "not-enabled", NULL,
-                                    "sliced is not enabled, so it places no service and ends with this boot.",
-                                    "no target wants sliced.service", "systemctl enable sliced"});
+                                    _("sliced is not enabled, so it places no service and ends with this boot."),
+                                    _("no target wants sliced.service"), "systemctl enable sliced"});
     if (released_flag_is_set())
         diagnose(exam,
-                 &(Diagnosis){SEVERITY_WARNING, "released", NULL, "sliced has been released, and manages nothing.",
-                              RUNTIME_DIR "/released exists", "slicectl reload"});
+                 &(Diagnosis){SEVERITY_WARNING, "released", NULL, _("sliced has been released, and manages nothing."),
+                              say(exam, "%s exists", RUNTIME_DIR "/released"), "slicectl reload"});
 
     FOREACH (const Finding, finding, exam->inventory.config_findings)
         if (finding->severity == SEVERITY_ERROR)
             diagnose(exam, &(Diagnosis){SEVERITY_ERROR, "config-invalid", finding->subject,
-                                        "The config is broken, so edits to it do nothing.", finding->message,
-                                        "mend it until \"slicectl check\" passes, then slicectl reload"});
+                                        _("The config is broken, so edits to it do nothing."), finding->message,
+                                        _("mend it until \"slicectl check\" passes, then slicectl reload")});
 }
 
 static void report_second_writer(Exam *exam, const char *subject, const char *evidence, const char *file) {
@@ -40,9 +40,9 @@ static void check_setting(Exam *exam, const char *slice, GVariant *setting) {
     const char *key = dict_string(setting, "key"), *reason = dict_string(setting, "reason");
     const char *message = dict_string(setting, "message"), *file = dict_string(setting, "overridden-by");
     const char *actual = dict_string(setting, "actual");
-    const char *wanted = say(exam, "%s=%s", key, dict_string(setting, "wanted"));
-    const char *values = say(exam, "the policy has %s; the kernel has %s", wanted, *actual ? actual : "nothing");
-    const char *give_up = say(exam, "slicectl set %s %s=", slice, key);
+    const char *wanted = verbatim(exam, "%s=%s", key, dict_string(setting, "wanted"));
+    const char *values = say(exam, "the policy has %s; the kernel has %s", wanted, *actual ? actual : _("nothing"));
+    const char *give_up = verbatim(exam, "slicectl set %s %s=", slice, key);
     State state = state_from_name(dict_string(setting, "state"));
     KeyId id;
 
@@ -58,13 +58,13 @@ static void check_setting(Exam *exam, const char *slice, GVariant *setting) {
     else if (streq(reason, "buffered-writes-escape"))
         diagnose(exam, &(Diagnosis){SEVERITY_WARNING, "buffered-writes-escape", slice,
                                     say(exam, "%s: %s %s.", slice, wanted, message), values,
-                                    "slicectl migrate, then reboot"});
+                                    _("slicectl migrate, then reboot")});
     else if (state == STATE_FAILED || string_in(reason, STRINGS("path-missing", "path-unresponsive")) ||
              (state == STATE_UNSUPPORTED && !streq(dict_string(setting, "source"), "default")))
         diagnose(exam, &(Diagnosis){state == STATE_PENDING ? SEVERITY_WARNING : SEVERITY_ERROR, "setting-not-enforced",
                                     slice, say(exam, "%s: %s does nothing: %s.", slice, wanted, message), values,
                                     streq(reason, "cgroup-v1")
-                                        ? "slicectl migrate, then reboot"
+                                        ? _("slicectl migrate, then reboot")
                                         : say(exam, "remove that cause, or the setting: %s", give_up)});
 }
 
@@ -79,7 +79,7 @@ static void check_daemons_view(Exam *exam) {
         const char *name = dict_string(disk, "Name");
         const char *evidence = say(exam, "io.cost.qos has \"%s\"", dict_string(disk, "CostQoS"));
         if (streq(dict_string(disk, "Reason"), "second-writer"))
-            report_second_writer(exam, name, evidence, say(exam, "%s/io.cost.qos", exam->host->cgroup_root));
+            report_second_writer(exam, name, evidence, verbatim(exam, "%s/io.cost.qos", exam->host->cgroup_root));
         else if (streq(dict_string(disk, "State"), "failed"))
             diagnose(exam, &(Diagnosis){SEVERITY_ERROR, "disk-failed", name,
                                         say(exam, "sliced cannot set up %s.", name), dict_string(disk, "Message"),
@@ -108,7 +108,7 @@ static void check_rivals(Exam *exam) {
                      &(Diagnosis){
                          SEVERITY_WARNING, "rival-manager", unit,
                          say(exam, "%s sets weights and protection too, or moves processes out of their slices.", unit),
-                         say(exam, "%s is running", unit), say(exam, "systemctl disable --now %s", unit)});
+                         say(exam, "%s is running", unit), verbatim(exam, "systemctl disable --now %s", unit)});
 }
 
 void check_policy(Exam *exam) {

@@ -30,15 +30,16 @@ static void check_governors(Exam *exam) {
         if (!streq(governor, "powersave") || streq(preference, "performance"))
             continue;
         if (saving++ == 0)
-            example = say(exam, "%s/cpufreq/scaling_governor is powersave%s%s", cpu,
-                          preference ? ", with the preference " : "", preference ? preference : "");
+            example = preference ? say(exam, "%s/cpufreq/scaling_governor is powersave, with the preference %s", cpu,
+                                       preference)
+                                 : say(exam, "%s/cpufreq/scaling_governor is powersave", cpu);
     }
     if (saving > 0)
         diagnose(exam,
                  &(Diagnosis){SEVERITY_WARNING, "powersave-governor", NULL,
                               say(exam, "%u of %u CPUs run slowly to save power, which lengthens every small I/O.",
                                   saving, cpus->len),
-                              example, "cpupower frequency-set -g performance, and the same at each boot"});
+                              example, _("cpupower frequency-set -g performance, and the same at each boot")});
 }
 
 static void check_power_profile(Exam *exam) {
@@ -50,11 +51,11 @@ static void check_power_profile(Exam *exam) {
             sd_bus_get_property_string(exam->bus, name, path, name, "ActiveProfile", NULL, &profile) < 0)
             continue;
         if (!streq(profile, "performance"))
-            diagnose(exam,
-                     &(Diagnosis){SEVERITY_WARNING, "power-profile", NULL,
-                                  "power-profiles-daemon trades latency for power, which lengthens every small I/O.",
-                                  say(exam, "its active profile is %s", profile),
-                                  "powerprofilesctl set performance, or systemctl mask --now power-profiles-daemon"});
+            diagnose(exam, &(Diagnosis){
+                               SEVERITY_WARNING, "power-profile", NULL,
+                               _("power-profiles-daemon trades latency for power, which lengthens every small I/O."),
+                               say(exam, "its active profile is %s", profile),
+                               _("powerprofilesctl set performance, or systemctl mask --now power-profiles-daemon")});
         return;
     }
 }
@@ -72,7 +73,7 @@ void watch_idle_states(Exam *exam) {
     double entries = 0;
 
     FOREACH (const char, cpu, cpus) {
-        g_autoptr(GPtrArray) states = list_matching(say(exam, "%s/cpuidle", cpu), "state*");
+        g_autoptr(GPtrArray) states = list_matching(verbatim(exam, "%s/cpuidle", cpu), "state*");
         FOREACH (const char, state, states) {
             uint64_t latency = attribute_number(state, "latency", 0);
             double rate = latency < SLOW_EXIT_USEC
@@ -90,8 +91,8 @@ void watch_idle_states(Exam *exam) {
             exam,
             &(Diagnosis){
                 SEVERITY_WARNING, "deep-idle-states", NULL,
-                "Idle CPUs sleep so deeply that waking one can take longer than the I/O that it waits for.",
+                _("Idle CPUs sleep so deeply that waking one can take longer than the I/O that it waits for."),
                 say(exam, "they enter such states %.0f times a second; %s takes %" PRIu64 " microseconds to leave",
-                    entries, deepest ? deepest : "the deepest", longest),
-                "cpupower idle-set --disable-by-latency " G_STRINGIFY(SLOW_EXIT_USEC) ", and the same at each boot"});
+                    entries, deepest ? deepest : _("the deepest"), longest),
+                say(exam, "cpupower idle-set --disable-by-latency %d, and the same at each boot", SLOW_EXIT_USEC)});
 }

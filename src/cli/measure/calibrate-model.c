@@ -83,8 +83,8 @@ static int measure(Rig *rig, Calibration *calibration, const char *name, Pattern
     if ((*ret = (uint64_t)llround(small ? window.iops : window.bps)) == 0)
         return give_up(-EIO, "%s: fio reports no I/O.", name);
 
-    progress_end(small ? "%.0f IOPS%s" : "%.1f MB/s%s", small ? window.iops : window.bps / 1e6,
-                 steady ? "" : " (unsteady)");
+    progress_end(small ? N_("%.0f IOPS%s") : N_("%.1f MB/s%s"), small ? window.iops : window.bps / 1e6,
+                 steady ? "" : _(" (unsteady)"));
     return 0;
 }
 
@@ -113,9 +113,9 @@ static int measure_writes(Rig *rig, Calibration *calibration) {
                      "IOPS than were measured. \"slicectl calibrate %s\" reads all of it.",
                      rig->site.disk->node);
 
-    r = measure(rig, calibration, "Small sequential writes", (Pattern){true, false, PAGE_BYTES}, &model->wseqiops);
+    r = measure(rig, calibration, _("Small sequential writes"), (Pattern){true, false, PAGE_BYTES}, &model->wseqiops);
     if (r >= 0)
-        r = measure(rig, calibration, "Small random writes", (Pattern){true, true, PAGE_BYTES}, &model->wrandiops);
+        r = measure(rig, calibration, _("Small random writes"), (Pattern){true, true, PAGE_BYTES}, &model->wrandiops);
     rig_stop_all(rig);
     site_trim(&rig->site);
     return r;
@@ -124,11 +124,12 @@ static int measure_writes(Rig *rig, Calibration *calibration) {
 static int measure_reads(Rig *rig, Calibration *calibration) {
     CostModel *model = &calibration->model;
 
-    int r = measure(rig, calibration, "Large sequential reads", (Pattern){.size = rig->site.large_size}, &model->rbps);
+    int r =
+        measure(rig, calibration, _("Large sequential reads"), (Pattern){.size = rig->site.large_size}, &model->rbps);
     if (r >= 0)
-        r = measure(rig, calibration, "Small sequential reads", (Pattern){.size = PAGE_BYTES}, &model->rseqiops);
+        r = measure(rig, calibration, _("Small sequential reads"), (Pattern){.size = PAGE_BYTES}, &model->rseqiops);
     if (r >= 0)
-        r = measure(rig, calibration, "Small random reads", SMALL_RANDOM_READS, &model->rrandiops);
+        r = measure(rig, calibration, _("Small random reads"), SMALL_RANDOM_READS, &model->rrandiops);
     rig_stop_all(rig);
     return r;
 }
@@ -154,7 +155,7 @@ static void apply_promises(const Disk *disk, Calibration *calibration) {
         findings_add(calibration->findings, SEVERITY_NOTE, "burst-credits", disk->name,
                      "A cloud volume's burst credits, or a large write cache, can outlast this run. Give a volume's "
                      "promised figures with --iops and --bps%s.",
-                     calibration->pace == &quick_pace ? ", or run longer with --thorough" : "");
+                     calibration->pace == &quick_pace ? _(", or run longer with --thorough") : "");
     if ((double)MAX(model->rrandiops, model->rseqiops) < 0.9 * (double)calibration->promised_iops ||
         (double)model->rbps < 0.9 * (double)calibration->promised_bps)
         findings_add(calibration->findings, SEVERITY_WARNING, "promise-not-kept", disk->name,

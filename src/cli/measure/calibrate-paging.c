@@ -17,7 +17,7 @@ static const double steps[] = {1, 0.85, 0.7, 0.55};
 static int sweep(Rig *rig, const CostModel *model, const Load *service, PagingPoint *points, bool beside_leak) {
     g_autoptr(GString) rates = g_string_new(NULL);
 
-    progress_begin("A paging service %s", beside_leak ? "beside a leak" : "alone");
+    progress_begin("%s", beside_leak ? _("A paging service beside a leak") : _("A paging service alone"));
     for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
         double settle = i == 0 ? LEAK_HEAD_START : SETTLE_SECONDS;
         int r = rig_hold_vrate(rig, model, points[i].vrate);
@@ -26,7 +26,7 @@ static int sweep(Rig *rig, const CostModel *model, const Load *service, PagingPo
 
         double rate = series_tail(service->series, WINDOW_SECONDS).iops;
         *(beside_leak ? &points[i].beside_leak : &points[i].alone) = rate;
-        g_string_append_printf(rates, "%s%.0f/s at %.0f%%", i > 0 ? ", " : "", rate, points[i].vrate * 100);
+        g_string_append_printf(rates, _("%s%.0f/s at %.0f%%"), i > 0 ? ", " : "", rate, points[i].vrate * 100);
     }
     progress_end("%s", rates->str);
     return 0;
@@ -59,6 +59,6 @@ int calibrate_paging(Rig *rig, Calibration *calibration) {
     findings_add(calibration->findings, SEVERITY_NOTE, "paging-bounds", rig->site.disk->name,
                  "A paging service gains nothing above %.0f%%, and is no safer from a leak below %.0f%%.%s",
                  *upper * 100, safe * 100,
-                 paging.swap > 0 ? "" : " The host has too little swap, so the leak did no I/O.");
+                 paging.swap > 0 ? "" : _(" The host has too little swap, so the leak did no I/O."));
     return 0;
 }

@@ -47,8 +47,8 @@ static bool outranks(Origin origin, const DropIn *drop_in) {
 static int refuse_hidden(const DropIn *drop_in, const Disk *disk, const Setting *setting) {
     g_autofree char *source = origin_format(setting->origin);
     g_autofree char *cure = setting->origin.layer == LAYER_FILE
-                                ? g_strdup("Remove it there")
-                                : g_strdup_printf("Run \"slicectl reset-disk %s CostModel CostQoS\"", disk->name);
+                                ? g_strdup(_("Remove it there"))
+                                : g_strdup_printf(_("Run \"slicectl reset-disk %s CostModel CostQoS\""), disk->name);
 
     return give_up(-EEXIST, "%s= from %s ranks above %s, and would hide the calibration. %s, or add --no-save.",
                    keys[setting->key].name, source, drop_in->path, cure);

@@ -14,9 +14,9 @@
 #define DRAIN_SECONDS 0.75
 
 static const Mix mixes[] = {
-    {"Small random reads against each other", {{false, true, PAGE_BYTES}, {false, true, PAGE_BYTES}}},
-    {"Small random reads against large writes", {{false, true, PAGE_BYTES}, {true, false, LARGE}}},
-    {"Large reads against small random writes", {{false, false, LARGE}, {true, true, PAGE_BYTES}}},
+    {N_("Small random reads against each other"), {{false, true, PAGE_BYTES}, {false, true, PAGE_BYTES}}},
+    {N_("Small random reads against large writes"), {{false, true, PAGE_BYTES}, {true, false, LARGE}}},
+    {N_("Large reads against small random writes"), {{false, false, LARGE}, {true, true, PAGE_BYTES}}},
 };
 
 typedef struct Contest {
@@ -114,7 +114,7 @@ static int search(Contest *contest, double *vrate) {
                                           (contest->mix.jobs[1].write && !may_write_for(contest, trial_seconds)))) {
             progress_end("fails at %.0f%%; taking %.0f%% untried", failed * 100, candidate * 100);
             findings_add(calibration->findings, SEVERITY_WARNING, "search-cut-short", disk,
-                         "%s: the search was cut short at %.0f%%. --thorough gives it longer.", contest->mix.name,
+                         "%s: the search was cut short at %.0f%%. --thorough gives it longer.", _(contest->mix.name),
                          candidate * 100);
             *vrate = candidate;
             return 0;
@@ -123,7 +123,7 @@ static int search(Contest *contest, double *vrate) {
     progress_end("holds at no rate above %.0f%%", LOWEST_VRATE * 100);
     findings_add(calibration->findings, SEVERITY_WARNING, "mix-not-isolated", disk,
                  "%s: no rate above %.0f%% of the model holds both the weights and the latency, so no solution does.",
-                 contest->mix.name, LOWEST_VRATE * 100);
+                 _(contest->mix.name), LOWEST_VRATE * 100);
     return 0;
 }
 
@@ -150,8 +150,9 @@ int calibrate_search(Rig *rig, Calibration *calibration) {
         contest.mix.jobs[1].write = contest.mix.jobs[1].write && !as_reads;
         if (as_reads && rig->site.directory)
             findings_add(calibration->findings, SEVERITY_WARNING, "search-cut-short", rig->site.disk->name,
-                         "%s: tried with reads only, to keep within the bytes that may be written.", contest.mix.name);
-        progress_begin("%s%s", contest.mix.name, as_reads ? ", with reads for writes" : "");
+                         "%s: tried with reads only, to keep within the bytes that may be written.",
+                         _(contest.mix.name));
+        progress_begin("%s%s", _(contest.mix.name), as_reads ? _(", with reads for writes") : "");
         if ((r = search(&contest, &vrate)) < 0)
             return r;
         rig_stop(rig, contest.jobs[0]);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/text.h"
 #include "cli/show.h"
 
 #define PLOT_WIDTH 40
@@ -18,23 +19,34 @@ static void add_row(Table *table, const char *name, const char *rate, Price pric
 }
 
 static void show_solutions(const Calibration *calibration, SolutionId chosen) {
-    g_autoptr(Table) table = table_new(STRINGS("SOLUTION", ">VRATE", ">READER'S P99", ">THROUGHPUT"));
+    g_autoptr(Table) table =
+        table_new(STRINGS(N_("SOLUTION"), N_RIGHT("VRATE"), N_RIGHT("READER'S P99"), N_RIGHT("THROUGHPUT")));
 
     for (SolutionId id = 0; id < N_SOLUTIONS; id++) {
         unsigned min = calibration->qos[id].min / ONE_PERCENT, max = calibration->qos[id].max / ONE_PERCENT;
-        g_autofree char *name = g_strconcat(solution_names[id], id == chosen ? " (chosen)" : "", NULL);
+        g_autofree char *name = g_strconcat(solution_names[id], id == chosen ? _(" (chosen)") : "", NULL);
         g_autofree char *rate = g_strdup_printf("%u-%u%%", min, max);
         add_row(table, name, rate, calibration->solutions[id]);
     }
-    add_row(table, "no control", NULL, calibration->uncontrolled);
-    add_row(table, "the reader alone", NULL, (Price){.p99 = calibration->reader_alone.p99});
+    add_row(table, _("no control"), NULL, calibration->uncontrolled);
+    add_row(table, _("the reader alone"), NULL, (Price){.p99 = calibration->reader_alone.p99});
     table_print(table);
+}
+
+static void plot_line(const char *rate, const char *kept, const char *rest) {
+    g_autoptr(GString) line = g_string_new(NULL);
+    text_append_padded(line, rate, -6);
+    g_string_append_c(line, ' ');
+    text_append_padded(line, kept, -5);
+    printf("%s |%s\n", line->str, rest);
 }
 
 static void plot_bar(const char *label, Price price, double longest) {
     int width = (int)CLAMP(ceil(price.p99 / longest * PLOT_WIDTH), 1, PLOT_WIDTH);
     g_autofree char *bar = g_strnfill((size_t)width, '#');
-    printf("%6s %4.0f%% |%s %.1f ms\n", label, price.throughput * 100, bar, price.p99 * 1000);
+    g_autofree char *kept = g_strdup_printf("%.0f%%", price.throughput * 100);
+    g_autofree char *rest = g_strdup_printf("%s %.1f ms", bar, price.p99 * 1000);
+    plot_line(label, kept, rest);
 }
 
 static void plot_curve(const Calibration *calibration) {
@@ -43,20 +55,21 @@ static void plot_curve(const Calibration *calibration) {
     for (size_t i = 0; i < calibration->curve_points; i++)
         longest = MAX(longest, calibration->curve[i].p99);
     paragraph();
-    puts(" vrate  kept | the reader's p99 beside a hog");
+    /* TRANSLATORS: "kept" is the share of the throughput that is left, in at most 5 columns. */
+    plot_line("vrate", _("kept"), _(" the reader's p99 beside a hog"));
     for (size_t i = calibration->curve_points; i > 0; i--) {
         g_autofree char *label = g_strdup_printf("%.0f%%", calibration->curve[i - 1].vrate * 100);
         plot_bar(label, calibration->curve[i - 1], longest);
     }
     plot_bar("naive", calibration->solutions[SOLUTION_NAIVE], longest);
-    plot_bar("none", calibration->uncontrolled, longest);
+    plot_bar(C_("control", "none"), calibration->uncontrolled, longest);
 }
 
 void calibration_show(const Calibration *calibration, SolutionId chosen) {
     g_autofree char *model = cost_model_format(&calibration->model);
 
     paragraph();
-    printf("Model: %s\n", model);
+    printf(_("Model: %s\n"), model);
     show_solutions(calibration, chosen);
     plot_curve(calibration);
 }

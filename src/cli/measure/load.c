@@ -79,6 +79,8 @@ int load_start(const char *fio, const Site *site, const Room *room, const Job *j
 
     pid_t pid = room_fork(room, ends[1], site->fd);
     if (pid == 0) {
+        /* Its numbers are parsed. */
+        setenv("LC_ALL", "C", true);
         execv(fio, (char **)argv->pdata);
         _exit(give_up(EXIT_FAILURE, "Cannot run %s: %s", fio, g_strerror(errno)));
     }

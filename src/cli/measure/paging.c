@@ -25,9 +25,9 @@ int paging_announce(const Host *host) {
 
     if (!file_exists(swap_limit))
         return give_up(-EOPNOTSUPP, "This host cannot limit a slice's swap, so a leak could not be contained.");
-    fprintf(stderr,
-            "Memory:  a leak in a scratch slice that is limited to %" PRIu64 "M of RAM and %" PRIu64 "M of swap\n",
-            paging.memory / MIB, paging.swap / MIB);
+    print_field(ANNOUNCEMENT, N_("Memory:"),
+                "a leak in a scratch slice that is limited to %" PRIu64 "M of RAM and %" PRIu64 "M of swap",
+                paging.memory / MIB, paging.swap / MIB);
     return 0;
 }
 

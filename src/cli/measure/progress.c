@@ -4,7 +4,7 @@
 
 #include "base/log.h"
 
-static char step[100];
+static char *step;
 static uint64_t started;
 static bool line_is_open;
 
@@ -22,7 +22,7 @@ void progress_begin(const char *format, ...) {
     va_list arguments;
 
     va_start(arguments, format);
-    vsnprintf(step, sizeof step, format, arguments);
+    replace_string(&step, g_strdup_vprintf(_(format), arguments));
     va_end(arguments);
     if (started == 0)
         started = now_monotonic();
@@ -31,8 +31,8 @@ void progress_begin(const char *format, ...) {
 
 G_GNUC_PRINTF(1, 0) static void print_step(const char *format, va_list arguments) {
     erase_line();
-    fprintf(stderr, "[%3.0f s] %s: ", progress_seconds(), step);
-    vfprintf(stderr, format, arguments);
+    fprintf(stderr, "[%3.0f s] %s: ", progress_seconds(), step ? step : "");
+    vfprintf(stderr, _(format), arguments);
 }
 
 void progress_show(const char *format, ...) {
@@ -59,7 +59,7 @@ void progress_complain(const char *format, ...) {
     va_list arguments;
 
     va_start(arguments, format);
-    g_autofree char *message = g_strdup_vprintf(format, arguments);
+    g_autofree char *message = g_strdup_vprintf(_(format), arguments);
     va_end(arguments);
     erase_line();
     log_error("%s", message);

@@ -174,7 +174,7 @@ static int measure_controlled(Rig *rig, const Rooms *rooms, Proof *proof) {
     progress_end("%.1f MB/s", fill.bps / 1e6);
     proof->cap_bps = MIN(LARGEST_CAP, fill.bps / 3);
 
-    if ((r = measure_lone_job(rig, rooms->system, "A lone job", &proof->lone_iops)) < 0)
+    if ((r = measure_lone_job(rig, rooms->system, _("A lone job"), &proof->lone_iops)) < 0)
         return r;
     progress_begin("A light reader alone");
     if ((r = run_alone(rig, rooms->workload, rig_reader(proof->lone_iops), WINDOW_SECONDS, &proof->alone)) < 0)
@@ -198,10 +198,12 @@ static int measure_uncontrolled(Rig *rig, const Rooms *rooms, Proof *proof) {
         return r;
     /* Clear of the slices' caps. */
     if ((r = rig_open_room(rig, &(RoomPlan){"raw"}, &outside)) < 0 ||
-        (r = measure_lone_job(rig, outside, "A lone job without control", &proof->raw_iops)) < 0 || !proof->compare ||
-        (r = measure_contention(rig, rooms, proof, " without control", &proof->uncontrolled)) < 0 || !proof->with_leak)
+        (r = measure_lone_job(rig, outside, _("A lone job without control"), &proof->raw_iops)) < 0 ||
+        !proof->compare ||
+        (r = measure_contention(rig, rooms, proof, _(" without control"), &proof->uncontrolled)) < 0 ||
+        !proof->with_leak)
         return r;
-    return measure_leak(rig, &(PagingPlan){"plain"}, " without control", &proof->served_uncontrolled);
+    return measure_leak(rig, &(PagingPlan){"plain"}, _(" without control"), &proof->served_uncontrolled);
 }
 
 int proof_measure(Rig *rig, Proof *proof) {

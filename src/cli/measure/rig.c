@@ -75,11 +75,13 @@ void rig_show_site(const Rig *rig) {
     const char *chain = dict_string(rig->site.location, "chain");
     g_autofree char *size = format_size(disk->size, SIZE_BINARY);
 
-    fprintf(stderr, "Disk:    %s (%s%s%s, %s)\n", disk->node, disk_model(disk), *disk_model(disk) ? ", " : "",
-            disk->class, size);
+    /* TRANSLATORS: This label, "Through:", "Time:", "Writes:", "Result:" and "Memory:" have 8 columns. */
+    print_field(ANNOUNCEMENT, N_("Disk:"), "%s (%s%s%s, %s)", disk->node, disk_model(disk),
+                *disk_model(disk) ? ", " : "", disk->class, size);
     if (!streq(chain, disk->name))
-        fprintf(stderr, "Through: %s%s\n", chain,
-                dict_boolean(rig->site.location, "stacked") ? "; attribution through the stack is unverified" : "");
+        print_field(ANNOUNCEMENT, N_("Through:"), "%s%s", chain,
+                    dict_boolean(rig->site.location, "stacked") ? _("; attribution through the stack is unverified")
+                                                                : "");
 }
 
 int rig_confirm(Rig *rig, const Invocation *invocation) {
@@ -122,8 +124,8 @@ int rig_abandon(Rig *rig) {
     rig_give_back(rig);
     return give_up(EXIT_FAILURE,
                    rig->report && !is_returning(rig)
-                       ? "Nothing was saved, and %s has its settings again."
-                       : "Nothing was saved. sliced has yet to give %s its settings again.",
+                       ? N_("Nothing was saved, and %s has its settings again.")
+                       : N_("Nothing was saved. sliced has yet to give %s its settings again."),
                    rig->site.disk->name);
 }
 

@@ -4,8 +4,12 @@
  * and the daemon undo each of them if slicectl dies. Functions tell the user what went wrong. */
 
 #include "cli/measure/load.h"
+#include "cli/table.h"
 #include "cli/verbs.h"
 #include "policy/disk-report.h"
+
+/* What a run tells before it starts. */
+#define ANNOUNCEMENT ((Fields){stderr, .width = 9})
 
 typedef struct Rig {
     Host host;
