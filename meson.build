@@ -46,7 +46,10 @@ daemondir = vendordir / 'sliced'
 
 add_project_arguments('-DLOCALE_DIR="@0@"'.format(prefix / get_option('localedir')), language: 'c')
 
+i18n = import('i18n')
+
 subdir('data')
+subdir('po')
 subdir('src')
 subdir('units')
 if get_option('tests')

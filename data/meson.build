@@ -8,7 +8,14 @@ install_data('65-sliced.rules', '91-sliced-iocost.rules', install_dir: vendordir
 install_data('sliced.catalog', install_dir: vendordir / 'systemd/catalog')
 install_data('org.sliced.Sliced1.conf', install_dir: datadir / 'dbus-1/system.d')
 install_data('org.sliced.Sliced1.xml', install_dir: datadir / 'dbus-1/interfaces')
-install_data('org.sliced.Sliced1.policy', install_dir: datadir / 'polkit-1/actions')
+i18n.merge_file(
+  input: 'org.sliced.Sliced1.policy.in',
+  output: 'org.sliced.Sliced1.policy',
+  po_dir: '../po',
+  data_dirs: '../po',
+  install: true,
+  install_dir: datadir / 'polkit-1/actions',
+)
 
 scdoc = find_program('scdoc', required: get_option('man'))
 if scdoc.found()

@@ -43,7 +43,8 @@ def test_the_polkit_policy_has_exactly_the_actions():
     defined = re.findall(
         r'#define POLKIT_\w+ SLICED_BUS_NAME "(.+)"', (SOURCE_TREE / "src/daemon/callers.h").read_text()
     )
-    declared = [action.get("id") for action in ElementTree.parse(SOURCE_TREE / f"data/{NAME}.policy").iter("action")]
+    policy = ElementTree.parse(SOURCE_TREE / f"data/{NAME}.policy.in")
+    declared = [action.get("id") for action in policy.iter("action")]
     assert defined
     assert sorted(NAME + suffix for suffix in defined) == sorted(declared)
 

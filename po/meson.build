@@ -1,0 +1,51 @@
+# "meson compile sliced-update-po" brings the catalogs up to date. tests/bus/test_translation.py reads this list too.
+xgettext_options = [
+  '--from-code=UTF-8',
+  '--add-comments=TRANSLATORS',
+  # A catalog changes only when a message does.
+  '--no-location',
+  '--omit-header',
+
+  '--keyword=_',
+  '--flag=_:1:pass-c-format',
+  '--keyword=N_',
+  '--flag=N_:1:pass-c-format',
+  '--keyword=C_:1c,2',
+  '--keyword=N_RIGHT',
+  '--flag=g_strdup_printf:1:c-format',
+  '--flag=g_string_append_printf:2:c-format',
+
+  # These translate their own format. Of two that a condition chooses from, each needs N_().
+  '--keyword=error_set:2',
+  '--flag=error_set:2:c-format',
+  '--keyword=fail:3',
+  '--flag=fail:3:c-format',
+  '--keyword=findings_add:5',
+  '--flag=findings_add:5:c-format',
+  '--keyword=give_up:2',
+  '--flag=give_up:2:c-format',
+  '--keyword=log_error:1',
+  '--flag=log_error:1:c-format',
+  '--keyword=log_event:4',
+  '--flag=log_event:4:c-format',
+  '--keyword=log_info:1',
+  '--flag=log_info:1:c-format',
+  '--keyword=log_warning:1',
+  '--flag=log_warning:1:c-format',
+  '--keyword=progress_begin:1',
+  '--flag=progress_begin:1:c-format',
+  '--keyword=progress_complain:1',
+  '--flag=progress_complain:1:c-format',
+  '--keyword=progress_end:1',
+  '--flag=progress_end:1:c-format',
+  '--keyword=progress_show:1',
+  '--flag=progress_show:1:c-format',
+  '--keyword=say:2',
+  '--flag=say:2:c-format',
+  '--keyword=verdict_new:3',
+  '--flag=verdict_new:3:c-format',
+  '--keyword=print_field:3',
+  '--flag=print_field:3:c-format',
+]
+
+i18n.gettext(meson.project_name(), args: xgettext_options, data_dirs: '.')
