@@ -78,6 +78,20 @@ int attribute_write(const char *directory, const char *name, const char *text) {
     return 0;
 }
 
+/* With its parents. Anyone may read what sliced stores, whatever the umask. */
+static int make_directory(const char *real) {
+    if (access(real, F_OK) == 0)
+        return 0;
+
+    g_autofree char *parent = g_path_get_dirname(real);
+    int r = streq(parent, real) ? -ENOENT : make_directory(parent);
+    if (r < 0)
+        return r;
+    if (mkdir(real, 0755) < 0)
+        return errno == EEXIST ? 0 : negative_errno();
+    return chmod(real, 0755) < 0 ? negative_errno() : 0;
+}
+
 static int write_new_file(const char *path, const char *text, Durability durability) {
     auto_close int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0644);
     if (fd < 0 || fchmod(fd, 0644) < 0)
@@ -99,10 +113,9 @@ int file_replace(const char *path, const char *text, Durability durability) {
     /* Every file has one writer, so the name can be fixed, and crashes leave no growing heap of them. */
     g_autofree char *temporary = g_strdup_printf("%s/.#%s", directory, path_name(real));
 
-    if (g_mkdir_with_parents(directory, 0755) < 0)
-        return negative_errno();
-
-    int r = write_new_file(temporary, text, durability);
+    int r = make_directory(directory);
+    if (r >= 0)
+        r = write_new_file(temporary, text, durability);
     if (r >= 0 && rename(temporary, real) < 0)
         r = negative_errno();
     if (r < 0) {
@@ -130,7 +143,7 @@ void directory_remove_if_empty(const char *path) {
 
 int file_lock(const char *path, uint64_t patience_usec) {
     g_autofree char *real = rooted(path), *directory = g_path_get_dirname(real);
-    g_mkdir_with_parents(directory, 0755);
+    make_directory(directory);
 
     /* Not readable by others, who could otherwise hold it. */
     auto_close int fd = open(real, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
