@@ -19,6 +19,11 @@ static GKeyFile *load(const char *directory, const char *name) {
     return file;
 }
 
+static bool is_damaged(GKeyFile *file, const char *directory, const char *name) {
+    g_autofree char *path = g_build_filename(directory, name, NULL);
+    return !g_key_file_has_key(file, "Record", "Format", NULL) && file_exists(path);
+}
+
 static int save(GKeyFile *file, bool empty, const char *directory, const char *name, char **error) {
     g_autofree char *path = g_build_filename(directory, name, NULL), *old = NULL;
     g_key_file_set_integer(file, "Record", "Format", RECORD_FORMAT);
@@ -50,7 +55,8 @@ void slice_record_load(const char *slice, SliceRecord *ret) {
         ret->value[key] = g_key_file_get_string(file, "Value", keys[key].name, NULL);
         ret->previous[key] = g_key_file_get_string(file, "Previous", keys[key].name, NULL);
     }
-    ret->anchored = g_key_file_get_boolean(file, "Record", "Anchored", NULL);
+    ret->damaged = is_damaged(file, SLICE_RECORDS, slice);
+    ret->anchored = ret->damaged || g_key_file_get_boolean(file, "Record", "Anchored", NULL);
 }
 
 int slice_record_save(const char *slice, const SliceRecord *record, char **error) {
@@ -74,13 +80,15 @@ static char *disk_file_name(const char *name) {
     return g_strdelimit(g_strdup(name), "/", '!');
 }
 
-static void load_knobs(const char *directory, const Disk *disk, Knobs *ret) {
+/* Returns whether the file is damaged. */
+static bool load_knobs(const char *directory, const Disk *disk, Knobs *ret) {
     g_autofree char *name = disk_file_name(disk->name);
     g_autoptr(GKeyFile) file = load(directory, name);
     bool same = g_key_file_get_uint64(file, "Record", "Instance", NULL) == disk->instance;
 
     for (Knob knob = 0; knob < N_KNOBS; knob++)
         replace_string(&ret->values[knob], same ? g_key_file_get_string(file, "Before", knob_names[knob], NULL) : NULL);
+    return is_damaged(file, directory, name);
 }
 
 static int save_knobs(const char *directory, const Disk *disk, const Knobs *before, char **error) {
@@ -94,7 +102,11 @@ static int save_knobs(const char *directory, const Disk *disk, const Knobs *befo
 }
 
 void disk_record_load(const Disk *disk, Knobs *ret) {
-    load_knobs(DISK_RECORDS, disk, ret);
+    if (!load_knobs(DISK_RECORDS, disk, ret))
+        return;
+    /* Otherwise our own values would count as what was found. */
+    ret->values[KNOB_MODEL] = knob_format_model(NULL);
+    ret->values[KNOB_QOS] = knob_format_qos(false, NULL);
 }
 
 int disk_record_save(const Disk *disk, const Knobs *before, char **error) {

@@ -11,12 +11,13 @@ typedef struct SliceRecord {
     char *value[N_PROPERTY_KEYS];
     char *previous[N_PROPERTY_KEYS];
     bool anchored;
+    bool damaged; /* the file is there, and is no record */
 } SliceRecord;
 
 void slice_record_clear(SliceRecord *record);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SliceRecord, slice_record_clear)
 
-/* A missing or unreadable record is empty. Saving an empty one removes the file. */
+/* A missing record is empty. Saving an empty one removes the file. */
 void slice_record_load(const char *slice, SliceRecord *ret);
 int slice_record_save(const char *slice, const SliceRecord *record, char **error);
 GPtrArray *slice_records_list(void);

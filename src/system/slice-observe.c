@@ -54,8 +54,16 @@ static void add_hidden_drop_ins(const char *unit, GPtrArray *files) {
     }
 }
 
-static bool claim(KeyId key, const char *path, const FileValues *values, const SliceRecord *record, const Host *host,
-                  KeyFacts *fact) {
+/* With the record lost, the policy is the best guess at what we have set. Its paths may not be resolved yet. */
+static bool is_like_the_policy(KeyId key, const SliceInput *input, const Target *target) {
+    g_auto(Target) wanted = {0};
+
+    target_from_policy(key, input->settings, input->host, NULL, &wanted);
+    return settings_find(input->settings, key) && (keys[key].per_device || wanted.number == target->number);
+}
+
+static bool claim(KeyId key, const char *path, const FileValues *values, const SliceRecord *record,
+                  const SliceInput *input, KeyFacts *fact) {
     /* systemd names the file after the property. MemoryLowScale, for one, is never ours. */
     g_autofree char *by_key = g_strconcat("50-", keys[key].name, ".conf", NULL);
     g_autofree char *by_property = keys[key].property ? g_strconcat("50-", keys[key].property, ".conf", NULL) : NULL;
@@ -63,9 +71,10 @@ static bool claim(KeyId key, const char *path, const FileValues *values, const S
         (!streq(path_name(path), by_key) && !streq(path_name(path), by_property)))
         return false;
 
-    g_auto(Target) target = target_from_unit_settings(key, values->settings, host, NULL);
+    g_auto(Target) target = target_from_unit_settings(key, values->settings, input->host, NULL);
     g_autofree char *fingerprint = target_fingerprint(key, &target);
-    if (!streq(fingerprint, record->value[key]) && !streq(fingerprint, record->previous[key]))
+    if (!streq(fingerprint, record->value[key]) && !streq(fingerprint, record->previous[key]) &&
+        !(record->damaged && is_like_the_policy(key, input, &target)))
         return false;
 
     fact->own_file = g_strdup(path);
@@ -85,7 +94,7 @@ static void observe_files(const SliceInput *input, const GPtrArray *files, const
         for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
             KeyFacts *fact = &facts->keys[key];
             if (!values.mentioned[key] ||
-                (is_runtime_drop_in(input->name, path) && claim(key, path, &values, record, input->host, fact)))
+                (is_runtime_drop_in(input->name, path) && claim(key, path, &values, record, input, fact)))
                 continue;
             replace_string(&fact->foreign_file, g_strdup(path));
             fact->foreign_understood = !values.puzzling[key];

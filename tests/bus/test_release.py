@@ -71,3 +71,21 @@ def test_a_release_that_fails_says_so_and_can_be_repeated(host, disk, sliced):
     host.systemd.control("RefuseProperties", "s", "")
     host.slicectl("release")
     assert (host.weight("workload.slice"), disk.iocost, host.control_files()) == (100, False, [])
+
+
+def test_damaged_records_are_made_anew(host, disk, sliced):
+    sliced.set("backup", {"IOWriteBandwidthMax": "/srv 5M", "CPUWeight": "20"})
+    host.stop()
+    host.set_property("system.slice", True, IOWeight=70)
+    records = list(host.path("/run/sliced/record").glob("*/*"))
+    assert len(records) > 5
+    for record in records:
+        record.write_bytes(b"\xff\x00[garbage")
+
+    sliced = host.start()
+    assert (
+        sliced.verdict("backup", "IOWriteBandwidthMax") == sliced.verdict("workload", "MemoryLow") == ("enforced", "")
+    )
+    host.slicectl("release")
+    assert [file.parent.name for file in host.control_files()] == ["system.slice.d"]
+    assert host.weight("system.slice") == 70 and not disk.iocost
