@@ -36,6 +36,7 @@ libmount = dependency('mount', include_type: 'system')
 libm = cc.find_library('m')
 smartcols = dependency('smartcols', include_type: 'system')
 json_c = dependency('json-c', version: '>= 0.14', include_type: 'system')
+ncurses = dependency('ncursesw', include_type: 'system')
 
 prefix = get_option('prefix')
 bindir = prefix / get_option('bindir')

@@ -17,6 +17,11 @@ i18n.merge_file(
   install_dir: datadir / 'polkit-1/actions',
 )
 
+install_data('prometheus-alerts.yml', install_dir: datadir / 'sliced')
+install_subdir('examples', install_dir: datadir / 'sliced')
+install_data('completion/slicectl.bash', rename: 'slicectl', install_dir: datadir / 'bash-completion/completions')
+install_data('completion/_slicectl', install_dir: get_option('zshcompletiondir'))
+
 scdoc = find_program('scdoc', required: get_option('man'))
 if scdoc.found()
   subdir('man')

@@ -107,6 +107,7 @@ daemon_sources = files(
 )
 
 cli_sources = files(
+  'cli/agent.c',
   'cli/client.c',
   'cli/doctor/cpu.c',
   'cli/doctor/disks.c',
@@ -118,21 +119,34 @@ cli_sources = files(
   'cli/doctor/policy.c',
   'cli/doctor/power.c',
   'cli/explanation.c',
+  'cli/exposition.c',
+  'cli/help.c',
   'cli/inventory.c',
   'cli/json.c',
   'cli/load.c',
   'cli/migrate/survey-boot.c',
   'cli/migrate/survey-limits.c',
   'cli/migrate/survey-unified.c',
+  'cli/options.c',
   'cli/preview.c',
   'cli/show.c',
   'cli/slicectl.c',
   'cli/table.c',
+  'cli/top/blame.c',
+  'cli/top/frame.c',
+  'cli/top/history.c',
+  'cli/top/layout.c',
+  'cli/top/ranking.c',
+  'cli/top/tally.c',
+  'cli/top/screen.c',
+  'cli/top/watch.c',
   'cli/verb-calibrate.c',
   'cli/verb-check.c',
+  'cli/verb-complete.c',
   'cli/verb-disks.c',
   'cli/verb-doctor.c',
   'cli/verb-explain.c',
+  'cli/verb-metrics.c',
   'cli/verb-migrate.c',
   'cli/verb-plan.c',
   'cli/verb-pressure.c',
@@ -142,7 +156,9 @@ cli_sources = files(
   'cli/verb-set.c',
   'cli/verb-slices.c',
   'cli/verb-status.c',
+  'cli/verb-top.c',
   'cli/verb-verify.c',
+  'cli/verbs.c',
 )
 
 fio_report_source = files('cli/measure/fio-report.c')
@@ -177,7 +193,7 @@ core = declare_dependency(
 )
 
 executable('sliced', daemon_sources, dependencies: core, install: true, install_dir: daemondir)
-executable('slicectl', cli_sources + measure_sources, dependencies: [core, smartcols, json_c], install: true)
+executable('slicectl', cli_sources + measure_sources, dependencies: [core, smartcols, json_c, ncurses], install: true)
 executable(
   'sliced-generator',
   'generator/main.c',

@@ -21,6 +21,19 @@ need_packages() {
     as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -q --no-install-recommends "${missing[@]}"
 }
 
+# Unpacked and not installed, since Debian's package would start a server.
+need_promtool() {
+    [[ -x build/promtool ]] && return
+    echo "== fetching promtool"
+    local folder package=prometheus
+    # Debian 13 has split it off.
+    apt-cache show promtool >/dev/null 2>&1 && package=promtool
+    folder=$(mktemp -d)
+    (cd "$folder" && { apt-get download -qq "$package" || { as_root apt-get update -qq && apt-get download -qq "$package"; }; })
+    dpkg-deb --fsys-tarfile "$folder"/*.deb | tar -xC build --strip-components=3 ./usr/bin/promtool
+    rm -r "$folder"
+}
+
 # build FOLDER [MESON OPTION...]
 build() {
     echo "== building in $1"
@@ -30,8 +43,8 @@ build() {
 
 # prepare_lab [MESON OPTION...]: what builds the product and runs it in a guest.
 prepare_lab() {
-    need_packages gcc libc6-dev meson ninja-build pkgconf scdoc python3 \
-        libsystemd-dev libglib2.0-dev libmount-dev libsmartcols-dev libjson-c-dev \
+    need_packages gcc libc6-dev meson ninja-build pkgconf scdoc gettext python3 \
+        libsystemd-dev libglib2.0-dev libmount-dev libsmartcols-dev libjson-c-dev libncurses-dev \
         qemu-system-x86 qemu-utils mmdebstrap debian-archive-keyring e2fsprogs nbdkit nbdkit-plugin-python \
         uidmap fakeroot
     build build/lab "$@"

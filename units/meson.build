@@ -1,9 +1,17 @@
 unitdir = vendordir / 'systemd/system'
 
-configure_file(
-  input: 'sliced.service.in',
-  output: 'sliced.service',
-  configuration: {'bindir': bindir, 'daemondir': daemondir},
+foreach unit : ['sliced.service', 'sliced-metrics.service']
+  configure_file(
+    input: unit + '.in',
+    output: unit,
+    configuration: {'bindir': bindir, 'daemondir': daemondir, 'textfiledir': get_option('textfiledir')},
+    install_dir: unitdir,
+  )
+endforeach
+install_data(
+  'hostcritical.slice',
+  'sliced-metrics.timer',
+  'sliced-recursiveprot.service',
+  'workload.slice',
   install_dir: unitdir,
 )
-install_data('workload.slice', 'hostcritical.slice', 'sliced-recursiveprot.service', install_dir: unitdir)

@@ -11,7 +11,8 @@ slicectl - look at and change sliced's resource control
 # DESCRIPTION
 
 *slicectl* is the client of *sliced*(8). Anyone may look. Changes need root or
-polkit's consent, for which it allows a prompt when standard input is a terminal.
+polkit's consent. If that takes a password and standard input is a terminal, it
+starts *pkttyagent*(1) to ask for it.
 
 Slice names, keys and values are those of *sliced.conf*(5). A _DISK_ is a whole
 disk's kernel name, its node or a link to it. *org.sliced.Sliced1*(5) explains the
@@ -38,6 +39,13 @@ states and reasons.
 *pressure* [_SLICE_...]
 	Shows CPU, memory and I/O pressure over the last 10 seconds; by default for
 	the host and the policy's running slices.
+
+*top* [_DISK_]
+	Shows live who uses a disk and who waits. It needs cgroup v2, and neither the
+	daemon nor root. See TOP.
+
+*metrics*
+	Prints metrics in Prometheus's text format. See METRICS.
 
 ## Changing
 
@@ -157,8 +165,31 @@ A verb refuses an option that does not apply to it.
 	Answers prompts with yes. *calibrate* and *verify* ask only on a terminal.
 	Without a terminal, or with *--json*, *migrate* needs this option.
 
+*--no-ask-password*
+	Fails where polkit would ask for a password.
+
 *-h*, *--help*, *--version*
-	Print the usage or the version.
+	Print the usage, of a verb if one is given, or the version.
+
+For *top*:
+
+*-b*, *--batch*
+	Prints every row as plain text. This is the default without a terminal.
+
+*-d*, *--delay*=_TIME_
+	The time between updates, from 100ms to 1h. The default is 1s.
+
+*-n*, *--iterations*=_COUNT_
+	Ends after so many updates, or never for 0. In batch mode the default is 1.
+
+*--sort*=_ORDER_
+	*time* (the default), *iops*, *bytes*, *memory*, *pressure* (the worse of memory
+	and I/O) or *name*.
+
+For *metrics*:
+
+*-o*, *--output*=_FILE_
+	Replaces this file in one step, instead of printing.
 
 For measuring:
 
@@ -199,6 +230,88 @@ For *migrate*:
 
 *--undo*
 	Restores the command line as it was before any migration.
+
+# TOP
+
+Each figure covers the time since the last update. The lines below the title name
+a unit that stalls, and the likeliest cause: its cap or memory limit; the unit that takes most of the
+disk's time while the other gets less than its due; or the one whose memory grows
+fastest or, failing that, lies furthest above its protection. A process that waits for
+asynchronous I/O does not count as stalled.
+
+Each disk has what enforces weights, or *profile* for a class profile, which does
+little; its traffic; how much of the time it is busy; and
+IOCost's *VRATE*: the rate that it allows, as a share of the model. The I/O of slices
+and units is that on the disk marked ">": the given one, or else the busiest.
+
+*STALLED*
+	The share of the time in which some task waited for a CPU, memory or any disk.
+
+*TIME*
+	The share of the disk's time that it *HAS*: the busy time, divided by IOCost's
+	charges or, without IOCost, by requests and bytes. *DUE* is what the weights give
+	it among those that use the disk now. It may have more while others want less.
+
+*IOPS*, *BYTES/S*
+	Reads and writes together. With a cap, the direction that comes nearest to its
+	own, *r* or *w*, and that cap.
+
+*MEMORY*
+	Its use, and its own effective *MemoryLow* or *MemoryMin*.
+
+The graphs show its time and, from 94 columns, its worse stall. If the rows do not
+fit, those that rank lowest are left out. ".service" is left out of names.
+
+The first letter of an order sorts by it. *d* turns to the next disk, *a* follows
+the busiest again, and *q* quits.
+
+# METRICS
+
+*sliced-metrics.timer* writes them every 30 seconds to
+_/var/lib/prometheus/node-exporter/sliced.prom_, for node_exporter's textfile collector.
+For another file, set *Environment=METRICS_FILE=* in a drop-in of
+sliced-metrics.service. _/usr/share/sliced/prometheus-alerts.yml_ has alert rules.
+
+Names and labels are permanent, and start with *sliced\_*. Values of labels are those
+of *org.sliced.Sliced1*(5). What the kernel does not report is left out.
+
+*up*
+	Whether the daemon answers. If not, this is the only metric, and the exit status
+	is still 0.
+
+*info*{version, cgroup_mode}, *state*{state}
+	1, and whether the service is in each state.
+
+*findings*{severity, reason}, *settings*{slice, key, state, reason}, *members*{slice, state, reason}
+	How many there are.
+
+For each running slice of the policy:
+
+*slice_stalled_seconds_total*{slice, resource, kind}
+	Pressure, of the kinds some and full.
+
+*slice_io_weight*, *slice_memory_bytes*, *slice_memory_protected_bytes*, *slice_memory_max_bytes*{slice}
+	The kernel's values. The protection is the effective one.
+
+*slice_io_requests_total*, *slice_io_bytes_total*{slice, disk, direction}
+	Its reads and writes on each disk that it has used.
+
+*slice_io_cost_seconds_total*{slice, disk}
+	What IOCost has charged it.
+
+For each disk:
+
+*disk_info*{disk, model, class, model_source, weight_control}
+	1.
+
+*disk_enforced*{disk}
+	For a managed disk, whether its state is enforced.
+
+*disk_busy_seconds_total*{disk}
+	The time with a request in flight. The kernel's counter wraps after 49 days.
+
+*disk_vrate_ratio*, *disk_vrate_at_floor*{disk}
+	IOCost's rate, and whether it is at a *min* that lies below *max*.
 
 # DOCTOR
 
@@ -418,6 +531,21 @@ bits. A refused call prints its error on standard error and no JSON.
 	*Pressure*: a list of *slice* ("" for the host) with the figures for *cpu*,
 	*memory* and *io*.
 
+*top*
+	One object for each update. *Disks*: *disk*, *enforced-by*, *busy-percent*,
+	*vrate-percent*, and *read-* and *write-* each with *iops* and *bps*. *Disk*: the
+	one that the groups' I/O is about.
+
+	*Groups*: *cgroup*, the same four rates, their caps as *read-iops-max* and so on,
+	*cpu-*, *memory-* and *io-stall-percent*, *time-percent*, *due-percent*, *memory*
+	and *protection*. What is unknown is left out.
+
+	*Blames*: *victim*, *culprit* and *cause*, which is *cap*, *disk-time*,
+	*memory-limit*, *memory-growth* or *memory-use*.
+
+*metrics*
+	*Metrics*: *name*, *labels* and *value*.
+
 *set*, *reset*, *set-disk*, *reset-disk*, *assign*
 	The method's result.
 
@@ -501,34 +629,27 @@ bits. A refused call prints its error on standard error and no JSON.
 *NO_COLOR*
 	If not empty, turns off colour on a terminal, as does TERM=dumb.
 
+*LANG*, *LANGUAGE*, *LC_MESSAGES*
+	Choose the language, in a UTF-8 locale. The one translation, to simplified Chinese, is
+	machine-made. Tokens, numbers, JSON, metrics, the journal, written files and the
+	messages that the daemon composes do not change.
+
 # EXAMPLES
 
-Protect a database:
+Move a service out of the way for an hour:
 
 ```
-slicectl assign postgresql@.service workload
-systemctl restart postgresql
+slicectl set system-cleanup IOWeight=1 --for=1h
+slicectl assign logrotate system-cleanup --for=1h
 ```
 
-Calibrate a cloud volume, and check the result:
+Log who uses the busiest disk, three times:
 
 ```
-slicectl calibrate /srv --iops=3000 --bps=125M
-slicectl verify /srv
+slicectl top --batch --iterations=3 --sort=iops
 ```
 
-Cap a backup's writes for six hours:
-
-```
-slicectl set backup IOWriteBandwidthMax='/srv 50M' --for=6h
-```
-
-List the settings that are not in force:
-
-```
-slicectl slices --json |
-    jq '.Slices[].Settings[] | select(.state != "enforced")'
-```
+*slicectl* _VERB_ *--help* has an example for each verb.
 
 # SEE ALSO
 

@@ -2,24 +2,38 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "cli/agent.h"
 #include "config/names.h"
 #include "policy/disk.h"
 
 /* polkit may ask for a password. */
 #define CALL_PATIENCE (6 * USEC_PER_MINUTE)
 
+static bool may_prompt;
+
+void client_allow_prompts(bool allowed) {
+    may_prompt = allowed;
+}
+
 int client_connect(sd_bus **ret) {
     int r = sd_bus_open_system(ret);
-    if (r < 0) {
+    if (r < 0)
         log_error("Cannot connect to the system bus: %s", g_strerror(-r));
-        return r;
-    }
-    return sd_bus_set_allow_interactive_authorization(*ret, isatty(STDIN_FILENO));
+    return r;
 }
 
 void client_complain(const sd_bus_error *error, int r) {
     if (sd_bus_error_has_names(error, SD_BUS_ERROR_SERVICE_UNKNOWN, SD_BUS_ERROR_NAME_HAS_NO_OWNER)) {
         log_error("sliced is not running. Start it with \"systemctl enable --now sliced\".");
+        return;
+    }
+
+    if (sd_bus_error_has_names(error, SD_BUS_ERROR_NO_REPLY, SD_BUS_ERROR_TIMEOUT)) {
+        log_error("sliced gave no answer. See \"systemctl status sliced\".");
+        return;
+    }
+    if (sd_bus_error_has_names(error, SD_BUS_ERROR_ACCESS_DENIED, SD_BUS_ERROR_INTERACTIVE_AUTHORIZATION_REQUIRED)) {
+        log_error("Access denied. %s", bus_error_text(error, r));
         return;
     }
 
@@ -30,15 +44,31 @@ void client_complain(const sd_bus_error *error, int r) {
         log_error("Add --force if you mean it.");
 }
 
-int client_try(sd_bus *bus, const char *method, GVariant *arguments, GVariant **ret, sd_bus_error *error) {
+static int call_once(sd_bus *bus, const char *method, GVariant *arguments, bool prompt, GVariant **ret,
+                     sd_bus_error *error) {
     g_autoptr(sd_bus_message) call = NULL, reply = NULL;
 
     int r = bus_new_call(bus, SLICED_BUS_NAME, SLICED_PATH, SLICED_MANAGER, method, arguments, &call);
+    if (r >= 0)
+        r = sd_bus_message_set_allow_interactive_authorization(call, prompt);
     if (r >= 0)
         r = sd_bus_call(bus, call, CALL_PATIENCE, error, &reply);
     if (r >= 0 && ret && (r = bus_read_value(reply, ret)) == 0)
         r = -EBADMSG;
     return r;
+}
+
+/* Most calls need no password, and so no agent. */
+int client_try(sd_bus *bus, const char *method, GVariant *arguments, GVariant **ret, sd_bus_error *error) {
+    g_autoptr(GVariant) kept = arguments ? g_variant_ref_sink(arguments) : NULL;
+
+    int r = call_once(bus, method, kept, false, ret, error);
+    if (!may_prompt || !sd_bus_error_has_name(error, SD_BUS_ERROR_INTERACTIVE_AUTHORIZATION_REQUIRED))
+        return r;
+
+    agent_start();
+    sd_bus_error_free(error);
+    return call_once(bus, method, kept, true, ret, error);
 }
 
 int client_call(sd_bus *bus, const char *method, GVariant *arguments, GVariant **ret) {

@@ -4,6 +4,9 @@
 
 #include "system/bus.h"
 
+/* Whether polkit may ask for a password on the terminal. */
+void client_allow_prompts(bool allowed);
+
 int client_connect(sd_bus **ret);
 
 /* Calls a method of the manager. Takes a floating tuple, or NULL; ret may be NULL too. */

@@ -1,9 +1,10 @@
 #include "cli/table.h"
 
 #include "base/text.h"
+#include "cli/colour.h"
 
 static const char *colour_of(const char *word) {
-    if (!isatty(STDOUT_FILENO) || !isempty(g_getenv("NO_COLOR")) || streq(g_getenv("TERM"), "dumb"))
+    if (!colour_is_wanted())
         return NULL;
     if (string_in(word, STRINGS("enforced", "active", "passed")))
         return "\033[32m";

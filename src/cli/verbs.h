@@ -12,10 +12,30 @@ typedef struct Invocation {
     gboolean json, runtime, dry_run, force, all, yes;
     gboolean thorough, memory, compare, hwdb, no_save;
     gboolean undo, io_memory_only;
+    gboolean batch, no_ask_password, help, version;
     char *duration; /* --for */
     char *solution, *iops, *bps;
     char *minimum;
+    char *delay, *iterations, *sort, *output;
 } Invocation;
+
+typedef struct Verb {
+    const char *name;
+    const char *synopsis;  /* completion reads it too */
+    unsigned fewest, most; /* arguments */
+    const char *options;   /* besides the common ones */
+    int (*run)(const Invocation *invocation);
+    const char *summary; /* NULL hides the verb */
+    const char *example; /* its arguments */
+} Verb;
+
+/* The first is the default, and the last has no name. */
+extern const Verb verbs[];
+
+const Verb *verb_find(const char *name);
+
+/* For one verb, or for NULL the overview. */
+void print_help(const Verb *verb);
 
 /* Each returns the exit status. */
 int verb_status(const Invocation *invocation);
@@ -37,3 +57,6 @@ int verb_doctor(const Invocation *invocation);
 int verb_explain(const Invocation *invocation);
 int verb_probe(const Invocation *invocation);
 int verb_migrate(const Invocation *invocation);
+int verb_top(const Invocation *invocation);
+int verb_metrics(const Invocation *invocation);
+int verb_complete(const Invocation *invocation);

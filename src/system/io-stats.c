@@ -46,13 +46,27 @@ static double figure(const char *line, const char *field) {
     return strstr(line, field) ? g_ascii_strtod(strstr(line, field) + strlen(field), NULL) : 0;
 }
 
-DiskCost disk_cost(const Host *host, dev_t device) {
-    g_autofree char *text = host->iocost ? attribute_read(host->cgroup_root, "io.stat") : NULL;
+/* Empty if there is none. */
+static char *find_line(const char *text, dev_t device) {
     g_auto(GStrv) lines = text_split(text, "\n");
 
     FOREACH_STRING (line, lines)
         if (is_about(line, device))
-            return (DiskCost){(uint64_t)(figure(line, "cost.vrate=") * ONE_PERCENT),
-                              (uint64_t)figure(line, "cost.usage=")};
-    return (DiskCost){0};
+            return g_strdup(line);
+    return g_strdup("");
+}
+
+DiskCost disk_cost(const Host *host, dev_t device) {
+    g_autofree char *text = host->iocost ? attribute_read(host->cgroup_root, "io.stat") : NULL;
+    g_autofree char *line = find_line(text, device);
+
+    return (DiskCost){(uint64_t)(figure(line, "cost.vrate=") * ONE_PERCENT), (uint64_t)figure(line, "cost.usage=")};
+}
+
+CgroupIo cgroup_io_parse(const char *text, dev_t device) {
+    g_autofree char *line = find_line(text, device);
+
+    return (CgroupIo){{figure(line, "rios="), figure(line, "wios=")},
+                      {figure(line, "rbytes="), figure(line, "wbytes=")},
+                      figure(line, "cost.usage=") / USEC_PER_SEC};
 }

@@ -16,3 +16,18 @@ typedef struct DiskCost {
 } DiskCost;
 
 DiskCost disk_cost(const Host *host, dev_t device);
+
+typedef enum Direction {
+    READS,
+    WRITES,
+    N_DIRECTIONS,
+} Direction;
+
+/* What a cgroup and those below it have done on one disk. */
+typedef struct CgroupIo {
+    double requests[N_DIRECTIONS], bytes[N_DIRECTIONS];
+    double cost; /* seconds of modelled device time */
+} CgroupIo;
+
+/* From the text of its io.stat, which may be NULL. */
+CgroupIo cgroup_io_parse(const char *text, dev_t device);

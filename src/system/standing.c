@@ -27,8 +27,7 @@ Limit standing_limit(const Host *host, const char *cgroup, KeyId key, dev_t devi
     return limit;
 }
 
-/* 0 without the file. */
-static uint64_t read_weight(const char *directory, const char *file, dev_t device) {
+uint64_t standing_weight(const char *directory, const char *file, dev_t device) {
     g_autofree char *text = attribute_read(directory, file),
                     *number = g_strdup_printf("%u:%u", major(device), minor(device));
     uint64_t weight = text ? g_ascii_strtoull(text, NULL, 10) : 0;
@@ -46,7 +45,7 @@ static uint64_t weigh_rivals(const char *root, const char *cgroup, const char *f
     FOREACH (const char, name, siblings) {
         g_autofree char *sibling = g_build_filename(directory, name, NULL);
         if (!streq(name, path_name(cgroup)) && cgroup_is_populated(sibling))
-            total += read_weight(sibling, file, device);
+            total += standing_weight(sibling, file, device);
     }
     return total;
 }
@@ -60,7 +59,7 @@ GVariant *standing_share(const Host *host, const char *cgroup, dev_t device, boo
 
     FOREACH (const char, ancestor, lineage) {
         g_autofree char *directory = g_strconcat(root, ancestor, NULL);
-        uint64_t weight = read_weight(directory, file, device);
+        uint64_t weight = standing_weight(directory, file, device);
         if (weight == 0)
             break;
 

@@ -13,6 +13,9 @@ typedef struct Limit {
 /* The device counts only for a per-device key. */
 Limit standing_limit(const Host *host, const char *cgroup, KeyId key, dev_t device);
 
+/* A cgroup's own weight on a disk, from io.weight or one of BFQ's files. 0 without the file. */
+uint64_t standing_weight(const char *directory, const char *file, dev_t device);
+
 /* The share of a disk that is left while everything that runs wants all of it. A dictionary:
  *   percent   d
  *   group     the cgroup that has that share: the given one, or the nearest ancestor with the io controller

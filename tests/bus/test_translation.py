@@ -229,3 +229,16 @@ def test_migrate_keeps_the_language_out_of_files_and_of_what_it_parses(host, spe
         written.add(host.path("/etc/default/grub.d/zz-sliced.cfg").read_text())
         host.slicectl("migrate", "--undo", "--yes")
     assert len(written) == 1 and value_columns(output, "当前：", "之后：") == {9}
+
+
+def test_top_lines_up_in_chinese(host, sliced, speak):
+    def ends(line):
+        return {width(line[: word.end()]) for word in re.finditer(r"\S+", line)}
+
+    speak(CHINESE)
+    assert "选项：" in host.slicectl("top", "--help").stdout
+    lines = host.slicectl("top", "--delay=100ms").stdout.splitlines()
+    first = next(n for n, line in enumerate(lines) if line.startswith("SLICE 或单元"))
+    upper, lower, row = lines[first : first + 3]
+    # The five columns of figures end where both of their headings do.
+    assert len(ends(upper) & ends(lower) & ends(row)) == 5

@@ -1,0 +1,200 @@
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/files.h"
+#include "base/log.h"
+#include "cli/client.h"
+#include "cli/exposition.h"
+#include "cli/json.h"
+#include "cli/verbs.h"
+#include "system/cgroup.h"
+#include "system/host-probe.h"
+#include "system/io-stats.h"
+#include "system/psi.h"
+
+static const Metric up = {"sliced_up", "Whether the daemon answers."};
+static const Metric info = {"sliced_info", "The daemon's version and the host's cgroup mode."};
+static const Metric state = {"sliced_state", "Whether the service is in this state."};
+static const Metric findings = {"sliced_findings", "How many findings the service has."};
+static const Metric settings = {"sliced_settings", "How many of a slice's settings are in this state."};
+static const Metric members = {"sliced_members", "How many of a slice's assigned services are in this state."};
+static const Metric stalled = {"sliced_slice_stalled_seconds_total", "Time in which some or all tasks were stalled."};
+static const Metric weight = {"sliced_slice_io_weight", "The slice's I/O weight in the kernel."};
+static const Metric memory = {"sliced_slice_memory_bytes", "The slice's memory use."};
+static const Metric protection = {"sliced_slice_memory_protected_bytes", "The effective MemoryLow or MemoryMin."};
+static const Metric memory_max = {"sliced_slice_memory_max_bytes", "The slice's MemoryMax, if it has one."};
+static const Metric requests = {"sliced_slice_io_requests_total", "Requests to a disk."};
+static const Metric bytes = {"sliced_slice_io_bytes_total", "Bytes to or from a disk."};
+static const Metric cost = {"sliced_slice_io_cost_seconds_total", "Modelled time of a disk that the slice has used."};
+static const Metric disk_info = {"sliced_disk_info", "What the disk is, and where its cost model comes from."};
+static const Metric enforced = {"sliced_disk_enforced", "Whether a managed disk has the settings of the policy."};
+static const Metric disk_busy = {"sliced_disk_busy_seconds_total", "Time with a request in flight."};
+static const Metric vrate = {"sliced_disk_vrate_ratio", "IOCost's rate, as a share of the model."};
+static const Metric at_floor = {"sliced_disk_vrate_at_floor", "Whether that rate has fallen to the QoS's min."};
+
+static void add_manager(Exposition *out, GVariant *manager) {
+    g_autoptr(GPtrArray) list = dict_list(manager, "Findings");
+
+    exposition_add(
+        out, &info, 1,
+        STRINGS("version", dict_string(manager, "Version"), "cgroup_mode", dict_string(manager, "CgroupMode")));
+    FOREACH_STRING (name, STRINGS("active", "degraded", "released"))
+        exposition_add(out, &state, streq(dict_string(manager, "State"), name), STRINGS("state", name));
+    FOREACH (GVariant, finding, list)
+        exposition_add(out, &findings, 1,
+                       STRINGS("severity", dict_string(finding, "severity"), "reason", dict_string(finding, "reason")));
+}
+
+static void add_states(Exposition *out, const char *name, GVariant *slice) {
+    g_autoptr(GPtrArray) setting_list = dict_list(slice, "Settings"), member_list = dict_list(slice, "Members");
+
+    FOREACH (GVariant, setting, setting_list)
+        exposition_add(out, &settings, 1,
+                       STRINGS("slice", name, "key", dict_string(setting, "key"), "state",
+                               dict_string(setting, "state"), "reason", dict_string(setting, "reason")));
+    FOREACH (GVariant, member, member_list)
+        exposition_add(
+            out, &members, 1,
+            STRINGS("slice", name, "state", dict_string(member, "state"), "reason", dict_string(member, "reason")));
+}
+
+static void add_pressure(Exposition *out, const Host *host, const char *name) {
+    FOREACH_STRING (resource, pressure_resources) {
+        g_autofree char *file = psi_file(host, name, resource);
+        g_autoptr(GVariant) figures = NULL;
+        if (!file || psi_read(file, &figures) < 0)
+            continue;
+
+        FOREACH_STRING (kind, STRINGS("some", "full")) {
+            g_autofree char *key = g_strconcat(kind, "-total", NULL);
+            exposition_add(out, &stalled, (double)dict_number(figures, key) / USEC_PER_SEC,
+                           STRINGS("slice", name, "resource", resource, "kind", kind));
+        }
+    }
+}
+
+static void add_number(Exposition *out, const Metric *metric, const char *slice, uint64_t number) {
+    if (number != UNLIMITED)
+        exposition_add(out, metric, (double)number, STRINGS("slice", slice));
+}
+
+static dev_t device_of(GVariant *disk) {
+    dev_t device = 0;
+    parse_device_number(dict_string(disk, "DeviceNumber"), &device);
+    return device;
+}
+
+/* Only for the disks that the slice has used, or there would be one series for each pair. */
+static void add_traffic(Exposition *out, const char *slice, const char *directory, const GPtrArray *disks) {
+    g_autofree char *text = attribute_read(directory, "io.stat");
+
+    FOREACH (GVariant, disk, disks) {
+        CgroupIo io = cgroup_io_parse(text, device_of(disk));
+        const char *name = dict_string(disk, "Name");
+        if (io.requests[READS] + io.requests[WRITES] == 0)
+            continue;
+
+        for (Direction d = READS; d < N_DIRECTIONS; d++) {
+            const char *const *labels =
+                STRINGS("slice", slice, "disk", name, "direction", d == READS ? "read" : "write");
+            exposition_add(out, &requests, io.requests[d], labels);
+            exposition_add(out, &bytes, io.bytes[d], labels);
+        }
+        if (streq(dict_string(disk, "WeightControl"), "iocost"))
+            exposition_add(out, &cost, io.cost, STRINGS("slice", slice, "disk", name));
+    }
+}
+
+static void add_slice(Exposition *out, const Host *host, GVariant *slice, const GPtrArray *disks) {
+    const char *name = dict_string(slice, "Name"), *cgroup = dict_string(slice, "ControlGroup");
+
+    add_states(out, name, slice);
+    if (!*cgroup || !host->cgroup_root)
+        return;
+
+    g_autofree char *directory = g_strconcat(host->cgroup_root, cgroup, NULL);
+    add_pressure(out, host, name);
+    add_number(out, &weight, name, dict_number(slice, "IOWeight"));
+    add_number(out, &memory, name, attribute_number(directory, "memory.current", UNLIMITED));
+    add_number(out, &protection, name,
+               MIN(MAX(dict_number(slice, "EffectiveMemoryLow"), dict_number(slice, "EffectiveMemoryMin")), host->ram));
+    add_number(out, &memory_max, name, dict_number(slice, "MemoryMax"));
+    add_traffic(out, name, directory, disks);
+}
+
+static void add_disk(Exposition *out, const Host *host, GVariant *disk) {
+    const char *name = dict_string(disk, "Name"), *const *labels = STRINGS("disk", name);
+    g_autofree char *sysfs = g_strconcat("/sys/dev/block/", dict_string(disk, "DeviceNumber"), NULL);
+    uint64_t rate = disk_cost(host, device_of(disk)).vrate;
+    CostQos qos;
+
+    exposition_add(out, &disk_info, 1,
+                   STRINGS("disk", name, "model", dict_string(disk, "Model"), "class", dict_string(disk, "Class"),
+                           "model_source", dict_string(disk, "ModelSource"), "weight_control",
+                           dict_string(disk, "WeightControl")));
+    exposition_add(out, &disk_busy, disk_traffic(&(Disk){.sysfs = sysfs}).busy, labels);
+    if (dict_boolean(disk, "Managed"))
+        exposition_add(out, &enforced, streq(dict_string(disk, "State"), "enforced"), labels);
+    if (rate == 0)
+        return;
+    exposition_add(out, &vrate, (double)rate / HUNDRED_PERCENT, labels);
+    if (cost_qos_parse(dict_string(disk, "CostQoS"), &qos, NULL) >= 0)
+        exposition_add(out, &at_floor, cost_qos_is_at_floor(&qos, rate), labels);
+}
+
+/* A daemon that is down is a result too, and the one that a fleet most needs. */
+static void collect(Exposition *out) {
+    g_autoptr(sd_bus) bus = NULL;
+    g_auto(Snapshot) snapshot = {0};
+    g_auto(Host) host = {0};
+
+    bool answers = client_connect(&bus) >= 0 && client_snapshot(bus, &snapshot) >= 0;
+    exposition_add(out, &up, answers, NULL);
+    if (!answers)
+        return;
+
+    host_probe(&host);
+    add_manager(out, snapshot.manager);
+    FOREACH (GVariant, slice, snapshot.slices)
+        add_slice(out, &host, slice, snapshot.disks);
+    FOREACH (GVariant, disk, snapshot.disks)
+        if (dict_number(disk, "Size") > 0)
+            add_disk(out, &host, disk);
+}
+
+static int replace_file(const char *path, const char *text) {
+    g_autoptr(GError) error = NULL;
+    struct stat status;
+
+    /* Renaming would put a plain file in the place of /dev/null or /dev/stdout. */
+    if (lstat(path, &status) == 0 && !S_ISREG(status.st_mode)) {
+        log_error("%s is not a regular file.", path);
+        return EXIT_FAILURE;
+    }
+    if (!g_file_set_contents_full(path, text, -1, G_FILE_SET_CONTENTS_CONSISTENT, 0644, &error)) {
+        log_error("%s", error->message);
+        return EXIT_FAILURE;
+    }
+    return EXIT_SUCCESS;
+}
+
+int verb_metrics(const Invocation *invocation) {
+    g_autoptr(Exposition) out = exposition_new();
+
+    if (invocation->json && invocation->output) {
+        log_error("--output does not go with --json.");
+        return EXIT_USAGE;
+    }
+    collect(out);
+    if (invocation->json) {
+        g_autoptr(GPtrArray) dicts = exposition_dicts(out);
+        json_print_list("Metrics", dicts);
+        return EXIT_SUCCESS;
+    }
+
+    g_autofree char *text = exposition_text(out);
+    if (invocation->output)
+        return replace_file(invocation->output, text);
+    fputs(text, stdout);
+    return EXIT_SUCCESS;
+}

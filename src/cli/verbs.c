@@ -1,0 +1,51 @@
+#include "cli/verbs.h"
+
+#include <limits.h>
+
+#define MANY UINT_MAX
+#define CHANGE_OPTIONS "json runtime dry-run"
+
+const Verb verbs[] = {
+    {"status", "", 0, 0, "json", verb_status, N_("Show whether the host is protected (the default)"), "--json"},
+    {"slices", "[SLICE...]", 0, MANY, "json", verb_slices, N_("Show each setting: wanted, actual, source"), "workload"},
+    {"disks", "[DISK...]", 0, MANY, "json all", verb_disks, N_("Show the disks and their cost models"), "sda"},
+    {"pressure", "[SLICE...]", 0, MANY, "json", verb_pressure, N_("Show CPU, memory and I/O pressure"),
+     "workload system"},
+    {"top", "[DISK]", 0, 1, "json batch delay iterations sort", verb_top, N_("Watch who uses the disks and who waits"),
+     "--batch --sort=pressure"},
+    {"metrics", "", 0, 0, "json output", verb_metrics, N_("Print metrics for Prometheus"), "--output=/tmp/sliced.prom"},
+    {"set", "SLICE KEY=VALUE...", 2, MANY, CHANGE_OPTIONS " for force", verb_set, N_("Set a slice's keys"),
+     "backup IOWriteBandwidthMax='/srv 50M' --for=6h"},
+    {"reset", "SLICE [KEY...]", 1, MANY, CHANGE_OPTIONS, verb_reset, N_("Take back what set and assign did"),
+     "backup IOWriteBandwidthMax"},
+    {"set-disk", "DISK KEY=VALUE...", 2, MANY, CHANGE_OPTIONS " for", verb_set_disk, N_("Set a disk's keys"),
+     "sda AutoTune=yes"},
+    {"reset-disk", "DISK [KEY...]", 1, MANY, CHANGE_OPTIONS, verb_reset_disk, N_("Take back what set-disk did"), "sda"},
+    {"assign", "UNIT... SLICE", 2, MANY, CHANGE_OPTIONS " for", verb_assign,
+     N_("Place services, from their next start"), "postgresql@.service workload"},
+    {"reload", "", 0, 0, "json dry-run", verb_reload, N_("Apply the config files; ends a release"), "--dry-run"},
+    {"release", "", 0, 0, "json dry-run", verb_release, N_("Put everything back as it was found"), "--dry-run"},
+    {"check", "[FILE...]", 0, MANY, "json", verb_check, N_("Validate the config and print the merged policy"),
+     "/usr/share/sliced/examples/database.conf"},
+    {"plan", "", 0, 0, "json", verb_plan, N_("Show what enabling or reloading would change"), ""},
+    {"doctor", "", 0, 0, "json", verb_doctor, N_("Find why settings do nothing, or I/O is slow"), ""},
+    {"explain", "UNIT|PID [PATH]", 1, 2, "json", verb_explain, N_("Show a unit's share, caps and protection"),
+     "ssh /srv"},
+    {"probe", "DIR", 1, 1, "json min", verb_probe, N_("Time small direct writes, and name their limit"),
+     "/srv --min=100K"},
+    {"migrate", "", 0, 0, "json dry-run force undo io-memory-only", verb_migrate,
+     N_("Move the next boot from cgroup v1 to v2"), "--dry-run"},
+    {"calibrate", "DIR|DISK", 1, 1, "json dry-run force thorough memory solution iops bps hwdb no-save", verb_calibrate,
+     N_("Measure a disk; save and apply its model and QoS"), "/srv --iops=3000 --bps=125M"},
+    {"verify", "DIR", 1, 1, "json force memory compare", verb_verify, N_("Measure what the policy in force delivers"),
+     "/srv --compare"},
+    {"complete", "-- WORD...", 1, MANY, "", verb_complete},
+    {0},
+};
+
+const Verb *verb_find(const char *name) {
+    for (const Verb *verb = verbs; verb->name; verb++)
+        if (streq(name, verb->name))
+            return verb;
+    return NULL;
+}

@@ -1,0 +1,122 @@
+# For "promtool test rules". Each case also has series that must not fire.
+
+rule_files: [../../data/prometheus-alerts.yml]
+
+tests:
+  - interval: 1m
+    input_series:
+      - series: sliced_up{instance="a"}
+        values: 0x40
+      - series: sliced_up{instance="b"}
+        values: 1x40
+      - series: sliced_state{instance="b", state="degraded"}
+        values: 1x40
+      - series: sliced_state{instance="b", state="released"}
+        values: 0x40
+      - series: sliced_state{instance="c", state="active"}
+        values: 1x40
+    alert_rule_test:
+      - alertname: SlicedNotActive
+        eval_time: 2m
+      - alertname: SlicedNotActive
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: a}
+            exp_annotations:
+              summary: 'sliced is down. Run "slicectl doctor".'
+          - exp_labels: {severity: warning, instance: b, state: degraded}
+            exp_annotations:
+              summary: 'sliced is degraded. Run "slicectl doctor".'
+
+  - interval: 1m
+    input_series:
+      - series: sliced_settings{slice="a", key="IOWeight", state="pending", reason="weights-not-enforced"}
+        values: 1x40
+      - series: sliced_settings{slice="a", key="IOWeight", state="failed", reason="second-writer"}
+        values: 1x40
+      - series: sliced_settings{slice="a", key="IOWeight", state="pending", reason="slice-inactive"}
+        values: 1x40
+      - series: sliced_settings{slice="a", key="IOWeight", state="overridden", reason="set-in-systemd"}
+        values: 1x40
+      - series: sliced_settings{slice="a", key="IOWeight", state="enforced", reason=""}
+        values: 1x40
+      - series: sliced_disk_enforced{disk="sda"}
+        values: 0x40
+      - series: sliced_disk_enforced{disk="sdb"}
+        values: 1x40
+    alert_rule_test:
+      - alertname: SlicedProtectionNotEnforced
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, slice: a, key: IOWeight, state: pending, reason: weights-not-enforced}
+            exp_annotations:
+              summary: 'IOWeight of a is not enforced: weights-not-enforced.'
+          - exp_labels: {severity: warning, slice: a, key: IOWeight, state: failed, reason: second-writer}
+            exp_annotations:
+              summary: 'IOWeight of a is not enforced: second-writer.'
+      - alertname: SlicedDiskNotEnforced
+        eval_time: 25m
+      - alertname: SlicedDiskNotEnforced
+        eval_time: 35m
+        exp_alerts:
+          - exp_labels: {severity: warning, disk: sda}
+            exp_annotations:
+              summary: 'sda does not have its IOCost settings.'
+
+  - interval: 1m
+    input_series:
+      - series: sliced_slice_stalled_seconds_total{slice="a", resource="memory", kind="full"}
+        values: 0+12x40
+      - series: sliced_slice_stalled_seconds_total{slice="a", resource="io", kind="full"}
+        values: 0+12x40
+      - series: sliced_slice_stalled_seconds_total{slice="b", resource="memory", kind="full"}
+        values: 0+50x40
+      - series: sliced_slice_memory_protected_bytes{slice="a"}
+        values: 1000x40
+      - series: sliced_slice_memory_protected_bytes{slice="b"}
+        values: 0x40
+    alert_rule_test:
+      - alertname: SlicedProtectedSliceUnderPressure
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, slice: a, resource: memory, kind: full}
+            exp_annotations:
+              summary: 'a stalls on memory for 20% of the time. Run "slicectl top".'
+
+  - interval: 1m
+    input_series:
+      - series: sliced_disk_vrate_at_floor{disk="sda"}
+        values: 1x40
+      - series: sliced_disk_vrate_at_floor{disk="sdb"}
+        values: 1x40
+      - series: sliced_disk_vrate_at_floor{disk="sdc"}
+        values: 0x40
+      - series: sliced_disk_busy_seconds_total{disk="sda"}
+        values: 0+60x40
+      - series: sliced_disk_busy_seconds_total{disk="sdb"}
+        values: 0+1x40
+      - series: sliced_disk_busy_seconds_total{disk="sdc"}
+        values: 0+60x40
+    alert_rule_test:
+      - alertname: SlicedVrateAtFloor
+        eval_time: 25m
+        exp_alerts:
+          - exp_labels: {severity: warning, disk: sda}
+            exp_annotations:
+              summary: 'sda delivers less than its model promises, so weights may not hold.'
+
+  - interval: 1m
+    input_series:
+      - series: node_textfile_mtime_seconds{file="/a/sliced.prom"}
+        values: 0x40
+      - series: node_textfile_mtime_seconds{file="/b/sliced.prom"}
+        values: 0+60x40
+      - series: node_textfile_mtime_seconds{file="/a/apt.prom"}
+        values: 0x40
+    alert_rule_test:
+      - alertname: SlicedMetricsStale
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, file: /a/sliced.prom}
+            exp_annotations:
+              summary: 'sliced''s metrics are out of date. Check sliced-metrics.timer.'
