@@ -232,6 +232,10 @@ _/run/sliced/record/controllers_
 _/run/sliced/released_
 	Exists while released.
 
+_/run/sliced/restarting_
+	While it exists, *--lift-ceilings* does nothing. A package sets it around the
+	restart of an upgrade.
+
 _/run/sliced/lock_
 	Held by the one process that may act on the records.
 
@@ -241,6 +245,10 @@ _/run/systemd/generator/UNIT.d/00-sliced.conf_
 The daemon's _.conf_ files have the syntax of *sliced.conf*(5) and start
 with "# sliced, format 1". Records are key files with *Format=1* in *[Record]*.
 Each file is replaced in one step.
+
+If a slice's record is damaged, the daemon takes the runtime drop-ins that agree with
+the policy for its own. If a disk's is, a release turns IOCost off, and leaves the
+queue settings as they are.
 
 # MESSAGES
 

@@ -97,6 +97,10 @@ def test_the_ceiling_is_lifted_after_the_daemon(host, disk, end):
     host.product.run("sliced", "--lift-ceilings")
     assert iops(disk.model) < PROFILE_IOPS
     host.stop(end)
+    host.write("/run/sliced/restarting", "")
+    host.product.run("sliced", "--lift-ceilings")
+    assert iops(disk.model) < PROFILE_IOPS
+    host.path("/run/sliced/restarting").unlink()
     host.configure("broken")
     host.product.run("sliced", "--lift-ceilings")
     assert (iops(disk.model), disk.qos["max"], disk.iocost) == (PROFILE_IOPS, "10000.00", True)
