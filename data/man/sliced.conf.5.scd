@@ -289,6 +289,12 @@ throttles only while the disk's request queue is full. For weights that hold, gi
 The defaults and the profiles are compiled in. _/usr/share/sliced/defaults.conf_
 and _/usr/share/sliced/disk-classes.conf_ are copies for reading.
 
+# EXAMPLES
+
+_/usr/share/sliced/examples_ has drop-ins for a database, a backup, ending leaks,
+podman, Docker and a Kubernetes node. All but the last two are tested with the real
+programs.
+
 # SEE ALSO
 
 *sliced*(8), *slicectl*(1), *org.sliced.Sliced1*(5), *systemd.resource-control*(5)

@@ -91,6 +91,7 @@ systemctl stop 'test-*.service' 2>/dev/null
 for point in $(findmnt -rno TARGET | grep '^/mnt/' | sort -r); do umount "$point"; done
 swapoff --all; dmsetup remove_all; mdadm --stop --scan
 rm -rf /etc/sliced/* /run/sliced/runtime.conf /etc/polkit-1/rules.d/*-lab.rules /etc/udev/rules.d/*-lab.rules
+mkdir /etc/sliced/sliced.conf.d
 rm -f /etc/udev/hwdb.bin /usr/local/bin/fio
 udevadm control --reload
 changed=$(ls -d /etc/systemd/system.control/* /etc/systemd/system/{*.slice.d,test-*.service*} 2>/dev/null)

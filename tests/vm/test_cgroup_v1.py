@@ -2,7 +2,7 @@
 
 import pytest
 
-from lab import CappedDisk, PlainDisk, fio, product
+from lab import CappedDisk, PlainDisk, docs, fio, product
 from lab.product import CGROUP, await_cgroup_file, cgroup_file, query, setting
 
 MIB = 1 << 20
@@ -113,6 +113,7 @@ def test_hybrid_with_io_and_memory_free(boot):
 
 @pytest.mark.slow
 def test_migrate_through_grub_and_back(boot):
+    look, migrate, check, undo, stay_hybrid = docs.how_to("leave-cgroup-v1")
     disk = PlainDisk("data")
     guest = boot(cmdline=V1, disks=[disk])
     guest.mount(guest.device(disk))
@@ -125,22 +126,20 @@ def test_migrate_through_grub_and_back(boot):
     assert booted_with.startswith("BOOT_IMAGE=") and query(guest, "status")["CgroupMode"] == "hybrid"
     assert seconds_to_flush(guest, 60) < 4
 
-    guest.run("slicectl migrate --yes", timeout=300)
+    assert "systemd.unified_cgroup_hierarchy=1" in docs.follow(guest, look)
+    docs.follow(guest, migrate.removesuffix(docs.REBOOT))
     assert "A reboot is pending" in guest.run("slicectl status", check=False).stdout
     guest.reboot()
-    status = query(guest, "status")
-    assert (status["State"], status["CgroupMode"]) == ("active", "unified")
+    assert {"active", "unified"} <= set(docs.follow(guest, check).split())
     assert set(booted_with.split()) - set(guest.read("/proc/cmdline").split()) == set(V1.split())
     assert "nothing to change.\n" in guest.run("slicectl migrate").stdout
     assert seconds_to_flush(guest, 60) > 5
 
-    guest.run("slicectl migrate --undo --yes", timeout=300)
+    docs.follow(guest, undo)
     assert guest.read("/boot/grub/grub.cfg") == menu
-    guest.reboot()
     assert guest.read("/proc/cmdline") == booted_with and query(guest, "status")["IOController"] == "v1"
 
-    guest.run("slicectl migrate --io-memory-only --yes", timeout=300)
-    guest.reboot()
+    docs.follow(guest, stay_hybrid)
     status = query(guest, "status")
     assert (status["State"], status["CgroupMode"], status["IOController"]) == ("active", "hybrid", "v2")
     assert seconds_to_flush(guest, 60) > 5

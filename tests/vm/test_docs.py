@@ -1,0 +1,127 @@
+"""The documentation's commands, as written. test_cgroup_v1.py follows the how-to for leaving cgroup v1."""
+
+import re
+
+import pytest
+
+from lab import CappedDisk, NamedDisk, PlainDisk, docs, product, writes
+from lab.disks import MIB
+from lab.product import cgroup_file, disk_report
+
+pytestmark = pytest.mark.slow
+
+LEAK = "python3 -c 'import time\nheld = []\nwhile True: held.append(b\"x\" * (4 << 20)); time.sleep(0.02)'"
+
+
+def test_protect_a_database(boot):
+    assign, calibrate, look, end_leaks = docs.how_to("protect-a-database")
+    guest = boot(memory_mib=768)
+    node = guest.plug(CappedDisk("database", iops=400, bps=20 * MIB))
+    guest.mount(node)
+    guest.run("cp -a /var/lib/postgresql/. /mnt/data; umount /mnt/data; sync", timeout=180)
+    guest.run(f"mount {node} /var/lib/postgresql; rm /etc/systemd/system-generators/postgresql-generator")
+    guest.run("systemctl daemon-reload; systemctl start postgresql", timeout=180)
+    cluster = "systemctl show --value -p {} 'postgresql@*-main.service'"
+
+    docs.follow(guest, assign)
+    guest.wait_for("pg_isready", timeout=90)
+    assert guest.run(cluster.format("ControlGroup")).stdout.startswith("/workload.slice/")
+    guest.run("sync; sleep 2")
+    docs.follow(guest, calibrate)
+    output = docs.follow(guest, look)
+    assert re.search(rf"{node[5:]}: [\d.]+%, enforced by IOCost", output) and "memory.low of workload.slice" in output
+
+    swap = guest.plug(CappedDisk("swap", size=400 * MIB, iops=500, bps=10 * MIB))
+    guest.run(f"mkswap {swap} && swapon {swap}")
+    docs.follow(guest, end_leaks)
+    database = guest.run(cluster.format("MainPID")).stdout
+    guest.wait_for("oomctl | grep 'Path: /system.slice'")
+    guest.run(f"systemd-run -q --unit=test-leak {LEAK}")
+    guest.wait_for("systemctl is-failed test-leak", timeout=240)
+    assert "Killed /system.slice/test-leak.service" in guest.run("journalctl -u systemd-oomd").stdout
+    assert guest.run(cluster.format("MainPID")).stdout == database
+    guest.run("psql -c 'select 1'", user="postgres")
+
+
+def test_cap_a_backup(host):
+    weigh, cap, relax, remove = docs.how_to("cap-a-backup")
+    node = host.plug(PlainDisk("srv"))
+    host.mount(node, "/srv", "xfs")
+    host.write(
+        "/run/systemd/system/backup.service", "[Service]\nExecStart=dd if=/dev/zero of=/srv/dump bs=1M count=3500\n"
+    )
+    try:
+        docs.follow(host, weigh)
+        docs.follow(host, cap)
+        assert cgroup_file(host, "backup.slice/io.weight") == "default 10"
+        assert 5e6 < writes.device_rate(host, node, 6) < 12e6
+        assert re.search(r"^backup.slice .* w[\d.]+M/10M ", host.run("slicectl top -b -d3s").stdout, re.MULTILINE)
+        docs.follow(host, relax)
+        assert "wbps=200000000 " in cgroup_file(host, "backup.slice/io.max")
+        docs.follow(host, remove)
+        assert not cgroup_file(host, "backup.slice/io.max")
+    finally:
+        host.run("systemctl stop backup; rm /run/systemd/system/backup.service /srv/dump; umount /srv", timeout=180)
+
+
+def test_calibrate_a_fleet_and_watch_it(host):
+    calibrate, hand_out, watch = docs.how_to("calibrate-a-fleet")
+    first, second = (NamedDisk(serial, model="Acme SSD 7", bus="sata", iops=400, bps=20 * MIB) for serial in "ab")
+    host.mount(host.plug(first), "/srv")
+    try:
+        docs.follow(host, calibrate)
+    finally:
+        host.run("umount /srv; rm -f /etc/sliced/sliced.conf.d/*; systemctl reload sliced")
+    host.unplug(first)
+
+    node = host.plug(second)
+    assert disk_report(host, node)["ModelSource"] == "class"
+    assert re.search(rf"^{node[5:]} .* file +enforced", docs.follow(host, hand_out), re.MULTILINE)
+
+    host.run("systemctl start prometheus-node-exporter")
+    try:
+        docs.follow(host, watch)
+        scrape = "python3 -c 'import urllib.request as u; print(u.urlopen(\"http://localhost:9100/metrics\").read().decode())'"
+        lines = host.wait_for(
+            f"{scrape} | grep -E '^(sliced_|node_textfile)' | grep -B999 -A999 sliced_up", 90
+        ).stdout.splitlines()
+    finally:
+        host.run("systemctl disable --now sliced-metrics.timer prometheus-node-exporter")
+    expected = {"sliced_up 1", "node_textfile_scrape_error 0", 'sliced_slice_io_weight{slice="workload.slice"} 500'}
+    assert expected | {f'sliced_disk_enforced{{disk="{node[5:]}"}} 1'} <= set(lines)
+    for start in (
+        'sliced_slice_io_bytes_total{direction="read",disk="vda"',
+        "sliced_disk_vrate_ratio",
+        "node_textfile_mtime",
+    ):
+        assert any(line.startswith(start) for line in lines), start
+
+
+def test_the_examples_in_the_manuals(host):
+    move, log = docs.manual("slicectl.1")
+    docs.follow(host, move)
+    assert cgroup_file(host, "system.slice/system-cleanup.slice/io.weight") == "default 1"
+    assert docs.follow(host, log).count("SLICE OR UNIT") == 3
+
+    raise_weight, pressure = docs.manual("org.sliced.Sliced1.5")
+    docs.follow(host, raise_weight)
+    assert cgroup_file(host, "workload.slice/io.weight") == "default 800"
+    assert "some-avg10" in docs.follow(host, pressure)
+
+    (config,) = docs.manual("sliced.conf.5", "DESCRIPTION")
+    node = host.plug(NamedDisk("one", model="Acme SSD 900"))
+    product.configure(host, config)
+    assert disk_report(host, node)["CostModel"].startswith("rbps=480000000 ")
+
+
+def test_the_examples_in_the_help(host):
+    """Those that measure for minutes stop at their checks, or are left to test_measure.py."""
+    host.plug(NamedDisk("one"))
+    verbs = host.run("slicectl complete -- ''").stdout.split()
+    assert len(verbs) > 20
+    for verb in sorted(set(verbs) - {"verify"}, reverse=True):
+        (example,) = re.findall(r"^  (slicectl .*)", host.run(f"slicectl {verb} --help").stdout, re.MULTILINE)
+        result = host.run(example + (" --dry-run --force" if verb == "calibrate" else ""), check=False)
+        assert result.returncode == 0 or (verb == "doctor" and result.stdout), (
+            f"{example}\n{result.stdout}{result.stderr}"
+        )
