@@ -9,7 +9,7 @@ typedef struct libscols_table Table;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Table, scols_unref_table)
 
 /* Like N_(), for a heading that is aligned to the right. The sign is no part of the translation. */
-#define N_RIGHT(heading) ">" heading
+#define N_RIGHT(heading) (">" heading)
 
 /* Translates the headings. */
 Table *table_new(const char *const *headings);

@@ -106,7 +106,7 @@ void dict_put_blames(Dict *dict, const Frame *frame) {
     g_autoptr(GPtrArray) list = dict_list_new();
 
     for (size_t i = 0; i < G_N_ELEMENTS(blames); i++) {
-        if (blames[i].cause == CAUSE_NONE)
+        if (!blames[i].culprit)
             continue;
         Dict entry = DICT_INIT;
         dict_put_string(&entry, "cause", names[blames[i].cause]);
