@@ -75,8 +75,10 @@ def test_a_watch_reports_pressure_and_recovery(host, slice):
     reader = f"systemd-run --unit=test-reader --slice=busy.slice dd if={node} of=/dev/null bs=4k iflag=direct"
     triggers = "ls -l /proc/$(systemctl show --value -p MainPID sliced)/fd | grep -c pressure"
     host.run("systemctl start busy.slice")
+    # Self-tuning has one of its own.
+    others = int(host.run(triggers, check=False).stdout)
     start_client(host, f"watch '{slice}'")
-    assert host.run(triggers).stdout == "1\n"
+    assert int(host.run(triggers).stdout) == others + 1
 
     def await_events(*events):
         host.wait_for(f"cat /run/client.log; [[ $(xargs </run/client.log) == 'ready {' '.join(events)}' ]]")
@@ -92,10 +94,10 @@ def test_a_watch_reports_pressure_and_recovery(host, slice):
         host.run("systemctl stop busy.slice")
         await_events("above", "recovered", "above", "gone")
         host.run("systemctl start busy.slice")
-        host.wait_for(triggers)
+        host.wait_for(f"(( $({triggers}) == {others + 1} ))")
 
     host.run("systemctl stop test-client")
-    host.wait_for(f"! {triggers}")
+    host.wait_for(f"(( $({triggers}) == {others} ))")
 
 
 def test_a_lent_disk_returns_when_its_borrower_is_killed(host):
