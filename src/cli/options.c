@@ -38,11 +38,38 @@ const Option options[] = {
     {0},
 };
 
-bool options_parse(int argc, char **argv, Invocation *invocation, char ***ret_words) {
+static bool letter_takes_value(char letter) {
+    for (const Option *option = options; option->name; option++)
+        if (option->letter == letter && option->value)
+            return true;
+    return false;
+}
+
+/* GLib does not take "-bn1" for "-bn 1". */
+static char **detach_values(char **argv) {
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    bool ended = false;
+
+    FOREACH_STRING (word, argv) {
+        size_t length = 1;
+        bool letters = !ended && word[0] == '-' && g_ascii_isalpha(word[1]);
+        while (letters && word[length] && !letter_takes_value(word[length]))
+            length++;
+
+        bool attached = letters && word[length] && word[length + 1];
+        g_autofree char *head = attached ? g_strndup(word, length + 1) : g_strdup(word);
+        g_strv_builder_add_many(words, head, attached ? word + length + 1 : NULL, NULL);
+        ended = ended || streq(word, "--");
+    }
+    return g_strv_builder_end(words);
+}
+
+bool options_parse(char **argv, Invocation *invocation, char ***ret_words) {
     g_autoptr(GOptionContext) context = g_option_context_new(NULL);
     GOptionEntry entries[G_N_ELEMENTS(options) + 1] = {
         {G_OPTION_REMAINING, .arg = G_OPTION_ARG_FILENAME_ARRAY, .arg_data = ret_words}};
     g_autoptr(GError) error = NULL;
+    g_auto(GStrv) words = detach_values(argv);
 
     /* As file names, GLib leaves the bytes alone, whatever the locale. */
     for (size_t i = 0; options[i].name; i++)
@@ -51,7 +78,7 @@ bool options_parse(int argc, char **argv, Invocation *invocation, char ***ret_wo
                                         .arg_data = G_STRUCT_MEMBER_P(invocation, options[i].offset)};
     g_option_context_set_help_enabled(context, false);
     g_option_context_add_main_entries(context, entries, NULL);
-    if (g_option_context_parse(context, &argc, &argv, &error))
+    if (g_option_context_parse_strv(context, &words, &error))
         return true;
     log_error("%s; see \"slicectl --help\".", error->message);
     return false;

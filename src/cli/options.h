@@ -16,7 +16,7 @@ typedef struct Option {
 extern const Option options[];
 
 /* Leaves the verb and its arguments in the words, which are NULL if there are none. Tells the user of a fault. */
-bool options_parse(int argc, char **argv, Invocation *invocation, char ***ret_words);
+bool options_parse(char **argv, Invocation *invocation, char ***ret_words);
 
 bool option_is_given(const Option *option, const Invocation *invocation);
 bool option_applies(const Option *option, const Verb *verb);

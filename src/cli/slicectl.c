@@ -74,7 +74,7 @@ int main(int argc, char **argv) {
 
     log_open();
     set_language();
-    if (!options_parse(argc, argv, &invocation, &words))
+    if (!options_parse(argv, &invocation, &words))
         return EXIT_USAGE;
     if (invocation.json)
         setlocale(LC_MESSAGES, "C");

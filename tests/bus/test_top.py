@@ -95,6 +95,10 @@ def test_a_cap_and_a_leak_show_in_the_text(scene):
     assert rows["backup"].index("  200M") == rows["SLICE"].index("MEMORY")
 
 
+def test_a_value_may_follow_its_letter_directly(host):
+    assert host.slicectl("top", "-bn2", "-d0.1").stdout.count("SLICE OR UNIT") == 2
+
+
 def test_bad_input_is_refused(host, disk):
     for option, piece in (
         ("--sort=size", "pressure"),
