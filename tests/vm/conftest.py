@@ -87,6 +87,7 @@ def machine(suite: str, build_dir: Path) -> Iterator[Guest]:
 
 
 _TIDY_UP = """
+systemctl kill --signal=KILL 'test-*.service' 2>/dev/null
 systemctl stop 'test-*.service' 2>/dev/null
 for point in $(findmnt -rno TARGET | grep '^/mnt/' | sort -r); do umount "$point"; done
 swapoff --all; dmsetup remove_all; mdadm --stop --scan
