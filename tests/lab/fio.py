@@ -40,6 +40,8 @@ def run(guest: Guest, jobs: Sequence[Job], seconds: int = 8, ramp: int = 2) -> d
     """Run the jobs at once, measuring for `seconds` after `ramp` seconds, and return the figures by job name."""
     if len({job.name for job in jobs}) != len(jobs):
         raise ValueError("jobs that run together need different names")
+    if ramp >= seconds and any(job.rate_iops for job in jobs):
+        raise ValueError("fio 3.33 ends a job that has a rate after its runtime, even within the ramp")
     prefix = f"fio{next(_run_numbers)}"
     folder = f"/run/lab/{prefix}"
     script = [f"mkdir -p {folder}; cd {folder}; pids=()"]

@@ -21,7 +21,7 @@ def test_an_unknown_volume_tunes_itself_and_is_freed_when_the_daemon_dies(host):
     host.wait_for("ls /var/lib/sliced/learned/unknown", timeout=90)
     host.run("systemctl stop test-load")
     assert disk_report(host, node)["ModelSource"] == "learned"
-    reader, _ = fio.reader_beside_hog(host, node, "workload.slice", seconds=6, ramp=10)
+    reader, _ = fio.reader_beside_hog(host, node, "workload.slice", seconds=8, ramp=6)
     assert reader.iops > 80
 
     host.run("systemctl stop sliced")
