@@ -13,7 +13,8 @@
 #define WINDOW_SECONDS 5.0
 #define LONE_SECONDS 3.0
 #define LARGEST_CAP (10.0 * MIB)
-/* It bounds the dirty pages, so that write-back starts at once and ends soon. */
+/* It bounds the dirty pages, so that write-back starts at once and ends soon. As a hard limit it would get the
+ * writer killed now and then, when all of its pages wait behind the cap. */
 #define WRITER_MEMORY (48 * MIB)
 #define SERVICE_RATE 1000
 #define LEAK_SECONDS 15
@@ -112,7 +113,7 @@ static int watch_writes(Rig *rig, double seconds, Traffic *counters) {
 }
 
 static int measure_cap(Rig *rig, Proof *proof) {
-    RoomPlan plan = {"writer", "system.slice", .memory_max = WRITER_MEMORY, .capped_disk = rig->site.disk->node,
+    RoomPlan plan = {"writer", "system.slice", .memory_high = WRITER_MEMORY, .capped_disk = rig->site.disk->node,
                      .write_bps_max = (uint64_t)proof->cap_bps};
     Room *room;
 

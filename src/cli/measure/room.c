@@ -61,6 +61,8 @@ static GVariant *slice_properties(const RoomPlan *plan) {
         g_variant_builder_add_parsed(&properties, "('IOWeight', <%t>)", plan->weight);
     if (plan->memory_low > 0)
         g_variant_builder_add_parsed(&properties, "('MemoryLow', <%t>)", plan->memory_low);
+    if (plan->memory_high > 0)
+        g_variant_builder_add_parsed(&properties, "('MemoryHigh', <%t>)", plan->memory_high);
     if (plan->memory_max > 0) {
         g_variant_builder_add_parsed(&properties, "('MemoryMax', <%t>)", plan->memory_max);
         g_variant_builder_add_parsed(&properties, "('MemorySwapMax', <%t>)", plan->swap_max);
