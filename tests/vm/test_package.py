@@ -81,7 +81,8 @@ def test_install_upgrade_and_purge(boot, packages):
         guest, "io.cost.qos"
     )
     assert not guest.run(
-        "find /run/systemd/{system.control,generator} /etc/systemd/system -type f,l | grep -E 'slice'", check=False
+        "find /run/systemd/{system.control,generator} /etc/systemd/system -type f,l | grep -E 'sliced|control'",
+        check=False,
     ).stdout
     apt(guest, "install /run/sliced.deb")
     product.enable(guest)
