@@ -233,7 +233,8 @@ For *migrate*:
 
 # TOP
 
-Each figure covers the time since the last update. The lines below the title name
+Each figure covers the time since the last update; disks and their settings are read
+every 5 seconds. The lines below the title name
 a unit that stalls, and the likeliest cause: its cap or memory limit; the unit that takes most of the
 disk's time while the other gets less than its due; or the one whose memory grows
 fastest or, failing that, lies furthest above its protection. A process that waits for

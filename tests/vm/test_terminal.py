@@ -1,6 +1,5 @@
 """slicectl on a terminal."""
 
-import re
 import shlex
 
 import pytest
@@ -53,9 +52,10 @@ def test_top_names_who_hurts_whom(host, terminal):
     print(terminal.await_text(rf"test-database stalls +[0-9]+% while test-hog takes [0-9]+% of {node[5:]}"))
 
     product.configure(host, product.true_section(volume))
+    terminal.await_text(rf">{node[5:]} +iocost .* (8[0-9]|9[0-5])% ")
     screen = terminal.await_text(r" test-database .* [0-9]/91 +(9[5-9]|10[0-5]) .*▁")
     print(screen)
-    assert "takes" not in screen and re.search(rf">{node[5:]} +iocost .* (8[0-9]|9[0-5])% ", screen)
+    assert "takes" not in screen
 
     terminal.tmux("send-keys n")
     terminal.tmux("resize-window -x 130 -y 40")
