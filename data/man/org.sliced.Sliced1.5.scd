@@ -285,7 +285,7 @@ For members:
 - *below-current-use*: the *MemoryMax=* needs force, or applies once use has
   fallen below it.
 - *conflict*: a stricter path of the same layer lies on the same disk.
-- *disk-stuck*: a write has not returned in 5 seconds.
+- *disk-stuck*: a change of the disk's settings, sliced's or another's, has not returned in 5 seconds.
 
 # FINDINGS
 

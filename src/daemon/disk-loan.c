@@ -46,7 +46,7 @@ int disk_lend(ManagedDisk *disk, uint64_t usec, sd_bus_error *error) {
     g_autofree char *cause = NULL;
     int ends[2];
 
-    if (disk->loan || disk->writer)
+    if (disk->loan || disk->writer || disk_stuck(disk))
         return bus_fail(error, SLICED_ERROR("Busy"), "%s is %s.", name, disk->loan ? "already lent" : "being set up");
     if (record_all_knobs(disk, &cause) < 0)
         return bus_fail(error, SLICED_ERROR("Failed"), "%s: %s", name, cause);

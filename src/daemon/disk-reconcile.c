@@ -5,8 +5,37 @@
 #include "daemon/slices.h"
 #include "daemon/tuning.h"
 #include "system/disk-sync.h"
+#include "system/io-stats.h"
 
-#define WRITE_PATIENCE (5 * USEC_PER_SEC)
+#define CHILD_PATIENCE (5 * USEC_PER_SEC)
+
+static GVariant *read_in_child(const void *disk) {
+    g_auto(DiskState) state = {0};
+    Dict result = DICT_INIT;
+
+    disk_observe(disk, &(CostTable){0}, &state);
+    return dict_end(&result);
+}
+
+static void on_scouted(void *data, GVariant *result) {
+    ManagedDisk *disk = data;
+
+    disk->scout = NULL;
+    disk->answers = true;
+    disk_mark(disk, AT_ONCE);
+}
+
+/* Where reading the queue may hang, a child tries it first: on a disk in use, and at start-up, when the last daemon's
+ * writer may still be stuck. An idle host is spared the fork. */
+static void scout_if_in_doubt(ManagedDisk *disk) {
+    bool inherited = !disk->manager->ready && !disk->object.report;
+
+    if (!disk->scout && !disk->writer && !disk->answers && (inherited || disk_has_requests_in_flight(disk->disk))) {
+        child_start(disk->manager->event, read_in_child, disk->disk, on_scouted, disk, &disk->scout);
+        disk->child_deadline = now_monotonic() + CHILD_PATIENCE;
+    }
+    disk->answers = false;
+}
 
 typedef struct WriteOrder {
     const Host *host;
@@ -34,6 +63,7 @@ static void on_written(void *data, GVariant *result) {
     const char *error = result ? dict_string(result, "error") : "the process that sets up the disk died";
 
     disk->writer = NULL;
+    disk->answers = true;
     if (*error)
         note_failure(disk, error);
     disk_mark(disk, AT_ONCE);
@@ -56,7 +86,7 @@ static void start_writing(ManagedDisk *disk, const DiskPlan *plan) {
                         on_written, disk, &disk->writer);
     if (r < 0)
         note_failure(disk, error ? error : g_strerror(-r));
-    disk->writer_deadline = now_monotonic() + WRITE_PATIENCE;
+    disk->child_deadline = now_monotonic() + CHILD_PATIENCE;
 }
 
 static void log_success(const ManagedDisk *disk, const DiskPlan *plan) {
@@ -116,22 +146,27 @@ static void reconcile(ManagedDisk *disk, const CostTable *table) {
     Manager *manager = disk->manager;
     g_auto(DiskPlan) plan = {0};
 
-    /* A hung write can hold locks that reading needs. */
+    disk->due = NEVER;
+    scout_if_in_doubt(disk);
+    if (disk->scout && disk_busy(disk)) {
+        disk_mark(disk, disk->child_deadline);
+        return;
+    }
+
     if (!disk->writer) {
         disk_state_clear(&disk->state);
-        disk_observe(disk->disk, table, &disk->state);
+        (disk->scout ? disk_observe_without_queue : disk_observe)(disk->disk, table, &disk->state);
     }
-    disk->due = NEVER;
     plan_with_tuning(disk, &plan);
-    if (!disk->writer && !disk->loan)
+    if (!disk->scout && !disk->writer && !disk->loan)
         act(disk, &plan);
     if (disk_busy(disk))
-        disk_mark(disk, disk->writer_deadline);
+        disk_mark(disk, disk->child_deadline);
 
     DiskOutcome outcome = {
         .error = disk->error,
         .writing = disk->writer != NULL,
-        .stuck = disk->writer && !disk_busy(disk),
+        .stuck = disk_stuck(disk),
         .backing_off = !backoff_allows(&disk->backoff, now_monotonic()),
         .lent = disk->loan != NULL,
         .adjusting =
@@ -188,7 +223,11 @@ void disks_reconcile(Manager *manager) {
 }
 
 bool disk_busy(const ManagedDisk *disk) {
-    return disk->due == AT_ONCE || (disk->writer && now_monotonic() < disk->writer_deadline);
+    return disk->due == AT_ONCE || ((disk->scout || disk->writer) && !disk_stuck(disk));
+}
+
+bool disk_stuck(const ManagedDisk *disk) {
+    return (disk->scout || disk->writer) && now_monotonic() >= disk->child_deadline;
 }
 
 bool disks_busy(const Manager *manager) {

@@ -8,6 +8,7 @@
 
 void managed_disk_free(ManagedDisk *disk) {
     disk_end_loan(disk);
+    child_abandon(disk->scout);
     child_abandon(disk->writer);
     tuning_free(disk->tuning);
     bus_object_clear(&disk->object);

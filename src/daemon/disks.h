@@ -18,8 +18,9 @@ typedef struct ManagedDisk {
     DiskState state;
     uint64_t due;
 
-    Child *writer;
-    uint64_t writer_deadline;
+    Child *scout, *writer; /* one at a time */
+    uint64_t child_deadline;
+    bool answers;    /* a child has just come back */
     Knobs attempted; /* what the last write was to reach */
     bool reached;
     Backoff backoff;
@@ -48,6 +49,7 @@ void disks_mark_all(Manager *manager, uint64_t when);
 /* In disk-reconcile.c. */
 void disks_reconcile(Manager *manager);
 bool disk_busy(const ManagedDisk *disk);
+bool disk_stuck(const ManagedDisk *disk);
 bool disks_busy(const Manager *manager);
 
 /* In disk-loan.c. Lending returns a descriptor; when its last copy closes, or the time is up, the settings return. */

@@ -22,7 +22,7 @@ static Verdict judge_writes(const DiskOutcome *outcome) {
 static Verdict judge_disk(const DiskPlan *plan, const DiskOutcome *outcome) {
     if (outcome->lent)
         return verdict_new(STATE_PENDING, "lent", "lent to a client for measuring");
-    if (!knobs_empty(&plan->writes) && !outcome->adjusting)
+    if (outcome->stuck || (!knobs_empty(&plan->writes) && !outcome->adjusting))
         return judge_writes(outcome);
     return (Verdict){plan->skip.state, plan->skip.reason, g_strdup(plan->skip.message)};
 }
@@ -47,7 +47,9 @@ static Verdict judge_setting(const Setting *setting, const DiskState *state, con
         return verdict_new(STATE_UNSUPPORTED, "solution-unknown",
                            "the hardware database has no such solution for this disk");
     if (setting->key == KEY_SCHEDULER && !state->current.values[KNOB_SCHEDULER])
-        return verdict_new(STATE_UNSUPPORTED, "kernel-feature-missing", "this disk has no I/O scheduler to choose");
+        return outcome->stuck ? judge_writes(outcome)
+                              : verdict_new(STATE_UNSUPPORTED, "kernel-feature-missing",
+                                            "this disk has no I/O scheduler to choose");
     return plan->writes.values[knob_of(setting->key)] ? judge_writes(outcome) : VERDICT_ENFORCED;
 }
 

@@ -15,7 +15,7 @@ typedef struct TuningStatus {
 typedef struct DiskOutcome {
     const char *error;
     bool writing;
-    bool stuck; /* a write has not returned for long */
+    bool stuck; /* a write, ours or not, has not returned for long */
     bool backing_off;
     bool lent;
     bool predicted; /* the plan was not carried out */

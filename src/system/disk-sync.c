@@ -65,16 +65,20 @@ static void observe_queue(const Disk *disk, DiskState *state) {
         replace_string(&values[KNOB_WBT], g_strdup(WBT_DEFAULT));
 }
 
-void disk_observe(const Disk *disk, const CostTable *table, DiskState *ret) {
+void disk_observe_without_queue(const Disk *disk, const CostTable *table, DiskState *ret) {
     uint64_t device = disk->device;
 
     *ret = (DiskState){0};
-    observe_queue(disk, ret);
     if (table->models) {
         ret->current.values[KNOB_MODEL] = writable_line(g_hash_table_lookup(table->models, &device), KNOB_MODEL);
         ret->current.values[KNOB_QOS] = writable_line(g_hash_table_lookup(table->qos, &device), KNOB_QOS);
     }
     disk_record_load(disk, &ret->before);
+}
+
+void disk_observe(const Disk *disk, const CostTable *table, DiskState *ret) {
+    disk_observe_without_queue(disk, table, ret);
+    observe_queue(disk, ret);
 }
 
 GVariant *disk_predict(const Disk *disk, const CostTable *table, const Policy *policy, const Host *host,

@@ -13,7 +13,9 @@ void cost_table_read(const Host *host, CostTable *ret);
 void cost_table_clear(CostTable *table);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CostTable, cost_table_clear)
 
+/* A write to a hung disk's queue, anyone's, holds a lock that reading the queue needs. */
 void disk_observe(const Disk *disk, const CostTable *table, DiskState *ret);
+void disk_observe_without_queue(const Disk *disk, const CostTable *table, DiskState *ret);
 
 /* A dry run: returns the report, and appends what would change unless changes is NULL. */
 GVariant *disk_predict(const Disk *disk, const CostTable *table, const Policy *policy, const Host *host,

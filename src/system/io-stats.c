@@ -9,6 +9,7 @@
 enum {
     STAT_READS = 0,
     STAT_WRITES = 4,
+    STAT_IN_FLIGHT = 8,
     STAT_BUSY = 9,
     STAT_DISCARDS = 11,
     STAT_FLUSHES = 15,
@@ -19,13 +20,25 @@ static Flow flow_at(const double *columns) {
     return (Flow){.requests = columns[0], .bytes = columns[2] * SECTOR_SIZE, .waited = columns[3] / 1000};
 }
 
-Traffic disk_traffic(const Disk *disk) {
+static void read_columns(const Disk *disk, double columns[N_STATS]) {
     g_autofree char *text = attribute_read(disk->sysfs, "stat");
     g_auto(GStrv) words = text_split(text, " ");
-    double columns[N_STATS] = {0};
 
     for (size_t i = 0; i < N_STATS && words[i]; i++)
         columns[i] = g_ascii_strtod(words[i], NULL);
+}
+
+bool disk_has_requests_in_flight(const Disk *disk) {
+    double columns[N_STATS] = {0};
+
+    read_columns(disk, columns);
+    return columns[STAT_IN_FLIGHT] > 0;
+}
+
+Traffic disk_traffic(const Disk *disk) {
+    double columns[N_STATS] = {0};
+
+    read_columns(disk, columns);
     return (Traffic){.seconds = (double)now_monotonic() / USEC_PER_SEC,
                      .reads = flow_at(columns + STAT_READS),
                      .writes = flow_at(columns + STAT_WRITES),

@@ -1,8 +1,10 @@
 """Disks as real udev and a real kernel present them."""
 
+import shlex
+
 import pytest
 
-from lab import CappedDisk, NamedDisk, PlainDisk, product
+from lab import CappedDisk, NamedDisk, PlainDisk, fio, product
 from lab.product import CGROUP, await_cgroup_file, await_iocost, cgroup_file, configure, device_number, disk_report
 
 MODEL = "rbps=300000000 rseqiops=9000 rrandiops=8000 wbps=200000000 wseqiops=7000 wrandiops=6000"
@@ -109,6 +111,29 @@ def test_bfq_is_reported_and_never_switched_unasked(host):
     refusal = host.run(f"slicectl set-disk {node} Manage=yes Scheduler=fastest", check=False)
     assert refusal.returncode == 1 and 'no scheduler "fastest"' in refusal.stdout
     assert disk_report(host, node)["WeightControl"] == "iocost"
+
+
+@pytest.mark.slow
+def test_someone_elses_write_to_a_hung_disk_blocks_neither_a_reload_nor_a_restart(host):
+    volume = CappedDisk("hung")
+    node = host.plug(volume)
+    await_iocost(host, node)
+    sysfs = f"/sys/block/{node[5:]}"
+    host.run(f"modprobe kyber-iosched; echo 2 >{sysfs}/queue/nomerges")
+    host.run(shlex.join(["systemd-run", "--unit=test-hog", *fio.command(fio.Job("hog", node, depth=128), 600)]))
+    host.wait_for(f"(( $(cut -c-9 {sysfs}/inflight) > 100 ))")
+    host.set_cap(volume, iops=1)
+    try:
+        # It holds the queue's lock until the requests have drained.
+        host.run(f"(echo kyber >{sysfs}/queue/scheduler) >/dev/null 2>&1 & sleep 1")
+        for verb in "reload", "restart":
+            host.run(f"systemctl {verb} sliced", timeout=30)
+            report = disk_report(host, node)
+            assert (report["Reason"], report["WeightControl"]) == ("disk-stuck", "iocost")
+    finally:
+        host.set_cap(volume, iops=1000)
+    host.wait_for("slicectl status")
+    assert disk_report(host, node)["Scheduler"] == "kyber"
 
 
 @pytest.mark.slow

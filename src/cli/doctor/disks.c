@@ -41,7 +41,7 @@ static void check_unweighted(Exam *exam, const Disk *disk, GVariant *report) {
 
 static const char *describe_bfq_weights(Exam *exam) {
     GString *text = g_string_new(_("the scheduler is bfq"));
-    g_autoptr(GPtrArray) slices = policy_slice_names(exam->inventory.policy);
+    const GPtrArray *slices = policy_slice_names(exam->inventory.policy);
 
     FOREACH (const char, slice, slices) {
         g_auto(SliceFacts) facts = {0};
