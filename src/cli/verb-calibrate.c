@@ -123,7 +123,7 @@ static void print_result(const Invocation *invocation, const Rig *rig, const Cal
     Dict builder = DICT_INIT;
     dict_put_string(&builder, "Name", rig->site.disk->name);
     dict_put_calibration(&builder, calibration, chosen);
-    dict_put_string(&builder, "DropIn", text);
+    dict_put(&builder, "DropIn", g_variant_new_take_string(g_utf8_make_valid(text, -1)));
     dict_put_string(&builder, "File", drop_in->undo ? drop_in->path : NULL);
     dict_put_boolean(&builder, "Applied", applied);
     dict_put_number(&builder, "BytesWritten", (uint64_t)rig_bytes_written(rig));

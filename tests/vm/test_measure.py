@@ -58,6 +58,7 @@ def test_a_calibration_is_applied_and_follows_the_model_and_firmware(host):
         "bandwidth",
         "naive",
     ]
+    assert result["DropIn"] == host.run(f"cat {result['File']}").stdout
     assert result["Solutions"][0]["p99-usec"] < result["UncontrolledP99USec"]
     assert "middle-sizes-lose" in [finding["reason"] for finding in result["Findings"]]
     await_nothing_left(host)
