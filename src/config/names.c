@@ -74,10 +74,26 @@ bool slice_is_within(const char *slice, const char *ancestor) {
            (!streq(ancestor, INIT_SCOPE) && strncmp(slice, ancestor, length) == 0 && slice[length] == '-');
 }
 
+/* A bit for each letter in the stem, whatever its case. */
+static unsigned letters_of(const char *slice) {
+    unsigned letters = 0;
+
+    for (size_t i = stem_length(slice); i-- > 0;)
+        if (g_ascii_isalpha(slice[i]))
+            letters |= 1U << (slice[i] % 32);
+    return letters;
+}
+
 const char *slice_name_lookalike(const char *slice) {
-    FOREACH_STRING (known, well_known_slices)
-        if (!slice_is_within(slice, known) && text_distance(slice, known) <= stem_length(known) / 5)
+    unsigned letters = letters_of(slice);
+
+    FOREACH_STRING (known, well_known_slices) {
+        size_t typos = stem_length(known) / 5;
+        /* Each missing letter takes an edit. That settles most names at a fraction of the cost. */
+        if ((size_t)__builtin_popcount(letters_of(known) & ~letters) <= typos && !slice_is_within(slice, known) &&
+            text_distance(slice, known) <= typos)
             return known;
+    }
     return NULL;
 }
 

@@ -99,9 +99,9 @@ static int build_config(const Change *change, Config *config, sd_bus_error *erro
 
 /* Only what the call itself brings about counts against it: an older fault must not block its own cure. */
 static int check_policy(Manager *manager, Change *change, const Config *config, const Policy *policy,
-                        const Resolver *resolver, sd_bus_error *error) {
+                        const GPtrArray *validation, const Resolver *resolver, sd_bus_error *error) {
     g_autoptr(GPtrArray) findings = findings_new();
-    policy_validate(policy, &manager->host, resolver, findings);
+    findings_extend(findings, validation);
     if (change->layer == LAYER_PERSISTENT)
         config_check_lasting(config, manager->config, &manager->host, resolver, findings);
     if (change->dry_run)
@@ -243,13 +243,15 @@ int edit_prepare(Manager *manager, Change *change, sd_bus_error *error) {
         return r;
 
     g_autoptr(Policy) policy = policy_merge(config);
+    g_autoptr(GPtrArray) validation = findings_new();
     g_auto(Lookup) lookup = lookup_begin(manager->paths);
     g_auto(Prediction) prediction = {0};
     Resolver resolver = lookup_resolver(&lookup);
     bool is_slice = change->section->type == SECTION_SLICE;
 
     g_ptr_array_set_size(change->differences, 0);
-    r = check_policy(manager, change, config, policy, &resolver, error);
+    policy_validate(policy, &manager->host, &resolver, validation);
+    r = check_policy(manager, change, config, policy, validation, &resolver, error);
     if (r >= 0)
         r = is_slice ? predict_slice(manager, change, policy, &resolver, &prediction, error)
                      : predict_disk(manager, change, policy, &prediction, error);
@@ -267,7 +269,7 @@ int edit_prepare(Manager *manager, Change *change, sd_bus_error *error) {
     if (r < 0)
         return r;
     log_change(manager, change);
-    manager_adopt(manager, g_steal_pointer(&config));
+    manager_adopt_checked(manager, g_steal_pointer(&config), g_steal_pointer(&policy), g_steal_pointer(&validation));
 
     /* Also if nothing is new: the answer has to be fresh. */
     void *subject = g_hash_table_lookup(is_slice ? manager->slices : manager->disks, change->subject);

@@ -45,9 +45,7 @@ static int on_work(sd_event_source *source, uint64_t usec, void *data) {
     return 0;
 }
 
-static bool assigns_differently(const Policy *before, const Policy *after) {
-    g_autoptr(GHashTable) old = assignments_from_policy(before, NULL), new = assignments_from_policy(after, NULL);
-
+static bool assigns_differently(GHashTable *old, GHashTable *new) {
     FOREACH_VALUE (const Assignment, assignment, new) {
         const Assignment *other = g_hash_table_lookup(old, assignment->service);
         if (!other || !streq(other->slice, assignment->slice))
@@ -65,23 +63,29 @@ static bool same_sections(const GPtrArray *a, const GPtrArray *b) {
     return a->len == b->len;
 }
 
-void manager_adopt(Manager *manager, Config *config) {
+void manager_adopt_checked(Manager *manager, Config *config, Policy *policy, GPtrArray *findings) {
     g_autoptr(Policy) old = manager->policy;
+    g_autoptr(GHashTable) old_assignments = g_steal_pointer(&manager->assignments);
 
     config_free(manager->config);
     manager->config = config;
-    manager->policy = policy_merge(config);
+    manager->policy = policy;
     g_clear_pointer(&manager->policy_findings, g_ptr_array_unref);
+    manager->policy_findings = findings;
+    systemd_link_update_assignments(manager);
 
     slices_follow_policy(manager, old);
     if (!old || !same_sections(old->disks, manager->policy->disks))
         disks_mark_all(manager, AT_ONCE);
-    if (!old || assigns_differently(old, manager->policy))
+    if (!old || assigns_differently(old_assignments, manager->assignments))
         manager->generator = MAX(manager->generator, GENERATOR_CHECK);
-    systemd_link_update_assignments(manager);
 
     timer_set(manager->expiry_timer, config_next_expiry(config));
     manager_schedule(manager, AT_ONCE);
+}
+
+void manager_adopt(Manager *manager, Config *config) {
+    manager_adopt_checked(manager, config, policy_merge(config), NULL);
 }
 
 void manager_start_over(Manager *manager) {

@@ -70,6 +70,9 @@ void manager_announce(Manager *manager);
 /* Takes the config, and marks what it changes as due. */
 void manager_adopt(Manager *manager, Config *config);
 
+/* Also takes its merged policy, and what policy_validate() has found in that. */
+void manager_adopt_checked(Manager *manager, Config *config, Policy *policy, GPtrArray *findings);
+
 /* Everything becomes due, with a clean slate for slices that were stopped and repairs that were slowed down. */
 void manager_start_over(Manager *manager);
 

@@ -262,7 +262,7 @@ static void check_sums(const Check *check, const GPtrArray *names, KeyId key) {
 
 void policy_check(const Policy *policy, const Host *host, const Resolver *resolver, GPtrArray *findings) {
     const Check check = {policy, host, resolver, findings};
-    g_autoptr(GPtrArray) names = policy_slice_names(policy);
+    const GPtrArray *names = policy_slice_names(policy);
 
     if (names->len > SLICES_MAX)
         findings_add(findings, SEVERITY_ERROR, "too-many-slices", NULL, "The policy names %u slices; the limit is %d",
@@ -284,7 +284,7 @@ void policy_check(const Policy *policy, const Host *host, const Resolver *resolv
 
 void policy_check_ancestors(const Policy *policy, const Host *host, GPtrArray *findings) {
     const Check check = {policy, host, NULL, findings};
-    g_autoptr(GPtrArray) names = policy_slice_names(policy);
+    const GPtrArray *names = policy_slice_names(policy);
 
     FOREACH (const char, name, names) {
         g_autoptr(GArray) levels = memory_levels_new();

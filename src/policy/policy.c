@@ -26,7 +26,12 @@ static void merge_slice(Policy *policy, const Section *section) {
 static void settle_services(Policy *policy) {
     g_autoptr(GHashTable) homes = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(GHashTable) winners = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GPtrArray) names = policy_slice_names(policy), losers = settings_new();
+    g_autoptr(GPtrArray) names = g_ptr_array_new(), losers = settings_new();
+
+    FOREACH_VALUE (const Section, slice, policy->slices)
+        if (settings_find(slice->settings, KEY_UNITS))
+            g_ptr_array_add(names, slice->name);
+    g_ptr_array_sort(names, compare_slice_names);
 
     for (int layer = N_LAYERS - 1; layer >= 0; layer--)
         FOREACH (const char, name, names)
@@ -78,12 +83,18 @@ Policy *policy_merge(const Config *config) {
     }
     settle_services(policy);
     g_hash_table_foreach_remove(policy->slices, has_no_settings, NULL);
+
+    policy->names = g_ptr_array_new();
+    FOREACH_VALUE (const Section, slice, policy->slices)
+        g_ptr_array_add(policy->names, slice->name);
+    g_ptr_array_sort(policy->names, compare_slice_names);
     return policy;
 }
 
 void policy_free(Policy *policy) {
     if (!policy)
         return;
+    g_ptr_array_unref(policy->names);
     g_hash_table_unref(policy->slices);
     g_ptr_array_unref(policy->disks);
     g_ptr_array_unref(policy->conflicts);
@@ -95,13 +106,8 @@ const GPtrArray *policy_slice_settings(const Policy *policy, const char *slice) 
     return section ? section->settings : NULL;
 }
 
-GPtrArray *policy_slice_names(const Policy *policy) {
-    GPtrArray *names = g_ptr_array_new();
-    if (policy)
-        FOREACH_VALUE (Section, slice, policy->slices)
-            g_ptr_array_add(names, slice->name);
-    g_ptr_array_sort(names, compare_slice_names);
-    return names;
+const GPtrArray *policy_slice_names(const Policy *policy) {
+    return policy ? policy->names : NULL;
 }
 
 GHashTable *policy_paths(const Policy *policy) {
@@ -115,9 +121,9 @@ GHashTable *policy_paths(const Policy *policy) {
 }
 
 char *policy_print(const Policy *policy) {
-    g_autoptr(GPtrArray) sections = sections_new(), names = policy_slice_names(policy);
+    g_autoptr(GPtrArray) sections = sections_new();
 
-    FOREACH (const char, name, names)
+    FOREACH (const char, name, policy->names)
         g_ptr_array_add(sections, section_ref(g_hash_table_lookup(policy->slices, name)));
     FOREACH (const Section, disk, policy->disks) {
         /* Saved as config, a class profile would outrank the hardware database. */

@@ -88,7 +88,7 @@ static void check_daemons_view(Exam *exam) {
 }
 
 static void check_own_view(Exam *exam) {
-    g_autoptr(GPtrArray) names = policy_slice_names(exam->inventory.policy);
+    const GPtrArray *names = policy_slice_names(exam->inventory.policy);
     g_auto(Resolver) resolver = blocking_resolver_new();
 
     FOREACH (const char, name, names) {
