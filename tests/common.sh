@@ -41,11 +41,15 @@ build() {
     ninja -C "$1"
 }
 
+need_build_tools() {
+    need_packages gcc libc6-dev meson ninja-build pkgconf scdoc gettext python3 \
+        libsystemd-dev libglib2.0-dev libmount-dev libsmartcols-dev libjson-c-dev libncurses-dev
+}
+
 # prepare_lab [MESON OPTION...]: what builds the product and runs it in a guest.
 prepare_lab() {
-    need_packages gcc libc6-dev meson ninja-build pkgconf scdoc gettext python3 \
-        libsystemd-dev libglib2.0-dev libmount-dev libsmartcols-dev libjson-c-dev libncurses-dev \
-        qemu-system-x86 qemu-utils mmdebstrap debian-archive-keyring e2fsprogs nbdkit nbdkit-plugin-python \
+    need_build_tools
+    need_packages qemu-system-x86 qemu-utils mmdebstrap debian-archive-keyring e2fsprogs nbdkit nbdkit-plugin-python \
         uidmap fakeroot
     build build/lab "$@"
 }

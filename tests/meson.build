@@ -47,3 +47,13 @@ test(
   protocol: 'tap',
   suite: 'unit',
 )
+
+foreach subject : get_option('fuzzers') ? ['config', 'host-text', 'value'] : []
+  executable(
+    'fuzz-' + subject,
+    'fuzz/fuzz-' + subject + '.c',
+    fio_report_source,
+    link_args: '-fsanitize=fuzzer',
+    dependencies: [core, json_c],
+  )
+endforeach
