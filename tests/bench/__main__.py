@@ -1,11 +1,10 @@
-"""Runs experiments, each in a fresh guest, and prints a Markdown table for each."""
+"""Runs experiments, each in a fresh guest, and prints a Markdown table for each. See also "run paper --help"."""
 
 import argparse
-from pathlib import Path
 
 from lab import SUITES, Guest
 
-from . import calibration, caps, isolation, profiles, tuning
+from . import calibration, caps, cpu_ticks, daemon, faults, isolation, profiles, stolen_since, tuning
 
 EXPERIMENTS = {
     "isolation": isolation.run,
@@ -15,13 +14,10 @@ EXPERIMENTS = {
     "calibration": calibration.run,
     "tuning": tuning.run_volumes,
     "tuning-hard": tuning.run_hard_cases,
+    "daemon": daemon.run,
+    "scale": daemon.run_scale,
+    "faults": faults.run,
 }
-
-
-def _cpu_ticks() -> tuple[int, int]:
-    """(used, stolen): this host may be a guest itself."""
-    user, nice, system, _, _, irq, softirq, steal = map(int, Path("/proc/stat").read_text().split()[1:9])
-    return user + nice + system + irq + softirq, steal
 
 
 def main() -> None:
@@ -39,11 +35,10 @@ def main() -> None:
             print(
                 f"\n{name}: {guest.suite}, Linux {kernel}, {guest.accel}\n\n| What | Figure | Target |\n|---|---|---|"
             )
-            before = _cpu_ticks()
+            before = cpu_ticks()
             for row in EXPERIMENTS[name](guest):
                 print(f"| {' | '.join(row)} |", flush=True)
-            used, stolen = (now - then for now, then in zip(_cpu_ticks(), before, strict=True))
-            print(f"| CPU time that this host wanted and did not get | {stolen / (used + stolen):.0%} | |")
+            print(f"| CPU time that this host wanted and did not get | {stolen_since(before):.0%} | |")
 
 
 main()

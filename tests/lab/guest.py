@@ -100,11 +100,15 @@ class Guest:
         # In the background, so that the answer gets out before the agent is killed.
         self.run("systemctl poweroff &")
         qemu.wait_for_exit(_BOOT_TIMEOUT_S)
-        qemu.kill()
-        for serial in [serial for serial, drive in self._drives.items() if drive.hot]:
-            self._drives.pop(serial).discard()
         if cmdline is not None:
             self._cmdline = _words(cmdline)
+        self.cut_power()
+
+    def cut_power(self) -> None:
+        """Boot again, without all that the guest has not yet written to its disks."""
+        self._running().kill()
+        for serial in [serial for serial, drive in self._drives.items() if drive.hot]:
+            self._drives.pop(serial).discard()
         self._power_on()
 
     def install_grub(self) -> None:

@@ -12,6 +12,18 @@ CGROUP = "/sys/fs/cgroup"
 DROP_INS = "/etc/sliced/sliced.conf.d"
 MANAGER = "org.sliced.Sliced1 /org/sliced/Sliced1 org.sliced.Sliced1.Manager"
 
+# Everything that sliced may touch. A disk that was never set up reads like one that was put back.
+SNAPSHOT = f"""
+cd {CGROUP}
+grep -H . cgroup.subtree_control {{system.slice,user.slice,init.scope}}/{{cgroup.subtree_control,memory.low,memory.min}}
+grep -H . {{system.slice,user.slice,init.scope}}/{{io.weight,io.max,cpu.weight}} 2>/dev/null
+grep -Hv 'enable=0 ctrl=auto' io.cost.qos; grep -Hv ctrl=auto io.cost.model
+grep -H . /sys/block/vd*/queue/{{scheduler,wbt_lat_usec,nomerges}}
+find /run/systemd/system.control /run/systemd/generator /etc/systemd/system.control -type f 2>/dev/null | sort
+systemctl list-units --all --no-legend 'sliced-io*'
+systemctl show -p Slice ssh dbus
+"""
+
 
 def enable(guest: Guest) -> None:
     guest.run("systemctl enable --now sliced")

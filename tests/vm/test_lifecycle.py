@@ -3,21 +3,9 @@
 import pytest
 
 from lab import CappedDisk, product
-from lab.product import CGROUP, await_cgroup_file, cgroup_file, query
+from lab.product import CGROUP, SNAPSHOT, await_cgroup_file, cgroup_file, query
 
 VITAL = ["ssh", "systemd-journald", "dbus", "systemd-udevd", "systemd-logind", "sliced"]
-
-# Everything that sliced may touch. A disk that was never set up reads like one that was put back.
-SNAPSHOT = f"""
-cd {CGROUP}
-grep -H . cgroup.subtree_control {{system.slice,user.slice,init.scope}}/{{cgroup.subtree_control,memory.low,memory.min}}
-grep -H . {{system.slice,user.slice,init.scope}}/{{io.weight,io.max,cpu.weight}} 2>/dev/null
-grep -Hv 'enable=0 ctrl=auto' io.cost.qos; grep -Hv ctrl=auto io.cost.model
-grep -H . /sys/block/vd*/queue/{{scheduler,wbt_lat_usec,nomerges}}
-find /run/systemd/system.control /run/systemd/generator /etc/systemd/system.control -type f 2>/dev/null | sort
-systemctl list-units --all --no-legend 'sliced-io*'
-systemctl show -p Slice ssh dbus
-"""
 
 
 def assert_defaults_in_force(guest):

@@ -1,0 +1,85 @@
+"""Small stand-ins for services. Each prints one figure. Usage: service.py FUNCTION ARGUMENT..."""
+
+import mmap
+import os
+import random
+import sys
+import time
+
+MIB = 1 << 20
+PAGE = 4096
+
+
+def paced(rate, seconds):
+    """Yields the time at which each request is due. One that is more than a second late is dropped."""
+    start = time.monotonic()
+    for n in range(int(rate * seconds)):
+        due = start + n / rate
+        time.sleep(max(due - time.monotonic(), 0))
+        if time.monotonic() < due + 1:
+            yield due - start
+
+
+def mapped(path):
+    with open(path, "rb") as file:
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+        return mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
+
+
+def touch(pages, first, end):
+    return sum(pages[first:end:PAGE])
+
+
+def warm():
+    open("/run/warm", "w").close()
+
+
+def serve(path, seconds):
+    """200 requests a second, of 4 random pages each. The percentage served, after the first 10 s."""
+    pages, seconds = mapped(path), int(seconds)
+    touch(pages, 0, len(pages))
+    pages.madvise(mmap.MADV_RANDOM)
+    warm()
+    served = 0
+    for due in paced(200, seconds):
+        sum(pages[random.randrange(len(pages))] for _ in range(4))
+        served += due >= 10
+    return served / (2 * (seconds - 10))
+
+
+def ramp(path):
+    """Works on the first half of a file, and then needs the second too. The seconds that it takes to have it."""
+    pages = mapped(path)
+    half = len(pages) // 2
+    touch(pages, 0, half)
+    warm()
+    for _ in paced(1, 12):
+        touch(pages, 0, half)
+    start = time.monotonic()
+    for end in range(half, len(pages), 16 * MIB):
+        touch(pages, 0, end + 16 * MIB)
+    return time.monotonic() - start
+
+
+def leak(most_mib):
+    """80 MiB a second, and then it goes on using all of it."""
+    held = []
+    for _ in paced(20, 3600):
+        if len(held) * 4 < int(most_mib):
+            held.append(bytearray(b"x") * (4 * MIB))
+        else:
+            random.choice(held)[::PAGE] = bytes(4 * MIB // PAGE)
+
+
+def commit(path, kib, rate, seconds):
+    """Appends and syncs. How many commits were not done within 100 ms of being due."""
+    fd, data, in_time = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), bytes(int(kib) << 10), 0
+    start = time.monotonic()
+    for due in paced(int(rate), int(seconds)):
+        os.write(fd, data)
+        os.fsync(fd)
+        in_time += time.monotonic() - start - due <= 0.1
+    return int(rate) * int(seconds) - in_time
+
+
+print(globals()[sys.argv[1]](*sys.argv[2:]))

@@ -1,0 +1,84 @@
+"""The rivals. Slices and memory protection are the same under all of them; only the disk's control differs."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import PurePosixPath
+
+from lab import Guest, product
+from lab.disks import Disk
+from lab.product import CGROUP
+
+NONE, BFQ, CAPS, BARE, SLICED = CONTROLS = "none", "BFQ", "io.max", "IOCost on", "sliced"
+
+
+def _share(name: str, weights: Mapping[str, int]) -> float:
+    parent = name.rpartition("-")[0]
+    siblings = sum(weight for other, weight in weights.items() if other.rpartition("-")[0] == parent)
+    return weights[name] / siblings * (_share(parent, weights) if parent else 1)
+
+
+def _cgroup(name: str) -> str:
+    parts = name.split("-")
+    return "/".join([CGROUP, *("-".join(parts[: n + 1]) + ".slice" for n in range(len(parts)))])
+
+
+@dataclass
+class Bench:
+    """A disk with XFS on it, and what calibration has found."""
+
+    guest: Guest
+    disk: Disk
+    iops: float
+    bps: float
+    node: str = ""
+    directory: str = ""
+    calibration: dict = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.node = self.guest.plug(self.disk)
+        self.directory = self.guest.mount(self.node, f"/mnt/{self.disk.serial}", "xfs")
+
+    def calibrate(self) -> None:
+        product.configure(self.guest, "")
+        result = self.guest.run(f"slicectl calibrate --json --no-save {self.directory}", timeout=400)
+        self.calibration = json.loads(result.stdout)
+
+    def control(self, control: str, weights: Mapping[str, int], more: str = "") -> None:
+        """`more` is config that has the last word."""
+        queue = f"/sys/block/{PurePosixPath(self.node).name}/queue"
+        number = product.device_number(self.guest, self.node)
+        disk = f"[Disk bench]\nMatchSerial={self.disk.serial}\n"
+        product.configure(self.guest, disk + "Manage=no\n")
+        # Merged requests would be counted twice by fio and served once.
+        self.guest.run(f"echo none >{queue}/scheduler; echo 2 >{queue}/nomerges")
+        self.guest.run(f"echo {number} enable={int(control == BARE)} ctrl=auto >{CGROUP}/io.cost.qos")
+
+        text = "".join(
+            f"[Slice {name}]\nIOWeight={weight}\n{self._caps(name, weights) if control == CAPS else ''}"
+            for name, weight in weights.items()
+        )
+        if control != SLICED:
+            disk += "Manage=no\n"
+        elif self.calibration:
+            disk += f"CostModel={self.calibration['CostModel']}\nCostQoS={self.calibration['CostQoS']}\n"
+        product.configure(self.guest, text + disk + more)
+
+        if control == BFQ:
+            # systemd would flatten the weights, and rewrites only their defaults. low_latency overrules them.
+            self.guest.run(f"echo bfq >{queue}/scheduler && echo 0 >{queue}/iosched/low_latency")
+            self.guest.run(
+                " && ".join(
+                    f"echo {number} {weight} >{_cgroup(name)}/io.bfq.weight" for name, weight in weights.items()
+                )
+            )
+
+    def _caps(self, name: str, weights: Mapping[str, int]) -> str:
+        share = 0.95 * _share(name, weights)
+        limits = {"IOPS": self.iops, "Bandwidth": self.bps}
+        force = "Force=yes\n" if name == "hostcritical" else ""
+        return force + "".join(
+            f"IO{way}{kind}Max={self.node} {round(share * limit)}\n"
+            for way in ("Read", "Write")
+            for kind, limit in limits.items()
+        )

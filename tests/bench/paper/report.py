@@ -1,0 +1,102 @@
+"""Turns the figures into docs/comparison.md and its plot."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import median
+
+from .controls import BFQ, CONTROLS, SLICED
+
+DOCS = Path(__file__).resolve().parents[3] / "docs"
+Results = Mapping[str, Mapping[str, list[float]]]
+
+
+@dataclass(frozen=True)
+class Measure:
+    title: str
+    digits: int
+    target: str = ""
+    # Takes the medians by control.
+    met: Callable[[Mapping[str, float]], bool] = lambda _: True
+
+
+def _near(title: str, goal: float, percent: int) -> Measure:
+    return Measure(title, 2, f"{goal} within {percent}%", lambda by: abs(by[SLICED] / goal - 1) <= percent / 100)
+
+
+def _at_least(title: str, bound: float) -> Measure:
+    return Measure(title, 0, f"at least {bound}", lambda by: by[SLICED] >= bound)
+
+
+def _at_most(title: str, bound: float) -> Measure:
+    return Measure(title, 1, f"at most {bound}", lambda by: by[SLICED] <= bound)
+
+
+MEASURES = {
+    "peak": Measure("Peak IOPS, nothing throttled", 0),
+    "2:1": _near("Split at weights 2:1", 2, 3),
+    "5:1": _near("Split at weights 5:1", 5, 5),
+    "nested": _at_most("Nested slices: worst error, %", 5),
+    "in use": _at_least("Reader and hog: disk in use, %", 93),
+    "reader": _at_most("Reader and hog: p99, times alone", 1.5),
+    "random": _near("Seeking: random to random", 2, 15),
+    "mixed": _near("Seeking: random to sequential", 2, 15),
+    "sequential": _near("Seeking: sequential to sequential", 2, 15),
+    "halved": _at_least("Model halved: throughput, %", 85),
+    "doubled": _at_least("Model doubled: throughput, %", 85),
+    "protected": _at_least("Leak, protected: served, %", 99),
+    "partly protected": _at_least("Leak, partly protected: served, %", 85),
+    "ramp": Measure("Ramp beside a memory hog, s", 1, "below BFQ", lambda by: by[SLICED] < by[BFQ]),
+    "misses": Measure("Tenants: misses in 450 commits", 0, "the fewest", lambda by: by[SLICED] <= min(by.values())),
+    "shares": _at_least("System jobs: least share, % of due", 90),
+    "login": _at_most("SSH login, times idle", 2),
+    "pgbench": _at_least("pgbench beside a backup, % of alone", 80),
+}
+
+
+def medians(results: Results, key: str) -> dict[str, float]:
+    return {control: median(runs) for control, runs in results[key].items()}
+
+
+def _table(results: Results) -> str:
+    lines = [f"| | {' | '.join(CONTROLS)} | sliced's range | Target |", "|---" * (len(CONTROLS) + 3) + "|"]
+    for key, measure in MEASURES.items():
+        by, runs = medians(results, key), results[key][SLICED]
+        cells = {control: f"{figure:,.{measure.digits}f}" for control, figure in by.items()}
+        if not measure.met(by):
+            cells[SLICED] = f"**{cells[SLICED]}**"
+        spread = f"{min(runs):,.{measure.digits}f} to {max(runs):,.{measure.digits}f}" if len(runs) > 1 else ""
+        lines.append(
+            f"| {' | '.join([measure.title, *(cells.get(c, '') for c in CONTROLS), spread, measure.target])} |"
+        )
+    return "\n".join(lines)
+
+
+def _plot(results: Results) -> str:
+    """A small bar chart for each measure that has rivals."""
+    keys = [key for key in MEASURES if len(results[key]) > 1]
+    width, height, columns = 290, 115, 3
+    shapes = []
+    for n, key in enumerate(keys):
+        x, y, by = n % columns * width + 10, n // columns * height + 20, medians(results, key)
+        shapes.append(f'<text x="{x}" y="{y}" font-weight="bold">{MEASURES[key].title}</text>')
+        for row, control in enumerate(CONTROLS, 1):
+            length, top = 150 * by[control] / (max(by.values()) or 1), y + 16 * row
+            colour = "#1a6fb5" if control == SLICED else "#aaa"
+            shapes += [
+                f'<text x="{x}" y="{top}">{control}</text>',
+                f'<rect x="{x + 68}" y="{top - 10}" width="{length:.0f}" height="12" fill="{colour}"/>',
+                f'<text x="{x + 72 + length:.0f}" y="{top}">{by[control]:,.{MEASURES[key].digits}f}</text>',
+            ]
+    size = f'width="{columns * width}" height="{-(-len(keys) // columns) * height + 10}"'
+    head = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12">'
+    return "\n".join([head, '<rect width="100%" height="100%" fill="white"/>', *shapes, "</svg>\n"])
+
+
+def write(results: Results, conditions: str) -> None:
+    """Replaces what stands between the page's two marks."""
+    page = DOCS / "comparison.md"
+    before, mark, rest = page.read_text().partition("<!-- measured -->\n")
+    after = rest[rest.index("<!-- end -->") :]
+    page.write_text(f"{before}{mark}{conditions}\n\n{_table(results)}\n{after}")
+    (DOCS / "comparison.svg").write_text(_plot(results))

@@ -1,0 +1,78 @@
+"""Figures 9 to 13: how a disk is shared out."""
+
+import re
+from collections.abc import Iterator
+
+from lab import fio
+
+from .controls import NONE, SLICED, Bench
+
+Figures = Iterator[tuple[str, float]]
+DEFAULTS = {"workload": 500, "system": 50}
+SECONDS = 6
+
+
+def overhead(bench: Bench, control: str) -> Figures:
+    bench.control(control, {"high": 100})
+    yield "peak", fio.alone(bench.guest, bench.node, "high.slice", seconds=4).iops
+
+
+def _iops(bench: Bench, *slices: str) -> list[float]:
+    """The first has the shortest queue, so that it loses without control."""
+    jobs = [fio.Job(name, bench.node, f"{name}.slice", depth=64 if n else 16) for n, name in enumerate(slices)]
+    return [stats.iops for stats in fio.run(bench.guest, jobs, SECONDS).values()]
+
+
+def weights(bench: Bench, control: str) -> Figures:
+    for ratio in 2, 5:
+        bench.control(control, {"high": 100 * ratio, "low": 100})
+        high, low = _iops(bench, "high", "low")
+        yield f"{ratio}:1", high / low
+
+    bench.control(control, {"high": 200, "high-a": 300, "high-b": 100, "low": 100})
+    rates = _iops(bench, "high-a", "high-b", "low")
+    yield (
+        "nested",
+        100 * max(abs(rate / sum(rates) / due - 1) for rate, due in zip(rates, (1 / 2, 1 / 6, 1 / 3), strict=True)),
+    )
+
+
+def conservation(bench: Bench, control: str) -> Figures:
+    reader = fio.reader(bench.node, "high.slice")
+    bench.control(NONE, {"high": 200, "low": 100})
+    alone = fio.run(bench.guest, [reader], SECONDS, ramp=1)["reader"]
+    bench.control(control, {"high": 200, "low": 100})
+    beside, hog = fio.reader_beside_hog(bench.guest, bench.node, "high.slice", "low.slice", SECONDS)
+    yield "in use", 100 * (beside.iops + hog.iops) / bench.iops
+    yield "reader", beside.p99_ms / alone.p99_ms
+
+
+def seeking(bench: Bench, control: str) -> Figures:
+    """Device time is what the same requests would take a lone job."""
+    disk = bench.disk
+    cost = {"read": disk.base + 4096 / disk.bps, "randread": disk.base + 4096 / disk.bps + disk.seek}
+    bench.control(control, {"high": 200, "low": 100})
+    for name, high, low in (
+        ("random", "randread", "randread"),
+        ("mixed", "randread", "read"),
+        ("sequential", "read", "read"),
+    ):
+        jobs = [
+            fio.Job("high", bench.node, "high.slice", high, depth=16),
+            fio.Job("low", bench.node, "low.slice", low, depth=16, options=["--offset=50%"]),
+        ]
+        stats = fio.run(bench.guest, jobs, SECONDS)
+        yield name, stats["high"].iops * cost[high] / (stats["low"].iops * cost[low])
+
+
+def wrong_model(bench: Bench, control: str) -> Figures:
+    if control != SLICED:
+        return
+    for name, factor in ("halved", 0.5), ("doubled", 2):
+        model = re.sub(
+            r"\d+", lambda number, by=factor: str(round(int(number[0]) * by)), bench.calibration["CostModel"]
+        )
+        bench.control(
+            control, {"high": 100}, f"CostModel={model}\nCostQoS=rpct=90 rlat=25ms wpct=90 wlat=25ms min=25 max=400\n"
+        )
+        yield name, 100 * fio.alone(bench.guest, bench.node, "high.slice", seconds=10, ramp=10).iops / bench.iops
