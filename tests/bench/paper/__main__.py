@@ -1,10 +1,15 @@
-"""Runs the paper's experiments, and rewrites the table and the plot of docs/comparison.md."""
+"""Runs the paper's experiments, and rewrites the table and the plot of docs/comparison.md.
+
+Experiments that are not named keep their figures from the last run, in build/paper.json.
+"""
 
 import argparse
+import json
 import os
 import re
 import time
 from collections import defaultdict
+from collections.abc import Callable, Collection
 from pathlib import Path
 
 from lab import SUITES, CappedDisk, Guest, PlainDisk, SeekingDisk, product
@@ -13,6 +18,7 @@ from .. import cpu_ticks, stolen_since
 from . import report, services, sharing
 from .controls import CONTROLS, Bench
 
+KEPT = report.DOCS.parent / "build/paper.json"
 # With the disk that each runs on.
 EXPERIMENTS = {
     sharing.overhead: "plain",
@@ -46,34 +52,49 @@ def _prepare(guest: Guest) -> dict[str, Bench]:
     return benches
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="tests/bench/run paper", description=__doc__)
-    parser.add_argument("--suite", choices=SUITES, help="the guest's Debian release")
-    parser.add_argument("--repeats", type=int, default=3, help="each takes about half an hour (default: 3)")
-    arguments = parser.parse_args()
-
+def _measure(benches: dict[str, Bench], experiment: Callable, repeats: int) -> report.Results:
     results = defaultdict(lambda: defaultdict(list))
-    before = cpu_ticks()
-    with Guest(arguments.suite) as guest:
-        benches = _prepare(guest)
-        for _ in range(arguments.repeats):
-            for experiment, disk in EXPERIMENTS.items():
-                for control in CONTROLS:
-                    for key, figure in experiment(benches[disk], control):
-                        results[key][control].append(figure)
-                        print(
-                            f"{time.strftime('%T')} {report.MEASURES[key].title}: {control}: {figure:.2f}", flush=True
-                        )
-        kernel = guest.run("uname -r").stdout.strip()
+    for _ in range(repeats):
+        for control in CONTROLS:
+            for key, figure in experiment(benches[EXPERIMENTS[experiment]], control):
+                results[key][control].append(figure)
+                print(f"{time.strftime('%T')} {report.MEASURES[key].title}: {control}: {figure:.2f}", flush=True)
+    return results
 
+
+def _conditions(guest: Guest, stolen: Collection[float]) -> str:
+    kernel = guest.run("uname -r").stdout.strip()
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[1]
-    runs = "Single runs" if arguments.repeats == 1 else f"Medians of {arguments.repeats} runs"
-    report.write(
-        results,
-        f"{runs} on Linux {kernel}, under QEMU with {guest.accel.upper()}. The host, {os.cpu_count()} cores of an\n"
-        f"{processor}, lost {stolen_since(before):.0%} of its CPU time to its own hypervisor.\n"
-        "Bold figures miss their target.",
+    return (
+        f"Medians, on Linux {kernel} under QEMU with {guest.accel.upper()}. The host has {os.cpu_count()} cores of an\n"
+        f"{processor}, and lost {min(stolen):.0%} to {max(stolen):.0%} of its CPU time to its own hypervisor.\n"
+        "Bold figures miss their target."
     )
 
 
-main()
+def main() -> None:
+    by_name = {experiment.__name__.replace("_", "-"): experiment for experiment in EXPERIMENTS}
+    parser = argparse.ArgumentParser(prog="tests/bench/run paper", description=__doc__)
+    parser.add_argument("--suite", choices=SUITES, help="the guest's Debian release")
+    parser.add_argument("--repeats", type=int, default=3, help="each takes about half an hour (default: 3)")
+    parser.add_argument("experiments", nargs="*", metavar="EXPERIMENT", help=f"{', '.join(by_name)} (default: all)")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.experiments) - set(by_name):
+        parser.error(f"no such experiment: {', '.join(unknown)}")
+
+    kept = json.loads(KEPT.read_text()) if arguments.experiments and KEPT.exists() else {"results": {}, "stolen": {}}
+    with Guest(arguments.suite) as guest:
+        benches = _prepare(guest)
+        for name in arguments.experiments or by_name:
+            before = cpu_ticks()
+            kept["results"] |= _measure(benches, by_name[name], arguments.repeats)
+            kept["stolen"][name] = stolen_since(before)
+            KEPT.write_text(json.dumps(kept))
+        if missing := [name for name in by_name if name not in kept["stolen"]]:
+            print(f"The page is left as it is until these have run too: {', '.join(missing)}")
+        else:
+            report.write(kept["results"], _conditions(guest, kept["stolen"].values()))
+
+
+if __name__ == "__main__":
+    main()

@@ -59,16 +59,15 @@ def medians(results: Results, key: str) -> dict[str, float]:
 
 
 def _table(results: Results) -> str:
-    lines = [f"| | {' | '.join(CONTROLS)} | sliced's range | Target |", "|---" * (len(CONTROLS) + 3) + "|"]
+    lines = [f"| | {' | '.join(CONTROLS)} | sliced's range | Runs | Target |", "|---" * (len(CONTROLS) + 4) + "|"]
     for key, measure in MEASURES.items():
         by, runs = medians(results, key), results[key][SLICED]
         cells = {control: f"{figure:,.{measure.digits}f}" for control, figure in by.items()}
         if not measure.met(by):
             cells[SLICED] = f"**{cells[SLICED]}**"
         spread = f"{min(runs):,.{measure.digits}f} to {max(runs):,.{measure.digits}f}" if len(runs) > 1 else ""
-        lines.append(
-            f"| {' | '.join([measure.title, *(cells.get(c, '') for c in CONTROLS), spread, measure.target])} |"
-        )
+        row = [measure.title, *(cells.get(control, "") for control in CONTROLS), spread, str(len(runs)), measure.target]
+        lines.append(f"| {' | '.join(row)} |")
     return "\n".join(lines)
 
 
