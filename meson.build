@@ -32,7 +32,8 @@ add_project_link_arguments(
 
 glib = dependency('glib-2.0', version: '>= 2.74', include_type: 'system')
 libsystemd = dependency('libsystemd', version: '>= 252', include_type: 'system')
-libmount = dependency('mount', include_type: 'system')
+# Loaded at run time.
+libmount = dependency('mount', include_type: 'system').partial_dependency(compile_args: true, includes: true)
 libm = cc.find_library('m')
 smartcols = dependency('smartcols', include_type: 'system')
 json_c = dependency('json-c', version: '>= 0.14', include_type: 'system')

@@ -7,15 +7,13 @@
 
 static Mount *cgroup2_at(MountTable *table, const char *path) {
     Mount *mount = mounts_find(table, path);
-    return mount && streq(mnt_fs_get_target(mount), path) && streq(mnt_fs_get_fstype(mount), "cgroup2") ? mount : NULL;
+    return mount && streq(mount->target, path) && streq(mount->type, "cgroup2") ? mount : NULL;
 }
 
 static const char *find_v1_root(MountTable *table, const char *option) {
-    g_autoptr(GPtrArray) mounts = mounts_list(table);
-
-    FOREACH (Mount, mount, mounts)
-        if (streq(mnt_fs_get_fstype(mount), "cgroup") && mount_has_option(mount, option))
-            return g_intern_string(mnt_fs_get_target(mount));
+    FOREACH (Mount, mount, table->mounts)
+        if (streq(mount->type, "cgroup") && mount_has_option(mount, option))
+            return g_intern_string(mount->target);
     return NULL;
 }
 
@@ -41,7 +39,7 @@ static void probe_cgroups(Host *host) {
             mount = cgroup2_at(table, CGROUP_MOUNT "/systemd");
         host->mode = mount ? CGROUP_HYBRID : CGROUP_LEGACY;
     }
-    host->cgroup_root = mount ? g_intern_string(mnt_fs_get_target(mount)) : NULL;
+    host->cgroup_root = mount ? g_intern_string(mount->target) : NULL;
     host->unit_root = mount ? host->cgroup_root : find_v1_root(table, "name=systemd");
     host->recursive_protection = mount && mount_has_option(mount, "memory_recursiveprot");
 

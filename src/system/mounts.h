@@ -1,24 +1,35 @@
 #pragma once
 
-#include <libmount.h>
+#include <sys/types.h>
 
 #include "base/basics.h"
 
 #define MOUNTINFO "/proc/self/mountinfo"
 
-typedef struct libmnt_table MountTable;
-typedef struct libmnt_fs Mount;
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(MountTable, mnt_unref_table)
+/* Missing text is empty, never NULL. */
+typedef struct Mount {
+    int id, parent_id;
+    dev_t device;
+    const char *source, *target, *type;
+    const char *options, *fs_options; /* all of them; the file system's own */
+    const char *upper_directory, *lower_directories;
+    bool remote;
+} Mount;
+
+typedef struct MountTable {
+    GPtrArray *mounts;
+    Mount *root;
+    GStringChunk *strings;
+} MountTable;
 
 /* Empty if it cannot be read. */
 MountTable *mounts_load_from(const char *file);
+void mounts_free(MountTable *table);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(MountTable, mounts_free)
 
 static inline MountTable *mounts_load(void) {
     return mounts_load_from(MOUNTINFO);
 }
-
-/* An array of Mount, which stay the table's. */
-GPtrArray *mounts_list(MountTable *table);
 
 /* The mount that holds a canonical path, or NULL. It touches no file system. */
 Mount *mounts_find(MountTable *table, const char *path);

@@ -11,7 +11,7 @@
 #define DEPTH_MAX 16
 
 typedef struct Walk {
-    MountTable *mounts;
+    MountTable *table;
     GHashTable *disks; /* name -> device number */
     GPtrArray *layers; /* of dictionaries */
     GString *chain;
@@ -21,8 +21,8 @@ typedef struct Walk {
     char *message;
 } Walk;
 
-static Walk walk_new(MountTable *mounts) {
-    return (Walk){.mounts = mounts,
+static Walk walk_new(MountTable *table) {
+    return (Walk){.table = table,
                   .disks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
                   .layers = dict_list_new(),
                   .chain = g_string_new(NULL)};
@@ -117,7 +117,7 @@ static void walk_device(Walk *walk, dev_t device) {
 
 /* Its device number is made up, and the mount table names only one member. */
 static void walk_btrfs(Walk *walk, Mount *mount) {
-    g_autofree char *source = rooted(mnt_fs_get_srcpath(mount) ? mnt_fs_get_srcpath(mount) : ""), *sysfs = NULL;
+    g_autofree char *source = rooted(mount->source), *sysfs = NULL;
     struct stat status;
     if (stat(source, &status) < 0 || !S_ISBLK(status.st_mode))
         return;
@@ -138,14 +138,9 @@ static void walk_path(Walk *walk, const char *path, unsigned depth);
 
 /* Writes go to the upper directory. A read-only overlay has only lower ones. */
 static void walk_overlay(Walk *walk, Mount *mount, unsigned depth) {
-    char *value = NULL;
-    size_t size = 0;
-    bool upper = mnt_fs_get_option(mount, "upperdir", &value, &size) == 0;
-    if (!upper && mnt_fs_get_option(mount, "lowerdir", &value, &size) != 0)
-        return;
+    g_auto(GStrv) directories =
+        *mount->upper_directory ? text_split(mount->upper_directory, "") : text_split(mount->lower_directories, ":");
 
-    g_autofree char *list = g_strndup(value, size);
-    g_auto(GStrv) directories = text_split(list, upper ? "" : ":");
     FOREACH_STRING (directory, directories) {
         g_string_append(walk->chain, directory == directories[0] ? " > " : ", ");
         walk_path(walk, directory, depth + 1);
@@ -153,17 +148,17 @@ static void walk_overlay(Walk *walk, Mount *mount, unsigned depth) {
 }
 
 static void walk_mount(Walk *walk, Mount *mount, unsigned depth) {
-    const char *type = mnt_fs_get_fstype(mount);
+    const char *type = mount->type;
 
-    g_string_append_printf(walk->chain, "%s %s", type, mnt_fs_get_target(mount));
+    g_string_append_printf(walk->chain, "%s %s", type, mount->target);
     if (streq(type, "overlay"))
         walk_overlay(walk, mount, depth);
     else if (streq(type, "btrfs"))
         walk_btrfs(walk, mount);
     else if (streq(type, "autofs"))
-        dead_end(walk, "path-missing", g_strdup_printf(_("%s is not mounted yet"), mnt_fs_get_target(mount)));
+        dead_end(walk, "path-missing", g_strdup_printf(_("%s is not mounted yet"), mount->target));
     /* A FUSE server does the I/O, in its own cgroup. */
-    else if (major(mnt_fs_get_devno(mount)) == 0 || g_str_has_prefix(type, "fuse"))
+    else if (major(mount->device) == 0 || g_str_has_prefix(type, "fuse"))
         dead_end(walk, "filesystem-unsupported",
                  g_strdup_printf(_("cannot be enforced here: I/O on %s does not pass the io controller"), type));
     else {
@@ -172,7 +167,7 @@ static void walk_mount(Walk *walk, Mount *mount, unsigned depth) {
         else if (mount_has_option(mount, "data=journal"))
             replace_string(&walk->unattributed, g_strdup_printf(_("%s with data=journal"), type));
         g_string_append(walk->chain, " > ");
-        walk_device(walk, mnt_fs_get_devno(mount));
+        walk_device(walk, mount->device);
     }
 }
 
@@ -192,17 +187,17 @@ static void walk_path(Walk *walk, const char *path, unsigned depth) {
         return;
     }
 
-    Mount *mount = mounts_find(walk->mounts, canonical);
+    Mount *mount = mounts_find(walk->table, canonical);
     if (mount)
         walk_mount(walk, mount, depth);
 }
 
 static bool has_ordered_journal(Mount *mount) {
-    if (!string_in(mnt_fs_get_fstype(mount), STRINGS("ext3", "ext4")) || mount_has_option(mount, "ro"))
+    if (!string_in(mount->type, STRINGS("ext3", "ext4")) || mount_has_option(mount, "ro"))
         return false;
 
     /* The mount table leaves out what is the file system's default. */
-    g_autofree char *link = sysfs_link(mnt_fs_get_devno(mount)), *sysfs = NULL;
+    g_autofree char *link = sysfs_link(mount->device), *sysfs = NULL;
     if (path_canonical(link, &sysfs) < 0)
         return false;
     g_autofree char *directory = g_build_filename("/proc/fs/ext4", path_name(sysfs), NULL);
@@ -212,17 +207,15 @@ static bool has_ordered_journal(Mount *mount) {
 
 /* A cap holds for the whole disk, so every file system on it counts. */
 static const char *find_journal(const Walk *walk) {
-    g_autoptr(GPtrArray) mounts = mounts_list(walk->mounts);
-
-    FOREACH (Mount, mount, mounts) {
+    FOREACH (Mount, mount, walk->table->mounts) {
         if (!has_ordered_journal(mount))
             continue;
-        g_auto(Walk) other = walk_new(walk->mounts);
-        walk_device(&other, mnt_fs_get_devno(mount));
+        g_auto(Walk) other = walk_new(walk->table);
+        walk_device(&other, mount->device);
         g_autoptr(GPtrArray) names = sorted_keys(other.disks);
         FOREACH (const char, name, names)
             if (g_hash_table_contains(walk->disks, name))
-                return mnt_fs_get_target(mount);
+                return mount->target;
     }
     return NULL;
 }
@@ -262,15 +255,15 @@ static GVariant *conclude(const Walk *walk) {
 }
 
 GVariant *stack_locate(const char *path) {
-    g_autoptr(MountTable) mounts = mounts_load();
-    g_auto(Walk) walk = walk_new(mounts);
+    g_autoptr(MountTable) table = mounts_load();
+    g_auto(Walk) walk = walk_new(table);
 
     walk_path(&walk, path, 0);
     return conclude(&walk);
 }
 
-GVariant *stack_locate_mount(MountTable *mounts, Mount *mount) {
-    g_auto(Walk) walk = walk_new(mounts);
+GVariant *stack_locate_mount(MountTable *table, Mount *mount) {
+    g_auto(Walk) walk = walk_new(table);
 
     walk_mount(&walk, mount, 0);
     return conclude(&walk);

@@ -17,7 +17,7 @@
 GVariant *stack_locate(const char *path);
 
 /* The same for a mount. Unless that is an overlay, it touches no file system. */
-GVariant *stack_locate_mount(MountTable *mounts, Mount *mount);
+GVariant *stack_locate_mount(MountTable *table, Mount *mount);
 
 /* Whether the device is among an answer's "disks" or "layers". */
 bool stack_includes(GVariant *location, const char *list, dev_t device);

@@ -36,7 +36,7 @@ static void check_stack(Exam *exam, const char *target, GVariant *location) {
 }
 
 static void check_local(Exam *exam, MountTable *table, Mount *mount) {
-    const char *target = mnt_fs_get_target(mount), *type = mnt_fs_get_fstype(mount);
+    const char *target = mount->target, *type = mount->type;
     g_autoptr(GVariant) location = stack_locate_mount(table, mount);
     const char *unattributed = dict_string(location, "unattributed");
 
@@ -62,23 +62,22 @@ static void check_local(Exam *exam, MountTable *table, Mount *mount) {
 }
 
 static void report_bypass(Exam *exam, Mount *mount, Severity severity, const char *fix) {
-    const char *target = mnt_fs_get_target(mount);
+    const char *target = mount->target;
 
     diagnose(exam, &(Diagnosis){
                        severity, "filesystem-unsupported", target,
                        say(exam, "I/O on %s does not pass the io controller, so neither weights nor caps hold there.",
                            target),
-                       say(exam, "it is %s, from %s", mnt_fs_get_fstype(mount), mnt_fs_get_source(mount)), fix});
+                       say(exam, "it is %s, from %s", mount->type, mount->source), fix});
 }
 
 void check_mounts(Exam *exam) {
     g_autoptr(MountTable) table = mounts_load();
-    g_autoptr(GPtrArray) mounts = mounts_list(table);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
-    FOREACH (Mount, mount, mounts) {
-        const char *type = mnt_fs_get_fstype(mount), *source = mnt_fs_get_source(mount) ? mnt_fs_get_source(mount) : "";
-        dev_t device = mnt_fs_get_devno(mount);
+    FOREACH (Mount, mount, table->mounts) {
+        const char *type = mount->type, *source = mount->source;
+        dev_t device = mount->device;
         bool zfs = streq(type, "zfs");
 
         /* Once for a file system with bind mounts, and once for a pool. */
@@ -89,8 +88,7 @@ void check_mounts(Exam *exam) {
         if (zfs || streq(type, "fuseblk"))
             report_bypass(exam, mount, SEVERITY_WARNING,
                           _("keep what has to be isolated on ext4, XFS or btrfs, on a disk of its own"));
-        else if (mnt_fs_is_netfs(mount) ||
-                 string_in(type, STRINGS("ceph", "virtiofs", "fuse.ceph-fuse", "fuse.mergerfs")))
+        else if (mount->remote || string_in(type, STRINGS("ceph", "virtiofs", "fuse.ceph-fuse", "fuse.mergerfs")))
             report_bypass(exam, mount, SEVERITY_NOTE, _("limit it on the server, or use a block volume"));
         else if (major(device) != 0 || streq(type, "btrfs"))
             check_local(exam, table, mount);

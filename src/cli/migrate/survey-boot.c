@@ -11,11 +11,10 @@
 
 static void survey_fstab(GPtrArray *findings) {
     g_autoptr(MountTable) table = mounts_load_from(FSTAB);
-    g_autoptr(GPtrArray) mounts = mounts_list(table);
 
-    FOREACH (Mount, mount, mounts) {
-        const char *target = mnt_fs_get_target(mount), *options = mnt_fs_get_options(mount);
-        if (!streq(mnt_fs_get_fstype(mount), "cgroup"))
+    FOREACH (Mount, mount, table->mounts) {
+        const char *target = mount->target, *options = mount->options;
+        if (!streq(mount->type, "cgroup"))
             continue;
 
         /* systemd passes over what lies in its own mount. */

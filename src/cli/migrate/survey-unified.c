@@ -107,12 +107,11 @@ static void gather_strangers(const char *mount, GHashTable *strangers) {
 
 static void survey_mounts(GPtrArray *findings) {
     g_autoptr(MountTable) table = mounts_load();
-    g_autoptr(GPtrArray) mounts = mounts_list(table);
     g_autoptr(GHashTable) strangers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 
-    FOREACH (Mount, mount, mounts) {
-        const char *target = mnt_fs_get_target(mount);
-        if (!streq(mnt_fs_get_fstype(mount), "cgroup"))
+    FOREACH (Mount, mount, table->mounts) {
+        const char *target = mount->target;
+        if (!streq(mount->type, "cgroup"))
             continue;
         if (path_is_within(target, CGROUP_MOUNT))
             gather_strangers(target, strangers);
