@@ -373,7 +373,8 @@ If a password would help and the call allows no prompt, the error is
 # QUOTAS
 
 - Calls: 500 a second, in bursts of 5000, for each user but root.
-- Calls that wait for polkit: 16 for each user.
+- Calls that wait for polkit: 16 for each user, and 112 in all, which is what
+  the bus leaves room for. Root's never wait.
 - Pressure watches: 64 for each user, 4096 for root.
 - Values in one call: 1024.
 - Slices in the policy: see *sliced.conf*(5).

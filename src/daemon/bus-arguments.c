@@ -14,6 +14,10 @@ typedef struct Options {
     uint64_t expires;
 } Options;
 
+int refuse_too_many_values(sd_bus_error *error) {
+    return bus_fail(error, SLICED_ERROR("QuotaExceeded"), "A call may carry at most %d values.", ENTRIES_MAX);
+}
+
 static int read_option(Change *change, const char *name, GVariant *value, Options *options, sd_bus_error *error) {
     bool is_expiry = streq(name, "expire-usec");
 
@@ -152,7 +156,7 @@ int change_read_settings(Change *change, GVariant *dict, GVariant *options_dict,
         if ((r = find_key(change, name, &key, error)) < 0 || (r = parse_value(change, key, value, settings, error)) < 0)
             return r;
         if (settings->len > ENTRIES_MAX)
-            return bus_fail(error, SLICED_ERROR("QuotaExceeded"), "A call may carry at most %d values.", ENTRIES_MAX);
+            return refuse_too_many_values(error);
         change->key_mask |= UINT64_C(1) << key;
     }
 

@@ -47,7 +47,12 @@ static int read_edit(const Manager *manager, sd_bus_message *call, Change *chang
     change->section = disk ? disk_own_section(disk->disk, (Origin){LAYER_RUNTIME}, &stable)
                            : section_new(SECTION_SLICE, change->subject, (Origin){LAYER_RUNTIME});
 
-    if (bus_read_value(call, &what) <= 0 || bus_read_value(call, &options) <= 0)
+    r = bus_read_argument(call, &what);
+    if (r > 0)
+        r = bus_read_argument(call, &options);
+    if (r == -E2BIG)
+        return refuse_too_many_values(error);
+    if (r <= 0)
         return bus_fail(error, SD_BUS_ERROR_INVALID_ARGS, "A value has a type that no key or option takes.");
     r = change->kind == CHANGE_SET ? change_read_settings(change, what, options, error)
                                    : change_read_keys(change, what, options, error);

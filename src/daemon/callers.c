@@ -3,6 +3,8 @@
 #define CALLS_PER_SECOND 500
 #define CALLS_BURST 5000
 #define QUESTIONS_PER_USER 16
+/* dbus-daemon lets a connection await 128 replies, and calls to systemd need some. */
+#define QUESTIONS_MAX 112
 #define NAMES_REMEMBERED 1024
 /* Someone may be typing a password. */
 #define POLKIT_PATIENCE (5 * USEC_PER_MINUTE)
@@ -184,6 +186,9 @@ int caller_authorize(Manager *manager, sd_bus_message *call, const char *action,
     if (usage->questions >= QUESTIONS_PER_USER)
         return bus_fail(error, SLICED_ERROR("QuotaExceeded"), "%d of your calls already wait for authorisation.",
                         QUESTIONS_PER_USER);
+    if (g_hash_table_size(callers->questions) >= QUESTIONS_MAX)
+        return bus_fail(error, SLICED_ERROR("QuotaExceeded"), "%d calls already wait for authorisation.",
+                        QUESTIONS_MAX);
 
     Question *question = g_new(Question, 1);
     *question = (Question){manager, usage, sd_bus_message_ref(call), handler, action, second_action, NULL};

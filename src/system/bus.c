@@ -86,13 +86,17 @@ static GVariant *build_container(char type, const char *contents, const GPtrArra
 
 /* GVariant's own limit is higher than this, and no message of ours comes near it. */
 #define DEPTH_MAX 16
+/* A value takes a hundred times the room of a byte in a message. */
+#define ARGUMENT_VALUES_MAX 16384
 
-static int read_nested(sd_bus_message *message, unsigned depth, GVariant **ret) {
+static int read_nested(sd_bus_message *message, unsigned depth, size_t *budget, GVariant **ret) {
     const char *peeked;
     char type;
     int r = sd_bus_message_peek_type(message, &type, &peeked);
     if (r <= 0)
         return r;
+    if ((*budget)-- == 0)
+        return -E2BIG;
     if (!peeked)
         return read_basic(message, type, ret);
     if (depth == DEPTH_MAX || strpbrk(peeked, "gh"))
@@ -101,7 +105,7 @@ static int read_nested(sd_bus_message *message, unsigned depth, GVariant **ret) 
     g_autofree char *contents = g_strdup(peeked);
     g_autoptr(GPtrArray) children = dict_list_new();
     r = sd_bus_message_enter_container(message, type, contents);
-    for (GVariant *child; r > 0 && (r = read_nested(message, depth + 1, &child)) > 0;)
+    for (GVariant *child; r > 0 && (r = read_nested(message, depth + 1, budget, &child)) > 0;)
         g_ptr_array_add(children, child);
     if (r < 0 || (r = sd_bus_message_exit_container(message)) < 0)
         return r;
@@ -111,7 +115,11 @@ static int read_nested(sd_bus_message *message, unsigned depth, GVariant **ret) 
 }
 
 int bus_read_value(sd_bus_message *message, GVariant **ret) {
-    return read_nested(message, 0, ret);
+    return read_nested(message, 0, &(size_t){SIZE_MAX}, ret);
+}
+
+int bus_read_argument(sd_bus_message *call, GVariant **ret) {
+    return read_nested(call, 0, &(size_t){ARGUMENT_VALUES_MAX}, ret);
 }
 
 int bus_new_call(sd_bus *bus, const char *destination, const char *path, const char *interface, const char *method,

@@ -27,6 +27,9 @@ int bus_append_value(sd_bus_message *message, GVariant *value);
 /* Reads the next complete value. Returns 0 at the end of a container or message, otherwise 1. */
 int bus_read_value(sd_bus_message *message, GVariant **ret);
 
+/* The same for what anyone may have sent. Returns -E2BIG for far more values than any call needs. */
+int bus_read_argument(sd_bus_message *call, GVariant **ret);
+
 /* Takes the arguments: a floating tuple, or NULL. */
 int bus_new_call(sd_bus *bus, const char *destination, const char *path, const char *interface, const char *method,
                  GVariant *arguments, sd_bus_message **ret);
