@@ -4,7 +4,6 @@
 #include "daemon/disks.h"
 #include "daemon/slices.h"
 #include "daemon/status.h"
-#include "system/host-probe.h"
 #include "system/record.h"
 #include "system/startup.h"
 
@@ -94,7 +93,7 @@ static int prepare_reload(Manager *manager, Change *change, sd_bus_error *error)
     g_auto(Lookup) lookup = lookup_begin(manager->paths);
     Resolver resolver = lookup_resolver(&lookup);
     g_autoptr(GPtrArray) all = findings_new();
-    host_probe_memory(&manager->host);
+    manager_follow_memory(manager);
     policy_validate(policy, &manager->host, &resolver, all);
     config_check_lasting(config, manager->config, &manager->host, &resolver, all);
 
@@ -140,11 +139,24 @@ static int prepare(Manager *manager, Change *change, sd_bus_error *error) {
     }
 }
 
+/* A change that waits for a path keeps its place before those that it bears on. */
+static bool would_overtake(const Manager *manager, unsigned position) {
+    const Change *change = manager->changes->pdata[position];
+
+    for (unsigned i = 0; i < position; i++) {
+        const Change *earlier = manager->changes->pdata[i];
+        if (!earlier->stored && !earlier->dry_run &&
+            (change->subject ? streq(earlier->subject, change->subject) : change->kind == CHANGE_RELEASE))
+            return true;
+    }
+    return false;
+}
+
 void changes_prepare(Manager *manager) {
     for (unsigned i = 0; i < manager->changes->len;) {
         Change *change = manager->changes->pdata[i];
         g_auto(sd_bus_error) error = SD_BUS_ERROR_NULL;
-        int r = change->stored ? PROGRESS_WAITING : prepare(manager, change, &error);
+        int r = change->stored || would_overtake(manager, i) ? PROGRESS_WAITING : prepare(manager, change, &error);
 
         if (r == PROGRESS_STORED) {
             change->stored = true;

@@ -78,9 +78,13 @@ int child_start(sd_event *event, ChildWork work, const void *input, ChildDone do
     return 0;
 }
 
+void child_kill(Child *child) {
+    sd_event_source_send_child_signal(child->source, SIGKILL, NULL, 0);
+}
+
 void child_abandon(Child *child) {
     if (!child)
         return;
     child->done = NULL;
-    sd_event_source_send_child_signal(child->source, SIGKILL, NULL, 0);
+    child_kill(child);
 }

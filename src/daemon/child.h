@@ -16,5 +16,8 @@ typedef void (*ChildDone)(void *data, GVariant *result);
 
 int child_start(sd_event *event, ChildWork work, const void *input, ChildDone done, void *data, Child **ret);
 
+/* It is done once it has died, which the kernel may put off for good. */
+void child_kill(Child *child);
+
 /* Nobody wants the result any more. Accepts NULL. */
 void child_abandon(Child *child);

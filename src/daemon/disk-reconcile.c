@@ -163,10 +163,11 @@ static void reconcile(ManagedDisk *disk, const CostTable *table) {
     if (disk_busy(disk))
         disk_mark(disk, disk->child_deadline);
 
+    bool ours = !plan.skip.reason || disk->writer || !knobs_empty(&disk->state.before);
     DiskOutcome outcome = {
         .error = disk->error,
         .writing = disk->writer != NULL,
-        .stuck = disk_stuck(disk),
+        .stuck = ours && disk_stuck(disk),
         .backing_off = !backoff_allows(&disk->backoff, now_monotonic()),
         .lent = disk->loan != NULL,
         .adjusting =

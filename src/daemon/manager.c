@@ -126,15 +126,19 @@ static void schedule_tick(Manager *manager) {
     timer_set(manager->tick_timer, now_monotonic() + MIN(interval, watchdog / 2));
 }
 
+void manager_follow_memory(Manager *manager) {
+    if (host_probe_memory(&manager->host)) {
+        g_clear_pointer(&manager->policy_findings, g_ptr_array_unref);
+        slices_mark_all(manager, AT_ONCE);
+    }
+}
+
 /* The only wake-up of an idle host. It catches what no event reports, and talks to no other process. */
 static int on_tick(sd_event_source *source, uint64_t usec, void *data) {
     Manager *manager = data;
 
     sd_notify(false, "WATCHDOG=1");
-    if (host_probe_memory(&manager->host)) {
-        g_clear_pointer(&manager->policy_findings, g_ptr_array_unref);
-        slices_mark_all(manager, AT_ONCE);
-    }
+    manager_follow_memory(manager);
     disks_rescan(manager);
     tuning_glance(manager);
     slices_mark_unwatched(manager);

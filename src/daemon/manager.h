@@ -2,8 +2,9 @@
 
 /* The manager owns all state.
  *
- * Events never act. They mark a slice or a disk as due, and one work pass then observes, plans, applies and reads back
- * whatever is due, a few milliseconds at a time. Start-up, reloads, API calls, hotplug and drift all end up there. */
+ * Events write to no cgroup or disk. They mark a slice or a disk as due, and one work pass then observes, plans,
+ * applies and reads back whatever is due, a few milliseconds at a time. Start-up, reloads, API calls, hotplug and drift
+ * all end up there. */
 
 #include <systemd/sd-device.h>
 
@@ -75,6 +76,9 @@ void manager_adopt_checked(Manager *manager, Config *config, Policy *policy, GPt
 
 /* Everything becomes due, with a clean slate for slices that were stopped and repairs that were slowed down. */
 void manager_start_over(Manager *manager);
+
+/* Percentages follow the amount of RAM. */
+void manager_follow_memory(Manager *manager);
 
 /* Asks for a work pass no later than this CLOCK_MONOTONIC time. */
 void manager_schedule(Manager *manager, uint64_t when);

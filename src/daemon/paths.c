@@ -61,13 +61,14 @@ static GVariant *locate(const void *path) {
 
 static void on_located(void *data, GVariant *location) {
     Entry *entry = data;
+    bool overdue = entry->deadline == NEVER;
 
     entry->child = NULL;
     entry->deadline = NEVER;
     timer_advance(entry->paths->queue_timer, 0);
     if (location)
         answer(entry, location);
-    else
+    else if (!overdue)
         answer_with_failure(entry, "the process that resolves the path died");
 }
 
@@ -104,8 +105,12 @@ static void enqueue(Entry *entry) {
 }
 
 static int refresh_all(sd_event_source *source, uint64_t usec, void *data) {
-    FOREACH_VALUE (Entry, entry, ((Paths *)data)->entries)
+    FOREACH_VALUE (Entry, entry, ((Paths *)data)->entries) {
+        /* The mount that it hangs on may have been replaced. */
+        if (entry->child && entry->deadline == NEVER)
+            child_kill(entry->child);
         enqueue(entry);
+    }
     return 0;
 }
 

@@ -5,7 +5,7 @@ import shutil
 import pytest
 from gi.repository import GLib
 
-from fakehost.client import SECOND, refused
+from fakehost.client import MANAGER, NAME, PATH, SECOND, refused
 from fakehost.kernel import RAM
 from fakehost.waiting import wait_for
 
@@ -74,6 +74,7 @@ def test_a_refused_call_names_its_error_and_changes_nothing(host, sliced):
         ("workload", {"Scheduler": "none"}, {}, "InvalidSetting", "[Disk]"),
         ("workload", {"MemoryMin": "2G", "MemoryMax": "1G"}, {}, "Conflict", "is above"),
         ("workload", {"Units": [f"u{n}.service" for n in range(1100)]}, {}, "QuotaExceeded", "1024"),
+        ("workload", {"CPUWeight": GLib.Variant("ay", bytes(100_000))}, {}, "QuotaExceeded", "1024"),
         ("workload", {}, {"dryrun": True}, "InvalidArgs", "Unknown option"),
         ("workload", {}, {"force": "yes"}, "InvalidArgs", "type b"),
         ("workload", {}, {"expire_usec": 0}, "InvalidArgs", "above 0"),
@@ -86,6 +87,15 @@ def test_a_refused_call_names_its_error_and_changes_nothing(host, sliced):
 
     assert len(host.systemd.calls("SetUnitProperties")) == sent
     assert host.restart().setting("workload", "IOWeight")["source"] == "default"
+
+
+def test_a_reset_does_not_overtake_a_cap_that_waits_for_its_path(host, sliced):
+    cap = sliced.begin(
+        NAME, PATH, MANAGER, "SetSlicePolicy", "sa{sv}a{sv}", "workload", {"IOReadIOPSMax": on_srv(100)}, {}
+    )
+    sliced.reset("workload", "IOReadIOPSMax")
+    cap()
+    assert "IOReadIOPSMax" not in [setting["key"] for setting in sliced.slice("workload")["Settings"]]
 
 
 def test_a_call_that_cannot_be_stored_changes_nothing(host, sliced):

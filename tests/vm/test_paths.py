@@ -131,6 +131,11 @@ def test_a_dead_mount_stalls_nothing_else(host):
     assert "riops=200" in cgroup_file(host, "backup.slice/io.max")
     host.run("systemctl restart sliced; slicectl set system IOWeight=60")
 
+    # Detached, it still hangs for whoever is in it.
+    host.wait_for("slicectl --json slices backup | grep path-unresponsive")
+    host.run("umount --lazy --no-canonicalize /mnt/dead")
+    host.wait_for("slicectl --json slices backup | grep path-missing")
+
 
 @pytest.mark.slow
 def test_a_cap_returns_with_a_disk_that_was_away_for_a_moment(host):
