@@ -51,15 +51,18 @@ static void plan_forward(Migration *m) {
     g_auto(Host) host = {0};
     host_probe(&host);
 
-    /* Another goal replaces one that was never booted, instead of building on it. */
-    bool afresh = file_exists(REBOOT_FLAG) && !argument_edit_is_empty(&m->config.ours) &&
+    /* Another goal replaces the last, except that a unified host can build on a booted hybrid one. */
+    bool afresh = (file_exists(REBOOT_FLAG) || goal == GOAL_IO_MEMORY_ONLY) &&
+                  !argument_edit_is_empty(&m->config.ours) &&
                   strings_contain(m->config.ours.added, UNIFIED_ARGUMENT) != (goal == GOAL_UNIFIED);
     g_autoptr(GPtrArray) lines = g_ptr_array_new_with_free_func(g_free);
     ArgumentEdit reversed = argument_edit_reversed(&m->config.ours);
     FOREACH (const char, line, m->config.lines)
         g_ptr_array_add(lines, afresh ? argument_edit_apply(&reversed, line) : g_strdup(line));
 
-    g_auto(ArgumentEdit) edit = migration_plan(&host, goal, lines);
+    g_autofree char *running = running_command_line();
+    Host next = host_at_next_boot(&host, running, lines->pdata[0]);
+    g_auto(ArgumentEdit) edit = migration_plan(&next, goal, lines);
     m->step = argument_edit_new();
     if (afresh)
         argument_edit_append(&m->step, &reversed);
@@ -201,6 +204,10 @@ int verb_migrate(const Invocation *invocation) {
     if (!m.loader || lock == -EBUSY) {
         log_error("%s", m.loader ? _("Another migration is under way.")
                                  : _("A container has its host's cgroups. Migrate the host."));
+        return EXIT_FAILURE;
+    }
+    if (invocation->undo && !m.loader->write) {
+        log_error("slicectl does not edit this loader's config, so it cannot undo. Reverse your own edit, and reboot.");
         return EXIT_FAILURE;
     }
     if (plan(&m) < 0)

@@ -3,6 +3,8 @@
 #include "base/quantity.h"
 #include "base/text.h"
 
+#define PSI_ARGUMENT "psi=1"
+#define MEMORY_ARGUMENT "cgroup_enable=memory"
 #define UNIFIED "systemd.unified_cgroup_hierarchy"
 #define LEGACY "systemd.legacy_systemd_cgroup_controller"
 #define FORCE_LEGACY "SYSTEMD_CGROUP_ENABLE_LEGACY_FORCE"
@@ -132,6 +134,23 @@ bool migration_goal_is_met(const Host *host, MigrationGoal goal) {
            (host->mode == CGROUP_UNIFIED || goal == GOAL_IO_MEMORY_ONLY);
 }
 
+static bool lapses(const char *argument, const char *running, const char *next) {
+    g_autoptr(GPtrArray) now = arguments_split(running), then = arguments_split(next);
+    return strings_contain(now, argument) && !strings_contain(then, argument);
+}
+
+Host host_at_next_boot(const Host *host, const char *running, const char *next) {
+    Host then = *host;
+
+    if (lapses(UNIFIED_ARGUMENT, running, next))
+        then.mode = CGROUP_HYBRID;
+    if (lapses(PSI_ARGUMENT, running, next))
+        then.pressure = false;
+    if (lapses(MEMORY_ARGUMENT, running, next))
+        then.homes[CONTROLLER_MEMORY] = HOME_NONE;
+    return then;
+}
+
 static void stop_disabling(ArgumentEdit *edit, const char *text, const char *list) {
     g_auto(GStrv) names = text_split(list, ",");
     g_autoptr(GPtrArray) kept = g_ptr_array_new();
@@ -206,9 +225,9 @@ ArgumentEdit migration_plan(const Host *host, MigrationGoal goal, const GPtrArra
             keep_off_v1(&edit, lines, arguments);
     }
     if (!host->pressure)
-        add_unless_everywhere(&edit, lines, "psi=1");
+        add_unless_everywhere(&edit, lines, PSI_ARGUMENT);
     /* For kernels that start with the controller off, or whose firmware says so. Others ignore it. */
     if (host->homes[CONTROLLER_MEMORY] == HOME_NONE)
-        add_unless_everywhere(&edit, lines, "cgroup_enable=memory");
+        add_unless_everywhere(&edit, lines, MEMORY_ARGUMENT);
     return edit;
 }

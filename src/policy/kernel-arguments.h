@@ -52,5 +52,8 @@ bool arguments_ask_for_v1(const char *line);
 /* Whether the running host already is what a migration would make it. */
 bool migration_goal_is_met(const Host *host, MigrationGoal goal);
 
+/* The host without what it owes to arguments that the next line lacks. The copy is not to be cleared. */
+Host host_at_next_boot(const Host *host, const char *running, const char *next);
+
 /* The lines are those of all boot entries. The edit is empty if they need none. */
 ArgumentEdit migration_plan(const Host *host, MigrationGoal goal, const GPtrArray *lines);

@@ -56,6 +56,8 @@ static void describe_systemd_boot(const BootConfig *config, const ArgumentEdit *
     g_autoptr(GPtrArray) versions = directory_list("/lib/modules");
     unsigned kernels = 0;
 
+    if (file_exists(KERNEL_CMDLINE))
+        g_ptr_array_add(steps, g_strdup("cp " KERNEL_CMDLINE " " KERNEL_CMDLINE ".old"));
     g_ptr_array_add(steps, g_strdup_printf("printf '%%s\\n' %s >" KERNEL_CMDLINE, line));
     FOREACH (const char, version, versions) {
         g_autofree char *beside = g_strconcat("/lib/modules/", version, "/vmlinuz", NULL);

@@ -91,6 +91,25 @@ def test_a_unified_host_needs_nothing(host):
     assert "db.service would lose" in host.slicectl("migrate", "--io-memory-only", "--yes", status=1).stdout
 
 
+@pytest.mark.kernel(mode="unified")
+def test_what_the_running_kernel_owes_to_an_undone_migration_is_added_again(host):
+    loaders.install_grub(host, normally="quiet")
+    owed = f"{V2} psi=1 cgroup_enable=memory"
+    host.write("/proc/cmdline", f"BOOT_IMAGE=/vmlinuz {owed} quiet\n")
+    host.slicectl("migrate", "--yes")
+    assert grub_entries(host)[0] == f"{owed} quiet"
+
+    # As after a reboot, when something turns out to need v1.
+    assert not host.json("migrate")["RebootPending"]
+    host.slicectl("migrate", "--yes", "--io-memory-only")
+    assert sorted(grub_entries(host)[0].split()) == [
+        "cgroup_enable=memory",
+        "cgroup_no_v1=blkio,memory",
+        "psi=1",
+        "quiet",
+    ]
+
+
 ENTRIES = {"/boot/vmlinuz-6": f"ro {V1} quiet", "/boot/vmlinuz-5": "ro rescue", "/boot/vmlinuz-4": f"ro {V2}"}
 
 
@@ -159,6 +178,7 @@ def test_other_loaders_get_steps_and_no_change(host, loader, files, steps):
     assert host.json("migrate", "--dry-run")["Loader"] == loader
     output = host.slicectl("migrate", "--yes", status=1).stdout
     assert all(step in output for step in steps), output
+    assert "cannot undo" in host.slicectl("migrate", "--undo", "--yes", status=1).stderr
     assert all(host.path(path).read_text() == text for path, text in files.items())
     assert not host.path(DROP_IN).exists() and not host.path("/etc/kernel").exists()
 
