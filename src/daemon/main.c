@@ -71,6 +71,8 @@ static int run(void) {
 }
 
 int main(int argc, char **argv) {
+    /* The bus takes only UTF-8. In the C locale, GLib would otherwise load iconv for each error text. */
+    setenv("CHARSET", "UTF-8", true);
     log_open();
 
     if (argc == 2 && streq(argv[1], "--version")) {
