@@ -83,7 +83,8 @@ MEASURING.
 
 *calibrate* _DIR_|_DISK_
 	Measures the disk's cost model, finds its QoS by experiment, saves both as a
-	drop-in and applies them. It takes up to 3 minutes.
+	drop-in and reloads the config. It takes up to 3 minutes, and 75 seconds more
+	with *--memory*.
 
 *verify* _DIR_
 	Measures what the policy in force delivers on the disk, in about a minute,
@@ -139,7 +140,7 @@ dead mount blocks them.
 A verb refuses an option that does not apply to it.
 
 *--json*
-	Prints JSON. For every verb.
+	Prints JSON. For every verb, but not beside *--hwdb* or *--output*.
 
 *--runtime*
 	Changes only until the next boot. For *set*, *reset*, *set-disk*,
@@ -229,7 +230,8 @@ For *migrate*:
 	Moves only io and memory to v2, and leaves the host hybrid.
 
 *--undo*
-	Restores the command line as it was before any migration.
+	Restores the command line as it was before any migration. It fails on a loader
+	whose config slicectl does not edit.
 
 # TOP
 
@@ -439,10 +441,10 @@ stand-ins.
 
 A _DIR_ must lie on one disk, directly or through LVM or LUKS, allow direct I/O and
 have 512M free. The jobs use a scratch file without a name, of at most a quarter
-of the free space. A _DISK_ may be any block device on one disk; that whole disk is
-then read, and never written. Its write figures are estimated from the reads, in
-the proportions of its class, and blocks that were never written flatter a thin
-volume.
+of the free space; *verify* adds a second of 128M. A _DISK_ may be any block device
+on one disk; that whole disk is then read, and never written. Its write figures are
+estimated from the reads, in the proportions of its class, and blocks that were
+never written flatter a thin volume.
 
 Each verb first shows the disk, the time and a limit on the bytes that it writes.
 It refuses a disk that others keep above 20 IOPS or 2 MiB/s, and an LVM thin or
@@ -451,7 +453,8 @@ virtual disk is thin. On a hard disk, the file's short seeks flatter random I/O.
 
 The disk is borrowed from the daemon, and other work on it is not protected
 meanwhile. However the run ends, even by kill -9, the disk's settings return, and
-the scratch file, the scratch slices and fio go away.
+the scratch file, the scratch slices and fio go away. BFQ is switched off meanwhile,
+and the kernel brings it back with its default tunables and *nr_requests*.
 
 ## Calibrating
 
@@ -519,7 +522,8 @@ The jobs run in scratch slices below workload.slice and system.slice.
 
 The output is one object, with the names and values of *org.sliced.Sliced1*(5).
 Tables may change between releases; JSON only gains fields. Integers take up to 64
-bits. A refused call prints its error on standard error and no JSON.
+bits. A refused call prints its error on standard error and no JSON, except that
+*release* always prints *Released*.
 
 *status*
 	The manager's properties, with *Slices* and *Disks*: the properties of each

@@ -5,6 +5,7 @@
 #include "cli/agent.h"
 #include "config/names.h"
 #include "policy/disk.h"
+#include "system/cgroup.h"
 
 /* polkit may ask for a password. */
 #define CALL_PATIENCE (6 * USEC_PER_MINUTE)
@@ -156,4 +157,10 @@ bool arguments_are_text(char *const *arguments) {
             return false;
         }
     return true;
+}
+
+dev_t disk_report_device(GVariant *report) {
+    dev_t device = 0;
+    parse_device_number(dict_string(report, "DeviceNumber"), &device);
+    return device;
 }

@@ -32,3 +32,5 @@ char *disk_argument(const char *text);
 
 /* The bus carries only UTF-8. */
 bool arguments_are_text(char *const *arguments);
+
+dev_t disk_report_device(GVariant *report);

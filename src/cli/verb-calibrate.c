@@ -146,8 +146,7 @@ static void print_result(const Invocation *invocation, const Rig *rig, const Cal
             printf("\n%s", text);
     }
     if (applied)
-        fprintf(invocation->hwdb ? stderr : stdout, _("\nSaved as %s, and in force. To undo:\n  %s\n"), drop_in->path,
-                drop_in->undo);
+        printf(_("\nSaved as %s, and in force. To undo:\n  %s\n"), drop_in->path, drop_in->undo);
 }
 
 int verb_calibrate(const Invocation *invocation) {
@@ -158,7 +157,7 @@ int verb_calibrate(const Invocation *invocation) {
 
     if (!parse_options(invocation, &calibration, &chosen))
         return EXIT_USAGE;
-    if (rig_prepare(&rig, invocation->arguments[0], calibration.pace->largest_file) < 0)
+    if (rig_prepare(&rig, invocation, calibration.pace->largest_file) < 0)
         return EXIT_FAILURE;
     if (invocation->hwdb && !disk_model_is_telling(rig.site.disk))
         return give_up(EXIT_FAILURE, "The hardware database knows disks by their model, and that of %s tells nothing.",

@@ -69,9 +69,7 @@ static void show_tuning(const GPtrArray *disks) {
 
 /* The rate changes all the time, so it is no property of the daemon's. */
 static void check_vrate(const Host *host, GVariant *disk, GPtrArray *findings) {
-    dev_t device = 0;
-    parse_device_number(dict_string(disk, "DeviceNumber"), &device);
-    uint64_t vrate = disk_cost(host, device).vrate;
+    uint64_t vrate = disk_cost(host, disk_report_device(disk)).vrate;
     const char *name = dict_string(disk, "Name");
     CostQos qos;
 

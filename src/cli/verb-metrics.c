@@ -78,18 +78,12 @@ static void add_number(Exposition *out, const Metric *metric, const char *slice,
         exposition_add(out, metric, (double)number, STRINGS("slice", slice));
 }
 
-static dev_t device_of(GVariant *disk) {
-    dev_t device = 0;
-    parse_device_number(dict_string(disk, "DeviceNumber"), &device);
-    return device;
-}
-
 /* Only for the disks that the slice has used, or there would be one series for each pair. */
 static void add_traffic(Exposition *out, const char *slice, const char *directory, const GPtrArray *disks) {
     g_autofree char *text = attribute_read(directory, "io.stat");
 
     FOREACH (GVariant, disk, disks) {
-        CgroupIo io = cgroup_io_parse(text, device_of(disk));
+        CgroupIo io = cgroup_io_parse(text, disk_report_device(disk));
         const char *name = dict_string(disk, "Name");
         if (io.requests[READS] + io.requests[WRITES] == 0)
             continue;
@@ -125,7 +119,7 @@ static void add_slice(Exposition *out, const Host *host, GVariant *slice, const 
 static void add_disk(Exposition *out, const Host *host, GVariant *disk) {
     const char *name = dict_string(disk, "Name"), *const *labels = STRINGS("disk", name);
     g_autofree char *sysfs = g_strconcat("/sys/dev/block/", dict_string(disk, "DeviceNumber"), NULL);
-    uint64_t rate = disk_cost(host, device_of(disk)).vrate;
+    uint64_t rate = disk_cost(host, disk_report_device(disk)).vrate;
     CostQos qos;
 
     exposition_add(out, &disk_info, 1,

@@ -156,7 +156,7 @@ int verb_verify(const Invocation *invocation) {
     Proof proof = {.compare = invocation->compare, .with_leak = invocation->memory};
     g_auto(Rig) rig = rig_new();
 
-    if (rig_prepare(&rig, invocation->arguments[0], PROOF_LARGEST_FILE) < 0)
+    if (rig_prepare(&rig, invocation, PROOF_LARGEST_FILE) < 0)
         return EXIT_FAILURE;
     if (!rig.site.directory)
         return give_up(EXIT_FAILURE, "Verifying needs a directory on %s: it writes a scratch file.",

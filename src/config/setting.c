@@ -49,6 +49,14 @@ bool settings_drop(GPtrArray *settings, bool (*test)(const Setting *setting, con
     return settings->len < before;
 }
 
+static bool is_unset(const Setting *setting, const void *data) {
+    return setting->unset;
+}
+
+void settings_drop_unset(GPtrArray *settings) {
+    settings_drop(settings, is_unset, NULL);
+}
+
 static bool is_replaced_by(const Setting *setting, const void *later) {
     return setting_replaces(later, setting);
 }

@@ -51,6 +51,7 @@ void settings_put(GPtrArray *settings, const Setting *setting);
 
 /* Drops the settings for which the test holds, and says whether there were any. */
 bool settings_drop(GPtrArray *settings, bool (*test)(const Setting *setting, const void *data), const void *data);
+void settings_drop_unset(GPtrArray *settings);
 
 bool settings_equal(const GPtrArray *a, const GPtrArray *b);
 

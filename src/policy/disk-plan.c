@@ -70,10 +70,6 @@ static bool has_key(const Setting *setting, const void *key) {
     return setting->key == *(const KeyId *)key;
 }
 
-static bool is_unset(const Setting *setting, const void *data) {
-    return setting->unset;
-}
-
 /* Merges the matching sections of the defaults, or those of all other layers. Returns whether one names the disk. */
 static bool merge_sections(const Disk *disk, const Policy *policy, bool defaults, GPtrArray *settings) {
     bool named = false;
@@ -92,7 +88,7 @@ static bool merge_sections(const Disk *disk, const Policy *policy, bool defaults
             if (!key_is_match(setting->key))
                 settings_put(settings, setting);
     }
-    settings_drop(settings, is_unset, NULL);
+    settings_drop_unset(settings);
     return named;
 }
 

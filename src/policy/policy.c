@@ -3,10 +3,6 @@
 #include "config/names.h"
 #include "config/value.h"
 
-static bool is_unset(const Setting *setting, const void *data) {
-    return setting->unset;
-}
-
 static int compare_by_key(const void *a, const void *b) {
     return (int)(*(const Setting *const *)a)->key - (int)(*(const Setting *const *)b)->key;
 }
@@ -78,7 +74,7 @@ Policy *policy_merge(const Config *config) {
         }
 
     FOREACH_VALUE (Section, slice, policy->slices) {
-        settings_drop(slice->settings, is_unset, NULL);
+        settings_drop_unset(slice->settings);
         g_ptr_array_sort(slice->settings, compare_by_key); /* stable */
     }
     settle_services(policy);

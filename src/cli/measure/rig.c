@@ -53,14 +53,16 @@ static GVariant *ask_about_disk(const Rig *rig) {
     return report ? g_variant_ref(report) : NULL;
 }
 
-int rig_prepare(Rig *rig, const char *path, uint64_t largest_file) {
+int rig_prepare(Rig *rig, const Invocation *invocation, uint64_t largest_file) {
     if (geteuid() != 0)
         return give_up(-EPERM, "Measuring a disk needs root.");
     host_probe(&rig->host);
     if (rig->host.mode != CGROUP_UNIFIED || !rig->host.iocost)
         return give_up(-EOPNOTSUPP, "Measuring needs the unified cgroup hierarchy and a kernel with IOCost.");
 
-    int r = site_open(path, largest_file, &rig->site);
+    int r = site_open(invocation->arguments[0], largest_file, &rig->site);
+    if (r >= 0 && !invocation->force)
+        r = site_check_thick(&rig->site);
     if (r < 0 || (r = client_connect(&rig->bus)) < 0)
         return r;
     if (!(rig->report = ask_about_disk(rig)) || !(rig->fio = fio_find()))
@@ -88,8 +90,8 @@ int rig_confirm(Rig *rig, const Invocation *invocation) {
     if (!invocation->yes && isatty(STDIN_FILENO) && !user_agrees())
         return -ECANCELED;
 
-    int r = 0;
-    if (!invocation->force && ((r = site_check_thick(&rig->site)) < 0 || (r = site_check_quiet(&rig->site)) < 0))
+    int r = invocation->force ? 0 : site_check_quiet(&rig->site);
+    if (r < 0)
         return r;
 
     /* The second one kills, which is safe too. */

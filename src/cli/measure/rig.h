@@ -28,7 +28,7 @@ void rig_clear(Rig *rig);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Rig, rig_clear)
 
 /* Checks the host and the path. Changes nothing. */
-int rig_prepare(Rig *rig, const char *path, uint64_t largest_file);
+int rig_prepare(Rig *rig, const Invocation *invocation, uint64_t largest_file);
 
 /* Prints the disk, and the way down to it. */
 void rig_show_site(const Rig *rig);

@@ -84,8 +84,10 @@ static int open_disk(Site *site) {
 }
 
 int site_open(const char *path, uint64_t largest_file, Site *ret) {
-    g_autofree char *canonical = realpath(path, NULL);
+    g_autofree char *node = g_strconcat("/dev/", path, NULL);
     struct stat status;
+    bool is_kernel_name = !strchr(path, '/') && stat(node, &status) >= 0 && S_ISBLK(status.st_mode);
+    g_autofree char *canonical = realpath(is_kernel_name ? node : path, NULL);
 
     if (!canonical || stat(canonical, &status) < 0)
         return give_up(negative_errno(), "%s: %s", path, g_strerror(errno));
