@@ -48,12 +48,15 @@ test(
   suite: 'unit',
 )
 
-foreach subject : get_option('fuzzers') ? ['config', 'host-text', 'value'] : []
-  executable(
-    'fuzz-' + subject,
-    'fuzz/fuzz-' + subject + '.c',
-    fio_report_source,
-    link_args: '-fsanitize=fuzzer',
-    dependencies: [core, json_c],
+foreach subject : ['config', 'host-text', 'value']
+  target = ['fuzz/fuzz-' + subject + '.c', fio_report_source]
+  test(
+    'seeded-' + subject,
+    executable('seeded-' + subject, 'fuzz/seeded.c', target, dependencies: [core, json_c]),
+    protocol: 'tap',
+    suite: 'unit',
   )
+  if get_option('fuzzers')
+    executable('fuzz-' + subject, target, link_args: '-fsanitize=fuzzer', dependencies: [core, json_c])
+  endif
 endforeach

@@ -102,10 +102,6 @@ const GPtrArray *policy_slice_settings(const Policy *policy, const char *slice) 
     return section ? section->settings : NULL;
 }
 
-const GPtrArray *policy_slice_names(const Policy *policy) {
-    return policy ? policy->names : NULL;
-}
-
 GHashTable *policy_paths(const Policy *policy) {
     GHashTable *paths = g_hash_table_new(g_str_hash, g_str_equal);
 

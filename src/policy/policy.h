@@ -22,7 +22,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Policy, policy_free)
 const GPtrArray *policy_slice_settings(const Policy *policy, const char *slice);
 
 /* In tree order; NULL for a NULL policy. */
-const GPtrArray *policy_slice_names(const Policy *policy);
+static inline const GPtrArray *policy_slice_names(const Policy *policy) {
+    return policy ? policy->names : NULL;
+}
 
 /* The paths of all per-device keys, as a set. They stay the policy's. */
 GHashTable *policy_paths(const Policy *policy);
