@@ -222,7 +222,8 @@ def _judge(scene: Scene, fault: Callable[[Scene], str], untouched: str) -> str:
 def run(guest: Guest) -> Rows:
     volume = CappedDisk("volume")
     guest.write("/etc/systemd/system/sliced.service.d/bench.conf", RESTART_AT_ONCE)
-    guest.run("systemctl daemon-reload")
+    # The snapshot lists the schedulers on offer.
+    guest.run("systemctl daemon-reload; echo kyber-iosched >>/etc/modules; modprobe kyber-iosched; sync")
     guest.plug(volume)
     untouched = guest.run(product.SNAPSHOT).stdout
     product.enable(guest)

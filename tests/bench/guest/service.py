@@ -48,7 +48,7 @@ def serve(path, seconds):
 
 
 def ramp(path):
-    """Works on the first half of a file, and then needs the second too. The seconds that it takes to have it."""
+    """Works on the first half of a file, and then needs the second too. The seconds to have it, or 60 at most."""
     pages = mapped(path)
     half = len(pages) // 2
     touch(pages, 0, half)
@@ -57,7 +57,11 @@ def ramp(path):
         touch(pages, 0, half)
     start = time.monotonic()
     for end in range(half, len(pages), 16 * MIB):
-        touch(pages, 0, end + 16 * MIB)
+        touch(pages, 0, end)
+        for step in range(end, end + 16 * MIB, MIB):
+            touch(pages, step, step + MIB)
+            if time.monotonic() > start + 60:
+                return 60
     return time.monotonic() - start
 
 

@@ -44,14 +44,14 @@ class Bench:
         result = self.guest.run(f"slicectl calibrate --json --no-save {self.directory}", timeout=400)
         self.calibration = json.loads(result.stdout)
 
-    def control(self, control: str, weights: Mapping[str, int], more: str = "") -> None:
+    def control(self, control: str, weights: Mapping[str, int], more: str = "", merging: bool = False) -> None:
         """`more` is config that has the last word."""
         queue = f"/sys/block/{PurePosixPath(self.node).name}/queue"
         number = product.device_number(self.guest, self.node)
         disk = f"[Disk bench]\nMatchSerial={self.disk.serial}\n"
         product.configure(self.guest, disk + "Manage=no\n")
-        # Merged requests would be counted twice by fio and served once.
-        self.guest.run(f"echo none >{queue}/scheduler; echo 2 >{queue}/nomerges")
+        # fio would count merged requests twice. Swap, unmerged, goes out a page at a time.
+        self.guest.run(f"echo none >{queue}/scheduler; echo {0 if merging else 2} >{queue}/nomerges")
         self.guest.run(f"echo {number} enable={int(control == BARE)} ctrl=auto >{CGROUP}/io.cost.qos")
 
         text = "".join(

@@ -45,18 +45,18 @@ def _beside_leak(bench: Bench, service: str, leak_mib: int) -> float:
 
 def leak(bench: Bench, control: str) -> Figures:
     for name, protection in ("protected", "75%"), ("partly protected", "35%"):
-        bench.control(control, DEFAULTS, f"[Slice workload]\nMemoryLow={protection}\n")
+        bench.control(control, DEFAULTS, f"[Slice workload]\nMemoryLow={protection}\n", merging=True)
         yield name, _beside_leak(bench, f"serve {bench.directory}/pages 30", 1100)
 
 
 def ramp(bench: Bench, control: str) -> Figures:
-    bench.control(control, DEFAULTS)
+    bench.control(control, DEFAULTS, merging=True)
     yield "ramp", _beside_leak(bench, f"ramp {bench.directory}/pages", 650)
 
 
 def tenants(bench: Bench, control: str) -> Figures:
     quiet = [f"tenant{n}" for n in range(3)]
-    bench.control(control, dict.fromkeys([*quiet, "noisy"], 100))
+    bench.control(control, dict.fromkeys([*quiet, "noisy"], 100), merging=True)
     commands = [_in_slice(f"{name}.slice", f"{SERVICE} commit {bench.directory}/{name} 8 10 15") for name in quiet]
     commands.append(_in_slice("noisy.slice", f"{SERVICE} commit {bench.directory}/noisy 16384 4 15 >/dev/null"))
     misses = bench.guest.run(f"{' & '.join(commands)} & wait; rm {bench.directory}/noisy", timeout=300).stdout.split()
@@ -97,10 +97,10 @@ def _transactions(bench: Bench) -> float:
 
 def database(bench: Bench, control: str) -> Figures:
     cluster = "pg_ctlcluster $(ls /etc/postgresql) bench"
-    bench.control(NONE, DEFAULTS)
+    bench.control(NONE, DEFAULTS, merging=True)
     bench.guest.run(f"{cluster} start", timeout=180)
     alone = _transactions(bench)
-    bench.control(control, DEFAULTS)
+    bench.control(control, DEFAULTS, merging=True)
     writes.start_writer(bench.guest, "system.slice", f"{bench.directory}/backup")
     bench.guest.run("sleep 3")
     beside = _transactions(bench)
