@@ -34,24 +34,26 @@ def _in_slice(slice: str, command: str) -> str:
     return f"systemd-run -qP --collect --slice={slice} {command}"
 
 
-def _beside_leak(bench: Bench, service: str, leak_mib: int) -> float:
+def _beside_leak(bench: Bench, service: str, leak_mib: int, seconds: int) -> float:
+    """Under a cap, reclaim can stall everything for minutes. The release ends that, once the service's time is up."""
     script = f"""swapon {bench.directory}/swap; rm -f /run/warm
-        {_in_slice("workload.slice", f"{SERVICE} {service}")} &
+        {_in_slice("workload.slice", f"{SERVICE} {service}")} & service=$!
         until [[ -e /run/warm ]]; do sleep 0.2; done
-        systemd-run -q --collect --unit=test-leak {SERVICE} leak {leak_mib}; wait
-        systemctl kill -s KILL test-leak; systemctl stop test-leak; swapoff -a"""
-    return float(bench.guest.run(script, timeout=900).stdout)
+        systemd-run -q --collect --unit=test-leak {SERVICE} leak {leak_mib}
+        timeout {seconds + 3} tail --pid=$service -f /dev/null
+        systemctl kill -s KILL test-leak; slicectl release >&2; wait; systemctl stop test-leak; swapoff -a"""
+    return float(bench.guest.run(script, timeout=400).stdout)
 
 
 def leak(bench: Bench, control: str) -> Figures:
     for name, protection in ("protected", "75%"), ("partly protected", "35%"):
         bench.control(control, DEFAULTS, f"[Slice workload]\nMemoryLow={protection}\n", merging=True)
-        yield name, _beside_leak(bench, f"serve {bench.directory}/pages 30", 1100)
+        yield name, _beside_leak(bench, f"serve {bench.directory}/pages 30", 1100, 30)
 
 
 def ramp(bench: Bench, control: str) -> Figures:
     bench.control(control, DEFAULTS, merging=True)
-    yield "ramp", _beside_leak(bench, f"ramp {bench.directory}/pages", 650)
+    yield "ramp", _beside_leak(bench, f"ramp {bench.directory}/pages", 650, 72)
 
 
 def tenants(bench: Bench, control: str) -> Figures:
