@@ -92,8 +92,8 @@ def system_jobs(bench: Bench, control: str) -> Figures:
     yield "login", loaded / idle
 
 
-def _transactions(bench: Bench) -> float:
-    report = bench.guest.run(_in_slice("workload.slice", f"{PGBENCH} -p 5433 -c 2 -T 15"), timeout=300).stdout
+def _transactions(bench: Bench, seconds: int = 15) -> float:
+    report = bench.guest.run(_in_slice("workload.slice", f"{PGBENCH} -p 5433 -c 2 -T {seconds}"), timeout=300).stdout
     return float(re.search(r"tps = ([\d.]+)", report)[1])
 
 
@@ -101,6 +101,7 @@ def database(bench: Bench, control: str) -> Figures:
     cluster = "pg_ctlcluster $(ls /etc/postgresql) bench"
     bench.control(NONE, DEFAULTS, merging=True)
     bench.guest.run(f"{cluster} start", timeout=180)
+    _transactions(bench, 5)  # warms the caches
     alone = _transactions(bench)
     bench.control(control, DEFAULTS, merging=True)
     writes.start_writer(bench.guest, "system.slice", f"{bench.directory}/backup")
