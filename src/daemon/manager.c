@@ -21,6 +21,7 @@
 #include "system/startup.h"
 
 #define TICK_INTERVAL (90 * USEC_PER_SEC)
+#define MESSAGES_PER_PASS 64
 
 void manager_schedule(Manager *manager, uint64_t when) {
     /* Among timers the earliest goes first, so a time in the past would starve the others. */
@@ -32,9 +33,20 @@ bool manager_is_settled(const Manager *manager) {
            !systemd_link_busy(manager);
 }
 
+/* What arrives during a call to systemd is queued, and sd-bus's timer for that queue can lose to ours pass after pass.
+ */
+static void process_queued_messages(sd_bus *bus) {
+    uint64_t queued = 0;
+
+    sd_bus_get_n_queued_read(bus, &queued);
+    for (uint64_t i = 0; i < MIN(queued, MESSAGES_PER_PASS); i++)
+        sd_bus_process(bus, NULL);
+}
+
 static int on_work(sd_event_source *source, uint64_t usec, void *data) {
     Manager *manager = data;
 
+    process_queued_messages(manager->bus);
     changes_prepare(manager);
     tuning_sample(manager);
     disks_reconcile(manager);

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "config/names.h"
+#include "daemon/change.h"
 #include "daemon/systemd-link.h"
 #include "system/placement.h"
 #include "system/record.h"
@@ -226,6 +227,17 @@ static void reconcile(ManagedSlice *slice, uint64_t now) {
     }
 }
 
+/* A caller must not wait behind a reload of a thousand others. */
+static void put_awaited_first(const Manager *manager, GPtrArray *names) {
+    int placed = 0;
+    unsigned position;
+
+    FOREACH (const Change, change, manager->changes)
+        if (change->subject && g_ptr_array_find_with_equal_func(names, change->subject, g_str_equal, &position) &&
+            (int)position >= placed)
+            g_ptr_array_insert(names, placed++, g_ptr_array_steal_index(names, position));
+}
+
 void slices_reconcile(Manager *manager) {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     uint64_t now = now_monotonic();
@@ -236,6 +248,7 @@ void slices_reconcile(Manager *manager) {
 
     /* Parents first: a child's protection is worth nothing before theirs. */
     g_ptr_array_sort(names, compare_slice_names);
+    put_awaited_first(manager, names);
     FOREACH (const char, name, names) {
         reconcile(g_hash_table_lookup(manager->slices, name), now);
         if (now_monotonic() > now + PASS_BUDGET)

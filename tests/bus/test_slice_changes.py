@@ -98,6 +98,17 @@ def test_a_reset_does_not_overtake_a_cap_that_waits_for_its_path(host, sliced):
     assert "IOReadIOPSMax" not in [setting["key"] for setting in sliced.slice("workload")["Settings"]]
 
 
+def test_a_change_does_not_wait_behind_a_large_reload(host, sliced):
+    host.write("/etc/sliced/sliced.conf.d/many.conf", "".join(f"[Slice many{n}]\nIOWeight=7\n" for n in range(200)))
+    sent = len(host.systemd.calls("SetUnitProperties"))
+    reloaded = sliced.begin(NAME, PATH, MANAGER, "Reload")
+    assert sliced.set("workload", {"IOWeight": 800})["IOWeight"] == "enforced"
+    assert sum(name.startswith("many") for name in sliced.slices()) < 200
+    reloaded()
+    order = [call[0] for call in host.systemd.calls("SetUnitProperties")[sent:]]
+    assert order.index("workload.slice") < 100 < len(order)
+
+
 def test_a_call_that_cannot_be_stored_changes_nothing(host, sliced):
     sliced.set("workload", {"IOWeight": 600})
     host.path("/etc/sliced/.#persistent.conf").mkdir(parents=True)
