@@ -90,13 +90,22 @@ def run(guest: Guest) -> Rows:
         yield from part(guest)
 
 
+def _until_quiet(guest: Guest, name: str, command: str) -> dict[str, float]:
+    """The command returns after 15 s at most, so this waits for the daemon to use no CPU time for a second."""
+    script = f"""ticks() {{ read -a stat </proc/$1/stat; echo $((stat[13] + stat[14] + stat[15] + stat[16])); }}
+        pid=$(systemctl show --value -p MainPID sliced); before=0; ((pid)) && before=$(ticks $pid)
+        began=$EPOCHREALTIME; {command} >&2 || exit; pid=$(systemctl show --value -p MainPID sliced)
+        until now=$(ticks $pid); [[ $now == $last ]]; do last=$now; ended=$EPOCHREALTIME; sleep 1; done
+        echo $began $ended $((now - before))"""
+    began, ended, ticks = map(float, guest.run(script, timeout=1800).stdout.split())
+    return {f"{name}, s": ended - began, f"{name}, the daemon's CPU s": ticks / 100}
+
+
 def _footprint(guest: Guest) -> dict[str, float]:
     """With every value new to the kernel, then with nothing to do."""
-    guest.run("systemctl stop sliced; slicectl release; rm /run/sliced/released", timeout=1800)
-    settle = 'until slicectl status && ! slicectl --json status | grep -E \'applying|"State": ""\'; do sleep 1; done'
     return {
-        "start, s": _seconds(guest, f"systemctl start sliced; {settle}"),
-        "reload, s": median(_seconds(guest, "slicectl reload") for _ in range(3)),
+        **_until_quiet(guest, "start", "systemctl start sliced"),
+        **_until_quiet(guest, "reload", "slicectl reload"),
         "private memory, KiB": tools.status_field(guest, "sliced", "RssAnon"),
         "one change, ms": _microseconds(guest, "set", 50) / 1000,
     }
@@ -109,25 +118,30 @@ def _compare(name: str, small: dict[str, float], large: dict[str, float]) -> Row
         yield f"{name}: {key}", f"{small[key]:.4g}; {large[key]:.4g}", judged(target, large[key] <= factor * small[key])
 
 
+def _start_afresh(guest: Guest) -> None:
+    """Quicker than stopping a thousand slices."""
+    guest.run("sync")
+    guest.cut_power()
+
+
 def run_scale(guest: Guest) -> Rows:
+    """The service is not enabled, so each boot starts from nothing."""
     tools.install_client(guest)
-    product.enable(guest)
     figures = []
     for count in 100, 1000:
         guest.write(f"{product.DROP_INS}/many.conf", "".join(f"[Slice many{n}]\nIOWeight=7\n" for n in range(count)))
         figures.append(_footprint(guest))
+        if guest.run(f"cat {product.CGROUP}/many*/io.weight").stdout.count("default 7") != count:
+            raise RuntimeError("some slices have no weight")
+        _start_afresh(guest)
     yield from _compare("100; 1,000 slices", *figures)
 
-    guest.run(f"rm {product.DROP_INS}/many.conf")
-    guest.reboot()
     guest.write(f"{product.DROP_INS}/many.conf", "[Disk null]\nMatchPath=nullb*\n")
     figures = []
     for count in 25, 250:
-        guest.run(
-            f"modprobe -r null_blk; modprobe null_blk nr_devices={count} gb=1 hw_queue_depth=8; udevadm settle",
-            timeout=900,
-        )
+        guest.run(f"modprobe null_blk nr_devices={count} gb=1 hw_queue_depth=8; udevadm settle", timeout=900)
         figures.append(_footprint(guest))
         if product.cgroup_file(guest, "io.cost.qos").count("enable=1") != count + 1:
             raise RuntimeError("some disks have no IOCost")
+        _start_afresh(guest)
     yield from _compare("25; 250 disks", *figures)
