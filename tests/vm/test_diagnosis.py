@@ -93,6 +93,7 @@ def mount_for_all(guest, disk):
     return node
 
 
+@pytest.mark.slow
 def test_probe_passes_and_names_a_cap(host):
     mount_for_all(host, PlainDisk("data"))
     assert probe(host, "--min=100K")["Passed"]

@@ -89,6 +89,7 @@ def test_disks_that_cannot_take_iocost_are_listed_and_left_alone(host):
         host.run(f"dmsetup remove top; losetup -d {loop}; rmmod zram; rm /var/tmp/image")
 
 
+@pytest.mark.slow
 def test_drift_on_a_disk_is_repaired(host):
     number = device_number(host, "/dev/vda")
     before = cgroup_file(host, "io.cost.model")
@@ -97,6 +98,7 @@ def test_drift_on_a_disk_is_repaired(host):
     assert cgroup_file(host, "io.cost.model") == before
 
 
+@pytest.mark.slow
 def test_bfq_is_reported_and_never_switched_unasked(host):
     node = host.plug(PlainDisk("bfq"))
     scheduler = f"/sys/block/{node[5:]}/queue/scheduler"

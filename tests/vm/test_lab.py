@@ -6,6 +6,8 @@ import pytest
 
 from lab import CappedDisk, CommandError, Disk, Guest, LabTimeout, NamedDisk, PlainDisk, SeekingDisk, fio
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def bare_guest(suite: str) -> Iterator[Guest]:
@@ -61,7 +63,6 @@ def test_named_disk_has_its_identity(guest: Guest) -> None:
     assert guest.run(f"lsblk -dnro MODEL,REV,ROTA {node}").stdout.split() == [r"Acme\x20SSD\x20900", "2B6Q", "0"]
 
 
-@pytest.mark.slow
 def test_cap_holds_and_can_change(guest: Guest) -> None:
     disk = CappedDisk("volume")
     node = guest.plug(disk)
@@ -71,7 +72,6 @@ def test_cap_holds_and_can_change(guest: Guest) -> None:
     assert "rrandiops=200 " in disk.true_model
 
 
-@pytest.mark.slow
 def test_seeking_disk_keeps_to_its_model(guest: Guest) -> None:
     disk = SeekingDisk("spindle")
     model = dict(pair.split("=") for pair in disk.true_model.split())
@@ -80,12 +80,10 @@ def test_seeking_disk_keeps_to_its_model(guest: Guest) -> None:
     assert 0.3 < stats.iops / int(model["rrandiops"]) < 1.1
 
 
-@pytest.mark.slow
 def test_many_disks_at_once(guest: Guest) -> None:
     assert len({guest.plug(PlainDisk(f"many{number}")) for number in range(10)}) == 10
 
 
-@pytest.mark.slow
 def test_reboot_keeps_files_and_boot_disks(boot: Callable[..., Guest]) -> None:
     disk = NamedDisk("sata", bus="sata", model="Acme SSD 900 EVO 500GB")
     guest = boot(install=False, disks=[disk])

@@ -92,6 +92,7 @@ def test_an_interrupted_calibration_leaves_nothing(host, volume, signal):
     assert host.run(f"ls {product.DROP_INS}", check=False).stdout == ""
 
 
+@pytest.mark.slow
 def test_a_failing_fio_keeps_the_old_model(host, volume):
     before = knobs(host, volume)
     for job, complaint in [({"error": 5}, "error 5"), ({"write": {"runtime": 250, "total_ios": 0}}, "fio has ended")]:
@@ -101,6 +102,7 @@ def test_a_failing_fio_keeps_the_old_model(host, volume):
         assert knobs(host, volume) == before
 
 
+@pytest.mark.slow
 def test_unsuitable_targets_are_refused(host, volume):
     def refusal(arguments, **options):
         result = host.run(f"slicectl {arguments}", check=False, **options)

@@ -74,6 +74,7 @@ def test_a_write_cap_holds_at_the_device(host, direct):
     assert 5 * MIB < rate < 11 * MIB
 
 
+@pytest.mark.slow
 def test_paths_follow_hotplug_and_mounts(host):
     host.run("mkdir -p /mnt/data")
     product.configure(

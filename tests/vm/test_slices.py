@@ -107,7 +107,7 @@ def test_protection_is_limited_by_ancestors(host):
             marks=pytest.mark.slow,
         ),
         # It sorts before ours, so systemd by itself would let it lose.
-        (None, "/etc/systemd/system/workload.slice.d/10-early.conf"),
+        pytest.param(None, "/etc/systemd/system/workload.slice.d/10-early.conf", marks=pytest.mark.slow),
         pytest.param(None, "/etc/systemd/system/workload.slice.d/override.conf", marks=pytest.mark.slow),
     ],
     ids=["set-property", "set-property-runtime", "early-drop-in", "late-drop-in"],
@@ -161,6 +161,7 @@ def test_a_container_managers_slice_keeps_its_values(host):
     host.run("test ! -e /run/systemd/transient/pods.slice.d; systemctl stop pods.slice")
 
 
+@pytest.mark.slow
 def test_drift_is_repaired_and_a_second_writer_reported(host):
     host.run(f"echo 0 >{CGROUP}/workload.slice/memory.low; echo 7 >{CGROUP}/system.slice/io.weight")
     await_cgroup_file(host, "system.slice/io.weight", "default 50")
@@ -174,6 +175,7 @@ def test_drift_is_repaired_and_a_second_writer_reported(host):
     await_cgroup_file(host, "system.slice/io.weight", "default 50")
 
 
+@pytest.mark.slow
 def test_a_stopped_slice_stays_stopped_and_returns_with_its_values(host):
     host.run("slicectl set --runtime batch IOWeight=20; systemctl stop batch.slice")
     host.wait_for("slicectl --json slices batch | grep slice-inactive")
@@ -192,6 +194,7 @@ def test_a_temporary_cap_expires_across_a_restart(host):
     await_cgroup_file(host, "backup.slice/io.max", ".* wbps=80000000 .*")
 
 
+@pytest.mark.slow
 def test_dangerous_limits_need_force(host):
     for change in "hostcritical MemoryMax=800M", "system MemoryMax=2M":
         assert "--force" in host.run(f"slicectl set {change}", check=False).stderr
