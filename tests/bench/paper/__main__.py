@@ -16,7 +16,7 @@ from lab import SUITES, CappedDisk, Guest, PlainDisk, SeekingDisk, product
 
 from .. import cpu_ticks, stolen_since
 from . import report, services, sharing
-from .controls import CONTROLS, Bench
+from .controls import CONTROLS, SLICED, Bench
 
 KEPT = report.DOCS.parent / "build/paper.json"
 # With the disk that each runs on.
@@ -52,10 +52,10 @@ def _prepare(guest: Guest) -> dict[str, Bench]:
     return benches
 
 
-def _measure(benches: dict[str, Bench], experiment: Callable, repeats: int) -> report.Results:
+def _measure(benches: dict[str, Bench], experiment: Callable, repeats: int, rival_repeats: int) -> report.Results:
     results = defaultdict(lambda: defaultdict(list))
-    for _ in range(repeats):
-        for control in CONTROLS:
+    for done in range(repeats):
+        for control in CONTROLS if done < rival_repeats else [SLICED]:
             for key, figure in experiment(benches[EXPERIMENTS[experiment]], control):
                 results[key][control].append(figure)
                 print(f"{time.strftime('%T')} {report.MEASURES[key].title}: {control}: {figure:.2f}", flush=True)
@@ -76,7 +76,8 @@ def main() -> None:
     by_name = {experiment.__name__.replace("_", "-"): experiment for experiment in EXPERIMENTS}
     parser = argparse.ArgumentParser(prog="tests/bench/run paper", description=__doc__)
     parser.add_argument("--suite", choices=SUITES, help="the guest's Debian release")
-    parser.add_argument("--repeats", type=int, default=3, help="each takes about half an hour (default: 3)")
+    parser.add_argument("--repeats", type=int, default=3, help="runs under sliced (default: 3)")
+    parser.add_argument("--rival-repeats", type=int, default=1, help="under the others, 40 minutes each (default: 1)")
     parser.add_argument("experiments", nargs="*", metavar="EXPERIMENT", help=f"{', '.join(by_name)} (default: all)")
     arguments = parser.parse_args()
     if unknown := set(arguments.experiments) - set(by_name):
@@ -87,7 +88,7 @@ def main() -> None:
         benches = _prepare(guest)
         for name in arguments.experiments or by_name:
             before = cpu_ticks()
-            kept["results"] |= _measure(benches, by_name[name], arguments.repeats)
+            kept["results"] |= _measure(benches, by_name[name], arguments.repeats, arguments.rival_repeats)
             kept["stolen"][name] = stolen_since(before)
             KEPT.write_text(json.dumps(kept))
         if missing := [name for name in by_name if name not in kept["stolen"]]:

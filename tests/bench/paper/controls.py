@@ -1,13 +1,16 @@
 """The rivals. Slices and memory protection are the same under all of them; only the disk's control differs."""
 
 import json
-from collections.abc import Mapping
+import shlex
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
-from lab import Guest, product
+from lab import Guest, fio, product
 from lab.disks import Disk
 from lab.product import CGROUP
+
+from .. import tools
 
 NONE, BFQ, CAPS, BARE, SLICED = CONTROLS = "none", "BFQ", "io.max", "IOCost on", "sliced"
 
@@ -72,6 +75,21 @@ class Bench:
                     f"echo {number} {weight} >{_cgroup(name)}/io.bfq.weight" for name, weight in weights.items()
                 )
             )
+
+    def start(self, job: fio.Job) -> None:
+        """As test-NAME.service, until it is stopped."""
+        service = ["systemd-run", "-q", "--collect", f"--unit=test-{job.name}", f"--slice={job.slice}"]
+        self.guest.run(shlex.join([*service, *fio.command(job, 600)]))
+
+    def contend(self, jobs: Sequence[fio.Job], seconds: int) -> list[float]:
+        """Each job's IOPS by the kernel's count. fio's own would include time alone, since jobs start unevenly."""
+        for job in jobs:
+            self.start(job)
+        number = product.device_number(self.guest, self.node)
+        cgroups = " ".join(_cgroup(job.slice.removesuffix(".slice")) for job in jobs)
+        rates = tools.script(self.guest, "rates", f"{number} {seconds} {cgroups}", timeout=seconds + 90)
+        self.guest.run("systemctl stop 'test-*.service'")
+        return [float(rate) for rate in rates.split()]
 
     def _caps(self, name: str, weights: Mapping[str, int]) -> str:
         share = 0.95 * _share(name, weights)

@@ -59,7 +59,7 @@ def medians(results: Results, key: str) -> dict[str, float]:
 
 
 def _table(results: Results) -> str:
-    lines = [f"| | {' | '.join(CONTROLS)} | sliced's range | Runs | Target |", "|---" * (len(CONTROLS) + 4) + "|"]
+    lines = [f"| | {' | '.join(CONTROLS)} | Its range | Its runs | Target |", "|---" * (len(CONTROLS) + 4) + "|"]
     for key, measure in MEASURES.items():
         by, runs = medians(results, key), results[key][SLICED]
         cells = {control: f"{figure:,.{measure.digits}f}" for control, figure in by.items()}

@@ -1,7 +1,6 @@
 """Figures 14 to 19, and a real database: what services get beside a noisy neighbour."""
 
 import re
-import shlex
 from statistics import median
 
 from lab import fio, writes
@@ -77,16 +76,14 @@ def system_jobs(bench: Bench, control: str) -> Figures:
     weights = DEFAULTS | {"hostcritical": 100}
     bench.control(control, weights)
     jobs = [fio.Job(name, bench.node, f"{name}.slice", depth=64 if name == "workload" else 2) for name in weights]
-    stats = fio.run(bench.guest, jobs, SECONDS)
-    total = sum(job.iops for job in stats.values())
-    yield "shares", 100 * min(stats[name].iops / total / (weights[name] / sum(weights.values())) for name in weights)
+    rates = bench.contend(jobs, SECONDS)
+    least = min(rate / weight for rate, weight in zip(rates, weights.values(), strict=True))
+    yield "shares", 100 * least * sum(weights.values()) / sum(rates)
 
     bench.control(control, DEFAULTS | {"user": 50})
     idle = _login_seconds(bench)
-    hog = fio.command(fio.hog(bench.node), 600)
-    bench.guest.run(
-        shlex.join(["systemd-run", "-q", "--collect", "--unit=test-hog", "--slice=workload.slice", *hog]) + "; sleep 3"
-    )
+    bench.start(fio.hog(bench.node, "workload.slice"))
+    bench.guest.run("sleep 3")
     loaded = _login_seconds(bench)
     bench.guest.run("systemctl stop test-hog")
     yield "login", loaded / idle

@@ -20,7 +20,7 @@ def overhead(bench: Bench, control: str) -> Figures:
 def _iops(bench: Bench, *slices: str) -> list[float]:
     """The first has the shortest queue, so that it loses without control."""
     jobs = [fio.Job(name, bench.node, f"{name}.slice", depth=64 if n else 16) for n, name in enumerate(slices)]
-    return [stats.iops for stats in fio.run(bench.guest, jobs, SECONDS).values()]
+    return bench.contend(jobs, SECONDS)
 
 
 def weights(bench: Bench, control: str) -> Figures:
