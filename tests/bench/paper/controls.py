@@ -77,9 +77,12 @@ class Bench:
             )
 
     def start(self, job: fio.Job) -> None:
-        """As test-NAME.service, until it is stopped."""
         service = ["systemd-run", "-q", "--collect", f"--unit=test-{job.name}", f"--slice={job.slice}"]
         self.guest.run(shlex.join([*service, *fio.command(job, 600)]))
+
+    def stop_jobs(self) -> None:
+        """SIGTERM does not always end them."""
+        self.guest.run("systemctl kill --signal=KILL 'test-*.service'; systemctl stop 'test-*.service'")
 
     def contend(self, jobs: Sequence[fio.Job], seconds: int) -> list[float]:
         """Each job's IOPS by the kernel's count. fio's own would include time alone, since jobs start unevenly."""
@@ -88,7 +91,7 @@ class Bench:
         number = product.device_number(self.guest, self.node)
         cgroups = " ".join(_cgroup(job.slice.removesuffix(".slice")) for job in jobs)
         rates = tools.script(self.guest, "rates", f"{number} {seconds} {cgroups}", timeout=seconds + 90)
-        self.guest.run("systemctl stop 'test-*.service'")
+        self.stop_jobs()
         return [float(rate) for rate in rates.split()]
 
     def _caps(self, name: str, weights: Mapping[str, int]) -> str:

@@ -85,7 +85,7 @@ def system_jobs(bench: Bench, control: str) -> Figures:
     bench.start(fio.hog(bench.node, "workload.slice"))
     bench.guest.run("sleep 3")
     loaded = _login_seconds(bench)
-    bench.guest.run("systemctl stop test-hog")
+    bench.stop_jobs()
     yield "login", loaded / idle
 
 
