@@ -137,9 +137,9 @@ def plugs(scene: Scene) -> str:
 def hung_disk(scene: Scene) -> str:
     node = scene.node
     scene.guest.set_cap(scene.volume, iops=1)
-    hog = ["systemd-run", "-q", "--unit=test-hog", *fio.command(fio.hog(node), 600)]
+    fio.start(scene.guest, fio.hog(node))
     try:
-        scene.run(f"{shlex.join(hog)}; until (( $(cut -c-9 /sys/block/{node[5:]}/inflight) > 50 )); do sleep 0.2; done")
+        scene.run(f"until (( $(cut -c-9 /sys/block/{node[5:]}/inflight) > 50 )); do sleep 0.2; done")
         # A new scheduler has to wait for the queue to drain.
         scene.run(f"slicectl set-disk --runtime {node} Scheduler=kyber >/dev/null 2>&1 &")
         scene.guest.wait_for(f"slicectl --json disks {node} | grep disk-stuck")

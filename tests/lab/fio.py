@@ -63,6 +63,14 @@ def run(guest: Guest, jobs: Sequence[Job], seconds: int = 8, ramp: int = 2) -> d
     return results
 
 
+def start(guest: Guest, job: Job, seconds: int = 600) -> None:
+    """Leave the job running as test-NAME.service."""
+    service = ["systemd-run", "--quiet", "--collect", f"--unit=test-{job.name}", f"--slice={job.slice}"]
+    # SIGTERM does not always end fio.
+    service += [f"--property={setting}" for setting in ("KillSignal=SIGKILL", *job.properties)]
+    guest.run(shlex.join([*service, *command(job, seconds)]))
+
+
 def hog(target: str, slice: str = "system.slice", name: str = "hog") -> Job:
     """Random 4 KiB reads, 64 at a time."""
     return Job(name, target, slice)

@@ -60,7 +60,7 @@ def test_the_doctor_sees_a_model_that_promises_too_much(host):
     node = host.plug(volume)
     product.configure(host, product.true_section(volume))
     host.set_cap(volume, iops=300)
-    start(host, "hog", fio.command(fio.hog(node), seconds=120))
+    fio.start(host, fio.hog(node))
     host.wait_for("slicectl doctor | grep vrate-at-floor", timeout=60)
 
 
@@ -125,6 +125,6 @@ def test_probe_tells_the_other_causes_apart(host):
     assert probe(host)["Cause"] == "iocost"
 
     host.run(f"slicectl reset-disk {node}")
-    start(host, "hog", fio.command(fio.hog(node), seconds=120))
+    fio.start(host, fio.hog(node))
     host.wait_for(f"(( $(awk '{{print $1}}' /sys/block/{node[5:]}/inflight) > 9 ))")
     assert probe(host)["Cause"] == "contention"

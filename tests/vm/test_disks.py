@@ -1,7 +1,5 @@
 """Disks as real udev and a real kernel present them."""
 
-import shlex
-
 import pytest
 
 from lab import CappedDisk, NamedDisk, PlainDisk, fio, product
@@ -122,7 +120,7 @@ def test_someone_elses_write_to_a_hung_disk_blocks_neither_a_reload_nor_a_restar
     await_iocost(host, node)
     sysfs = f"/sys/block/{node[5:]}"
     host.run(f"modprobe kyber-iosched; echo 2 >{sysfs}/queue/nomerges")
-    host.run(shlex.join(["systemd-run", "--unit=test-hog", *fio.command(fio.Job("hog", node, depth=128), 600)]))
+    fio.start(host, fio.Job("hog", node, depth=128))
     host.wait_for(f"(( $(cut -c-9 {sysfs}/inflight) > 100 ))")
     host.set_cap(volume, iops=1)
     try:

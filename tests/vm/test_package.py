@@ -1,7 +1,5 @@
 """The Debian package in a clean guest, from install to purge."""
 
-import shlex
-
 import pytest
 
 from lab import CappedDisk, deb, fio, product
@@ -61,7 +59,7 @@ def test_install_upgrade_and_purge(boot, packages):
     # A self-tuned ceiling has to last too.
     tuned = guest.plug(CappedDisk("tuned"))
     guest.run(f"slicectl set-disk {tuned} AutoTune=yes")
-    guest.run(shlex.join(["systemd-run", "-q", "--unit=test-hog", *fio.command(fio.hog(tuned), 300)]))
+    fio.start(guest, fio.hog(tuned))
     guest.wait_for("ls /var/lib/sliced/learned/*", timeout=180)
     guest.run("systemctl stop test-hog; sleep 12")
     assert product.disk_report(guest, tuned)["ModelSource"] == "learned"

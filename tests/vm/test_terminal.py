@@ -44,9 +44,7 @@ def test_top_names_who_hurts_whom(host, terminal):
     node = host.plug(volume)
     reader = fio.Job("database", node, "workload.slice", depth=1, rate_iops=100, options=["--ioengine=psync"])
     for job in reader, fio.hog(node):
-        host.run(
-            shlex.join(["systemd-run", "-q", f"--unit=test-{job.name}", f"--slice={job.slice}", *fio.command(job, 300)])
-        )
+        fio.start(host, job)
 
     terminal.type("slicectl top; echo ended with $?")
     print(terminal.await_text(rf"test-database stalls +[0-9]+% while test-hog takes [0-9]+% of {node[5:]}"))

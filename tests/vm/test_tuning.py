@@ -1,7 +1,5 @@
 """Self-tuning on a real kernel. How well it does is for tests/bench."""
 
-import shlex
-
 import pytest
 
 from lab import CappedDisk, fio, product
@@ -17,7 +15,7 @@ def test_an_unknown_volume_tunes_itself_and_is_freed_when_the_daemon_dies(host):
 
     # Synchronous readers, which count as stalled.
     load = fio.Job("load", node, depth=1, options=["--ioengine=psync", "--numjobs=16", "--thread"])
-    host.run(f"systemd-run -q --unit=test-load {shlex.join(fio.command(load, seconds=120))}")
+    fio.start(host, load)
     host.wait_for("ls /var/lib/sliced/learned/unknown", timeout=90)
     host.run("systemctl stop test-load")
     assert disk_report(host, node)["ModelSource"] == "learned"

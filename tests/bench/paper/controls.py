@@ -1,7 +1,6 @@
 """The rivals. Slices and memory protection are the same under all of them; only the disk's control differs."""
 
 import json
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
@@ -76,18 +75,13 @@ class Bench:
                 )
             )
 
-    def start(self, job: fio.Job) -> None:
-        service = ["systemd-run", "-q", "--collect", f"--unit=test-{job.name}", f"--slice={job.slice}"]
-        self.guest.run(shlex.join([*service, *fio.command(job, 600)]))
-
     def stop_jobs(self) -> None:
-        """SIGTERM does not always end them."""
-        self.guest.run("systemctl kill --signal=KILL 'test-*.service'; systemctl stop 'test-*.service'")
+        self.guest.run("systemctl stop 'test-*.service'")
 
     def contend(self, jobs: Sequence[fio.Job], seconds: int) -> list[float]:
         """Each job's IOPS by the kernel's count. fio's own would include time alone, since jobs start unevenly."""
         for job in jobs:
-            self.start(job)
+            fio.start(self.guest, job)
         number = product.device_number(self.guest, self.node)
         cgroups = " ".join(_cgroup(job.slice.removesuffix(".slice")) for job in jobs)
         rates = tools.script(self.guest, "rates", f"{number} {seconds} {cgroups}", timeout=seconds + 90)

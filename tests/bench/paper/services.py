@@ -82,7 +82,7 @@ def system_jobs(bench: Bench, control: str) -> Figures:
 
     bench.control(control, DEFAULTS | {"user": 50})
     idle = _login_seconds(bench)
-    bench.start(fio.hog(bench.node, "workload.slice"))
+    fio.start(bench.guest, fio.hog(bench.node, "workload.slice"))
     bench.guest.run("sleep 3")
     loaded = _login_seconds(bench)
     bench.stop_jobs()
