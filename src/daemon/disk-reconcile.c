@@ -1,6 +1,7 @@
 /* Brings disks in line with their plans. The writes run in a child for each disk: a sick one stalls no other. */
 
 #include "base/log.h"
+#include "base/text.h"
 #include "daemon/disks.h"
 #include "daemon/slices.h"
 #include "daemon/tuning.h"
@@ -178,6 +179,7 @@ static void reconcile(ManagedDisk *disk, const CostTable *table) {
     g_ptr_array_set_size(disk->findings, 0);
     disk_report_check(report, disk->findings);
     bus_object_update(&disk->object, manager->bus, report);
+    manager->disks_changed = true;
 }
 
 /* Whether a slice's weights do anything depends on the disks. */
@@ -205,6 +207,26 @@ static void tell_slices(Manager *manager) {
     host->bfq_in_use = bfq;
 }
 
+/* "Enforced" must not be taken for "isolated". */
+static void note_class_profiles(Manager *manager) {
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+
+    g_ptr_array_set_size(manager->disk_notes, 0);
+    FOREACH_VALUE (const ManagedDisk, disk, manager->disks)
+        if (streq(dict_string(disk->object.report, "ModelSource"), "class") &&
+            !streq(dict_string(disk->object.report, "AutoTune"), "yes"))
+            g_ptr_array_add(names, disk->disk->name);
+    if (names->len == 0)
+        return;
+
+    g_ptr_array_sort(names, compare_disk_names);
+    g_autofree char *list = text_join(names, " ");
+    findings_add(manager->disk_notes, SEVERITY_NOTE, "class-profile", NULL,
+                 "A class profile rarely throttles, so weights do little on: %s. Use \"slicectl calibrate DIR\", or "
+                 "AutoTune=yes.",
+                 list);
+}
+
 void disks_reconcile(Manager *manager) {
     g_auto(CostTable) table = {0};
     uint64_t now = now_monotonic();
@@ -220,7 +242,13 @@ void disks_reconcile(Manager *manager) {
         have_table = true;
         reconcile(disk, &table);
     }
-    tell_slices(manager);
+
+    /* These read every disk's report, which a change to one slice should not pay for. */
+    if (manager->disks_changed) {
+        tell_slices(manager);
+        note_class_profiles(manager);
+    }
+    manager->disks_changed = false;
 }
 
 bool disk_busy(const ManagedDisk *disk) {

@@ -58,6 +58,7 @@ static void forget(Manager *manager, const char *name) {
     drop_settings_by_node(manager, disk->disk);
     bus_object_withdraw(&disk->object, manager->bus);
     g_hash_table_remove(manager->disks, name);
+    manager->disks_changed = true;
     paths_refresh_all_soon(manager->paths);
     manager_schedule(manager, AT_ONCE);
 }

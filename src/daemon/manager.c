@@ -169,6 +169,7 @@ Manager *manager_new(sd_event *event, sd_bus *bus) {
         .bus = bus,
         .object = {.path = g_strdup(SLICED_PATH), .interface = SLICED_MANAGER},
         .config_findings = findings_new(),
+        .disk_notes = findings_new(),
         .logged = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
         .slices = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)slice_free),
         .disks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)managed_disk_free),
@@ -196,6 +197,7 @@ void manager_free(Manager *manager) {
     g_ptr_array_unref(manager->changes);
     g_hash_table_unref(manager->slices);
     g_hash_table_unref(manager->disks);
+    g_ptr_array_unref(manager->disk_notes);
     watch_set_free(manager->cost_watches);
     watch_set_free(manager->reboot_watch);
     watcher_free(manager->watcher);

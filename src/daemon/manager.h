@@ -36,10 +36,12 @@ typedef struct Manager {
 
     GPtrArray *config_findings; /* why the files are not what is in force */
     GPtrArray *policy_findings; /* NULL when they have to be found again */
+    GPtrArray *disk_notes;      /* findings about the disks as a whole */
     GHashTable *logged;         /* the findings that the journal already has */
 
     GHashTable *slices; /* name -> ManagedSlice */
     GHashTable *disks;  /* name -> ManagedDisk */
+    bool disks_changed; /* since the last work pass */
     Paths *paths;
     Watcher *watcher;
     WatchSet *cost_watches, *reboot_watch;

@@ -23,25 +23,6 @@ static int compare_subjects(const void *a, const void *b) {
     return g_strcmp0((*(const Finding *const *)a)->subject, (*(const Finding *const *)b)->subject);
 }
 
-/* "Enforced" must not be taken for "isolated". */
-static void note_class_profiles(const Manager *manager, GPtrArray *findings) {
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-
-    FOREACH_VALUE (const ManagedDisk, disk, manager->disks)
-        if (streq(dict_string(disk->object.report, "ModelSource"), "class") &&
-            !streq(dict_string(disk->object.report, "AutoTune"), "yes"))
-            g_ptr_array_add(names, disk->disk->name);
-    if (names->len == 0)
-        return;
-
-    g_ptr_array_sort(names, compare_disk_names);
-    g_autofree char *list = text_join(names, " ");
-    findings_add(findings, SEVERITY_NOTE, "class-profile", NULL,
-                 "A class profile rarely throttles, so weights do little on: %s. Use \"slicectl calibrate DIR\", or "
-                 "AutoTune=yes.",
-                 list);
-}
-
 static GPtrArray *gather_findings(Manager *manager) {
     GPtrArray *findings = findings_new();
     g_autoptr(GPtrArray) parts = findings_new();
@@ -63,7 +44,7 @@ static GPtrArray *gather_findings(Manager *manager) {
 
     g_ptr_array_sort(parts, compare_subjects);
     findings_extend(findings, parts);
-    note_class_profiles(manager, findings);
+    findings_extend(findings, manager->disk_notes);
     return findings;
 }
 
