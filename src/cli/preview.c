@@ -42,8 +42,8 @@ static int preview_disks(const Preview *p) {
 static int preview_slices(const Preview *p, sd_bus *bus) {
     g_autoptr(GPtrArray) names = g_ptr_array_new(), recorded = slice_records_list();
 
-    FOREACH (char, name, policy_slice_names(p->policy))
-        g_ptr_array_add(names, name);
+    FOREACH (const Section, slice, policy_slices(p->policy))
+        g_ptr_array_add(names, slice->name);
     FOREACH (char, name, recorded)
         if (!policy_slice_settings(p->policy, name))
             g_ptr_array_add(names, name);

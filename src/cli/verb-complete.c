@@ -41,9 +41,8 @@ static void offer_slices(const Completion *c) {
     host_probe_memory(&host);
     g_autoptr(Config) config = config_load_for_startup(&host, findings);
     g_autoptr(Policy) policy = policy_merge(config);
-    const GPtrArray *names = policy_slice_names(policy);
-    FOREACH (const char, name, names)
-        offer(c, "", name, "");
+    FOREACH (const Section, slice, policy_slices(policy))
+        offer(c, "", slice->name, "");
     if (string_in(c->verb->name, STRINGS("set", "assign", "pressure")))
         offer_running(c, ".slice");
 }

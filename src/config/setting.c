@@ -75,6 +75,8 @@ static bool setting_equal(const Setting *a, const Setting *b) {
 }
 
 bool settings_equal(const GPtrArray *a, const GPtrArray *b) {
+    if (a == b)
+        return true;
     if ((a ? a->len : 0) != (b ? b->len : 0))
         return false;
     FOREACH (const Setting, setting, a)

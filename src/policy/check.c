@@ -235,10 +235,14 @@ static void check_sum(const Check *check, const char *parent, const Sum *sum, Ke
                      "%s: %s below it adds up to %s, more than its %s: %s", parent, keys[key].name, total, room, terms);
 }
 
-static void check_sums(const Check *check, const GPtrArray *names, KeyId key) {
+static void check_sums(const Check *check, KeyId key) {
     g_autoptr(GHashTable) sums = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, sum_free);
 
-    FOREACH (char, name, names) {
+    FOREACH (const Section, slice, policy_slices(check->policy)) {
+        if (!settings_find(slice->settings, key))
+            continue;
+
+        char *name = slice->name;
         uint64_t bytes = MIN(number_or(check, name, key, 0), number_or(check, name, KEY_MEMORY_MAX, UNLIMITED));
         g_autofree char *parent = slice_parent(name);
         if (bytes == 0 || !parent)
@@ -262,16 +266,16 @@ static void check_sums(const Check *check, const GPtrArray *names, KeyId key) {
 
 void policy_check(const Policy *policy, const Host *host, const Resolver *resolver, GPtrArray *findings) {
     const Check check = {policy, host, resolver, findings};
-    const GPtrArray *names = policy_slice_names(policy);
+    const GPtrArray *slices = policy_slices(policy);
 
-    if (names->len > SLICES_MAX)
+    if (slices->len > SLICES_MAX)
         findings_add(findings, SEVERITY_ERROR, "too-many-slices", NULL, "The policy names %u slices; the limit is %d",
-                     names->len, SLICES_MAX);
+                     slices->len, SLICES_MAX);
     findings_extend(findings, policy->conflicts);
-    FOREACH (const char, name, names)
-        check_slice(&check, g_hash_table_lookup(policy->slices, name));
-    check_sums(&check, names, KEY_MEMORY_MIN);
-    check_sums(&check, names, KEY_MEMORY_LOW);
+    FOREACH (const Section, slice, slices)
+        check_slice(&check, slice);
+    check_sums(&check, KEY_MEMORY_MIN);
+    check_sums(&check, KEY_MEMORY_LOW);
 
     FOREACH (const Section, disk, policy->disks)
         if (!section_has_match(disk) && disk->settings->len > 0) {
@@ -284,9 +288,9 @@ void policy_check(const Policy *policy, const Host *host, const Resolver *resolv
 
 void policy_check_ancestors(const Policy *policy, const Host *host, GPtrArray *findings) {
     const Check check = {policy, host, NULL, findings};
-    const GPtrArray *names = policy_slice_names(policy);
 
-    FOREACH (const char, name, names) {
+    FOREACH (const Section, section, policy_slices(policy)) {
+        const char *name = section->name;
         g_autoptr(GArray) levels = memory_levels_new();
         char *slice = g_strdup(name);
         for (; !streq(slice, ROOT_SLICE); slice = slice_parent(slice)) {
@@ -301,7 +305,7 @@ void policy_check_ancestors(const Policy *policy, const Host *host, GPtrArray *f
             Protection protection = protection_effective(levels, key);
             if (!protection.limited_by || streq(protection.limited_by, name))
                 continue;
-            const Setting *setting = settings_find(policy_slice_settings(policy, name), key);
+            const Setting *setting = settings_find(section->settings, key);
             g_autofree char *text = setting_describe(setting);
             g_autofree char *cause = protection_explain(&protection, setting_number(setting, host->ram));
             findings_add(findings, SEVERITY_WARNING, "limited-by-ancestor", name, "%s: %s: %s", name, text, cause);

@@ -9,7 +9,7 @@
 
 typedef struct Policy {
     GHashTable *slices;   /* name -> Section with the settings that won, by key and then by precedence */
-    GPtrArray *names;     /* of the slices, in tree order */
+    GPtrArray *in_order;  /* the same sections, in tree order */
     GPtrArray *disks;     /* of Section, lowest precedence first; they merge for each disk that they match */
     GPtrArray *conflicts; /* of Finding */
 } Policy;
@@ -21,9 +21,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Policy, policy_free)
 /* NULL for a slice that is not managed. A NULL policy manages nothing. */
 const GPtrArray *policy_slice_settings(const Policy *policy, const char *slice);
 
-/* In tree order; NULL for a NULL policy. */
-static inline const GPtrArray *policy_slice_names(const Policy *policy) {
-    return policy ? policy->names : NULL;
+/* Of Section, in tree order; NULL for a NULL policy. */
+static inline const GPtrArray *policy_slices(const Policy *policy) {
+    return policy ? policy->in_order : NULL;
 }
 
 /* The paths of all per-device keys, as a set. They stay the policy's. */

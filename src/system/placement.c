@@ -33,12 +33,11 @@ static void assign(GHashTable *assignments, const char *slice, const Setting *se
 
 GHashTable *assignments_from_policy(const Policy *policy, GPtrArray *findings) {
     GHashTable *assignments = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, assignment_free);
-    const GPtrArray *slices = policy_slice_names(policy);
 
-    FOREACH (const char, slice, slices)
-        FOREACH (const Setting, setting, policy_slice_settings(policy, slice))
+    FOREACH (const Section, slice, policy_slices(policy))
+        FOREACH (const Setting, setting, slice->settings)
             if (setting->key == KEY_UNITS)
-                assign(assignments, slice, setting, findings);
+                assign(assignments, slice->name, setting, findings);
     return assignments;
 }
 

@@ -41,14 +41,13 @@ static void check_unweighted(Exam *exam, const Disk *disk, GVariant *report) {
 
 static const char *describe_bfq_weights(Exam *exam) {
     GString *text = g_string_new(_("the scheduler is bfq"));
-    const GPtrArray *slices = policy_slice_names(exam->inventory.policy);
 
-    FOREACH (const char, slice, slices) {
+    FOREACH (const Section, slice, policy_slices(exam->inventory.policy)) {
         g_auto(SliceFacts) facts = {0};
-        const Setting *weight = settings_find(policy_slice_settings(exam->inventory.policy, slice), KEY_IO_WEIGHT);
-        cgroup_observe(exam->host, slice, &facts);
+        const Setting *weight = settings_find(slice->settings, KEY_IO_WEIGHT);
+        cgroup_observe(exam->host, slice->name, &facts);
         if (weight && facts.bfq_weight > 0)
-            g_string_append_printf(text, _("; %s: %" PRIu64 " counts as %" PRIu64), slice, weight->number,
+            g_string_append_printf(text, _("; %s: %" PRIu64 " counts as %" PRIu64), slice->name, weight->number,
                                    facts.bfq_weight);
     }
     return keep(exam, g_string_free(text, false));

@@ -88,16 +88,15 @@ static void check_daemons_view(Exam *exam) {
 }
 
 static void check_own_view(Exam *exam) {
-    const GPtrArray *names = policy_slice_names(exam->inventory.policy);
     g_auto(Resolver) resolver = blocking_resolver_new();
 
-    FOREACH (const char, name, names) {
-        SliceInput input = {name, policy_slice_settings(exam->inventory.policy, name), exam->host, &resolver};
+    FOREACH (const Section, slice, policy_slices(exam->inventory.policy)) {
+        SliceInput input = {slice->name, slice->settings, exam->host, &resolver};
         g_autoptr(GPtrArray) changes = dict_list_new(), settings = NULL;
         if (slice_predict(exam->bus, &input, changes, &settings, NULL) < 0)
             return;
         FOREACH (GVariant, setting, settings)
-            check_setting(exam, name, setting);
+            check_setting(exam, slice->name, setting);
     }
 }
 
