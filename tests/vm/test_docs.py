@@ -54,7 +54,8 @@ def test_cap_a_backup(host):
         docs.follow(host, weigh)
         docs.follow(host, cap)
         assert cgroup_file(host, "backup.slice/io.weight") == "default 10"
-        assert 5e6 < writes.device_rate(host, node, 6) < 12e6
+        # On Linux 6.12, XFS's writes pass the cap in bursts of a second or two's worth.
+        assert 5e6 < writes.device_rate(host, node, 20) < 12e6
         assert re.search(r"^backup.slice .* w[\d.]+M/10M ", host.run("slicectl top -b -d3s").stdout, re.MULTILINE)
         docs.follow(host, relax)
         assert "wbps=200000000 " in cgroup_file(host, "backup.slice/io.max")

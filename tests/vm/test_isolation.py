@@ -38,7 +38,9 @@ def test_a_bare_model_pulls_down_the_rate_of_an_earlier_qos(host):
         return float(line.split("cost.vrate=")[1].split()[0])
 
     small_model = " ".join(f"{rw}bps=1M {rw}seqiops=50 {rw}randiops=50" for rw in "rw")
-    host.run(f"slicectl set-disk --runtime {node} CostModel='{small_model}' CostQoS='rlat=5000 wlat=5000 min=300'")
+    # The kernel lowers a rate by 4% a period, so the time that it takes depends on where it starts.
+    qos = "rlat=5000 wlat=5000 min=300 max=400"
+    host.run(f"slicectl set-disk --runtime {node} CostModel='{small_model}' CostQoS='{qos}'")
     assert vrate_after_load() >= 300
     host.run(f"slicectl reset-disk {node}")
     product.configure(host, product.true_section(volume))
