@@ -36,7 +36,7 @@ static void merge_slice(Policy *policy, GHashTable *own, const Section *section)
         g_hash_table_insert(policy->slices, section->name, section_ref(section));
         return;
     }
-    if (!g_hash_table_contains(own, merged)) {
+    if (!merged || !g_hash_table_contains(own, merged)) {
         const Section *shared = merged;
         merged = section_new(SECTION_SLICE, section->name, shared ? shared->origin : section->origin);
         if (shared)
