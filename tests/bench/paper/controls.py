@@ -25,6 +25,11 @@ def _cgroup(name: str) -> str:
     return "/".join([CGROUP, *("-".join(parts[: n + 1]) + ".slice" for n in range(len(parts)))])
 
 
+def _io_weight_for_bfq(weight: int) -> int:
+    """systemd squeezes weights over 100 elevenfold for BFQ, and each of its writes drops a weight set for one disk."""
+    return max(weight, 100 + 11 * (weight - 100))
+
+
 @dataclass
 class Bench:
     """A disk with XFS on it, and what calibration has found."""
@@ -36,6 +41,7 @@ class Bench:
     node: str = ""
     directory: str = ""
     calibration: dict = field(default_factory=dict)
+    bfq_weights: Mapping[str, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.node = self.guest.plug(self.disk)
@@ -57,7 +63,8 @@ class Bench:
         self.guest.run(f"echo {number} enable={int(control == BARE)} ctrl=auto >{CGROUP}/io.cost.qos")
 
         text = "".join(
-            f"[Slice {name}]\nIOWeight={weight}\n{self._caps(name, weights) if control == CAPS else ''}"
+            f"[Slice {name}]\nIOWeight={_io_weight_for_bfq(weight) if control == BFQ else weight}\n"
+            + (self._caps(name, weights) if control == CAPS else "")
             for name, weight in weights.items()
         )
         if control != SLICED:
@@ -67,13 +74,16 @@ class Bench:
         product.configure(self.guest, text + disk + more)
 
         if control == BFQ:
-            # systemd would flatten the weights, and rewrites only their defaults. low_latency overrules them.
+            # low_latency would overrule the weights.
             self.guest.run(f"echo bfq >{queue}/scheduler && echo 0 >{queue}/iosched/low_latency")
-            self.guest.run(
-                " && ".join(
-                    f"echo {number} {weight} >{_cgroup(name)}/io.bfq.weight" for name, weight in weights.items()
-                )
-            )
+        self.bfq_weights = weights if control == BFQ else {}
+        self._check_bfq_weights()
+
+    def _check_bfq_weights(self) -> None:
+        for name, weight in self.bfq_weights.items():
+            found = self.guest.run(f"cat {_cgroup(name)}/io.bfq.weight").stdout.strip()
+            if found != f"default {weight}":
+                raise RuntimeError(f"BFQ's weight of {name} is {found!r}, not {weight}")
 
     def stop_jobs(self) -> None:
         self.guest.run("systemctl stop 'test-*.service'")
@@ -85,6 +95,7 @@ class Bench:
         number = product.device_number(self.guest, self.node)
         cgroups = " ".join(_cgroup(job.slice.removesuffix(".slice")) for job in jobs)
         rates = tools.script(self.guest, "rates", f"{number} {seconds} {cgroups}", timeout=seconds + 90)
+        self._check_bfq_weights()
         self.stop_jobs()
         return [float(rate) for rate in rates.split()]
 

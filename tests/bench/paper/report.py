@@ -51,6 +51,7 @@ MEASURES = {
     "shares": _at_least("System jobs: least share, % of due", 90),
     "login": _at_most("SSH login, times idle", 2),
     "pgbench": _at_least("pgbench beside a backup, % of alone", 80),
+    "pgbench apart": Measure("The same, the backup on another disk", 0),
 }
 
 

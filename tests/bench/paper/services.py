@@ -1,17 +1,19 @@
 """Figures 14 to 19, and a real database: what services get beside a noisy neighbour."""
 
 import re
+from dataclasses import replace
 from statistics import median
 
 from lab import fio, writes
 
 from .. import tools
-from .controls import NONE, Bench
+from .controls import NONE, SLICED, Bench
 from .sharing import DEFAULTS, SECONDS, Figures
 
 SERVICE = "python3 /root/service.py"
 PGBENCH = "runuser -u postgres -- pgbench"
 LOGIN = "ssh -o StrictHostKeyChecking=no -o LogLevel=error localhost"
+OTHER_DISK = "/mnt/other"
 
 
 def prepare(bench: Bench) -> None:
@@ -27,6 +29,9 @@ def prepare(bench: Bench) -> None:
         pg_ctlcluster $(ls /etc/postgresql) bench start; {PGBENCH} -qi -p 5433 -s 2
         pg_ctlcluster $(ls /etc/postgresql) bench stop; sync"""
     guest.run(script, timeout=900)
+    # A cached file's writeback stays charged to the cgroup that first wrote it, and that was not the database's.
+    guest.run("echo 3 >/proc/sys/vm/drop_caches")
+    guest.mount(guest.plug(replace(bench.disk, serial="other")), OTHER_DISK, "xfs")
 
 
 def _in_slice(slice: str, command: str) -> str:
@@ -94,6 +99,14 @@ def _transactions(bench: Bench, seconds: int = 15) -> float:
     return float(re.search(r"tps = ([\d.]+)", report)[1])
 
 
+def _transactions_beside_backup(bench: Bench, directory: str) -> float:
+    writes.start_writer(bench.guest, "system.slice", f"{directory}/backup")
+    bench.guest.run("sleep 3")
+    rate = _transactions(bench)
+    writes.stop_writer(bench.guest, f"{directory}/backup")
+    return rate
+
+
 def database(bench: Bench, control: str) -> Figures:
     cluster = "pg_ctlcluster $(ls /etc/postgresql) bench"
     bench.control(NONE, DEFAULTS, merging=True)
@@ -101,9 +114,7 @@ def database(bench: Bench, control: str) -> Figures:
     _transactions(bench, 5)  # warms the caches
     alone = _transactions(bench)
     bench.control(control, DEFAULTS, merging=True)
-    writes.start_writer(bench.guest, "system.slice", f"{bench.directory}/backup")
-    bench.guest.run("sleep 3")
-    beside = _transactions(bench)
-    writes.stop_writer(bench.guest, f"{bench.directory}/backup")
+    yield "pgbench", 100 * _transactions_beside_backup(bench, bench.directory) / alone
+    if control == SLICED:
+        yield "pgbench apart", 100 * _transactions_beside_backup(bench, OTHER_DISK) / alone
     bench.guest.run(f"{cluster} stop", timeout=180)
-    yield "pgbench", 100 * beside / alone
