@@ -52,6 +52,7 @@ MEASURES = {
     "login": _at_most("SSH login, times idle", 2),
     "pgbench": _at_least("pgbench beside a backup, % of alone", 80),
     "pgbench apart": Measure("The same, the backup on another disk", 0),
+    "pgbench lower": Measure("The same, on one disk at a ceiling of 75%", 0),
 }
 
 

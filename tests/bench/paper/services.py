@@ -117,4 +117,7 @@ def database(bench: Bench, control: str) -> Figures:
     yield "pgbench", 100 * _transactions_beside_backup(bench, bench.directory) / alone
     if control == SLICED:
         yield "pgbench apart", 100 * _transactions_beside_backup(bench, OTHER_DISK) / alone
+        lower = re.sub("min=.*", "min=40 max=75", bench.calibration["CostQoS"])
+        bench.control(control, DEFAULTS, f"CostQoS={lower}\n", merging=True)
+        yield "pgbench lower", 100 * _transactions_beside_backup(bench, bench.directory) / alone
     bench.guest.run(f"{cluster} stop", timeout=180)
