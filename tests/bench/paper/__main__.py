@@ -67,7 +67,7 @@ def _conditions(guest: Guest, stolen: Collection[float]) -> str:
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[1]
     return (
         f"Medians, on Linux {kernel} under QEMU with {guest.accel.upper()}. The host has {os.cpu_count()} cores of an\n"
-        f"{processor}, and lost at most {max(stolen):.0%} of its CPU time to its own hypervisor.\n"
+        f"{processor}, and lost at most {max(stolen):.1%} of its CPU time to its hypervisor.\n"
         "Bold figures miss their target."
     )
 
