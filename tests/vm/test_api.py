@@ -43,7 +43,7 @@ def test_anyone_may_read(host):
 def test_root_may_change(host):
     assert '"IOWeight" s "enforced"' in host.run(SET_WEIGHT).stdout
     assert cgroup_file(host, "workload.slice/io.weight") == "default 800"
-    assert "user 0 has set IOWeight=800" in host.run("journalctl -n 5 SLICED_SUBJECT=workload.slice").stdout
+    host.wait_for("journalctl -n 5 SLICED_SUBJECT=workload.slice | grep 'user 0 has set IOWeight=800'")
 
 
 def test_polkit_decides_for_others(host):

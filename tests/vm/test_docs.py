@@ -38,7 +38,8 @@ def test_protect_a_database(boot):
     guest.wait_for("oomctl | grep 'Path: /system.slice'")
     guest.run(f"systemd-run -q --unit=test-leak {LEAK}")
     guest.wait_for("systemctl is-failed test-leak", timeout=240)
-    assert "Killed /system.slice/test-leak.service" in guest.run("journalctl -u systemd-oomd").stdout
+    # systemd-oomd kills first and logs afterwards.
+    guest.wait_for("journalctl -u systemd-oomd | grep -F 'Killed /system.slice/test-leak.service'", timeout=60)
     assert guest.run(cluster.format("MainPID")).stdout == database
     guest.run("psql -c 'select 1'", user="postgres")
 
