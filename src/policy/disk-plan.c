@@ -222,9 +222,8 @@ static void choose_queue_settings(const DiskState *state, DiskPlan *plan) {
     if (scheduler)
         plan->wanted.values[KNOB_SCHEDULER] = g_strdup(scheduler->text);
 
-    /* Write-back throttling is a second throttle that ignores weights. Newer kernels turn it off for IOCost themselves.
-     * A value that someone has chosen stays, and so does the default beside a profile, which may be far too generous to
-     * take over its job. */
+    /* Write-back throttling is a second throttle that ignores weights. A value that someone has chosen stays, and so
+     * does the default beside a profile, which may be far too generous to take over its job. */
     const char *original =
         state->before.values[KNOB_WBT] ? state->before.values[KNOB_WBT] : state->current.values[KNOB_WBT];
     if (!streq(original, WBT_DEFAULT) || streq(plan->model_source, "class"))
@@ -232,6 +231,25 @@ static void choose_queue_settings(const DiskState *state, DiskPlan *plan) {
     plan->wanted.values[KNOB_WBT] = g_strdup(WBT_OFF);
     if (!plan->base_fits)
         plan->untuned.values[KNOB_WBT] = g_strdup(WBT_DEFAULT);
+}
+
+/* From Linux 6.2 on, switching IOCost on switches the default write-back throttling off. Beside a profile, nothing
+ * would then hold a buffered writer back. */
+static void keep_writeback_throttling(const DiskState *state, DiskPlan *plan) {
+    const char *wbt = state->current.values[KNOB_WBT], *scheduler = plan->wanted.values[KNOB_SCHEDULER];
+    char **writes = plan->writes.values;
+
+    /* BFQ switches it off too, and takes over its job. */
+    if (plan->wanted.values[KNOB_WBT] || writes[KNOB_WBT] ||
+        (scheduler ? streq(scheduler, "bfq") : disk_state_has_bfq(state)))
+        return;
+
+    if (writes[KNOB_QOS] && streq(wbt, WBT_DEFAULT))
+        writes[KNOB_WBT] = g_strdup(WBT_DEFAULT);
+    /* Only with IOCost off does the kernel show whether it was the administrator who switched it off. */
+    else if (state->wbt_unrecorded && streq(wbt, WBT_OFF) && disk_state_has_iocost(state) &&
+             streq(plan->model_source, "class"))
+        replace_string(&writes[KNOB_QOS], knob_format_qos(false, NULL));
 }
 
 void disk_plan(const Disk *disk, const DiskState *state, const Policy *policy, const Host *host, DiskPlan *ret) {
@@ -254,10 +272,12 @@ void disk_plan(const Disk *disk, const DiskState *state, const Policy *policy, c
         if (state->current.values[knob] && !streq(goal, state->current.values[knob]))
             ret->writes.values[knob] = g_strdup(goal);
     }
+    if (!ret->skip.reason)
+        keep_writeback_throttling(state, ret);
 }
 
 void disk_plan_list_changes(const Disk *disk, const DiskState *state, const DiskPlan *plan, GPtrArray *changes) {
     for (Knob knob = 0; knob < N_KNOBS; knob++)
-        if (plan->writes.values[knob])
+        if (plan->writes.values[knob] && !streq(plan->writes.values[knob], state->current.values[knob]))
             changes_add(changes, disk->name, knob_names[knob], state->current.values[knob], plan->writes.values[knob]);
 }

@@ -40,8 +40,9 @@ char *knob_format_qos(bool enabled, const CostQos *qos);
 
 typedef struct DiskState {
     Knobs current;
-    Knobs before; /* from the record */
-    Knobs tuned;  /* the model and QoS that self-tuning asks for, if any */
+    Knobs before;        /* from the record */
+    Knobs tuned;         /* the model and QoS that self-tuning asks for, if any */
+    bool wbt_unrecorded; /* the record is from a release that let IOCost switch write-back throttling off */
 } DiskState;
 
 void disk_state_clear(DiskState *state);

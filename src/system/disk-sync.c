@@ -50,9 +50,14 @@ static char *writable_line(const char *line, Knob knob) {
     return text_join(kept, " ");
 }
 
+static char *read_wbt(const char *queue) {
+    g_autofree char *rotational = attribute_read(queue, "rotational"),
+                    *usec = attribute_read(queue, knob_names[KNOB_WBT]);
+    return g_strdup(streq(usec, streq(rotational, "1") ? "75000" : "2000") ? WBT_DEFAULT : usec);
+}
+
 static void observe_queue(const Disk *disk, DiskState *state) {
     g_autofree char *queue = g_build_filename(disk->sysfs, "queue", NULL);
-    g_autofree char *rotational = attribute_read(queue, "rotational");
     char **values = state->current.values;
 
     g_autofree char *schedulers = attribute_read(queue, knob_names[KNOB_SCHEDULER]);
@@ -60,9 +65,7 @@ static void observe_queue(const Disk *disk, DiskState *state) {
     values[KNOB_SCHEDULER] = chosen ? g_strndup(chosen + 1, strcspn(chosen + 1, "]")) : NULL;
     values[KNOB_NO_MERGES] = attribute_read(queue, knob_names[KNOB_NO_MERGES]);
 
-    values[KNOB_WBT] = attribute_read(queue, knob_names[KNOB_WBT]);
-    if (streq(values[KNOB_WBT], streq(rotational, "1") ? "75000" : "2000"))
-        replace_string(&values[KNOB_WBT], g_strdup(WBT_DEFAULT));
+    values[KNOB_WBT] = read_wbt(queue);
 }
 
 void disk_observe_without_queue(const Disk *disk, const CostTable *table, DiskState *ret) {
@@ -74,6 +77,7 @@ void disk_observe_without_queue(const Disk *disk, const CostTable *table, DiskSt
         ret->current.values[KNOB_QOS] = writable_line(g_hash_table_lookup(table->qos, &device), KNOB_QOS);
     }
     disk_record_load(disk, &ret->before);
+    ret->wbt_unrecorded = disk_record_predates_wbt(disk);
 }
 
 void disk_observe(const Disk *disk, const CostTable *table, DiskState *ret) {
@@ -104,7 +108,7 @@ int disk_prepare(const Disk *disk, DiskState *state, const DiskPlan *plan, char 
         char **before = &state->before.values[knob];
 
         /* Also when the value is already right: if it drifts later, the drift is not what was found. */
-        if (plan->wanted.values[knob] && !*before)
+        if ((plan->wanted.values[knob] || plan->writes.values[knob]) && !*before)
             *before = g_strdup(state->current.values[knob]);
         else if (!plan->wanted.values[knob] && !plan->writes.values[knob])
             replace_string(before, NULL);
@@ -132,6 +136,14 @@ static int write_knob(const Host *host, const Disk *disk, Knob knob, const char 
     /* Its number may already belong to another disk. */
     if (block_instance(disk->sysfs) != disk->instance)
         return fail(error, -ENODEV, "the disk has gone");
+
+    if (knob == KNOB_WBT && streq(value, WBT_DEFAULT)) {
+        g_autofree char *current = read_wbt(queue);
+        if (streq(current, WBT_DEFAULT))
+            return 0;
+        /* The kernel ignores the latency that it already holds, even while IOCost has switched it off. */
+        attribute_write(queue, knob_names[knob], WBT_OFF "\n");
+    }
 
     int r = attribute_write(cost ? host->cgroup_root : queue, knob_names[knob], line);
     if (r == -EINVAL && knob == KNOB_SCHEDULER)

@@ -96,6 +96,7 @@ static int save_knobs(const char *directory, const Disk *disk, const Knobs *befo
     g_autoptr(GKeyFile) file = g_key_file_new();
 
     g_key_file_set_uint64(file, "Record", "Instance", disk->instance);
+    g_key_file_set_boolean(file, "Record", "KeepsWBT", true);
     for (Knob knob = 0; knob < N_KNOBS; knob++)
         put_string(file, "Before", knob_names[knob], before->values[knob]);
     return save(file, knobs_empty(before), directory, name, error);
@@ -111,6 +112,12 @@ void disk_record_load(const Disk *disk, Knobs *ret) {
 
 int disk_record_save(const Disk *disk, const Knobs *before, char **error) {
     return save_knobs(DISK_RECORDS, disk, before, error);
+}
+
+bool disk_record_predates_wbt(const Disk *disk) {
+    g_autofree char *name = disk_file_name(disk->name);
+    g_autoptr(GKeyFile) file = load(DISK_RECORDS, name);
+    return g_key_file_has_group(file, "Before") && !g_key_file_has_key(file, "Record", "KeepsWBT", NULL);
 }
 
 void disk_record_remove(const char *name) {

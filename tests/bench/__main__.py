@@ -4,10 +4,11 @@ import argparse
 
 from lab import SUITES, Guest
 
-from . import calibration, caps, cpu_ticks, daemon, faults, isolation, profiles, stolen_since, tuning
+from . import calibration, caps, cpu_ticks, daemon, faults, harm, isolation, profiles, stolen_since, tuning
 
 EXPERIMENTS = {
     "isolation": isolation.run,
+    "harm": harm.run,
     "profiles": profiles.run,
     "caps": caps.run_rates,
     "journal": caps.run_journal,

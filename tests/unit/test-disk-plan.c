@@ -148,6 +148,19 @@ static void test_settles_and_restores(const void *data) {
     g_assert_true(knobs_equal(&state.current, &found.current));
 }
 
+static void test_profile_keeps_write_back_throttling(void) {
+    g_autoptr(Disk) disk = sample_disk();
+    g_autoptr(Config) config = config_new();
+    g_autoptr(Policy) policy = policy_merge(config);
+    g_auto(DiskState) state = {0};
+    g_auto(DiskPlan) plan = {0};
+    Host host = capable_host();
+
+    state_init(&state);
+    disk_plan(disk, &state, policy, &host, &plan);
+    g_assert_cmpstr(plan.writes.values[KNOB_WBT], ==, WBT_DEFAULT);
+}
+
 static void test_chosen_write_back_latency_stays(void) {
     g_autoptr(Disk) disk = sample_disk();
     g_auto(DiskState) state = {0};
@@ -182,5 +195,6 @@ int main(int argc, char **argv) {
     g_test_add_func("/disk-plan/model-discards-lower-qos", test_model_discards_lower_qos);
     g_test_add_func("/disk-plan/chosen-write-back-latency-stays", test_chosen_write_back_latency_stays);
     g_test_add_func("/disk-plan/every-class-has-a-profile", test_every_class_has_a_profile);
+    g_test_add_func("/disk-plan/profile-keeps-write-back-throttling", test_profile_keeps_write_back_throttling);
     return g_test_run();
 }

@@ -152,3 +152,15 @@ def test_a_disks_policy_follows_it_to_another_number(boot):
     await_iocost(guest, new_node)
     assert disk_report(guest, new_node)["CostModel"] == MODEL
     assert disk_report(guest, old_node)["ModelSource"] == "class"
+
+
+def test_a_profile_leaves_write_back_throttling_as_it_was_found(host):
+    host.write(
+        "/etc/udev/rules.d/66-lab.rules", 'ACTION=="add", ENV{ID_SERIAL}=="chosen", ATTR{queue/wbt_lat_usec}="0"\n'
+    )
+    host.run("udevadm control --reload")
+    for serial, latency in ("default", "75000"), ("chosen", "0"):
+        node = host.plug(PlainDisk(serial))
+        host.wait_for(f"slicectl disks {node} | grep 'class *enforced'")
+        for command in "true", "slicectl release", "slicectl reload":
+            assert host.run(f"{command} >&2; cat /sys/block/{node[5:]}/queue/wbt_lat_usec").stdout.strip() == latency
