@@ -9,8 +9,8 @@ cc = meson.get_compiler('c')
 add_project_arguments(
   '-D_GNU_SOURCE',
   '-DPROJECT_VERSION="@0@"'.format(meson.project_version()),
-  '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_74',
-  '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_74',
+  '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_68',
+  '-DGLIB_VERSION_MAX_ALLOWED=GLIB_VERSION_2_68',
   cc.get_supported_arguments(
     '-Wformat=2',
     '-Wno-format-nonliteral',
@@ -30,7 +30,7 @@ add_project_link_arguments(
   language: 'c',
 )
 
-glib = dependency('glib-2.0', version: '>= 2.74', include_type: 'system')
+glib = dependency('glib-2.0', version: '>= 2.68', include_type: 'system')
 libsystemd = dependency('libsystemd', version: '>= 252', include_type: 'system')
 # Loaded at run time.
 libmount = dependency('mount', include_type: 'system').partial_dependency(compile_args: true, includes: true)

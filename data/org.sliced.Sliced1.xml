@@ -36,6 +36,11 @@
       <arg name="options" type="a{sv}" direction="in"/>
       <arg name="result" type="a{sv}" direction="out"/>
     </method>
+    <method name="UnassignUnits">
+      <arg name="units" type="as" direction="in"/>
+      <arg name="options" type="a{sv}" direction="in"/>
+      <arg name="result" type="a{sv}" direction="out"/>
+    </method>
     <method name="ListSlices">
       <arg name="slices" type="a(so)" direction="out"/>
     </method>

@@ -46,6 +46,17 @@ groups:
             {{ $labels.slice }} stalls on {{ $labels.resource }} for {{ $value | humanizePercentage }} of the time.
             Run "slicectl top".
 
+      - alert: SlicedNotProtecting
+        # The service is active also where it has nothing to work with.
+        expr: sliced_protected == 0
+        for: 1h
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            There is no {{ $labels.resource }} protection{{ with $labels.disk }} on {{ . }}{{ end }}.
+            Run "slicectl status".
+
       - alert: SlicedVrateAtFloor
         # An idle disk keeps its last rate.
         expr: sliced_disk_vrate_at_floor == 1 and rate(sliced_disk_busy_seconds_total[5m]) > 0.5

@@ -28,12 +28,15 @@ node or one of udev's links.
 *SetSlicePolicy*(s slice, a{sv} settings, a{sv} options) → a{sv}++
 *ResetSlicePolicy*(s slice, as keys, a{sv} options) → a{sv}++
 *SetDiskPolicy*(s disk, a{sv} settings, a{sv} options) → a{sv}++
-*ResetDiskPolicy*(s disk, as keys, a{sv} options) → a{sv}
+*ResetDiskPolicy*(s disk, as keys, a{sv} options) → a{sv}++
+*UnassignUnits*(as units, a{sv} options) → a{sv}
 
 A call is checked and stored whole or not at all. The answer comes once the values
 are read back, or after 15 seconds with every key pending. Resetting removes the
 keys, or all for an empty list, so the next lower layer applies. A disk's settings
 are stored under its WWID, serial, bus path or node, the first that it has.
+*UnassignUnits* removes these services from *Units*, in whichever slice a call has put
+them.
 
 _settings_ has the keys of *sliced.conf*(5), except *Force* and the *Match* keys.
 A value is one of:
@@ -55,15 +58,19 @@ The _options_:
 	Stores nothing and predicts the result.
 
 *force* (b)
-	As *Force=yes*, for this call's values.
+	As *Force=yes*, for this call's values. It also allows a service or a path that
+	does not exist although one with nearly its name does.
 
-*expire-usec* (t)
-	The values expire after this time, at most 10 years. Only for setting runtime
-	values. A runtime value that they have replaced does not return.
+*expire-usec* (t, or any integer type)
+	The values expire after this time, at most 10 years, and what they have replaced
+	returns. Only for setting runtime values.
+
+*temporary* (b)
+	Resets only the values that would expire.
 
 The result maps each key of the call to its worst state (s). A key that is now
 unmanaged counts as enforced; a reset of all keys leaves those out. It also has
-*settings*, *members*, *changes* and *findings* (aa{sv}); see DICTIONARIES.
+*changed* (b), and *settings*, *members*, *changes* and *findings* (aa{sv}); see DICTIONARIES.
 
 *Reload*()
 	Reads the config files and the persistent layer again, and ends a release.
@@ -202,7 +209,8 @@ Setting
 	*chain*, the way down to them, for people; *stacked* (b) says that it leads
 	through device-mapper or md, which may lose the owner of a request. *MemoryMin* and *MemoryLow* have
 	*effective* (t) and *limited-by*, a slice or "", once they can be read back.
-	With the reason *set-in-systemd*, *overridden-by* names the file.
+	With the reason *set-in-systemd*, *overridden-by* names the file. With *path-missing*,
+	*similar* may name the path that was probably meant.
 
 Member
 	*unit*; *assigned-as*, its name in *Units=*; *state*, *reason* and *message*;
@@ -216,7 +224,8 @@ The source
 Change
 	*subject*, a slice, disk or service; *key*, a config key, a disk's kernel
 	file, *Slice*, or *UnitsShareIO*; *from* and *to*. An empty *to*
-	means unmanaged.
+	means unmanaged. A change that is stored and does not show in the kernel, as when a
+	runtime value becomes persistent, also has *from-source* and *to-source*.
 
 Finding
 	*severity* (*error*, *warning* or *note*), *reason*, *message* and *subject*: a
@@ -244,7 +253,8 @@ The value reads back, or the service runs in its slice. The reason is "" or:
 - *released*: it applies after a reload.
 - *resolving*, *path-missing*, *path-unresponsive*: the disks beneath the path are
   not known yet, are not there, or gave no answer in 5 seconds.
-- *slice-inactive*: the slice is not running.
+- *not-mounted*: nothing is mounted on the path's mount point.
+- *slice-inactive*, *slice-frozen*: the slice is not running, or is frozen.
 - *weights-not-enforced*: no disk, or not this one, has IOCost.
 - *oomd-not-running*: the key needs systemd-oomd.
 
@@ -261,7 +271,8 @@ For members:
 
 - *set-in-systemd*: another file sets it.
 - *superseded*: a higher layer's path lies on the same disk, or *CostModel=*
-  outranks *Solution=* or a lower layer's *CostQoS=*, or *AutoTune=* has replaced the model.
+  outranks *Solution=* or a lower layer's *CostQoS=*, or *AutoTune=* has replaced the
+  model, or someone has attached one that is not linear.
 - *manage-no*, *udev-opt-out*: *Manage=no* or SLICED_MANAGE=0.
 
 ## unsupported
@@ -282,8 +293,9 @@ For members:
 - *read-back-differs*: the value was taken and does not read back.
 - *second-writer*: it does not stay, and repairs are slowed down.
 - *controller-disabled*: the slice does not have the controller.
-- *below-current-use*: the *MemoryMax=* needs force, or applies once use has
+- *below-current-use*: the memory limit needs force, or applies once use has
   fallen below it.
+- *needs-force*, *stops-disk*: the value is unsafe, and is skipped.
 - *conflict*: a stricter path of the same layer lies on the same disk.
 - *disk-stuck*: a change of the disk's settings, sliced's or another's, has not returned in 5 seconds.
 
@@ -294,7 +306,9 @@ For members:
 - *cgroup-v1*, *io-controller-missing*, *memory-controller-missing*,
   *iocost-missing*: what the host lacks.
 - *config-invalid*: a file is broken. A warning if it only made a reload fail.
-- *conflict*, *needs-force*, *too-many-slices*: see *sliced.conf*(5).
+- *conflict*, *needs-force*, *value-skipped*, *too-many-slices*: see *sliced.conf*(5).
+- *still-assigned*: only from *UnassignUnits*, when a file assigns the service. It is a
+  note if the defaults do.
 - *protection-overcommitted*: a sum is too large. It can be a warning.
 - *setting-failed*, *setting-unsupported*, *disk-failed*: a slice's setting, or a
   disk, is in that state.
@@ -309,26 +323,29 @@ For members:
 - *buffered-writes-escape*: the cap holds only for direct writes.
 - *journal-stall*: the cap can stall others' fsync() on ext4.
 - *path-unstable*: the node may be another disk after a reboot.
-- *matches-every-disk*: a section has no *Match* key.
+- *matches-every-disk*, *matches-no-disk*: a section has no *Match* key, so its model
+  goes to no disk and its other keys to all.
 - *slice-name-suspicious*: the name just misses a well-known one.
-- *value-suspicious*: a unit seems to be missing: memory below 1 MiB, a
-  bandwidth below 4096 bytes a second, or a latency target of a second or more.
+- *value-suspicious*: a unit seems to be missing: memory below 1 MiB, or a
+  latency target of a second or more.
 
 These reasons are also warnings, with the same meaning: *daemon-reload-needed*,
 *filesystem-unsupported*, *kernel-feature-missing*, *limited-by-ancestor*,
-*no-processes*, *not-enabled*, *nvme-multipath*,
+*no-processes*, *not-enabled*, *not-mounted*, *nvme-multipath*, *slice-frozen*,
 *oomd-not-running*, *path-missing*, *path-unresponsive*, *solution-unknown*,
 *superseded*, *unit-not-found* and *weights-not-enforced*.
 
 ## Notes
 
-- *overridden*: a slice's setting or member is in that state.
+- *overridden*: a slice's setting or member is in that state. It is a warning if that
+  leaves no memory protection.
 - *restart-needed*: lists the services that have yet to move.
 - *class-profile*: lists the disks that have only the profile of their class, and
   not *AutoTune=yes*.
 - *cgroup-hybrid*: io and memory are on v2, and systemd does not manage them.
-- *workload-empty*: workload.slice holds no process.
-- *matches-no-disk*: only from *slicectl check*.
+- *workload-empty*, *slice-empty*: workload.slice, or a slice that you have given
+  settings, holds no process.
+- *matches-no-disk*: from *slicectl check*, for a section that matches nothing here.
 
 # ERRORS
 
@@ -345,7 +362,8 @@ Each name starts with *org.sliced.Sliced1.Error.*
 - *NoSuchSlice*: the policy does not name it or, for pressure, it is not running.
 - *NoSuchDisk*: no whole disk of that name is present.
 - *NoSuchWatch*: this connection has no such watch.
-- *NoStableIdentity*: a persistent value for a disk known only by its node.
+- *NoStableIdentity*: a persistent value for a disk known only by its node, or by a
+  WWID that its replacement would get too.
 - *Busy*: the disk is lent or being set up.
 - *PressureUnavailable*: the kernel does not report it.
 - *QuotaExceeded*: see QUOTAS.
@@ -360,7 +378,7 @@ Anyone may read and watch. For changes, dry runs too, callers other than root ne
 a polkit action. Each starts with *org.sliced.Sliced1.* and defaults to
 auth_admin.
 
-- *set-runtime*: setting or resetting a slice's runtime values.
+- *set-runtime*: setting or resetting a slice's runtime values, or unassigning.
 - *set-persistent*: the same for persistent ones.
 - *manage-disks*: *SetDiskPolicy*, *ResetDiskPolicy* and *AcquireDisk*. Persistent
   values need *set-persistent* as well.

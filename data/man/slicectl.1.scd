@@ -23,8 +23,9 @@ states and reasons.
 ## Looking
 
 *status*
-	Shows the service's state, the cgroup mode, slices, disks and findings. This
-	is the default.
+	Opens with what is protected and what is not: each disk, the memory of your
+	services, and logging in. Then it shows the service's state, the cgroup mode,
+	slices, disks and findings. This is the default.
 
 *slices* [_SLICE_...]
 	Shows each setting with its wanted and actual value, state and source, and
@@ -49,16 +50,24 @@ states and reasons.
 
 ## Changing
 
-A change is persistent unless *--runtime* or *--for* is given.
+A change is persistent unless *--runtime* or *--for* is given. Its output ends with
+whether anything has changed.
+
+A service or a path whose name just misses that of an existing one is refused. If it
+is merely absent, the change is stored, and the exit status is 1 until it can take
+effect. Add *--force* to prepare for something that comes later.
 
 *set* _SLICE_ _KEY_=_VALUE_...
 	Sets keys, all or none, and shows what the kernel then holds. Paths and
 	services add to those already set. An empty value makes the key unmanaged.
 
+	If _SLICE_ would be new and a service or a container has that name, write it with
+	".slice". Otherwise it is refused, since the slice would be empty.
+
 *reset* _SLICE_ [_KEY_...]
 	Takes back what *set* and *assign* did to these keys, or to all, so that the
 	config files and the defaults apply. With *--runtime* it takes back only
-	runtime values.
+	runtime values, and with *--temporary* only those that would expire.
 
 *set-disk* _DISK_ _KEY_=_VALUE_..., *reset-disk* _DISK_ [_KEY_...]
 	The same for a disk that is present.
@@ -67,14 +76,18 @@ A change is persistent unless *--runtime* or *--for* is given.
 	Places services in a slice, from their next start. The same as *set* with
 	*Units=*.
 
+*unassign* _UNIT_...
+	Takes back *assign* for these services only. It fails if a config file still
+	assigns one of them.
+
 *reload*
 	Applies the config files, and ends a release. *systemctl reload sliced* runs
 	this.
 
 *release*
 	Gives slices and disks the values that they had before sliced, and removes
-	the services' drop-ins. This lasts until *reload* or a reboot; restarting the
-	daemon does not end it. Root can release while the daemon is stopped.
+	the services' drop-ins. This lasts until *reload*, a reboot or enabling sliced
+	anew; restarting the daemon does not end it. Root can release while the daemon is stopped.
 
 ## Measuring
 
@@ -95,8 +108,8 @@ MEASURING.
 These need neither the daemon nor root.
 
 *doctor*
-	Lists what keeps settings from working or makes I/O slow, the most severe
-	first, each with its evidence and its fix. It only reads, and watches the
+	Names what holds a unit back right now. Then it lists what keeps settings from
+	working or makes I/O slow, the most severe first. Each finding comes with its evidence and its fix. It only reads, and watches the
 	host for one second, so run it while the trouble lasts. See DOCTOR.
 
 *explain* _UNIT_|_PID_ [_PATH_]
@@ -144,20 +157,24 @@ A verb refuses an option that does not apply to it.
 
 *--runtime*
 	Changes only until the next boot. For *set*, *reset*, *set-disk*,
-	*reset-disk* and *assign*.
+	*reset-disk*, *assign* and *unassign*.
+
+*--temporary*
+	For *reset* and *reset-disk*: ends what was set with *--for*, and leaves the rest.
 
 *--for*=_TIME_
-	Makes a runtime change that expires after this time span. For *set*,
-	*set-disk* and *assign*.
+	Makes a runtime change that expires after this time span. The value from before
+	then returns. For *set*, *set-disk* and *assign*.
 
 *--dry-run*
 	Shows the difference and changes nothing. For every changing verb and *migrate*. With
 	*reload* it is *plan*. With *calibrate* it stops after the first checks.
 
 *--force*
-	For *set*: see *Force=* in *sliced.conf*(5). For *calibrate* and *verify*:
-	measures even on a busy disk or a thin volume. For *migrate*: goes on in
-	spite of errors.
+	For *set*: allows a value that could lock you out, as *Force=* in *sliced.conf*(5)
+	does. For *set* and *assign*: allows a change that has no effect yet. For *calibrate* and *verify*:
+	measures even on a busy disk, though a spoiled calibration is only printed. For
+	*migrate*: goes on in spite of errors.
 
 *-a*, *--all*
 	For *disks*: also lists devices of size 0, as the JSON always does.
@@ -199,7 +216,12 @@ For measuring:
 
 *--iops*=_COUNT_, *--bps*=_RATE_
 	What a volume promises once its burst credits are spent. *calibrate* lowers
-	the model to these, and saves it for this disk alone.
+	the model to these, and saves it for this disk alone. The least that it takes is
+	10 and 1M.
+
+*--allow-thin*
+	Measures on an LVM thin or snapshotted volume. Check first that its pool has room
+	for the scratch file.
 
 *--thorough*
 	Calibrates for up to 25 minutes, the first 5 of them writing, for large write
@@ -237,7 +259,7 @@ For *migrate*:
 
 Each figure covers the time since the last update; disks and their settings are read
 every 5 seconds. The lines below the title name
-a unit that stalls, and the likeliest cause: its cap or memory limit; the unit that takes most of the
+a unit that stalls, and the likeliest cause: a RAID check or rebuild; its cap or memory limit; the unit that takes most of the
 disk's time while the other gets less than its due; or the one whose memory grows
 fastest or, failing that, lies furthest above its protection. A process that waits for
 asynchronous I/O does not count as stalled.
@@ -285,6 +307,10 @@ of *org.sliced.Sliced1*(5). What the kernel does not report is left out.
 *info*{version, cgroup_mode}, *state*{state}
 	1, and whether the service is in each state.
 
+*protected*{resource, disk}
+	Whether each item at the top of *status* is protected. The resource is io, memory
+	or login.
+
 *findings*{severity, reason}, *settings*{slice, key, state, reason}, *members*{slice, state, reason}
 	How many there are.
 
@@ -300,7 +326,8 @@ For each running slice of the policy:
 	Its reads and writes on each disk that it has used.
 
 *slice_io_cost_seconds_total*{slice, disk}
-	What IOCost has charged it.
+	What IOCost has charged it. All of the time that the disk is allowed adds up to one
+	second a second, at any vrate.
 
 For each disk:
 
@@ -320,6 +347,15 @@ For each disk:
 
 A healthy host has notes at most. Some reasons come with several severities.
 
+What holds a unit back. These come first:
+
+- *raid-sync*: an md array is being checked or rebuilt.
+- *stalled-at-cap*, *stalled-at-memory-limit*, *stalled-at-cpu-quota*,
+  *tasks-limit*: a unit is at a limit, whoever has set it.
+- *killed-at-memory-limit*: the OOM killer has struck a unit with a *MemoryMax=* in the
+  last hour. This needs access to the journal.
+- *disk-hog*, *memory-shortage*: a unit waits because of another, as in *top*.
+
 The host:
 
 - *cgroup-v1*, *cgroup-hybrid*, *io-controller-missing*,
@@ -332,6 +368,7 @@ The policy:
 
 - *not-running*, *not-enabled*, *released*, *config-invalid*: sliced does not apply
   it.
+- *value-skipped*: the config has an unsafe value.
 - *overridden*: another file sets a key.
 - *second-writer*: a value does not stay. Only the running daemon can tell.
 - *rival-manager*: rd-agent, uresourced or cgred runs.
@@ -341,6 +378,9 @@ Disks:
 
 - *weights-not-enforced*, *nvme-multipath*: neither IOCost nor BFQ is at work.
 - *bfq-with-iocost*, *bfq-weight*: BFQ is, beside IOCost or alone.
+- *weight-under-implied-slice*: a slice has a high weight only within a parent that
+  exists because of a dash in its name.
+- *weight-only-for-bfq*: a container's runtime has given its weight to BFQ alone.
 - *class-profile*: the disk has no model of its own.
 - *writeback-throttling*, *io-cap*, *io-latency*: another throttle acts beside
   IOCost.
@@ -371,7 +411,8 @@ Placement:
 - *service-unprotected*: a well-known database or queue runs in system.slice.
   Assigning it to system.slice says that this is meant.
 - *containers-unprotected*: containers run there.
-- *restart-needed*: services that are assigned elsewhere do.
+- *restart-needed*: services that are assigned elsewhere do. For those that the defaults
+  assign, it is a note.
 - *ssh-sessions-critical*: logins stay in sshd's cgroup.
 
 What no cgroup setting cures:
@@ -423,7 +464,8 @@ stand-ins.
 	_/etc/default/grub.d/zz-sliced.cfg_ and runs *update-grub*; your own files stay
 	as they are. If that fails, or the first menu entry does not get the
 	arguments, the file is taken back. The file lists the edit in the variables
-	*sliced_removed* and *sliced_added*.
+	*sliced_removed* and *sliced_added*. On Proxmox, the last step is
+	*proxmox-boot-tool refresh*, here and with systemd-boot.
 
 *grubby*
 	On Fedora and RHEL. It changes all entries, and takes the change back if one
@@ -458,8 +500,14 @@ and the kernel brings it back with its default tunables and *nr_requests*.
 
 ## Calibrating
 
+A spoiled calibration is never saved, and ends with the exit status 1. It is spoiled
+if others use more of the disk than the quiet figures above and than 5% of its traffic,
+for 3 seconds. It is also spoiled if the hypervisor holds back the CPUs for 5% of the
+time, and that could have lowered a figure.
+
 The six numbers of the model come from lone jobs, with merging and write-back
-throttling off. Each stops once it is steady. Writes go on for at least 15 seconds,
+throttling off. Each stops once it is steady, and is repeated with a longer queue for
+as long as that gains half as much again. Writes go on for at least 15 seconds,
 so that a small write cache runs out; the model has the rates that last.
 
 Three mixes then contend, weighted 2:1 beside a light reader: small random reads
@@ -522,12 +570,15 @@ The jobs run in scratch slices below workload.slice and system.slice.
 
 The output is one object, with the names and values of *org.sliced.Sliced1*(5).
 Tables may change between releases; JSON only gains fields. Integers take up to 64
-bits. A refused call prints its error on standard error and no JSON, except that
-*release* always prints *Released*.
+bits. A verb that fails before it has a result prints *Error*, with the *name* of a
+bus error and a *message*. The message also goes to standard error.
+
+For each verb that changes the policy, *changed* tells whether it has.
 
 *status*
 	The manager's properties, with *Slices* and *Disks*: the properties of each
-	object.
+	object. *Protection* lists *resource*, *subject* (the disk), *protected*, *reason*
+	and *message*. Besides the daemon's reasons there is *not-placed*.
 
 *slices*, *disks*
 	*Slices* or *Disks* alone.
@@ -546,19 +597,21 @@ bits. A refused call prints its error on standard error and no JSON, except that
 	and *protection*. What is unknown is left out.
 
 	*Blames*: *victim*, *culprit* and *cause*, which is *cap*, *disk-time*,
-	*memory-limit*, *memory-growth* or *memory-use*.
+	*memory-limit*, *memory-growth*, *memory-use* or *raid-sync*. For the last, the
+	culprit is the array.
 
 *metrics*
 	*Metrics*: *name*, *labels* and *value*.
 
-*set*, *reset*, *set-disk*, *reset-disk*, *assign*
+*set*, *reset*, *set-disk*, *reset-disk*, *assign*, *unassign*
 	The method's result.
 
 *reload*
-	The manager's properties.
+	The manager's properties, with *changed* and *changes*: how the policy in force
+	differs from before.
 
 *release*
-	*Released*, a boolean.
+	*Released* and *changed*, and *Error* if it has failed.
 
 *check*
 	*Valid*, *Findings*, *Slices* and *DiskSections*. The last two list *Name*
@@ -617,11 +670,12 @@ bits. A refused call prints its error on standard error and no JSON, except that
 # EXIT STATUS
 
 *0*
-	Success. For a change, every key in the result is enforced or pending. For
+	Success. For a change, every key in the result is enforced, or will be in due
+	course, as when a service restarts or a file system is mounted. For
 	*reload*, the config was taken, even if the service is degraded.
 
 *1*
-	The call failed or was refused, a changed key is in another state, a change,
+	The call failed or was refused, a changed key has no effect, a change,
 	*check* or *plan* found an error, *status* found the service degraded or released,
 	a calibration is not in force, *verify* or *probe* failed, *doctor* found an
 	error or a warning, or *migrate* left a needed change undone.
@@ -645,7 +699,7 @@ Move a service out of the way for an hour:
 
 ```
 slicectl set system-cleanup IOWeight=1 --for=1h
-slicectl assign logrotate system-cleanup --for=1h
+slicectl assign systemd-tmpfiles-clean system-cleanup --for=1h
 ```
 
 Log who uses the busiest disk, three times:

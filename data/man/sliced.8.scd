@@ -8,7 +8,7 @@ sliced - keep a host's important work running under I/O and memory contention
 
 *systemctl enable --now sliced*
 
-*/usr/lib/sliced/sliced* [*--help* | *--version* | *--lift-ceilings*]
+*/usr/lib/sliced/sliced* [*--help* | *--version* | *--lift-ceilings* | *--after-stop* | *--expire*]
 
 # DESCRIPTION
 
@@ -38,7 +38,9 @@ unit *sliced-io@*_NAME_*.service*, which asks for it and holds no process.
 
 *sliced-generator* turns *Units=* into *Slice=* drop-ins, while sliced.service is
 enabled and not released. A service moves at its next start; sliced restarts
-none. A *Slice=* in the service's unit file or in a later drop-in wins.
+none. A *Slice=* in the service's unit file or in a later drop-in wins. So does one
+in a unit that another generator writes, such as a Quadlet, once the daemon has seen
+that unit.
 
 sliced asks systemd for a daemon-reload only when those drop-ins are out of date,
 and for a release.
@@ -46,9 +48,12 @@ and for a release.
 ## Disks
 
 sliced follows udev and turns IOCost on for every whole disk with a blk-mq queue.
-It writes *io.cost.model*, *io.cost.qos* and, if told to, the scheduler. Where the
-model is not a class profile, it also turns off write-back throttling, unless
-*wbt_lat_usec* differs from the kernel's default.
+It writes *io.cost.model*, *io.cost.qos* and, if told to, the scheduler.
+
+Write-back throttling is the kernel's own defence against buffered writers. sliced
+keeps it on beside a class profile, although Linux 6.2 and later would turn it off
+together with IOCost. Beside any other model, sliced turns it off, because it ignores
+weights. A *wbt_lat_usec* that differs from the kernel's default is left alone.
 
 LVM, LUKS and md devices are controlled on the disks beneath them, dm-multipath on
 the multipath device. Loop, optical, floppy, null, MTD and eMMC boot devices are
@@ -80,8 +85,8 @@ With *observe* that is all, once a minute at most, and nothing is kept. With *ye
   probe has cost about a second of high latency.
 - If nothing has tested the ceiling for 10 minutes, it doubles it every 30 seconds
   for as long as the load uses a quarter of it, since bursts may be held back.
-- No number of the estimate falls below a quarter of what the class profile's *min* allows: for a
-  virtual disk, 75 IOPS and 3 MB/s.
+- No number of the estimate falls below a floor for the disk's class. For a virtual
+  disk, that is 75 IOPS and 3 MB/s.
 - When the daemon stops or dies, *ExecStopPost=* runs *sliced --lift-ceilings*, which
   gives each such disk the model that it has without tuning.
 
@@ -97,22 +102,40 @@ missing paths and the size of RAM.
 
 ## Stopping and undoing
 
-Stopping the daemon undoes nothing but self-tuned ceilings, and a temporary setting does not expire until
-it runs again. A setting that leaves the policy is taken back, also if it left
-while the daemon was down. To remove sliced from a running host:
+To switch sliced off, run:
 
 ```
-slicectl release
 systemctl disable --now sliced
 ```
 
+When the service is stopped while it is not enabled, it gives every slice and disk
+the values that they had before. *systemctl enable --now sliced* brings the protection
+back, also after a *slicectl release*.
+
+A restart, an upgrade, a crash and a stop of the enabled service leave the protection
+in force, except for self-tuned ceilings. *slicectl release* then takes it back.
+
+Temporary settings end on time in either case. When the daemon ends,
+*sliced --after-stop* starts a transient timer, which runs *sliced --expire*.
+
+A setting that leaves the policy is taken back, also if it left while the daemon was
+down.
+
 ## A broken config
 
-A reload with a new error changes nothing. Errors count that only a runtime value
-hides. At start-up, the last good copy stands in
-for files that do not parse, or that contradict themselves where the copy does not.
-Without a copy the defaults apply. The service is then degraded until a reload
-succeeds.
+If a reload finds a new error, sliced refuses it and keeps the current policy. sliced
+also checks the files without the runtime settings, because those end at the next boot.
+
+At start-up, sliced applies as much as it safely can, and reports itself as degraded
+until the config is mended:
+
+- A value that is unsafe, as *sliced.conf*(5) defines it, is skipped. The rest of its
+  file applies.
+- If the files do not parse, or contradict themselves, the last good copy stands in.
+- Without a copy that can be read, the defaults stand in for files that contradict
+  themselves. Files that do not parse apply without their bad lines. A
+  *[Disk]* section with a bad line is left out whole, since it might otherwise match
+  other disks. So is whatever follows an unreadable line, up to the next header.
 
 # CGROUP V1
 
@@ -198,7 +221,8 @@ SUBSYSTEM=="block", ENV{ID_MODEL}=="PERC*", ENV{SLICED_CLASS}="hdd"
 
 _/etc/sliced/persistent.conf_
 	Persistent API changes. An edit applies at the next reload or persistent
-	change. Comments are not kept.
+	change. Comments are not kept. It may be a link to any place outside _/usr_, _/boot_
+	and the home directories.
 
 _/run/sliced/runtime.conf_
 	Runtime API changes. Reloads do not read it. A section's *Expires=* is in
@@ -210,6 +234,10 @@ _/var/lib/sliced/last-good-files.conf_, _last-good-persistent.conf_
 _/var/lib/sliced/learned/IDENTITY_
 	A key file with *Format=1*, *Base* and *Capacity* in *[Learned]*: the model
 	that self-tuning started from, and its estimate. It may be deleted.
+
+_/var/lib/sliced/self-placed_
+	The assigned services whose generated unit files name a slice, one a line. It may
+	be deleted.
 
 _/run/sliced/assignments.conf_
 	The *Units=* in force. The generator prefers it to the config, so a
@@ -229,8 +257,13 @@ _/run/sliced/record/controllers_
 	On a hybrid host, in *[Enabled]*, the controllers that sliced has enabled
 	below each slice.
 
+_/run/sliced/record/mount-points_
+	A line for each path of the policy that was found on a mount: the path, a tab and
+	the mount point.
+
 _/run/sliced/released_
-	Exists while released.
+	Marks a release. It holds the time of the link that enables sliced.service, and is
+	void once there is another.
 
 _/run/sliced/restarting_
 	While it exists, *--lift-ceilings* does nothing. A package sets it around the

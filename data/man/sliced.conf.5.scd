@@ -77,7 +77,8 @@ _memory_
 
 _bandwidth_
 	Bytes a second, with the same suffixes in 1000s. Ki, Mi and so on count in
-	1024s. It may end in B, /s or both: *50M*, *50MiB/s*.
+	1024s. It may end in B, /s or both: *50M*, *50MiB/s*. "50Mb/s" is ambiguous,
+	since it may mean bits.
 
 _iops_
 	A count in 1000s that may end in IOPS or /s: *500*, *10K*.
@@ -111,7 +112,7 @@ Except for *Units=* and *Force=*, the keys mean what they do in
 	The same for single disks, which need IOCost.
 
 *IOReadBandwidthMax=*, *IOWriteBandwidthMax=*_path_ _bandwidth_
-	At least 2.
+	At least 2, and see UNSAFE VALUES.
 
 *IOReadIOPSMax=*, *IOWriteIOPSMax=*_path_ _iops_
 	From 2 to 4294967294.
@@ -122,8 +123,9 @@ Except for *Units=* and *Force=*, the keys mean what they do in
 A _path_ is any absolute path, device node or link, one a line. It resolves through
 partitions, LVM, LUKS, md, btrfs and overlays to whole disks, again after each
 hotplug or mount. The value holds on each of those disks separately, for all of
-the slice's I/O to it. While nothing is mounted on a mount point, it stands for
-the disk that holds the directory. Paths on ZFS, NFS, FUSE and tmpfs cannot be
+the slice's I/O to it. A path on a mount point is pending while nothing is
+mounted there, if _/etc/fstab_ or a mount unit in _/etc/systemd/system_ names that
+point, or if sliced has seen it mounted. Paths on ZFS, NFS, FUSE and tmpfs cannot be
 enforced.
 
 Where two paths lie on one disk, the higher layer wins. Within a layer, different
@@ -176,17 +178,18 @@ These do nothing unless systemd-oomd runs. The defaults are systemd's.
 	the higher layer wins; within a layer that is a conflict.
 
 *Force=*_boolean_
-	Allows this section's hard limits where they could hurt the host. Hard limits
-	are the I/O limits, *MemoryHigh=*, *MemoryMax=*, *MemorySwapMax=* and
-	*CPUQuota=*. Without it, one on the root slice, on init.scope or within
-	hostcritical.slice is an error, and a *MemoryMax=* below the slice's current
-	use is not applied.
+	Applies this section's values even where they could lock you out. See UNSAFE
+	VALUES.
 
 # [DISK NAME]
 
 _NAME_ is a label. All sections that match a disk merge, and the last wins key by
-key. A section without *Match* keys takes those of the last earlier section of its
-name in the same layer. If there are none, it matches every disk.
+key.
+
+A section without *Match* keys takes those of the last earlier section of its name in
+the same layer. Failing that, a label such as sdb, nvme0n1 or _/dev/disk/by-id/NAME_
+counts as *MatchPath=*. Any other such section gives its *CostModel=* and *CostQoS=*
+to no disk, and its other keys to every disk. Write *MatchPath=\** to mean all.
 
 ## Matching
 
@@ -210,7 +213,8 @@ database, and the profile of the disk's class.
 
 *CostModel=rbps= rseqiops= rrandiops= wbps= wseqiops= wrandiops=*
 	What the disk can do: _bandwidth_, then sequential and random 4 KiB _iops_,
-	for reads and for writes. All six are needed, each at least 1.
+	for reads and for writes. All six are needed. *flushiops=* may be added, and is
+	left out on a kernel that does not know it.
 
 	A section that sets the model discards the *CostQoS=* of all earlier ones.
 	Without a QoS, the rate is held at 95% of the model, and falls as far as 80%
@@ -251,6 +255,50 @@ ignored. " ; name=value" after either is refused: it may or may not be a comment
 	*observe* only reports the estimate. The default is *observe* for a disk with
 	just its class profile, and *no* for others. See *sliced*(8).
 
+# UNSAFE VALUES
+
+*slicectl check*, a reload and an API call refuse the values below. If sliced finds one
+in its files at start-up, it skips that value, reports it, and applies the rest. The
+same happens in a reload to a value that is unsafe only because of a slice's present
+use, or of a model from another section.
+
+## Values that stop a disk
+
+Requests that IOCost holds back can keep a new model out of the kernel, so no force
+allows these:
+
+- A *CostModel=* with less than 1M bytes or 10 requests a second, or whose bandwidth
+  is less than a 256th of what its IOPS would move. The *CostQoS=* of its section is
+  skipped with it.
+- A *CostQoS=* whose *max* is under 25 and holds the disk's model below those figures.
+- A latency target without a unit that is under 100, or under 1000 while *min* is 1.
+  Write *rlat=5ms* or *rlat=50us*.
+
+## Values that lock you out
+
+These need *Force=yes*, or *--force*:
+
+- Any hard limit on the root slice, on init.scope or within hostcritical.slice. Hard
+  limits are the I/O limits, *MemoryHigh=*, *MemoryMax=*, *MemorySwapMax=* and
+  *CPUQuota=*.
+- A bandwidth under 4096 bytes a second, on any slice.
+- A new *MemoryMax=* below what the slice uses besides its clean caches.
+
+More is refused for a slice that holds sshd, the system bus, the journal, sliced or
+login shells. It counts whether they run there now or are assigned there. Until the
+first reboot, that includes system.slice.
+
+- *MemoryHigh=* or *MemoryMax=* under 64M, or less than 32M above what the slice uses
+  besides its clean caches.
+- A cap under 1M bytes or 50 requests a second, on a disk beneath _/_, _/var_ or
+  _/home_.
+- *CPUQuota=* under 10%, a weight under 5, or *CPUWeight=idle*.
+- *ManagedOOMSwap=kill* or *ManagedOOMMemoryPressure=kill*, except for login shells
+  and on the root slice.
+
+A value that was skipped for what runs in its slice applies by itself once that has
+left.
+
 # DEFAULTS
 
 [[ *Slice*
@@ -278,12 +326,12 @@ ignored. " ; name=value" after either is refused: it may or may not be a comment
 :  -
 :  16M
 
-hostcritical holds those of sliced, ssh, sshd, dbus, dbus-broker, polkit,
+hostcritical holds those of sliced, ssh, sshd, ssh@, sshd@, dbus, dbus-broker, polkit,
 systemd-journald, systemd-udevd, systemd-logind and systemd-oomd that are
 installed. SSH sessions run in user.slice.
 
-A class profile is made to do little harm on a disk that it does not fit: it
-throttles only while the disk's request queue is full. For weights that hold, give the disk its own
+A class profile is made to do no harm on a disk that it does not fit, so it is faster
+than most disks and hardly ever throttles. For weights that hold, give the disk its own
 *CostModel=*, which *slicectl calibrate* measures.
 
 The defaults and the profiles are compiled in. _/usr/share/sliced/defaults.conf_
@@ -292,8 +340,8 @@ and _/usr/share/sliced/disk-classes.conf_ are copies for reading.
 # EXAMPLES
 
 _/usr/share/sliced/examples_ has drop-ins for a database, a backup, ending leaks,
-podman, Docker and a Kubernetes node. All but the last two are tested with the real
-programs.
+podman, Docker and a Kubernetes node. _playbook.yml_ shows how to drive sliced from
+Ansible.
 
 # SEE ALSO
 

@@ -52,6 +52,12 @@ static inline void close_fd(int *fd) {
 }
 #define auto_close __attribute__((cleanup(close_fd)))
 
+static inline int steal_fd(int *fd) {
+    int stolen = *fd;
+    *fd = -1;
+    return stolen;
+}
+
 static inline void replace_string(char **slot, char *text) {
     g_free(*slot);
     *slot = text;

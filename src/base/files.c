@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
@@ -107,8 +108,24 @@ static int write_new_file(const char *path, const char *text, Durability durabil
     return durability == DURABLE && fsync(fd) < 0 ? negative_errno() : 0;
 }
 
+/* Takes the path. Unlike realpath(), it also follows a link whose target does not exist yet. */
+static char *follow_links(char *real) {
+    for (unsigned depth = 0; depth < MAXSYMLINKS; depth++) {
+        g_autofree char *target = g_file_read_link(real, NULL), *directory = g_path_get_dirname(real);
+        if (!target)
+            break;
+        replace_string(&real, *target == '/' ? rooted(target) : g_build_filename(directory, target, NULL));
+    }
+    return real;
+}
+
 int file_replace(const char *path, const char *text, Durability durability) {
-    g_autofree char *real = rooted(path);
+    g_autofree char *real = durability == DURABLE ? follow_links(rooted(path)) : rooted(path);
+    struct stat status;
+
+    /* Above all /dev/null, which masks a file. */
+    if (durability == DURABLE && lstat(real, &status) == 0 && !S_ISREG(status.st_mode))
+        return S_ISDIR(status.st_mode) ? -EISDIR : -EBADFD;
     g_autofree char *directory = g_path_get_dirname(real);
     /* Every file has one writer, so the name can be fixed, and crashes leave no growing heap of them. */
     g_autofree char *temporary = g_strdup_printf("%s/.#%s", directory, path_name(real));
@@ -157,7 +174,7 @@ int file_lock(const char *path, uint64_t patience_usec) {
             return -EBUSY;
         g_usleep(50 * USEC_PER_MSEC);
     }
-    return g_steal_fd(&fd);
+    return steal_fd(&fd);
 }
 
 GPtrArray *directory_list(const char *path) {

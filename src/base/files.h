@@ -34,7 +34,7 @@ typedef enum Durability {
     DURABLE,  /* on the disk before the call returns */
 } Durability;
 
-/* Replaces a file in one step, making its directory if need be. */
+/* Replaces a file in one step, making its directory if need be. A durable file that is a link is written through. */
 int file_replace(const char *path, const char *text, Durability durability);
 
 /* A file that is already gone counts as removed. */

@@ -25,6 +25,12 @@ bool log_is_journal(void) {
     return to_journal;
 }
 
+static GString *errors;
+
+void log_copy_errors_to(GString *text) {
+    errors = text;
+}
+
 static int send_to_journal(int priority, const char *message_id, const char *subject, const char *message) {
     g_autoptr(GPtrArray) fields = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(fields, g_strconcat("MESSAGE=", message, NULL));
@@ -52,6 +58,8 @@ void log_event(int priority, const char *message_id, const char *subject, const 
     va_end(arguments);
 
     g_autofree char *message = text_printable(raw);
+    if (errors && priority <= LOG_ERR)
+        g_string_append_printf(errors, "%s%s", errors->len > 0 ? "\n" : "", message);
     if (to_journal && send_to_journal(priority, message_id, subject, message) >= 0)
         return;
     fflush(stdout); /* keeps the order when both lead to one pipe */

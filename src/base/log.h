@@ -20,6 +20,9 @@
 void log_open(void);
 bool log_is_journal(void);
 
+/* From then on, the messages of errors are also appended to this text, a line each. */
+void log_copy_errors_to(GString *text);
+
 /* The ID and the subject (a slice or disk, for the field SLICED_SUBJECT) may be NULL. */
 void log_event(int priority, const char *message_id, const char *subject, const char *format, ...) G_GNUC_PRINTF(4, 5);
 

@@ -131,8 +131,16 @@ int parse_size(const char *text, SizeBase base, uint64_t *ret, char **error) {
 }
 
 int parse_bandwidth(const char *text, uint64_t *ret, char **error) {
-    return parse_scaled(text, SIZE_DECIMAL, STRINGS("b", "bytes", "/s", "b/s", "bytes/s", "/sec", "b/sec", "bytes/sec"),
-                        _("50M or 50MiB/s, in bytes"), ret, error);
+    int r =
+        parse_scaled(text, SIZE_DECIMAL, STRINGS("b", "bytes", "/s", "b/s", "bytes/s", "/sec", "b/sec", "bytes/sec"),
+                     _("50M or 50MiB/s, in bytes"), ret, error);
+
+    /* Where all is in lower case, the "b" tells nothing. */
+    const char *prefix = strpbrk(text, "KMGTPE"), *unit = prefix ? skip_blanks(prefix + 1 + (prefix[1] == 'i')) : "";
+    if (r >= 0 && unit[0] == 'b' && unit[1] != 'y')
+        return fail(error, UNSAFE_VALUE, "\"%s\" is ambiguous: it may mean bits. Give bytes, as in 100M or 100MB/s",
+                    text);
+    return r;
 }
 
 int parse_iops(const char *text, uint64_t *ret, char **error) {

@@ -4,6 +4,9 @@
 
 #include "base/basics.h"
 
+/* The error for a value that is well formed, and most likely a slip. In a file, only that value is skipped. */
+#define UNSAFE_VALUE (-EDOM)
+
 /* What K, M and G count in. Ki, Mi and Gi are always 1024s. */
 typedef enum SizeBase {
     SIZE_DECIMAL = 1000,
@@ -13,7 +16,7 @@ typedef enum SizeBase {
 int parse_count(const char *text, uint64_t *ret, char **error);
 int parse_size(const char *text, SizeBase base, uint64_t *ret, char **error);
 
-/* A size in 1000s that may end in "/s". */
+/* A size in 1000s that may end in "/s". "Mb" could mean bits, and is an UNSAFE_VALUE. */
 int parse_bandwidth(const char *text, uint64_t *ret, char **error);
 
 /* A count in 1000s that may end in "IOPS" or "/s". */

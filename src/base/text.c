@@ -100,6 +100,20 @@ size_t text_distance(const char *a, const char *b) {
     return cost[rows][columns];
 }
 
+const char *text_nearest(const char *name, const GPtrArray *candidates) {
+    size_t least = strlen(name) >= 8 ? 3 : strlen(name) >= 3 ? 2 : 1;
+    const char *nearest = NULL;
+
+    FOREACH (const char, candidate, candidates) {
+        size_t distance = streq(name, candidate) ? least : text_distance(name, candidate);
+        if (distance < least) {
+            least = distance;
+            nearest = candidate;
+        }
+    }
+    return nearest;
+}
+
 bool text_find_number(const char *text, const char *name, uint64_t *ret) {
     size_t length = strlen(name);
 

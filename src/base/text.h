@@ -28,5 +28,8 @@ char *text_join(const GPtrArray *strings, const char *separator);
 /* How many insertions, deletions, replacements and swaps turn one into the other, ignoring case. */
 size_t text_distance(const char *a, const char *b);
 
+/* The candidate that a name most likely is a slip for, or NULL. */
+const char *text_nearest(const char *name, const GPtrArray *candidates);
+
 /* Finds "NAME<separator>NUMBER" at the start of a line, as in meminfo and cgroup.events. */
 bool text_find_number(const char *text, const char *name, uint64_t *ret);

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "cli/agent.h"
+#include "cli/json.h"
 #include "config/names.h"
 #include "policy/disk.h"
 #include "system/cgroup.h"
@@ -24,6 +25,7 @@ int client_connect(sd_bus **ret) {
 }
 
 void client_complain(const sd_bus_error *error, int r) {
+    json_name_error(error->name);
     if (sd_bus_error_has_names(error, SD_BUS_ERROR_SERVICE_UNKNOWN, SD_BUS_ERROR_NAME_HAS_NO_OWNER)) {
         log_error("sliced is not running. Start it with \"systemctl enable --now sliced\".");
         return;

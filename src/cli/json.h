@@ -7,3 +7,13 @@ void json_print(GVariant *value);
 
 /* An object with one list. */
 void json_print_list(const char *name, const GPtrArray *dicts);
+
+/* From now on, errors are kept for the JSON. The name is that of a bus error. */
+void json_collect_errors(void);
+void json_name_error(const char *name);
+
+/* Adds Error, with name and message. */
+void dict_put_failure(Dict *dict, int status);
+
+/* Prints an object with only that, unless a report has been printed. */
+void json_print_failure(int status);

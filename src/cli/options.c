@@ -11,6 +11,7 @@ const Option options[] = {
     {"json", AT(json), NULL, N_("Print JSON")},
     {"runtime", AT(runtime), NULL, N_("Change only until the next boot")},
     {"for", AT(duration), "TIME", N_("Change only for this long, such as 6h")},
+    {"temporary", AT(temporary), NULL, N_("End only what was set with --for")},
     {"dry-run", AT(dry_run), NULL, N_("Show what would change")},
     {"force", AT(force), NULL, N_("Go on in spite of a risk to the host")},
     {"all", AT(all), NULL, N_("Also list empty devices"), 'a'},
@@ -23,6 +24,7 @@ const Option options[] = {
      .choices = solution_names},
     {"iops", AT(iops), "COUNT", N_("What a volume promises without burst credits")},
     {"bps", AT(bps), "RATE", N_("The same in bytes a second, such as 125M")},
+    {"allow-thin", AT(allow_thin), NULL, N_("Measure on a thin pool that has room")},
     {"thorough", AT(thorough), NULL, N_("Calibrate for up to 25 minutes")},
     {"no-save", AT(no_save), NULL, N_("Print the result, and apply nothing")},
     {"hwdb", AT(hwdb), NULL, N_("Print an entry for systemd's hardware database")},
@@ -58,7 +60,9 @@ static char **detach_values(char **argv) {
 
         bool attached = letters && word[length] && word[length + 1];
         g_autofree char *head = attached ? g_strndup(word, length + 1) : g_strdup(word);
-        g_strv_builder_add_many(words, head, attached ? word + length + 1 : NULL, NULL);
+        g_strv_builder_add(words, head);
+        if (attached)
+            g_strv_builder_add(words, word + length + 1);
         ended = ended || streq(word, "--");
     }
     return g_strv_builder_end(words);

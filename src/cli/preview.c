@@ -49,7 +49,7 @@ static int preview_slices(const Preview *p, sd_bus *bus) {
             g_ptr_array_add(names, name);
 
     FOREACH (const char, name, names) {
-        SliceInput input = {name, policy_slice_settings(p->policy, name), p->host, p->resolver};
+        SliceInput input = {name, policy_slice_settings(p->policy, name), p->host, p->resolver, p->policy};
         g_autoptr(GPtrArray) settings = NULL;
         g_autofree char *error = NULL;
 

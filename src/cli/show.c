@@ -129,6 +129,10 @@ void show_changes(const GPtrArray *changes) {
         const char *key = dict_string(change, "key");
         g_autofree char *from = with_round_sizes(key, dict_string(change, "from"));
         g_autofree char *to = with_round_sizes(key, dict_string(change, "to"));
+        if (*dict_string(change, "from-source"))
+            replace_string(&from, g_strdup_printf("%s (%s)", from, dict_string(change, "from-source")));
+        if (*to && *dict_string(change, "to-source"))
+            replace_string(&to, g_strdup_printf("%s (%s)", to, dict_string(change, "to-source")));
         table_add(table, STRINGS(dict_string(change, "subject"), key, from, *to ? to : _("unmanaged")));
     }
     table_print(table);
@@ -136,6 +140,11 @@ void show_changes(const GPtrArray *changes) {
         paragraph();
         puts(_("Nothing would change."));
     }
+}
+
+void show_whether_changed(bool changed) {
+    paragraph();
+    puts(changed ? _("Changed.") : _("Nothing has changed."));
 }
 
 void show_findings(const GPtrArray *dicts) {

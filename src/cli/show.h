@@ -29,6 +29,9 @@ void show_disks(const GPtrArray *disks, bool all);
 
 void show_changes(const GPtrArray *changes);
 
+/* The last line of a verb that changes the policy. */
+void show_whether_changed(bool changed);
+
 /* From the bus, to stdout. */
 void show_findings(const GPtrArray *dicts);
 

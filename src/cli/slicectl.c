@@ -5,6 +5,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/client.h"
+#include "cli/json.h"
 #include "cli/options.h"
 
 static void complain_of_verb(const char *name) {
@@ -68,18 +69,29 @@ static void set_language(void) {
     textdomain("sliced");
 }
 
+/* Before the options are parsed, since that can fail too. */
+static bool asks_for_json(char **argv) {
+    for (; *argv && !streq(*argv, "--"); argv++)
+        if (streq(*argv, "--json"))
+            return true;
+    return false;
+}
+
 int main(int argc, char **argv) {
     g_auto(Invocation) invocation = {0};
     g_auto(GStrv) words = NULL;
 
     log_open();
     set_language();
-    if (!options_parse(argv, &invocation, &words))
-        return EXIT_USAGE;
-    if (invocation.json)
+    bool json = asks_for_json(argv);
+    if (json) {
         setlocale(LC_MESSAGES, "C");
+        json_collect_errors();
+    }
 
-    int status = dispatch(words, &invocation);
+    int status = options_parse(argv, &invocation, &words) ? dispatch(words, &invocation) : EXIT_USAGE;
+    if (json && status != EXIT_SUCCESS)
+        json_print_failure(status);
     if (fflush(stdout) != 0 || ferror(stdout)) {
         log_error("Cannot write the output.");
         return EXIT_FAILURE;

@@ -14,11 +14,15 @@
 #define LOAN_FACTOR 2
 
 static bool parse_promise(const char *option, const char *text, int (*parse)(const char *, uint64_t *, char **),
-                          uint64_t *ret) {
-    g_autofree char *error = NULL;
-    if (!text || (parse(text, ret, &error) >= 0 && *ret > 0))
+                          uint64_t least, uint64_t *ret) {
+    g_autofree char *error = NULL, *bound = format_size(least, SIZE_DECIMAL);
+
+    if (!text || (parse(text, ret, &error) >= 0 && *ret >= least))
         return true;
-    log_error("--%s: %s", option, error ? error : _("it must be above 0"));
+    if (error)
+        log_error("--%s: %s", option, error);
+    else
+        log_error("--%s: less than %s would stop the disk; is a unit missing after %s?", option, bound, text);
     return false;
 }
 
@@ -37,8 +41,8 @@ static bool parse_options(const Invocation *invocation, Calibration *calibration
     }
     calibration->pace = invocation->thorough ? &thorough_pace : &quick_pace;
     calibration->with_paging = invocation->memory;
-    return parse_promise("iops", invocation->iops, parse_iops, &calibration->promised_iops) &&
-           parse_promise("bps", invocation->bps, parse_bandwidth, &calibration->promised_bps);
+    return parse_promise("iops", invocation->iops, parse_iops, SLOWEST_IOPS, &calibration->promised_iops) &&
+           parse_promise("bps", invocation->bps, parse_bandwidth, SLOWEST_BPS, &calibration->promised_bps);
 }
 
 /* A drop-in would hide the entry. */
@@ -175,13 +179,18 @@ int verb_calibrate(const Invocation *invocation) {
         return EXIT_SUCCESS;
     if (rig_confirm(&rig, invocation) < 0)
         return EXIT_FAILURE;
+    /* An entry for the hardware database is as good as saved. */
+    rig_watch_for_disturbance(&rig, invocation->force && !invocation->hwdb);
     if (measure(&rig, &calibration) < 0)
         return rig_abandon(&rig);
+    if (rig.spoiled)
+        findings_add(findings, SEVERITY_ERROR, "other-load", rig.site.disk->name,
+                     "%s, which spoils the figures. Nothing was saved.", rig.spoiled);
 
     g_autofree char *text = drop_in_text(&drop_in, &rig, &calibration, chosen);
-    bool applied = saves(invocation) && apply(&rig, &calibration, chosen, &drop_in, text) >= 0;
+    bool applied = saves(invocation) && !rig.spoiled && apply(&rig, &calibration, chosen, &drop_in, text) >= 0;
     if (!applied)
         rig_give_back(&rig);
     print_result(invocation, &rig, &calibration, chosen, &drop_in, text, applied);
-    return applied || !saves(invocation) ? EXIT_SUCCESS : EXIT_FAILURE;
+    return applied || (!saves(invocation) && !rig.spoiled) ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -8,6 +8,7 @@
 #define WATCH_TIME USEC_PER_SEC
 
 static void watch(Exam *exam) {
+    watch_causes(exam);
     watch_vrates(exam);
     watch_idle_states(exam);
     watch_system_time(exam);
@@ -20,6 +21,8 @@ static void examine(Exam *exam) {
     check_mounts(exam);
     check_memory(exam);
     check_placement(exam);
+    check_weights(exam);
+    check_kills(exam);
     check_power(exam);
 
     /* Last, so that our own work is not in the figures. */
@@ -46,6 +49,9 @@ int verb_doctor(const Invocation *invocation) {
 
     exam_begin(&exam);
     examine(&exam);
+    FOREACH (GVariant, cause, exam.causes)
+        g_ptr_array_add(ordered, cause);
+    counts[SEVERITY_WARNING] = exam.causes->len;
     for (Severity severity = SEVERITY_ERROR; severity <= SEVERITY_NOTE; severity++)
         FOREACH (GVariant, diagnosis, exam.diagnoses)
             if (streq(dict_string(diagnosis, "severity"), severity_name(severity))) {

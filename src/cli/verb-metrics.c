@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "cli/client.h"
+#include "cli/coverage.h"
 #include "cli/exposition.h"
 #include "cli/json.h"
 #include "cli/verbs.h"
@@ -15,6 +16,7 @@
 static const Metric up = {"sliced_up", "Whether the daemon answers."};
 static const Metric info = {"sliced_info", "The daemon's version and the host's cgroup mode."};
 static const Metric state = {"sliced_state", "Whether the service is in this state."};
+static const Metric protected = {"sliced_protected", "Whether a disk, the services' memory or logins are protected."};
 static const Metric findings = {"sliced_findings", "How many findings the service has."};
 static const Metric settings = {"sliced_settings", "How many of a slice's settings are in this state."};
 static const Metric members = {"sliced_members", "How many of a slice's assigned services are in this state."};
@@ -25,7 +27,9 @@ static const Metric protection = {"sliced_slice_memory_protected_bytes", "The ef
 static const Metric memory_max = {"sliced_slice_memory_max_bytes", "The slice's MemoryMax, if it has one."};
 static const Metric requests = {"sliced_slice_io_requests_total", "Requests to a disk."};
 static const Metric bytes = {"sliced_slice_io_bytes_total", "Bytes to or from a disk."};
-static const Metric cost = {"sliced_slice_io_cost_seconds_total", "Modelled time of a disk that the slice has used."};
+static const Metric cost = {
+    "sliced_slice_io_cost_seconds_total",
+    "The slice's part of the time that IOCost allows a disk; all of it is one second a second."};
 static const Metric disk_info = {"sliced_disk_info", "What the disk is, and where its cost model comes from."};
 static const Metric enforced = {"sliced_disk_enforced", "Whether a managed disk has the settings of the policy."};
 static const Metric disk_busy = {"sliced_disk_busy_seconds_total", "Time with a request in flight."};
@@ -149,6 +153,11 @@ static void collect(Exposition *out) {
 
     host_probe(&host);
     add_manager(out, snapshot.manager);
+
+    g_autoptr(GPtrArray) coverage = coverage_list(&snapshot);
+    FOREACH (GVariant, entry, coverage)
+        exposition_add(out, &protected, dict_boolean(entry, "protected"),
+                       STRINGS("resource", dict_string(entry, "resource"), "disk", dict_string(entry, "subject")));
     FOREACH (GVariant, slice, snapshot.slices)
         add_slice(out, &host, slice, snapshot.disks);
     FOREACH (GVariant, disk, snapshot.disks)

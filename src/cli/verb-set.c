@@ -1,9 +1,10 @@
-/* set, reset, assign, set-disk and reset-disk: one call, with five kinds of arguments. */
+/* set, reset, assign, unassign, set-disk and reset-disk: one call, with different arguments. */
 
 #include "base/log.h"
 #include "base/quantity.h"
 #include "cli/client.h"
 #include "cli/json.h"
+#include "cli/namesake.h"
 #include "cli/show.h"
 #include "cli/verbs.h"
 #include "config/keys.h"
@@ -22,10 +23,26 @@ static GVariant *build_options(const Invocation *invocation) {
         }
         dict_put_number(&options, "expire-usec", usec);
     }
-    dict_put_boolean(&options, "persistent", !invocation->runtime && !invocation->duration);
+    dict_put_boolean(&options, "persistent", !invocation->runtime && !invocation->duration && !invocation->temporary);
+    if (invocation->temporary)
+        dict_put_boolean(&options, "temporary", true);
     dict_put_boolean(&options, "dry-run", invocation->dry_run);
     dict_put_boolean(&options, "force", invocation->force);
     return dict_end(&options);
+}
+
+/* Pending is fine where the value takes effect in due course. For these, someone has to do something first. */
+static bool has_no_effect(GVariant *result) {
+    FOREACH_STRING (list, STRINGS("settings", "members")) {
+        g_autoptr(GPtrArray) entries = dict_list(result, list);
+        FOREACH (GVariant, entry, entries)
+            if (streq(dict_string(entry, "state"), "pending") &&
+                string_in(dict_string(entry, "reason"),
+                          STRINGS("path-missing", "unit-not-found", "no-processes", "not-enabled",
+                                  "weights-not-enforced", "oomd-not-running", "limited-by-ancestor", "limited-by-max")))
+                return true;
+    }
+    return false;
 }
 
 static bool all_is_well(GVariant *result) {
@@ -59,7 +76,7 @@ static void show_result(const Invocation *invocation, const char *subject, bool 
     g_auto(Listing) listing = listing_new(of_disk ? N_("DISK") : N_("SLICE"));
     g_autofree char *slice = NULL;
 
-    if (!of_disk && slice_name_parse(subject, &slice, NULL) >= 0)
+    if (!of_disk && subject && slice_name_parse(subject, &slice, NULL) >= 0)
         subject = slice;
     listing_add_settings(&listing, subject, settings);
     listing_add_members(&listing, subject, members);
@@ -73,9 +90,11 @@ static void show_result(const Invocation *invocation, const char *subject, bool 
         show_unmanaged(changes);
     }
     show_findings(findings);
+    if (!invocation->dry_run)
+        show_whether_changed(dict_boolean(result, "changed"));
 }
 
-/* Takes a floating value. */
+/* Takes a floating value. The argument is NULL for a method without a subject. */
 static int send_change(const Invocation *invocation, const char *method, const char *argument, GVariant *floating) {
     g_autoptr(GVariant) what = g_variant_ref_sink(floating), options = build_options(invocation), result = NULL;
     bool of_disk = strstr(method, "Disk") != NULL;
@@ -84,14 +103,23 @@ static int send_change(const Invocation *invocation, const char *method, const c
 
     if (!options || !arguments_are_text((char *[]){subject, NULL}))
         return EXIT_USAGE;
-    if (client_connect(&bus) < 0 ||
-        client_call(bus, method, g_variant_new("(s*@a{sv})", subject, what, options), &result) < 0)
+    if (client_connect(&bus) < 0 || client_call(bus, method,
+                                                subject ? g_variant_new("(s*@a{sv})", subject, what, options)
+                                                        : g_variant_new("(*@a{sv})", what, options),
+                                                &result) < 0)
         return EXIT_FAILURE;
 
     if (invocation->json)
         json_print(result);
     else
         show_result(invocation, subject, of_disk, result);
+    if (g_str_has_prefix(method, "Set") && !invocation->force && has_no_effect(result)) {
+        log_error(invocation->dry_run
+                      ? N_("This would have no effect until its cause is mended. With --force, that counts as success.")
+                      : N_("This is stored, but has no effect until its cause is mended. With --force, that counts as "
+                           "success."));
+        return EXIT_FAILURE;
+    }
     return all_is_well(result) ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
@@ -122,6 +150,14 @@ static int reset_keys(const Invocation *invocation, const char *method) {
 }
 
 int verb_set(const Invocation *invocation) {
+    bool assigns = false;
+
+    FOREACH_STRING (argument, invocation->arguments + 1)
+        assigns = assigns || g_ascii_strncasecmp(argument, "Units=", strlen("Units=")) == 0;
+    if (!assigns && complain_of_namesake(invocation->arguments[0])) {
+        json_name_error(SLICED_ERROR("InvalidName"));
+        return EXIT_FAILURE;
+    }
     return set_keys(invocation, "SetSlicePolicy");
 }
 
@@ -152,4 +188,11 @@ int verb_assign(const Invocation *invocation) {
 
     dict_put(&settings, keys[KEY_UNITS].name, g_variant_new_strv((const char *const *)invocation->arguments, units));
     return send_change(invocation, "SetSlicePolicy", invocation->arguments[units], g_variant_builder_end(&settings));
+}
+
+int verb_unassign(const Invocation *invocation) {
+    if (!arguments_are_text(invocation->arguments))
+        return EXIT_USAGE;
+    return send_change(invocation, "UnassignUnits", NULL,
+                       g_variant_new_strv((const char *const *)invocation->arguments, -1));
 }

@@ -1,11 +1,14 @@
 #include <stdio.h>
 
+#include "base/log.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "cli/client.h"
+#include "cli/coverage.h"
 #include "cli/json.h"
 #include "cli/show.h"
 #include "cli/verbs.h"
+#include "system/record.h"
 
 static void show_slices(const GPtrArray *slices) {
     g_autoptr(Table) table =
@@ -22,17 +25,17 @@ static void show_slices(const GPtrArray *slices) {
     table_print(table);
 }
 
-static void show_status(const Snapshot *snapshot) {
+static void show_status(const Snapshot *snapshot, const GPtrArray *coverage) {
     const Fields fields = {stdout, .width = 10};
     GVariant *manager = snapshot->manager;
     g_autoptr(GPtrArray) reasons = dict_strings(manager, "Reasons"), findings = dict_list(manager, "Findings");
     g_autofree char *state = coloured(dict_string(manager, "State")), *list = text_join(reasons, ", ");
 
     paragraph();
+    coverage_show(coverage);
+    paragraph();
     /* TRANSLATORS: This label and "Cgroups:" have 9 columns. */
     print_field(fields, N_("State:"), *list ? "%s (%s)" : "%s%s", state, list);
-    if (streq(dict_string(manager, "State"), "released"))
-        print_field(fields, NULL, "Nothing is managed until \"slicectl reload\" or a reboot.");
     print_field(fields, N_("Cgroups:"), "%s (io: %s, memory: %s)", dict_string(manager, "CgroupMode"),
                 dict_string(manager, "IOController"), dict_string(manager, "MemoryController"));
     show_slices(snapshot->slices);
@@ -43,17 +46,23 @@ static void show_status(const Snapshot *snapshot) {
 int verb_status(const Invocation *invocation) {
     g_autoptr(sd_bus) bus = NULL;
     g_auto(Snapshot) snapshot = {0};
-    if (client_connect(&bus) < 0 || client_snapshot(bus, &snapshot) < 0)
+    if (client_connect(&bus) < 0 || client_snapshot(bus, &snapshot) < 0) {
+        if (records_exist())
+            log_error("What it has set stays in force. \"slicectl release\" puts everything back as it was found.");
         return EXIT_FAILURE;
+    }
+
+    g_autoptr(GPtrArray) coverage = coverage_list(&snapshot);
 
     if (invocation->json) {
         Dict root = DICT_INIT;
         dict_put_all(&root, snapshot.manager);
+        dict_put_list(&root, "Protection", coverage);
         dict_put_list(&root, "Slices", snapshot.slices);
         dict_put_list(&root, "Disks", snapshot.disks);
         g_autoptr(GVariant) value = dict_end(&root);
         json_print(value);
     } else
-        show_status(&snapshot);
+        show_status(&snapshot, coverage);
     return streq(dict_string(snapshot.manager, "State"), "active") ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -9,8 +9,8 @@
 typedef struct Invocation {
     char **arguments; /* after the verb; NULL-terminated */
     unsigned count;
-    gboolean json, runtime, dry_run, force, all, yes;
-    gboolean thorough, memory, compare, hwdb, no_save;
+    gboolean json, runtime, temporary, dry_run, force, all, yes;
+    gboolean allow_thin, thorough, memory, compare, hwdb, no_save;
     gboolean undo, io_memory_only;
     gboolean batch, no_ask_password, help, version;
     char *duration; /* --for */
@@ -47,6 +47,7 @@ int verb_reset(const Invocation *invocation);
 int verb_set_disk(const Invocation *invocation);
 int verb_reset_disk(const Invocation *invocation);
 int verb_assign(const Invocation *invocation);
+int verb_unassign(const Invocation *invocation);
 int verb_reload(const Invocation *invocation);
 int verb_release(const Invocation *invocation);
 int verb_check(const Invocation *invocation);

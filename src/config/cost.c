@@ -29,6 +29,8 @@ static const Parameter model_parameters[N_PARAMETERS] = {
     MODEL(wbps, parse_bandwidth), MODEL(wseqiops, parse_iops), MODEL(wrandiops, parse_iops),
 };
 
+static const Parameter flush_parameter = {"flushiops", offsetof(CostModel, flushiops), parse_iops, 0, INT64_MAX};
+
 static const Parameter qos_parameters[N_PARAMETERS] = {
     QOS(rpct, parse_percent, 0, HUNDRED_PERCENT),
     QOS(rlat, parse_latency, 0, UINT32_MAX),
@@ -78,8 +80,9 @@ static int set_parameter(const Parameter *parameter, const char *text, void *val
     g_autofree char *cause = NULL;
     uint64_t value;
 
-    if (parameter->parse(text, &value, &cause) < 0)
-        return fail(error, -EINVAL, "%s: %s", parameter->name, cause);
+    int r = parameter->parse(text, &value, &cause);
+    if (r < 0)
+        return fail(error, r == UNSAFE_VALUE ? r : -EINVAL, "%s: %s", parameter->name, cause);
     if (value < parameter->minimum || value > parameter->maximum) {
         bool low = value < parameter->minimum;
         g_autofree char *bound = format_value(parameter, low ? parameter->minimum : parameter->maximum);
@@ -124,11 +127,14 @@ static int parse_line(const char *text, const Parameter *parameters, void *value
         size_t i = 0;
         while (i < N_PARAMETERS && !strcaseeq(pair, parameters[i].name))
             i++;
-        if (i == N_PARAMETERS)
+        if (i == N_PARAMETERS && (parameters != model_parameters || !strcaseeq(pair, flush_parameter.name)))
             return refuse_parameter(parameters, pair, value, error);
+
+        const Parameter *parameter = i < N_PARAMETERS ? &parameters[i] : &flush_parameter;
         if (given & 1 << i)
-            return fail(error, -EINVAL, "%s is given twice", parameters[i].name);
-        int r = set_parameter(&parameters[i], value, values, error);
+            return fail(error, -EINVAL, "%s is given twice", parameter->name);
+
+        int r = set_parameter(parameter, value, values, error);
         if (r < 0)
             return r;
         given |= 1 << i;
@@ -173,11 +179,76 @@ static char *format_line(const Parameter *parameters, const void *values) {
 }
 
 char *cost_model_format(const CostModel *model) {
-    return format_line(model_parameters, model);
+    g_autofree char *line = format_line(model_parameters, model);
+    return model->flushiops > 0 ? g_strdup_printf("%s flushiops=%" PRIu64, line, model->flushiops)
+                                : g_steal_pointer(&line);
 }
 
 char *cost_qos_format(const CostQos *qos) {
     return format_line(qos_parameters, qos);
+}
+
+/* A promised bandwidth can lie well under what a fast disk's IOPS would move, but not this far. */
+#define WIDEST_CONTRADICTION 256
+
+static int check_direction(char direction, uint64_t bps, uint64_t sequential, uint64_t random, char **error) {
+    uint64_t most = MAX(sequential, random), fewest = MIN(sequential, random);
+
+    if (bps / (4096 / WIDEST_CONTRADICTION) < most)
+        return fail(error, UNSAFE_VALUE,
+                    "%cbps=%" PRIu64 " counts in bytes a second, which contradicts %" PRIu64
+                    " IOPS of 4K; did you mean %" PRIu64 "%c?",
+                    direction, bps, most, bps, bps < 100000 ? 'M' : 'K');
+    if (bps < SLOWEST_BPS)
+        return fail(error, UNSAFE_VALUE,
+                    "%cbps=%" PRIu64 " is under 1M bytes a second, and would stop the disk; is a unit missing?",
+                    direction, bps);
+    if (fewest < SLOWEST_IOPS)
+        return fail(error, UNSAFE_VALUE, "%c%siops=%" PRIu64 " is under %d, and would stop the disk; is a K missing?",
+                    direction, fewest == random ? "rand" : "seq", fewest, SLOWEST_IOPS);
+    return 0;
+}
+
+int cost_model_check(const CostModel *model, char **error) {
+    int r = check_direction('r', model->rbps, model->rseqiops, model->rrandiops, error);
+    return r < 0 ? r : check_direction('w', model->wbps, model->wseqiops, model->wrandiops, error);
+}
+
+bool cost_qos_stops_disk(const CostQos *qos, const CostModel *model) {
+    uint64_t iops = MIN(MIN(model->rseqiops, model->rrandiops), MIN(model->wseqiops, model->wrandiops));
+
+    /* A model at the floor may still get an ordinary ceiling. */
+    return qos->max < HUNDRED_PERCENT / 4 && (percent_of(MIN(model->rbps, model->wbps), qos->max) < SLOWEST_BPS ||
+                                              percent_of(iops, qos->max) < SLOWEST_IOPS);
+}
+
+/* A target that is always missed drives the rate down to min. A fast disk meets a few hundred microseconds, so those
+ * are in doubt only where no min bounds the harm. */
+static bool may_mean_milliseconds(const CostQos *qos, bool reads) {
+    uint64_t usec = reads ? qos->rlat : qos->wlat;
+    return (reads ? qos->rpct : qos->wpct) > 0 && usec > 0 && usec < (qos->min > ONE_PERCENT ? 100 : 1000);
+}
+
+int cost_qos_check(const CostQos *qos, const char *text, char **error) {
+    g_autofree char *lower = g_ascii_strdown(text, -1);
+    g_autoptr(GPtrArray) pairs = split_pairs(lower);
+
+    FOREACH (const char, pair, pairs)
+        if (text_matches_any(pair, STRINGS("[rw]lat=*[0-9]")) && may_mean_milliseconds(qos, *pair == 'r'))
+            return fail(error, UNSAFE_VALUE,
+                        "%s is ambiguous: a bare number counts in microseconds. Write %sms or %sus", pair, pair, pair);
+    return 0;
+}
+
+char *cost_qos_spell(const CostQos *qos) {
+    g_autofree char *plain = cost_qos_format(qos);
+    GString *text = g_string_new(plain);
+
+    if (may_mean_milliseconds(qos, true))
+        g_string_replace(text, " wpct=", "us wpct=", 1);
+    if (may_mean_milliseconds(qos, false))
+        g_string_replace(text, " min=", "us min=", 1);
+    return g_string_free(text, false);
 }
 
 /* Requests that wait behind this many others are in a standing queue. */

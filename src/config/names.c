@@ -43,6 +43,12 @@ int slice_name_parse(const char *text, char **ret, char **error) {
     int r = take_stem(text, SLICE_SUFFIX, UNIT_ALPHABET, &stem, error);
     if (r < 0)
         return r;
+    if (streq(stem, "user-"))
+        return fail(
+            error, -EINVAL,
+            "\"%s\" is no slice. [Slice user] covers all users together; for each of them, write a systemd drop-in in "
+            "/etc/systemd/system/user-.slice.d",
+            text);
     if (!streq(stem, "-") && (*stem == '-' || g_str_has_suffix(stem, "-") || strstr(stem, "--")))
         return fail(error, -EINVAL, "\"%s\" is not a valid slice name: a dash must stand between two names", text);
 

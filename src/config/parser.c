@@ -14,6 +14,7 @@ typedef struct Parser {
     GPtrArray *sections;
     Section *section;
     bool skipping; /* the lines under a bad header */
+    bool spoiled;  /* without its bad line, the section might match other disks */
     bool forced;
     uint64_t expires;
     Origin origin;
@@ -34,10 +35,25 @@ static void inherit_matches(const GPtrArray *sections, Section *section) {
     }
 }
 
+static bool label_names_disk(const char *label) {
+    return text_matches_any(label, STRINGS("/dev/*", "[sv]d[a-z]", "[sv]d[a-z][a-z]", "xvd[a-z]", "dasd[a-z]",
+                                           "nvme[0-9]*n*[0-9]", "mmcblk[0-9]*", "dm-[0-9]*", "md[0-9]*", "loop[0-9]*",
+                                           "[nr]bd[0-9]*", "nullb[0-9]*")) &&
+           !strchr(label, ' ');
+}
+
+static void match_by_label(Section *section) {
+    Setting *match = setting_new(KEY_MATCH_PATH, section->origin);
+    match->text = g_strdup(section->name);
+    g_ptr_array_insert(section->settings, 0, match);
+}
+
 static void finish_section(Parser *parser) {
-    Section *section = g_steal_pointer(&parser->section);
-    if (!section)
+    g_autoptr(Section) section = g_steal_pointer(&parser->section);
+    if (!section || (parser->spoiled && section->type == SECTION_DISK))
         return;
+
+    settings_drop_replaced(section->settings);
 
     FOREACH (Setting, setting, section->settings) {
         setting->forced = parser->forced;
@@ -45,13 +61,15 @@ static void finish_section(Parser *parser) {
     }
     if (section->type == SECTION_DISK && !section_has_match(section))
         inherit_matches(parser->sections, section);
-    g_ptr_array_add(parser->sections, section);
+    if (section->type == SECTION_DISK && !section_has_match(section) && label_names_disk(section->name))
+        match_by_label(section);
+    g_ptr_array_add(parser->sections, g_steal_pointer(&section));
 }
 
 static int start_section(Parser *parser, const char *header, char **error) {
     finish_section(parser);
     parser->skipping = true;
-    parser->forced = false;
+    parser->spoiled = parser->forced = false;
     parser->expires = NEVER;
 
     g_auto(GStrv) words = NULL;
@@ -114,6 +132,12 @@ static int check_match(const Section *section, const Setting *match, char **erro
     return 0;
 }
 
+/* The first release stored "500us" without its unit. Shorter targets stay in doubt, since it stored slips too. */
+static char *with_stored_units(const char *qos) {
+    g_autoptr(GRegex) bare = g_regex_new("lat=[0-9]{3}(?= )", G_REGEX_RAW, 0, NULL);
+    return g_regex_replace(bare, qos, -1, 0, "\\0us", 0, NULL);
+}
+
 static int parse_assignment(Parser *parser, const Line *line, char **error) {
     if (!parser->section)
         return parser->skipping
@@ -134,15 +158,23 @@ static int parse_assignment(Parser *parser, const Line *line, char **error) {
 
     g_autoptr(GPtrArray) settings = settings_new();
     g_autofree char *cause = NULL;
-    r = value_parse(key, line->value, parser->origin, settings, &cause);
+    g_autofree char *stored =
+        key == KEY_COST_QOS && parser->origin.layer > LAYER_FILE ? with_stored_units(line->value) : NULL;
+    r = value_parse(key, stored ? stored : line->value, parser->origin, settings, &cause);
+    if (r == UNSAFE_VALUE) {
+        Setting *skipped = setting_new(key, parser->origin);
+        skipped->text = g_strdup(line->value);
+        skipped->refusal = g_steal_pointer(&cause);
+        g_ptr_array_add(parser->section->settings, skipped);
+        return 0;
+    }
     if (r < 0)
         return fail(error, r, "%s=: %s", keys[key].name, cause);
     r = key_is_match(key) ? check_match(parser->section, settings_find(settings, key), error) : 0;
     if (r < 0)
         return r;
 
-    FOREACH (const Setting, setting, settings)
-        settings_put(parser->section->settings, setting);
+    settings_append(parser->section->settings, settings);
     return 0;
 }
 
@@ -163,6 +195,13 @@ bool sections_parse(GPtrArray *sections, const char *bytes, size_t size, const c
             parse_assignment(&parser, line, &error);
         else
             error = g_strdup(line->value);
+
+        parser.spoiled = parser.spoiled || error;
+        if (line->type == LINE_INVALID) {
+            /* It may have been meant as a header. */
+            finish_section(&parser);
+            parser.skipping = true;
+        }
 
         if (error)
             findings_add(findings, SEVERITY_ERROR, "config-invalid", file, "%s:%u: %s", file, line->number, error);

@@ -22,7 +22,8 @@ GPtrArray *sections_new(void);
 
 bool section_has_match(const Section *section);
 
-/* Appends the sections of one file, and a finding for each bad line. Returns whether there was none. */
+/* Appends the sections of one file, and a finding for each bad line. Returns whether there was none. A bad line
+ * is left out, and with it as much of its section as could otherwise be misread. */
 bool sections_parse(GPtrArray *sections, const char *bytes, size_t size, const char *file, Layer layer,
                     GPtrArray *findings);
 

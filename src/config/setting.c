@@ -18,6 +18,7 @@ static void setting_clear(void *pointer) {
     Setting *setting = pointer;
     g_free(setting->item);
     g_free(setting->text);
+    g_free(setting->refusal);
 }
 
 void setting_unref(void *setting) {
@@ -65,6 +66,45 @@ void settings_put(GPtrArray *settings, const Setting *setting) {
     Setting *kept = setting_ref(setting);
     settings_drop(settings, is_replaced_by, setting);
     g_ptr_array_add(settings, kept);
+}
+
+void settings_append(GPtrArray *settings, const GPtrArray *more) {
+    FOREACH (const Setting, setting, more)
+        g_ptr_array_add(settings, setting_ref(setting));
+}
+
+static unsigned hash_subject(const void *pointer) {
+    const Setting *setting = pointer;
+    return setting->key + (setting->item ? g_str_hash(setting->item) : 0);
+}
+
+static gboolean same_subject(const void *a, const void *b) {
+    const Setting *x = a, *y = b;
+    return x->key == y->key && streq(x->item, y->item);
+}
+
+void settings_drop_replaced(GPtrArray *settings) {
+    g_autoptr(GHashTable) later = g_hash_table_new(hash_subject, same_subject);
+    bool voided[N_KEYS] = {0};
+    size_t count;
+    g_autofree Setting **all = (Setting **)g_ptr_array_steal(settings, &count);
+
+    for (size_t i = count; i-- > 0;) {
+        if (voided[all[i]->key] || g_hash_table_contains(later, all[i])) {
+            setting_unref(g_steal_pointer(&all[i]));
+            continue;
+        }
+        voided[all[i]->key] = all[i]->unset;
+        g_hash_table_add(later, all[i]);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (all[i])
+            g_ptr_array_add(settings, all[i]);
+}
+
+bool setting_outranks(const Setting *setting, const Setting *other) {
+    return setting->origin.layer != other->origin.layer ? setting->origin.layer > other->origin.layer
+                                                        : setting->expires < other->expires;
 }
 
 static bool setting_equal(const Setting *a, const Setting *b) {

@@ -27,6 +27,8 @@ typedef struct Setting {
     uint64_t number; /* with a share, its ceiling */
     uint64_t share;  /* of RAM, or 0 */
     char *text;      /* for keys that are no numbers */
+    char
+        *refusal; /* why a file's value is skipped; the text is then as it was written, so that storing loses nothing */
     bool forced;
     uint64_t expires; /* CLOCK_BOOTTIME, or NEVER */
     Origin origin;
@@ -48,6 +50,13 @@ bool setting_replaces(const Setting *later, const Setting *earlier);
 
 /* Appends a setting and drops those that it replaces. */
 void settings_put(GPtrArray *settings, const Setting *setting);
+
+/* For many at once: append them all, then drop those that a later one replaces. */
+void settings_append(GPtrArray *settings, const GPtrArray *more);
+void settings_drop_replaced(GPtrArray *settings);
+
+/* By layer, and within one a temporary setting ranks above those that outlast it. */
+bool setting_outranks(const Setting *setting, const Setting *other);
 
 /* Drops the settings for which the test holds, and says whether there were any. */
 bool settings_drop(GPtrArray *settings, bool (*test)(const Setting *setting, const void *data), const void *data);

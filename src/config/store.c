@@ -88,21 +88,32 @@ static const char *api_file(Layer layer) {
     return layer == LAYER_RUNTIME ? RUNTIME_FILE : PERSISTENT_FILE;
 }
 
+static bool parse_layer(GPtrArray *sections, Layer layer, GPtrArray *findings) {
+    if (layer != LAYER_FILE)
+        return parse_file(sections, api_file(layer), layer, findings);
+
+    g_autoptr(GPtrArray) files = config_list_files();
+    bool good = drop_ins_are_listable(findings);
+    FOREACH (const char, file, files)
+        good = parse_file(sections, file, layer, findings) && good;
+    return good;
+}
+
 bool config_load_layer(Config *config, Layer layer, GPtrArray *findings) {
     g_autoptr(GPtrArray) sections = sections_new();
-    bool good;
 
-    if (layer == LAYER_FILE) {
-        g_autoptr(GPtrArray) files = config_list_files();
-        good = drop_ins_are_listable(findings);
-        FOREACH (const char, file, files)
-            good = parse_file(sections, file, layer, findings) && good;
-    } else
-        good = parse_file(sections, api_file(layer), layer, findings);
+    if (!parse_layer(sections, layer, findings))
+        return false;
+    config_set_layer(config, layer, g_steal_pointer(&sections));
+    return true;
+}
 
-    if (good)
-        config_set_layer(config, layer, g_steal_pointer(&sections));
-    return good;
+void config_salvage_layer(Config *config, Layer layer) {
+    g_autoptr(GPtrArray) findings = findings_new();
+    GPtrArray *sections = sections_new();
+
+    parse_layer(sections, layer, findings);
+    config_set_layer(config, layer, sections);
 }
 
 static int save_sections(const GPtrArray *sections, const char *path, const char *purpose, Durability durability) {
@@ -111,13 +122,13 @@ static int save_sections(const GPtrArray *sections, const char *path, const char
 
     if (strlen(text) > FILE_SIZE_MAX)
         return -EFBIG;
-    int r = file_read(path, &old, NULL);
-    if (streq(old, text) || (r == -ENOENT && !*body))
-        return 0;
-    return file_replace(path, text, durability);
+    return file_read(path, &old, NULL) >= 0 && streq(old, text) ? 0 : file_replace(path, text, durability);
 }
 
 int config_save_layer(const Config *config, Layer layer, char **error) {
+    if (config->layers[layer]->len == 0 && !file_exists(api_file(layer)))
+        return 0;
+
     int r = save_sections(config->layers[layer], api_file(layer), "written by \"slicectl set\" and the bus API.",
                           layer == LAYER_RUNTIME ? VOLATILE : DURABLE);
     return r < 0 ? fail(error, r, "Cannot write %s: %s", api_file(layer), g_strerror(-r)) : 0;
@@ -132,11 +143,11 @@ int config_save_last_good(const Config *config, Layer layer) {
                          "a copy, used if the original is broken at start-up.", DURABLE);
 }
 
-void config_load_last_good(Config *config, Layer layer) {
-    g_autoptr(GPtrArray) findings = findings_new();
-    GPtrArray *sections = sections_new();
+bool config_load_last_good(Config *config, Layer layer) {
+    g_autoptr(GPtrArray) findings = findings_new(), sections = sections_new();
 
-    if (!parse_file(sections, last_good_file(layer), layer, findings))
-        g_ptr_array_set_size(sections, 0);
-    config_set_layer(config, layer, sections);
+    if (!file_exists(last_good_file(layer)) || !parse_file(sections, last_good_file(layer), layer, findings))
+        return false;
+    config_set_layer(config, layer, g_steal_pointer(&sections));
+    return true;
 }

@@ -27,10 +27,13 @@ GPtrArray *config_list_files(void);
 /* Reads a layer from the host's files. If they are bad, it says why and leaves the layer as it was. */
 bool config_load_layer(Config *config, Layer layer, GPtrArray *findings);
 
+/* Reads all that can be understood of a layer whose files are bad. */
+void config_salvage_layer(Config *config, Layer layer);
+
 /* Writes LAYER_PERSISTENT or LAYER_RUNTIME. */
 int config_save_layer(const Config *config, Layer layer, char **error);
 
-/* The copies of LAYER_FILE and LAYER_PERSISTENT that stand in for broken files at start-up. Without a copy the layer
- * becomes empty. */
+/* The copies of LAYER_FILE and LAYER_PERSISTENT that stand in for broken files at start-up. Without a copy that can be
+ * read, loading leaves the layer as it was. */
 int config_save_last_good(const Config *config, Layer layer);
-void config_load_last_good(Config *config, Layer layer);
+bool config_load_last_good(Config *config, Layer layer);

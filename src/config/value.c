@@ -38,6 +38,8 @@ char *value_describe_number(KeyId key, uint64_t number) {
 static char *format_with(const Setting *setting, char *(*format)(KeyId key, uint64_t number)) {
     if (setting->unset)
         return g_strdup("");
+    if (setting->refusal)
+        return g_strdup(setting->text);
     if (setting->key == KEY_UNITS)
         return g_strdup(setting->item);
     if (setting->text)
@@ -204,11 +206,11 @@ static int parse_scalar(Setting *setting, const char *text, char **error) {
     case VALUE_COST_MODEL:
         r = cost_model_parse(text, &model, error);
         setting->text = r < 0 ? NULL : cost_model_format(&model);
-        return r;
+        return r < 0 ? r : cost_model_check(&model, error);
     case VALUE_COST_QOS:
         r = cost_qos_parse(text, &qos, error);
-        setting->text = r < 0 ? NULL : cost_qos_format(&qos);
-        return r;
+        setting->text = r < 0 ? NULL : cost_qos_spell(&qos);
+        return r < 0 ? r : cost_qos_check(&qos, text, error);
     default:
         return parse_number(setting, text, error);
     }

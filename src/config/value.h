@@ -4,7 +4,8 @@
 
 #include "config/setting.h"
 
-/* Appends one setting, or one for each service of a list. The error does not name the key. */
+/* Appends one setting, or one for each service of a list. The error does not name the key, and may be
+ * UNSAFE_VALUE. */
 int value_parse(KeyId key, const char *text, Origin origin, GPtrArray *settings, char **error);
 
 /* The normal form, which value_parse() reads back: sizes are in bytes. */

@@ -9,53 +9,66 @@
 
 #define invalid(error, ...) bus_fail((error), SLICED_ERROR("InvalidSetting"), __VA_ARGS__)
 
-typedef struct Options {
-    bool force;
-    uint64_t expires;
-} Options;
-
 int refuse_too_many_values(sd_bus_error *error) {
     return bus_fail(error, SLICED_ERROR("QuotaExceeded"), "A call may carry at most %d values.", ENTRIES_MAX);
 }
 
-static int read_option(Change *change, const char *name, GVariant *value, Options *options, sd_bus_error *error) {
-    bool is_expiry = streq(name, "expire-usec");
+/* NULL if the value is no integer. */
+static char *spell_integer(GVariant *value) {
+    if (!strchr("ynqiuxt", g_variant_classify(value)))
+        return NULL;
+    return g_variant_is_of_type(value, G_VARIANT_TYPE_BYTE) ? format_number(g_variant_get_byte(value))
+                                                            : g_variant_print(value, false);
+}
 
-    if (!is_expiry && !string_in(name, STRINGS("persistent", "dry-run", "force")))
+static int read_duration(Change *change, GVariant *value, sd_bus_error *error) {
+    g_autofree char *digits = spell_integer(value);
+
+    if (!digits)
         return bus_fail(error, SD_BUS_ERROR_INVALID_ARGS,
-                        "Unknown option \"%.60s\"; there are persistent, dry-run, force and expire-usec.", name);
-    if (!g_variant_is_of_type(value, is_expiry ? G_VARIANT_TYPE_UINT64 : G_VARIANT_TYPE_BOOLEAN))
-        return bus_fail(error, SD_BUS_ERROR_INVALID_ARGS, "The option %s has the type %s.", name,
-                        is_expiry ? "t" : "b");
-
-    if (is_expiry) {
-        uint64_t usec = g_variant_get_uint64(value);
-        if (usec == 0 || usec > LONGEST_EXPIRY)
-            return bus_fail(error, SD_BUS_ERROR_INVALID_ARGS,
-                            "The time to expiry must be above 0 and at most 10 years.");
-        options->expires = now_boottime() + usec;
-    } else if (streq(name, "persistent"))
-        change->layer = g_variant_get_boolean(value) ? LAYER_PERSISTENT : LAYER_RUNTIME;
-    else if (streq(name, "dry-run"))
-        change->dry_run = g_variant_get_boolean(value);
-    else
-        options->force = g_variant_get_boolean(value);
+                        "The option expire-usec has the type t, or any other integer type.");
+    if (parse_count(digits, &change->duration, NULL) < 0 || change->duration == 0 || change->duration > LONGEST_EXPIRY)
+        return bus_fail(error, SD_BUS_ERROR_INVALID_ARGS, "The time to expiry must be above 0 and at most 10 years.");
     return 0;
 }
 
-static int read_options(Change *change, GVariant *dict, Options *ret, sd_bus_error *error) {
-    *ret = (Options){.expires = NEVER};
+static int read_option(Change *change, const char *name, GVariant *value, sd_bus_error *error) {
+    if (streq(name, "expire-usec"))
+        return read_duration(change, value, error);
+    if (!string_in(name, STRINGS("persistent", "dry-run", "force", "temporary")))
+        return bus_fail(error, SD_BUS_ERROR_INVALID_ARGS,
+                        "Unknown option \"%.60s\"; there are persistent, dry-run, force, expire-usec and temporary.",
+                        name);
+    if (!g_variant_is_of_type(value, G_VARIANT_TYPE_BOOLEAN))
+        return bus_fail(error, SD_BUS_ERROR_INVALID_ARGS, "The option %s has the type b.", name);
 
+    bool on = g_variant_get_boolean(value);
+    if (streq(name, "persistent"))
+        change->layer = on ? LAYER_PERSISTENT : LAYER_RUNTIME;
+    else if (streq(name, "dry-run"))
+        change->dry_run = on;
+    else if (streq(name, "force"))
+        change->force = on;
+    else
+        change->only_temporary = on;
+    return 0;
+}
+
+static int read_options(Change *change, GVariant *dict, sd_bus_error *error) {
     for (size_t i = 0; i < g_variant_n_children(dict); i++) {
         g_autoptr(GVariant) value = NULL;
         g_autofree char *name = NULL;
+
         g_variant_get_child(dict, i, "{sv}", &name, &value);
-        int r = read_option(change, name, value, ret, error);
+        int r = read_option(change, name, value, error);
         if (r < 0)
             return r;
     }
-    if (ret->expires != NEVER && (change->layer == LAYER_PERSISTENT || change->kind == CHANGE_RESET))
+
+    if (change->duration > 0 && (change->layer == LAYER_PERSISTENT || change->kind != CHANGE_SET))
         return bus_fail(error, SD_BUS_ERROR_INVALID_ARGS, "Only setting a runtime value can have an expiry.");
+    if (change->only_temporary && (change->layer == LAYER_PERSISTENT || change->kind != CHANGE_RESET))
+        return bus_fail(error, SD_BUS_ERROR_INVALID_ARGS, "The option temporary is for resetting runtime values.");
     return 0;
 }
 
@@ -71,14 +84,12 @@ static int find_key(const Change *change, const char *name, KeyId *ret, sd_bus_e
 
 /* Numbers count in bytes, microseconds or percent. NULL if the value is no integer. */
 static char *spell_number(KeyId key, GVariant *value) {
-    if (!strchr("ynqiuxt", g_variant_classify(value)))
+    g_autofree char *digits = spell_integer(value);
+
+    if (!digits)
         return NULL;
     if (g_variant_is_of_type(value, G_VARIANT_TYPE_UINT64) && g_variant_get_uint64(value) == UNLIMITED)
         return format_number(UNLIMITED);
-
-    g_autofree char *digits = g_variant_is_of_type(value, G_VARIANT_TYPE_BYTE)
-                                  ? format_number(g_variant_get_byte(value))
-                                  : g_variant_print(value, false);
     return g_strconcat(digits,
                        keys[key].kind == VALUE_TIMESPAN  ? "us"
                        : keys[key].kind == VALUE_PERCENT ? "%"
@@ -140,12 +151,12 @@ static int parse_value(const Change *change, KeyId key, GVariant *value, GPtrArr
 
 int change_read_settings(Change *change, GVariant *dict, GVariant *options_dict, sd_bus_error *error) {
     g_autoptr(GPtrArray) settings = settings_new();
-    Options options;
 
-    int r = read_options(change, options_dict, &options, error);
+    int r = read_options(change, options_dict, error);
     if (r < 0)
         return r;
     change->section->origin = (Origin){.layer = change->layer};
+    uint64_t expires = change->duration > 0 ? now_boottime() + change->duration : NEVER;
 
     for (size_t i = 0; i < g_variant_n_children(dict); i++) {
         g_autoptr(GVariant) value = NULL;
@@ -161,8 +172,8 @@ int change_read_settings(Change *change, GVariant *dict, GVariant *options_dict,
     }
 
     FOREACH (Setting, setting, settings) {
-        setting->forced = options.force && keys[setting->key].hard_limit;
-        setting->expires = options.expires;
+        setting->forced = change->force && setting->key < N_PROPERTY_KEYS;
+        setting->expires = expires;
         settings_put(change->section->settings, setting);
     }
     return 0;
@@ -170,9 +181,8 @@ int change_read_settings(Change *change, GVariant *dict, GVariant *options_dict,
 
 int change_read_keys(Change *change, GVariant *names, GVariant *options_dict, sd_bus_error *error) {
     g_auto(GStrv) list = g_variant_dup_strv(names, NULL);
-    Options options;
 
-    int r = read_options(change, options_dict, &options, error);
+    int r = read_options(change, options_dict, error);
     if (r < 0)
         return r;
 
@@ -184,5 +194,19 @@ int change_read_keys(Change *change, GVariant *names, GVariant *options_dict, sd
             return r;
         change->key_mask |= UINT64_C(1) << key;
     }
+    return 0;
+}
+
+int change_read_services(Change *change, GVariant *names, GVariant *options, sd_bus_error *error) {
+    int r = read_options(change, options, error);
+    if (r < 0 || (r = parse_value(change, KEY_UNITS, names, change->section->settings, error)) < 0)
+        return r;
+    if (change->section->settings->len > ENTRIES_MAX)
+        return refuse_too_many_values(error);
+
+    FOREACH (const Setting, setting, change->section->settings)
+        if (setting->unset)
+            return invalid(error, "A name is empty.");
+    change->key_mask = UINT64_C(1) << KEY_UNITS;
     return 0;
 }

@@ -34,8 +34,24 @@ static int read_slice_name(sd_bus_message *call, char **ret, sd_bus_error *error
     return r;
 }
 
-static int read_edit(const Manager *manager, sd_bus_message *call, Change *change, bool of_disk, sd_bus_error *error) {
+static int read_arguments(sd_bus_message *call, Change *change, sd_bus_error *error) {
     g_autoptr(GVariant) what = NULL, options = NULL;
+
+    int r = bus_read_argument(call, &what);
+    if (r > 0)
+        r = bus_read_argument(call, &options);
+    if (r == -E2BIG)
+        return refuse_too_many_values(error);
+    if (r <= 0)
+        return bus_fail(error, SD_BUS_ERROR_INVALID_ARGS, "A value has a type that no key or option takes.");
+
+    if (change->kind == CHANGE_UNASSIGN)
+        return change_read_services(change, what, options, error);
+    return change->kind == CHANGE_SET ? change_read_settings(change, what, options, error)
+                                      : change_read_keys(change, what, options, error);
+}
+
+static int read_edit(const Manager *manager, sd_bus_message *call, Change *change, bool of_disk, sd_bus_error *error) {
     ManagedDisk *disk = NULL;
     bool stable = true;
 
@@ -47,19 +63,11 @@ static int read_edit(const Manager *manager, sd_bus_message *call, Change *chang
     change->section = disk ? disk_own_section(disk->disk, (Origin){LAYER_RUNTIME}, &stable)
                            : section_new(SECTION_SLICE, change->subject, (Origin){LAYER_RUNTIME});
 
-    r = bus_read_argument(call, &what);
-    if (r > 0)
-        r = bus_read_argument(call, &options);
-    if (r == -E2BIG)
-        return refuse_too_many_values(error);
-    if (r <= 0)
-        return bus_fail(error, SD_BUS_ERROR_INVALID_ARGS, "A value has a type that no key or option takes.");
-    r = change->kind == CHANGE_SET ? change_read_settings(change, what, options, error)
-                                   : change_read_keys(change, what, options, error);
+    r = read_arguments(call, change, error);
     if (r >= 0 && !stable && change->kind == CHANGE_SET && change->layer == LAYER_PERSISTENT)
         return bus_fail(
             error, SLICED_ERROR("NoStableIdentity"),
-            "%s has no WWID, serial or bus path to know it by after a reboot. Set it for this boot only, or "
+            "%s has no WWID, serial or bus path of its own to know it by after a reboot. Set it for this boot only, or "
             "write a [Disk] section.",
             change->subject);
     return r;
@@ -78,6 +86,22 @@ static int method_edit(sd_bus_message *call, void *data, sd_bus_error *error) {
     bool persistent = change->layer == LAYER_PERSISTENT;
     const char *action = of_disk ? POLKIT_DISK : persistent ? POLKIT_PERSISTENT : POLKIT_RUNTIME;
     r = caller_authorize(manager, call, action, of_disk && persistent ? POLKIT_PERSISTENT : NULL, method_edit, error);
+    if (r > 0)
+        change_submit(manager, g_steal_pointer(&change));
+    return r < 0 ? r : 1;
+}
+
+static int method_unassign(sd_bus_message *call, void *manager, sd_bus_error *error) {
+    g_autoptr(Change) change = change_new(CHANGE_UNASSIGN, call);
+
+    change->subject = g_strdup(ROOT_SLICE);
+    change->section = section_new(SECTION_SLICE, ROOT_SLICE, (Origin){LAYER_RUNTIME});
+    int r = read_arguments(call, change, error);
+    if (r < 0)
+        return r;
+
+    r = caller_authorize(manager, call, change->layer == LAYER_PERSISTENT ? POLKIT_PERSISTENT : POLKIT_RUNTIME, NULL,
+                         method_unassign, error);
     if (r > 0)
         change_submit(manager, g_steal_pointer(&change));
     return r < 0 ? r : 1;
@@ -172,6 +196,8 @@ const sd_bus_vtable manager_vtable[] = {
                             SD_BUS_RESULT("a{sv}", result), method_edit, ANYONE),
     SD_BUS_METHOD_WITH_ARGS("ResetDiskPolicy", SD_BUS_ARGS("s", disk, "as", keys, "a{sv}", options),
                             SD_BUS_RESULT("a{sv}", result), method_edit, ANYONE),
+    SD_BUS_METHOD_WITH_ARGS("UnassignUnits", SD_BUS_ARGS("as", units, "a{sv}", options), SD_BUS_RESULT("a{sv}", result),
+                            method_unassign, ANYONE),
     SD_BUS_METHOD_WITH_ARGS("ListSlices", SD_BUS_NO_ARGS, SD_BUS_RESULT("a(so)", slices), method_list_slices, ANYONE),
     SD_BUS_METHOD_WITH_ARGS("ListDisks", SD_BUS_NO_ARGS, SD_BUS_RESULT("a(so)", disks), method_list_disks, ANYONE),
     SD_BUS_METHOD_WITH_ARGS("GetSlice", SD_BUS_ARGS("s", slice), SD_BUS_RESULT("o", path), method_get_slice, ANYONE),

@@ -1,6 +1,8 @@
 /* Setting and resetting the keys of one slice or disk. A call is stored whole or not at all. */
 
 #include "base/log.h"
+#include "base/quantity.h"
+#include "config/names.h"
 #include "config/value.h"
 #include "daemon/callers.h"
 #include "daemon/change.h"
@@ -8,6 +10,7 @@
 #include "daemon/slices.h"
 #include "daemon/status.h"
 #include "daemon/systemd-link.h"
+#include "policy/difference.h"
 #include "policy/disk-report.h"
 #include "policy/edit.h"
 #include "system/placement.h"
@@ -75,6 +78,7 @@ static void reply(const Change *change, const GPtrArray *all_settings, const GPt
     }
     dict_put_list(&result, "settings", settings);
     dict_put_list(&result, "members", members);
+    dict_put_boolean(&result, "changed", change->differences->len > 0);
     dict_put_list(&result, "changes", change->differences);
     dict_put_findings(&result, "findings", change->findings);
 
@@ -82,19 +86,39 @@ static void reply(const Change *change, const GPtrArray *all_settings, const GPt
     bus_reply_value(change->call, value);
 }
 
-static int build_config(const Change *change, Config *config, sd_bus_error *error) {
-    /* Someone may have edited the file, and that must not be lost. */
-    g_autoptr(GPtrArray) findings = findings_new();
-    if (change->layer == LAYER_PERSISTENT && !config_load_layer(config, LAYER_PERSISTENT, findings)) {
-        g_autofree char *errors = findings_format_errors(findings);
-        return bus_fail(error, SLICED_ERROR("InvalidConfig"), "%s", errors);
-    }
+static bool names_service(const char *service, const void *change) {
+    g_autofree char *canonical = service_canonical_name(service);
 
-    if (change->kind == CHANGE_RESET)
+    FOREACH (const Setting, setting, ((const Change *)change)->section->settings) {
+        g_autofree char *named = service_canonical_name(setting->item);
+        if (streq(named, canonical))
+            return true;
+    }
+    return false;
+}
+
+/* Someone may have edited the file, and that must not be lost. */
+static int read_stored(const Change *change, Config *config, sd_bus_error *error) {
+    g_autoptr(GPtrArray) findings = findings_new();
+    if (change->layer != LAYER_PERSISTENT || config_load_layer(config, LAYER_PERSISTENT, findings))
+        return 0;
+
+    g_autofree char *errors = findings_format_errors(findings);
+    return bus_fail(error, SLICED_ERROR("InvalidConfig"), "%s", errors);
+}
+
+static Config *edited(const Config *stored, const Change *change) {
+    Config *config = config_copy(stored);
+
+    if (change->kind == CHANGE_UNASSIGN)
+        config_unassign(config, change->layer, names_service, change);
+    else if (change->only_temporary)
+        config_reset_temporary(config, change->section->type, change->section->name, change->key_mask);
+    else if (change->kind == CHANGE_RESET)
         config_reset(config, change->layer, change->section->type, change->section->name, change->key_mask);
     else if (change->key_mask != 0)
         config_put(config, change->layer, change->section);
-    return 0;
+    return config;
 }
 
 /* Only what the call itself brings about counts against it: an older fault must not block its own cure. */
@@ -112,9 +136,18 @@ static int check_policy(Manager *manager, Change *change, const Config *config, 
         bool new = !findings_contain(status_policy_findings(manager), finding);
         bool related = streq(finding->subject, change->subject);
 
+        /* Such a value is skipped in any case, and what makes it unsafe moves with every restart. */
+        if (streq(finding->reason, "needs-force") && !related &&
+            !(touches(change, KEY_UNITS) && slice_is_within(change->subject, finding->subject)))
+            continue;
+
+        if (new &&streq(finding->reason, "needs-force") && change->key_mask == UINT64_C(1) << KEY_UNITS)
+            return bus_fail(error, SLICED_ERROR("Conflict"), "%s. Raise that value first, or set it with force.",
+                            finding->message);
         if (new && finding->severity == SEVERITY_ERROR)
             return bus_fail(error,
                             streq(finding->reason, "needs-force")       ? SLICED_ERROR("NeedsForce")
+                            : streq(finding->reason, "value-skipped")   ? SLICED_ERROR("InvalidSetting")
                             : streq(finding->reason, "too-many-slices") ? SLICED_ERROR("QuotaExceeded")
                                                                         : SLICED_ERROR("Conflict"),
                             "%s", finding->message);
@@ -127,22 +160,30 @@ static int check_policy(Manager *manager, Change *change, const Config *config, 
 static int refuse_obstacles(const Change *change, const GPtrArray *entries, sd_bus_error *error) {
     g_autoptr(GPtrArray) selected = select_entries(change, entries);
 
-    FOREACH (GVariant, entry, change->kind == CHANGE_SET ? selected : NULL) {
-        const char *reason = dict_string(entry, "reason"), *unit = dict_string(entry, "unit");
-        const char *what = *unit ? unit : dict_string(entry, "key");
-        /* One instance that is placed otherwise does not stand in the way of its template. */
-        bool by_template = *unit && strstr(dict_string(entry, "assigned-as"), "@.");
+    int r = 0;
 
-        if (streq(reason, "set-in-systemd") && !by_template)
-            return bus_fail(error, SLICED_ERROR("Overridden"),
-                            "%s: %s is overridden by %s. To hand it to sliced, remove it there and run \"systemctl "
-                            "daemon-reload\".",
-                            change->subject, what, dict_string(entry, "overridden-by"));
-        if (streq(reason, "below-current-use"))
-            return bus_fail(error, SLICED_ERROR("NeedsForce"), "%s: %s: %s", change->subject, what,
-                            dict_string(entry, "message"));
+    FOREACH (GVariant, entry, change->kind == CHANGE_SET ? selected : NULL)
+        if ((r = edit_refuse(change, entry, error)) < 0)
+            break;
+    return r;
+}
+
+/* What a file assigns, no call can take back. */
+static void note_remaining_assignments(const Change *change, GHashTable *assignments) {
+    FOREACH (const Setting, setting, change->section->settings) {
+        g_autofree char *service = service_canonical_name(setting->item), *template = service_template(service);
+        const Assignment *assignment = g_hash_table_lookup(assignments, service);
+        if (!assignment && template)
+            assignment = g_hash_table_lookup(assignments, template);
+        if (!assignment)
+            continue;
+
+        g_autofree char *text = setting_describe(assignment->source);
+        bool as_before = assignment->source->origin.layer == LAYER_DEFAULT ||
+                         (assignment->source->origin.layer == LAYER_PERSISTENT && change->layer == LAYER_RUNTIME);
+        findings_add(change->findings, as_before ? SEVERITY_NOTE : SEVERITY_ERROR, "still-assigned", assignment->slice,
+                     "%s still belongs in %s, by %s.", service, assignment->slice, text);
     }
-    return 0;
 }
 
 typedef struct Prediction {
@@ -157,7 +198,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Prediction, prediction_clear)
 
 static int predict_slice(Manager *manager, Change *change, const Policy *policy, const Resolver *resolver,
                          Prediction *prediction, sd_bus_error *error) {
-    SliceInput input = {change->subject, policy_slice_settings(policy, change->subject), &manager->host, resolver};
+    SliceInput input = {change->subject, policy_slice_settings(policy, change->subject), &manager->host, resolver,
+                        policy};
     g_autofree char *cause = NULL;
 
     if (slice_predict(manager->bus, &input, change->differences, &prediction->settings, &cause) < 0)
@@ -168,6 +210,8 @@ static int predict_slice(Manager *manager, Change *change, const Policy *policy,
         g_autoptr(GHashTable) after = placement_once_enabled(assignments);
         placement_compare(before, after, change->differences);
         prediction->members = members_report(manager->bus, change->subject, assignments);
+        if (change->kind == CHANGE_UNASSIGN)
+            note_remaining_assignments(change, assignments);
     }
 
     int r = refuse_obstacles(change, prediction->settings, error);
@@ -185,7 +229,27 @@ static int predict_disk(Manager *manager, Change *change, const Policy *policy, 
     disk_plan_list_changes(disk->disk, &disk->state, &plan, change->differences);
     g_autoptr(GVariant) report = disk_report(disk->disk, &disk->state, &plan, &(DiskOutcome){.predicted = true});
     prediction->settings = dict_list(report, "Settings");
-    return 0;
+    return refuse_obstacles(change, prediction->settings, error);
+}
+
+/* The cap may be what stalls the file system that the change is stored on. */
+static void relieve_write_caps(Manager *manager, const Change *change, const Policy *policy, const Resolver *resolver) {
+    ManagedSlice *slice = g_hash_table_lookup(manager->slices, change->subject);
+    SliceInput input = {change->subject, policy_slice_settings(policy, change->subject), &manager->host, resolver,
+                        policy};
+    g_auto(SliceFacts) facts = {0};
+    g_auto(SlicePlan) plan = {0};
+
+    if (!slice || change->layer != LAYER_PERSISTENT ||
+        !(touches(change, KEY_IO_WRITE_BANDWIDTH_MAX) || touches(change, KEY_IO_WRITE_IOPS_MAX)) ||
+        slice_observe(manager->bus, &input, &facts, NULL) < 0)
+        return;
+
+    slice_plan(&input, &facts, false, &plan);
+    slice_plan_keep_relief(&plan, &facts);
+    slice_apply(manager->bus, &input, &facts, &plan, NULL);
+    /* If storing fails, that brings the cap back. */
+    slice_mark(slice, AT_ONCE);
 }
 
 static int store(Manager *manager, const Change *change, const Config *config, sd_bus_error *error) {
@@ -198,8 +262,6 @@ static int store(Manager *manager, const Change *change, const Config *config, s
     if (r < 0)
         return bus_fail(error, SLICED_ERROR("StorageFailed"), "%s", cause);
 
-    if (change->layer == LAYER_PERSISTENT)
-        config_keep_as_last_good(config);
     return 0;
 }
 
@@ -216,10 +278,14 @@ static void log_change(Manager *manager, const Change *change) {
         if (touches(change, key))
             g_string_append_printf(what, " %s", keys[key].name);
 
+    g_autofree char *span = format_timespan(change->duration);
+    g_autofree char *lifetime = change->duration > 0
+                                    ? g_strconcat("for ", span, NULL)
+                                    : g_strdup(change->only_temporary ? "temporary" : layer_name(change->layer));
+
     caller_uid(manager->callers, change->call, &uid);
     log_event(LOG_INFO, MESSAGE_POLICY_CHANGED, change->subject, "%s: user %u has %s%s (%s).", change->subject, uid,
-              change->kind == CHANGE_SET ? "set" : "reset", what->len > 0 ? what->str : " all keys",
-              layer_name(change->layer));
+              change->kind == CHANGE_SET ? "set" : "reset", what->len > 0 ? what->str : " all keys", lifetime);
 }
 
 static bool await_own_paths(Manager *manager, Change *change) {
@@ -237,10 +303,12 @@ int edit_prepare(Manager *manager, Change *change, sd_bus_error *error) {
     if (!await_own_paths(manager, change))
         return PROGRESS_WAITING;
 
-    g_autoptr(Config) config = config_copy(manager->config);
-    int r = build_config(change, config, error);
+    g_autoptr(Config) stored = config_copy(manager->config);
+    int r = read_stored(change, stored, error);
     if (r < 0)
         return r;
+
+    g_autoptr(Config) config = edited(stored, change);
 
     g_autoptr(Policy) policy = policy_merge(config);
     g_autoptr(GPtrArray) validation = findings_new();
@@ -251,6 +319,8 @@ int edit_prepare(Manager *manager, Change *change, sd_bus_error *error) {
 
     g_ptr_array_set_size(change->differences, 0);
     policy_validate(policy, &manager->host, &resolver, validation);
+    if (lookup.incomplete)
+        return PROGRESS_WAITING;
     r = check_policy(manager, change, config, policy, validation, &resolver, error);
     if (r >= 0)
         r = is_slice ? predict_slice(manager, change, policy, &resolver, &prediction, error)
@@ -259,16 +329,22 @@ int edit_prepare(Manager *manager, Change *change, sd_bus_error *error) {
         return r;
     if (lookup.incomplete)
         return PROGRESS_WAITING;
+    const Section *compared = change->kind == CHANGE_UNASSIGN ? NULL : change->section;
+    bool edits = config_list_differences(stored, config, compared, change->subject, change->differences);
     if (change->dry_run) {
         reply(change, prediction.settings, prediction.members,
               change->differences->len > 0 ? STATE_PENDING : STATE_ENFORCED);
         return PROGRESS_ANSWERED;
     }
 
-    r = store(manager, change, config, error);
-    if (r < 0)
+    if (edits && is_slice)
+        relieve_write_caps(manager, change, policy, &resolver);
+    if (edits && (r = store(manager, change, config, error)) < 0)
         return r;
-    log_change(manager, change);
+    if (edits)
+        log_change(manager, change);
+    if (change->layer == LAYER_PERSISTENT)
+        config_keep_as_last_good(config);
     manager_adopt_checked(manager, g_steal_pointer(&config), g_steal_pointer(&policy), g_steal_pointer(&validation));
 
     /* Also if nothing is new: the answer has to be fresh. */
@@ -290,6 +366,16 @@ bool edit_is_settled(const Manager *manager, const Change *change) {
     return (!slice || !slice_busy(slice)) && !(touches(change, KEY_UNITS) && systemd_link_busy(manager));
 }
 
+/* A value that the kernel holds may still do nothing. */
+static void note_idle_values(const Manager *manager, const Change *change, GVariant *report) {
+    if (change->kind != CHANGE_SET || !report)
+        return;
+    if (!touches(change, KEY_UNITS))
+        slice_report_check_empty(report, change->findings);
+    if (touches(change, KEY_IO_WEIGHT) || touches(change, KEY_IO_DEVICE_WEIGHT))
+        findings_extend(change->findings, manager->disk_notes);
+}
+
 void edit_answer(const Manager *manager, const Change *change) {
     bool is_slice = change->section->type == SECTION_SLICE;
     const ManagedSlice *slice = is_slice ? g_hash_table_lookup(manager->slices, change->subject) : NULL;
@@ -304,6 +390,9 @@ void edit_answer(const Manager *manager, const Change *change) {
     if (failure)
         findings_add(change->findings, SEVERITY_ERROR, is_slice ? "setting-failed" : "disk-failed", change->subject,
                      "%s: %s", change->subject, failure);
+
+    if (is_slice)
+        note_idle_values(manager, change, report);
 
     g_autoptr(GPtrArray) settings = dict_list(report, "Settings"), members = dict_list(report, "Members");
     reply(change, settings, members, failure ? STATE_FAILED : STATE_ENFORCED);

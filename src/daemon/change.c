@@ -96,6 +96,8 @@ static int prepare_reload(Manager *manager, Change *change, sd_bus_error *error)
     manager_follow_memory(manager);
     policy_validate(policy, &manager->host, &resolver, all);
     config_check_lasting(config, manager->config, &manager->host, &resolver, all);
+    if (lookup.incomplete)
+        return PROGRESS_WAITING;
 
     /* A fault that is already in force, as when an unmount has put two caps on one disk, must not block other edits. */
     FOREACH (const Finding, finding, all)
@@ -205,8 +207,12 @@ void changes_answer(Manager *manager) {
 
         if (change->stored && (change->deadline <= now_monotonic() ||
                                (change->section ? edit_is_settled(manager, change) : manager_is_settled(manager)))) {
+            bool reset = change->kind == CHANGE_RESET;
             answer(manager, change);
             g_ptr_array_remove_index(manager->changes, i);
+            /* So that a path that is set again does not wait for its old mount. */
+            if (reset && manager->changes->len == 0)
+                slices_prune_paths(manager);
             continue;
         }
         if (change->stored)

@@ -8,6 +8,7 @@
 typedef enum ChangeKind {
     CHANGE_SET,
     CHANGE_RESET,
+    CHANGE_UNASSIGN, /* its subject is the root slice, and its section lists the services */
     CHANGE_RELOAD,
     CHANGE_RELEASE,
     CHANGE_STARTUP,
@@ -22,7 +23,9 @@ typedef struct Change {
     Section *section;  /* its name in the config, and what is set */
     uint64_t key_mask; /* 1 << KeyId */
     Layer layer;
-    bool dry_run;
+    bool dry_run, force;
+    bool only_temporary; /* for a reset */
+    uint64_t duration;   /* of what is set; 0 if it does not expire */
 
     GHashTable *paths; /* those that were resolved afresh for it, as a set */
     bool stored;
@@ -52,6 +55,9 @@ typedef enum Progress {
 int edit_prepare(Manager *manager, Change *change, sd_bus_error *error);
 bool edit_is_settled(const Manager *manager, const Change *change);
 void edit_answer(const Manager *manager, const Change *change);
+
+/* In change-refusal.c. Fails if this predicted setting or member must not be stored. */
+int edit_refuse(const Change *change, GVariant *entry, sd_bus_error *error);
 
 /* Has the paths resolved afresh, once. Returns whether all are. */
 bool change_await_paths(Manager *manager, Change *change, GHashTable *paths);

@@ -63,7 +63,7 @@ int child_start(sd_event *event, ChildWork work, const void *input, ChildDone do
         run_child(work, input, result_fd);
 
     Child *child = g_new(Child, 1);
-    *child = (Child){.result_fd = g_steal_fd(&result_fd), .done = done, .data = data};
+    *child = (Child){.result_fd = steal_fd(&result_fd), .done = done, .data = data};
     int r = sd_event_add_child(event, &child->source, pid, WEXITED, on_child_exit, child);
     if (r < 0) {
         kill(pid, SIGKILL);

@@ -35,12 +35,15 @@ void disks_mark_all(Manager *manager, uint64_t when) {
         disk_mark(disk, when);
 }
 
-/* API calls know a disk that has no identity by its node. */
-static void drop_settings_by_node(Manager *manager, const Disk *disk) {
-    FOREACH (const Section, section, manager->config->layers[LAYER_RUNTIME])
-        if (section->type == SECTION_DISK && streq(section->name, disk->node)) {
+/* API calls know a disk without a stable identity by what its successor will have too. */
+static void drop_unstable_settings(Manager *manager, const Disk *disk) {
+    bool stable;
+    g_autoptr(Section) own = disk_own_section(disk, (Origin){0}, &stable);
+
+    FOREACH (const Section, section, stable ? NULL : manager->config->layers[LAYER_RUNTIME])
+        if (section->type == SECTION_DISK && streq(section->name, own->name)) {
             Config *config = config_copy(manager->config);
-            config_reset(config, LAYER_RUNTIME, SECTION_DISK, disk->node, UINT64_MAX);
+            config_reset(config, LAYER_RUNTIME, SECTION_DISK, own->name, UINT64_MAX);
             config_save_layer(config, LAYER_RUNTIME, NULL);
             manager_adopt(manager, config);
             return;
@@ -55,7 +58,7 @@ static void forget(Manager *manager, const char *name) {
 
     log_debug("%s has gone.", name);
     disk_record_remove(name);
-    drop_settings_by_node(manager, disk->disk);
+    drop_unstable_settings(manager, disk->disk);
     bus_object_withdraw(&disk->object, manager->bus);
     g_hash_table_remove(manager->disks, name);
     manager->disks_changed = true;

@@ -4,6 +4,7 @@
 #include <systemd/sd-daemon.h>
 
 #include "base/log.h"
+#include "daemon/after-stop.h"
 #include "daemon/change.h"
 #include "daemon/lift.h"
 #include "daemon/manager.h"
@@ -20,7 +21,7 @@ static int on_hangup(sd_event_source *source, const struct signalfd_siginfo *inf
     return 0;
 }
 
-/* Stopping undoes nothing: protection stays in force without the daemon. See lift.h for the one exception. */
+/* Protection stays in force without the daemon. lift.h and after-stop.h have the exceptions. */
 static int handle_signals(Manager *manager) {
     sigset_t mask;
 
@@ -81,9 +82,13 @@ int main(int argc, char **argv) {
     }
     if (argc == 2 && streq(argv[1], "--lift-ceilings"))
         return lift_ceilings();
+    if (argc == 2 && streq(argv[1], "--after-stop"))
+        return after_stop();
+    if (argc == 2 && streq(argv[1], "--expire"))
+        return expire_settings();
     if (argc > 1) {
         bool asked = argc == 2 && string_in(argv[1], STRINGS("-h", "--help"));
-        fputs("Usage: sliced [--help | --version | --lift-ceilings]\n"
+        fputs("Usage: sliced [--help | --version | --lift-ceilings | --after-stop | --expire]\n"
               "The resource-control daemon. Start it with \"systemctl enable --now sliced\"; see sliced(8).\n",
               asked ? stdout : stderr);
         return asked ? EXIT_SUCCESS : 2;

@@ -112,11 +112,7 @@ static int on_expiry(sd_event_source *source, uint64_t usec, void *data) {
     Manager *manager = data;
     Config *config = config_copy(manager->config);
 
-    /* If saving fails, the next start drops them just the same. */
-    if (config_drop_expired(config, now_boottime())) {
-        log_event(LOG_INFO, MESSAGE_POLICY_CHANGED, NULL, "A temporary setting has expired.");
-        config_save_layer(config, LAYER_RUNTIME, NULL);
-    }
+    config_expire(config);
     manager_adopt(manager, config);
     return 0;
 }
@@ -220,10 +216,7 @@ void manager_free(Manager *manager) {
 static void load_config(Manager *manager) {
     Config *config = config_load_for_startup(&manager->host, manager->config_findings);
 
-    if (findings_first_error(manager->config_findings))
-        findings_add(manager->config_findings, SEVERITY_ERROR, "config-invalid", NULL,
-                     "The config is broken, so the last good one is in force. Mend it and run \"slicectl reload\".");
-    else
+    if (!findings_first_error(manager->config_findings))
         config_keep_as_last_good(config);
     manager_adopt(manager, config);
 }
@@ -253,6 +246,7 @@ int manager_start(Manager *manager) {
 
     load_config(manager);
     slices_add_recorded(manager);
+    slices_prune_paths(manager);
     status_update(manager);
     change_submit(manager, change_new(CHANGE_STARTUP, NULL));
     schedule_tick(manager);

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "daemon/child.h"
 #include "daemon/timer.h"
+#include "system/mount-points.h"
 #include "system/mounts.h"
 #include "system/stack.h"
 
@@ -45,6 +46,8 @@ static void answer(Entry *entry, GVariant *location) {
     g_variant_ref(location);
     g_clear_pointer(&entry->location, g_variant_unref);
     entry->location = location;
+    if (changed && !string_in(dict_string(location, "mount"), STRINGS("", "/")))
+        mount_point_record(entry->path, dict_string(location, "mount"));
     entry->paths->callback(entry->paths->data, entry->path, changed);
 }
 
@@ -56,7 +59,7 @@ static void answer_with_failure(Entry *entry, const char *message) {
 }
 
 static GVariant *locate(const void *path) {
-    return stack_locate(path);
+    return stack_locate_setting(path);
 }
 
 static void on_located(void *data, GVariant *location) {
@@ -135,7 +138,7 @@ static void follow_mounts(Paths *paths) {
         return;
     }
     sd_event_source_set_io_fd_own(paths->mounts, true);
-    g_steal_fd(&fd);
+    steal_fd(&fd);
 }
 
 Paths *paths_new(sd_event *event, void (*callback)(void *data, const char *path, bool changed), void *data) {
@@ -225,6 +228,7 @@ static gboolean is_unused(void *path, void *entry, void *used) {
 
 void paths_keep_only(Paths *paths, GHashTable *used) {
     g_hash_table_foreach_remove(paths->entries, is_unused, used);
+    mount_points_keep_only(used);
     /* Container hosts mount all day. */
     if (g_hash_table_size(paths->entries) == 0)
         paths->mounts = sd_event_source_disable_unref(paths->mounts);

@@ -143,7 +143,7 @@ static void arm(Watch *watch) {
         return;
     }
     sd_event_source_set_io_fd_own(watch->trigger, true);
-    g_steal_fd(&fd);
+    steal_fd(&fd);
 }
 
 static int on_timer(sd_event_source *source, uint64_t usec, void *data) {

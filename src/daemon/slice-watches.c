@@ -1,6 +1,7 @@
 /* What makes a slice due. Single files are watched: a cgroup's directory is noisy just when memory is short. */
 
 #include "daemon/slices.h"
+#include "system/cgroup-tree.h"
 #include "system/cgroup.h"
 #include "system/unit-files.h"
 
@@ -21,9 +22,16 @@ static void watch_protection(WatchSet *set, const Host *host, const char *start)
 
 static void watch_cgroup(WatchSet *set, const Host *host, const char *slice, const GPtrArray *settings) {
     g_autofree char *directory = NULL;
-    cgroup_find(host->cgroup_root, slice, &directory);
+    bool exists = cgroup_find(host->cgroup_root, slice, &directory);
     if (streq(directory, host->cgroup_root))
         return;
+
+    /* It may wait for an ancestor to thaw. */
+    g_autoptr(GPtrArray) lineage = exists ? NULL : cgroup_lineage(directory + strlen(host->cgroup_root));
+    FOREACH (const char, cgroup, lineage) {
+        g_autofree char *ancestor = g_strconcat(host->cgroup_root, cgroup, NULL);
+        watch_file(set, ancestor, "cgroup.events");
+    }
 
     g_autofree char *parent = g_path_get_dirname(directory);
     watch_existence(set, directory);

@@ -4,13 +4,14 @@
 #include "config/names.h"
 #include "daemon/change.h"
 #include "daemon/systemd-link.h"
+#include "policy/hazard.h"
 #include "system/placement.h"
 #include "system/record.h"
 #include "system/slice-sync.h"
 
 /* After this long a pass lets the bus have its turn. */
 #define PASS_BUDGET (20 * USEC_PER_MSEC)
-/* While a MemoryMax waits for the slice's use to fall. */
+/* While a limit waits for the slice's use to fall, or for sshd to leave it. */
 #define USE_POLL_INTERVAL (10 * USEC_PER_SEC)
 
 static ManagedSlice *slice_add(Manager *manager, const char *name) {
@@ -139,6 +140,16 @@ static bool ration_repairs(ManagedSlice *slice, SlicePlan *plan) {
     return !allowed;
 }
 
+static bool waits_for_lifeline_to_leave(const SliceInput *input, Lifeline running) {
+    FOREACH (const Setting, setting, running != LIFELINE_NONE ? input->settings : NULL) {
+        g_autofree char *now = hazard_describe(input, setting, running),
+                        *then = hazard_describe(input, setting, LIFELINE_NONE);
+        if (now && !then)
+            return true;
+    }
+    return false;
+}
+
 /* No event tells when these get better. */
 static void plan_retry(ManagedSlice *slice, const GPtrArray *settings) {
     bool faulty = slice->error != NULL;
@@ -164,13 +175,14 @@ static void reconcile_values(ManagedSlice *slice) {
 
     Resolver resolver = lookup_resolver(&slice->lookup);
     SliceInput input = {slice->name, policy_slice_settings(manager_policy_in_force(manager), slice->name),
-                        &manager->host, &resolver};
+                        &manager->host, &resolver, manager->policy};
     SliceOutcome outcome = {.released = manager->released};
     g_auto(SliceFacts) facts = {0};
     g_auto(SlicePlan) plan = {0};
 
     int r = slice_observe(manager->bus, &input, &facts, &slice->error);
     slice_plan(&input, &facts, !slice->started, &plan);
+    slice->awaits_thaw = plan.awaits_thaw;
     if (r >= 0) {
         outcome.backing_off = ration_repairs(slice, &plan);
         slice->started = slice_apply(manager->bus, &input, &facts, &plan, &slice->error) >= 0 || slice->started;
@@ -186,6 +198,8 @@ static void reconcile_values(ManagedSlice *slice) {
     g_clear_pointer(&slice->values, g_variant_unref);
     slice->values = slice_report(slice->name, &facts, settings);
     plan_retry(slice, settings);
+    if (!manager->released && waits_for_lifeline_to_leave(&input, facts.lifeline))
+        slice_mark(slice, now_monotonic() + USE_POLL_INTERVAL);
 }
 
 static void reconcile_members(ManagedSlice *slice) {
@@ -223,7 +237,8 @@ static void reconcile(ManagedSlice *slice, uint64_t now) {
         publish(slice);
     else {
         bus_object_withdraw(&slice->object, manager->bus);
-        g_hash_table_remove(manager->slices, slice->name);
+        if (!slice->awaits_thaw)
+            g_hash_table_remove(manager->slices, slice->name);
     }
 }
 

@@ -12,6 +12,7 @@ typedef struct ManagedSlice {
     Manager *manager;
     char *name;
     uint64_t due, members_due;
+    bool awaits_thaw;
     bool started; /* by us; if it is inactive now, someone wants it so */
     Backoff backoff;
     char *error;

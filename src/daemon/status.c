@@ -31,9 +31,9 @@ static GPtrArray *gather_findings(Manager *manager) {
     reboot_flag_check(findings);
     findings_extend(findings, manager->config_findings);
 
-    /* The slice reports an unsupported file system itself, as an error. */
+    /* The slice reports these itself, and more freshly. */
     FOREACH (const Finding, finding, manager->released ? NULL : status_policy_findings(manager))
-        if (!streq(finding->reason, "filesystem-unsupported"))
+        if (!string_in(finding->reason, STRINGS("filesystem-unsupported", "needs-force")))
             findings_add_copy(parts, finding);
     FOREACH_VALUE (const ManagedSlice, slice, manager->slices)
         FOREACH (const Finding, finding, slice->findings)

@@ -1,8 +1,10 @@
 #include "daemon/systemd-link.h"
 
 #include "base/log.h"
+#include "daemon/change.h"
 #include "daemon/slices.h"
 #include "system/placement.h"
+#include "system/record.h"
 #include "system/systemd.h"
 
 void systemd_link_update_assignments(Manager *manager) {
@@ -13,6 +15,11 @@ void systemd_link_update_assignments(Manager *manager) {
 /* A reload can bring new drop-ins and aliases, and applies every value anew. */
 static void look_again(Manager *manager) {
     systemd_link_update_assignments(manager);
+    if (placement_note_generated_units(manager->assignments))
+        manager->generator = MAX(manager->generator, GENERATOR_CHECK);
+    /* "systemctl enable" has ended the release. */
+    if (manager->released && !released_flag_is_set())
+        change_submit(manager, change_new(CHANGE_RELOAD, NULL));
     slices_mark_all(manager, AT_ONCE);
 }
 
@@ -75,11 +82,6 @@ static int on_reloaded(sd_bus_message *reply, void *data, sd_bus_error *error) {
     return 0;
 }
 
-static bool generator_is_behind(const Manager *manager) {
-    g_autoptr(GHashTable) wanted = placement_wanted(manager->assignments), generated = placement_generated();
-    return placement_compare(generated, wanted, NULL);
-}
-
 /* A daemon-reload has side effects, so only a change of Units= or a release leads here. */
 void systemd_link_reconcile(Manager *manager) {
     if (manager->generator == GENERATOR_CURRENT || manager->daemon_reload || slices_busy(manager))
@@ -89,7 +91,8 @@ void systemd_link_reconcile(Manager *manager) {
     if (assignments_save(manager->policy, &error) < 0)
         log_warning("%s", error);
 
-    if (manager->generator == GENERATOR_RERUN || generator_is_behind(manager)) {
+    placement_note_generated_units(manager->assignments);
+    if (manager->generator == GENERATOR_RERUN || placement_is_out_of_date(manager->assignments)) {
         log_info("Asking systemd to reload, to bring the services' slices up to date.");
         int r = sd_bus_call_method_async(manager->bus, &manager->daemon_reload, SYSTEMD_BUS_NAME, SYSTEMD_PATH,
                                          SYSTEMD_MANAGER, "Reload", on_reloaded, manager, NULL);

@@ -101,7 +101,7 @@ static void await_pressure(Manager *manager) {
     auto_close int fd = psi_open_trigger(file, "some", PRESSURE_THRESHOLD, PRESSURE_WINDOW);
     if (fd >= 0 && sd_event_add_io(manager->event, &manager->io_pressure, fd, EPOLLPRI, on_pressure, manager) >= 0) {
         sd_event_source_set_io_fd_own(manager->io_pressure, true);
-        g_steal_fd(&fd);
+        steal_fd(&fd);
     }
 }
 

@@ -1,6 +1,7 @@
 /* Contradictions and doubtful values in a merged policy. */
 
 #include "base/quantity.h"
+#include "config/cost.h"
 #include "config/names.h"
 #include "config/value.h"
 #include "policy/policy.h"
@@ -8,7 +9,6 @@
 #include "policy/target.h"
 
 #define SUSPICIOUSLY_FEW_BYTES (UINT64_C(1) << 20)
-#define SUSPICIOUSLY_FEW_BYTES_PER_SEC 4096
 
 typedef struct Check {
     const Policy *policy;
@@ -46,10 +46,6 @@ static const char *doubt_about_unit(const Setting *setting) {
         return setting->number > 0 && setting->number < SUSPICIOUSLY_FEW_BYTES
                    ? N_("%s: %s is less than a megabyte; is a unit or a %% sign missing?")
                    : NULL;
-    case VALUE_BANDWIDTH:
-        return setting->number < SUSPICIOUSLY_FEW_BYTES_PER_SEC
-                   ? N_("%s: %s is less than one block a second; is a unit missing?")
-                   : NULL;
     case VALUE_TIMESPAN:
         return setting->number >= USEC_PER_SEC ? N_("%s: %s is a second or more; is \"ms\" missing?") : NULL;
     default:
@@ -58,16 +54,6 @@ static const char *doubt_about_unit(const Setting *setting) {
 }
 
 static void check_setting(const Check *check, const char *slice, const Setting *setting) {
-    const Key *key = &keys[setting->key];
-    bool vital = streq(slice, ROOT_SLICE) || streq(slice, INIT_SCOPE) || slice_is_within(slice, HOSTCRITICAL_SLICE);
-    bool limits = key->hard_limit && (setting->share > 0 || setting->number != UNLIMITED);
-
-    if (vital && limits && !setting->forced) {
-        g_autofree char *text = setting_describe(setting);
-        findings_add(check->findings, SEVERITY_ERROR, "needs-force", slice,
-                     "%s: %s is a hard limit on what keeps the host reachable; it needs %s", slice, text,
-                     setting->origin.layer == LAYER_FILE ? _("Force=yes in its section") : "force");
-    }
     if (setting->key == KEY_UNITS && streq(slice, INIT_SCOPE)) {
         g_autofree char *text = setting_describe(setting);
         findings_add(check->findings, SEVERITY_ERROR, "conflict", slice, "%s: %s: a scope cannot hold services", slice,
@@ -264,6 +250,23 @@ static void check_sums(const Check *check, KeyId key) {
         check_sum(check, parent, g_hash_table_lookup(sums, parent), key);
 }
 
+/* With a model from elsewhere, only a disk's plan can tell. */
+static void check_qos(const Check *check, const Section *disk) {
+    const Setting *model_setting = settings_find(disk->settings, KEY_COST_MODEL),
+                  *qos_setting = settings_find(disk->settings, KEY_COST_QOS);
+    CostModel model;
+    CostQos qos;
+
+    if (!model_setting || !qos_setting || model_setting->unset || qos_setting->unset ||
+        cost_model_parse(model_setting->text, &model, NULL) < 0 || cost_qos_parse(qos_setting->text, &qos, NULL) < 0 ||
+        !cost_qos_stops_disk(&qos, &model))
+        return;
+
+    g_autofree char *origin = origin_format(qos_setting->origin);
+    findings_add(check->findings, SEVERITY_ERROR, "value-skipped", NULL, "%s: %s= of %s is not applied: %s", origin,
+                 keys[KEY_COST_QOS].name, disk->name, _(QOS_STOPS_DISK));
+}
+
 void policy_check(const Policy *policy, const Host *host, const Resolver *resolver, GPtrArray *findings) {
     const Check check = {policy, host, resolver, findings};
     const GPtrArray *slices = policy_slices(policy);
@@ -276,6 +279,8 @@ void policy_check(const Policy *policy, const Host *host, const Resolver *resolv
         check_slice(&check, slice);
     check_sums(&check, KEY_MEMORY_MIN);
     check_sums(&check, KEY_MEMORY_LOW);
+    FOREACH (const Section, disk, policy->disks)
+        check_qos(&check, disk);
 
     FOREACH (const Section, disk, policy->disks)
         if (!section_has_match(disk) && disk->settings->len > 0) {

@@ -33,10 +33,11 @@ void knobs_copy(Knobs *to, const Knobs *from) {
         replace_string(&to->values[knob], g_strdup(from->values[knob]));
 }
 
-/* Any number on the line would switch the kernel back to user mode, so the automatic forms carry none. */
+/* Any number on the line would switch the kernel back to user mode, so the automatic forms carry none. No form
+ * carries model=linear, which would detach a model that someone has loaded. */
 char *knob_format_model(const CostModel *model) {
     g_autofree char *numbers = model ? cost_model_format(model) : NULL;
-    return g_strconcat(model ? "ctrl=user model=linear " : "ctrl=auto", numbers, NULL);
+    return g_strconcat(model ? "ctrl=user " : "ctrl=auto", numbers, NULL);
 }
 
 char *knob_format_qos(bool enabled, const CostQos *qos) {
@@ -171,8 +172,12 @@ static void choose_cost(const Disk *disk, const Policy *policy, DiskPlan *plan) 
         cost_model_parse(setting->text, &model, NULL);
         qos = cost_qos_with_ceiling(&model, BARE_MODEL_VRATE);
     }
-    if ((setting = settings_find(plan->settings, KEY_COST_QOS)))
-        cost_qos_parse(setting->text, &qos, NULL);
+    CostQos given;
+    if ((setting = settings_find(plan->settings, KEY_COST_QOS)) && cost_qos_parse(setting->text, &given, NULL) >= 0) {
+        plan->qos_skipped = cost_qos_stops_disk(&given, &model);
+        if (!plan->qos_skipped)
+            qos = given;
+    }
     plan->wanted.values[KNOB_MODEL] = knob_format_model(&model);
     plan->wanted.values[KNOB_QOS] = knob_format_qos(true, &qos);
 
@@ -194,7 +199,17 @@ static void take_tuned_ceiling(const DiskState *state, DiskPlan *plan) {
     }
 }
 
-static CostModel class_profile(const Disk *disk, CostQos *ret_qos) {
+/* An older kernel refuses the whole line for flushiops. A newer one keeps its last value unless the line has one. */
+static void fit_model_to_kernel(const DiskState *state, char **line) {
+    char *flushes = *line ? strstr(*line, " flushiops=") : NULL;
+
+    if (flushes && !state->knows_flushes)
+        *flushes = '\0';
+    else if (*line && !flushes && state->knows_flushes)
+        replace_string(line, g_strconcat(*line, " flushiops=0", NULL));
+}
+
+CostModel disk_class_model(const Disk *disk) {
     g_autoptr(Config) defaults = config_new();
     g_autoptr(Policy) policy = policy_merge(defaults);
     g_autoptr(GPtrArray) profile = settings_new();
@@ -202,19 +217,15 @@ static CostModel class_profile(const Disk *disk, CostQos *ret_qos) {
 
     merge_sections(disk, policy, true, profile);
     cost_model_parse(settings_find(profile, KEY_COST_MODEL)->text, &model, NULL);
-    cost_qos_parse(settings_find(profile, KEY_COST_QOS)->text, ret_qos, NULL);
     return model;
 }
 
-CostModel disk_class_model(const Disk *disk) {
-    return class_profile(disk, &(CostQos){0});
-}
-
-/* A quarter of the slowest disk that the profile expects. */
+/* A quarter of the slowest disk that the class is expected to hold. */
 CostModel disk_class_floor(const Disk *disk) {
-    CostQos qos = {0};
-    CostModel model = class_profile(disk, &qos);
-    return model_scaled(&model, (double)qos.min / HUNDRED_PERCENT / 4);
+    double slowest = streq(disk->class, "nvme") ? 0.1 : streq(disk->class, "sata-ssd") ? 0.05 : 0.01;
+    CostModel model = disk_class_model(disk);
+
+    return model_scaled(&model, slowest / 4);
 }
 
 static void choose_queue_settings(const DiskState *state, DiskPlan *plan) {
@@ -264,6 +275,8 @@ void disk_plan(const Disk *disk, const DiskState *state, const Policy *policy, c
     if (policy && !ret->skip.reason) {
         choose_cost(disk, policy, ret);
         take_tuned_ceiling(state, ret);
+        fit_model_to_kernel(state, &ret->wanted.values[KNOB_MODEL]);
+        fit_model_to_kernel(state, &ret->untuned.values[KNOB_MODEL]);
         choose_queue_settings(state, ret);
     }
 

@@ -42,6 +42,8 @@ typedef struct DiskState {
     Knobs current;
     Knobs before;        /* from the record */
     Knobs tuned;         /* the model and QoS that self-tuning asks for, if any */
+    bool knows_flushes;  /* the kernel's model has flushiops */
+    bool foreign_model;  /* someone has attached one that is not linear */
     bool wbt_unrecorded; /* the record is from a release that let IOCost switch write-back throttling off */
 } DiskState;
 
@@ -56,6 +58,7 @@ typedef struct DiskPlan {
     GPtrArray *settings;      /* those that won */
     const Solution *solution; /* if the model comes from the hardware database */
     const char *model_source; /* a layer's name, "hwdb", "learned" or "class" */
+    bool qos_skipped;         /* CostQoS= would stop the disk */
     Knobs wanted;
     Knobs writes;
 

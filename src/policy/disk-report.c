@@ -39,6 +39,11 @@ static Verdict judge_setting(const Setting *setting, const DiskState *state, con
     if (plan->skip.reason || outcome->lent || setting->key == KEY_MANAGE)
         return judge_disk(plan, outcome);
 
+    if (setting->key == KEY_COST_MODEL && state->foreign_model)
+        return verdict_new(STATE_OVERRIDDEN, "superseded",
+                           "the kernel uses a model that is not linear, which someone else has attached");
+    if (setting->key == KEY_COST_QOS && plan->qos_skipped)
+        return verdict_new(STATE_FAILED, "stops-disk", QOS_STOPS_DISK);
     if (streq(plan->model_source, "learned") && (setting->key == KEY_COST_MODEL || setting->key == KEY_COST_QOS))
         return verdict_new(STATE_OVERRIDDEN, "superseded", "what AutoTune= has learned is in force");
     if (setting->key == KEY_SOLUTION && settings_find(plan->settings, KEY_COST_MODEL) && plan->base_fits)
@@ -172,6 +177,9 @@ void disk_report_check(GVariant *report, GPtrArray *findings) {
     g_autoptr(GPtrArray) settings = dict_list(report, "Settings");
     FOREACH (GVariant, setting, settings) {
         const char *reason = dict_string(setting, "reason");
+        if (streq(reason, "stops-disk"))
+            findings_add(findings, SEVERITY_ERROR, "value-skipped", name, "%s: CostQoS= is not applied: %s", name,
+                         dict_string(setting, "message"));
         /* A section that meets a disk on which it cannot work is only worth a word if the disk is ours. */
         if (streq(dict_string(setting, "state"), "unsupported") && dict_boolean(report, "Managed"))
             findings_add(findings, SEVERITY_WARNING, g_intern_string(reason), name, "%s: %s=%s: %s", name,

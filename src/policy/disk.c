@@ -109,6 +109,11 @@ static void add_literal_match(Section *section, KeyId key, const char *text) {
     g_ptr_array_add(section->settings, setting);
 }
 
+/* Some clouds give every volume its model for a serial. The kernel makes a WWID of that and the volume's slot. */
+static bool identity_is_generic(const Disk *disk) {
+    return *disk->serial && label_matches(disk->serial, disk_model(disk)) && g_str_has_prefix(disk->wwid, "nvme.");
+}
+
 Section *disk_own_section(const Disk *disk, Origin origin, bool *ret_stable) {
     KeyId key = *disk->wwid ? KEY_MATCH_WWID : *disk->serial ? KEY_MATCH_SERIAL : KEY_MATCH_PATH;
     const char *identity = *disk->wwid       ? disk->wwid
@@ -124,7 +129,7 @@ Section *disk_own_section(const Disk *disk, Origin origin, bool *ret_stable) {
         add_literal_match(section, KEY_MATCH_MODEL, disk_model(disk));
     add_literal_match(section, key, identity);
     if (ret_stable)
-        *ret_stable = identity != disk->node;
+        *ret_stable = identity != disk->node && !identity_is_generic(disk);
     return section;
 }
 

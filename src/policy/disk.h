@@ -55,8 +55,8 @@ bool section_names_disk(const Section *section);
 /* By kernel name, node or link. */
 bool disk_is_called(const Disk *disk, const char *name);
 
-/* An empty section that matches this disk alone, by WWID, serial, bus path or, failing all those, its node. Only the
- * last does not last beyond a reboot. */
+/* An empty section that matches this disk alone, by WWID, serial, bus path or, failing all those, its node. It is not
+ * stable if a reboot or a replacement could make it mean another disk. */
 Section *disk_own_section(const Disk *disk, Origin origin, bool *ret_stable);
 
 /* An empty section that matches the disks of this model and firmware. */

@@ -39,7 +39,7 @@ static bool is_replaced(const Section *section, const Setting *setting, const vo
     FOREACH (const Setting, later, edit->settings) {
         /* Assigning a service moves it. */
         bool moved = later->key == KEY_UNITS && !later->unset;
-        if ((same_section || moved) && setting_replaces(later, setting))
+        if ((same_section || moved) && setting_replaces(later, setting) && later->expires >= setting->expires)
             return true;
     }
     return false;
@@ -51,6 +51,13 @@ static bool hides(const Section *section, const Setting *setting, const void *da
     return is_replaced(section, setting, data) ||
            (setting->unset && section->type == edit->type && streq(section->name, edit->name) &&
             settings_find(edit->settings, setting->key));
+}
+
+/* Match keys stay in front, where the printed form needs them. */
+static void take_over(Section *merged, const Section *section) {
+    FOREACH (const Setting, setting, section->settings)
+        if (!key_is_match(setting->key) || !settings_find(merged->settings, setting->key))
+            g_ptr_array_add(merged->settings, setting_ref(setting));
 }
 
 void config_put(Config *config, Layer layer, const Section *section) {
@@ -65,13 +72,9 @@ void config_put(Config *config, Layer layer, const Section *section) {
             g_ptr_array_add(sections, section_ref(other));
             continue;
         }
-        FOREACH (const Setting, setting, other->settings)
-            settings_put(merged->settings, setting);
+        take_over(merged, other);
     }
-    /* Match keys stay in front, where the printed form needs them. */
-    FOREACH (const Setting, setting, section->settings)
-        if (!key_is_match(setting->key) || !settings_find(merged->settings, setting->key))
-            settings_put(merged->settings, setting);
+    take_over(merged, section);
 
     g_ptr_array_add(sections, merged);
     config_set_layer(config, layer, sections);
@@ -92,6 +95,30 @@ static bool is_reset(const Section *section, const Setting *setting, const void 
 void config_reset(Config *config, Layer layer, SectionType type, const char *name, uint64_t key_mask) {
     for (; layer < N_LAYERS; layer++)
         filter_layer(config, layer, is_reset, &(Reset){type, name, key_mask});
+}
+
+static bool is_temporary_and_reset(const Section *section, const Setting *setting, const void *reset) {
+    return setting->expires != NEVER && is_reset(section, setting, reset);
+}
+
+void config_reset_temporary(Config *config, SectionType type, const char *name, uint64_t key_mask) {
+    filter_layer(config, LAYER_RUNTIME, is_temporary_and_reset, &(Reset){type, name, key_mask});
+}
+
+typedef struct Unassignment {
+    bool (*test)(const char *service, const void *data);
+    const void *data;
+} Unassignment;
+
+static bool is_unassigned(const Section *section, const Setting *setting, const void *data) {
+    const Unassignment *unassignment = data;
+    return setting->key == KEY_UNITS && !setting->unset && unassignment->test(setting->item, unassignment->data);
+}
+
+void config_unassign(Config *config, Layer layer, bool (*test)(const char *service, const void *data),
+                     const void *data) {
+    for (; layer < N_LAYERS; layer++)
+        filter_layer(config, layer, is_unassigned, &(Unassignment){test, data});
 }
 
 static bool is_expired(const Section *section, const Setting *setting, const void *now) {

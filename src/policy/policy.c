@@ -23,11 +23,6 @@ static bool is_settled(const Section *section) {
     return true;
 }
 
-static void put_all(Section *merged, const Section *section) {
-    FOREACH (const Setting, setting, section->settings)
-        settings_put(merged->settings, setting);
-}
-
 /* Most slices have one section, which the policy shares with the config. `own` holds the copies, which may change. */
 static void merge_slice(Policy *policy, GHashTable *own, const Section *section) {
     Section *merged = g_hash_table_lookup(policy->slices, section->name);
@@ -40,48 +35,100 @@ static void merge_slice(Policy *policy, GHashTable *own, const Section *section)
         const Section *shared = merged;
         merged = section_new(SECTION_SLICE, section->name, shared ? shared->origin : section->origin);
         if (shared)
-            put_all(merged, shared);
+            settings_append(merged->settings, shared->settings);
         g_hash_table_replace(policy->slices, merged->name, merged);
         g_hash_table_add(own, merged);
     }
-    put_all(merged, section);
+    settings_append(merged->settings, section->settings);
 }
 
-/* A service lives in one slice: the highest layer decides, and a tie is a contradiction. */
+typedef struct Home {
+    const char *slice;
+    const Setting *setting;
+} Home;
+
+static bool is_in_set(const Setting *setting, const void *set) {
+    return g_hash_table_contains((GHashTable *)set, setting);
+}
+
+/* A service lives in one slice: the highest rank decides, and a tie is a contradiction. */
 static void settle_services(Policy *policy, GHashTable *own) {
-    g_autoptr(GHashTable) homes = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GHashTable) winners = g_hash_table_new(g_str_hash, g_str_equal);
-    g_autoptr(GPtrArray) names = g_ptr_array_new(), losers = settings_new();
+    g_autoptr(GHashTable) homes = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    g_autoptr(GHashTable) losers = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) slices = g_ptr_array_new();
 
-    FOREACH_VALUE (const Section, slice, own)
+    FOREACH_VALUE (Section, slice, own)
         if (settings_find(slice->settings, KEY_UNITS))
-            g_ptr_array_add(names, slice->name);
-    g_ptr_array_sort(names, compare_slice_names);
+            g_ptr_array_add(slices, slice);
+    g_ptr_array_sort(slices, compare_in_tree_order);
 
-    for (int layer = N_LAYERS - 1; layer >= 0; layer--)
-        FOREACH (const char, name, names)
-            FOREACH (Setting, setting, policy_slice_settings(policy, name)) {
-                if (setting->key != KEY_UNITS || (int)setting->origin.layer != layer)
-                    continue;
+    FOREACH (const Section, slice, slices)
+        FOREACH (const Setting, setting, slice->settings) {
+            const Home *home = setting->key == KEY_UNITS ? g_hash_table_lookup(homes, setting->item) : NULL;
+            if (setting->key == KEY_UNITS && (!home || setting_outranks(setting, home->setting)))
+                g_hash_table_replace(homes, setting->item, g_memdup2(&(Home){slice->name, setting}, sizeof(Home)));
+        }
 
-                const Setting *winner = g_hash_table_lookup(winners, setting->item);
-                if (!winner) {
-                    g_hash_table_insert(winners, setting->item, setting);
-                    g_hash_table_insert(homes, setting->item, (char *)name);
-                    continue;
-                }
-                g_ptr_array_add(losers, setting_ref(setting));
-                if (winner->origin.layer != setting->origin.layer)
-                    continue;
-                g_autofree char *first = origin_format(winner->origin), *second = origin_format(setting->origin);
-                findings_add(policy->conflicts, SEVERITY_ERROR, "conflict", name, "%s is in both %s (%s) and %s (%s)",
-                             setting->item, (const char *)g_hash_table_lookup(homes, setting->item), first, name,
-                             second);
-            }
+    FOREACH (const Section, slice, slices)
+        FOREACH (Setting, setting, slice->settings) {
+            const Home *home = setting->key == KEY_UNITS ? g_hash_table_lookup(homes, setting->item) : NULL;
+            if (!home || home->setting == setting)
+                continue;
 
-    FOREACH (Setting, loser, losers)
-        FOREACH_VALUE (Section, slice, own)
-            g_ptr_array_remove(slice->settings, loser);
+            g_hash_table_add(losers, setting);
+            if (setting_outranks(home->setting, setting))
+                continue;
+            g_autofree char *first = origin_format(home->setting->origin), *second = origin_format(setting->origin);
+            findings_add(policy->conflicts, SEVERITY_ERROR, "conflict", slice->name,
+                         "%s is in both %s (%s) and %s (%s)", setting->item, home->slice, first, slice->name, second);
+        }
+
+    FOREACH (Section, slice, slices)
+        settings_drop(slice->settings, is_in_set, losers);
+}
+
+static bool is_cost(const Setting *setting) {
+    return (setting->key == KEY_COST_MODEL || setting->key == KEY_COST_QOS) && !setting->unset;
+}
+
+static bool is_left_out(const Setting *setting, const void *data) {
+    const Section *section = data;
+    const Setting *model = is_cost(setting) ? settings_find(section->settings, KEY_COST_MODEL) : NULL;
+
+    /* A QoS fits one model, and a model one kind of disk. */
+    return setting->refusal || (model && model->refusal) || (is_cost(setting) && !section_has_match(section));
+}
+
+static void report_left_out(const Section *section, GPtrArray *findings) {
+    FOREACH (const Setting, setting, section->settings) {
+        g_autofree char *origin = setting->refusal ? origin_format(setting->origin) : NULL;
+        if (origin)
+            findings_add(findings, SEVERITY_ERROR, "value-skipped",
+                         section->type == SECTION_SLICE ? section->name : NULL, "%s: %s= of %s is not applied: %s",
+                         origin, keys[setting->key].name, section->name, setting->refusal);
+    }
+    if (section->type == SECTION_DISK && !section_has_match(section)) {
+        g_autofree char *origin = origin_format(section->origin);
+        findings_add(findings, SEVERITY_WARNING, "matches-no-disk", NULL,
+                     "[Disk %s] (%s) has no Match key, so its model and QoS go to no disk. Name the disk, as in "
+                     "MatchPath=/dev/sdb, or add MatchPath=* for all.",
+                     section->name, origin);
+    }
+}
+
+static Section *without_unsafe_values(const Section *section, GPtrArray *findings) {
+    bool all_safe = true;
+
+    FOREACH (const Setting, setting, section->settings)
+        all_safe = all_safe && !is_left_out(setting, section);
+    if (all_safe)
+        return section_ref(section);
+
+    report_left_out(section, findings);
+    Section *safe = section_new(section->type, section->name, section->origin);
+    settings_append(safe->settings, section->settings);
+    settings_drop(safe->settings, is_left_out, section);
+    return safe;
 }
 
 static gboolean has_no_settings(void *name, void *section, void *data) {
@@ -92,11 +139,13 @@ Policy *policy_merge(const Config *config) {
     g_autoptr(GHashTable) own = g_hash_table_new(NULL, NULL);
     Policy *policy = g_new(Policy, 1);
     policy->slices = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, section_unref);
+    policy->given = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
     policy->disks = sections_new();
     policy->conflicts = findings_new();
 
     for (Layer layer = 0; layer < N_LAYERS; layer++)
-        FOREACH (const Section, section, config->layers[layer]) {
+        FOREACH (const Section, stored, config->layers[layer]) {
+            g_autoptr(Section) section = without_unsafe_values(stored, policy->conflicts);
             if (section->type == SECTION_SLICE)
                 merge_slice(policy, own, section);
             else
@@ -104,6 +153,11 @@ Policy *policy_merge(const Config *config) {
         }
 
     FOREACH_VALUE (Section, slice, own) {
+        GPtrArray *given = settings_new();
+        settings_append(given, slice->settings);
+        g_hash_table_insert(policy->given, g_strdup(slice->name), given);
+
+        settings_drop_replaced(slice->settings);
         settings_drop_unset(slice->settings);
         g_ptr_array_sort(slice->settings, compare_by_key); /* stable */
     }
@@ -122,6 +176,7 @@ void policy_free(Policy *policy) {
         return;
     g_ptr_array_unref(policy->in_order);
     g_hash_table_unref(policy->slices);
+    g_hash_table_unref(policy->given);
     g_ptr_array_unref(policy->disks);
     g_ptr_array_unref(policy->conflicts);
     g_free(policy);
@@ -130,6 +185,19 @@ void policy_free(Policy *policy) {
 const GPtrArray *policy_slice_settings(const Policy *policy, const char *slice) {
     const Section *section = policy ? g_hash_table_lookup(policy->slices, slice) : NULL;
     return section ? section->settings : NULL;
+}
+
+const Setting *policy_setting_beneath(const Policy *policy, const char *slice, const Setting *setting) {
+    const GPtrArray *given = policy ? g_hash_table_lookup(policy->given, slice) : NULL;
+    const Setting *beneath = NULL;
+
+    FOREACH (const Setting, other, given) {
+        if (other == setting)
+            break;
+        if (setting_replaces(other, setting))
+            beneath = other->unset ? NULL : other;
+    }
+    return beneath;
 }
 
 GHashTable *policy_paths(const Policy *policy) {

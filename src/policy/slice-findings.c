@@ -15,12 +15,15 @@ static void check_setting(const char *slice, GVariant *setting, GPtrArray *findi
 
     if (state == STATE_FAILED || (state == STATE_UNSUPPORTED && !streq(reason, "cgroup-v1"))) {
         severity = SEVERITY_ERROR;
-        reason = state == STATE_FAILED ? "setting-failed" : "setting-unsupported";
+        if (!streq(reason, "needs-force"))
+            reason = state == STATE_FAILED ? "setting-failed" : "setting-unsupported";
     } else if (state == STATE_OVERRIDDEN) {
-        severity = SEVERITY_NOTE;
+        /* The kubelet does that to the slice of its pods. */
+        bool unprotected = g_variant_lookup(setting, "effective", "t", NULL) && dict_number(setting, "effective") == 0;
+        severity = unprotected ? SEVERITY_WARNING : SEVERITY_NOTE;
         reason = "overridden";
     } else if (!string_in(reason, STRINGS("limited-by-ancestor", "weights-not-enforced", "oomd-not-running",
-                                          "cgroup-v1", "buffered-writes-escape")))
+                                          "cgroup-v1", "buffered-writes-escape", "slice-frozen")))
         return;
 
     findings_add(findings, severity, reason, slice, "%s: %s=%s: %s", slice, dict_string(setting, "key"),
@@ -58,6 +61,19 @@ void slice_settings_check(const char *slice, const GPtrArray *settings, GPtrArra
         check_setting(slice, setting, findings);
 }
 
+void slice_report_check_empty(GVariant *report, GPtrArray *findings) {
+    const char *slice = dict_string(report, "Name");
+
+    if (dict_boolean(report, "Populated"))
+        return;
+    if (streq(slice, WORKLOAD_SLICE))
+        findings_add(findings, SEVERITY_NOTE, "workload-empty", slice,
+                     "%s is empty, so it protects nothing yet. Use \"slicectl assign UNIT workload\".", slice);
+    else
+        findings_add(findings, SEVERITY_NOTE, "slice-empty", slice, "%s is empty, so its settings affect nothing yet.",
+                     slice);
+}
+
 void slice_report_check(GVariant *report, GPtrArray *findings) {
     const char *slice = dict_string(report, "Name");
     g_autoptr(GPtrArray) settings = dict_list(report, "Settings"), members = dict_list(report, "Members");
@@ -65,7 +81,9 @@ void slice_report_check(GVariant *report, GPtrArray *findings) {
     slice_settings_check(slice, settings, findings);
     check_members(slice, members, findings);
 
-    if (streq(slice, WORKLOAD_SLICE) && !dict_boolean(report, "Populated"))
-        findings_add(findings, SEVERITY_NOTE, "workload-empty", slice,
-                     "%s is empty, so it protects nothing yet. Use \"slicectl assign UNIT workload\".", slice);
+    bool configured = streq(slice, WORKLOAD_SLICE);
+    FOREACH (GVariant, setting, settings)
+        configured = configured || !streq(dict_string(setting, "source"), "default");
+    if (configured)
+        slice_report_check_empty(report, findings);
 }

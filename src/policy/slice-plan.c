@@ -1,6 +1,7 @@
 #include "policy/slice-plan.h"
 
 #include "config/names.h"
+#include "policy/hazard.h"
 
 void slice_facts_clear(SliceFacts *facts) {
     g_free(facts->cgroup);
@@ -94,6 +95,8 @@ static void plan_key(KeyId key, const SliceInput *input, const SliceFacts *facts
     KeyPlan *step = &plan->keys[key];
     bool resolved = target_from_policy(key, input->settings, input->host, input->resolver, &step->wanted);
 
+    FOREACH (const Setting, each, input->settings)
+        resolved = resolved && !(each->key == key && hazard_awaits_paths(input, each, facts->lifeline));
     if (resolved && key_is_io_max(key))
         resolved = adopt_foreign_spelling(&step->wanted, facts, input->resolver);
 
@@ -114,11 +117,17 @@ static void plan_key(KeyId key, const SliceInput *input, const SliceFacts *facts
     }
 
     step->action = action_to_hold(key, input, facts, plan);
-    if (key == KEY_MEMORY_MAX && step->action != ACTION_NONE && !setting->forced &&
-        step->wanted.number < facts->memory_current && step->wanted.number != fact->kernel.number) {
-        step->action = ACTION_NONE;
+    if (step->action == ACTION_NONE)
+        return;
+
+    /* systemd cannot apply a value to a frozen unit. */
+    if (facts->frozen)
+        step->obstacle = OBSTACLE_FROZEN;
+    else if (!setting->forced && step->wanted.number != fact->kernel.number &&
+             limit_is_below_use(key, step->wanted.number, facts))
         step->obstacle = OBSTACLE_BELOW_USE;
-    }
+    if (step->obstacle != OBSTACLE_NONE)
+        step->action = ACTION_NONE;
 }
 
 static bool has_usable_value(const SliceInput *input) {
@@ -128,19 +137,62 @@ static bool has_usable_value(const SliceInput *input) {
     return false;
 }
 
-void slice_plan(const SliceInput *input, const SliceFacts *facts, bool may_start, SlicePlan *ret) {
+/* What a skipped setting would have replaced applies in its place. */
+static GPtrArray *without_hazards(const SliceInput *input, const SliceFacts *facts) {
+    GPtrArray *safe = settings_new();
+
+    FOREACH (const Setting, given, input->settings)
+        for (const Setting *setting = given; setting;
+             setting = policy_setting_beneath(input->policy, input->name, setting)) {
+            g_autofree char *hazard = hazard_describe(input, setting, facts->lifeline);
+            if (!hazard) {
+                g_ptr_array_add(safe, setting_ref(setting));
+                break;
+            }
+        }
+    return safe;
+}
+
+/* systemd 257 accepts both requests for a frozen unit and carries out neither, not even after the thaw. */
+static void postpone_withdrawals(SlicePlan *plan) {
+    plan->awaits_thaw = plan->remove_anchor || slice_plan_has(plan, ACTION_WITHDRAW);
+    plan->remove_anchor = false;
+    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++)
+        if (plan->keys[key].action == ACTION_WITHDRAW)
+            plan->keys[key].action = ACTION_NONE;
+}
+
+void slice_plan(const SliceInput *given, const SliceFacts *facts, bool may_start, SlicePlan *ret) {
+    g_autoptr(GPtrArray) settings = without_hazards(given, facts);
+    const SliceInput *input = &(SliceInput){given->name, settings, given->host, given->resolver, given->policy};
     bool is_slice = !streq(input->name, ROOT_SLICE) && !streq(input->name, INIT_SCOPE);
 
     /* systemd forgets a slice that is neither active nor in use. */
-    *ret = (SlicePlan){.start = may_start && is_slice && !facts->active && has_usable_value(input)};
+    *ret = (SlicePlan){.start = may_start && is_slice && !facts->active && !facts->frozen && has_usable_value(input)};
     for (KeyId key = 0; key < N_PROPERTY_KEYS; key++)
         plan_key(key, input, facts, ret);
 
     /* Not on v1, where units with cgroups of their own would escape the slice's caps. */
     bool weighted = is_slice && settings_find(input->settings, KEY_IO_WEIGHT) &&
                     host_key_home(input->host, KEY_IO_WEIGHT) == HOME_V2;
-    ret->add_anchor = weighted && !facts->io_below && (facts->active || ret->start);
+    ret->add_anchor = weighted && !facts->frozen && !facts->io_below && (facts->active || ret->start);
     ret->remove_anchor = !weighted && facts->anchored;
+    if (facts->frozen)
+        postpone_withdrawals(ret);
+}
+
+void slice_plan_keep_relief(SlicePlan *plan, const SliceFacts *facts) {
+    plan->start = plan->add_anchor = plan->remove_anchor = false;
+
+    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
+        const Target *value = key_caps_writes(key) ? slice_plan_value(plan, facts, key) : NULL;
+        bool relieves = value != NULL;
+
+        FOREACH (const DeviceValue, device, value ? value->devices : NULL)
+            relieves = relieves && device->number >= target_device_number(&facts->keys[key].kernel, device->device);
+        if (!relieves)
+            plan->keys[key].action = ACTION_NONE;
+    }
 }
 
 bool slice_plan_has(const SlicePlan *plan, Action action) {

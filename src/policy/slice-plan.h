@@ -6,6 +6,7 @@
  * that sets the key is the administrator's, and then we take ours away. Because we never set a key that someone else
  * has set, undoing needs no saved value: it is what the other files say, or systemd's neutral one. */
 
+#include "policy/policy.h"
 #include "policy/protection.h"
 #include "policy/target.h"
 #include "policy/verdict.h"
@@ -27,13 +28,26 @@ typedef struct KeyFacts {
     Target kernel;
 } KeyFacts;
 
+/* What an operator needs to get into the host, the most vital last. */
+typedef enum Lifeline {
+    LIFELINE_NONE,
+    LIFELINE_LOGINS,
+    LIFELINE_SLICED,
+    LIFELINE_JOURNAL,
+    LIFELINE_BUS,
+    LIFELINE_SSH,
+    N_LIFELINES,
+} Lifeline;
+
 typedef struct SliceFacts {
     char *cgroup; /* below the cgroup root; NULL if it does not exist */
     bool active;
     bool populated;
     bool io_below; /* its units get the io controller */
     bool anchored;
-    uint64_t memory_current;
+    bool frozen;
+    Lifeline lifeline;      /* that runs in it, if a setting depends on that */
+    uint64_t memory_pinned; /* its use, less the caches that the kernel can drop */
     uint64_t bfq_weight;
     GArray *memory_levels;
     KeyFacts keys[N_PROPERTY_KEYS];
@@ -57,6 +71,7 @@ typedef enum Obstacle {
     OBSTACLE_OVERRIDDEN,
     OBSTACLE_RESOLVING,
     OBSTACLE_BELOW_USE,
+    OBSTACLE_FROZEN,
 } Obstacle;
 
 typedef struct KeyPlan {
@@ -71,17 +86,19 @@ typedef struct SliceInput {
     const GPtrArray *settings; /* NULL: take everything back */
     const Host *host;
     const Resolver *resolver;
+    const Policy *policy; /* that the settings are from */
 } SliceInput;
 
 typedef struct SlicePlan {
     bool start;
     bool add_anchor; /* a unit in the slice that asks for the io controller, which makes systemd enable it for all */
     bool remove_anchor;
+    bool awaits_thaw; /* something of ours is left, to be taken back then */
     KeyPlan keys[N_PROPERTY_KEYS];
 } SlicePlan;
 
 /* may_start is false for a slice that we have started before: then someone has stopped it on purpose. */
-void slice_plan(const SliceInput *input, const SliceFacts *facts, bool may_start, SlicePlan *ret);
+void slice_plan(const SliceInput *given, const SliceFacts *facts, bool may_start, SlicePlan *ret);
 void slice_plan_clear(SlicePlan *plan);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SlicePlan, slice_plan_clear)
 
@@ -90,6 +107,9 @@ uint64_t bfq_weight(uint64_t weight);
 
 /* Whether the kernel holds what is wanted, on whichever hierarchy the key is. */
 bool slice_key_holds(const Host *host, KeyId key, const Target *wanted, const Target *kernel);
+
+/* Leaves only the steps that lift or raise a write cap. */
+void slice_plan_keep_relief(SlicePlan *plan, const SliceFacts *facts);
 
 bool slice_plan_has(const SlicePlan *plan, Action action);
 

@@ -2,6 +2,7 @@
 
 #include "base/quantity.h"
 #include "config/value.h"
+#include "policy/hazard.h"
 
 typedef struct Case {
     const SliceInput *input;
@@ -27,6 +28,14 @@ static Verdict judge_homeless(const Host *host, KeyId key) {
                        controller_name(controller));
 }
 
+static Verdict judge_hazard(const Case *c) {
+    g_autofree char *hazard = hazard_describe(c->input, c->setting, c->facts->lifeline);
+    if (!hazard)
+        return VERDICT_ENFORCED;
+    return verdict_new(STATE_FAILED, "needs-force", "skipped, because it %s; it needs %s", hazard,
+                       c->setting->origin.layer == LAYER_FILE ? _("Force=yes in its section") : "force");
+}
+
 static Verdict judge_obstacle(const Case *c) {
     const Key *key = &keys[c->setting->key];
 
@@ -42,10 +51,14 @@ static Verdict judge_obstacle(const Case *c) {
                                : "");
     case OBSTACLE_RESOLVING:
         return verdict_new(STATE_PENDING, "resolving", "looking for the disks beneath the path");
+    case OBSTACLE_FROZEN:
+        return verdict_new(STATE_PENDING, "slice-frozen", "applies when the slice is thawed");
     case OBSTACLE_BELOW_USE: {
-        g_autofree char *use = format_size(c->facts->memory_current, SIZE_BINARY);
-        return verdict_new(STATE_FAILED, "below-current-use",
-                           "the slice uses %s, so this limit could kill its processes; it needs force", use);
+        g_autofree char *use = format_size(c->facts->memory_pinned, SIZE_BINARY);
+        return verdict_new(
+            STATE_FAILED, "below-current-use",
+            "the slice uses %s besides its caches, so this limit could stall or kill its processes; it needs force",
+            use);
     }
     default:
         return VERDICT_ENFORCED;
@@ -134,7 +147,7 @@ static Verdict judge_effect(const Case *c) {
 }
 
 static Verdict judge(const Case *c) {
-    static Verdict (*const stages[])(const Case *) = {judge_obstacle, judge_path, judge_read_back};
+    static Verdict (*const stages[])(const Case *) = {judge_hazard, judge_obstacle, judge_path, judge_read_back};
 
     if (c->outcome->released)
         return verdict_new(STATE_PENDING, "released", "applies again after a reload");
@@ -180,6 +193,8 @@ static GVariant *report_setting(Case *c) {
         dict_put_string(&entry, "overridden-by", c->fact->foreign_file);
     if (keys[key].per_device) {
         dict_put_string(&entry, "path", c->setting->item);
+        if (*dict_string(c->location, "similar"))
+            dict_put_string(&entry, "similar", dict_string(c->location, "similar"));
         dict_put_strings(&entry, "disks", disk_names);
         dict_put_string(&entry, "chain", dict_string(c->location, "chain"));
         dict_put_boolean(&entry, "stacked", dict_boolean(c->location, "stacked"));

@@ -21,4 +21,5 @@ GVariant *slice_report_with_members(GVariant *report, const GPtrArray *members);
 
 /* What a report should warn of. */
 void slice_report_check(GVariant *report, GPtrArray *findings);
+void slice_report_check_empty(GVariant *report, GPtrArray *findings);
 void slice_settings_check(const char *slice, const GPtrArray *settings, GPtrArray *findings);

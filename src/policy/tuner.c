@@ -113,7 +113,7 @@ static void weigh_charges(Tuner *tuner, const Observation *o, Reading *reading) 
     double random = traffic_cost(&o->model, o->traffic, true), fading = exp(-o->traffic.seconds / MEASURE_SECONDS);
     double least = random > 0 ? MIN(traffic_cost(&o->model, o->traffic, false) / random, 1) : 1;
 
-    tuner->charged = tuner->charged * fading + o->charged;
+    tuner->charged = tuner->charged * fading + o->charged * (o->vrate > 0 ? o->vrate : 1);
     tuner->chargeable = tuner->chargeable * fading + random;
     double share = tuner->chargeable > 0 ? tuner->charged / tuner->chargeable : 1;
     reading->random_share = CLAMP(share, least, 1);

@@ -56,7 +56,7 @@ typedef struct Observation {
     double now;
     Traffic traffic;
     CostModel model; /* in the kernel meanwhile */
-    double charged;  /* what cost.usage has gained */
+    double charged;  /* what cost.usage has gained: the model's price, divided by the vrate */
     double vrate;    /* 1 is all of the model */
 } Observation;
 

@@ -109,7 +109,7 @@ static const char *guess_class(sd_device *device, const Disk *disk) {
         return attribute_is(disk, "device/transport", "pcie") ? "nvme" : "virtual";
 
     /* Behind a RAID controller or a network, the rotational flag means nothing. */
-    bool direct = attribute_is(disk, "device/vendor", "ATA*") || has_attribute(disk, "device/sas_address") ||
+    bool direct = attribute_is(disk, "device/vendor", "ATA*") || strstr(disk->sysfs, "/end_device-") ||
                   streq(property(device, "ID_BUS"), "usb") || g_str_has_prefix(disk->name, "mmcblk");
     if (!direct)
         return "virtual";

@@ -29,6 +29,11 @@ char *running_command_line(void) {
     return text_join(kept, " ");
 }
 
+bool boots_through_proxmox(void) {
+    g_autofree char *program = program_find(PROXMOX_BOOT_TOOL);
+    return program && file_exists("/etc/kernel/proxmox-boot-uuids");
+}
+
 static int read_running(BootConfig *config, char **error) {
     g_ptr_array_add(config->lines, running_command_line());
     return 0;
@@ -59,6 +64,12 @@ static void describe_systemd_boot(const BootConfig *config, const ArgumentEdit *
     if (file_exists(KERNEL_CMDLINE))
         g_ptr_array_add(steps, g_strdup("cp " KERNEL_CMDLINE " " KERNEL_CMDLINE ".old"));
     g_ptr_array_add(steps, g_strdup_printf("printf '%%s\\n' %s >" KERNEL_CMDLINE, line));
+    /* kernel-install would not reach its boot partitions. */
+    if (boots_through_proxmox()) {
+        g_ptr_array_add(steps, g_strdup(PROXMOX_BOOT_TOOL " refresh"));
+        return;
+    }
+
     FOREACH (const char, version, versions) {
         g_autofree char *beside = g_strconcat("/lib/modules/", version, "/vmlinuz", NULL);
         g_autofree char *in_boot = g_strconcat("/boot/vmlinuz-", version, NULL);
@@ -163,7 +174,7 @@ const BootLoader *boot_loader_detect(void) {
         return &ostree;
     if (booted_by_systemd_boot())
         return &systemd_boot;
-    if (booted_by_grub() && update_grub && file_exists("/boot/grub/grub.cfg"))
+    if (booted_by_grub() && update_grub && (file_exists("/boot/grub/grub.cfg") || boots_through_proxmox()))
         return &grub_loader;
     if (raspberry_pi_file())
         return &raspberry_pi;

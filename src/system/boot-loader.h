@@ -34,6 +34,10 @@ extern const BootLoader grub_loader, grubby_loader;
 /* NULL in a container. */
 const BootLoader *boot_loader_detect(void);
 
+/* Proxmox boots from copies on partitions that are not mounted, and this program refreshes them. */
+#define PROXMOX_BOOT_TOOL "proxmox-boot-tool"
+bool boots_through_proxmox(void);
+
 /* The file that holds a Raspberry Pi's command line, or NULL. */
 const char *raspberry_pi_file(void);
 

@@ -171,6 +171,33 @@ GArray *cgroup_memory_levels(const Host *host, const char *cgroup) {
     return levels;
 }
 
+/* Dirty pages count as pinned: a limit kills rather than waits for a slow disk. The prefix is v1's for its sums. */
+static uint64_t read_pinned_memory(const char *directory, const char *file, const char *prefix) {
+    g_autofree char *stat = attribute_read(directory, "memory.stat");
+    uint64_t use = cgroup_read_limit(directory, file, 0), cached = 0, dirty = 0;
+
+    FOREACH_STRING (name, STRINGS("active_file", "inactive_file", "slab_reclaimable", "file_dirty", "file_writeback",
+                                  "dirty", "writeback")) {
+        g_autofree char *counter = g_strconcat(prefix, name, NULL);
+        uint64_t bytes = 0;
+        text_find_number(stat, counter, &bytes);
+        *(strstr(name, "dirty") || strstr(name, "writeback") ? &dirty : &cached) += bytes;
+    }
+    return use - MIN(use, cached - MIN(cached, dirty));
+}
+
+/* A slice that does not exist yet would be born frozen. */
+static bool is_frozen(const Host *host, const char *slice) {
+    g_autofree char *directory = NULL, *parent = slice_parent(slice);
+    uint64_t frozen = 0;
+
+    if (!cgroup_find(host->unit_root, slice, &directory))
+        return is_frozen(host, parent);
+    g_autofree char *events = attribute_read(directory, "cgroup.events");
+    text_find_number(events, "frozen", &frozen);
+    return frozen != 0;
+}
+
 static void observe_directory(const char *slice, const char *directory, SliceFacts *facts) {
     g_autofree char *below = attribute_read(directory, "cgroup.subtree_control");
     g_autofree char *bfq = attribute_read(directory, BFQ_WEIGHT_FILE);
@@ -178,7 +205,7 @@ static void observe_directory(const char *slice, const char *directory, SliceFac
     text_find_number(bfq, "default", &facts->bfq_weight);
     facts->populated = streq(slice, ROOT_SLICE) || cgroup_is_populated(directory);
     facts->io_below = text_has_word(below, "io");
-    facts->memory_current = cgroup_read_limit(directory, "memory.current", 0);
+    facts->memory_pinned = read_pinned_memory(directory, "memory.current", "");
 }
 
 static bool has_children(const char *directory) {
@@ -196,7 +223,7 @@ static void observe_controller(const Host *host, const char *slice, Controller c
         return;
 
     if (controller == CONTROLLER_MEMORY)
-        facts->memory_current = cgroup_read_limit(directory, "memory.usage_in_bytes", 0);
+        facts->memory_pinned = read_pinned_memory(directory, "memory.usage_in_bytes", "total_");
     if (controller == CONTROLLER_IO) {
         facts->io_below = has_children(directory);
         facts->bfq_weight = cgroup_read_limit(directory, keys[KEY_IO_WEIGHT].v1_file, 0);
@@ -209,7 +236,8 @@ void cgroup_observe(const Host *host, const char *slice, SliceFacts *facts) {
     replace_string(&facts->cgroup, NULL);
     g_clear_pointer(&facts->memory_levels, g_array_unref);
     facts->populated = facts->io_below = false;
-    facts->memory_current = facts->bfq_weight = 0;
+    facts->memory_pinned = facts->bfq_weight = 0;
+    facts->frozen = host->unit_root && is_frozen(host, slice);
 
     if (host->unit_root && cgroup_find(host->unit_root, slice, &directory)) {
         const char *below_root = directory + strlen(host->unit_root);

@@ -36,15 +36,15 @@ void cost_table_clear(CostTable *table) {
  * Keys that a later kernel adds are left out. */
 static char *writable_line(const char *line, Knob knob) {
     static const char *const known[] = {
-        "enable=",    "ctrl=", "model=", "rbps=", "rseqiops=", "rrandiops=", "wbps=", "wseqiops=",
-        "wrandiops=", "rpct=", "rlat=",  "wpct=", "wlat=",     "min=",       "max=",  NULL};
+        "enable=", "ctrl=", "rbps=", "rseqiops=", "rrandiops=", "wbps=", "wseqiops=",  "wrandiops=",
+        "rpct=",   "rlat=", "wpct=", "wlat=",     "min=",       "max=",  "flushiops=", NULL};
     if (!text_has_word(line, "ctrl=user"))
         return knob == KNOB_MODEL ? knob_format_model(NULL) : knob_format_qos(text_has_word(line, "enable=1"), NULL);
 
     g_auto(GStrv) words = text_split(line, " ");
     g_autoptr(GPtrArray) kept = g_ptr_array_new();
-    FOREACH_STRING (word, words)
-        FOREACH_STRING (prefix, known)
+    FOREACH_STRING (prefix, known)
+        FOREACH_STRING (word, words)
             if (g_str_has_prefix(word, prefix))
                 g_ptr_array_add(kept, (char *)word);
     return text_join(kept, " ");
@@ -73,7 +73,10 @@ void disk_observe_without_queue(const Disk *disk, const CostTable *table, DiskSt
 
     *ret = (DiskState){0};
     if (table->models) {
-        ret->current.values[KNOB_MODEL] = writable_line(g_hash_table_lookup(table->models, &device), KNOB_MODEL);
+        const char *model = g_hash_table_lookup(table->models, &device);
+        ret->knows_flushes = model && strstr(model, "flushiops=");
+        ret->foreign_model = model && strstr(model, "model=") && !text_has_word(model, "model=linear");
+        ret->current.values[KNOB_MODEL] = writable_line(model, KNOB_MODEL);
         ret->current.values[KNOB_QOS] = writable_line(g_hash_table_lookup(table->qos, &device), KNOB_QOS);
     }
     disk_record_load(disk, &ret->before);

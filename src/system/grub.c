@@ -71,8 +71,10 @@ static int put_drop_in(const ArgumentEdit *edit, char **error) {
 /* It replaces the menu in one step, and only if that has passed its syntax check. The locale stays the caller's:
  * GRUB_DEFAULT can name a translated title. */
 static int update_menu(char **error) {
-    g_autofree char *program = program_find("update-grub");
-    return program_run(STRINGS(program), 0, NULL, error);
+    g_autofree char *program = program_find("update-grub"), *proxmox = program_find(PROXMOX_BOOT_TOOL);
+
+    int r = program_run(STRINGS(program), 0, NULL, error);
+    return r >= 0 && boots_through_proxmox() ? program_run(STRINGS(proxmox, "refresh"), 0, NULL, error) : r;
 }
 
 /* A file that sorts later, or a menu that is made in some other way, would void the edit without a word. */
@@ -102,8 +104,9 @@ static int write_grub(const BootConfig *config, const ArgumentEdit *edit, char *
         return r;
 
     r = update_menu(error);
-    bool updated = r >= 0;
-    if (updated && !argument_edit_is_empty(edit))
+    /* The refresh may have failed after the menu was made. */
+    bool updated = r >= 0 || boots_through_proxmox();
+    if (r >= 0 && !argument_edit_is_empty(edit))
         r = check_menu(edit, error);
     if (r < 0)
         put_drop_in(&config->ours, NULL);
@@ -118,6 +121,8 @@ static int write_grub(const BootConfig *config, const ArgumentEdit *edit, char *
 static void describe_grub(const BootConfig *config, const ArgumentEdit *edit, GPtrArray *steps) {
     g_ptr_array_add(steps, g_strdup_printf(argument_edit_is_empty(edit) ? _("remove %s") : _("write %s"), DROP_IN));
     g_ptr_array_add(steps, g_strdup("update-grub"));
+    if (boots_through_proxmox())
+        g_ptr_array_add(steps, g_strdup(PROXMOX_BOOT_TOOL " refresh"));
 }
 
 const BootLoader grub_loader = {"grub", "GRUB", read_grub, write_grub, describe_grub};

@@ -79,7 +79,7 @@ static int save_record(GKeyFile *record, const ArgumentEdit *edit, char **error)
 }
 
 static GPtrArray *update_command(const char *program, const char *kernel, const ArgumentEdit *edit) {
-    GPtrArray *command = g_ptr_array_new_null_terminated(4, g_free, true);
+    GPtrArray *command = g_ptr_array_new_with_free_func(g_free);
     g_autofree char *removed = text_join(edit->removed, " "), *added = text_join(edit->added, " ");
 
     g_ptr_array_add(command, g_strdup(program));
@@ -88,6 +88,7 @@ static GPtrArray *update_command(const char *program, const char *kernel, const 
         g_ptr_array_add(command, g_strconcat("--remove-args=", removed, NULL));
     if (*added)
         g_ptr_array_add(command, g_strconcat("--args=", added, NULL));
+    g_ptr_array_add(command, NULL);
     return command;
 }
 

@@ -42,6 +42,7 @@ static void probe_cgroups(Host *host) {
     host->cgroup_root = mount ? g_intern_string(mount->target) : NULL;
     host->unit_root = mount ? host->cgroup_root : find_v1_root(table, "name=systemd");
     host->recursive_protection = mount && mount_has_option(mount, "memory_recursiveprot");
+    host->charges_huge_pages = mount && mount_has_option(mount, "memory_hugetlb_accounting");
 
     g_autofree char *controllers = mount ? attribute_read(host->cgroup_root, "cgroup.controllers") : NULL;
     for (Controller controller = CONTROLLER_IO; controller < N_CONTROLLERS; controller++)
@@ -51,12 +52,23 @@ static void probe_cgroups(Host *host) {
     host->iocost = host->homes[CONTROLLER_IO] == HOME_V2 && qos && file_exists(qos);
 }
 
+static uint64_t huge_kib_in_use(const char *meminfo) {
+    uint64_t total = 0, free = 0, kib = 0;
+
+    text_find_number(meminfo, "HugePages_Total", &total);
+    text_find_number(meminfo, "HugePages_Free", &free);
+    text_find_number(meminfo, "Hugepagesize", &kib);
+    return (total - MIN(total, free)) * kib;
+}
+
 bool host_probe_memory(Host *host) {
     g_autofree char *meminfo = attribute_read("/proc", "meminfo");
     uint64_t ram = 0, huge = 0;
 
     text_find_number(meminfo, "MemTotal", &ram);
     text_find_number(meminfo, "Hugetlb", &huge);
+    if (host->charges_huge_pages)
+        huge -= MIN(huge, huge_kib_in_use(meminfo));
     bool changed = host->ram != ram * 1024 || host->huge_pages != huge * 1024;
     host->ram = ram * 1024;
     host->huge_pages = huge * 1024;

@@ -14,7 +14,7 @@ bool disk_has_requests_in_flight(const Disk *disk);
 /* Both are 0 while IOCost is off. */
 typedef struct DiskCost {
     uint64_t vrate; /* now, in hundredths of a percent */
-    uint64_t usage; /* the modelled device time that it has let through, in microseconds */
+    uint64_t usage; /* in microseconds, of which a binding ceiling lets a million a second through at any vrate */
 } DiskCost;
 
 DiskCost disk_cost(const Host *host, dev_t device);
@@ -28,7 +28,7 @@ typedef enum Direction {
 /* What a cgroup and those below it have done on one disk. */
 typedef struct CgroupIo {
     double requests[N_DIRECTIONS], bytes[N_DIRECTIONS];
-    double cost; /* seconds of modelled device time */
+    double cost; /* its part of the disk's usage, in seconds */
 } CgroupIo;
 
 /* From the text of its io.stat, which may be NULL. */

@@ -26,13 +26,16 @@ static bool runs_in(const char *cgroup, const char *slice) {
     return streq(name, slice) || (*name == '_' && streq(name + 1, slice));
 }
 
+static Verdict judge_overridden(const char *file, Dict *entry) {
+    dict_put_string(entry, "overridden-by", file);
+    return verdict_new(STATE_OVERRIDDEN, "set-in-systemd", "its slice is set by %s", file);
+}
+
 static Verdict judge_unplaced(sd_bus *bus, const char *service, Dict *entry) {
     g_autofree char *file = find_override(bus, service);
 
-    if (file) {
-        dict_put_string(entry, "overridden-by", file);
-        return verdict_new(STATE_OVERRIDDEN, "set-in-systemd", "its slice is set by %s", file);
-    }
+    if (file)
+        return judge_overridden(file, entry);
     if (released_flag_is_set())
         return verdict_new(STATE_PENDING, "released", "applies again after a reload");
     if (!sliced_is_enabled())
@@ -62,6 +65,7 @@ static void add_member(GPtrArray *members, sd_bus *bus, const char *service, con
     bool template = service_is_template(service);
     g_autofree char *file = template ? service_find_file(service) : NULL;
     g_autofree char *load_state = template ? NULL : systemd_get_string(bus, service, "Unit", "LoadState");
+    g_autofree char *own_slice = file ? unit_file_slice(file) : NULL;
     bool installed = template ? file != NULL : !string_in(load_state, STRINGS("not-found", "masked"));
 
     /* The defaults name services that only some hosts have. */
@@ -74,6 +78,8 @@ static void add_member(GPtrArray *members, sd_bus *bus, const char *service, con
     dict_put_string(&entry, "assigned-as", assignment->source->item);
     if (!installed)
         verdict = verdict_new(STATE_PENDING, "unit-not-found", "there is no such service, or it is masked");
+    else if (own_slice && !streq(own_slice, assignment->slice))
+        verdict = judge_overridden(file, &entry);
     else if (template)
         verdict = verdict_new(STATE_PENDING, "not-running", "it has no instance yet");
     else

@@ -1,10 +1,12 @@
 #include "system/placement.h"
 
+#include "base/text.h"
 #include "config/value.h"
 #include "system/record.h"
 #include "system/unit-files.h"
 
 #define ASSIGNMENTS_FILE RUNTIME_DIR "/assignments.conf"
+#define SELF_PLACED_FILE STATE_DIR "/self-placed"
 
 static void assignment_free(void *pointer) {
     Assignment *assignment = pointer;
@@ -18,12 +20,13 @@ static void assign(GHashTable *assignments, const char *slice, const Setting *se
     g_autofree char *service = service_canonical_name(setting->item);
     const Assignment *other = g_hash_table_lookup(assignments, service);
 
-    if (other && other->source->origin.layer == setting->origin.layer && !streq(other->slice, slice) && findings) {
+    if (other && !setting_outranks(other->source, setting) && !setting_outranks(setting, other->source) &&
+        !streq(other->slice, slice) && findings) {
         g_autofree char *first = setting_describe(other->source), *second = setting_describe(setting);
         findings_add(findings, SEVERITY_ERROR, "conflict", slice, "%s is in both %s, by %s, and %s, by %s", service,
                      other->slice, first, slice, second);
     }
-    if (other && other->source->origin.layer >= setting->origin.layer)
+    if (other && !setting_outranks(setting, other->source))
         return;
 
     Assignment *assignment = g_new(Assignment, 1);
@@ -73,14 +76,30 @@ static GHashTable *placement_new(void) {
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 }
 
+bool placement_note_generated_units(GHashTable *assignments) {
+    g_autofree char *old = attribute_read(SELF_PLACED_FILE, NULL);
+    g_autoptr(GPtrArray) services = sorted_keys(assignments), listed = g_ptr_array_new();
+
+    FOREACH (char, service, services) {
+        g_autofree char *file = service_find_file(service), *chosen = file ? unit_file_slice(file) : NULL;
+        /* In the middle of a daemon-reload, the file is gone. */
+        if (file ? chosen && g_str_has_prefix(file, GENERATOR_DIR) : text_has_word(old, service))
+            g_ptr_array_add(listed, service);
+    }
+
+    g_autofree char *list = text_join(listed, "\n");
+    return !streq(list, old ? old : "") && file_replace(SELF_PLACED_FILE, list, DURABLE) >= 0;
+}
+
 GHashTable *placement_once_enabled(GHashTable *assignments) {
+    g_autofree char *self_placed = attribute_read(SELF_PLACED_FILE, NULL);
     GHashTable *placement = placement_new();
 
     /* Our name sorts before other drop-ins, which therefore win. A unit file would lose, so we stay away. */
     FOREACH_VALUE (const Assignment, assignment, assignments) {
         g_autofree char *file = service_find_file(assignment->service);
         g_autofree char *chosen = file ? unit_file_slice(file) : NULL;
-        if (!chosen)
+        if (!chosen && !text_has_word(self_placed, assignment->service))
             g_hash_table_insert(placement, g_strdup(assignment->service), g_strdup(assignment->slice));
     }
     return placement;
@@ -103,6 +122,11 @@ GHashTable *placement_generated(void) {
             g_hash_table_insert(placement, g_strndup(name, strlen(name) - strlen(".d")), slice);
     }
     return placement;
+}
+
+bool placement_is_out_of_date(GHashTable *assignments) {
+    g_autoptr(GHashTable) wanted = placement_wanted(assignments), generated = placement_generated();
+    return placement_compare(generated, wanted, NULL);
 }
 
 int placement_write(GHashTable *placement, const char *directory, char **error) {

@@ -6,8 +6,8 @@
 #include "policy/policy.h"
 #include "policy/verdict.h"
 #include "system/bus.h"
+#include "system/unit-files.h"
 
-#define GENERATOR_DIR "/run/systemd/generator"
 #define DROP_IN_NAME "00-sliced.conf"
 
 typedef struct Assignment {
@@ -33,6 +33,13 @@ GHashTable *placement_once_enabled(GHashTable *assignments);
 
 /* The drop-ins that do exist. */
 GHashTable *placement_generated(void);
+
+/* Whether the generator has to run. */
+bool placement_is_out_of_date(GHashTable *assignments);
+
+/* Generators run side by side, so ours cannot see that another's unit names its own slice. The daemon can, and leaves a
+ * list of those for this boot and the next. Returns whether the list has changed. */
+bool placement_note_generated_units(GHashTable *assignments);
 
 int placement_write(GHashTable *placement, const char *directory, char **error);
 

@@ -31,7 +31,7 @@ int program_run(const char *const *command, unsigned seconds, char **ret_output,
 
     if (!g_spawn_sync(NULL, (char **)command, environment, G_SPAWN_DEFAULT, set_alarm, &seconds, &output, &complaints,
                       &status, &failure) ||
-        !g_spawn_check_wait_status(status, &failure))
+        !g_spawn_check_exit_status(status, &failure))
         return fail(error, -EIO, "%s failed: %s", path_name(command[0]),
                     isempty(complaints) ? failure->message : g_strstrip(complaints));
     if (ret_output)

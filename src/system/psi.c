@@ -54,5 +54,5 @@ int psi_open_trigger(const char *file, const char *kind, uint64_t threshold_usec
     /* With the NUL: the files in /proc overwrite the last byte, which would be a digit of the window. */
     if (fd < 0 || write(fd, trigger, strlen(trigger) + 1) < 0)
         return negative_errno();
-    return g_steal_fd(&fd);
+    return steal_fd(&fd);
 }

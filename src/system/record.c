@@ -1,4 +1,5 @@
 #include "system/record.h"
+#include "system/unit-files.h"
 
 #define RECORDS RUNTIME_DIR "/record"
 #define SLICE_RECORDS RECORDS "/slices"
@@ -88,6 +89,10 @@ static bool load_knobs(const char *directory, const Disk *disk, Knobs *ret) {
 
     for (Knob knob = 0; knob < N_KNOBS; knob++)
         replace_string(&ret->values[knob], same ? g_key_file_get_string(file, "Before", knob_names[knob], NULL) : NULL);
+    /* The first release recorded that word too. */
+    g_auto(GStrv) halves = ret->values[KNOB_MODEL] ? g_strsplit(ret->values[KNOB_MODEL], " model=linear", 2) : NULL;
+    if (halves)
+        replace_string(&ret->values[KNOB_MODEL], g_strjoinv("", halves));
     return is_damaged(file, directory, name);
 }
 
@@ -159,21 +164,29 @@ int controller_record_save(GHashTable *enabled, char **error) {
     return save(file, slices->len == 0, RECORDS, CONTROLLER_RECORD, error);
 }
 
-bool released_flag_is_set(void) {
-    return file_exists(RELEASED_FLAG);
+bool records_exist(void) {
+    g_autoptr(GPtrArray) slices = slice_records_list(), disks = directory_list(DISK_RECORDS);
+    return slices->len + disks->len > 0;
 }
 
-static int set_flag(const char *path, bool set, char **error) {
-    int r = set ? file_replace(path, "", VOLATILE) : file_remove(path);
+bool released_flag_is_set(void) {
+    g_autofree char *then = attribute_read(RELEASED_FLAG, NULL), *now = isempty(then) ? NULL : sliced_enablement();
+    return then && (!now || streq(then, now));
+}
+
+/* A NULL text removes it. */
+static int set_flag(const char *path, const char *text, char **error) {
+    int r = text ? file_replace(path, text, VOLATILE) : file_remove(path);
     return r < 0 ? fail(error, r, "Cannot change %s: %s", path, g_strerror(-r)) : 0;
 }
 
 int released_flag_set(bool released, char **error) {
-    return set_flag(RELEASED_FLAG, released, error);
+    g_autofree char *enablement = sliced_enablement();
+    return set_flag(RELEASED_FLAG, !released ? NULL : enablement ? enablement : "disabled", error);
 }
 
 int reboot_flag_set(bool pending, char **error) {
-    return set_flag(REBOOT_FLAG, pending, error);
+    return set_flag(REBOOT_FLAG, pending ? "" : NULL, error);
 }
 
 void reboot_flag_check(GPtrArray *findings) {

@@ -39,6 +39,10 @@ bool ceiling_records_exist(void);
 GHashTable *controller_record_load(void);
 int controller_record_save(GHashTable *enabled, char **error);
 
+/* Whether any slice or disk holds a value of ours. */
+bool records_exist(void);
+
+/* Enabling sliced anew ends a release too. */
 bool released_flag_is_set(void);
 int released_flag_set(bool released, char **error);
 

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "config/value.h"
 #include "system/cgroup.h"
+#include "system/lifelines.h"
 #include "system/record.h"
 #include "system/slice-sync.h"
 #include "system/systemd.h"
@@ -122,7 +123,7 @@ void slice_read_back(sd_bus *bus, const SliceInput *input, SliceFacts *facts) {
 int slice_observe(sd_bus *bus, const SliceInput *input, SliceFacts *ret, char **error) {
     g_auto(SliceRecord) record = {0};
     slice_record_load(input->name, &record);
-    *ret = (SliceFacts){.anchored = record.anchored};
+    *ret = (SliceFacts){.anchored = record.anchored, .lifeline = lifeline_running_in(input)};
     for (KeyId key = 0; key < N_PROPERTY_KEYS; key++)
         ret->keys[key].recorded = record.value[key] || record.previous[key];
 

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "system/block.h"
 #include "system/cgroup.h"
+#include "system/mount-points.h"
 
 #define DEPTH_MAX 16
 
@@ -15,6 +16,8 @@ typedef struct Walk {
     GHashTable *disks; /* name -> device number */
     GPtrArray *layers; /* of dictionaries */
     GString *chain;
+    const char *mount;
+    char *similar;
     char *unattributed;
     const char *anonymous;
     const char *reason;
@@ -33,6 +36,7 @@ static void walk_clear(Walk *walk) {
     g_ptr_array_unref(walk->layers);
     g_string_free(walk->chain, true);
     g_free(walk->unattributed);
+    g_free(walk->similar);
     g_free(walk->message);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Walk, walk_clear)
@@ -156,7 +160,7 @@ static void walk_mount(Walk *walk, Mount *mount, unsigned depth) {
     else if (streq(type, "btrfs"))
         walk_btrfs(walk, mount);
     else if (streq(type, "autofs"))
-        dead_end(walk, "path-missing", g_strdup_printf(_("%s is not mounted yet"), mount->target));
+        dead_end(walk, "not-mounted", g_strdup_printf(_("%s is not mounted yet"), mount->target));
     /* A FUSE server does the I/O, in its own cgroup. */
     else if (major(mount->device) == 0 || g_str_has_prefix(type, "fuse"))
         dead_end(walk, "filesystem-unsupported",
@@ -171,6 +175,29 @@ static void walk_mount(Walk *walk, Mount *mount, unsigned depth) {
     }
 }
 
+/* Mends the first component that does not exist. Among devices, a near name is simply another disk. */
+static char *find_similar_path(const char *path) {
+    g_autofree char *missing = g_strdup(path), *parent = g_path_get_dirname(path);
+
+    while (!streq(parent, "/") && !file_exists(parent)) {
+        replace_string(&missing, g_steal_pointer(&parent));
+        parent = g_path_get_dirname(missing);
+    }
+
+    g_autoptr(GPtrArray) names = path_is_within(path, "/dev") ? NULL : directory_list(parent);
+    const char *nearest = text_nearest(path_name(missing), names);
+    g_autofree char *similar = nearest ? g_build_filename(parent, nearest, path + strlen(missing), NULL) : NULL;
+    return similar && file_exists(similar) ? g_steal_pointer(&similar) : NULL;
+}
+
+/* Not a bind mount within the same file system, of which the daemon's sandbox has several. */
+static const char *mount_point_of(MountTable *table, const Mount *mount) {
+    g_autofree char *above = g_path_get_dirname(mount->target);
+    const Mount *parent = mounts_find(table, above);
+
+    return parent && parent != mount && parent->device == mount->device ? mount_point_of(table, parent) : mount->target;
+}
+
 static void walk_path(Walk *walk, const char *path, unsigned depth) {
     g_autofree char *canonical = NULL, *real = rooted(path);
     struct stat status;
@@ -183,11 +210,17 @@ static void walk_path(Walk *walk, const char *path, unsigned depth) {
     if (r >= 0)
         r = path_canonical(path, &canonical);
     if (r < 0) {
-        dead_end(walk, "path-missing", g_strdup_printf("%s: %s", path, g_strerror(-r)));
+        if (depth == 0 && r == -ENOENT)
+            walk->similar = find_similar_path(path);
+        dead_end(walk, "path-missing",
+                 walk->similar ? g_strdup_printf(_("there is no %s; did you mean %s?"), path, walk->similar)
+                               : g_strdup_printf("%s: %s", path, g_strerror(-r)));
         return;
     }
 
     Mount *mount = mounts_find(walk->table, canonical);
+    if (mount && depth == 0)
+        walk->mount = mount_point_of(walk->table, mount);
     if (mount)
         walk_mount(walk, mount, depth);
 }
@@ -228,9 +261,14 @@ GVariant *stack_nowhere(const char *reason, const char *message) {
 }
 
 static GVariant *conclude(const Walk *walk) {
-    if (g_hash_table_size(walk->disks) == 0)
-        return walk->reason ? stack_nowhere(walk->reason, walk->message)
-                            : stack_nowhere("path-missing", _("no disk was found beneath it"));
+    Dict location = DICT_INIT;
+
+    if (g_hash_table_size(walk->disks) == 0) {
+        dict_put_string(&location, "reason", walk->reason ? walk->reason : "path-missing");
+        dict_put_string(&location, "message", walk->reason ? walk->message : _("no disk was found beneath it"));
+        dict_put_string(&location, "similar", walk->similar);
+        return dict_end(&location);
+    }
 
     g_autoptr(GPtrArray) names = sorted_keys(walk->disks), disks = dict_list_new();
     FOREACH (const char, name, names) {
@@ -243,8 +281,8 @@ static GVariant *conclude(const Walk *walk) {
         g_ptr_array_add(disks, dict_end(&disk));
     }
 
-    Dict location = DICT_INIT;
     dict_put_list(&location, "disks", disks);
+    dict_put_string(&location, "mount", walk->mount);
     dict_put_string(&location, "chain", walk->chain->str);
     dict_put_list(&location, "layers", walk->layers);
     dict_put_boolean(&location, "stacked", walk->layers->len > 0);
@@ -259,6 +297,18 @@ GVariant *stack_locate(const char *path) {
     g_auto(Walk) walk = walk_new(table);
 
     walk_path(&walk, path, 0);
+    return conclude(&walk);
+}
+
+GVariant *stack_locate_setting(const char *path) {
+    g_autoptr(MountTable) table = mounts_load();
+    g_autofree char *awaited = mount_point_awaited(table, path);
+    g_auto(Walk) walk = walk_new(table);
+
+    if (awaited)
+        dead_end(&walk, "not-mounted", g_strdup_printf(_("%s is not mounted yet"), awaited));
+    else
+        walk_path(&walk, path, 0);
     return conclude(&walk);
 }
 
@@ -280,7 +330,7 @@ bool stack_includes(GVariant *location, const char *list, dev_t device) {
 
 static GVariant *locate_now(void *known, const char *path) {
     if (!g_hash_table_contains(known, path))
-        g_hash_table_insert(known, g_strdup(path), stack_locate(path));
+        g_hash_table_insert(known, g_strdup(path), stack_locate_setting(path));
     return g_hash_table_lookup(known, path);
 }
 

@@ -13,8 +13,13 @@
  *   anonymous     what kind of layer on the way issues requests without their cgroup, or ""
  *   journal       the mount point of an ext4 file system with an ordered journal on one of the disks, or ""
  *   unattributed  the path's file system if it does not charge buffered writes to cgroups, or ""
+ *   mount         where the path's file system is mounted
+ *   similar       for a path that does not exist, one that does and differs by a slip, or ""
  *   reason        "" if there are disks; otherwise a token, with a message */
 GVariant *stack_locate(const char *path);
+
+/* The same for a path of the policy, which means what belongs on a mount point, and not the directory beneath. */
+GVariant *stack_locate_setting(const char *path);
 
 /* The same for a mount. Unless that is an overlay, it touches no file system. */
 GVariant *stack_locate_mount(MountTable *table, Mount *mount);

@@ -144,6 +144,37 @@ int systemd_start_transient(sd_bus *bus, GVariant *arguments, char **error) {
     return call_manager(bus, "StartTransientUnit", arguments, NULL, error);
 }
 
+/* Not OnActiveSec=, which starts over at every daemon-reload. */
+int systemd_start_timer(sd_bus *bus, const char *name, uint64_t when, const char *const *command, char **error) {
+    g_autofree char *timer = g_strconcat(name, ".timer", NULL), *service = g_strconcat(name, ".service", NULL);
+    GVariant *arguments = g_variant_new_parsed(
+        "(%s, 'fail', [('Description', <'End of a temporary setting of sliced'>), ('RemainAfterElapse', <false>),"
+        " ('AccuracyUSec', <uint64 1000>), ('TimersMonotonic', <[('OnBootSec', %t)]>)],"
+        " [(%s, [('Description', <'End of a temporary setting of sliced'>), ('Slice', <'hostcritical.slice'>),"
+        " ('Type', <'oneshot'>), ('CollectMode', <'inactive-or-failed'>), ('ExecStart', <[(%s, %^as, false)]>)])])",
+        timer, when, service, command[0], command);
+
+    return call_manager(bus, "StartTransientUnit", arguments, SYSTEMD_BUS_NAME ".UnitExists", error);
+}
+
+bool systemd_has_stop_job(sd_bus *bus, const char *unit) {
+    g_autoptr(GVariant) job = NULL;
+    g_autofree char *path = NULL, *type = NULL;
+
+    if (systemd_get(bus, unit, "Unit", "Job", &job, NULL) < 0 || !g_variant_is_of_type(job, G_VARIANT_TYPE("(uo)")))
+        return false;
+    g_variant_get(job, "(uo)", NULL, &path);
+    sd_bus_get_property_string(bus, SYSTEMD_BUS_NAME, path, SYSTEMD_BUS_NAME ".Job", "JobType", NULL, &type);
+    return streq(type, "stop");
+}
+
+bool systemd_is_shutting_down(sd_bus *bus) {
+    g_autofree char *state = NULL;
+
+    sd_bus_get_property_string(bus, SYSTEMD_BUS_NAME, SYSTEMD_PATH, SYSTEMD_MANAGER, "SystemState", NULL, &state);
+    return streq(state, "stopping");
+}
+
 static char *anchor_name(const char *slice) {
     return g_strdup_printf("sliced-io@%.*s.service", (int)(strlen(slice) - strlen(".slice")), slice);
 }

@@ -34,6 +34,14 @@ int systemd_start_slice(sd_bus *bus, const char *slice, char **error);
 /* Takes the floating arguments of StartTransientUnit. */
 int systemd_start_transient(sd_bus *bus, GVariant *arguments, char **error);
 
+/* Runs a command once, at a time on CLOCK_MONOTONIC, as NAME.timer and NAME.service. A timer of that name counts as
+ * started. */
+int systemd_start_timer(sd_bus *bus, const char *name, uint64_t when, const char *const *command, char **error);
+
+/* A restart is no stop job. */
+bool systemd_has_stop_job(sd_bus *bus, const char *unit);
+bool systemd_is_shutting_down(sd_bus *bus);
+
 /* systemd enables the io controller for a slice's units only if one of them asks for it. The anchor is that unit: a
  * service that has ended and holds no process. A slice would not do, as user-*.slice stops when nothing needs it. */
 int systemd_add_anchor(sd_bus *bus, const char *slice, char **error);

@@ -1,18 +1,23 @@
+#include <sys/stat.h>
+
 #include "system/unit-files.h"
 
 #include "base/files.h"
+#include "base/text.h"
 #include "config/names.h"
 
-#define OWN_SERVICE "sliced.service"
 #define ALIAS_DEPTH_MAX 8
 
 static const char *const unit_directories[] = {
+    (GENERATOR_DIR ".early"),
     "/etc/systemd/system",
     "/etc/systemd/system.attached",
     "/run/systemd/system",
+    GENERATOR_DIR,
     "/usr/local/lib/systemd/system",
     "/usr/lib/systemd/system",
     "/lib/systemd/system",
+    (GENERATOR_DIR ".late"),
     NULL,
 };
 
@@ -85,6 +90,32 @@ char *service_find_file(const char *service) {
     return path || !template ? path : service_find_file(template);
 }
 
+char *service_similar_name(const char *service) {
+    g_autoptr(GPtrArray) stems = g_ptr_array_new_with_free_func(g_free);
+    g_autofree char *stem = g_strndup(service, strlen(service) - strlen(".service"));
+
+    FOREACH_STRING (directory, unit_directories) {
+        g_autoptr(GPtrArray) names = directory_list(directory);
+        FOREACH (const char, name, names)
+            if (g_str_has_suffix(name, ".service"))
+                g_ptr_array_add(stems, g_strndup(name, strlen(name) - strlen(".service")));
+    }
+
+    /* It is masked, then. */
+    const char *nearest = strings_contain(stems, stem) ? NULL : text_nearest(stem, stems);
+    return nearest ? g_strconcat(nearest, ".service", NULL) : NULL;
+}
+
+bool unit_file_is_provided(const char *path) {
+    return text_matches_any(path, STRINGS("/usr/lib/*", "/lib/*", GENERATOR_DIR "*"));
+}
+
+char *unit_file_advise(const char *path, const char *unit, const char *key) {
+    if (unit_file_is_provided(path))
+        return g_strdup_printf(_("set %s= with \"systemctl edit %s\""), key, unit);
+    return g_strdup_printf(_("remove %s= from %s, and run \"systemctl daemon-reload\""), key, path);
+}
+
 static bool has_cgroup_settings(const char *name) {
     return string_in(strrchr(name, '.'),
                      STRINGS(".service", ".slice", ".scope", ".socket", ".mount", ".swap", ".conf"));
@@ -125,10 +156,11 @@ char *unit_file_owner(const char *path) {
                : g_strdup(path_name(path));
 }
 
-bool sliced_is_enabled(void) {
+/* The link by which a target wants it, under the movable root, or NULL. */
+static char *find_own_link(void) {
     g_autofree char *mask = NULL, *file = find_entry(OWN_SERVICE, &mask);
     if (streq(mask, "/dev/null"))
-        return false;
+        return NULL;
 
     FOREACH_STRING (directory, unit_directories) {
         g_autoptr(GPtrArray) names = directory_list(directory);
@@ -137,8 +169,22 @@ bool sliced_is_enabled(void) {
                 continue;
             g_autofree char *link = g_strconcat(root_directory(), directory, "/", name, "/" OWN_SERVICE, NULL);
             if (g_file_test(link, G_FILE_TEST_IS_SYMLINK))
-                return true;
+                return g_steal_pointer(&link);
         }
     }
-    return false;
+    return NULL;
+}
+
+bool sliced_is_enabled(void) {
+    g_autofree char *link = find_own_link();
+    return link != NULL;
+}
+
+char *sliced_enablement(void) {
+    g_autofree char *link = find_own_link();
+    struct stat status;
+
+    if (!link || lstat(link, &status) < 0)
+        return NULL;
+    return g_strdup_printf("%jd.%09ld", (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
 }

@@ -120,3 +120,22 @@ tests:
           - exp_labels: {severity: warning, file: /a/sliced.prom}
             exp_annotations:
               summary: 'sliced''s metrics are out of date. Check sliced-metrics.timer.'
+
+  - interval: 1m
+    input_series:
+      - series: sliced_protected{resource="io",disk="sda"}
+        values: 0x90
+      - series: sliced_protected{resource="io",disk="sdb"}
+        values: 1x90
+      - series: sliced_protected{resource="memory"}
+        values: 0x90
+    alert_rule_test:
+      - alertname: SlicedNotProtecting
+        eval_time: 70m
+        exp_alerts:
+          - exp_labels: {severity: warning, resource: io, disk: sda}
+            exp_annotations:
+              summary: 'There is no io protection on sda. Run "slicectl status".'
+          - exp_labels: {severity: warning, resource: memory}
+            exp_annotations:
+              summary: 'There is no memory protection. Run "slicectl status".'

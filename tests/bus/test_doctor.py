@@ -78,7 +78,7 @@ def load(host, vrate, busy, used=1):
     count(
         host,
         f"{CGROUPS}/io.stat",
-        lambda t: f"7:0 8:0 rbytes=9 cost.vrate={vrate} cost.usage={t * used * vrate * 1e4:.0f}",
+        lambda t: f"7:0 8:0 rbytes=9 cost.vrate={vrate} cost.usage={t * used * 1e6:.0f}",
     )
 
 
@@ -144,7 +144,82 @@ def overcommit(host):
 
 
 # reason, severity, the fault, a piece of the evidence, a piece of the fix
+def stall(host, cgroup, resource, **files):
+    run_in(host, cgroup, **files)
+    count(host, f"{CGROUPS}/{cgroup}/{resource}.pressure", lambda t: f"some avg10=0.00 total={t * 9e5:.0f}")
+
+
+def read(host, cgroup, iops):
+    for each in cgroup, cgroup.rsplit("/", 1)[0]:
+        run_in(host, each)
+        text = "8:0 rbytes=0 rios={0:.0f} cost.usage={0:.0f}000".format
+        count(host, f"{CGROUPS}/{each}/io.stat", lambda t, text=text: text(t * iops))
+
+
+def capped(host):
+    load(host, 95, 0.1, used=0.1)
+    read(host, "system.slice/slow.service", 100)
+    stall(host, "system.slice/slow.service", "io", io__max="8:0 riops=100")
+
+
+def hog(host):
+    load(host, 95, 1)
+    read(host, "system.slice/hog.service", 990)
+    read(host, "workload.slice/db.service", 10)
+    stall(host, "workload.slice/db.service", "io")
+
+
+def leak(host):
+    run_in(host, "system.slice/leak.service", memory__current=4 * GIB)
+    stall(host, "system.slice/web.service", "memory", memory__current=1 << 20)
+
+
+def raid_check(host):
+    array = host.add_disk("md0", "9:0", BIO_BASED | {"md/sync_action": "check"})
+    host.link(f"{host.sda.syspath}/sda1/holders/md0", array.syspath)
+    load(host, 80, 1)
+
+
+def run_into(host, file, counter, rate, **files):
+    run_in(host, "system.slice/web.service", **files)
+    count(host, f"{CGROUPS}/system.slice/web.service/{file}", lambda t: f"{counter} {t * rate:.0f}")
+
+
 FAULTS = [
+    ("raid-sync", "warning", raid_check, "md0/md/sync_action is check", "sync_speed_max"),
+    ("stalled-at-cap", "warning", capped, "IOReadIOPSMax=100", "set-property slow.service IOReadIOPSMax="),
+    ("disk-hog", "warning", hog, "the other takes", "hog.service"),
+    ("memory-shortage", "warning", leak, "holds 4G", "leak.service"),
+    (
+        "stalled-at-memory-limit",
+        "warning",
+        lambda h: stall(h, "system.slice/web.service", "memory", memory__current=GIB, memory__high=GIB),
+        "limit of 1G",
+        "set-property web.service MemoryHigh=",
+    ),
+    (
+        "stalled-at-cpu-quota",
+        "warning",
+        lambda h: run_into(h, "cpu.stat", "throttled_usec", 9e5),
+        "held back",
+        "CPUQuota=",
+    ),
+    ("tasks-limit", "warning", lambda h: run_into(h, "pids.events", "max", 50, pids__max=5), "refusals", "TasksMax="),
+    (
+        "weight-under-implied-slice",
+        "warning",
+        lambda h: run_in(h, "vendor.slice/vendor-db.slice", io__weight="default 1000"),
+        "under vendor.slice",
+        "slicectl set vendor.slice IOWeight=1000",
+    ),
+    (
+        "weight-only-for-bfq",
+        "warning",
+        lambda h: run_in(h, "workload.slice/docker-a.scope", io__bfq__weight="default 500"),
+        "io.bfq.weight is 500",
+        "docker-a.scope IOWeight=500",
+    ),
+    ("value-skipped", "error", lambda h: h.configure("[Slice a]\nIOReadBandwidthMax=/srv 1Mb/s\n"), "bits", "check"),
     (
         "cgroup-v1",
         "error",
@@ -329,7 +404,14 @@ FAULTS = [
         "system-postgresql",
         "assign postgresql@15.service workload",
     ),
-    ("restart-needed", "warning", lambda h: run_in(h, "system.slice/ssh.service"), "ssh.service", "restart"),
+    ("restart-needed", "note", lambda h: run_in(h, "system.slice/ssh.service"), "ssh.service", "restart"),
+    (
+        "restart-needed",
+        "warning",
+        lambda h: (h.sliced.set("workload", {"Units": "db"}), run_in(h, "system.slice/db.service")),
+        "db.service",
+        "restart",
+    ),
     (
         "containers-unprotected",
         "warning",
@@ -374,7 +456,29 @@ def test_every_documented_finding_has_a_fault():
         for line in re.findall(r"^- (\*.*?\*):", manual, re.M | re.S)
         for name in re.findall(r"\*([a-z0-9-]+)\*", line)
     }
-    assert documented == {row[0] for row in FAULTS}
+    # tests/vm has the one that needs a journal.
+    assert documented == {row[0] for row in FAULTS} | {"killed-at-memory-limit"}
+
+
+def test_the_true_cause_comes_first_and_the_model_is_not_blamed(healthy):
+    raid_check(healthy)
+    healthy.configure("broken")
+    reasons = [finding["reason"] for finding in doctor(healthy)]
+    assert reasons[0] == "raid-sync" and "config-invalid" in reasons and "vrate-at-floor" not in reasons
+    assert "A RAID check of md0 keeps sda busy" in healthy.slicectl("top", "sda").stdout
+
+
+def test_the_defaults_give_no_warning_before_or_after_the_first_reboot(healthy):
+    healthy.add_service("systemd-oomd.service", f"MemoryMin={GIB}\n")
+    for slice in "system.slice", "hostcritical.slice":
+        run_in(healthy, f"{slice}/systemd-oomd.service", memory__min=GIB)
+        assert {finding["severity"] for finding in doctor(healthy)} == {"note"}
+
+
+def test_a_load_is_judged_alike_at_any_vrate(healthy):
+    healthy.sliced.set_disk("sda", {"CostQoS": "min=10 max=20"})
+    load(healthy, 10, 0.1, used=0.1)
+    assert doctor(healthy) == []
 
 
 def test_a_healthy_host_has_no_finding_and_is_only_read(healthy):

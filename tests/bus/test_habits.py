@@ -41,7 +41,7 @@ def test_colour_needs_a_terminal_that_wants_it(host, sliced, variables, coloured
 
 
 def test_the_examples_are_valid(host):
-    examples = list((DATA / "examples").iterdir())
+    examples = list((DATA / "examples").glob("*.conf"))
     assert len(examples) >= 5
     for example in examples:
         assert host.json("check", example)["Findings"] == [], example

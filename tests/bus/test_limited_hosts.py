@@ -61,7 +61,7 @@ def test_without_psi_pressure_is_an_error(host, sliced):
         for name in ("", "workload"):
             with refused("PressureUnavailable", "psi=1"):
                 ask(name)
-    assert host.slicectl("pressure", "--json", status=1).stdout == ""
+    assert host.json("pressure", status=1)["Error"]["name"].endswith("PressureUnavailable")
 
 
 def test_the_kernel_command_line_turns_the_daemon_off(host, disk):

@@ -3,6 +3,7 @@
 import pytest
 
 from fakehost import loaders
+from fakehost.bus import SOURCE_TREE
 from fakehost.loaders import V1, V2, grub_entries, grubby_entries
 from fakehost.waiting import wait_for
 
@@ -228,3 +229,27 @@ def test_io_and_memory_alone_need_force_where_limits_would_lapse(host, disk):
 
     host.slicectl("migrate", "--io-memory-only", "--yes", "--force")
     assert grub_entries(host)[0] == f"cgroup_no_v1=blkio,memory quiet {V1}"
+
+
+def test_proxmox_gets_its_boot_partitions_refreshed(host):
+    loaders.install_grub(host)
+    loaders.add_program(host, "proxmox-boot-tool", '#!/bin/sh\necho "$@" >"$SLICED_ROOT/called"\n')
+    assert host.json("migrate", "--dry-run")["Steps"][-1] == "update-grub"
+
+    host.write("/etc/kernel/proxmox-boot-uuids", "1234-ABCD\n")
+    assert host.json("migrate", "--yes")["Steps"][-1] == "proxmox-boot-tool refresh"
+    assert host.path("/called").read_text() == "refresh\n"
+
+    host.path("/sys/firmware/efi/efivars").mkdir(parents=True)
+    host.path("/sys/firmware/efi/efivars/LoaderInfo-4a67b082-0a4c-41cf-b6c7-440b29bb8c4f").write_bytes(
+        bytes(4) + "systemd-boot 252".encode("utf-16-le")
+    )
+    steps = host.json("migrate", "--dry-run")["Steps"]
+    assert steps[-1] == "proxmox-boot-tool refresh" and "kernel-install" not in str(steps)
+
+
+def test_sliced_does_not_warn_of_its_own_unit(host):
+    loaders.install_grub(host)
+    name = "sliced-recursiveprot.service"
+    host.write(f"/usr/lib/systemd/system/{name}", (SOURCE_TREE / "units" / name).read_text())
+    assert host.json("migrate", "--dry-run")["Findings"] == []

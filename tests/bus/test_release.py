@@ -49,7 +49,7 @@ def test_a_release_restores_everything_until_a_reload(host, disk, as_found, daem
     assert host.json("release", "--dry-run")["Changes"]
     assert snapshot(host, disk) == managed
 
-    assert host.json("release") == {"Released": True}
+    assert host.json("release") == {"Released": True, "changed": True}
     assert snapshot(host, disk) == as_found
 
     sliced = host.restart() if daemon == "running" else host.start()

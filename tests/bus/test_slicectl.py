@@ -6,11 +6,13 @@ from fakehost.host import DROP_IN
 
 def test_json_holds_what_the_bus_does(host, sliced):
     slices, disks = [sliced.slice(name) for name in sliced.slices()], [sliced.disk("sda")]
-    assert host.json("status") == host.json() == sliced.properties() | {"Slices": slices, "Disks": disks}
+    status = host.json("status")
+    assert status == host.json() and status.pop("Protection")
+    assert status == sliced.properties() | {"Slices": slices, "Disks": disks}
     assert host.json("slices") == {"Slices": slices}
     assert host.json("slices", "workload") == {"Slices": [sliced.slice("workload")]}
     assert host.json("disks") == host.json("disks", "/dev/disk/by-id/ata-acme") == {"Disks": disks}
-    assert host.json("reload") == sliced.properties()
+    assert host.json("reload") == {**sliced.properties(), "changed": False, "changes": []}
 
     host.poke(host.path("/proc/pressure/io"), "some avg10=1.25 avg60=0.50 avg300=0.10 total=77")
     readings = host.json("pressure")["Pressure"]

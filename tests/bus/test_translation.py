@@ -208,7 +208,7 @@ def test_the_daemon_ignores_the_locale(host, disk, speak, name):
     speak(name)
     sliced = host.start()
     assert [text.strip() for path, text in host.server.writes if "io.cost" in path] == [
-        f"8:0 ctrl=user model=linear {MODEL}",
+        f"8:0 ctrl=user {MODEL}",
         "8:0 enable=1 ctrl=user rpct=95.50 rlat=2500 wpct=0.00 wlat=25000 min=50.25 max=99.75",
     ]
     assert "wbps=1500000 " in host.value("workload.slice", "io.max")

@@ -96,7 +96,8 @@ Outcome simulate(SimulatedDisk *disk, Tuner *tuner, double seconds) {
         requests += traffic_requests(observation.traffic);
         observation.now = disk->now;
         observation.vrate = disk->vrate;
-        observation.charged = disk->from_root ? 0 : traffic_cost(&observation.model, observation.traffic, true);
+        observation.charged =
+            disk->from_root ? 0 : traffic_cost(&observation.model, observation.traffic, true) / observation.vrate;
         tuner_observe(tuner, &observation);
     }
     outcome.share = requests / (disk->now - start) / simulated_capacity(disk);

@@ -22,8 +22,10 @@ void add_rows(const char *path, const void *rows, size_t count, size_t size, GTe
 }
 
 void assert_contains(const char *text, const char *part) {
-    if (!text || !strstr(text, part))
-        g_test_fail_printf("\"%s\" lacks \"%s\"", text ? text : "(null)", part);
+    if (text && strstr(text, part))
+        return;
+    g_test_message("\"%s\" lacks \"%s\"", text ? text : "(null)", part);
+    g_test_fail();
 }
 
 static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *position) {

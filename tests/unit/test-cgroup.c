@@ -86,7 +86,7 @@ static void test_state_and_ancestors(void) {
     g_assert_cmpstr(facts.cgroup, ==, "/a.slice/a-b.slice");
     g_assert_true(facts.populated);
     g_assert_true(facts.io_below);
-    g_assert_cmpuint(facts.memory_current, ==, 4096);
+    g_assert_cmpuint(facts.memory_pinned, ==, 4096);
     Protection protection = protection_effective(facts.memory_levels, KEY_MEMORY_LOW);
     g_assert_cmpuint(protection.effective, ==, 8192);
     g_assert_cmpstr(protection.limited_by, ==, "a.slice");

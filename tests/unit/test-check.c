@@ -1,6 +1,7 @@
 /* Contradictions and doubtful values. */
 
 #include "support.h"
+#include "system/lifelines.h"
 
 #define A "[Slice a]\n"
 #define AX "[Slice a-x]\n"
@@ -11,6 +12,7 @@ static GPtrArray *check(const Policy *policy, const Host *host) {
     GPtrArray *findings = findings_new();
     policy_check(policy, host, fake_resolver, findings);
     policy_check_ancestors(policy, host, findings);
+    hazards_check(policy, host, fake_resolver, findings);
     return findings;
 }
 
@@ -43,7 +45,11 @@ static const struct Fault {
     {"[Slice host-critical]\nIOWeight=5",
      {"warning slice-name-suspicious", "test.conf:1", "nested in host.slice; did you mean hostcritical.slice?"}},
     {A "MemoryLow=75", {"warning value-suspicious", "% sign"}},
-    {A "IOReadBandwidthMax=/srv 50", {"warning value-suspicious", "is a unit missing?"}},
+    {A "IOReadBandwidthMax=/srv 50", {"error needs-force", "is a unit missing?"}},
+    {A "IOReadBandwidthMax=/srv 50Mb/s", {"error value-skipped", "test.conf:2", "may mean bits"}},
+    {A "MemoryMax=8M\n" AX "Units=ssh", {"error needs-force", "a.slice: MemoryMax=8M", "could starve SSH"}},
+    {"[Slice user-1000]\nCPUQuota=2%", {"error needs-force", "could starve login shells"}},
+    {"[Slice system]\nCPUWeight=idle", {"error needs-force", "could starve SSH"}},
     {A "IODeviceLatencyTargetSec=/srv 25", {"warning value-suspicious", "25s", "\"ms\" missing?"}},
     {A "IOReadIOPSMax=/dev/sdb 50", {"warning path-unstable"}},
     {A "IOReadIOPSMax=/nfs 50", {"warning no-disk", "test.conf:2"}},

@@ -2,7 +2,7 @@
 #include "support.h"
 
 /* Models are told apart by rbps, and a QoS by rlat. */
-#define MODEL(rbps) "CostModel=rbps=" #rbps " rseqiops=1 rrandiops=1 wbps=1 wseqiops=1 wrandiops=1\n"
+#define MODEL(rbps) "CostModel=rbps=" #rbps "M rseqiops=10 rrandiops=10 wbps=1M wseqiops=10 wrandiops=10\n"
 #define QOS(rlat) "CostQoS=rlat=" #rlat "\n"
 #define ACME "[Disk acme]\nMatchModel=Acme*\n"
 #define OTHER "[Disk other]\nMatchModel=Other*\n"
@@ -27,15 +27,15 @@ static const struct Choice {
     bool in_hwdb;
     const char *source, *model, *qos;
 } choices[] = {
-    {OTHER MODEL(2), NULL, false, "class", "rbps=1 ", "rlat=1 "},
-    {ACME QOS(2), NULL, false, "class", "rbps=1 ", "rlat=2 "},
+    {OTHER MODEL(2), NULL, false, "class", "rbps=1000000 ", "rlat=1 "},
+    {ACME QOS(2), NULL, false, "class", "rbps=1000000 ", "rlat=2 "},
     {NULL, NULL, true, "hwdb", "rbps=8 ", "rlat=8 "},
     {ACME "Solution=naive", NULL, true, "hwdb", "rbps=7 ", "rlat=7 "},
     {ACME "Solution=absent\n" QOS(2), NULL, true, "hwdb", "rbps=8 ", "rlat=2 "},
-    {ACME QOS(2) MODEL(2), NULL, true, "file", "rbps=2 ", "rlat=2 "},
-    {ACME MODEL(2) QOS(2) ACME QOS(3), NULL, false, "file", "rbps=2 ", "rlat=3 "},
-    {ACME MODEL(2) QOS(2), ACME MODEL(3) QOS(3), false, "runtime", "rbps=3 ", "rlat=3 "},
-    {ACME MODEL(2) QOS(2), ACME "CostModel=", false, "class", "rbps=1 ", "rlat=1 "},
+    {ACME QOS(2) MODEL(2), NULL, true, "file", "rbps=2000000 ", "rlat=2 "},
+    {ACME MODEL(2) QOS(2) ACME QOS(3), NULL, false, "file", "rbps=2000000 ", "rlat=3 "},
+    {ACME MODEL(2) QOS(2), ACME MODEL(3) QOS(3), false, "runtime", "rbps=3000000 ", "rlat=3 "},
+    {ACME MODEL(2) QOS(2), ACME "CostModel=", false, "class", "rbps=1000000 ", "rlat=1 "},
 };
 
 static void test_choice(const void *data) {

@@ -30,6 +30,13 @@ static void test_slices(const void *data) {
     g_assert_cmpstr(name, ==, row->expected);
 }
 
+static void test_each_user_is_pointed_to_systemd(void) {
+    g_autofree char *name = NULL, *error = NULL;
+
+    g_assert_cmpint(slice_name_parse("user-", &name, &error), ==, -EINVAL);
+    assert_contains(error, "user-.slice.d");
+}
+
 static const TextCase services[] = {
     {"nginx", "nginx.service"},
     {"php8.2-fpm", "php8.2-fpm.service"},
@@ -119,6 +126,7 @@ int main(int argc, char **argv) {
     add_table("/names/lookalikes", lookalikes, test_lookalikes);
     g_test_add_func("/names/long-name-is-refused", test_long_name_is_refused);
     g_test_add_func("/names/nesting", test_nesting);
+    g_test_add_func("/names/each-user", test_each_user_is_pointed_to_systemd);
     g_test_add_func("/names/tree-order", test_tree_order);
     return g_test_run();
 }

@@ -2,7 +2,7 @@
 
 #include "support.h"
 
-#define MODEL "rbps=100000000 rseqiops=2 rrandiops=3 wbps=4 wseqiops=5 wrandiops=6"
+#define MODEL "rbps=100000000 rseqiops=20 rrandiops=30 wbps=4000000 wseqiops=50 wrandiops=60"
 
 static void assert_normal_form(const char *header, const TextCase *row) {
     g_autofree char *text = g_strconcat(header, row->input, NULL);
@@ -64,7 +64,7 @@ static const TextCase disk_lines[] = {
     {"AutoTune=Observe", "AutoTune=observe"},
     {"CostModel=8:16 ctrl=user model=linear " MODEL, "CostModel=" MODEL},
     {"CostModel=259:0 " MODEL " ; measured", "CostModel=" MODEL},
-    {"CostModel=rbps=100M rseqiops=2 rrandiops=3 \\\n wbps=4 wseqiops=5 wrandiops=6", "CostModel=" MODEL},
+    {"CostModel=rbps=100M rseqiops=20 rrandiops=30 \\\n wbps=4000000 wseqiops=50 wrandiops=60", "CostModel=" MODEL},
     {"CostQoS=min=50 # max=90", "CostQoS=rpct=0.00 rlat=25000 wpct=0.00 wlat=25000 min=50.00 max=10000.00"},
 };
 

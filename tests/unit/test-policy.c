@@ -49,6 +49,17 @@ static void test_winner_keeps_its_origin(void) {
     g_assert_cmpstr(origin, ==, "test.conf:3");
 }
 
+/* Not timed, but anything quadratic would take many minutes, far beyond the test's limit. */
+static void test_many_services(void) {
+    const unsigned count = 100000;
+    g_autoptr(GString) text = g_string_new(A "Units=");
+
+    for (unsigned i = 0; i < count; i++)
+        g_string_append_printf(text, i % 2 ? " s%u" : "\nUnits=s%u", i);
+    g_autoptr(Policy) policy = policy_from((const char *[N_LAYERS]){NULL, text->str, text->str});
+    g_assert_cmpuint(policy_slice_settings(policy, "a.slice")->len, ==, count);
+}
+
 static const struct Default {
     const char *slice;
     KeyId key;
@@ -88,5 +99,6 @@ int main(int argc, char **argv) {
     add_table("/policy/defaults", defaults, test_defaults);
     g_test_add_func("/policy/winner-keeps-its-origin", test_winner_keeps_its_origin);
     g_test_add_func("/policy/printed-defaults-read-back", test_printed_defaults_are_a_config_that_changes_nothing);
+    g_test_add_func("/policy/many-services", test_many_services);
     return g_test_run();
 }

@@ -121,7 +121,7 @@ static void test_changes(const void *data) {
     g_autoptr(GPtrArray) changes = dict_list_new();
 
     scene_init(&scene, row->slice, row->lines, row->runtime_lines);
-    scene.facts.memory_current = 2 * GIB;
+    scene.facts.memory_pinned = 2 * GIB;
     scene_plan(&scene, true);
     slice_plan_list_changes(&scene.input, &scene.facts, &scene.plan, changes);
     g_autofree char *text = changes_text(changes);

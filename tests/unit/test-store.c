@@ -161,10 +161,10 @@ static void test_last_good_copy(void) {
 
     g_assert_cmpint(config_save_last_good(config, LAYER_FILE), ==, 0);
     config_set_layer(config, LAYER_FILE, sections_new());
-    config_load_last_good(config, LAYER_FILE);
-    config_load_last_good(config, LAYER_PERSISTENT);
+    g_assert_true(config_load_last_good(config, LAYER_FILE));
+    g_assert_false(config_load_last_good(config, LAYER_PERSISTENT));
     assert_layer(config, LAYER_FILE, text);
-    assert_layer(config, LAYER_PERSISTENT, "");
+    assert_layer(config, LAYER_PERSISTENT, text);
 }
 
 int main(int argc, char **argv) {

@@ -54,6 +54,13 @@ static void finds_the_capacity(SimulatedDisk *disk, Tuner *tuner) {
     g_assert_cmpstr(tuner_confidence(tuner), ==, "high");
 }
 
+/* The kernel divides its charges by the vrate, so they must not pass for I/O that nobody is charged for. */
+static void learns_at_a_high_vrate(SimulatedDisk *disk, Tuner *tuner) {
+    disk->vrate = 20;
+    simulate(disk, tuner, 60);
+    g_assert_cmpstr(tuner_confidence(tuner), !=, "none");
+}
+
 static void follows_a_change_of_speed(SimulatedDisk *disk, Tuner *tuner) {
     static const double factors[] = {2, 0.5, 0.5, 4, 1.2};
 
@@ -221,6 +228,7 @@ int main(int argc, char **argv) {
         Property property;
     } properties[] = {
         {"/tuner/finds-the-capacity", finds_the_capacity},
+        {"/tuner/learns-at-a-high-vrate", learns_at_a_high_vrate},
         {"/tuner/follows-a-change-of-speed", follows_a_change_of_speed},
         {"/tuner/follows-a-change-of-mix", follows_a_change_of_mix},
         {"/tuner/recovers-from-a-bad-minute-above-the-floor", recovers_from_a_bad_minute_above_the_floor},

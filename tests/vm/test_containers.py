@@ -46,6 +46,7 @@ def test_podman_containers_share_by_weight_and_keep_a_cap(host):
 
         host.run("slicectl set workload-batch IOWriteBandwidthMax='/mnt/data 5MiB'")
         start(host, "batch", "-v /mnt/data:/data", "dd if=/dev/zero of=/data/file bs=1M count=3000")
+        assert "is a container" in host.run("slicectl set batch IOWeight=7", check=False).stderr
         rate = writes.device_rate(host, node, 8) / MIB
         print(f"Buffered writes: {rate:.2f} MiB/s")
         assert 3 < rate < 6
@@ -54,18 +55,14 @@ def test_podman_containers_share_by_weight_and_keep_a_cap(host):
 
 
 def test_what_a_kubelet_sets_is_left_alone(host):
-    host.run("systemctl set-property --runtime kubepods.slice CPUWeight=79 MemoryMax=900M")
+    host.run("systemctl set-property --runtime kubepods.slice CPUWeight=79 MemoryMax=900M MemoryLow=0")
     try:
         use_example(host, "kubernetes")
         host.run("systemctl set-property --runtime kubepods-besteffort.slice CPUWeight=1")
         await_cgroup_file(host, "kubepods.slice/kubepods-besteffort.slice/io.weight", "default 10")
         assert cgroup_file(host, "kubepods.slice/io.weight") == "default 500"
-        assert (
-            int(cgroup_file(host, "kubepods.slice/memory.low"))
-            > 0
-            == int(cgroup_file(host, "workload.slice/memory.low"))
-        )
-        assert query(host, "status")["State"] == "active"
+        status = query(host, "status")
+        assert status["State"] == "active" and "overridden" not in [finding["reason"] for finding in status["Findings"]]
 
         host.run("slicectl release")
         assert cgroup_file(host, "kubepods.slice/memory.low") == "0"

@@ -32,8 +32,10 @@ def start(guest, name, command, slice="system.slice"):
 @pytest.mark.slow
 def test_the_doctor_from_a_bare_host_to_a_healthy_one(boot):
     guest = boot()
-    assert {"not-running", "weights-not-enforced", "restart-needed"} == warnings(guest).keys()
+    assert {"not-running", "weights-not-enforced"} == warnings(guest).keys()
     product.enable(guest)
+    guest.run("systemctl enable --now systemd-oomd")
+    assert warnings(guest) == {}
     guest.reboot()
     assert warnings(guest) == {}
 
@@ -121,10 +123,38 @@ def test_probe_tells_the_other_causes_apart(host):
 
     model = "rbps=9000000 rseqiops=30 rrandiops=30 wbps=9000000 wseqiops=30 wrandiops=30"
     # A target that every write misses, to bring the rate down from where the class profile has left it.
-    host.run(f"slicectl set-disk {node} CostModel='{model}' CostQoS='min=100 max=100 wpct=50 wlat=1'")
+    host.run(f"slicectl set-disk {node} CostModel='{model}' CostQoS='min=100 max=100 wpct=50 wlat=1us'")
     assert probe(host)["Cause"] == "iocost"
 
     host.run(f"slicectl reset-disk {node}")
     fio.start(host, fio.hog(node))
     host.wait_for(f"(( $(awk '{{print $1}}' /sys/block/{node[5:]}/inflight) > 9 ))")
     assert probe(host)["Cause"] == "contention"
+
+
+def causes(guest):
+    return [(finding["reason"], finding["subject"]) for finding in product.query(guest, "doctor")["Findings"]]
+
+
+def test_the_doctor_names_a_memory_limit_that_stalls_or_kills(host):
+    hold = "python3 -c 'import time; held = b\"x\" * (100 << 20); time.sleep(99)'"
+    host.run(f"systemd-run -q --unit=test-high -p MemoryHigh=30M {hold}")
+    host.wait_for(f"grep -E '^high [1-9]' {product.CGROUP}/system.slice/test-high.service/memory.events; sleep 3")
+    assert causes(host)[0] == ("stalled-at-memory-limit", "/system.slice/test-high.service")
+
+    host.run(f"systemctl kill -s KILL test-high; systemd-run -q --unit=test-max -p MemoryMax=30M {hold}")
+    host.wait_for("journalctl -u test-max | grep 'OOM killer'")
+    assert causes(host)[0] == ("killed-at-memory-limit", "test-max.service")
+
+
+def test_the_doctor_and_top_name_a_raid_check(host):
+    disks = CappedDisk("one"), CappedDisk("two")
+    nodes = [host.plug(disk) for disk in disks]
+    product.configure(host, "".join(map(product.true_section, disks)))
+    host.run(f"mdadm --create -R /dev/md0 --level=1 -n2 --assume-clean {' '.join(nodes)}")
+    host.run("echo check >/sys/block/md0/md/sync_action; sleep 3")
+
+    found = causes(host)
+    assert found[0] == ("raid-sync", "md0") and "vrate-at-floor" not in dict(found)
+    assert "A RAID check of md0" in host.run("slicectl top").stdout
+    host.run("echo idle >/sys/block/md0/md/sync_action")

@@ -35,17 +35,20 @@ def test_protect_a_database(boot):
     guest.run(f"mkswap {swap} && swapon {swap}")
     docs.follow(guest, end_leaks)
     database = guest.run(cluster.format("MainPID")).stdout
-    guest.wait_for("oomctl | grep 'Path: /system.slice'")
-    guest.run(f"systemd-run -q --unit=test-leak {LEAK}")
+    guest.wait_for("oomctl | grep 'Path: /system.slice/system-expendable.slice'")
+    guest.run(f"systemd-run -q --unit=test-leak --slice=system-expendable {LEAK}")
     guest.wait_for("systemctl is-failed test-leak", timeout=240)
     # systemd-oomd kills first and logs afterwards.
-    guest.wait_for("journalctl -u systemd-oomd | grep -F 'Killed /system.slice/test-leak.service'", timeout=60)
+    guest.wait_for(
+        "journalctl -u systemd-oomd | grep -F 'Killed /system.slice/system-expendable.slice/test-leak.service'",
+        timeout=60,
+    )
     assert guest.run(cluster.format("MainPID")).stdout == database
     guest.run("psql -c 'select 1'", user="postgres")
 
 
 def test_cap_a_backup(host):
-    weigh, cap, relax, remove = docs.how_to("cap-a-backup")
+    weigh, cap, relax, tighten, remove = docs.how_to("cap-a-backup")
     node = host.plug(PlainDisk("srv"))
     host.mount(node, "/srv", "xfs")
     host.write(
@@ -60,6 +63,8 @@ def test_cap_a_backup(host):
         assert re.search(r"^backup.slice .* w[\d.]+M/10M ", host.run("slicectl top -b -d3s").stdout, re.MULTILINE)
         docs.follow(host, relax)
         assert "wbps=200000000 " in cgroup_file(host, "backup.slice/io.max")
+        docs.follow(host, tighten)
+        assert "wbps=10000000 " in cgroup_file(host, "backup.slice/io.max")
         docs.follow(host, remove)
         assert not cgroup_file(host, "backup.slice/io.max")
     finally:

@@ -1,6 +1,7 @@
 """calibrate and verify, with real fio. The bounds only tell sense from nonsense; tests/bench has the figures."""
 
 import json
+import re
 
 import pytest
 
@@ -178,3 +179,37 @@ def test_verify_tells_a_profile_from_a_model(host, volume):
     assert "oom-kill" not in host.run("dmesg").stdout
     await_nothing_left(host)
     await_empty(host, "/mnt/data")
+
+
+@pytest.mark.parametrize("options", ["", pytest.param("--force", marks=pytest.mark.slow)])
+def test_a_calibration_that_others_disturb_is_not_saved(host, volume, options):
+    before = knobs(host, volume)
+    reader = f"systemd-run -q --unit=test-reader timeout 42 dd if={volume} of=/dev/null bs=4k iflag=direct"
+    result = host.run(f"(sleep 7; {reader}) & slicectl calibrate {options} /mnt/data", check=False, timeout=400)
+
+    assert result.returncode == 1 and "spoils the figures" in result.stdout + result.stderr
+    assert ("CostModel=" in result.stdout) == bool(options)
+    assert knobs(host, volume) == before and host.run(f"ls {product.DROP_INS}").stdout == ""
+
+
+@pytest.mark.slow
+def test_a_disk_that_serves_many_requests_at_once_is_saturated(host):
+    """At a depth of 64 it gives 1,280 IOPS."""
+    host.run("modprobe null_blk irqmode=2 completion_nsec=50000000 hw_queue_depth=1024 gb=4; udevadm settle")
+    try:
+        product.configure(host, "[Disk nullb0]\nManage=yes\nScheduler=none\n")
+        steps = host.run("timeout -s INT 100 slicectl calibrate --no-save /dev/nullb0", check=False, timeout=200).stderr
+    finally:
+        host.wait_for("rmmod null_blk")
+    assert int(re.search(r"Small random reads: (\d+) IOPS", steps)[1]) > 2500, steps
+
+
+@pytest.mark.slow
+def test_force_does_not_allow_a_thin_pool(host):
+    node = host.plug(PlainDisk("pool"))
+    host.run(f"vgcreate lab {node}; lvcreate -qL1G -n thick lab; udevadm settle")
+    host.mount("/dev/lab/thick")
+    host.run("lvcreate -q --snapshot -L64M -n copy lab/thick")
+
+    assert "--allow-thin" in host.run("slicectl calibrate --dry-run --force /mnt/data", check=False).stderr
+    host.run("slicectl calibrate --dry-run --allow-thin /mnt/data")

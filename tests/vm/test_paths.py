@@ -96,7 +96,7 @@ def test_paths_follow_hotplug_and_mounts(host):
     assert host.plug(PlainDisk("stranger")) == node
     host.wait_for("slicectl --json slices backup | grep path-missing")
     host.run("systemctl daemon-reload")
-    assert capped(host) == {device_number(host, "/dev/vda")}
+    assert not capped(host)
 
 
 def test_the_sandbox_sees_users_paths(host):
@@ -149,10 +149,11 @@ def test_a_cap_returns_with_a_disk_that_was_away_for_a_moment(host):
 
 
 @pytest.mark.slow
-def test_a_conflict_that_an_unmount_has_made_blocks_no_reload(host):
+def test_a_conflict_that_a_mount_has_made_blocks_no_reload(host):
     node = host.plug(PlainDisk("data"))
     host.run(f"mkfs.ext4 -q {node}; mkdir -p /mnt/data; mount {node} /mnt/data")
     host.run("slicectl set backup IOReadIOPSMax='/mnt/data 500' IOReadIOPSMax='/srv 900'; umount /mnt/data")
+    host.run("mount --bind /opt /mnt/data")
     host.wait_for("slicectl status | grep 'both lie on vda'")
     product.configure(host, "[Slice workload]\nIOWeight=700\n")
     assert cgroup_file(host, "workload.slice/io.weight") == "default 700"

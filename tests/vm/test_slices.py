@@ -86,7 +86,7 @@ def test_what_the_kernel_lacks_is_reported_and_the_rest_applies(host):
 
 @pytest.mark.slow
 def test_protection_is_limited_by_ancestors(host):
-    host.run("slicectl set --runtime apps-db MemoryLow=200M")
+    assert host.run("slicectl set --runtime apps-db MemoryLow=200M", check=False).returncode == 1
     entry = setting(host, "apps-db", "MemoryLow")
     assert (entry["state"], entry["effective"], entry["limited-by"]) == ("pending", 0, "apps.slice")
 

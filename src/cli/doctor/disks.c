@@ -144,7 +144,7 @@ static void watch_vrate(Exam *exam, const Disk *disk, const CostQos *qos, bool s
             (double)vrate / ONE_PERCENT, (double)qos->min / ONE_PERCENT, (double)qos->max / ONE_PERCENT, iops);
 
     /* Unless something is throttled or waits, the rate rests where the last burst has left it. */
-    if (vrate == 0 || moves || (used < 0.5 * (double)vrate / HUNDRED_PERCENT && depth < 2))
+    if (vrate == 0 || moves || (used < 0.5 && depth < 2) || strings_contain(exam->explained, disk->name))
         return;
     if (cost_qos_is_at_floor(qos, vrate))
         diagnose(exam,
@@ -155,8 +155,7 @@ static void watch_vrate(Exam *exam, const Disk *disk, const CostQos *qos, bool s
                                   disk->name),
                               evidence, calibrate(exam, disk)});
     /* A fitting ceiling binds too, but then the disk is at work. */
-    else if (!self_tuned && vrate >= qos->max - qos->max / 100 && used > 0.9 * (double)vrate / HUNDRED_PERCENT &&
-             busy < 0.25)
+    else if (!self_tuned && vrate >= qos->max - qos->max / 100 && used > 0.9 && busy < 0.25)
         diagnose(exam,
                  &(Diagnosis){
                      SEVERITY_NOTE, "vrate-at-ceiling", disk->name,

@@ -10,6 +10,8 @@ typedef struct Reading {
 void exam_begin(Exam *exam) {
     *exam = (Exam){.host = &exam->inventory.host,
                    .diagnoses = dict_list_new(),
+                   .causes = dict_list_new(),
+                   .explained = g_ptr_array_new(),
                    .baselines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
                    .texts = g_ptr_array_new_with_free_func(g_free)};
     inventory_take(&exam->inventory);
@@ -26,11 +28,14 @@ void exam_clear(Exam *exam) {
     sd_bus_flush_close_unref(exam->bus);
     g_ptr_array_unref(exam->cgroups);
     g_ptr_array_unref(exam->diagnoses);
+    g_ptr_array_unref(exam->causes);
+    g_ptr_array_unref(exam->explained);
+    g_clear_pointer(&exam->tally, tally_free);
     g_hash_table_unref(exam->baselines);
     g_ptr_array_unref(exam->texts);
 }
 
-void diagnose(Exam *exam, const Diagnosis *diagnosis) {
+static GVariant *describe(const Diagnosis *diagnosis) {
     Dict entry = DICT_INIT;
 
     dict_put_string(&entry, "severity", severity_name(diagnosis->severity));
@@ -39,7 +44,31 @@ void diagnose(Exam *exam, const Diagnosis *diagnosis) {
     dict_put_string(&entry, "message", diagnosis->message);
     dict_put_string(&entry, "evidence", diagnosis->evidence);
     dict_put_string(&entry, "fix", diagnosis->fix);
-    g_ptr_array_add(exam->diagnoses, dict_end(&entry));
+    return dict_end(&entry);
+}
+
+void diagnose(Exam *exam, const Diagnosis *diagnosis) {
+    g_ptr_array_add(exam->diagnoses, describe(diagnosis));
+}
+
+void diagnose_cause(Exam *exam, const Diagnosis *diagnosis) {
+    g_ptr_array_add(exam->causes, describe(diagnosis));
+}
+
+bool exam_has_cause(const Exam *exam, const char *subject) {
+    FOREACH (GVariant, cause, exam->causes)
+        if (streq(dict_string(cause, "subject"), subject))
+            return true;
+    return false;
+}
+
+const char *exam_advise_raising(Exam *exam, const char *unit, const char *key) {
+    KeyId id;
+    bool ours = key_find(SECTION_SLICE, key, &id, NULL) >= 0 &&
+                settings_find(policy_slice_settings(exam->inventory.policy, unit), id);
+
+    return say(exam, "if that is not meant, raise it: %s %s %s=VALUE", ours ? "slicectl set" : "systemctl set-property",
+               shell_word(exam, unit), key);
 }
 
 const char *keep(Exam *exam, char *text) {

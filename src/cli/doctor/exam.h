@@ -4,6 +4,7 @@
 
 #include "cli/client.h"
 #include "cli/inventory.h"
+#include "cli/top/tally.h"
 
 typedef struct Exam {
     Inventory inventory;
@@ -12,6 +13,9 @@ typedef struct Exam {
     Snapshot daemon;       /* empty unless it runs */
     GPtrArray *cgroups;    /* below host->unit_root */
     GPtrArray *diagnoses;  /* of dictionaries */
+    GPtrArray *causes;     /* the same, for what holds a unit back now; they are shown first */
+    GPtrArray *explained;  /* the disks whose slowness is no fault of their model */
+    Tally *tally;          /* of the first look */
     GHashTable *baselines; /* counter -> its first reading */
     GPtrArray *texts;
 } Exam;
@@ -28,6 +32,11 @@ typedef struct Diagnosis {
 } Diagnosis;
 
 void diagnose(Exam *exam, const Diagnosis *diagnosis);
+void diagnose_cause(Exam *exam, const Diagnosis *diagnosis);
+bool exam_has_cause(const Exam *exam, const char *subject);
+
+/* The fix for a limit, with the command of whoever has set it. */
+const char *exam_advise_raising(Exam *exam, const char *unit, const char *key);
 
 /* Translates and formats a text that lasts as long as the exam. */
 const char *say(Exam *exam, const char *format, ...) G_GNUC_PRINTF(2, 3);
@@ -55,8 +64,11 @@ void check_mounts(Exam *exam);
 void check_memory(Exam *exam);
 void check_placement(Exam *exam);
 void check_power(Exam *exam);
+void check_weights(Exam *exam);
+void check_kills(Exam *exam);
 
 /* These take two looks. */
+void watch_causes(Exam *exam);
 void watch_vrates(Exam *exam);
 void watch_idle_states(Exam *exam);
 void watch_system_time(Exam *exam);

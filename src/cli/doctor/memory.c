@@ -4,10 +4,13 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "cli/doctor/exam.h"
+#include "config/names.h"
+#include "config/syntax.h"
 #include "config/value.h"
 #include "system/cgroup-tree.h"
 #include "system/cgroup.h"
 #include "system/stack.h"
+#include "system/unit-files.h"
 
 #define ENOUGH_SWAPPINESS 60
 
@@ -25,9 +28,23 @@ static const char *command_to_set(Exam *exam, const char *unit, KeyId key, uint6
                     shell_word(exam, unit), keys[key].name, keep(exam, value_format_number(key, bytes)));
 }
 
+/* systemd-oomd ships with a protection that no stock host's slices honour, and the defaults give it what they can. */
+static bool is_shipped_for_host_critical(const Exam *exam, const char *unit, KeyId key) {
+    bool placed = false, shipped = false;
+
+    FOREACH (const Setting, setting, policy_slice_settings(exam->inventory.policy, HOSTCRITICAL_SLICE))
+        placed = placed || (setting->origin.layer == LAYER_DEFAULT && streq(setting->item, unit));
+
+    g_autofree char *file = placed ? service_find_file(unit) : NULL;
+    g_autoptr(GPtrArray) lines = file && unit_file_is_provided(file) ? unit_file_read(file, "Service") : NULL;
+    FOREACH (const Line, line, lines)
+        shipped = shipped || streq(line->name, keys[key].name);
+    return shipped;
+}
+
 static void check_void(Exam *exam, const char *cgroup, KeyId key) {
     uint64_t wanted = read_protection(exam, cgroup, key);
-    if (wanted == 0)
+    if (wanted == 0 || is_shipped_for_host_critical(exam, cgroup_unit(cgroup), key))
         return;
 
     g_autoptr(GArray) levels = cgroup_memory_levels(exam->host, cgroup);

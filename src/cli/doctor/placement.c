@@ -52,13 +52,19 @@ static void check_service(Exam *exam, const char *cgroup, GHashTable *assignment
                          shell_word(exam, unit))});
 }
 
-static void report_waiting(Exam *exam, const GPtrArray *waiting) {
+/* What the defaults move waits for the next boot on every new install. */
+static void report_waiting(Exam *exam, const GPtrArray *waiting, GHashTable *assignments) {
+    Severity severity = SEVERITY_NOTE;
+
+    FOREACH (const char, unit, waiting)
+        if (find_assignment(assignments, unit)->source->origin.layer != LAYER_DEFAULT)
+            severity = SEVERITY_WARNING;
     const char *list = keep(exam, text_join(waiting, " "));
 
     if (waiting->len > 0)
         diagnose(exam,
                  &(Diagnosis){
-                     SEVERITY_WARNING, "restart-needed", NULL,
+                     severity, "restart-needed", NULL,
                      _("Services that the policy protects still run in system.slice."),
                      say(exam, "in system.slice: %s", list),
                      _("with sliced enabled, restart each, or reboot for the bus and logind; if one stays, \"slicectl "
@@ -115,6 +121,6 @@ void check_placement(Exam *exam) {
         else
             check_service(exam, cgroup, assignments, waiting);
     }
-    report_waiting(exam, waiting);
+    report_waiting(exam, waiting, assignments);
     report_containers(exam, containers);
 }

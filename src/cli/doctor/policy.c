@@ -23,6 +23,12 @@ static void check_service(Exam *exam) {
                  &(Diagnosis){SEVERITY_WARNING, "released", NULL, _("sliced has been released, and manages nothing."),
                               say(exam, "%s exists", RUNTIME_DIR "/released"), "slicectl reload"});
 
+    FOREACH (const Finding, finding, exam->inventory.policy->conflicts)
+        if (streq(finding->reason, "value-skipped"))
+            diagnose(exam,
+                     &(Diagnosis){SEVERITY_ERROR, "value-skipped", finding->subject,
+                                  _("A value of the config looks like a slip, so it is not applied."), finding->message,
+                                  _("mend it until \"slicectl check\" passes, then slicectl reload")});
     FOREACH (const Finding, finding, exam->inventory.config_findings)
         if (finding->severity == SEVERITY_ERROR)
             diagnose(exam, &(Diagnosis){SEVERITY_ERROR, "config-invalid", finding->subject,
@@ -49,17 +55,16 @@ static void check_setting(Exam *exam, const char *slice, GVariant *setting) {
     if (key_find(SECTION_SLICE, key, &id, NULL) < 0)
         return;
     if (*file)
-        diagnose(exam, &(Diagnosis){SEVERITY_NOTE, "overridden", slice, say(exam, "%s: %s is %s.", slice, key, message),
-                                    values,
-                                    say(exam, "remove %s= from %s, then systemctl daemon-reload; or keep it: %s", key,
-                                        file, give_up)});
+        diagnose(exam, &(Diagnosis){
+                           SEVERITY_NOTE, "overridden", slice, say(exam, "%s: %s is %s.", slice, key, message), values,
+                           say(exam, "%s; or keep it: %s", keep(exam, unit_file_advise(file, slice, key)), give_up)});
     else if (streq(reason, "second-writer"))
         report_second_writer(exam, slice, values, keep(exam, cgroup_key_path(exam->host, slice, id)));
     else if (streq(reason, "buffered-writes-escape"))
         diagnose(exam, &(Diagnosis){SEVERITY_WARNING, "buffered-writes-escape", slice,
                                     say(exam, "%s: %s %s.", slice, wanted, message), values,
                                     _("slicectl migrate, then reboot")});
-    else if (state == STATE_FAILED || string_in(reason, STRINGS("path-missing", "path-unresponsive")) ||
+    else if (state == STATE_FAILED || string_in(reason, STRINGS("path-missing", "path-unresponsive", "not-mounted")) ||
              (state == STATE_UNSUPPORTED && !streq(dict_string(setting, "source"), "default")))
         diagnose(exam, &(Diagnosis){state == STATE_PENDING ? SEVERITY_WARNING : SEVERITY_ERROR, "setting-not-enforced",
                                     slice, say(exam, "%s: %s does nothing: %s.", slice, wanted, message), values,
@@ -91,7 +96,7 @@ static void check_own_view(Exam *exam) {
     g_auto(Resolver) resolver = blocking_resolver_new();
 
     FOREACH (const Section, slice, policy_slices(exam->inventory.policy)) {
-        SliceInput input = {slice->name, slice->settings, exam->host, &resolver};
+        SliceInput input = {slice->name, slice->settings, exam->host, &resolver, exam->inventory.policy};
         g_autoptr(GPtrArray) changes = dict_list_new(), settings = NULL;
         if (slice_predict(exam->bus, &input, changes, &settings, NULL) < 0)
             return;

@@ -16,7 +16,7 @@ const Pace quick_pace = {
     .longest_run = 7,
     .trial_window = 2,
     .price_window = 3.5,
-    .search_ends = 125,
+    .search_ends = 135,
 };
 
 const Pace thorough_pace = {
@@ -31,19 +31,37 @@ const Pace thorough_pace = {
     .search_ends = 1280,
 };
 
-static void note_other_load(const Rig *rig, const Calibration *calibration, const Load *load, Traffic before) {
+/* Less than this is what a disk gains by sorting a longer queue. */
+#define DEPTH_GAIN 1.5
+#define DEPTH_TRIAL_SECONDS 1.0
+
+/* A queue of this much work keeps the disk busy while the CPU is away. */
+#define AMPLE_QUEUE_SECONDS 0.05
+
+int calibration_spoil_by_lost_time(Rig *rig, double share) {
+    return rig_spoil(rig,
+                     g_strdup_printf(_("The hypervisor has held back the CPUs for %.0f%% of the time"), share * 100));
+}
+
+static int check_lost_time(Rig *rig, const Load *load, double seconds) {
+    double lost = disturbance_take_lost_time(rig->disturbance);
+    double queue = load->job.depth * load->job.threads / series_tail(load->series, seconds).iops;
+
+    return lost >= NOTABLE_LOST_TIME && queue < AMPLE_QUEUE_SECONDS ? calibration_spoil_by_lost_time(rig, lost) : 0;
+}
+
+/* The kernel's own I/O, as in a RAID check, belongs to no cgroup. */
+static int check_kernels_load(Rig *rig, const Load *load, Traffic before) {
     Traffic traffic = traffic_between(before, disk_traffic(rig->site.disk));
     double seconds = traffic.seconds, all = traffic_requests(traffic) / seconds;
     double ours = series_tail(load->series, seconds).iops;
 
-    if (ours < 0.85 * all)
-        findings_add(calibration->findings, SEVERITY_WARNING, "other-load", rig->site.disk->name,
-                     "Others made %.0f of the disk's %.0f IOPS during a run, so the model is too low.", all - ours,
-                     all);
+    if (ours >= 0.85 * all)
+        return 0;
+    return rig_spoil(rig, g_strdup_printf(_("Others have made %.0f of the disk's %.0f IOPS"), all - ours, all));
 }
 
-static int run_until_steady(Rig *rig, const Calibration *calibration, Pattern pattern, Load **ret) {
-    const Pace *pace = calibration->pace;
+static int replace_hog(Rig *rig, const Calibration *calibration, Pattern pattern, Load **ret) {
     Load *earlier = array_at(rig->loads, 0);
 
     /* A write cache must get no pause in which to drain. */
@@ -54,6 +72,16 @@ static int run_until_steady(Rig *rig, const Calibration *calibration, Pattern pa
         return r;
     if (earlier)
         rig_stop(rig, earlier);
+    return 0;
+}
+
+static int run_until_steady(Rig *rig, const Calibration *calibration, Pattern pattern, Load **ret) {
+    const Pace *pace = calibration->pace;
+
+    int r = replace_hog(rig, calibration, pattern, ret);
+    if (r < 0)
+        return r;
+    disturbance_take_lost_time(rig->disturbance);
 
     Traffic before = disk_traffic(rig->site.disk);
     for (const Series *series = (*ret)->series; r >= 0; r = rig_run(rig, 0.25))
@@ -63,8 +91,30 @@ static int run_until_steady(Rig *rig, const Calibration *calibration, Pattern pa
 
     /* Writes bring a journal's with them, and large requests may be split. */
     if (r >= 0 && !pattern.write && pattern.size == PAGE_BYTES)
-        note_other_load(rig, calibration, *ret, before);
-    return r;
+        r = check_kernels_load(rig, *ret, before);
+
+    return r < 0 ? r : check_lost_time(rig, *ret, pace->window);
+}
+
+/* No job gets more than its depth divided by the latency. Returns 1 if hogs have a longer queue from now on. */
+static int deepen_while_it_gains(Rig *rig, const Calibration *calibration, Pattern pattern, double bps) {
+    int deepened = 0;
+
+    while (rig_deepen_hogs(rig, pattern)) {
+        Load *load;
+        int r = replace_hog(rig, calibration, pattern, &load);
+        if (r < 0 || (r = rig_run(rig, 1.5 * DEPTH_TRIAL_SECONDS)) < 0)
+            return r;
+
+        double deeper = series_tail(load->series, DEPTH_TRIAL_SECONDS).bps;
+        if (deeper < DEPTH_GAIN * bps) {
+            rig_shorten_hogs(rig, pattern);
+            break;
+        }
+        bps = deeper;
+        deepened = 1;
+    }
+    return deepened;
 }
 
 static int measure(Rig *rig, Calibration *calibration, const char *name, Pattern pattern, uint64_t *ret) {
@@ -80,6 +130,9 @@ static int measure(Rig *rig, Calibration *calibration, const char *name, Pattern
 
     bool steady = series_is_steady(load->series, calibration->pace->window);
     Window window = series_tail(load->series, calibration->pace->window * (steady ? 1 : 1.7));
+
+    if ((r = deepen_while_it_gains(rig, calibration, pattern, window.bps)) != 0)
+        return r < 0 ? r : measure(rig, calibration, name, pattern, ret);
     if ((*ret = (uint64_t)llround(small ? window.iops : window.bps)) == 0)
         return give_up(-EIO, "%s: fio reports no I/O.", name);
 
@@ -94,11 +147,17 @@ static int measure_writes(Rig *rig, Calibration *calibration) {
 
     progress_begin("Large sequential writes");
     int r = fill_site(rig, calibration->light, &calibration->pace->fill, &fill);
-    if (r < 0)
+    if (r < 0 || (r = check_lost_time(rig, rig->loads->pdata[0], calibration->pace->window)) < 0)
         return r;
     if ((model->wbps = (uint64_t)llround(fill.bps)) == 0)
         return give_up(-EIO, "%s has stopped writing.", rig->site.disk->name);
     progress_end("%.1f MB/s", fill.bps / 1e6);
+
+    Pattern large = {.write = true, .size = rig->site.large_size};
+    if ((r = deepen_while_it_gains(rig, calibration, large, fill.bps)) > 0)
+        r = measure(rig, calibration, _("Large sequential writes, more at a time"), large, &model->wbps);
+    if (r < 0)
+        return r;
 
     g_autofree char *cache = format_size((uint64_t)fill.drop.bytes, SIZE_BINARY);
     if (fill.cache_ran_out)
@@ -172,5 +231,9 @@ int calibrate_model(Rig *rig, Calibration *calibration) {
     if (!rig->site.directory)
         estimate_writes(rig->site.disk, calibration);
     apply_promises(rig->site.disk, calibration);
+
+    g_autofree char *cause = NULL;
+    if (cost_model_check(&calibration->model, &cause) < 0)
+        return give_up(-ERANGE, "The model is not safe to apply: %s", cause);
     return 0;
 }

@@ -12,6 +12,7 @@
 #define LARGE (UINT64_C(128) << 10)
 #define STEP_SECONDS 0.5
 #define DRAIN_SECONDS 0.75
+#define ATTEMPTS 3
 
 static const Mix mixes[] = {
     {N_("Small random reads against each other"), {{false, true, PAGE_BYTES}, {false, true, PAGE_BYTES}}},
@@ -72,6 +73,24 @@ static int try_vrate(const Contest *contest, double vrate, Trial *ret) {
     return r;
 }
 
+/* A good result stands whatever the CPUs did. One that lowers the ceiling counts only if they were there. */
+static int try_undisturbed(const Contest *contest, double vrate, Trial *ret) {
+    Disturbance *disturbance = contest->rig->disturbance;
+    bool saturating = vrate == UNTHROTTLED;
+
+    for (unsigned attempt = 1;; attempt++) {
+        disturbance_take_lost_time(disturbance);
+        int r = saturating ? run_trial(contest, vrate, ret) : try_vrate(contest, vrate, ret);
+        double lost = disturbance_take_lost_time(disturbance);
+
+        log_debug("%.1f%% of the time was lost", lost * 100);
+        if (r < 0 || (saturating ? ret->used >= 1 - NOTABLE_LOST_TIME : ret->holds) || lost < NOTABLE_LOST_TIME)
+            return r;
+        if (attempt == ATTEMPTS)
+            return calibration_spoil_by_lost_time(contest->rig, lost);
+    }
+}
+
 static int start(Contest *contest) {
     const Calibration *calibration = contest->calibration;
     Rig *rig = contest->rig;
@@ -95,12 +114,12 @@ static int search(Contest *contest, double *vrate) {
     Trial trial = {0};
 
     int r = start(contest);
-    if (r < 0 || (r = run_trial(contest, UNTHROTTLED, &trial)) < 0)
+    if (r < 0 || (r = try_undisturbed(contest, UNTHROTTLED, &trial)) < 0)
         return r;
 
     double candidate = MIN(*vrate, vrate_to_start(trial));
     for (unsigned failures = 1; candidate >= LOWEST_VRATE; failures++) {
-        if ((r = try_vrate(contest, candidate, &trial)) < 0)
+        if ((r = try_undisturbed(contest, candidate, &trial)) < 0)
             return r;
         if (trial.holds) {
             progress_end("holds at %.0f%%, split %.2f:1", candidate * 100, trial.split);

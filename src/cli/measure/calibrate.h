@@ -50,6 +50,11 @@ typedef struct Calibration {
     Room *light, *heavy, *reader; /* weighted 100, 200 and 500 */
 } Calibration;
 
+/* From this share of the time on, a CPU that the hypervisor holds back looks like a slow disk. */
+#define NOTABLE_LOST_TIME 0.05
+
+int calibration_spoil_by_lost_time(Rig *rig, double share);
+
 /* The steps, in order. */
 int calibrate_model(Rig *rig, Calibration *calibration);
 int calibrate_search(Rig *rig, Calibration *calibration);

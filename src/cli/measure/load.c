@@ -40,7 +40,7 @@ static void add_pattern(GPtrArray *argv, const Job *job, uint64_t span) {
 }
 
 static GPtrArray *build_command(const char *fio, const Site *site, const Job *job) {
-    GPtrArray *argv = g_ptr_array_new_null_terminated(0, g_free, true);
+    GPtrArray *argv = g_ptr_array_new_with_free_func(g_free);
 
     add(argv, "%s", fio);
     if (!job->pattern.write)
@@ -65,6 +65,7 @@ static GPtrArray *build_command(const char *fio, const Site *site, const Job *jo
         add(argv, "--rate_iops=%u", job->rate);
     if (job->warm)
         add(argv, "--pre_read=1");
+    g_ptr_array_add(argv, NULL);
     return argv;
 }
 

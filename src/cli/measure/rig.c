@@ -16,6 +16,8 @@
 #define POLL_MSEC 100
 #define THREADS_MAX 8
 #define CPU_BOUND 0.85
+#define DEPTH_STEP 4
+#define DEPTH_FACTOR_MAX 16
 
 static volatile sig_atomic_t interrupted;
 
@@ -28,10 +30,13 @@ Rig rig_new(void) {
                  .loan = -1,
                  .rooms = g_ptr_array_new_with_free_func((GDestroyNotify)room_close),
                  .loads = g_ptr_array_new_with_free_func((GDestroyNotify)load_free),
-                 .threads = 1};
+                 .threads = 1,
+                 .depth_factors = {1, 1}};
 }
 
 void rig_clear(Rig *rig) {
+    g_clear_pointer(&rig->disturbance, disturbance_free);
+    g_free(rig->spoiled);
     g_ptr_array_unref(rig->loads);
     g_ptr_array_unref(rig->rooms);
     close_fd(&rig->loan);
@@ -61,7 +66,7 @@ int rig_prepare(Rig *rig, const Invocation *invocation, uint64_t largest_file) {
         return give_up(-EOPNOTSUPP, "Measuring needs the unified cgroup hierarchy and a kernel with IOCost.");
 
     int r = site_open(invocation->arguments[0], largest_file, &rig->site);
-    if (r >= 0 && !invocation->force)
+    if (r >= 0 && !invocation->allow_thin)
         r = site_check_thick(&rig->site);
     if (r < 0 || (r = client_connect(&rig->bus)) < 0)
         return r;
@@ -131,6 +136,20 @@ int rig_abandon(Rig *rig) {
                    rig->site.disk->name);
 }
 
+void rig_watch_for_disturbance(Rig *rig, bool go_on_if_spoiled) {
+    g_autofree char *prefix = room_name("");
+
+    rig->disturbance = disturbance_watch(&rig->host, rig->site.disk, prefix);
+    rig->outlasts_spoiling = go_on_if_spoiled;
+}
+
+int rig_spoil(Rig *rig, char *cause) {
+    replace_string(&rig->spoiled, cause);
+    return rig->outlasts_spoiling
+               ? 0
+               : give_up(-EBUSY, "%s, which spoils the figures. Try again at a quieter time.", cause);
+}
+
 int rig_open_room(Rig *rig, const RoomPlan *plan, Room **ret) {
     int r = room_open(rig->bus, rig->host.cgroup_root, plan, ret);
     if (r >= 0)
@@ -185,7 +204,9 @@ static int poll_once(Rig *rig) {
         if (progress_seconds() > load->heard + SILENCE_PATIENCE)
             return give_up(-ETIMEDOUT, "fio has reported no I/O for %.0f s.", SILENCE_PATIENCE);
     }
-    return 0;
+
+    char *cause = rig->disturbance ? disturbance_check(rig->disturbance) : NULL;
+    return cause ? rig_spoil(rig, cause) : 0;
 }
 
 static bool all_under_way(const Rig *rig) {
@@ -217,13 +238,28 @@ int rig_run(Rig *rig, double seconds) {
     return r;
 }
 
+static bool is_small(Pattern pattern) {
+    return pattern.size <= 4 * (uint64_t)PAGE_BYTES;
+}
+
 Job rig_hog(const Rig *rig, Pattern pattern) {
-    bool small = pattern.size <= 4 * (uint64_t)PAGE_BYTES;
-    return (Job){.pattern = pattern,
-                 .depth = small                    ? 64
-                          : pattern.size < MIB / 2 ? 16
-                                                   : 4,
-                 .threads = small ? rig->threads : 1};
+    bool small = is_small(pattern);
+    unsigned depth = small ? 64 : pattern.size < MIB / 2 ? 16 : 4;
+
+    return (Job){.pattern = pattern, .depth = depth * rig->depth_factors[small], .threads = small ? rig->threads : 1};
+}
+
+bool rig_deepen_hogs(Rig *rig, Pattern pattern) {
+    unsigned *factor = &rig->depth_factors[is_small(pattern)];
+
+    if (*factor >= DEPTH_FACTOR_MAX)
+        return false;
+    *factor *= DEPTH_STEP;
+    return true;
+}
+
+void rig_shorten_hogs(Rig *rig, Pattern pattern) {
+    rig->depth_factors[is_small(pattern)] /= DEPTH_STEP;
 }
 
 bool rig_add_threads(Rig *rig, const Load *hog) {

@@ -3,6 +3,7 @@
 /* All that a measurement holds: the site, the loan of its disk, scratch slices and running jobs. The kernel, systemd
  * and the daemon undo each of them if slicectl dies. Functions tell the user what went wrong. */
 
+#include "cli/measure/disturbance.h"
 #include "cli/measure/load.h"
 #include "cli/table.h"
 #include "cli/verbs.h"
@@ -19,8 +20,13 @@ typedef struct Rig {
     GVariant *report; /* the daemon's, of the disk */
     int loan;
     GPtrArray *rooms, *loads;
-    unsigned threads; /* that it takes to saturate the disk with small requests */
-    double written;   /* by jobs that have ended */
+    unsigned threads;          /* that it takes to saturate the disk with small requests */
+    unsigned depth_factors[2]; /* the same for the queues of large and of small requests */
+
+    Disturbance *disturbance; /* NULL unless the figures are to be kept */
+    bool outlasts_spoiling;
+    char *spoiled;  /* why the figures are wrong, or NULL */
+    double written; /* by jobs that have ended */
 } Rig;
 
 Rig rig_new(void);
@@ -43,6 +49,12 @@ void rig_give_back(Rig *rig);
 /* The same after a failure. Returns the exit status. */
 int rig_abandon(Rig *rig);
 
+/* From now on, others' I/O spoils the run. */
+void rig_watch_for_disturbance(Rig *rig, bool go_on_if_spoiled);
+
+/* Takes the cause. Fails, unless the run is to go on. */
+int rig_spoil(Rig *rig, char *cause);
+
 /* Rooms and loads stay the rig's. */
 int rig_open_room(Rig *rig, const RoomPlan *plan, Room **ret);
 int rig_start(Rig *rig, const Room *room, Job job, Load **ret);
@@ -59,6 +71,10 @@ Job rig_reader(double disk_iops);
 
 /* If fio's thread held this hog back, and not the disk, later hogs get more. Returns whether to run it again. */
 bool rig_add_threads(Rig *rig, const Load *hog);
+
+/* For a disk that serves many requests at once. Returns false at the limit. Shortening takes a step back. */
+bool rig_deepen_hogs(Rig *rig, Pattern pattern);
+void rig_shorten_hogs(Rig *rig, Pattern pattern);
 
 /* A hog that must not win by the length of its queue. It keeps enough to reach these IOPS at this latency. */
 Job rig_modest_hog(const Rig *rig, Pattern pattern, double iops, double latency);

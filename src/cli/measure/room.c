@@ -100,9 +100,13 @@ static int await_cgroup(Room *room, const char *cgroup_root, const char *scope) 
     return give_up(-ETIMEDOUT, "systemd has not started %s.", scope);
 }
 
+/* Without a dash, which would nest. */
+char *room_name(const char *name) {
+    return g_strdup_printf("slicectl_%d_%s", getpid(), name);
+}
+
 int room_open(sd_bus *bus, const char *cgroup_root, const RoomPlan *plan, Room **ret) {
-    /* A dash nests. */
-    g_autofree char *name = g_strdup_printf("slicectl_%d_%s", getpid(), plan->name);
+    g_autofree char *name = room_name(plan->name);
     g_autofree char *scope = g_strconcat(name, ".scope", NULL);
     Room *room = g_new0(Room, 1);
     room->slice = plan->parent ? g_strdup_printf("%.*s-%s.slice", (int)(strlen(plan->parent) - strlen(".slice")),

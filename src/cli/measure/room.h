@@ -27,6 +27,9 @@ typedef struct Room {
     pid_t worker; /* a child that ends with the room, or 0 */
 } Room;
 
+/* The stem of a room's units. */
+char *room_name(const char *name);
+
 int room_open(sd_bus *bus, const char *cgroup_root, const RoomPlan *plan, Room **ret);
 void room_close(Room *room);
 

@@ -17,9 +17,6 @@
 
 /* The host's own work must not run out of space meanwhile. */
 #define SHARE_OF_FREE_SPACE 4
-/* Little enough for a hard disk. */
-#define QUIET_IOPS 20
-#define QUIET_BPS (2 * MIB)
 #define QUIET_ATTEMPTS 4
 
 static int find_disk(const char *path, Site *site) {
@@ -135,7 +132,7 @@ int site_check_thick(const Site *site) {
         if (strstr(chain, layer))
             return give_up(-ENOSPC,
                            "%s lies on a thin pool or a snapshot, which the scratch file could fill. Check that it has "
-                           "room, and add --force.",
+                           "room, and add --allow-thin.",
                            site->directory);
     return 0;
 }
@@ -155,6 +152,6 @@ int site_check_quiet(const Site *site) {
     }
     return give_up(-EBUSY,
                    "%s is busy with other work (%.0f IOPS, %.1f MB/s), which would spoil the figures. Wait until it is "
-                   "quiet, or add --force.",
+                   "quiet, or add --force to see them without saving.",
                    site->disk->name, iops, bps / 1e6);
 }

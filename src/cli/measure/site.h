@@ -11,6 +11,10 @@
 /* IOCost takes a seek of under 16 MiB for sequential, so a smaller file has little random I/O. */
 #define SMALLEST_EXTENT (128 * MIB)
 
+/* What others may do on the disk meanwhile: little enough for a hard disk. */
+#define QUIET_IOPS 20
+#define QUIET_BPS (2 * MIB)
+
 typedef struct Site {
     char *directory; /* NULL for a disk */
     Disk *disk;

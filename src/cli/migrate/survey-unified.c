@@ -136,6 +136,8 @@ void survey_for_unified(const Host *host, GPtrArray *findings) {
 
     g_autoptr(GPtrArray) files = unit_files_list();
     FOREACH (const char, path, files)
-        survey_unit_file(path, findings);
+        /* It does nothing on a unified host. */
+        if (!streq(path_name(path), "sliced-recursiveprot.service"))
+            survey_unit_file(path, findings);
     survey_mounts(findings);
 }

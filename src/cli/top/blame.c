@@ -17,13 +17,13 @@ static bool is_smallest_account(const Row *row, bool of_memory) {
     return row->parent && !isnan(of_memory ? row->memory : row->time);
 }
 
-static bool is_at_cap(const Rate *rate) {
+bool rate_is_at_cap(const Rate *rate) {
     Direction d = rate_nearest_cap(rate);
     return d != N_DIRECTIONS && rate->now[d] >= AT_CAP * (double)rate->cap[d];
 }
 
 static const Row *find_binding_cap(const Row *row) {
-    while (row && !is_at_cap(&row->iops) && !is_at_cap(&row->bps))
+    while (row && !rate_is_at_cap(&row->iops) && !rate_is_at_cap(&row->bps))
         row = row->parent;
     return row;
 }
@@ -38,7 +38,19 @@ static bool is_short_changed(const Row *row) {
     return time_in_queue(row) >= NOTABLE_IO_STALL && !(row->time >= AT_CAP * row->due) && !find_binding_cap(row);
 }
 
+static Blame blame_raid_sync(const Frame *frame) {
+    const Row *host = frame->rows->pdata[0], *victim = NULL;
+
+    FOREACH (const Row, row, frame->rows)
+        if (is_smallest_account(row, false) && row->stalled[RESOURCE_IO] >= NOTABLE_IO_STALL &&
+            (!victim || row->stalled[RESOURCE_IO] > victim->stalled[RESOURCE_IO]))
+            victim = row;
+    return (Blame){CAUSE_RAID_SYNC, victim ? victim : host, host};
+}
+
 Blame blame_for_io(const Frame *frame) {
+    if (frame->disk && frame->disk->raid.array && frame->disk->busy >= NOTABLE_TIME)
+        return blame_raid_sync(frame);
     const Row *hog = NULL, *victim = NULL, *capped = NULL;
 
     FOREACH (const Row, row, frame->rows) {
@@ -72,6 +84,12 @@ static const Row *find_binding_limit(const Row *row) {
     return row;
 }
 
+const Row *row_stalling_limit(const Row *row) {
+    return is_smallest_account(row, true) && row->stalled[RESOURCE_MEMORY] >= NOTABLE_MEMORY_STALL
+               ? find_binding_limit(row)
+               : NULL;
+}
+
 Blame blame_for_memory(const Frame *frame) {
     const Row *grower = NULL, *largest = NULL, *victim = NULL;
 
@@ -101,7 +119,8 @@ Blame blame_for_memory(const Frame *frame) {
 }
 
 void dict_put_blames(Dict *dict, const Frame *frame) {
-    static const char *const names[] = {NULL, "cap", "disk-time", "memory-growth", "memory-use", "memory-limit"};
+    static const char *const names[] = {NULL,         "cap",          "disk-time", "memory-growth",
+                                        "memory-use", "memory-limit", "raid-sync"};
     const Blame blames[] = {blame_for_io(frame), blame_for_memory(frame)};
     g_autoptr(GPtrArray) list = dict_list_new();
 
@@ -110,8 +129,9 @@ void dict_put_blames(Dict *dict, const Frame *frame) {
             continue;
         Dict entry = DICT_INIT;
         dict_put_string(&entry, "cause", names[blames[i].cause]);
-        dict_put_string(&entry, "victim", blames[i].victim->cgroup);
-        dict_put_string(&entry, "culprit", blames[i].culprit->cgroup);
+        dict_put_string(&entry, "victim", blames[i].victim->parent ? blames[i].victim->cgroup : "/");
+        dict_put_string(&entry, "culprit",
+                        blames[i].cause == CAUSE_RAID_SYNC ? frame->disk->raid.array : blames[i].culprit->cgroup);
         g_ptr_array_add(list, dict_end(&entry));
     }
     dict_put_list(dict, "Blames", list);

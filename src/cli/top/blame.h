@@ -11,6 +11,7 @@ typedef enum Cause {
     CAUSE_GROWTH,
     CAUSE_MEMORY_USE,
     CAUSE_OWN_LIMIT, /* of memory; as for a cap */
+    CAUSE_RAID_SYNC, /* on the frame's disk; the culprit is the host, and so is the victim if nobody stalls */
 } Cause;
 
 typedef struct Blame {
@@ -20,6 +21,11 @@ typedef struct Blame {
 
 Blame blame_for_io(const Frame *frame);
 Blame blame_for_memory(const Frame *frame);
+
+bool rate_is_at_cap(const Rate *rate);
+
+/* The row whose memory limit stalls this one, or NULL. */
+const Row *row_stalling_limit(const Row *row);
 
 /* Blames: a list of cause, victim and culprit. */
 void dict_put_blames(Dict *dict, const Frame *frame);

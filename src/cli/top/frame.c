@@ -33,6 +33,8 @@ static void add_disks(Frame *frame, const Inventory *inventory, const Interval *
         *row = (DiskRow){
             disk,    dict_string(report, "WeightControl"),    profile,
             traffic, fmin(traffic.busy / traffic.seconds, 1), vrate > 0 ? (double)vrate / HUNDRED_PERCENT : NAN};
+        if (disk->kind != DISK_STACKED && traffic_requests(traffic) > 0)
+            row->raid = raid_sync_on(disk);
         g_ptr_array_add(frame->disks, row);
     }
 }

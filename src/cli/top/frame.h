@@ -5,6 +5,7 @@
 #include "cli/inventory.h"
 #include "cli/top/tally.h"
 #include "system/io-stats.h"
+#include "system/raid.h"
 
 typedef struct DiskRow {
     const Disk *disk;
@@ -12,6 +13,7 @@ typedef struct DiskRow {
     bool profile;        /* it has only that of its class */
     Traffic traffic;
     double busy, vrate;
+    RaidSync raid;
 } DiskRow;
 
 typedef struct Rate {

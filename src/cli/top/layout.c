@@ -125,7 +125,10 @@ static void add_blame(const Page *page, Blame blame) {
     Figure io = percent(blame.victim->stalled[RESOURCE_IO]), memory = percent(blame.victim->stalled[RESOURCE_MEMORY]);
     char *text;
 
-    if (blame.cause == CAUSE_OWN_CAP)
+    if (blame.cause == CAUSE_RAID_SYNC)
+        text = g_strdup_printf(_("A RAID %s of %s keeps %s busy; sync_speed_max slows it down."),
+                               page->frame->disk->raid.action, page->frame->disk->raid.array, page->watch->disk);
+    else if (blame.cause == CAUSE_OWN_CAP)
         text = g_strdup_printf(_("%s stalls %s%% at the cap of %s."), victim, io.text, culprit);
     else if (blame.cause == CAUSE_DISK_HOG)
         text = g_strdup_printf(_("%s stalls %s%% while %s takes %s%% of %s."), victim, io.text, culprit,

@@ -19,11 +19,11 @@ BIO_BASED = {"mq/0/nr_tags": None, "queue/scheduler": "none", "queue/wbt_lat_use
 
 
 class Disk:
-    def __init__(self, host, name, number, attributes, properties, links, parent):
+    def __init__(self, host, name, number, attributes, properties, links, parent, place):
         """An attribute that is None is left out."""
         self._host, self._links = host, links
         self.name, self.number = name, number
-        self.syspath = f"{parent.syspath if parent else '/sys/devices/virtual/block'}/{name}"
+        self.syspath = f"{parent.syspath if parent else place}/{name}"
         self.sysfs = host.path(self.syspath)
         self._properties = {"DEVTYPE": "partition" if parent else "disk"} | properties
 

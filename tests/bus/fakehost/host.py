@@ -15,6 +15,7 @@ from fakehost.product import COMPLAINT, Product
 from fakehost.waiting import wait_for
 
 DROP_IN = "/etc/sliced/sliced.conf.d/50-test.conf"
+VIRTUAL = "/sys/devices/virtual/block"
 
 
 class Host:
@@ -75,9 +76,9 @@ class Host:
         with self.server.lock:
             self.kernel.write(path, text)
 
-    def add_disk(self, name="sda", number="8:0", attributes=None, links=(), parent=None, **properties):
+    def add_disk(self, name="sda", number="8:0", attributes=None, links=(), parent=None, place=VIRTUAL, **properties):
         with self.daemon_paused():
-            disk = Disk(self, name, number, attributes or {}, properties, links, parent)
+            disk = Disk(self, name, number, attributes or {}, properties, links, parent, place)
             disk.announce("add")
         return disk
 

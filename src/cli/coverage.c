@@ -1,0 +1,149 @@
+#include "cli/coverage.h"
+
+#include "base/text.h"
+#include "cli/table.h"
+#include "config/names.h"
+#include "policy/hazard.h"
+#include "policy/verdict.h"
+
+static Verdict judge_disk(GVariant *disk) {
+    const char *control = dict_string(disk, "WeightControl");
+
+    if (streq(control, "bfq") || (streq(control, "iocost") && streq(dict_string(disk, "Scheduler"), "bfq")))
+        return verdict_new(STATE_ENFORCED, NULL, "BFQ shares out the disk by the slices' weights.");
+    if (!streq(control, "iocost") || !streq(dict_string(disk, "State"), "enforced"))
+        return verdict_new(STATE_PENDING, g_intern_string(dict_string(disk, "Reason")), "Weights do nothing there: %s.",
+                           dict_string(disk, "Message"));
+    if (!streq(dict_string(disk, "ModelSource"), "class"))
+        return verdict_new(STATE_ENFORCED, NULL, "A flood gets no more than its share.");
+    if (streq(dict_string(disk, "AutoTune"), "yes"))
+        return verdict_new(STATE_PENDING, "class-profile", "sliced learns a disk's speed when it is first flooded.");
+    return verdict_new(STATE_PENDING, "class-profile",
+                       "Until sliced knows a disk's speed, a backup can slow down all else on it. Measure it with "
+                       "\"slicectl calibrate DIR\".");
+}
+
+static bool has_protection(GVariant *slice) {
+    return dict_number(slice, "EffectiveMemoryLow") > 0 || dict_number(slice, "EffectiveMemoryMin") > 0;
+}
+
+static Verdict judge_memory(const Snapshot *snapshot) {
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+
+    if (!streq(dict_string(snapshot->manager, "MemoryController"), "v2"))
+        return verdict_new(STATE_UNSUPPORTED, "cgroup-v1",
+                           "That needs the memory controller on cgroup v2; see \"slicectl migrate\".");
+
+    FOREACH (GVariant, slice, snapshot->slices) {
+        const char *name = dict_string(slice, "Name");
+        if (dict_boolean(slice, "Populated") && has_protection(slice) &&
+            !string_in(name, STRINGS(HOSTCRITICAL_SLICE, INIT_SCOPE, "user.slice")))
+            g_ptr_array_add(names, (char *)name);
+    }
+
+    g_autofree char *list = text_join(names, ", ");
+    if (names->len > 0)
+        return verdict_new(STATE_ENFORCED, NULL, "What runs in %s keeps its memory beside a leak.", list);
+    return verdict_new(
+        STATE_PENDING, "workload-empty",
+        "None of your services is safe from a leak yet. Run \"slicectl assign SERVICE workload\", and restart it.");
+}
+
+static Verdict judge_login(const Snapshot *snapshot) {
+    g_autoptr(GPtrArray) exposed = g_ptr_array_new_with_free_func(g_free);
+    bool any = false, on_their_way = true;
+
+    FOREACH (GVariant, slice, snapshot->slices) {
+        g_autoptr(GPtrArray) members = dict_list(slice, "Members");
+        FOREACH (GVariant, member, members) {
+            const char *unit = dict_string(member, "unit"), *reason = dict_string(member, "reason");
+            if (lifeline_of(unit) <= LIFELINE_SLICED || string_in(reason, STRINGS("not-running", "unit-not-found")))
+                continue;
+
+            any = true;
+            if (streq(dict_string(member, "state"), "enforced") && has_protection(slice))
+                continue;
+            g_ptr_array_add(exposed, g_strdup(unit));
+            on_their_way = on_their_way && streq(reason, "restart-needed") && has_protection(slice);
+        }
+    }
+
+    g_autofree char *list = text_join(exposed, ", ");
+    if (any && exposed->len == 0)
+        return verdict_new(STATE_ENFORCED, NULL,
+                           "SSH, the system bus and the journal keep their memory beside a leak.");
+    if (any && on_their_way)
+        return verdict_new(STATE_PENDING, "restart-needed", "It begins at the next reboot for %s.", list);
+    return verdict_new(
+        STATE_PENDING, "not-placed",
+        "SSH, the system bus or the journal is in no protected slice; see \"slicectl slices hostcritical\".");
+}
+
+static void add(GPtrArray *coverage, const Snapshot *snapshot, const char *resource, const char *subject,
+                Verdict verdict) {
+    Dict entry = DICT_INIT;
+
+    if (streq(dict_string(snapshot->manager, "State"), "released")) {
+        verdict_clear(&verdict);
+        verdict = verdict_new(STATE_PENDING, "released", "sliced is released until \"slicectl reload\" or a reboot.");
+    }
+    dict_put_string(&entry, "resource", resource);
+    dict_put_string(&entry, "subject", subject);
+    dict_put_boolean(&entry, "protected", verdict.state == STATE_ENFORCED);
+    dict_put_string(&entry, "reason", verdict.reason);
+    dict_put_string(&entry, "message", verdict.message);
+    g_ptr_array_add(coverage, dict_end(&entry));
+    verdict_clear(&verdict);
+}
+
+/* Not what lies on other disks, or in memory. */
+static bool holds_data(GVariant *disk) {
+    const char *name = dict_string(disk, "Name");
+
+    return dict_number(disk, "Size") > 0 &&
+           !string_in(dict_string(disk, "Reason"), STRINGS("stacked", "multipath-member", "pseudo-disk")) &&
+           (dict_boolean(disk, "Managed") || !text_matches_any(name, STRINGS("zram*", "loop*", "sr*", "dm-*", "md*")));
+}
+
+GPtrArray *coverage_list(const Snapshot *snapshot) {
+    GPtrArray *coverage = dict_list_new();
+
+    FOREACH (GVariant, disk, snapshot->disks)
+        if (holds_data(disk))
+            add(coverage, snapshot, "io", dict_string(disk, "Name"), judge_disk(disk));
+    add(coverage, snapshot, "memory", NULL, judge_memory(snapshot));
+    add(coverage, snapshot, "login", NULL, judge_login(snapshot));
+    return coverage;
+}
+
+static bool reads_alike(GVariant *a, GVariant *b) {
+    return streq(dict_string(a, "resource"), dict_string(b, "resource")) &&
+           streq(dict_string(a, "message"), dict_string(b, "message"));
+}
+
+void coverage_show(const GPtrArray *coverage) {
+    const Fields fields = {stdout, .width = 10};
+    g_autoptr(GHashTable) shown = g_hash_table_new(NULL, NULL);
+
+    FOREACH (GVariant, entry, coverage) {
+        g_autoptr(GPtrArray) disks = g_ptr_array_new();
+        const char *resource = dict_string(entry, "resource"), *message = dict_string(entry, "message");
+        bool safe = dict_boolean(entry, "protected");
+
+        FOREACH (GVariant, other, coverage)
+            if (reads_alike(entry, other) && g_hash_table_add(shown, other))
+                g_ptr_array_add(disks, (char *)dict_string(other, "subject"));
+        if (disks->len == 0)
+            continue;
+
+        g_autofree char *list = text_join(disks, ", ");
+        /* TRANSLATORS: This label, "Memory:" and "Logins:" have 9 columns. */
+        const char *label = streq(resource, "io")       ? N_("Disks:")
+                            : streq(resource, "memory") ? N_("Memory:")
+                                                        : N_("Logins:");
+        if (*list)
+            print_field(fields, label, safe ? N_("Protected on %s. %s") : N_("NOT protected on %s. %s"), list, message);
+        else
+            print_field(fields, label, safe ? N_("Protected. %s") : N_("NOT protected. %s"), message);
+    }
+}

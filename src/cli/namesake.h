@@ -1,0 +1,7 @@
+#pragma once
+
+#include "base/basics.h"
+
+/* "slicectl set web ..." would make an empty web.slice, and leave the service or container called web as it is. Tells
+ * the user if that is about to happen. */
+bool complain_of_namesake(const char *name);

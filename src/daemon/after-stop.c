@@ -1,0 +1,112 @@
+#include "daemon/after-stop.h"
+
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "policy/edit.h"
+#include "system/block.h"
+#include "system/bus.h"
+#include "system/host-probe.h"
+#include "system/offline.h"
+#include "system/placement.h"
+#include "system/record.h"
+#include "system/startup.h"
+#include "system/systemd.h"
+#include "system/unit-files.h"
+
+/* A daemon that holds the lock for longer looks after the host itself. */
+#define LOCK_PATIENCE USEC_PER_SEC
+
+static bool connect_to_bus(sd_bus **ret) {
+    int r = sd_bus_open_system(ret);
+    if (r < 0)
+        log_error("Cannot connect to the system bus: %s", g_strerror(-r));
+    return r >= 0;
+}
+
+/* The name holds the time, so a second stop finds its timer there already. */
+static bool start_timer(sd_bus *bus, uint64_t expiry) {
+    g_autofree char *program = g_file_read_link("/proc/self/exe", NULL), *error = NULL;
+    g_autofree char *name = g_strdup_printf("sliced-expire-%" PRIu64, expiry);
+
+    uint64_t left = expiry - MIN(expiry, now_boottime());
+
+    if (!program || systemd_start_timer(bus, name, now_monotonic() + left, STRINGS(program, "--expire"), &error) < 0) {
+        log_error("Temporary settings last until sliced runs again: %s", error ? error : g_strerror(ENOENT));
+        return false;
+    }
+    return true;
+}
+
+int after_stop(void) {
+    g_autoptr(Config) config = config_new();
+    g_autoptr(sd_bus) bus = NULL;
+    g_auto(Host) host = {0};
+
+    config_salvage_layer(config, LAYER_RUNTIME);
+    uint64_t expiry = config_next_expiry(config);
+    bool disabled = streq(g_getenv("SERVICE_RESULT"), "success") && !sliced_is_enabled();
+    if (!disabled && expiry == NEVER)
+        return EXIT_SUCCESS;
+
+    auto_close int lock = records_lock(LOCK_PATIENCE);
+    if (lock < 0 || !connect_to_bus(&bus))
+        return EXIT_FAILURE;
+    if (systemd_is_shutting_down(bus))
+        return EXIT_SUCCESS;
+
+    if (disabled && systemd_has_stop_job(bus, OWN_SERVICE)) {
+        log_event(LOG_NOTICE, MESSAGE_RELEASED, NULL,
+                  "sliced is stopped and not enabled, so it releases all slices and disks.");
+        host_probe(&host);
+        /* The next start is meant to protect. */
+        released_flag_set(false, NULL);
+        return offline_release(bus, &host) ? EXIT_SUCCESS : EXIT_FAILURE;
+    }
+    return expiry == NEVER || start_timer(bus, expiry) ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+/* What has no record has been released, and stays so. */
+static bool apply_to_recorded(sd_bus *bus, const Policy *policy, const Host *host) {
+    g_autoptr(GPtrArray) slices = slice_records_list(), disks = NULL;
+    bool good = block_list(&disks) >= 0;
+
+    FOREACH (const char, slice, slices)
+        good = offline_apply_slice(bus, slice, policy, host) && good;
+    FOREACH (const Disk, disk, slices->len > 0 ? disks : NULL)
+        good = offline_apply_disk(disk, policy, host) && good;
+    return good;
+}
+
+static bool update_placement(sd_bus *bus, const Policy *policy) {
+    g_autoptr(GHashTable) assignments = assignments_from_policy(policy, NULL);
+
+    assignments_save(policy, NULL);
+    return !placement_is_out_of_date(assignments) || offline_reload_systemd(bus);
+}
+
+int expire_settings(void) {
+    auto_close int lock = records_lock(LOCK_PATIENCE);
+    g_autoptr(Config) config = config_new();
+    g_autoptr(sd_bus) bus = NULL;
+    g_auto(Host) host = {0};
+
+    if (lock == -EBUSY || released_flag_is_set())
+        return EXIT_SUCCESS;
+    if (lock < 0 || !connect_to_bus(&bus))
+        return EXIT_FAILURE;
+
+    /* The copies are what is in force. The files may have been edited since. */
+    for (Layer layer = LAYER_FILE; layer < N_LAYERS; layer++)
+        if (layer == LAYER_RUNTIME || !config_load_last_good(config, layer))
+            config_salvage_layer(config, layer);
+    config_expire(config);
+
+    g_autoptr(Policy) policy = policy_merge(config);
+    uint64_t next = config_next_expiry(config);
+    host_probe(&host);
+
+    bool good = next == NEVER || start_timer(bus, next);
+    good = apply_to_recorded(bus, policy, &host) && good;
+    return update_placement(bus, policy) && good ? EXIT_SUCCESS : EXIT_FAILURE;
+}
