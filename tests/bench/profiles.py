@@ -5,7 +5,7 @@ from lab import CappedDisk, Guest, SeekingDisk, fio, product
 from . import Rows, judged
 
 CLASSES = ("hdd", "sata-ssd", "nvme", "virtual")
-# The first overfills the request queue, which is when a profile throttles.
+# The first overfills the request queue, which makes the kernel want to throttle.
 LOADS = {
     "4K random writes, depth 512": {"rw": "randwrite", "depth": 512},
     "4K random reads, depth 64": {},
