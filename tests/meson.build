@@ -9,13 +9,13 @@ unit_test_subjects = [
   'disk-match',
   'disk-plan',
   'edit',
+  'fio-report',
   'kernel-arguments',
   'names',
   'parser',
   'policy',
-  'probe',
   'protection',
-  'psi',
+  'pressure',
   'quantity',
   'record',
   'series',
@@ -24,39 +24,27 @@ unit_test_subjects = [
   'syntax',
   'text',
   'tuner',
+  'write-test',
 ]
 
 foreach subject : unit_test_subjects
   test(
     subject,
-    executable('test-' + subject, 'unit/test-' + subject + '.c', link_with: unit_test_support, dependencies: core),
+    executable('test-' + subject, 'unit/test-' + subject + '.c', link_with: unit_test_support, dependencies: client),
     protocol: 'tap',
     suite: 'unit',
   )
 endforeach
 
-test(
-  'fio-report',
-  executable(
-    'test-fio-report',
-    'unit/test-fio-report.c',
-    fio_report_source,
-    link_with: unit_test_support,
-    dependencies: [core, json_c],
-  ),
-  protocol: 'tap',
-  suite: 'unit',
-)
-
 foreach subject : ['config', 'host-text', 'value']
-  target = ['fuzz/fuzz-' + subject + '.c', fio_report_source]
+  target = 'fuzz/fuzz-' + subject + '.c'
   test(
     'seeded-' + subject,
-    executable('seeded-' + subject, 'fuzz/seeded.c', target, dependencies: [core, json_c]),
+    executable('seeded-' + subject, 'fuzz/seeded.c', target, dependencies: client),
     protocol: 'tap',
     suite: 'unit',
   )
   if get_option('fuzzers')
-    executable('fuzz-' + subject, target, link_args: '-fsanitize=fuzzer', dependencies: [core, json_c])
+    executable('fuzz-' + subject, target, link_args: '-fsanitize=fuzzer', dependencies: client)
   endif
 endforeach

@@ -1,3 +1,5 @@
+#include <sys/sysmacros.h>
+
 #include "base/quantity.h"
 
 #include "base/text.h"
@@ -270,4 +272,16 @@ char *format_size(uint64_t bytes, SizeBase base) {
 
 uint64_t percent_of(uint64_t whole, uint64_t hundredths) {
     return whole / HUNDRED_PERCENT * hundredths + whole % HUNDRED_PERCENT * hundredths / HUNDRED_PERCENT;
+}
+
+const char *parse_device_number(const char *line, dev_t *ret) {
+    char *end;
+
+    if (!g_ascii_isdigit(*line))
+        return NULL;
+    unsigned major = (unsigned)g_ascii_strtoull(line, &end, 10);
+    if (*end != ':' || !g_ascii_isdigit(end[1]))
+        return NULL;
+    *ret = makedev(major, (unsigned)g_ascii_strtoull(end + 1, &end, 10));
+    return end + strspn(end, " ");
 }

@@ -2,6 +2,8 @@
 
 /* Numbers as people type them. Nothing here depends on the locale, and nothing is clamped. */
 
+#include <sys/types.h>
+
 #include "base/basics.h"
 
 /* The error for a value that is well formed, and most likely a slip. In a file, only that value is skipped. */
@@ -43,3 +45,9 @@ uint64_t percent_of(uint64_t whole, uint64_t hundredths);
 static inline uint64_t add_saturating(uint64_t a, uint64_t b) {
     return a > UINT64_MAX - b ? UINT64_MAX : a + b;
 }
+
+/* Reads the MAJOR:MINOR at the start of a line, and returns what follows, or NULL. */
+const char *parse_device_number(const char *line, dev_t *ret);
+
+/* Reads the MAJOR:MINOR at the start of a line, and returns what follows, or NULL. */
+const char *parse_device_number(const char *line, dev_t *ret);

@@ -2,11 +2,11 @@
 
 #include "base/files.h"
 #include "base/log.h"
-#include "cli/agent.h"
+#include "base/quantity.h"
 #include "cli/json.h"
+#include "cli/polkit-agent.h"
 #include "config/names.h"
-#include "policy/disk.h"
-#include "system/cgroup.h"
+#include "disk/disk.h"
 
 /* polkit may ask for a password. */
 #define CALL_PATIENCE (6 * USEC_PER_MINUTE)
@@ -69,7 +69,7 @@ int client_try(sd_bus *bus, const char *method, GVariant *arguments, GVariant **
     if (!may_prompt || !sd_bus_error_has_name(error, SD_BUS_ERROR_INTERACTIVE_AUTHORIZATION_REQUIRED))
         return r;
 
-    agent_start();
+    polkit_agent_start();
     sd_bus_error_free(error);
     return call_once(bus, method, kept, true, ret, error);
 }

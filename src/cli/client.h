@@ -2,7 +2,7 @@
 
 /* Talking to the daemon. All but client_try() tell the user what went wrong. */
 
-#include "system/bus.h"
+#include "base/bus-util.h"
 
 /* Whether polkit may ask for a password on the terminal. */
 void client_allow_prompts(bool allowed);

@@ -1,10 +1,10 @@
 #include "cli/coverage.h"
 
+#include "base/state.h"
 #include "base/text.h"
 #include "cli/table.h"
 #include "config/names.h"
-#include "policy/hazard.h"
-#include "policy/verdict.h"
+#include "unit/hazard.h"
 
 static Verdict judge_disk(GVariant *disk) {
     const char *control = dict_string(disk, "WeightControl");

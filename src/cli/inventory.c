@@ -1,10 +1,12 @@
 #include "cli/inventory.h"
 
-#include "system/block.h"
-#include "system/disk-sync.h"
-#include "system/host-probe.h"
-#include "system/record.h"
-#include "system/startup.h"
+#include "base/finding.h"
+#include "disk/apply.h"
+#include "disk/status.h"
+#include "disk/udev.h"
+#include "host/detect.h"
+#include "policy/load.h"
+#include "unit/enablement.h"
 
 void inventory_take(Inventory *ret) {
     g_auto(CostTable) table = {0};
@@ -14,7 +16,7 @@ void inventory_take(Inventory *ret) {
     g_autoptr(Config) config = config_load_for_startup(&ret->host, ret->config_findings);
     ret->policy = policy_merge(config);
 
-    if (block_list(&ret->disks) < 0)
+    if (disk_list(&ret->disks) < 0)
         ret->disks = g_ptr_array_new();
     cost_table_read(&ret->host, &table);
     FOREACH (const Disk, disk, ret->disks) {

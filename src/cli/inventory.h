@@ -2,7 +2,9 @@
 
 /* The host, its policy and its disks as they are now, read without the daemon and without root. */
 
-#include "policy/disk-report.h"
+#include "base/state.h"
+#include "config/merge.h"
+#include "host/host.h"
 
 typedef struct Inventory {
     Host host;

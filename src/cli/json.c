@@ -1,7 +1,7 @@
 #include "cli/json.h"
+#include "base/bus-util.h"
 #include "base/log.h"
 #include "cli/verbs.h"
-#include "system/bus.h"
 
 #include <json.h>
 #include <stdio.h>

@@ -3,13 +3,13 @@
 #include <json.h>
 
 #include "base/files.h"
+#include "base/finding.h"
 #include "base/log.h"
-#include "base/text.h"
 #include "config/names.h"
-#include "system/cgroup-tree.h"
-#include "system/host-probe.h"
-#include "system/startup.h"
-#include "system/unit-files.h"
+#include "host/cgroup-tree.h"
+#include "host/detect.h"
+#include "policy/load.h"
+#include "unit/unit-files.h"
 
 /* The runtimes' own files, since a runtime may not answer. */
 #define PODMAN_STORE "/var/lib/containers/storage"

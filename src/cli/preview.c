@@ -1,16 +1,18 @@
 #include "cli/preview.h"
 
+#include "base/finding.h"
 #include "base/log.h"
 #include "cli/client.h"
 #include "cli/json.h"
 #include "cli/show.h"
-#include "policy/disk-report.h"
-#include "system/block.h"
-#include "system/disk-sync.h"
-#include "system/placement.h"
-#include "system/record.h"
-#include "system/slice-sync.h"
-#include "system/systemd.h"
+#include "disk/apply.h"
+#include "disk/status.h"
+#include "disk/udev.h"
+#include "unit/observe.h"
+#include "unit/placement.h"
+#include "unit/record.h"
+#include "unit/status.h"
+#include "unit/systemd.h"
 
 typedef struct Preview {
     const Policy *policy;
@@ -23,7 +25,7 @@ static int preview_disks(const Preview *p) {
     g_autoptr(GPtrArray) disks = NULL;
     g_auto(CostTable) table = {0};
 
-    int r = block_list(&disks);
+    int r = disk_list(&disks);
     if (r < 0) {
         log_error("Cannot list the disks: %s", g_strerror(-r));
         return r;
@@ -40,7 +42,7 @@ static int preview_disks(const Preview *p) {
 }
 
 static int preview_slices(const Preview *p, sd_bus *bus) {
-    g_autoptr(GPtrArray) names = g_ptr_array_new(), recorded = slice_records_list();
+    g_autoptr(GPtrArray) names = g_ptr_array_new(), recorded = unit_records_list();
 
     FOREACH (const Section, slice, policy_slices(p->policy))
         g_ptr_array_add(names, slice->name);
@@ -49,11 +51,11 @@ static int preview_slices(const Preview *p, sd_bus *bus) {
             g_ptr_array_add(names, name);
 
     FOREACH (const char, name, names) {
-        SliceInput input = {name, policy_slice_settings(p->policy, name), p->host, p->resolver, p->policy};
+        UnitInput input = {name, policy_slice_settings(p->policy, name), p->host, p->resolver, p->policy};
         g_autoptr(GPtrArray) settings = NULL;
         g_autofree char *error = NULL;
 
-        int r = slice_predict(bus, &input, p->changes, &settings, &error);
+        int r = unit_predict(bus, &input, p->changes, &settings, &error);
         if (r < 0) {
             log_error("%s", error);
             return r;

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/finding.h"
 #include "base/log.h"
 #include "base/quantity.h"
 #include "config/value.h"

@@ -2,7 +2,6 @@
 
 /* Reports, for people. */
 
-#include "base/finding.h"
 #include "cli/table.h"
 
 /* Tables of settings or members, gathered over several slices or disks, and the remarks on them. */

@@ -1,18 +1,19 @@
 #include <stdio.h>
 
+#include "base/finding.h"
 #include "cli/json.h"
-#include "cli/load.h"
+#include "cli/load-policy.h"
 #include "cli/show.h"
 #include "cli/verbs.h"
 #include "config/value.h"
-#include "system/block.h"
-#include "system/host-probe.h"
-#include "system/stack.h"
+#include "disk/location.h"
+#include "disk/udev.h"
+#include "host/detect.h"
 
 /* Only a note: the config may be meant for a whole fleet. */
 static void check_disk_sections(const Policy *policy, GPtrArray *findings) {
     g_autoptr(GPtrArray) disks = NULL;
-    if (block_list(&disks) < 0 || disks->len == 0)
+    if (disk_list(&disks) < 0 || disks->len == 0)
         return;
 
     FOREACH (const Section, section, policy->disks) {

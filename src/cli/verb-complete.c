@@ -4,13 +4,13 @@
 #include <stdio.h>
 
 #include "base/files.h"
+#include "base/finding.h"
 #include "base/text.h"
 #include "cli/options.h"
-#include "config/names.h"
-#include "system/block.h"
-#include "system/cgroup-tree.h"
-#include "system/host-probe.h"
-#include "system/startup.h"
+#include "disk/udev.h"
+#include "host/cgroup-tree.h"
+#include "host/detect.h"
+#include "policy/load.h"
 
 typedef struct Completion {
     const char *typed;
@@ -59,7 +59,7 @@ static void offer_installed_services(const Completion *c) {
 static void offer_disks(const Completion *c) {
     g_autoptr(GPtrArray) disks = NULL;
 
-    block_list(&disks);
+    disk_list(&disks);
     FOREACH (const Disk, disk, disks) {
         if (disk->size == 0)
             continue;

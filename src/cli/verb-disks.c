@@ -1,5 +1,6 @@
 #include <stdio.h>
 
+#include "base/finding.h"
 #include "base/log.h"
 #include "base/quantity.h"
 #include "cli/client.h"
@@ -7,9 +8,8 @@
 #include "cli/show.h"
 #include "cli/verbs.h"
 #include "config/cost.h"
-#include "system/cgroup.h"
-#include "system/host-probe.h"
-#include "system/io-stats.h"
+#include "disk/stats.h"
+#include "host/detect.h"
 
 static GPtrArray *choose(const Invocation *invocation, GPtrArray *disks) {
     g_autoptr(GPtrArray) chosen = g_ptr_array_new();

@@ -5,13 +5,12 @@
 #include "base/log.h"
 #include "cli/client.h"
 #include "cli/coverage.h"
-#include "cli/exposition.h"
 #include "cli/json.h"
+#include "cli/prometheus.h"
 #include "cli/verbs.h"
-#include "system/cgroup.h"
-#include "system/host-probe.h"
-#include "system/io-stats.h"
-#include "system/psi.h"
+#include "disk/stats.h"
+#include "host/detect.h"
+#include "host/pressure.h"
 
 static const Metric up = {"sliced_up", "Whether the daemon answers."};
 static const Metric info = {"sliced_info", "The daemon's version and the host's cgroup mode."};
@@ -36,54 +35,53 @@ static const Metric disk_busy = {"sliced_disk_busy_seconds_total", "Time with a 
 static const Metric vrate = {"sliced_disk_vrate_ratio", "IOCost's rate, as a share of the model."};
 static const Metric at_floor = {"sliced_disk_vrate_at_floor", "Whether that rate has fallen to the QoS's min."};
 
-static void add_manager(Exposition *out, GVariant *manager) {
+static void add_manager(Metrics *out, GVariant *manager) {
     g_autoptr(GPtrArray) list = dict_list(manager, "Findings");
 
-    exposition_add(
-        out, &info, 1,
-        STRINGS("version", dict_string(manager, "Version"), "cgroup_mode", dict_string(manager, "CgroupMode")));
+    metrics_add(out, &info, 1,
+                STRINGS("version", dict_string(manager, "Version"), "cgroup_mode", dict_string(manager, "CgroupMode")));
     FOREACH_STRING (name, STRINGS("active", "degraded", "released"))
-        exposition_add(out, &state, streq(dict_string(manager, "State"), name), STRINGS("state", name));
+        metrics_add(out, &state, streq(dict_string(manager, "State"), name), STRINGS("state", name));
     FOREACH (GVariant, finding, list)
-        exposition_add(out, &findings, 1,
-                       STRINGS("severity", dict_string(finding, "severity"), "reason", dict_string(finding, "reason")));
+        metrics_add(out, &findings, 1,
+                    STRINGS("severity", dict_string(finding, "severity"), "reason", dict_string(finding, "reason")));
 }
 
-static void add_states(Exposition *out, const char *name, GVariant *slice) {
+static void add_states(Metrics *out, const char *name, GVariant *slice) {
     g_autoptr(GPtrArray) setting_list = dict_list(slice, "Settings"), member_list = dict_list(slice, "Members");
 
     FOREACH (GVariant, setting, setting_list)
-        exposition_add(out, &settings, 1,
-                       STRINGS("slice", name, "key", dict_string(setting, "key"), "state",
-                               dict_string(setting, "state"), "reason", dict_string(setting, "reason")));
+        metrics_add(out, &settings, 1,
+                    STRINGS("slice", name, "key", dict_string(setting, "key"), "state", dict_string(setting, "state"),
+                            "reason", dict_string(setting, "reason")));
     FOREACH (GVariant, member, member_list)
-        exposition_add(
+        metrics_add(
             out, &members, 1,
             STRINGS("slice", name, "state", dict_string(member, "state"), "reason", dict_string(member, "reason")));
 }
 
-static void add_pressure(Exposition *out, const Host *host, const char *name) {
+static void add_pressure(Metrics *out, const Host *host, const char *name) {
     FOREACH_STRING (resource, pressure_resources) {
-        g_autofree char *file = psi_file(host, name, resource);
+        g_autofree char *file = pressure_file(host, name, resource);
         g_autoptr(GVariant) figures = NULL;
-        if (!file || psi_read(file, &figures) < 0)
+        if (!file || pressure_read(file, &figures) < 0)
             continue;
 
         FOREACH_STRING (kind, STRINGS("some", "full")) {
             g_autofree char *key = g_strconcat(kind, "-total", NULL);
-            exposition_add(out, &stalled, (double)dict_number(figures, key) / USEC_PER_SEC,
-                           STRINGS("slice", name, "resource", resource, "kind", kind));
+            metrics_add(out, &stalled, (double)dict_number(figures, key) / USEC_PER_SEC,
+                        STRINGS("slice", name, "resource", resource, "kind", kind));
         }
     }
 }
 
-static void add_number(Exposition *out, const Metric *metric, const char *slice, uint64_t number) {
+static void add_number(Metrics *out, const Metric *metric, const char *slice, uint64_t number) {
     if (number != UNLIMITED)
-        exposition_add(out, metric, (double)number, STRINGS("slice", slice));
+        metrics_add(out, metric, (double)number, STRINGS("slice", slice));
 }
 
 /* Only for the disks that the slice has used, or there would be one series for each pair. */
-static void add_traffic(Exposition *out, const char *slice, const char *directory, const GPtrArray *disks) {
+static void add_traffic(Metrics *out, const char *slice, const char *directory, const GPtrArray *disks) {
     g_autofree char *text = attribute_read(directory, "io.stat");
 
     FOREACH (GVariant, disk, disks) {
@@ -95,15 +93,15 @@ static void add_traffic(Exposition *out, const char *slice, const char *director
         for (Direction d = READS; d < N_DIRECTIONS; d++) {
             const char *const *labels =
                 STRINGS("slice", slice, "disk", name, "direction", d == READS ? "read" : "write");
-            exposition_add(out, &requests, io.requests[d], labels);
-            exposition_add(out, &bytes, io.bytes[d], labels);
+            metrics_add(out, &requests, io.requests[d], labels);
+            metrics_add(out, &bytes, io.bytes[d], labels);
         }
         if (streq(dict_string(disk, "WeightControl"), "iocost"))
-            exposition_add(out, &cost, io.cost, STRINGS("slice", slice, "disk", name));
+            metrics_add(out, &cost, io.cost, STRINGS("slice", slice, "disk", name));
     }
 }
 
-static void add_slice(Exposition *out, const Host *host, GVariant *slice, const GPtrArray *disks) {
+static void add_slice(Metrics *out, const Host *host, GVariant *slice, const GPtrArray *disks) {
     const char *name = dict_string(slice, "Name"), *cgroup = dict_string(slice, "ControlGroup");
 
     add_states(out, name, slice);
@@ -120,34 +118,34 @@ static void add_slice(Exposition *out, const Host *host, GVariant *slice, const 
     add_traffic(out, name, directory, disks);
 }
 
-static void add_disk(Exposition *out, const Host *host, GVariant *disk) {
+static void add_disk(Metrics *out, const Host *host, GVariant *disk) {
     const char *name = dict_string(disk, "Name"), *const *labels = STRINGS("disk", name);
     g_autofree char *sysfs = g_strconcat("/sys/dev/block/", dict_string(disk, "DeviceNumber"), NULL);
     uint64_t rate = disk_cost(host, disk_report_device(disk)).vrate;
     CostQos qos;
 
-    exposition_add(out, &disk_info, 1,
-                   STRINGS("disk", name, "model", dict_string(disk, "Model"), "class", dict_string(disk, "Class"),
-                           "model_source", dict_string(disk, "ModelSource"), "weight_control",
-                           dict_string(disk, "WeightControl")));
-    exposition_add(out, &disk_busy, disk_traffic(&(Disk){.sysfs = sysfs}).busy, labels);
+    metrics_add(out, &disk_info, 1,
+                STRINGS("disk", name, "model", dict_string(disk, "Model"), "class", dict_string(disk, "Class"),
+                        "model_source", dict_string(disk, "ModelSource"), "weight_control",
+                        dict_string(disk, "WeightControl")));
+    metrics_add(out, &disk_busy, disk_traffic(&(Disk){.sysfs = sysfs}).busy, labels);
     if (dict_boolean(disk, "Managed"))
-        exposition_add(out, &enforced, streq(dict_string(disk, "State"), "enforced"), labels);
+        metrics_add(out, &enforced, streq(dict_string(disk, "State"), "enforced"), labels);
     if (rate == 0)
         return;
-    exposition_add(out, &vrate, (double)rate / HUNDRED_PERCENT, labels);
+    metrics_add(out, &vrate, (double)rate / HUNDRED_PERCENT, labels);
     if (cost_qos_parse(dict_string(disk, "CostQoS"), &qos, NULL) >= 0)
-        exposition_add(out, &at_floor, cost_qos_is_at_floor(&qos, rate), labels);
+        metrics_add(out, &at_floor, cost_qos_is_at_floor(&qos, rate), labels);
 }
 
 /* A daemon that is down is a result too, and the one that a fleet most needs. */
-static void collect(Exposition *out) {
+static void collect(Metrics *out) {
     g_autoptr(sd_bus) bus = NULL;
     g_auto(Snapshot) snapshot = {0};
     g_auto(Host) host = {0};
 
     bool answers = client_connect(&bus) >= 0 && client_snapshot(bus, &snapshot) >= 0;
-    exposition_add(out, &up, answers, NULL);
+    metrics_add(out, &up, answers, NULL);
     if (!answers)
         return;
 
@@ -156,8 +154,8 @@ static void collect(Exposition *out) {
 
     g_autoptr(GPtrArray) coverage = coverage_list(&snapshot);
     FOREACH (GVariant, entry, coverage)
-        exposition_add(out, &protected, dict_boolean(entry, "protected"),
-                       STRINGS("resource", dict_string(entry, "resource"), "disk", dict_string(entry, "subject")));
+        metrics_add(out, &protected, dict_boolean(entry, "protected"),
+                    STRINGS("resource", dict_string(entry, "resource"), "disk", dict_string(entry, "subject")));
     FOREACH (GVariant, slice, snapshot.slices)
         add_slice(out, &host, slice, snapshot.disks);
     FOREACH (GVariant, disk, snapshot.disks)
@@ -182,7 +180,7 @@ static int replace_file(const char *path, const char *text) {
 }
 
 int verb_metrics(const Invocation *invocation) {
-    g_autoptr(Exposition) out = exposition_new();
+    g_autoptr(Metrics) out = metrics_new();
 
     if (invocation->json && invocation->output) {
         log_error("--output does not go with --json.");
@@ -190,12 +188,12 @@ int verb_metrics(const Invocation *invocation) {
     }
     collect(out);
     if (invocation->json) {
-        g_autoptr(GPtrArray) dicts = exposition_dicts(out);
+        g_autoptr(GPtrArray) dicts = metrics_dicts(out);
         json_print_list("Metrics", dicts);
         return EXIT_SUCCESS;
     }
 
-    g_autofree char *text = exposition_text(out);
+    g_autofree char *text = metrics_text(out);
     if (invocation->output)
         return replace_file(invocation->output, text);
     fputs(text, stdout);

@@ -1,9 +1,10 @@
+#include "base/finding.h"
 #include "cli/json.h"
-#include "cli/load.h"
+#include "cli/load-policy.h"
 #include "cli/preview.h"
 #include "cli/show.h"
-#include "system/host-probe.h"
-#include "system/stack.h"
+#include "disk/location.h"
+#include "host/detect.h"
 
 int verb_plan(const Invocation *invocation) {
     g_auto(Host) host = {0};

@@ -5,7 +5,7 @@
 #include "cli/table.h"
 #include "cli/verbs.h"
 #include "config/names.h"
-#include "system/psi.h"
+#include "host/pressure.h"
 
 /* Of the slices that nobody asked for by name, those that have no figures are left out. */
 static int add_reading(sd_bus *bus, const char *slice, bool required, GPtrArray *readings) {

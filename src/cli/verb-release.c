@@ -2,14 +2,16 @@
 
 #include <stdio.h>
 
+#include "base/finding.h"
 #include "base/log.h"
 #include "cli/client.h"
 #include "cli/json.h"
 #include "cli/preview.h"
-#include "system/host-probe.h"
-#include "system/offline.h"
-#include "system/record.h"
-#include "system/stack.h"
+#include "disk/location.h"
+#include "host/detect.h"
+#include "host/undo.h"
+#include "policy/offline.h"
+#include "unit/enablement.h"
 
 /* A daemon that is starting holds the lock before it has its name. */
 #define STARTUP_PATIENCE (20 * USEC_PER_SEC)

@@ -1,8 +1,8 @@
+#include "base/state.h"
 #include "cli/client.h"
 #include "cli/json.h"
 #include "cli/show.h"
 #include "cli/verbs.h"
-#include "policy/verdict.h"
 
 /* Keys join the subject and the config key with a newline, which neither can hold. */
 static void put_wanted(GHashTable *table, const char *subject, const char *key, const char *value) {

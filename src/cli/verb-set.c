@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/quantity.h"
+#include "base/state.h"
 #include "cli/client.h"
 #include "cli/json.h"
 #include "cli/namesake.h"
@@ -9,7 +10,6 @@
 #include "cli/verbs.h"
 #include "config/keys.h"
 #include "config/names.h"
-#include "policy/verdict.h"
 
 static GVariant *build_options(const Invocation *invocation) {
     g_auto(Dict) options = DICT_INIT;

@@ -8,7 +8,7 @@
 #include "cli/json.h"
 #include "cli/show.h"
 #include "cli/verbs.h"
-#include "system/record.h"
+#include "host/undo.h"
 
 static void show_slices(const GPtrArray *slices) {
     g_autoptr(Table) table =

@@ -1,5 +1,6 @@
 #include "config/cost.h"
 
+#include <math.h>
 #include <stddef.h>
 
 #include "base/quantity.h"
@@ -272,4 +273,14 @@ CostQos cost_qos_with_ceiling(const CostModel *model, uint64_t vrate) {
 
 bool cost_qos_is_at_floor(const CostQos *qos, uint64_t vrate) {
     return qos->min < qos->max && vrate <= qos->min + qos->min / 100;
+}
+
+uint64_t model_number_scaled(uint64_t number, double factor) {
+    return MAX((uint64_t)llround((double)number * factor), 1);
+}
+
+CostModel model_scaled(const CostModel *model, double factor) {
+    return (CostModel){model_number_scaled(model->rbps, factor),      model_number_scaled(model->rseqiops, factor),
+                       model_number_scaled(model->rrandiops, factor), model_number_scaled(model->wbps, factor),
+                       model_number_scaled(model->wseqiops, factor),  model_number_scaled(model->wrandiops, factor)};
 }

@@ -45,3 +45,8 @@ char *cost_qos_format(const CostQos *qos);
 
 /* The same, with a unit wherever cost_qos_check() asks for one. */
 char *cost_qos_spell(const CostQos *qos);
+
+/* No number of a model falls below 1. */
+uint64_t model_number_scaled(uint64_t number, double factor);
+CostModel model_scaled(const CostModel *model, double factor);
+#define PAGE_BYTES 4096

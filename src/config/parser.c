@@ -1,5 +1,6 @@
 /* From the lines of a config file to its sections. */
 
+#include "base/finding.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "config/names.h"

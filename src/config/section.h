@@ -2,7 +2,6 @@
 
 /* A config file is an array of sections. Like settings, they are shared between old and new policies. */
 
-#include "base/finding.h"
 #include "config/setting.h"
 
 typedef struct Section {

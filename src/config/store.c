@@ -1,5 +1,7 @@
 #include "config/store.h"
 
+#include "base/finding.h"
+#include "config/section.h"
 #include "defaults-text.h"
 
 #define MAIN_FILE "/etc/sliced/sliced.conf"

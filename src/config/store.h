@@ -3,7 +3,7 @@
 /* Where each layer of the policy is kept. */
 
 #include "base/files.h"
-#include "config/section.h"
+#include "config/setting.h"
 
 #define PERSISTENT_FILE "/etc/sliced/persistent.conf"
 #define RUNTIME_FILE RUNTIME_DIR "/runtime.conf"

@@ -1,5 +1,7 @@
 #include "config/syntax.h"
 
+#include "base/files.h"
+
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 /* Text pasted from a page or a word processor brings no-break and thin spaces, above all before a % sign. */
@@ -215,5 +217,24 @@ GPtrArray *syntax_read(const char *bytes, size_t size, SyntaxFlavour flavour) {
         g_string_truncate(logical, 0);
     }
     add_logical_line(lines, start, logical, NULL);
+    return lines;
+}
+
+GPtrArray *unit_file_read(const char *path, const char *section) {
+    g_autofree char *bytes = NULL;
+    size_t size = 0;
+
+    file_read(path, &bytes, &size);
+    GPtrArray *lines = syntax_read(bytes ? bytes : "", size, SYNTAX_UNIT_FILE);
+    bool inside = false;
+    for (unsigned i = 0; i < lines->len;) {
+        const Line *line = lines->pdata[i];
+        if (line->type == LINE_SECTION)
+            inside = !section || streq(line->name, section);
+        if (inside && line->type == LINE_ASSIGNMENT)
+            i++;
+        else
+            g_ptr_array_remove_index(lines, i);
+    }
     return lines;
 }

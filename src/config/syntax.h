@@ -34,3 +34,7 @@ char *syntax_quote(const char *word);
 
 /* Spells text whose words are parted by single blanks, without quotes where it can. */
 char *syntax_quote_phrase(const char *phrase);
+
+/* The assignments in one section of a unit file or drop-in, or in all if that is NULL, as an array of Line. Empty if
+ * there is no such file. */
+GPtrArray *unit_file_read(const char *path, const char *section);

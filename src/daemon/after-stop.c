@@ -2,17 +2,19 @@
 
 #include <stdlib.h>
 
+#include "base/bus-util.h"
 #include "base/log.h"
-#include "policy/edit.h"
-#include "system/block.h"
-#include "system/bus.h"
-#include "system/host-probe.h"
-#include "system/offline.h"
-#include "system/placement.h"
-#include "system/record.h"
-#include "system/startup.h"
-#include "system/systemd.h"
-#include "system/unit-files.h"
+#include "config/edit.h"
+#include "disk/udev.h"
+#include "host/detect.h"
+#include "host/undo.h"
+#include "policy/load.h"
+#include "policy/offline.h"
+#include "unit/enablement.h"
+#include "unit/placement.h"
+#include "unit/record.h"
+#include "unit/systemd.h"
+#include "unit/unit-files.h"
 
 /* A daemon that holds the lock for longer looks after the host itself. */
 #define LOCK_PATIENCE USEC_PER_SEC
@@ -68,8 +70,8 @@ int after_stop(void) {
 
 /* What has no record has been released, and stays so. */
 static bool apply_to_recorded(sd_bus *bus, const Policy *policy, const Host *host) {
-    g_autoptr(GPtrArray) slices = slice_records_list(), disks = NULL;
-    bool good = block_list(&disks) >= 0;
+    g_autoptr(GPtrArray) slices = unit_records_list(), disks = NULL;
+    bool good = disk_list(&disks) >= 0;
 
     FOREACH (const char, slice, slices)
         good = offline_apply_slice(bus, slice, policy, host) && good;

@@ -5,8 +5,8 @@
 #include "base/log.h"
 #include "base/quantity.h"
 #include "daemon/disks.h"
-#include "daemon/timer.h"
-#include "system/disk-sync.h"
+#include "disk/apply.h"
+#include "loop/timer.h"
 
 void disk_end_loan(ManagedDisk *disk) {
     if (!disk->loan)

@@ -1,12 +1,13 @@
 /* Brings disks in line with their plans. The writes run in a child for each disk: a sick one stalls no other. */
 
+#include "base/finding.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "daemon/controller.h"
 #include "daemon/disks.h"
-#include "daemon/slices.h"
-#include "daemon/tuning.h"
-#include "system/disk-sync.h"
-#include "system/io-stats.h"
+#include "daemon/units.h"
+#include "disk/apply.h"
+#include "disk/stats.h"
 
 #define CHILD_PATIENCE (5 * USEC_PER_SEC)
 

@@ -1,10 +1,11 @@
 #include "daemon/disks.h"
 
+#include "base/finding.h"
 #include "base/log.h"
-#include "daemon/tuning.h"
-#include "policy/edit.h"
-#include "system/block.h"
-#include "system/record.h"
+#include "config/edit.h"
+#include "daemon/controller.h"
+#include "disk/record.h"
+#include "disk/udev.h"
 
 void managed_disk_free(ManagedDisk *disk) {
     disk_end_loan(disk);
@@ -97,18 +98,18 @@ static int on_udev_event(sd_device_monitor *monitor, sd_device *device, void *da
     if (sd_device_get_sysname(device, &name) < 0 || sd_device_get_action(device, &action) < 0)
         return 0;
 
-    Disk *facts = action == SD_DEVICE_REMOVE ? NULL : block_describe(device);
+    Disk *facts = action == SD_DEVICE_REMOVE ? NULL : disk_describe(device);
     const ManagedDisk *known = g_hash_table_lookup(manager->disks, name);
     if (facts)
         take_in(manager, facts);
-    else if (known && block_instance(known->disk->sysfs) != known->disk->instance) /* the event may be an old one */
+    else if (known && disk_instance(known->disk->sysfs) != known->disk->instance) /* the event may be an old one */
         forget(manager, name);
     return 0;
 }
 
 void disks_rescan(Manager *manager) {
     g_autoptr(GPtrArray) found = NULL, gone = g_ptr_array_new_with_free_func(g_free);
-    int r = block_list(&found);
+    int r = disk_list(&found);
     if (r < 0) {
         log_warning("Cannot list the disks: %s", g_strerror(-r));
         return;
@@ -118,7 +119,7 @@ void disks_rescan(Manager *manager) {
     FOREACH (Disk, facts, found)
         take_in(manager, facts);
     FOREACH_VALUE (const ManagedDisk, disk, manager->disks)
-        if (block_instance(disk->disk->sysfs) != disk->disk->instance)
+        if (disk_instance(disk->disk->sysfs) != disk->disk->instance)
             g_ptr_array_add(gone, g_strdup(disk->disk->name));
     FOREACH (const char, name, gone)
         forget(manager, name);

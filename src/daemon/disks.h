@@ -2,10 +2,10 @@
 
 /* Every disk that udev knows. */
 
-#include "daemon/child.h"
+#include "base/backoff.h"
 #include "daemon/manager.h"
-#include "policy/backoff.h"
-#include "policy/disk-plan.h"
+#include "disk/plan.h"
+#include "loop/worker.h"
 
 #define DISK_OBJECTS SLICED_PATH "/disk"
 

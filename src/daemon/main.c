@@ -5,11 +5,11 @@
 
 #include "base/log.h"
 #include "daemon/after-stop.h"
-#include "daemon/change.h"
-#include "daemon/lift.h"
+#include "daemon/api/request.h"
 #include "daemon/manager.h"
-#include "system/host-probe.h"
-#include "system/record.h"
+#include "daemon/restore.h"
+#include "host/detect.h"
+#include "host/undo.h"
 
 /* "slicectl release" may be at work. */
 #define LOCK_PATIENCE (30 * USEC_PER_SEC)

@@ -3,29 +3,31 @@
 #include <stdlib.h>
 #include <systemd/sd-daemon.h>
 
+#include "base/finding.h"
 #include "base/log.h"
-#include "daemon/bus-api.h"
-#include "daemon/callers.h"
-#include "daemon/change.h"
+#include "config/edit.h"
+#include "daemon/api/api.h"
+#include "daemon/api/polkit.h"
+#include "daemon/api/pressure-watch.h"
+#include "daemon/api/request.h"
+#include "daemon/controller.h"
 #include "daemon/disks.h"
-#include "daemon/pressure-watch.h"
-#include "daemon/slices.h"
+#include "daemon/placer.h"
 #include "daemon/status.h"
-#include "daemon/systemd-link.h"
-#include "daemon/timer.h"
-#include "daemon/tuning.h"
-#include "policy/edit.h"
-#include "system/host-probe.h"
-#include "system/placement.h"
-#include "system/record.h"
-#include "system/startup.h"
+#include "daemon/units.h"
+#include "host/detect.h"
+#include "host/undo.h"
+#include "loop/timer.h"
+#include "policy/load.h"
+#include "unit/enablement.h"
+#include "unit/placement.h"
 
 #define TICK_INTERVAL (90 * USEC_PER_SEC)
 #define MESSAGES_PER_PASS 64
 
 void manager_schedule(Manager *manager, uint64_t when) {
     /* Among timers the earliest goes first, so a time in the past would starve the others. */
-    timer_advance(manager->work_timer, when == NEVER ? NEVER : MAX(when, now_monotonic()));
+    timer_no_later_than(manager->work_timer, when == NEVER ? NEVER : MAX(when, now_monotonic()));
 }
 
 bool manager_is_settled(const Manager *manager) {
@@ -170,7 +172,7 @@ Manager *manager_new(sd_event *event, sd_bus *bus) {
         .slices = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)slice_free),
         .disks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)managed_disk_free),
         .paths = paths_new(event, on_path_answered, manager),
-        .watcher = watcher_new(event),
+        .watcher = inotify_new(event),
         .changes = g_ptr_array_new_with_free_func((GDestroyNotify)change_free),
         .callers = callers_new(),
         .pressure_watches = pressure_watches_new(manager),
@@ -196,7 +198,7 @@ void manager_free(Manager *manager) {
     g_ptr_array_unref(manager->disk_notes);
     watch_set_free(manager->cost_watches);
     watch_set_free(manager->reboot_watch);
-    watcher_free(manager->watcher);
+    inotify_free(manager->watcher);
     paths_free(manager->paths);
     sd_event_source_disable_unref(manager->work_timer);
     sd_event_source_disable_unref(manager->expiry_timer);

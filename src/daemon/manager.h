@@ -8,10 +8,10 @@
 
 #include <systemd/sd-device.h>
 
-#include "daemon/bus-object.h"
+#include "config/merge.h"
+#include "daemon/api/object.h"
 #include "daemon/paths.h"
-#include "daemon/watcher.h"
-#include "policy/policy.h"
+#include "loop/inotify.h"
 
 /* A due time that means "someone is waiting for it". */
 #define AT_ONCE 0
@@ -43,7 +43,7 @@ typedef struct Manager {
     GHashTable *disks;  /* name -> ManagedDisk */
     bool disks_changed; /* since the last work pass */
     Paths *paths;
-    Watcher *watcher;
+    Inotify *watcher;
     WatchSet *cost_watches, *reboot_watch;
     sd_device_monitor *monitor;
     sd_event_source *io_pressure; /* wakes the tuning */

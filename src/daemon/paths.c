@@ -4,11 +4,11 @@
 
 #include "base/files.h"
 #include "base/log.h"
-#include "daemon/child.h"
-#include "daemon/timer.h"
-#include "system/mount-points.h"
-#include "system/mounts.h"
-#include "system/stack.h"
+#include "disk/location.h"
+#include "host/mount-points.h"
+#include "host/mounts.h"
+#include "loop/timer.h"
+#include "loop/worker.h"
 
 #define CHILDREN_MAX 8
 #define PATIENCE (5 * USEC_PER_SEC)
@@ -53,13 +53,13 @@ static void answer(Entry *entry, GVariant *location) {
 
 /* The disks that were found before are the best guess, and dropping them would lift a cap. */
 static void answer_with_failure(Entry *entry, const char *message) {
-    g_autoptr(GVariant) failure = stack_nowhere("path-unresponsive", message);
+    g_autoptr(GVariant) failure = location_nowhere("path-unresponsive", message);
     log_warning("%s: %s", entry->path, message);
     answer(entry, entry->location ? entry->location : failure);
 }
 
 static GVariant *locate(const void *path) {
-    return stack_locate_setting(path);
+    return locate_policy_path(path);
 }
 
 static void on_located(void *data, GVariant *location) {
@@ -68,7 +68,7 @@ static void on_located(void *data, GVariant *location) {
 
     entry->child = NULL;
     entry->deadline = NEVER;
-    timer_advance(entry->paths->queue_timer, 0);
+    timer_no_later_than(entry->paths->queue_timer, 0);
     if (location)
         answer(entry, location);
     else if (!overdue)
@@ -97,14 +97,14 @@ static int run_queue(sd_event_source *source, uint64_t usec, void *data) {
     FOREACH_VALUE (Entry, entry, paths->entries) {
         if (entry->queued && !entry->child && running++ < CHILDREN_MAX)
             start(entry);
-        timer_advance(paths->queue_timer, entry->deadline);
+        timer_no_later_than(paths->queue_timer, entry->deadline);
     }
     return 0;
 }
 
 static void enqueue(Entry *entry) {
     entry->queued = true;
-    timer_advance(entry->paths->queue_timer, 0);
+    timer_no_later_than(entry->paths->queue_timer, 0);
 }
 
 static int refresh_all(sd_event_source *source, uint64_t usec, void *data) {
@@ -119,7 +119,7 @@ static int refresh_all(sd_event_source *source, uint64_t usec, void *data) {
 
 void paths_refresh_all_soon(Paths *paths) {
     if (g_hash_table_size(paths->entries) > 0)
-        timer_advance(paths->refresh_timer, now_monotonic() + REFRESH_DELAY);
+        timer_no_later_than(paths->refresh_timer, now_monotonic() + REFRESH_DELAY);
 }
 
 static int on_mounts_changed(sd_event_source *source, int fd, uint32_t events, void *data) {

@@ -4,7 +4,7 @@
 
 #include <systemd/sd-event.h>
 
-#include "policy/host.h"
+#include "host/host.h"
 
 typedef struct Paths Paths;
 

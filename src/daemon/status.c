@@ -2,12 +2,13 @@
 
 #include <systemd/sd-daemon.h>
 
+#include "base/finding.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "daemon/disks.h"
-#include "daemon/slices.h"
-#include "system/record.h"
-#include "system/startup.h"
+#include "daemon/units.h"
+#include "host/undo.h"
+#include "policy/load.h"
 
 const GPtrArray *status_policy_findings(Manager *manager) {
     if (!manager->policy_findings) {

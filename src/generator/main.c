@@ -2,10 +2,11 @@
 
 #include <stdlib.h>
 
+#include "base/finding.h"
 #include "base/log.h"
-#include "system/host-probe.h"
-#include "system/placement.h"
-#include "system/startup.h"
+#include "host/detect.h"
+#include "policy/load.h"
+#include "unit/placement.h"
 
 static Policy *load_policy(void) {
     Policy *policy = assignments_load();

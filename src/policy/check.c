@@ -1,12 +1,14 @@
-/* Contradictions and doubtful values in a merged policy. */
+#include "policy/check.h"
 
+#include "base/finding.h"
 #include "base/quantity.h"
 #include "config/cost.h"
+#include "config/merge.h"
 #include "config/names.h"
+#include "config/section.h"
 #include "config/value.h"
-#include "policy/policy.h"
-#include "policy/protection.h"
-#include "policy/target.h"
+#include "unit/protection.h"
+#include "unit/value.h"
 
 #define SUSPICIOUSLY_FEW_BYTES (UINT64_C(1) << 20)
 
@@ -85,15 +87,15 @@ static void check_order(const Check *check, const Section *slice, KeyId lower_ke
 }
 
 static void check_shared_disks(const Check *check, const Section *slice, KeyId key) {
-    g_auto(Target) target = {0};
-    target_from_policy(key, slice->settings, check->host, check->resolver, &target);
+    g_auto(UnitValue) target = {0};
+    unit_value_from_policy(key, slice->settings, check->host, check->resolver, &target);
 
     FOREACH (const Setting, setting, slice->settings) {
         if (setting->key != key)
             continue;
         g_autoptr(GPtrArray) disks = dict_list(resolver_locate(check->resolver, setting->item), "disks");
         FOREACH (GVariant, disk, disks) {
-            const DeviceValue *value = target_find_device(&target, dict_number(disk, "number"));
+            const DeviceValue *value = unit_value_find_device(&target, dict_number(disk, "number"));
             if (value->number == setting->number || value->source->origin.layer != setting->origin.layer)
                 continue;
 

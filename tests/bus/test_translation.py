@@ -92,7 +92,7 @@ def test_every_message_is_translated(language, tmp_path):
     sources = [
         str(path.relative_to(SOURCE_TREE))
         for path in sorted(SOURCE_TREE.glob("src/**/*.[ch]"))
-        if path.parent.name not in ("daemon", "generator")
+        if path.relative_to(SOURCE_TREE).parts[1] not in ("daemon", "generator")
     ]
     options = re.findall(r"'(--[^']+)'", (PO / "meson.build").read_text())
     everything = run("xgettext", *options, "-o-", f"{POLICY}.in", *sources, GETTEXTDATADIRS=str(PO))

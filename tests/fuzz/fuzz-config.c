@@ -1,8 +1,11 @@
 /* Any bytes as a config file. What parses has to print as text that parses to the same. */
 
+#include "base/finding.h"
+#include "config/merge.h"
+#include "config/section.h"
 #include "config/store.h"
 #include "fuzz.h"
-#include "policy/policy.h"
+#include "policy/check.h"
 
 static char *normalise(const char *bytes, size_t size, GPtrArray *findings) {
     g_autoptr(Config) config = config_new();

@@ -2,10 +2,10 @@
 
 #include "base/text.h"
 #include "cli/measure/fio-report.h"
+#include "cli/migrate/kernel-arguments.h"
 #include "config/syntax.h"
+#include "disk/stats.h"
 #include "fuzz.h"
-#include "policy/kernel-arguments.h"
-#include "system/io-stats.h"
 
 static void migrate(const char *line) {
     g_autoptr(GPtrArray) lines = g_ptr_array_new();

@@ -1,5 +1,6 @@
 /* A key's number, then its value as it may come over the bus. What is taken has to survive being stored. */
 
+#include "base/finding.h"
 #include "config/section.h"
 #include "config/value.h"
 #include "fuzz.h"

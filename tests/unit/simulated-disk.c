@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "policy/calibration.h"
-
 #define TICK 0.01
 #define BURST_SECONDS 0.1
 #define CROWD 8

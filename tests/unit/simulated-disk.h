@@ -2,7 +2,7 @@
 
 /* A disk with its clients and the kernel's throttle, as a fluid, in steps of 10 ms. */
 
-#include "policy/tuner.h"
+#include "control/tuner.h"
 
 typedef struct SimulatedDisk {
     /* The disk. A volume has separate caps and allows a short burst; other disks add the two costs. */

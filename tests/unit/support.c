@@ -5,6 +5,9 @@
 #include <sys/sysmacros.h>
 
 #include "base/files.h"
+#include "base/finding.h"
+#include "cli/measure/target.h"
+#include "host/host.h"
 
 #define NO_ROOT "/dev/null"
 

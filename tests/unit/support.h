@@ -2,8 +2,9 @@
 
 /* What the unit tests share: tables, a scratch root, configs from text, and a made-up host and disk. */
 
-#include "policy/disk.h"
-#include "policy/policy.h"
+#include "config/merge.h"
+#include "disk/disk.h"
+#include "host/host.h"
 
 #define MIB (UINT64_C(1) << 20)
 #define GIB (UINT64_C(1) << 30)

@@ -1,4 +1,4 @@
-#include "policy/backoff.h"
+#include "base/backoff.h"
 #include "support.h"
 
 #define START (60 * USEC_PER_MINUTE)

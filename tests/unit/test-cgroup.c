@@ -1,7 +1,8 @@
 #include <sys/sysmacros.h>
 
 #include "support.h"
-#include "system/cgroup.h"
+#include "unit/attributes.h"
+#include "unit/protection.h"
 
 #define PARENT "/sys/fs/cgroup/a.slice/"
 #define SLICE PARENT "a-b.slice/"
@@ -12,7 +13,7 @@ static void make_slice(const char *controllers) {
     scratch_write(SLICE "cgroup.controllers", controllers);
 }
 
-static void observe(const char *slice, SliceFacts *facts) {
+static void observe(const char *slice, UnitFacts *facts) {
     Host host = capable_host();
     cgroup_observe(&host, slice, facts);
 }
@@ -39,18 +40,18 @@ static const struct Reading {
 
 static void test_readings(const void *data) {
     const struct Reading *row = data;
-    g_auto(SliceFacts) facts = {0};
+    g_auto(UnitFacts) facts = {0};
 
     make_slice("cpu io memory\n");
     scratch_write(row->file, row->text);
     observe("a-b.slice", &facts);
-    g_autofree char *value = target_fingerprint(row->key, &facts.keys[row->key].kernel);
+    g_autofree char *value = unit_value_fingerprint(row->key, &facts.keys[row->key].kernel);
     g_assert_cmpint(facts.keys[row->key].presence, ==, KERNEL_PRESENT);
     g_assert_cmpstr(value, ==, row->value);
 }
 
 static void test_idle_outranks_weight(void) {
-    g_auto(SliceFacts) facts = {0};
+    g_auto(UnitFacts) facts = {0};
 
     make_slice("cpu\n");
     scratch_write(SLICE "cpu.weight", "1\n");
@@ -60,7 +61,7 @@ static void test_idle_outranks_weight(void) {
 }
 
 static void test_why_a_file_is_missing(void) {
-    g_auto(SliceFacts) facts = {0};
+    g_auto(UnitFacts) facts = {0};
 
     make_slice("cpuset io\n");
     observe("a-b.slice", &facts);
@@ -73,7 +74,7 @@ static void test_why_a_file_is_missing(void) {
 }
 
 static void test_state_and_ancestors(void) {
-    g_auto(SliceFacts) facts = {0};
+    g_auto(UnitFacts) facts = {0};
 
     make_slice("io memory\n");
     scratch_write(SLICE "cgroup.events", "populated 1\nfrozen 0\n");
@@ -93,7 +94,7 @@ static void test_state_and_ancestors(void) {
 }
 
 static void test_escaped_name(void) {
-    g_auto(SliceFacts) facts = {0};
+    g_auto(UnitFacts) facts = {0};
 
     scratch_root_enter();
     scratch_write("/sys/fs/cgroup/_io.slice/io-a.slice/cgroup.controllers", "");

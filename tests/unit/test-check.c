@@ -1,7 +1,10 @@
 /* Contradictions and doubtful values. */
 
+#include "base/finding.h"
+#include "cli/measure/target.h"
+#include "policy/check.h"
 #include "support.h"
-#include "system/lifelines.h"
+#include "unit/lifelines.h"
 
 #define A "[Slice a]\n"
 #define AX "[Slice a-x]\n"

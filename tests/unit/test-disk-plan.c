@@ -1,4 +1,5 @@
-#include "policy/disk-plan.h"
+#include "cli/measure/target.h"
+#include "disk/plan.h"
 #include "support.h"
 
 /* Models are told apart by rbps, and a QoS by rlat. */

@@ -1,4 +1,4 @@
-#include "policy/edit.h"
+#include "config/edit.h"
 #include "support.h"
 
 #define A "[Slice a.slice]\n"

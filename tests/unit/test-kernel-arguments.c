@@ -1,5 +1,5 @@
 #include "base/text.h"
-#include "policy/kernel-arguments.h"
+#include "cli/migrate/kernel-arguments.h"
 #include "support.h"
 
 #define V1 "systemd.unified_cgroup_hierarchy=0"

@@ -1,5 +1,6 @@
 /* Config files as people write them. */
 
+#include "base/finding.h"
 #include "support.h"
 
 #define MODEL "rbps=100000000 rseqiops=20 rrandiops=30 wbps=4000000 wseqiops=50 wrandiops=60"

@@ -1,5 +1,6 @@
 /* Precedence between the layers. */
 
+#include "cli/measure/target.h"
 #include "support.h"
 
 #define A "[Slice a.slice]\n"

@@ -1,5 +1,6 @@
-#include "policy/protection.h"
+#include "cli/measure/target.h"
 #include "support.h"
+#include "unit/protection.h"
 
 static const struct Chain {
     MemoryLevel levels[3]; /* name, min, low, max; the slice itself comes first */

@@ -1,5 +1,8 @@
+#include "disk/record.h"
+#include "host/undo.h"
 #include "support.h"
-#include "system/record.h"
+#include "unit/enablement.h"
+#include "unit/record.h"
 
 /* The empty one is real: a cap of "infinity" has no entries. */
 static const char *const fingerprints[] = {"500", "", "/dev/block/8:0 5, /dev/disk/by-label/a\\x20b 6",
@@ -7,12 +10,12 @@ static const char *const fingerprints[] = {"500", "", "/dev/block/8:0 5, /dev/di
 
 static void test_slice_round_trip(const void *data) {
     char *value = *(char *const *)data;
-    SliceRecord saved = {.value[KEY_IO_READ_IOPS_MAX] = value, .previous[KEY_MEMORY_LOW] = value};
-    g_auto(SliceRecord) loaded = {0};
+    UnitRecord saved = {.value[KEY_IO_READ_IOPS_MAX] = value, .previous[KEY_MEMORY_LOW] = value};
+    g_auto(UnitRecord) loaded = {0};
 
     scratch_root_enter();
-    g_assert_cmpint(slice_record_save("a.slice", &saved, NULL), ==, 0);
-    slice_record_load("a.slice", &loaded);
+    g_assert_cmpint(unit_record_save("a.slice", &saved, NULL), ==, 0);
+    unit_record_load("a.slice", &loaded);
     g_assert_false(loaded.anchored);
     for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
         g_assert_cmpstr(loaded.value[key], ==, saved.value[key]);
@@ -23,20 +26,20 @@ static void test_slice_round_trip(const void *data) {
 static void test_empty_record_removes_its_file(void) {
     scratch_root_enter();
     FOREACH_STRING (slice, STRINGS("a.slice", "b.slice"))
-        g_assert_cmpint(slice_record_save(slice, &(SliceRecord){.anchored = true}, NULL), ==, 0);
-    g_assert_cmpint(slice_record_save("a.slice", &(SliceRecord){0}, NULL), ==, 0);
+        g_assert_cmpint(unit_record_save(slice, &(UnitRecord){.anchored = true}, NULL), ==, 0);
+    g_assert_cmpint(unit_record_save("a.slice", &(UnitRecord){0}, NULL), ==, 0);
 
-    g_autoptr(GPtrArray) names = slice_records_list();
+    g_autoptr(GPtrArray) names = unit_records_list();
     g_assert_cmpuint(names->len, ==, 1);
     g_assert_cmpstr(array_at(names, 0), ==, "b.slice");
 }
 
 static void test_damaged_record_is_empty(void) {
-    g_auto(SliceRecord) loaded = {0};
+    g_auto(UnitRecord) loaded = {0};
 
     scratch_root_enter();
     scratch_write(RUNTIME_DIR "/record/slices/a.slice", "\xff\xfe\nIOWeight=5\n");
-    slice_record_load("a.slice", &loaded);
+    unit_record_load("a.slice", &loaded);
     g_assert_null(loaded.value[KEY_IO_WEIGHT]);
 }
 

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "policy/series.h"
+#include "cli/measure/series.h"
 #include "support.h"
 
 #define REQUEST_BYTES 4096
@@ -8,14 +8,14 @@
 /* Four samples a second. */
 static void extend(Series *series, double seconds, double iops) {
     for (int i = 0; i < (int)(seconds * 4); i++) {
-        Sample last = series_last(series);
-        Sample next = {last.seconds + 0.25, last.requests + iops / 4, last.bytes + iops / 4 * REQUEST_BYTES};
+        JobSample last = series_last(series);
+        JobSample next = {last.seconds + 0.25, last.requests + iops / 4, last.bytes + iops / 4 * REQUEST_BYTES};
         g_array_append_val(series, next);
     }
 }
 
 static void add_latencies(Series *series, const LatencyBin *bins, unsigned count) {
-    Sample sample = {.seconds = series_last(series).seconds + 1, .bins = g_array_new(false, false, sizeof *bins)};
+    JobSample sample = {.seconds = series_last(series).seconds + 1, .bins = g_array_new(false, false, sizeof *bins)};
     g_array_append_vals(sample.bins, bins, count);
     g_array_append_val(series, sample);
 }

@@ -1,22 +1,23 @@
 #include <sys/sysmacros.h>
 
-#include "policy/slice-plan.h"
+#include "cli/measure/target.h"
 #include "support.h"
+#include "unit/plan.h"
 
 #define SDA makedev(8, 0)
 
 typedef struct Scene {
     Host host;
-    SliceFacts facts;
+    UnitFacts facts;
     Policy *policy;
-    SliceInput input;
-    SlicePlan plan;
+    UnitInput input;
+    UnitPlan plan;
 } Scene;
 
 static void scene_clear(Scene *scene) {
     host_clear(&scene->host);
-    slice_facts_clear(&scene->facts);
-    slice_plan_clear(&scene->plan);
+    unit_facts_clear(&scene->facts);
+    unit_plan_clear(&scene->plan);
     policy_free(scene->policy);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Scene, scene_clear)
@@ -28,18 +29,18 @@ static void scene_init(Scene *scene, const char *slice, const char *lines, const
 
     scene->host = capable_host();
     scene->policy = policy_from((const char *[N_LAYERS]){[LAYER_FILE] = file, [LAYER_RUNTIME] = runtime});
-    scene->input = (SliceInput){slice, policy_slice_settings(scene->policy, slice), &scene->host, fake_resolver};
-    scene->facts = (SliceFacts){.cgroup = g_strconcat("/", slice, NULL), .active = true, .io_below = true};
+    scene->input = (UnitInput){slice, policy_slice_settings(scene->policy, slice), &scene->host, fake_resolver};
+    scene->facts = (UnitFacts){.cgroup = g_strconcat("/", slice, NULL), .active = true, .io_below = true};
     for (KeyId key = 0; key < N_PROPERTY_KEYS; key++)
         scene->facts.keys[key] = (KeyFacts){.presence = KERNEL_PRESENT,
-                                            .own = target_neutral(key),
-                                            .foreign = target_neutral(key),
-                                            .kernel = target_neutral(key)};
+                                            .own = unit_value_neutral(key),
+                                            .foreign = unit_value_neutral(key),
+                                            .kernel = unit_value_neutral(key)};
 }
 
 static void scene_plan(Scene *scene, bool may_start) {
-    slice_plan_clear(&scene->plan);
-    slice_plan(&scene->input, &scene->facts, may_start, &scene->plan);
+    unit_plan_clear(&scene->plan);
+    unit_plan(&scene->input, &scene->facts, may_start, &scene->plan);
 }
 
 static KeyFacts *scene_own(Scene *scene, KeyId key) {
@@ -93,7 +94,7 @@ static void test_steps(const void *data) {
     }
 
     scene_plan(&scene, true);
-    const Target *sent = slice_plan_value(&scene.plan, &scene.facts, KEY_IO_WEIGHT);
+    const UnitValue *sent = unit_plan_value(&scene.plan, &scene.facts, KEY_IO_WEIGHT);
     g_assert_cmpint(scene.plan.keys[KEY_IO_WEIGHT].action, ==, row->action);
     g_assert_cmpint(scene.plan.keys[KEY_IO_WEIGHT].obstacle, ==, row->obstacle);
     g_assert_cmpuint(sent ? sent->number : 0, ==, row->sent);
@@ -123,7 +124,7 @@ static void test_changes(const void *data) {
     scene_init(&scene, row->slice, row->lines, row->runtime_lines);
     scene.facts.memory_pinned = 2 * GIB;
     scene_plan(&scene, true);
-    slice_plan_list_changes(&scene.input, &scene.facts, &scene.plan, changes);
+    unit_plan_list_changes(&scene.input, &scene.facts, &scene.plan, changes);
     g_autofree char *text = changes_text(changes);
     g_assert_cmpstr(text, ==, row->changes);
 }
@@ -159,7 +160,7 @@ static void test_lifecycle(const void *data) {
 static void test_cap_stays_while_its_path_is_resolved(void) {
     g_auto(Scene) scene = {0};
     scene_init(&scene, "a.slice", "IOReadIOPSMax=/slow 5", "");
-    target_add_device(&scene_own(&scene, KEY_IO_READ_IOPS_MAX)->own, SDA, NULL, 5);
+    unit_value_add_device(&scene_own(&scene, KEY_IO_READ_IOPS_MAX)->own, SDA, NULL, 5);
 
     scene_plan(&scene, true);
     g_assert_cmpint(scene.plan.keys[KEY_IO_READ_IOPS_MAX].action, ==, ACTION_NONE);
@@ -169,24 +170,24 @@ static void test_cap_stays_while_its_path_is_resolved(void) {
 static void test_cap_takes_the_administrators_name_for_a_disk(void) {
     g_auto(Scene) scene = {0};
     scene_init(&scene, "a.slice", "IOReadIOPSMax=/raid 5", "");
-    target_add_device(&scene.facts.keys[KEY_IO_WRITE_BANDWIDTH_MAX].foreign, SDA, "/dev/sda", 1000);
+    unit_value_add_device(&scene.facts.keys[KEY_IO_WRITE_BANDWIDTH_MAX].foreign, SDA, "/dev/sda", 1000);
 
     scene_plan(&scene, true);
-    g_autofree char *sent = target_fingerprint(KEY_IO_READ_IOPS_MAX, &scene.plan.keys[KEY_IO_READ_IOPS_MAX].wanted);
+    g_autofree char *sent = unit_value_fingerprint(KEY_IO_READ_IOPS_MAX, &scene.plan.keys[KEY_IO_READ_IOPS_MAX].wanted);
     g_assert_cmpstr(sent, ==, "/dev/block/8:16 5, /dev/sda 5");
 }
 
 static void test_device_weight_waits_for_iocost(void) {
     g_auto(Scene) scene = {0};
     scene_init(&scene, "a.slice", "IODeviceWeight=/srv 5", "");
-    target_add_device(&scene_own(&scene, KEY_IO_DEVICE_WEIGHT)->own, SDA, NULL, 5);
+    unit_value_add_device(&scene_own(&scene, KEY_IO_DEVICE_WEIGHT)->own, SDA, NULL, 5);
 
     scene_plan(&scene, true);
-    g_assert_false(slice_plan_has(&scene.plan, ACTION_REPAIR));
+    g_assert_false(unit_plan_has(&scene.plan, ACTION_REPAIR));
 
     scene.host.iocost_disks = g_array_append_vals(g_array_new(false, false, sizeof(dev_t)), &(dev_t){SDA}, 1);
     scene_plan(&scene, true);
-    g_assert_true(slice_plan_has(&scene.plan, ACTION_REPAIR));
+    g_assert_true(unit_plan_has(&scene.plan, ACTION_REPAIR));
 }
 
 int main(int argc, char **argv) {

@@ -1,5 +1,6 @@
 #include <sys/stat.h>
 
+#include "base/finding.h"
 #include "base/text.h"
 #include "support.h"
 

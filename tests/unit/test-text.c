@@ -1,3 +1,4 @@
+#include "base/finding.h"
 #include "base/text.h"
 #include "support.h"
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "policy/calibration.h"
+#include "cli/measure/calibration.h"
 #include "simulated-disk.h"
 #include "support.h"
 

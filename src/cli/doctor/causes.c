@@ -2,160 +2,161 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
-#include "cli/doctor/exam.h"
-#include "cli/top/blame.h"
+#include "cli/doctor/context.h"
 #include "config/value.h"
-#include "system/cgroup-tree.h"
-#include "system/cgroup.h"
+#include "host/cgroup-tree.h"
+#include "monitor/blame.h"
 
 /* Of the time. */
 #define NOTABLE_THROTTLING 0.2
 
-static void add_cause(Exam *exam, const char *reason, const char *subject, const char *message, const char *evidence,
-                      const char *fix) {
-    diagnose_cause(exam, &(Diagnosis){SEVERITY_WARNING, reason, subject, message, evidence, fix});
+static void add_cause(Context *context, const char *reason, const char *subject, const char *message,
+                      const char *evidence, const char *fix) {
+    diagnose_cause(context, &(Diagnosis){SEVERITY_WARNING, reason, subject, message, evidence, fix});
 }
 
-static void report_raid_sync(Exam *exam, const DiskRow *row) {
-    const char *directory = verbatim(exam, "/sys/block/%s/md", row->raid.array);
+static void report_raid_sync(Context *context, const DiskRow *row) {
+    const char *directory = verbatim(context, "/sys/block/%s/md", row->raid.array);
 
     /* Once for all of its disks. */
-    if (!exam_has_cause(exam, row->raid.array))
-        add_cause(exam, "raid-sync", row->raid.array,
-                  say(exam,
+    if (!context_has_cause(context, row->raid.array))
+        add_cause(context, "raid-sync", row->raid.array,
+                  say(context,
                       "A RAID %s of %s keeps its disks busy. That is the kernel's own I/O, which no weight holds back.",
                       row->raid.action, row->raid.array),
-                  say(exam, "%s/sync_action is %s, and %s is busy %.0f%% of the time", directory, row->raid.action,
+                  say(context, "%s/sync_action is %s, and %s is busy %.0f%% of the time", directory, row->raid.action,
                       row->disk->name, row->busy * 100),
-                  say(exam, "slow it down, in KiB a second: echo 5000 >%s/sync_speed_max", directory));
-    g_ptr_array_add(exam->explained, row->disk->name);
+                  say(context, "slow it down, in KiB a second: echo 5000 >%s/sync_speed_max", directory));
+    g_ptr_array_add(context->explained, row->disk->name);
 }
 
-static void report_cap(Exam *exam, const Frame *frame, Blame blame) {
+static void report_cap(Context *context, const Frame *frame, Blame blame) {
     const Row *capped = blame.culprit;
     bool of_requests = rate_is_at_cap(&capped->iops);
     const Rate *rate = of_requests ? &capped->iops : &capped->bps;
     Direction direction = rate_nearest_cap(rate);
     KeyId key = (of_requests ? KEY_IO_READ_IOPS_MAX : KEY_IO_READ_BANDWIDTH_MAX) + direction;
 
-    add_cause(exam, "stalled-at-cap", blame.victim->cgroup,
-              say(exam, "%s waits for the cap of %s on %s.", cgroup_unit(blame.victim->cgroup),
+    add_cause(context, "stalled-at-cap", blame.victim->cgroup,
+              say(context, "%s waits for the cap of %s on %s.", cgroup_unit(blame.victim->cgroup),
                   cgroup_unit(capped->cgroup), frame->disk->disk->name),
-              say(exam, "it stalls %.0f%% of the time, at %s=%s", blame.victim->stalled[RESOURCE_IO] * 100,
-                  keys[key].name, keep(exam, value_describe_number(key, rate->cap[direction]))),
-              exam_advise_raising(exam, cgroup_unit(capped->cgroup), keys[key].name));
+              say(context, "it stalls %.0f%% of the time, at %s=%s", blame.victim->stalled[RESOURCE_IO] * 100,
+                  keys[key].name, keep(context, value_describe_number(key, rate->cap[direction]))),
+              context_advise_raising(context, cgroup_unit(capped->cgroup), keys[key].name));
 }
 
-static void report_hog(Exam *exam, const Frame *frame, Blame blame) {
+static void report_hog(Context *context, const Frame *frame, Blame blame) {
     const char *victim = cgroup_unit(blame.victim->cgroup), *hog = cgroup_unit(blame.culprit->cgroup);
     const char *disk = frame->disk->disk->name;
 
     add_cause(
-        exam, "disk-hog", blame.culprit->cgroup, say(exam, "%s waits for %s, which %s keeps busy.", victim, disk, hog),
-        say(exam, "it stalls %.0f%% of the time, while the other takes %.0f%% of the disk",
+        context, "disk-hog", blame.culprit->cgroup,
+        say(context, "%s waits for %s, which %s keeps busy.", victim, disk, hog),
+        say(context, "it stalls %.0f%% of the time, while the other takes %.0f%% of the disk",
             blame.victim->stalled[RESOURCE_IO] * 100, blame.culprit->time * 100),
         frame->disk->profile
-            ? say(exam, "once it is quiet, make weights hold: slicectl calibrate DIR, with a directory on %s", disk)
-            : say(exam, "give %s a lower weight or a cap", hog));
+            ? say(context, "once it is quiet, make weights hold: slicectl calibrate DIR, with a directory on %s", disk)
+            : say(context, "give %s a lower weight or a cap", hog));
 }
 
-static void check_disk(Exam *exam, const Frame *frame) {
+static void check_disk(Context *context, const Frame *frame) {
     Blame blame = blame_for_io(frame);
 
     if (blame.cause == CAUSE_RAID_SYNC)
-        report_raid_sync(exam, frame->disk);
+        report_raid_sync(context, frame->disk);
     else if (blame.cause == CAUSE_OWN_CAP)
-        report_cap(exam, frame, blame);
+        report_cap(context, frame, blame);
     else if (blame.cause == CAUSE_DISK_HOG)
-        report_hog(exam, frame, blame);
+        report_hog(context, frame, blame);
 }
 
-static void report_memory_limit(Exam *exam, const Row *victim, const Row *limited) {
-    const char *directory = verbatim(exam, "%s%s", exam->host->cgroup_root, limited->cgroup);
+static void report_memory_limit(Context *context, const Row *victim, const Row *limited) {
+    const char *directory = verbatim(context, "%s%s", context->host->cgroup_root, limited->cgroup);
     KeyId key =
         cgroup_read_limit(directory, "memory.high", UNLIMITED) == limited->limit ? KEY_MEMORY_HIGH : KEY_MEMORY_MAX;
 
-    add_cause(exam, "stalled-at-memory-limit", victim->cgroup,
-              say(exam, "%s is stalled at the %s= of %s.", cgroup_unit(victim->cgroup), keys[key].name,
+    add_cause(context, "stalled-at-memory-limit", victim->cgroup,
+              say(context, "%s is stalled at the %s= of %s.", cgroup_unit(victim->cgroup), keys[key].name,
                   cgroup_unit(limited->cgroup)),
-              say(exam, "it stalls %.0f%% of the time, with %s in use under a limit of %s",
+              say(context, "it stalls %.0f%% of the time, with %s in use under a limit of %s",
                   victim->stalled[RESOURCE_MEMORY] * 100,
-                  keep(exam, format_size((uint64_t)limited->memory, SIZE_BINARY)),
-                  keep(exam, format_size(limited->limit, SIZE_BINARY))),
-              exam_advise_raising(exam, cgroup_unit(limited->cgroup), keys[key].name));
+                  keep(context, format_size((uint64_t)limited->memory, SIZE_BINARY)),
+                  keep(context, format_size(limited->limit, SIZE_BINARY))),
+              context_advise_raising(context, cgroup_unit(limited->cgroup), keys[key].name));
 }
 
-static void check_memory_stalls(Exam *exam, const Frame *frame) {
+static void check_memory_stalls(Context *context, const Frame *frame) {
     Blame blame = blame_for_memory(frame);
 
     FOREACH (const Row, row, frame->rows)
         if (row_stalling_limit(row))
-            report_memory_limit(exam, row, row_stalling_limit(row));
+            report_memory_limit(context, row, row_stalling_limit(row));
     if (blame.cause != CAUSE_GROWTH && blame.cause != CAUSE_MEMORY_USE)
         return;
 
     const char *victim = cgroup_unit(blame.victim->cgroup), *culprit = cgroup_unit(blame.culprit->cgroup);
-    add_cause(exam, "memory-shortage", blame.culprit->cgroup,
-              say(exam,
+    add_cause(context, "memory-shortage", blame.culprit->cgroup,
+              say(context,
                   blame.cause == CAUSE_GROWTH ? N_("%s waits for memory while %s grows.")
                                               : N_("%s waits for memory, of which %s holds the most."),
                   victim, culprit),
-              say(exam, "it stalls %.0f%% of the time, and the other holds %s",
+              say(context, "it stalls %.0f%% of the time, and the other holds %s",
                   blame.victim->stalled[RESOURCE_MEMORY] * 100,
-                  keep(exam, format_size((uint64_t)blame.culprit->memory, SIZE_BINARY))),
-              say(exam, "end or limit %s, or assign what matters to workload.slice", culprit));
+                  keep(context, format_size((uint64_t)blame.culprit->memory, SIZE_BINARY))),
+              say(context, "end or limit %s, or assign what matters to workload.slice", culprit));
 }
 
-static void check_frames(Exam *exam, const Tally *before, const Tally *after) {
-    g_autoptr(Frame) busiest = frame_new(&exam->inventory, before, after, NULL, false);
+static void check_frames(Context *context, const Sample *before, const Sample *after) {
+    g_autoptr(Frame) busiest = frame_new(&context->inventory, before, after, NULL, false);
 
-    check_memory_stalls(exam, busiest);
+    check_memory_stalls(context, busiest);
     FOREACH (const DiskRow, row, busiest->disks) {
         g_autoptr(Frame) frame = traffic_requests(row->traffic) > 0
-                                     ? frame_new(&exam->inventory, before, after, row->disk->name, true)
+                                     ? frame_new(&context->inventory, before, after, row->disk->name, true)
                                      : NULL;
         if (frame)
-            check_disk(exam, frame);
+            check_disk(context, frame);
     }
 }
 
-static double watch_counter(Exam *exam, const char *cgroup, const char *file, const char *counter) {
-    g_autofree char *directory = g_strconcat(exam->host->cgroup_root, cgroup, NULL),
+static double watch_counter(Context *context, const char *cgroup, const char *file, const char *counter) {
+    g_autofree char *directory = g_strconcat(context->host->cgroup_root, cgroup, NULL),
                     *text = attribute_read(directory, file);
     uint64_t value = 0;
 
     text_find_number(text, counter, &value);
-    return exam_rate(exam, cgroup, counter, (double)value);
+    return context_rate(context, cgroup, counter, (double)value);
 }
 
-static void watch_other_limits(Exam *exam, const char *cgroup) {
-    double throttled = watch_counter(exam, cgroup, "cpu.stat", "throttled_usec") / USEC_PER_SEC;
-    double refused = watch_counter(exam, cgroup, "pids.events", "max");
+static void watch_other_limits(Context *context, const char *cgroup) {
+    double throttled = watch_counter(context, cgroup, "cpu.stat", "throttled_usec") / USEC_PER_SEC;
+    double refused = watch_counter(context, cgroup, "pids.events", "max");
     const char *unit = cgroup_unit(cgroup);
 
     if (throttled >= NOTABLE_THROTTLING)
-        add_cause(exam, "stalled-at-cpu-quota", cgroup, say(exam, "%s is stalled at its CPUQuota=.", unit),
-                  say(exam, "cpu.stat: it is held back for %.0f%% of a CPU", throttled * 100),
-                  exam_advise_raising(exam, cgroup_unit(cgroup), "CPUQuota"));
+        add_cause(context, "stalled-at-cpu-quota", cgroup, say(context, "%s is stalled at its CPUQuota=.", unit),
+                  say(context, "cpu.stat: it is held back for %.0f%% of a CPU", throttled * 100),
+                  context_advise_raising(context, cgroup_unit(cgroup), "CPUQuota"));
     /* Newer kernels count that in the slices above too. */
-    if (refused > 0 &&
-        cgroup_read_limit(verbatim(exam, "%s%s", exam->host->cgroup_root, cgroup), "pids.max", UNLIMITED) != UNLIMITED)
-        add_cause(exam, "tasks-limit", cgroup, say(exam, "%s cannot start processes, because of TasksMax=.", unit),
-                  say(exam, "pids.events: %.0f refusals a second", refused),
-                  exam_advise_raising(exam, cgroup_unit(cgroup), "TasksMax"));
+    if (refused > 0 && cgroup_read_limit(verbatim(context, "%s%s", context->host->cgroup_root, cgroup), "pids.max",
+                                         UNLIMITED) != UNLIMITED)
+        add_cause(context, "tasks-limit", cgroup,
+                  say(context, "%s cannot start processes, because of TasksMax=.", unit),
+                  say(context, "pids.events: %.0f refusals a second", refused),
+                  context_advise_raising(context, cgroup_unit(cgroup), "TasksMax"));
 }
 
-void watch_causes(Exam *exam) {
-    if (!exam->host->cgroup_root)
+void watch_causes(Context *context) {
+    if (!context->host->cgroup_root)
         return;
 
-    Tally *tally = tally_take(exam->host, exam->inventory.disks);
-    if (exam->tally) {
-        check_frames(exam, exam->tally, tally);
-        tally_free(exam->tally);
+    Sample *sample = sample_take(context->host, context->inventory.disks);
+    if (context->sample) {
+        check_frames(context, context->sample, sample);
+        sample_free(context->sample);
     }
-    exam->tally = tally;
+    context->sample = sample;
 
-    FOREACH (const char, cgroup, exam->cgroups)
-        watch_other_limits(exam, cgroup);
+    FOREACH (const char, cgroup, context->cgroups)
+        watch_other_limits(context, cgroup);
 }

@@ -2,18 +2,18 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "cli/doctor/exam.h"
-#include "system/cgroup-tree.h"
+#include "cli/doctor/context.h"
+#include "host/cgroup-tree.h"
 
 /* Of one CPU. A proxy or a copy is mostly in the kernel too, so only a lopsided and heavy load is a warning. */
 #define NOTEWORTHY_SHARE 0.25
 #define HEAVY_SHARE 0.5
 #define LOPSIDED 3
 
-static double cpu_share(Exam *exam, const char *cgroup, const char *stat, const char *counter) {
+static double cpu_share(Context *context, const char *cgroup, const char *stat, const char *counter) {
     uint64_t usec = 0;
     text_find_number(stat, counter, &usec);
-    return exam_rate(exam, cgroup, counter, (double)usec / USEC_PER_SEC);
+    return context_rate(context, cgroup, counter, (double)usec / USEC_PER_SEC);
 }
 
 static bool is_one_job(const char *cgroup, const char *directory) {
@@ -28,28 +28,30 @@ static bool is_one_job(const char *cgroup, const char *directory) {
     return children->len == 0;
 }
 
-void watch_system_time(Exam *exam) {
-    FOREACH (const char, cgroup, exam->host->cgroup_root ? exam->cgroups : NULL) {
-        g_autofree char *directory = g_strconcat(exam->host->cgroup_root, cgroup, NULL);
+void watch_system_time(Context *context) {
+    FOREACH (const char, cgroup, context->host->cgroup_root ? context->cgroups : NULL) {
+        g_autofree char *directory = g_strconcat(context->host->cgroup_root, cgroup, NULL);
         if (!is_one_job(cgroup, directory))
             continue;
 
         g_autofree char *stat = attribute_read(directory, "cpu.stat");
-        double user = cpu_share(exam, cgroup, stat, "user_usec"), system = cpu_share(exam, cgroup, stat, "system_usec");
+        double user = cpu_share(context, cgroup, stat, "user_usec"),
+               system = cpu_share(context, cgroup, stat, "system_usec");
         if (system <= user || system < NOTEWORTHY_SHARE)
             continue;
 
         const char *unit = cgroup_unit(cgroup);
-        diagnose(exam, &(Diagnosis){
-                           system >= HEAVY_SHARE && system >= LOPSIDED * user ? SEVERITY_WARNING : SEVERITY_NOTE,
-                           "system-time", unit,
-                           say(exam,
-                               "%s spends most of its CPU time inside the kernel, where it may hold locks that others' "
-                               "I/O needs. A call such as posix_fadvise() for each log line does that.",
-                               unit),
-                           say(exam, "cpu.stat: %.0f%% of a CPU in system mode, %.0f%% in user mode", system * 100,
-                               user * 100),
-                           say(exam, "find the call: perf record -a -g -e cpu-clock -G %s -- sleep 10 && perf report",
-                               shell_word(exam, cgroup + 1))});
+        diagnose(
+            context,
+            &(Diagnosis){
+                system >= HEAVY_SHARE && system >= LOPSIDED * user ? SEVERITY_WARNING : SEVERITY_NOTE, "system-time",
+                unit,
+                say(context,
+                    "%s spends most of its CPU time inside the kernel, where it may hold locks that others' "
+                    "I/O needs. A call such as posix_fadvise() for each log line does that.",
+                    unit),
+                say(context, "cpu.stat: %.0f%% of a CPU in system mode, %.0f%% in user mode", system * 100, user * 100),
+                say(context, "find the call: perf record -a -g -e cpu-clock -G %s -- sleep 10 && perf report",
+                    shell_word(context, cgroup + 1))});
     }
 }

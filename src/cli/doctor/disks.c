@@ -4,93 +4,97 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "cli/doctor/exam.h"
-#include "system/cgroup-tree.h"
-#include "system/cgroup.h"
-#include "system/io-stats.h"
+#include "cli/doctor/context.h"
+#include "disk/stats.h"
+#include "disk/status.h"
+#include "host/cgroup-tree.h"
+#include "unit/attributes.h"
 
 static bool has_weights(GVariant *report, const char *control) {
     return streq(dict_string(report, "WeightControl"), control);
 }
 
-static const char *calibrate(Exam *exam, const Disk *disk) {
-    return say(exam, "slicectl calibrate DIR, with a directory on %s", disk->name);
+static const char *calibrate(Context *context, const Disk *disk) {
+    return say(context, "slicectl calibrate DIR, with a directory on %s", disk->name);
 }
 
-static void check_unweighted(Exam *exam, const Disk *disk, GVariant *report) {
+static void check_unweighted(Context *context, const Disk *disk, GVariant *report) {
     g_auto(Verdict) cause = explain_missing_weights(report);
     Diagnosis d = {SEVERITY_WARNING, "weights-not-enforced", disk->name,
-                   say(exam, "Weights are accepted, and do nothing on %s.", disk->name), cause.message};
+                   say(context, "Weights are accepted, and do nothing on %s.", disk->name), cause.message};
 
     if (streq(cause.reason, "nvme-multipath")) {
         d.reason = cause.reason;
-        d.evidence = say(exam, "%s has no request queue of its own: it is the head of a native NVMe multipath device",
-                         disk->name);
+        d.evidence =
+            say(context, "%s has no request queue of its own: it is the head of a native NVMe multipath device",
+                disk->name);
         d.fix = _("if the drive has a single path, add nvme_core.multipath=N to the kernel command line and reboot");
     } else if (cause.state == STATE_OVERRIDDEN) {
         d.severity = SEVERITY_NOTE;
         d.fix = streq(cause.reason, "manage-no")
-                    ? verbatim(exam, "slicectl set-disk %s Manage=yes", disk->name)
+                    ? verbatim(context, "slicectl set-disk %s Manage=yes", disk->name)
                     : _("remove SLICED_MANAGE=0 from the rule in /etc/udev/rules.d, then udevadm trigger");
     } else if (cause.state == STATE_PENDING)
-        d.fix = exam->daemon.manager ? "slicectl reload" : "systemctl enable --now sliced";
+        d.fix = context->daemon.manager ? "slicectl reload" : "systemctl enable --now sliced";
     else /* The host's finding covers it, or the weights belong on another device. */
         return;
-    diagnose(exam, &d);
+    diagnose(context, &d);
 }
 
-static const char *describe_bfq_weights(Exam *exam) {
+static const char *describe_bfq_weights(Context *context) {
     GString *text = g_string_new(_("the scheduler is bfq"));
 
-    FOREACH (const Section, slice, policy_slices(exam->inventory.policy)) {
-        g_auto(SliceFacts) facts = {0};
+    FOREACH (const Section, slice, policy_slices(context->inventory.policy)) {
+        g_auto(UnitFacts) facts = {0};
         const Setting *weight = settings_find(slice->settings, KEY_IO_WEIGHT);
-        cgroup_observe(exam->host, slice->name, &facts);
+        cgroup_observe(context->host, slice->name, &facts);
         if (weight && facts.bfq_weight > 0)
             g_string_append_printf(text, _("; %s: %" PRIu64 " counts as %" PRIu64), slice->name, weight->number,
                                    facts.bfq_weight);
     }
-    return keep(exam, g_string_free(text, false));
+    return keep(context, g_string_free(text, false));
 }
 
-static void check_bfq(Exam *exam, const Disk *disk, GVariant *report) {
-    const char *replace = verbatim(exam, "slicectl set-disk %s Scheduler=none", disk->name);
+static void check_bfq(Context *context, const Disk *disk, GVariant *report) {
+    const char *replace = verbatim(context, "slicectl set-disk %s Scheduler=none", disk->name);
 
     if (has_weights(report, "iocost"))
-        diagnose(exam, &(Diagnosis){SEVERITY_WARNING, "bfq-with-iocost", disk->name,
-                                    say(exam, "BFQ and IOCost both share out %s, by different weights.", disk->name),
-                                    describe_bfq_weights(exam), replace});
+        diagnose(context,
+                 &(Diagnosis){SEVERITY_WARNING, "bfq-with-iocost", disk->name,
+                              say(context, "BFQ and IOCost both share out %s, by different weights.", disk->name),
+                              describe_bfq_weights(context), replace});
     else
-        diagnose(exam,
+        diagnose(context,
                  &(Diagnosis){
                      SEVERITY_NOTE, "bfq-weight", disk->name,
-                     say(exam, "BFQ enforces the weights on %s, and in flatter ratios than configured.", disk->name),
-                     describe_bfq_weights(exam),
+                     say(context, "BFQ enforces the weights on %s, and in flatter ratios than configured.", disk->name),
+                     describe_bfq_weights(context),
                      dict_boolean(report, "Managed") ? replace : _("let IOCost take over; see the other findings")});
 }
 
-static void check_iocost(Exam *exam, const Disk *disk, GVariant *report) {
-    const char *wbt = verbatim(exam, "%s/queue/wbt_lat_usec", disk->sysfs);
+static void check_iocost(Context *context, const Disk *disk, GVariant *report) {
+    const char *wbt = verbatim(context, "%s/queue/wbt_lat_usec", disk->sysfs);
     bool profile = streq(dict_string(report, "ModelSource"), "class") && report_is_in_force(report);
 
     if (profile || isempty(dict_string(report, "CostModel")))
-        diagnose(exam,
+        diagnose(context,
                  &(Diagnosis){SEVERITY_NOTE, "class-profile", disk->name,
-                              say(exam, "%s has no cost model of its own, so weights do little on it.", disk->name),
-                              profile ? say(exam, "it has the profile of the class %s", disk->class)
+                              say(context, "%s has no cost model of its own, so weights do little on it.", disk->name),
+                              profile ? say(context, "it has the profile of the class %s", disk->class)
                                       : _("it has the kernel's built-in model"),
-                              calibrate(exam, disk)});
+                              calibrate(context, disk)});
     else if (dict_boolean(report, "WritebackThrottling") && !streq(dict_string(report, "ModelSource"), "class"))
-        diagnose(exam, &(Diagnosis){SEVERITY_WARNING, "writeback-throttling", disk->name,
-                                    say(exam, "Write-back throttling is a second throttle on %s, and ignores weights.",
-                                        disk->name),
-                                    say(exam, "%s is %s", wbt, keep(exam, attribute_read(wbt, NULL))),
-                                    say(exam, "echo 0 >%s, and remove the udev rule or profile that sets it", wbt)});
+        diagnose(context,
+                 &(Diagnosis){
+                     SEVERITY_WARNING, "writeback-throttling", disk->name,
+                     say(context, "Write-back throttling is a second throttle on %s, and ignores weights.", disk->name),
+                     say(context, "%s is %s", wbt, keep(context, attribute_read(wbt, NULL))),
+                     say(context, "echo 0 >%s, and remove the udev rule or profile that sets it", wbt)});
 }
 
-static void check_other_throttles(Exam *exam, const Disk *disk) {
-    FOREACH (const char, cgroup, exam->cgroups) {
-        g_autofree char *directory = g_strconcat(exam->host->cgroup_root, cgroup, NULL);
+static void check_other_throttles(Context *context, const Disk *disk) {
+    FOREACH (const char, cgroup, context->cgroups) {
+        g_autofree char *directory = g_strconcat(context->host->cgroup_root, cgroup, NULL);
         g_autofree char *number = g_strdup_printf("%u:%u ", major(disk->device), minor(disk->device));
 
         FOREACH_STRING (file, STRINGS("io.max", "io.latency")) {
@@ -100,75 +104,75 @@ static void check_other_throttles(Exam *exam, const Disk *disk) {
             FOREACH_STRING (line, lines)
                 if (g_str_has_prefix(line, number))
                     diagnose(
-                        exam,
+                        context,
                         &(Diagnosis){
                             latency ? SEVERITY_WARNING : SEVERITY_NOTE, latency ? "io-latency" : "io-cap", cgroup,
-                            say(exam,
+                            say(context,
                                 latency ? N_("A latency target for %s throttles others on %s, whatever their weights.")
                                         : N_("%s is capped on %s, whatever its weight."),
                                 cgroup_unit(cgroup), disk->name),
-                            say(exam, "%s/%s has \"%s\"", directory, file, line),
-                            say(exam, "if that is not meant, remove %s from %s",
+                            say(context, "%s/%s has \"%s\"", directory, file, line),
+                            say(context, "if that is not meant, remove %s from %s",
                                 latency ? "IODeviceLatencyTargetSec=" : _("the IO...Max= setting"),
                                 cgroup_unit(cgroup))});
         }
     }
 }
 
-void check_disks(Exam *exam) {
-    FOREACH (const Disk, disk, exam->inventory.disks) {
-        GVariant *report = exam->inventory.reports->pdata[disk_index];
+void check_disks(Context *context) {
+    FOREACH (const Disk, disk, context->inventory.disks) {
+        GVariant *report = context->inventory.reports->pdata[disk_index];
 
         if (has_weights(report, "none"))
-            check_unweighted(exam, disk, report);
+            check_unweighted(context, disk, report);
         else if (disk_report_has_bfq(report))
-            check_bfq(exam, disk, report);
+            check_bfq(context, disk, report);
         if (has_weights(report, "iocost")) {
-            check_iocost(exam, disk, report);
-            check_other_throttles(exam, disk);
+            check_iocost(context, disk, report);
+            check_other_throttles(context, disk);
         }
     }
 }
 
-static void watch_vrate(Exam *exam, const Disk *disk, const CostQos *qos, bool self_tuned) {
+static void watch_vrate(Context *context, const Disk *disk, const CostQos *qos, bool self_tuned) {
     Traffic traffic = disk_traffic(disk);
-    uint64_t vrate = disk_cost(exam->host, disk->device).vrate;
-    double iops = exam_rate(exam, disk->name, "requests", traffic_requests(traffic));
-    double busy = exam_rate(exam, disk->name, "busy", traffic.busy);
+    uint64_t vrate = disk_cost(context->host, disk->device).vrate;
+    double iops = context_rate(context, disk->name, "requests", traffic_requests(traffic));
+    double busy = context_rate(context, disk->name, "busy", traffic.busy);
     double used =
-        exam_rate(exam, disk->name, "usage", (double)disk_cost(exam->host, disk->device).usage) / USEC_PER_SEC;
-    double depth = exam_rate(exam, disk->name, "waited", traffic.reads.waited + traffic.writes.waited);
-    bool moves = exam_rate(exam, disk->name, "vrate", (double)vrate) != 0;
+        context_rate(context, disk->name, "usage", (double)disk_cost(context->host, disk->device).usage) / USEC_PER_SEC;
+    double depth = context_rate(context, disk->name, "waited", traffic.reads.waited + traffic.writes.waited);
+    bool moves = context_rate(context, disk->name, "vrate", (double)vrate) != 0;
     const char *evidence =
-        say(exam, "cost.vrate stays at %.0f%% of the model, within min=%.0f max=%.0f, at %.0f IOPS",
+        say(context, "cost.vrate stays at %.0f%% of the model, within min=%.0f max=%.0f, at %.0f IOPS",
             (double)vrate / ONE_PERCENT, (double)qos->min / ONE_PERCENT, (double)qos->max / ONE_PERCENT, iops);
 
     /* Unless something is throttled or waits, the rate rests where the last burst has left it. */
-    if (vrate == 0 || moves || (used < 0.5 && depth < 2) || strings_contain(exam->explained, disk->name))
+    if (vrate == 0 || moves || (used < 0.5 && depth < 2) || strings_contain(context->explained, disk->name))
         return;
     if (cost_qos_is_at_floor(qos, vrate))
-        diagnose(exam,
+        diagnose(context,
                  &(Diagnosis){SEVERITY_WARNING, "vrate-at-floor", disk->name,
-                              say(exam,
+                              say(context,
                                   "IOCost cannot slow %s down enough, so weights may not hold. The model promises "
                                   "more than the disk delivers, or the latency target is too tight.",
                                   disk->name),
-                              evidence, calibrate(exam, disk)});
+                              evidence, calibrate(context, disk)});
     /* A fitting ceiling binds too, but then the disk is at work. */
     else if (!self_tuned && vrate >= qos->max - qos->max / 100 && used > 0.9 && busy < 0.25)
-        diagnose(exam,
-                 &(Diagnosis){
-                     SEVERITY_NOTE, "vrate-at-ceiling", disk->name,
-                     say(exam, "IOCost holds I/O back while %s is mostly idle. The model may be too low.", disk->name),
-                     say(exam, "%s; the disk has a request %.0f%% of the time", evidence, busy * 100),
-                     calibrate(exam, disk)});
+        diagnose(context,
+                 &(Diagnosis){SEVERITY_NOTE, "vrate-at-ceiling", disk->name,
+                              say(context, "IOCost holds I/O back while %s is mostly idle. The model may be too low.",
+                                  disk->name),
+                              say(context, "%s; the disk has a request %.0f%% of the time", evidence, busy * 100),
+                              calibrate(context, disk)});
 }
 
-void watch_vrates(Exam *exam) {
-    FOREACH (const Disk, disk, exam->inventory.disks) {
-        GVariant *report = exam->inventory.reports->pdata[disk_index];
+void watch_vrates(Context *context) {
+    FOREACH (const Disk, disk, context->inventory.disks) {
+        GVariant *report = context->inventory.reports->pdata[disk_index];
         CostQos qos;
         if (has_weights(report, "iocost") && cost_qos_parse(dict_string(report, "CostQoS"), &qos, NULL) >= 0)
-            watch_vrate(exam, disk, &qos, streq(dict_string(report, "ModelSource"), "learned"));
+            watch_vrate(context, disk, &qos, streq(dict_string(report, "ModelSource"), "learned"));
     }
 }

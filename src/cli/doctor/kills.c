@@ -4,8 +4,8 @@
 
 #include "base/files.h"
 #include "base/quantity.h"
-#include "cli/doctor/exam.h"
-#include "system/systemd.h"
+#include "cli/doctor/context.h"
+#include "unit/systemd.h"
 
 #define UNIT_OUT_OF_MEMORY "MESSAGE_ID=fe6faa94e7774663a0da52717891d8ef"
 #define RECENT (60 * USEC_PER_MINUTE)
@@ -31,38 +31,39 @@ static GHashTable *list_recent_victims(void) {
 }
 
 /* Its own, or that of the nearest slice above it. */
-static char *find_limit(Exam *exam, const char *unit, uint64_t *ret) {
+static char *find_limit(Context *context, const char *unit, uint64_t *ret) {
     const char *interface = g_str_has_suffix(unit, ".slice")   ? "Slice"
                             : g_str_has_suffix(unit, ".scope") ? "Scope"
                                                                : "Service";
     g_autoptr(GVariant) value = NULL;
 
-    if (systemd_get(exam->bus, unit, interface, "MemoryMax", &value, NULL) < 0 ||
+    if (systemd_get(context->bus, unit, interface, "MemoryMax", &value, NULL) < 0 ||
         !g_variant_is_of_type(value, G_VARIANT_TYPE_UINT64))
         return NULL;
     if ((*ret = g_variant_get_uint64(value)) != UNLIMITED)
         return g_strdup(unit);
 
-    g_autofree char *slice = systemd_get_string(exam->bus, unit, interface, "Slice");
-    return *slice ? find_limit(exam, slice, ret) : NULL;
+    g_autofree char *slice = systemd_get_string(context->bus, unit, interface, "Slice");
+    return *slice ? find_limit(context, slice, ret) : NULL;
 }
 
-void check_kills(Exam *exam) {
+void check_kills(Context *context) {
     g_autoptr(GHashTable) victims = list_recent_victims();
-    g_autoptr(GPtrArray) units = exam->bus ? sorted_keys(victims) : NULL;
+    g_autoptr(GPtrArray) units = context->bus ? sorted_keys(victims) : NULL;
 
     FOREACH (const char, unit, units) {
         uint64_t limit = UNLIMITED;
         /* systemd logs it for the slices above as well. */
-        g_autofree char *limited = g_str_has_suffix(unit, ".slice") ? NULL : find_limit(exam, unit, &limit);
+        g_autofree char *limited = g_str_has_suffix(unit, ".slice") ? NULL : find_limit(context, unit, &limit);
         if (limited)
             diagnose_cause(
-                exam,
+                context,
                 &(Diagnosis){SEVERITY_WARNING, "killed-at-memory-limit", unit,
-                             say(exam, "The OOM killer has struck %s within the last hour, under the MemoryMax= of %s.",
-                                 unit, limited),
-                             say(exam, "the limit is %s; \"journalctl -k -g oom\" tells whether it was reached",
-                                 keep(exam, format_size(limit, SIZE_BINARY))),
-                             exam_advise_raising(exam, limited, "MemoryMax")});
+                             say(context,
+                                 "The OOM killer has struck %s within the last hour, under the MemoryMax= of %s.", unit,
+                                 limited),
+                             say(context, "the limit is %s; \"journalctl -k -g oom\" tells whether it was reached",
+                                 keep(context, format_size(limit, SIZE_BINARY))),
+                             context_advise_raising(context, limited, "MemoryMax")});
     }
 }

@@ -3,36 +3,38 @@
 #include "base/files.h"
 #include "base/quantity.h"
 #include "base/text.h"
-#include "cli/doctor/exam.h"
+#include "cli/doctor/context.h"
 #include "config/names.h"
 #include "config/syntax.h"
 #include "config/value.h"
-#include "system/cgroup-tree.h"
-#include "system/cgroup.h"
-#include "system/stack.h"
-#include "system/unit-files.h"
+#include "disk/location.h"
+#include "host/cgroup-tree.h"
+#include "unit/attributes.h"
+#include "unit/protection.h"
+#include "unit/unit-files.h"
 
 #define ENOUGH_SWAPPINESS 60
 
-static const char *size(Exam *exam, uint64_t bytes) {
-    return keep(exam, format_size(bytes, SIZE_BINARY));
+static const char *size(Context *context, uint64_t bytes) {
+    return keep(context, format_size(bytes, SIZE_BINARY));
 }
 
-static uint64_t read_protection(const Exam *exam, const char *cgroup, KeyId key) {
-    g_autofree char *directory = g_strconcat(exam->host->cgroup_root, cgroup, NULL);
+static uint64_t read_protection(const Context *context, const char *cgroup, KeyId key) {
+    g_autofree char *directory = g_strconcat(context->host->cgroup_root, cgroup, NULL);
     return cgroup_read_limit(directory, keys[key].kernel_file, 0);
 }
 
-static const char *command_to_set(Exam *exam, const char *unit, KeyId key, uint64_t bytes) {
-    return verbatim(exam, "%s %s %s=%s", g_str_has_suffix(unit, ".slice") ? "slicectl set" : "systemctl set-property",
-                    shell_word(exam, unit), keys[key].name, keep(exam, value_format_number(key, bytes)));
+static const char *command_to_set(Context *context, const char *unit, KeyId key, uint64_t bytes) {
+    return verbatim(context, "%s %s %s=%s",
+                    g_str_has_suffix(unit, ".slice") ? "slicectl set" : "systemctl set-property",
+                    shell_word(context, unit), keys[key].name, keep(context, value_format_number(key, bytes)));
 }
 
 /* systemd-oomd ships with a protection that no stock host's slices honour, and the defaults give it what they can. */
-static bool is_shipped_for_host_critical(const Exam *exam, const char *unit, KeyId key) {
+static bool is_shipped_for_host_critical(const Context *context, const char *unit, KeyId key) {
     bool placed = false, shipped = false;
 
-    FOREACH (const Setting, setting, policy_slice_settings(exam->inventory.policy, HOSTCRITICAL_SLICE))
+    FOREACH (const Setting, setting, policy_slice_settings(context->inventory.policy, HOSTCRITICAL_SLICE))
         placed = placed || (setting->origin.layer == LAYER_DEFAULT && streq(setting->item, unit));
 
     g_autofree char *file = placed ? service_find_file(unit) : NULL;
@@ -42,44 +44,44 @@ static bool is_shipped_for_host_critical(const Exam *exam, const char *unit, Key
     return shipped;
 }
 
-static void check_void(Exam *exam, const char *cgroup, KeyId key) {
-    uint64_t wanted = read_protection(exam, cgroup, key);
-    if (wanted == 0 || is_shipped_for_host_critical(exam, cgroup_unit(cgroup), key))
+static void check_void(Context *context, const char *cgroup, KeyId key) {
+    uint64_t wanted = read_protection(context, cgroup, key);
+    if (wanted == 0 || is_shipped_for_host_critical(context, cgroup_unit(cgroup), key))
         return;
 
-    g_autoptr(GArray) levels = cgroup_memory_levels(exam->host, cgroup);
+    g_autoptr(GArray) levels = cgroup_memory_levels(context->host, cgroup);
     Protection protection = protection_effective(levels, key);
     const char *unit = cgroup_unit(cgroup);
     if (!protection.limited_by || streq(protection.limited_by, unit))
         return;
 
     /* The top slice's unclaimed protection may still reach it. */
-    bool uncertain = exam->host->recursive_protection && protection.limiting_key == key &&
+    bool uncertain = context->host->recursive_protection && protection.limiting_key == key &&
                      memory_level_value(&g_array_index(levels, MemoryLevel, levels->len - 1), key) >= wanted;
     /* A hard limit is there on purpose. */
     const char *fix = protection.limiting_key == KEY_MEMORY_MAX
-                          ? command_to_set(exam, unit, key, protection.effective)
-                          : command_to_set(exam, protection.limited_by, key, wanted);
-    const char *cause = keep(exam, protection_explain(&protection, wanted));
+                          ? command_to_set(context, unit, key, protection.effective)
+                          : command_to_set(context, protection.limited_by, key, wanted);
+    const char *cause = keep(context, protection_explain(&protection, wanted));
     const char *evidence =
-        say(exam, "%s has %s of %s; %s has %s of %s", unit, keys[key].kernel_file, size(exam, wanted),
-            protection.limited_by, keys[protection.limiting_key].kernel_file, size(exam, protection.effective));
-    diagnose(exam, &(Diagnosis){uncertain ? SEVERITY_NOTE : SEVERITY_WARNING, "limited-by-ancestor", cgroup,
-                                say(exam, "The %s of %s: %s.", keys[key].name, unit, cause), evidence, fix});
+        say(context, "%s has %s of %s; %s has %s of %s", unit, keys[key].kernel_file, size(context, wanted),
+            protection.limited_by, keys[protection.limiting_key].kernel_file, size(context, protection.effective));
+    diagnose(context, &(Diagnosis){uncertain ? SEVERITY_NOTE : SEVERITY_WARNING, "limited-by-ancestor", cgroup,
+                                   say(context, "The %s of %s: %s.", keys[key].name, unit, cause), evidence, fix});
 }
 
 /* The parent is "" for the root, where the kernel scales nothing down. */
-static void check_sum(Exam *exam, const char *parent, KeyId key, uint64_t room) {
-    g_autofree char *directory = g_strconcat(exam->host->cgroup_root, parent, NULL);
+static void check_sum(Context *context, const char *parent, KeyId key, uint64_t room) {
+    g_autofree char *directory = g_strconcat(context->host->cgroup_root, parent, NULL);
     g_autoptr(GPtrArray) children = room > 0 ? cgroup_children(directory) : NULL, terms = g_ptr_array_new();
     const char *largest = NULL;
     uint64_t sum = 0, most = 0;
 
     FOREACH (const char, child, children) {
         g_autofree char *cgroup = g_strconcat(parent, "/", child, NULL);
-        uint64_t bytes = read_protection(exam, cgroup, key);
+        uint64_t bytes = read_protection(context, cgroup, key);
         if (bytes > 0)
-            g_ptr_array_add(terms, (char *)verbatim(exam, "%s %s", cgroup_unit(child), size(exam, bytes)));
+            g_ptr_array_add(terms, (char *)verbatim(context, "%s %s", cgroup_unit(child), size(context, bytes)));
         largest = bytes > most ? cgroup_unit(child) : largest;
         most = MAX(most, bytes);
         sum = add_saturating(sum, bytes);
@@ -89,49 +91,50 @@ static void check_sum(Exam *exam, const char *parent, KeyId key, uint64_t room) 
         return;
 
     uint64_t others = MIN(sum - most, room);
-    diagnose(exam, &(Diagnosis){key == KEY_MEMORY_MIN && !*parent ? SEVERITY_ERROR : SEVERITY_WARNING,
-                                "protection-overcommitted", parent,
-                                say(exam, "%s adds up to %s, more than the %s of %s.", keys[key].name, size(exam, sum),
-                                    size(exam, room), *parent ? cgroup_unit(parent) : _("RAM outside huge pages")),
-                                keep(exam, text_join(terms, ", ")), command_to_set(exam, largest, key, room - others)});
+    diagnose(context,
+             &(Diagnosis){key == KEY_MEMORY_MIN && !*parent ? SEVERITY_ERROR : SEVERITY_WARNING,
+                          "protection-overcommitted", parent,
+                          say(context, "%s adds up to %s, more than the %s of %s.", keys[key].name, size(context, sum),
+                              size(context, room), *parent ? cgroup_unit(parent) : _("RAM outside huge pages")),
+                          keep(context, text_join(terms, ", ")), command_to_set(context, largest, key, room - others)});
 }
 
-static void check_protection(Exam *exam) {
-    const Host *host = exam->host;
+static void check_protection(Context *context) {
+    const Host *host = context->host;
 
     for (KeyId key = KEY_MEMORY_MIN; key <= KEY_MEMORY_LOW; key++) {
-        check_sum(exam, "", key, host->ram - MIN(host->huge_pages, host->ram));
-        FOREACH (const char, cgroup, exam->cgroups) {
+        check_sum(context, "", key, host->ram - MIN(host->huge_pages, host->ram));
+        FOREACH (const char, cgroup, context->cgroups) {
             if (cgroup_is_system_unit(cgroup))
-                check_void(exam, cgroup, key);
+                check_void(context, cgroup, key);
             if (cgroup_is_system_unit(cgroup) && g_str_has_suffix(cgroup, ".slice"))
-                check_sum(exam, cgroup, key, read_protection(exam, cgroup, key));
+                check_sum(context, cgroup, key, read_protection(context, cgroup, key));
         }
     }
 }
 
-static void check_swap_area(Exam *exam, const char *path) {
-    g_autoptr(GVariant) location = stack_locate(path);
+static void check_swap_area(Context *context, const char *path) {
+    g_autoptr(GVariant) location = locate_path(path);
     g_autoptr(GPtrArray) beneath = dict_list(location, "disks");
 
     FOREACH (GVariant, disk, beneath) {
-        GVariant *report = reports_find(exam->inventory.reports, dict_string(disk, "name"));
+        GVariant *report = reports_find(context->inventory.reports, dict_string(disk, "name"));
         /* zram needs no disk. */
         if (streq(dict_string(report, "WeightControl"), "none") && !g_str_has_prefix(dict_string(disk, "name"), "zram"))
-            diagnose(exam, &(Diagnosis){SEVERITY_WARNING, "swap-uncontrolled", path,
-                                        say(exam, "A leak can flood %s by swapping, and nothing slows it down.",
-                                            dict_string(disk, "name")),
-                                        say(exam, "the swap area %s lies on %s, where weights are not enforced", path,
-                                            dict_string(location, "chain")),
-                                        say(exam, "get IOCost on %s, or move the swap to a disk that has it",
-                                            dict_string(disk, "name"))});
+            diagnose(context, &(Diagnosis){SEVERITY_WARNING, "swap-uncontrolled", path,
+                                           say(context, "A leak can flood %s by swapping, and nothing slows it down.",
+                                               dict_string(disk, "name")),
+                                           say(context, "the swap area %s lies on %s, where weights are not enforced",
+                                               path, dict_string(location, "chain")),
+                                           say(context, "get IOCost on %s, or move the swap to a disk that has it",
+                                               dict_string(disk, "name"))});
     }
 }
 
-static void check_swap(Exam *exam) {
+static void check_swap(Context *context) {
     g_autofree char *table = attribute_read("/proc", "swaps");
     g_auto(GStrv) lines = text_split(table, "\n");
-    uint64_t total = 0, enough = exam->host->ram / 10 * 3;
+    uint64_t total = 0, enough = context->host->ram / 10 * 3;
     uint64_t swappiness = attribute_number("/proc/sys/vm", "swappiness", ENOUGH_SWAPPINESS);
 
     FOREACH_STRING (line, lines) {
@@ -139,45 +142,47 @@ static void check_swap(Exam *exam) {
         if (*line != '/' || g_strv_length(columns) < 3)
             continue;
         total += g_ascii_strtoull(columns[2], NULL, 10) * 1024;
-        check_swap_area(exam, keep(exam, g_strcompress(columns[0])));
+        check_swap_area(context, keep(context, g_strcompress(columns[0])));
     }
 
     /* The kubelet refuses to start beside swap. */
-    if (total < enough && !exam_unit_runs(exam, "kubelet.service"))
-        diagnose(exam, &(Diagnosis){
-                           SEVERITY_NOTE, "swap-small", NULL,
-                           _("With little or no swap a leak cannot be paged out, so it pushes out the page cache and "
-                             "soon meets the OOM killer."),
-                           say(exam, "/proc/swaps has %s, under 30%% of the %s of RAM", size(exam, total),
-                               size(exam, exam->host->ram)),
-                           say(exam,
-                               "on ext4 or XFS with room: fallocate -l %" PRIu64
-                               "M FILE && chmod 600 FILE && mkswap FILE && swapon FILE, and add it to /etc/fstab",
-                               ((enough - total) >> 20) + 2)});
+    if (total < enough && !context_unit_runs(context, "kubelet.service"))
+        diagnose(
+            context,
+            &(Diagnosis){SEVERITY_NOTE, "swap-small", NULL,
+                         _("With little or no swap a leak cannot be paged out, so it pushes out the page cache and "
+                           "soon meets the OOM killer."),
+                         say(context, "/proc/swaps has %s, under 30%% of the %s of RAM", size(context, total),
+                             size(context, context->host->ram)),
+                         say(context,
+                             "on ext4 or XFS with room: fallocate -l %" PRIu64
+                             "M FILE && chmod 600 FILE && mkswap FILE && swapon FILE, and add it to /etc/fstab",
+                             ((enough - total) >> 20) + 2)});
     if (total > 0 && swappiness < ENOUGH_SWAPPINESS)
-        diagnose(exam, &(Diagnosis){swappiness == 0 ? SEVERITY_WARNING : SEVERITY_NOTE, "swappiness-low", NULL,
-                                    _("The kernel drops the page cache rather than swap out a leak."),
-                                    say(exam, "vm.swappiness is %" PRIu64, swappiness),
-                                    _("sysctl vm.swappiness=60, and the same in /etc/sysctl.d")});
+        diagnose(context, &(Diagnosis){swappiness == 0 ? SEVERITY_WARNING : SEVERITY_NOTE, "swappiness-low", NULL,
+                                       _("The kernel drops the page cache rather than swap out a leak."),
+                                       say(context, "vm.swappiness is %" PRIu64, swappiness),
+                                       _("sysctl vm.swappiness=60, and the same in /etc/sysctl.d")});
 }
 
-static void check_oom_killers(Exam *exam) {
+static void check_oom_killers(Context *context) {
     g_autoptr(GPtrArray) running = g_ptr_array_new();
 
     FOREACH_STRING (unit, STRINGS("systemd-oomd.service", "oomd.service", "earlyoom.service", "nohang.service"))
-        if (exam_unit_runs(exam, unit))
+        if (context_unit_runs(context, unit))
             g_ptr_array_add(running, (char *)unit);
     if (running->len > 1)
-        diagnose(exam,
-                 &(Diagnosis){SEVERITY_WARNING, "oom-killers-compete", NULL,
-                              _("Several OOM killers are at work, and one shortage can cost a victim for each."),
-                              say(exam, "running: %s", keep(exam, text_join(running, ", "))),
-                              verbatim(exam, "systemctl disable --now %s", (char *)running->pdata[running->len - 1])});
+        diagnose(
+            context,
+            &(Diagnosis){SEVERITY_WARNING, "oom-killers-compete", NULL,
+                         _("Several OOM killers are at work, and one shortage can cost a victim for each."),
+                         say(context, "running: %s", keep(context, text_join(running, ", "))),
+                         verbatim(context, "systemctl disable --now %s", (char *)running->pdata[running->len - 1])});
 }
 
-void check_memory(Exam *exam) {
-    if (exam->host->homes[CONTROLLER_MEMORY] == HOME_V2)
-        check_protection(exam);
-    check_swap(exam);
-    check_oom_killers(exam);
+void check_memory(Context *context) {
+    if (context->host->homes[CONTROLLER_MEMORY] == HOME_V2)
+        check_protection(context);
+    check_swap(context);
+    check_oom_killers(context);
 }

@@ -3,75 +3,79 @@
 #include <sys/sysmacros.h>
 
 #include "base/files.h"
-#include "cli/doctor/exam.h"
-#include "system/stack.h"
+#include "cli/doctor/context.h"
+#include "disk/location.h"
 
-static void check_stack(Exam *exam, const char *target, GVariant *location) {
+static void check_stack(Context *context, const char *target, GVariant *location) {
     g_autoptr(GPtrArray) disks = dict_list(location, "disks");
     const char *chain = dict_string(location, "chain"), *anonymous = dict_string(location, "anonymous");
     /* systemd follows a stack down for as long as it has a single device beneath. */
-    const char *fix = disks->len < 2 ? _("keep what has to be isolated on a plain disk")
-                                     : say(exam,
-                                           "keep what has to be isolated on a plain disk, or cap the stack as a whole: "
-                                           "systemctl set-property UNIT %s",
-                                           shell_word(exam, verbatim(exam, "IOWriteBandwidthMax=%s 50M", target)));
+    const char *fix = disks->len < 2
+                          ? _("keep what has to be isolated on a plain disk")
+                          : say(context,
+                                "keep what has to be isolated on a plain disk, or cap the stack as a whole: "
+                                "systemctl set-property UNIT %s",
+                                shell_word(context, verbatim(context, "IOWriteBandwidthMax=%s 50M", target)));
 
     if (*anonymous)
-        diagnose(exam,
+        diagnose(context,
                  &(Diagnosis){SEVERITY_WARNING, "stack-loses-owner", target,
-                              say(exam,
+                              say(context,
                                   "I/O to %s passes %s, which reissues requests without their cgroup. Weights and "
                                   "caps on the disks beneath miss those.",
                                   target, anonymous),
                               chain, fix});
     else if (dict_boolean(location, "stacked"))
         diagnose(
-            exam,
+            context,
             &(Diagnosis){
                 SEVERITY_NOTE, "stacked", target,
-                say(exam, "%s lies on device-mapper or md, where isolation is unverified.", target), chain,
+                say(context, "%s lies on device-mapper or md, where isolation is unverified.", target), chain,
                 disks->len < 2
-                    ? say(exam, "measure it: slicectl verify %s", shell_word(exam, target))
+                    ? say(context, "measure it: slicectl verify %s", shell_word(context, target))
                     : _("under load, see in /sys/fs/cgroup/SLICE/io.stat that the disks beneath count for the slice")});
 }
 
-static void check_local(Exam *exam, MountTable *table, Mount *mount) {
+static void check_local(Context *context, MountTable *table, Mount *mount) {
     const char *target = mount->target, *type = mount->type;
-    g_autoptr(GVariant) location = stack_locate_mount(table, mount);
+    g_autoptr(GVariant) location = locate_mount(table, mount);
     const char *unattributed = dict_string(location, "unattributed");
 
     /* Boot partitions have to be FAT, and see hardly any writes. */
     if (*unattributed && !path_is_within(target, "/boot") && !streq(target, "/efi"))
-        diagnose(exam,
-                 &(Diagnosis){
-                     SEVERITY_WARNING, "buffered-writes-escape", target,
-                     say(exam, "Buffered writes to %s belong to no slice, so neither weights nor caps hold for them.",
-                         target),
-                     say(exam, "it is %s", unattributed),
-                     mount_has_option(mount, "data=journal") ? _("mount it with data=ordered, in /etc/fstab")
-                                                             : _("move the data to ext4, XFS, btrfs or F2FS")});
-    if (streq(type, "btrfs") && (mount_has_option(mount, "discard") || mount_has_option(mount, "discard=sync")))
         diagnose(
-            exam,
-            &(Diagnosis){
-                SEVERITY_WARNING, "sync-discard", target,
-                say(exam, "Bursts of discards on %s can stall the disk, and cost nothing in IOCost's model.", target),
-                _("it is btrfs, mounted with synchronous discard"),
-                say(exam, "mount -o remount,discard=async %s, and the same in /etc/fstab", shell_word(exam, target))});
-    check_stack(exam, target, location);
+            context,
+            &(Diagnosis){SEVERITY_WARNING, "buffered-writes-escape", target,
+                         say(context,
+                             "Buffered writes to %s belong to no slice, so neither weights nor caps hold for them.",
+                             target),
+                         say(context, "it is %s", unattributed),
+                         mount_has_option(mount, "data=journal") ? _("mount it with data=ordered, in /etc/fstab")
+                                                                 : _("move the data to ext4, XFS, btrfs or F2FS")});
+    if (streq(type, "btrfs") && (mount_has_option(mount, "discard") || mount_has_option(mount, "discard=sync")))
+        diagnose(context,
+                 &(Diagnosis){SEVERITY_WARNING, "sync-discard", target,
+                              say(context,
+                                  "Bursts of discards on %s can stall the disk, and cost nothing in IOCost's model.",
+                                  target),
+                              _("it is btrfs, mounted with synchronous discard"),
+                              say(context, "mount -o remount,discard=async %s, and the same in /etc/fstab",
+                                  shell_word(context, target))});
+    check_stack(context, target, location);
 }
 
-static void report_bypass(Exam *exam, Mount *mount, Severity severity, const char *fix) {
+static void report_bypass(Context *context, Mount *mount, Severity severity, const char *fix) {
     const char *target = mount->target;
 
-    diagnose(exam, &(Diagnosis){
-                       severity, "filesystem-unsupported", target,
-                       say(exam, "I/O on %s does not pass the io controller, so neither weights nor caps hold there.",
-                           target),
-                       say(exam, "it is %s, from %s", mount->type, mount->source), fix});
+    diagnose(
+        context,
+        &(Diagnosis){
+            severity, "filesystem-unsupported", target,
+            say(context, "I/O on %s does not pass the io controller, so neither weights nor caps hold there.", target),
+            say(context, "it is %s, from %s", mount->type, mount->source), fix});
 }
 
-void check_mounts(Exam *exam) {
+void check_mounts(Context *context) {
     g_autoptr(MountTable) table = mounts_load();
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 
@@ -86,11 +90,11 @@ void check_mounts(Exam *exam) {
                                         : g_strdup_printf("%u:%u", major(device), minor(device))))
             continue;
         if (zfs || streq(type, "fuseblk"))
-            report_bypass(exam, mount, SEVERITY_WARNING,
+            report_bypass(context, mount, SEVERITY_WARNING,
                           _("keep what has to be isolated on ext4, XFS or btrfs, on a disk of its own"));
         else if (mount->remote || string_in(type, STRINGS("ceph", "virtiofs", "fuse.ceph-fuse", "fuse.mergerfs")))
-            report_bypass(exam, mount, SEVERITY_NOTE, _("limit it on the server, or use a block volume"));
+            report_bypass(context, mount, SEVERITY_NOTE, _("limit it on the server, or use a block volume"));
         else if (major(device) != 0 || streq(type, "btrfs"))
-            check_local(exam, table, mount);
+            check_local(context, table, mount);
     }
 }

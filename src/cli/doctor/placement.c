@@ -1,11 +1,11 @@
 /* What runs in the wrong slice. */
 
-#include "system/placement.h"
+#include "unit/placement.h"
 #include "base/files.h"
 #include "base/text.h"
-#include "cli/doctor/exam.h"
+#include "cli/doctor/context.h"
 #include "config/names.h"
-#include "system/cgroup-tree.h"
+#include "host/cgroup-tree.h"
 
 static const char *const data_services[] = {"postgresql*.service",
                                             "patroni.service",
@@ -34,7 +34,7 @@ static const Assignment *find_assignment(GHashTable *assignments, const char *un
     return assignment || !template ? assignment : g_hash_table_lookup(assignments, template);
 }
 
-static void check_service(Exam *exam, const char *cgroup, GHashTable *assignments, GPtrArray *waiting) {
+static void check_service(Context *context, const char *cgroup, GHashTable *assignments, GPtrArray *waiting) {
     const char *unit = cgroup_unit(cgroup);
     const Assignment *assignment = find_assignment(assignments, unit);
 
@@ -42,76 +42,76 @@ static void check_service(Exam *exam, const char *cgroup, GHashTable *assignment
     if (assignment && !slice_is_within(assignment->slice, "system.slice"))
         g_ptr_array_add(waiting, (char *)unit);
     else if (!assignment && text_matches_any(unit, data_services))
-        diagnose(
-            exam,
-            &(Diagnosis){
-                SEVERITY_WARNING, "service-unprotected", unit,
-                say(exam, "%s shares system.slice with backups and cron jobs, and has no protection from them.", unit),
-                say(exam, "its cgroup is %s", cgroup),
-                verbatim(exam, "slicectl assign %s workload && systemctl restart %s", shell_word(exam, unit),
-                         shell_word(exam, unit))});
+        diagnose(context,
+                 &(Diagnosis){SEVERITY_WARNING, "service-unprotected", unit,
+                              say(context,
+                                  "%s shares system.slice with backups and cron jobs, and has no protection from them.",
+                                  unit),
+                              say(context, "its cgroup is %s", cgroup),
+                              verbatim(context, "slicectl assign %s workload && systemctl restart %s",
+                                       shell_word(context, unit), shell_word(context, unit))});
 }
 
 /* What the defaults move waits for the next boot on every new install. */
-static void report_waiting(Exam *exam, const GPtrArray *waiting, GHashTable *assignments) {
+static void report_waiting(Context *context, const GPtrArray *waiting, GHashTable *assignments) {
     Severity severity = SEVERITY_NOTE;
 
     FOREACH (const char, unit, waiting)
         if (find_assignment(assignments, unit)->source->origin.layer != LAYER_DEFAULT)
             severity = SEVERITY_WARNING;
-    const char *list = keep(exam, text_join(waiting, " "));
+    const char *list = keep(context, text_join(waiting, " "));
 
     if (waiting->len > 0)
-        diagnose(exam,
+        diagnose(context,
                  &(Diagnosis){
                      severity, "restart-needed", NULL,
                      _("Services that the policy protects still run in system.slice."),
-                     say(exam, "in system.slice: %s", list),
+                     say(context, "in system.slice: %s", list),
                      _("with sliced enabled, restart each, or reboot for the bus and logind; if one stays, \"slicectl "
                        "slices\" names the file that holds it")});
 }
 
-static void report_containers(Exam *exam, const GPtrArray *containers) {
+static void report_containers(Context *context, const GPtrArray *containers) {
     if (containers->len > 0)
-        diagnose(exam,
+        diagnose(context,
                  &(Diagnosis){SEVERITY_WARNING, "containers-unprotected", NULL,
                               _("Containers run in system.slice, with its low weight and no memory protection."),
-                              say(exam, "%u of them, such as %s", containers->len, (char *)containers->pdata[0]),
+                              say(context, "%u of them, such as %s", containers->len, (char *)containers->pdata[0]),
                               _("start them with --cgroup-parent=workload.slice, or for Docker set \"cgroup-parent\": "
                                 "\"workload.slice\" in /etc/docker/daemon.json and restart it")});
 }
 
 /* Without pam_systemd a login stays in the cgroup of the server. */
-static void check_ssh_sessions(Exam *exam, const char *cgroup, const char *directory) {
+static void check_ssh_sessions(Context *context, const char *cgroup, const char *directory) {
     g_autofree char *list = attribute_read(directory, "cgroup.procs");
     g_auto(GStrv) pids = text_split(list, "\n");
 
     FOREACH_STRING (pid, pids) {
-        const char *name = keep(exam, attribute_read(verbatim(exam, "/proc/%s", pid), "comm"));
+        const char *name = keep(context, attribute_read(verbatim(context, "/proc/%s", pid), "comm"));
         if (!name || g_str_has_prefix(name, "sshd"))
             continue;
         diagnose(
-            exam,
+            context,
             &(Diagnosis){SEVERITY_WARNING, "ssh-sessions-critical", cgroup_unit(cgroup),
                          _("SSH sessions stay in hostcritical.slice, so whatever users run competes with sshd and the "
                            "journal, and under their protection."),
-                         say(exam, "process %s (%s) is in %s", pid, name, cgroup),
+                         say(context, "process %s (%s) is in %s", pid, name, cgroup),
                          _("install pam_systemd (libpam-systemd), set \"UsePAM yes\" in /etc/ssh/sshd_config, and "
                            "restart sshd")});
         return;
     }
 }
 
-void check_placement(Exam *exam) {
-    g_autoptr(GHashTable) assignments = assignments_from_policy(exam->inventory.policy, NULL);
+void check_placement(Context *context) {
+    g_autoptr(GHashTable) assignments = assignments_from_policy(context->inventory.policy, NULL);
     g_autoptr(GPtrArray) waiting = g_ptr_array_new(), containers = g_ptr_array_new();
 
-    FOREACH (char, cgroup, exam->cgroups) {
-        g_autofree char *directory = g_strconcat(exam->host->unit_root, cgroup, NULL);
+    FOREACH (char, cgroup, context->cgroups) {
+        g_autofree char *directory = g_strconcat(context->host->unit_root, cgroup, NULL);
         const char *unit = cgroup_unit(cgroup);
 
         if (path_is_within(cgroup, "/" HOSTCRITICAL_SLICE) && string_in(unit, STRINGS("ssh.service", "sshd.service")))
-            check_ssh_sessions(exam, cgroup, directory);
+            check_ssh_sessions(context, cgroup, directory);
         if (!path_is_within(cgroup, "/system.slice") || !cgroup_is_system_unit(cgroup) ||
             !cgroup_is_populated(directory))
             continue;
@@ -119,8 +119,8 @@ void check_placement(Exam *exam) {
                                            "nerdctl-*.scope")))
             g_ptr_array_add(containers, cgroup);
         else
-            check_service(exam, cgroup, assignments, waiting);
+            check_service(context, cgroup, assignments, waiting);
     }
-    report_waiting(exam, waiting, assignments);
-    report_containers(exam, containers);
+    report_waiting(context, waiting, assignments);
+    report_containers(context, containers);
 }

@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "cli/doctor/exam.h"
+#include "cli/doctor/context.h"
 
 #define CPUS "/sys/devices/system/cpu"
 /* As long as a whole write takes on a fast disk. */
@@ -18,7 +18,7 @@ static GPtrArray *list_matching(const char *directory, const char *pattern) {
     return paths;
 }
 
-static void check_governors(Exam *exam) {
+static void check_governors(Context *context) {
     g_autoptr(GPtrArray) cpus = list_matching(CPUS, "cpu[0-9]*");
     unsigned saving = 0;
     const char *example = NULL;
@@ -30,69 +30,70 @@ static void check_governors(Exam *exam) {
         if (!streq(governor, "powersave") || streq(preference, "performance"))
             continue;
         if (saving++ == 0)
-            example = preference ? say(exam, "%s/cpufreq/scaling_governor is powersave, with the preference %s", cpu,
+            example = preference ? say(context, "%s/cpufreq/scaling_governor is powersave, with the preference %s", cpu,
                                        preference)
-                                 : say(exam, "%s/cpufreq/scaling_governor is powersave", cpu);
+                                 : say(context, "%s/cpufreq/scaling_governor is powersave", cpu);
     }
     if (saving > 0)
-        diagnose(exam,
+        diagnose(context,
                  &(Diagnosis){SEVERITY_WARNING, "powersave-governor", NULL,
-                              say(exam, "%u of %u CPUs run slowly to save power, which lengthens every small I/O.",
+                              say(context, "%u of %u CPUs run slowly to save power, which lengthens every small I/O.",
                                   saving, cpus->len),
                               example, _("cpupower frequency-set -g performance, and the same at each boot")});
 }
 
-static void check_power_profile(Exam *exam) {
+static void check_power_profile(Context *context) {
     FOREACH_STRING (name, STRINGS("org.freedesktop.UPower.PowerProfiles", "net.hadess.PowerProfiles")) {
         g_autofree char *path = g_strdelimit(g_strconcat("/", name, NULL), ".", '/'), *profile = NULL;
 
         /* Asking a daemon that does not run would start it. */
-        if (!exam->bus || !bus_name_has_owner(exam->bus, name) ||
-            sd_bus_get_property_string(exam->bus, name, path, name, "ActiveProfile", NULL, &profile) < 0)
+        if (!context->bus || !bus_name_has_owner(context->bus, name) ||
+            sd_bus_get_property_string(context->bus, name, path, name, "ActiveProfile", NULL, &profile) < 0)
             continue;
         if (!streq(profile, "performance"))
-            diagnose(exam, &(Diagnosis){
-                               SEVERITY_WARNING, "power-profile", NULL,
-                               _("power-profiles-daemon trades latency for power, which lengthens every small I/O."),
-                               say(exam, "its active profile is %s", profile),
-                               _("powerprofilesctl set performance, or systemctl mask --now power-profiles-daemon")});
+            diagnose(
+                context,
+                &(Diagnosis){SEVERITY_WARNING, "power-profile", NULL,
+                             _("power-profiles-daemon trades latency for power, which lengthens every small I/O."),
+                             say(context, "its active profile is %s", profile),
+                             _("powerprofilesctl set performance, or systemctl mask --now power-profiles-daemon")});
         return;
     }
 }
 
-void check_power(Exam *exam) {
-    check_governors(exam);
-    check_power_profile(exam);
+void check_power(Context *context) {
+    check_governors(context);
+    check_power_profile(context);
 }
 
 /* By their use, not their "disable" files: a latency request, as tuned makes it, rules states out as well. */
-void watch_idle_states(Exam *exam) {
+void watch_idle_states(Context *context) {
     g_autoptr(GPtrArray) cpus = list_matching(CPUS, "cpu[0-9]*");
     const char *deepest = NULL;
     uint64_t longest = 0;
     double entries = 0;
 
     FOREACH (const char, cpu, cpus) {
-        g_autoptr(GPtrArray) states = list_matching(verbatim(exam, "%s/cpuidle", cpu), "state*");
+        g_autoptr(GPtrArray) states = list_matching(verbatim(context, "%s/cpuidle", cpu), "state*");
         FOREACH (const char, state, states) {
             uint64_t latency = attribute_number(state, "latency", 0);
             double rate = latency < SLOW_EXIT_USEC
                               ? 0
-                              : exam_rate(exam, state, "usage", (double)attribute_number(state, "usage", 0));
+                              : context_rate(context, state, "usage", (double)attribute_number(state, "usage", 0));
             entries += rate;
             if (rate > 0 && latency > longest) {
                 longest = latency;
-                deepest = keep(exam, attribute_read(state, "name"));
+                deepest = keep(context, attribute_read(state, "name"));
             }
         }
     }
     if (longest > 0)
         diagnose(
-            exam,
+            context,
             &(Diagnosis){
                 SEVERITY_WARNING, "deep-idle-states", NULL,
                 _("Idle CPUs sleep so deeply that waking one can take longer than the I/O that it waits for."),
-                say(exam, "they enter such states %.0f times a second; %s takes %" PRIu64 " microseconds to leave",
+                say(context, "they enter such states %.0f times a second; %s takes %" PRIu64 " microseconds to leave",
                     entries, deepest ? deepest : _("the deepest"), longest),
-                say(exam, "cpupower idle-set --disable-by-latency %d, and the same at each boot", SLOW_EXIT_USEC)});
+                say(context, "cpupower idle-set --disable-by-latency %d, and the same at each boot", SLOW_EXIT_USEC)});
 }

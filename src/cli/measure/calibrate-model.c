@@ -2,10 +2,12 @@
 
 #include <math.h>
 
+#include "base/finding.h"
 #include "base/quantity.h"
 #include "cli/measure/calibrate.h"
 #include "cli/measure/progress.h"
-#include "policy/disk-plan.h"
+#include "disk/plan.h"
+#include "disk/stats.h"
 
 const Pace quick_pace = {
     .total = 180,
@@ -38,77 +40,80 @@ const Pace thorough_pace = {
 /* A queue of this much work keeps the disk busy while the CPU is away. */
 #define AMPLE_QUEUE_SECONDS 0.05
 
-int calibration_spoil_by_lost_time(Rig *rig, double share) {
-    return rig_spoil(rig,
-                     g_strdup_printf(_("The hypervisor has held back the CPUs for %.0f%% of the time"), share * 100));
+int calibration_spoil_by_lost_time(Measurement *measurement, double share) {
+    return measurement_spoil(
+        measurement, g_strdup_printf(_("The hypervisor has held back the CPUs for %.0f%% of the time"), share * 100));
 }
 
-static int check_lost_time(Rig *rig, const Load *load, double seconds) {
-    double lost = disturbance_take_lost_time(rig->disturbance);
+static int check_lost_time(Measurement *measurement, const Load *load, double seconds) {
+    double lost = disturbance_take_lost_time(measurement->disturbance);
     double queue = load->job.depth * load->job.threads / series_tail(load->series, seconds).iops;
 
-    return lost >= NOTABLE_LOST_TIME && queue < AMPLE_QUEUE_SECONDS ? calibration_spoil_by_lost_time(rig, lost) : 0;
+    return lost >= NOTABLE_LOST_TIME && queue < AMPLE_QUEUE_SECONDS ? calibration_spoil_by_lost_time(measurement, lost)
+                                                                    : 0;
 }
 
 /* The kernel's own I/O, as in a RAID check, belongs to no cgroup. */
-static int check_kernels_load(Rig *rig, const Load *load, Traffic before) {
-    Traffic traffic = traffic_between(before, disk_traffic(rig->site.disk));
+static int check_kernels_load(Measurement *measurement, const Load *load, Traffic before) {
+    Traffic traffic = traffic_between(before, disk_traffic(measurement->target.disk));
     double seconds = traffic.seconds, all = traffic_requests(traffic) / seconds;
     double ours = series_tail(load->series, seconds).iops;
 
     if (ours >= 0.85 * all)
         return 0;
-    return rig_spoil(rig, g_strdup_printf(_("Others have made %.0f of the disk's %.0f IOPS"), all - ours, all));
+    return measurement_spoil(measurement,
+                             g_strdup_printf(_("Others have made %.0f of the disk's %.0f IOPS"), all - ours, all));
 }
 
-static int replace_hog(Rig *rig, const Calibration *calibration, Pattern pattern, Load **ret) {
-    Load *earlier = array_at(rig->loads, 0);
+static int replace_hog(Measurement *measurement, const Calibration *calibration, Pattern pattern, Load **ret) {
+    Load *earlier = array_at(measurement->loads, 0);
 
     /* A write cache must get no pause in which to drain. */
     if (earlier && !(pattern.write && earlier->job.pattern.write))
-        rig_stop(rig, g_steal_pointer(&earlier));
-    int r = rig_start(rig, calibration->light, rig_hog(rig, pattern), ret);
-    if (r < 0 || (r = rig_run(rig, 0)) < 0)
+        measurement_stop(measurement, g_steal_pointer(&earlier));
+    int r = measurement_start(measurement, calibration->light, measurement_hog(measurement, pattern), ret);
+    if (r < 0 || (r = measurement_run(measurement, 0)) < 0)
         return r;
     if (earlier)
-        rig_stop(rig, earlier);
+        measurement_stop(measurement, earlier);
     return 0;
 }
 
-static int run_until_steady(Rig *rig, const Calibration *calibration, Pattern pattern, Load **ret) {
+static int run_until_steady(Measurement *measurement, const Calibration *calibration, Pattern pattern, Load **ret) {
     const Pace *pace = calibration->pace;
 
-    int r = replace_hog(rig, calibration, pattern, ret);
+    int r = replace_hog(measurement, calibration, pattern, ret);
     if (r < 0)
         return r;
-    disturbance_take_lost_time(rig->disturbance);
+    disturbance_take_lost_time(measurement->disturbance);
 
-    Traffic before = disk_traffic(rig->site.disk);
-    for (const Series *series = (*ret)->series; r >= 0; r = rig_run(rig, 0.25))
+    Traffic before = disk_traffic(measurement->target.disk);
+    for (const Series *series = (*ret)->series; r >= 0; r = measurement_run(measurement, 0.25))
         if (series_is_steady(series, pace->window) || series_last(series).seconds >= pace->longest_run ||
             (pattern.write && series_last(series).bytes >= pace->most_written / 16))
             break;
 
     /* Writes bring a journal's with them, and large requests may be split. */
     if (r >= 0 && !pattern.write && pattern.size == PAGE_BYTES)
-        r = check_kernels_load(rig, *ret, before);
+        r = check_kernels_load(measurement, *ret, before);
 
-    return r < 0 ? r : check_lost_time(rig, *ret, pace->window);
+    return r < 0 ? r : check_lost_time(measurement, *ret, pace->window);
 }
 
 /* No job gets more than its depth divided by the latency. Returns 1 if hogs have a longer queue from now on. */
-static int deepen_while_it_gains(Rig *rig, const Calibration *calibration, Pattern pattern, double bps) {
+static int deepen_while_it_gains(Measurement *measurement, const Calibration *calibration, Pattern pattern,
+                                 double bps) {
     int deepened = 0;
 
-    while (rig_deepen_hogs(rig, pattern)) {
+    while (measurement_deepen_hogs(measurement, pattern)) {
         Load *load;
-        int r = replace_hog(rig, calibration, pattern, &load);
-        if (r < 0 || (r = rig_run(rig, 1.5 * DEPTH_TRIAL_SECONDS)) < 0)
+        int r = replace_hog(measurement, calibration, pattern, &load);
+        if (r < 0 || (r = measurement_run(measurement, 1.5 * DEPTH_TRIAL_SECONDS)) < 0)
             return r;
 
         double deeper = series_tail(load->series, DEPTH_TRIAL_SECONDS).bps;
         if (deeper < DEPTH_GAIN * bps) {
-            rig_shorten_hogs(rig, pattern);
+            measurement_shorten_hogs(measurement, pattern);
             break;
         }
         bps = deeper;
@@ -117,22 +122,23 @@ static int deepen_while_it_gains(Rig *rig, const Calibration *calibration, Patte
     return deepened;
 }
 
-static int measure(Rig *rig, Calibration *calibration, const char *name, Pattern pattern, uint64_t *ret) {
+static int measure(Measurement *measurement, Calibration *calibration, const char *name, Pattern pattern,
+                   uint64_t *ret) {
     bool small = pattern.size == PAGE_BYTES;
     Load *load;
 
     progress_begin("%s", name);
-    int r = run_until_steady(rig, calibration, pattern, &load);
-    if (r >= 0 && rig_add_threads(rig, load))
-        r = run_until_steady(rig, calibration, pattern, &load);
+    int r = run_until_steady(measurement, calibration, pattern, &load);
+    if (r >= 0 && measurement_add_threads(measurement, load))
+        r = run_until_steady(measurement, calibration, pattern, &load);
     if (r < 0)
         return r;
 
     bool steady = series_is_steady(load->series, calibration->pace->window);
     Window window = series_tail(load->series, calibration->pace->window * (steady ? 1 : 1.7));
 
-    if ((r = deepen_while_it_gains(rig, calibration, pattern, window.bps)) != 0)
-        return r < 0 ? r : measure(rig, calibration, name, pattern, ret);
+    if ((r = deepen_while_it_gains(measurement, calibration, pattern, window.bps)) != 0)
+        return r < 0 ? r : measure(measurement, calibration, name, pattern, ret);
     if ((*ret = (uint64_t)llround(small ? window.iops : window.bps)) == 0)
         return give_up(-EIO, "%s: fio reports no I/O.", name);
 
@@ -141,55 +147,59 @@ static int measure(Rig *rig, Calibration *calibration, const char *name, Pattern
     return 0;
 }
 
-static int measure_writes(Rig *rig, Calibration *calibration) {
+static int measure_writes(Measurement *measurement, Calibration *calibration) {
     CostModel *model = &calibration->model;
     Fill fill;
 
     progress_begin("Large sequential writes");
-    int r = fill_site(rig, calibration->light, &calibration->pace->fill, &fill);
-    if (r < 0 || (r = check_lost_time(rig, rig->loads->pdata[0], calibration->pace->window)) < 0)
+    int r = fill_site(measurement, calibration->light, &calibration->pace->fill, &fill);
+    if (r < 0 || (r = check_lost_time(measurement, measurement->loads->pdata[0], calibration->pace->window)) < 0)
         return r;
     if ((model->wbps = (uint64_t)llround(fill.bps)) == 0)
-        return give_up(-EIO, "%s has stopped writing.", rig->site.disk->name);
+        return give_up(-EIO, "%s has stopped writing.", measurement->target.disk->name);
     progress_end("%.1f MB/s", fill.bps / 1e6);
 
-    Pattern large = {.write = true, .size = rig->site.large_size};
-    if ((r = deepen_while_it_gains(rig, calibration, large, fill.bps)) > 0)
-        r = measure(rig, calibration, _("Large sequential writes, more at a time"), large, &model->wbps);
+    Pattern large = {.write = true, .size = measurement->target.large_size};
+    if ((r = deepen_while_it_gains(measurement, calibration, large, fill.bps)) > 0)
+        r = measure(measurement, calibration, _("Large sequential writes, more at a time"), large, &model->wbps);
     if (r < 0)
         return r;
 
     g_autofree char *cache = format_size((uint64_t)fill.drop.bytes, SIZE_BINARY);
     if (fill.cache_ran_out)
-        findings_add(calibration->findings, SEVERITY_NOTE, "write-cache", rig->site.disk->name,
+        findings_add(calibration->findings, SEVERITY_NOTE, "write-cache", measurement->target.disk->name,
                      "Writes fell from %.0f to %.0f MB/s after %s, as when a write cache runs out. The model has the "
                      "rates that last.",
                      fill.drop.early_bps / 1e6, fill.bps / 1e6, cache);
 
-    if (streq(rig->site.disk->class, "hdd") && rig->site.extent < rig->site.disk->size / 10)
-        findings_add(calibration->findings, SEVERITY_WARNING, "short-seeks", rig->site.disk->name,
+    if (streq(measurement->target.disk->class, "hdd") &&
+        measurement->target.extent < measurement->target.disk->size / 10)
+        findings_add(calibration->findings, SEVERITY_WARNING, "short-seeks", measurement->target.disk->name,
                      "The scratch file covers little of this hard disk, so data that lies far apart gets fewer random "
                      "IOPS than were measured. \"slicectl calibrate %s\" reads all of it.",
-                     rig->site.disk->node);
+                     measurement->target.disk->node);
 
-    r = measure(rig, calibration, _("Small sequential writes"), (Pattern){true, false, PAGE_BYTES}, &model->wseqiops);
+    r = measure(measurement, calibration, _("Small sequential writes"), (Pattern){true, false, PAGE_BYTES},
+                &model->wseqiops);
     if (r >= 0)
-        r = measure(rig, calibration, _("Small random writes"), (Pattern){true, true, PAGE_BYTES}, &model->wrandiops);
-    rig_stop_all(rig);
-    site_trim(&rig->site);
+        r = measure(measurement, calibration, _("Small random writes"), (Pattern){true, true, PAGE_BYTES},
+                    &model->wrandiops);
+    measurement_stop_all(measurement);
+    target_trim(&measurement->target);
     return r;
 }
 
-static int measure_reads(Rig *rig, Calibration *calibration) {
+static int measure_reads(Measurement *measurement, Calibration *calibration) {
     CostModel *model = &calibration->model;
 
-    int r =
-        measure(rig, calibration, _("Large sequential reads"), (Pattern){.size = rig->site.large_size}, &model->rbps);
+    int r = measure(measurement, calibration, _("Large sequential reads"),
+                    (Pattern){.size = measurement->target.large_size}, &model->rbps);
     if (r >= 0)
-        r = measure(rig, calibration, _("Small sequential reads"), (Pattern){.size = PAGE_BYTES}, &model->rseqiops);
+        r = measure(measurement, calibration, _("Small sequential reads"), (Pattern){.size = PAGE_BYTES},
+                    &model->rseqiops);
     if (r >= 0)
-        r = measure(rig, calibration, _("Small random reads"), SMALL_RANDOM_READS, &model->rrandiops);
-    rig_stop_all(rig);
+        r = measure(measurement, calibration, _("Small random reads"), SMALL_RANDOM_READS, &model->rrandiops);
+    measurement_stop_all(measurement);
     return r;
 }
 
@@ -222,15 +232,15 @@ static void apply_promises(const Disk *disk, Calibration *calibration) {
     model_limit(&calibration->model, calibration->promised_iops, calibration->promised_bps);
 }
 
-int calibrate_model(Rig *rig, Calibration *calibration) {
+int calibrate_model(Measurement *measurement, Calibration *calibration) {
     /* Writes first: they make the file. */
-    int r = rig->site.directory ? measure_writes(rig, calibration) : 0;
-    if (r < 0 || (r = measure_reads(rig, calibration)) < 0)
+    int r = measurement->target.directory ? measure_writes(measurement, calibration) : 0;
+    if (r < 0 || (r = measure_reads(measurement, calibration)) < 0)
         return r;
 
-    if (!rig->site.directory)
-        estimate_writes(rig->site.disk, calibration);
-    apply_promises(rig->site.disk, calibration);
+    if (!measurement->target.directory)
+        estimate_writes(measurement->target.disk, calibration);
+    apply_promises(measurement->target.disk, calibration);
 
     g_autofree char *cause = NULL;
     if (cost_model_check(&calibration->model, &cause) < 0)

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "base/finding.h"
 #include "cli/measure/calibrate.h"
 #include "cli/measure/paging.h"
 #include "cli/measure/progress.h"
@@ -14,14 +15,15 @@
 
 static const double steps[] = {1, 0.85, 0.7, 0.55};
 
-static int sweep(Rig *rig, const CostModel *model, const Load *service, PagingPoint *points, bool beside_leak) {
+static int sweep(Measurement *measurement, const CostModel *model, const Load *service, PagingPoint *points,
+                 bool beside_leak) {
     g_autoptr(GString) rates = g_string_new(NULL);
 
     progress_begin("%s", beside_leak ? _("A paging service beside a leak") : _("A paging service alone"));
     for (size_t i = 0; i < G_N_ELEMENTS(steps); i++) {
         double settle = i == 0 ? LEAK_HEAD_START : SETTLE_SECONDS;
-        int r = rig_hold_vrate(rig, model, points[i].vrate);
-        if (r < 0 || (r = rig_run(rig, settle + WINDOW_SECONDS)) < 0)
+        int r = measurement_hold_vrate(measurement, model, points[i].vrate);
+        if (r < 0 || (r = measurement_run(measurement, settle + WINDOW_SECONDS)) < 0)
             return r;
 
         double rate = series_tail(service->series, WINDOW_SECONDS).iops;
@@ -32,7 +34,7 @@ static int sweep(Rig *rig, const CostModel *model, const Load *service, PagingPo
     return 0;
 }
 
-int calibrate_paging(Rig *rig, Calibration *calibration) {
+int calibrate_paging(Measurement *measurement, Calibration *calibration) {
     double *upper = &calibration->solutions[SOLUTION_ISOLATED_BANDWIDTH].vrate;
     PagingPoint points[G_N_ELEMENTS(steps)];
     Paging paging;
@@ -41,22 +43,25 @@ int calibrate_paging(Rig *rig, Calibration *calibration) {
     for (size_t i = 0; i < G_N_ELEMENTS(steps); i++)
         points[i] = (PagingPoint){.vrate = round(*upper * steps[i] * 100) / 100};
 
-    int r = paging_open(rig, &(PagingPlan){"paging", 500, 50, 0.5}, &paging);
+    int r = paging_open(measurement, &(PagingPlan){"paging", 500, 50, 0.5}, &paging);
     if (r < 0)
         return r;
     /* More than fits, so that the disk sets its pace. */
-    Job job = {SMALL_RANDOM_READS, 1, SERVICE_THREADS, MIN(4 * paging.memory, rig->site.extent), .buffered = true};
-    if ((r = rig_start(rig, paging.service, job, &service)) < 0 ||
-        (r = sweep(rig, &calibration->model, service, points, false)) < 0 || (r = paging_start_leak(&paging)) < 0 ||
-        (r = sweep(rig, &calibration->model, service, points, true)) < 0 || (r = room_check_worker(paging.leak)) < 0)
+    Job job = {SMALL_RANDOM_READS, 1, SERVICE_THREADS, MIN(4 * paging.memory, measurement->target.extent),
+               .buffered = true};
+    if ((r = measurement_start(measurement, paging.service, job, &service)) < 0 ||
+        (r = sweep(measurement, &calibration->model, service, points, false)) < 0 ||
+        (r = paging_start_leak(&paging)) < 0 ||
+        (r = sweep(measurement, &calibration->model, service, points, true)) < 0 ||
+        (r = scratch_slice_check_worker(paging.leak)) < 0)
         return r;
     process_end(&paging.leak->worker);
-    rig_stop_all(rig);
+    measurement_stop_all(measurement);
 
     double safe = *upper;
     paging_find_bounds(points, G_N_ELEMENTS(points), &safe, upper);
     calibration->solutions[SOLUTION_ISOLATION].vrate = MIN(safe, *upper);
-    findings_add(calibration->findings, SEVERITY_NOTE, "paging-bounds", rig->site.disk->name,
+    findings_add(calibration->findings, SEVERITY_NOTE, "paging-bounds", measurement->target.disk->name,
                  "A paging service gains nothing above %.0f%%, and is no safer from a leak below %.0f%%.%s",
                  *upper * 100, safe * 100,
                  paging.swap > 0 ? "" : _(" The host has too little swap, so the leak did no I/O."));

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/finding.h"
 #include "base/quantity.h"
 #include "cli/measure/calibrate.h"
 #include "cli/measure/progress.h"
@@ -12,11 +13,12 @@
 
 const char *const solution_names[N_SOLUTIONS + 1] = {"isolation", "isolated-bandwidth", "bandwidth", "naive"};
 
-static int bps_at(Rig *rig, const Calibration *calibration, const Load *load, double vrate, double *ret) {
+static int bps_at(Measurement *measurement, const Calibration *calibration, const Load *load, double vrate,
+                  double *ret) {
     double seconds = calibration->pace->trial_window;
-    int r = rig_hold_vrate(rig, &calibration->model, vrate);
+    int r = measurement_hold_vrate(measurement, &calibration->model, vrate);
 
-    if (r >= 0 && (r = rig_run(rig, SETTLE_SECONDS + seconds)) >= 0)
+    if (r >= 0 && (r = measurement_run(measurement, SETTLE_SECONDS + seconds)) >= 0)
         *ret = series_tail(load->series, seconds).bps;
     return r;
 }
@@ -28,26 +30,27 @@ static double lasting_iops(const Calibration *calibration, double iops, uint64_t
     return calibration->promised_bps > 0 ? MIN(iops, (double)calibration->promised_bps / (double)size) : iops;
 }
 
-static int measure_middle_size(Rig *rig, Calibration *calibration) {
-    uint64_t size = MIN(model_middle_size(&calibration->model), rig->site.large_size);
+static int measure_middle_size(Measurement *measurement, Calibration *calibration) {
+    uint64_t size = MIN(model_middle_size(&calibration->model), measurement->target.large_size);
     double vrate = calibration->solutions[SOLUTION_ISOLATED_BANDWIDTH].vrate, controlled = 0, raw = 0;
     g_autofree char *name = format_size(size, SIZE_BINARY);
     Load *load;
 
     progress_begin("Random reads of %s", name);
-    int r = rig_start(rig, calibration->light, rig_hog(rig, (Pattern){false, true, size}), &load);
-    if (r < 0 || (r = bps_at(rig, calibration, load, vrate, &controlled)) < 0 ||
-        (r = bps_at(rig, calibration, load, UNTHROTTLED, &raw)) < 0)
+    int r = measurement_start(measurement, calibration->light,
+                              measurement_hog(measurement, (Pattern){false, true, size}), &load);
+    if (r < 0 || (r = bps_at(measurement, calibration, load, vrate, &controlled)) < 0 ||
+        (r = bps_at(measurement, calibration, load, UNTHROTTLED, &raw)) < 0)
         return r;
     if (raw <= 0)
         return give_up(-EIO, "fio reports no I/O.");
-    rig_stop_all(rig);
+    measurement_stop_all(measurement);
     progress_end("%.1f MB/s at %.0f%%, %.1f MB/s without control", controlled / 1e6, vrate * 100, raw / 1e6);
 
     calibration->middle_size = size;
     calibration->middle_share = controlled / (lasting_iops(calibration, raw / (double)size, size) * (double)size);
     if (calibration->middle_share < vrate * (1 - NOTABLE_LOSS))
-        findings_add(calibration->findings, SEVERITY_WARNING, "middle-sizes-lose", rig->site.disk->name,
+        findings_add(calibration->findings, SEVERITY_WARNING, "middle-sizes-lose", measurement->target.disk->name,
                      "Requests of %s get only %.0f%% of the raw disk's throughput. It limits requests and bytes "
                      "separately, while a linear model charges for both. Smaller and larger requests lose less.",
                      name, calibration->middle_share * 100);
@@ -79,9 +82,10 @@ static void choose_points(Calibration *calibration) {
 }
 
 /* The throughput is in IOPS until that of the raw disk is known. */
-static int take_price(Rig *rig, const Calibration *calibration, const Load *reader, const Load *hog, Price *price) {
+static int take_price(Measurement *measurement, const Calibration *calibration, const Load *reader, const Load *hog,
+                      Price *price) {
     double seconds = calibration->pace->price_window;
-    int r = rig_run(rig, SETTLE_SECONDS + seconds);
+    int r = measurement_run(measurement, SETTLE_SECONDS + seconds);
     Window window = series_tail(reader->series, seconds);
 
     price->p99 = MIN(window.p99, seconds);
@@ -99,27 +103,30 @@ static CostQos naive_qos(const Calibration *calibration) {
 }
 
 /* The ceilings come in rising order, so that none inherits a queue. */
-static int measure_prices(Rig *rig, Calibration *calibration) {
+static int measure_prices(Measurement *measurement, Calibration *calibration) {
     const CostModel *model = &calibration->model;
     Load *reader, *hog;
 
-    int r = rig_hold_vrate(rig, model, calibration->curve[calibration->curve_points - 1].vrate);
-    if (r < 0 || (r = rig_start(rig, calibration->reader, rig_reader((double)model->rrandiops), &reader)) < 0 ||
-        (r = rig_start(rig, calibration->light, rig_hog(rig, SMALL_RANDOM_READS), &hog)) < 0)
+    int r = measurement_hold_vrate(measurement, model, calibration->curve[calibration->curve_points - 1].vrate);
+    if (r < 0 ||
+        (r = measurement_start(measurement, calibration->reader, measurement_reader((double)model->rrandiops),
+                               &reader)) < 0 ||
+        (r = measurement_start(measurement, calibration->light, measurement_hog(measurement, SMALL_RANDOM_READS),
+                               &hog)) < 0)
         return r;
     for (size_t i = calibration->curve_points; i > 0; i--)
-        if ((r = rig_set_ceiling(rig, model, calibration->curve[i - 1].vrate)) < 0 ||
-            (r = take_price(rig, calibration, reader, hog, &calibration->curve[i - 1])) < 0)
+        if ((r = measurement_set_ceiling(measurement, model, calibration->curve[i - 1].vrate)) < 0 ||
+            (r = take_price(measurement, calibration, reader, hog, &calibration->curve[i - 1])) < 0)
             return r;
 
     /* It has to cope with a queue: at the disk's full capacity, one would form sooner or later. */
     calibration->qos[SOLUTION_NAIVE] = naive_qos(calibration);
-    if ((r = rig_hold_vrate(rig, model, UNTHROTTLED)) < 0 ||
-        (r = take_price(rig, calibration, reader, hog, &calibration->uncontrolled)) < 0 ||
-        (r = rig_set_iocost(rig, model, &calibration->qos[SOLUTION_NAIVE])) < 0 ||
-        (r = rig_run(rig, SETTLE_SECONDS)) < 0)
+    if ((r = measurement_hold_vrate(measurement, model, UNTHROTTLED)) < 0 ||
+        (r = take_price(measurement, calibration, reader, hog, &calibration->uncontrolled)) < 0 ||
+        (r = measurement_set_iocost(measurement, model, &calibration->qos[SOLUTION_NAIVE])) < 0 ||
+        (r = measurement_run(measurement, SETTLE_SECONDS)) < 0)
         return r;
-    return take_price(rig, calibration, reader, hog, &calibration->solutions[SOLUTION_NAIVE]);
+    return take_price(measurement, calibration, reader, hog, &calibration->solutions[SOLUTION_NAIVE]);
 }
 
 static void settle_solutions(Calibration *calibration) {
@@ -141,18 +148,18 @@ static void settle_solutions(Calibration *calibration) {
     }
 }
 
-int calibrate_prices(Rig *rig, Calibration *calibration) {
-    int r = measure_middle_size(rig, calibration);
+int calibrate_prices(Measurement *measurement, Calibration *calibration) {
+    int r = measure_middle_size(measurement, calibration);
     if (r < 0)
         return r;
 
     progress_begin("The reader beside a hog");
     choose_points(calibration);
-    if ((r = measure_prices(rig, calibration)) < 0)
+    if ((r = measure_prices(measurement, calibration)) < 0)
         return r;
     if (calibration->uncontrolled.throughput <= 0)
         return give_up(-EIO, "fio reports no I/O.");
-    rig_stop_all(rig);
+    measurement_stop_all(measurement);
     progress_end("measured at %zu rates", calibration->curve_points + 2);
     settle_solutions(calibration);
     return 0;

@@ -1,11 +1,12 @@
 #include "cli/measure/calibrate-save.h"
 
 #include "base/files.h"
-#include "cli/load.h"
+#include "base/finding.h"
+#include "cli/load-policy.h"
 #include "cli/measure/progress.h"
 #include "cli/show.h"
-#include "policy/disk-plan.h"
-#include "system/hwdb.h"
+#include "disk/hwdb.h"
+#include "disk/status.h"
 
 #define DROP_IN_DIRECTORY "/etc/sliced/sliced.conf.d"
 #define LONGEST_NAME 60
@@ -54,21 +55,21 @@ static int refuse_hidden(const DropIn *drop_in, const Disk *disk, const Setting 
                    keys[setting->key].name, source, drop_in->path, cure);
 }
 
-int drop_in_check(const DropIn *drop_in, const Rig *rig) {
-    const Disk *disk = rig->site.disk;
+int drop_in_check(const DropIn *drop_in, const Measurement *measurement) {
+    const Disk *disk = measurement->target.disk;
     g_autoptr(GPtrArray) findings = findings_new();
 
     if (!drop_in->stable)
         return give_up(-ENXIO,
                        "%s has no identity that outlasts a reboot, so nothing can be saved for it. Add --no-save.",
                        disk->name);
-    if (!dict_boolean(rig->report, "Managed"))
+    if (!dict_boolean(measurement->report, "Managed"))
         return give_up(-EPERM,
                        "sliced does not manage %s, so a calibration would not apply: %s. Add --no-save to "
                        "measure all the same.",
-                       disk->name, dict_string(rig->report, "Message"));
+                       disk->name, dict_string(measurement->report, "Message"));
 
-    g_autoptr(Policy) policy = load_checked_policy((char *[]){NULL}, &rig->host, NULL, findings);
+    g_autoptr(Policy) policy = load_checked_policy((char *[]){NULL}, &measurement->host, NULL, findings);
     if (!policy) {
         complain_of(findings);
         return give_up(-EINVAL, "Mend the config first: no reload could apply a calibration.");
@@ -91,7 +92,8 @@ static bool needs_scheduler(const DropIn *drop_in, GVariant *report) {
     return disk_report_has_bfq(report);
 }
 
-char *drop_in_text(const DropIn *drop_in, const Rig *rig, const Calibration *calibration, SolutionId chosen) {
+char *drop_in_text(const DropIn *drop_in, const Measurement *measurement, const Calibration *calibration,
+                   SolutionId chosen) {
     g_autoptr(GPtrArray) sections = sections_new();
     g_autoptr(GDateTime) now = g_date_time_new_now_local();
     g_autofree char *date = g_date_time_format(now, "%F"), *model = cost_model_format(&calibration->model);
@@ -100,8 +102,8 @@ char *drop_in_text(const DropIn *drop_in, const Rig *rig, const Calibration *cal
     g_autofree char *matches = sections_print(sections, WITHOUT_EXPIRY);
     GString *text = g_string_new(NULL);
     g_string_append_printf(text, "# Measured by \"slicectl calibrate\" on %s%s.\n%sCostModel=%s\n", date,
-                           rig->site.directory ? "" : "; the write figures are estimates", matches, model);
-    if (needs_scheduler(drop_in, rig->report))
+                           measurement->target.directory ? "" : "; the write figures are estimates", matches, model);
+    if (needs_scheduler(drop_in, measurement->report))
         g_string_append(text, "# BFQ would share out the disk by other weights.\nScheduler=none\n");
 
     g_string_append(text, "\n# For another solution, swap the comment signs and run \"slicectl reload\".\n");

@@ -18,9 +18,10 @@ void drop_in_clear(DropIn *drop_in);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DropIn, drop_in_clear)
 
 /* Fails if saving it would not put it in force, by the host's config and the daemon's report of the disk. */
-int drop_in_check(const DropIn *drop_in, const Rig *rig);
+int drop_in_check(const DropIn *drop_in, const Measurement *measurement);
 
-char *drop_in_text(const DropIn *drop_in, const Rig *rig, const Calibration *calibration, SolutionId chosen);
+char *drop_in_text(const DropIn *drop_in, const Measurement *measurement, const Calibration *calibration,
+                   SolutionId chosen);
 
 /* An earlier file is kept as NAME.old. */
 int drop_in_save(DropIn *drop_in, const char *text);

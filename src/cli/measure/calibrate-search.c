@@ -5,6 +5,7 @@
 
 #include <math.h>
 
+#include "base/finding.h"
 #include "base/log.h"
 #include "cli/measure/calibrate.h"
 #include "cli/measure/progress.h"
@@ -21,7 +22,7 @@ static const Mix mixes[] = {
 };
 
 typedef struct Contest {
-    Rig *rig;
+    Measurement *measurement;
     Calibration *calibration;
     Mix mix;
     Load *jobs[2], *reader;
@@ -35,8 +36,8 @@ static double longest_trial(const Pace *pace) {
 static bool may_write_for(const Contest *contest, double seconds) {
     Pattern writes = contest->mix.jobs[1];
     double bps = (double)writes.size / request_cost(&contest->calibration->model, writes);
-    double bytes = rig_bytes_written(contest->rig) + seconds * bps;
-    return contest->rig->site.directory && bytes < 0.9 * contest->calibration->pace->most_written;
+    double bytes = measurement_bytes_written(contest->measurement) + seconds * bps;
+    return contest->measurement->target.directory && bytes < 0.9 * contest->calibration->pace->most_written;
 }
 
 static Trial judge(const Contest *contest) {
@@ -51,8 +52,9 @@ static Trial judge(const Contest *contest) {
 }
 
 static int run_trial(const Contest *contest, double vrate, Trial *ret) {
-    int r = rig_hold_vrate(contest->rig, &contest->calibration->model, vrate);
-    if (r < 0 || (r = rig_run(contest->rig, contest->calibration->pace->trial_window + STEP_SECONDS)) < 0)
+    int r = measurement_hold_vrate(contest->measurement, &contest->calibration->model, vrate);
+    if (r < 0 ||
+        (r = measurement_run(contest->measurement, contest->calibration->pace->trial_window + STEP_SECONDS)) < 0)
         return r;
 
     *ret = judge(contest);
@@ -63,19 +65,20 @@ static int try_vrate(const Contest *contest, double vrate, Trial *ret) {
     double end = progress_seconds() + longest_trial(contest->calibration->pace);
 
     /* The last trial has left a queue. */
-    int r = rig_hold_vrate(contest->rig, &contest->calibration->model, vrate / 3);
-    if (r < 0 || (r = rig_run(contest->rig, DRAIN_SECONDS)) < 0 || (r = run_trial(contest, vrate, ret)) < 0)
+    int r = measurement_hold_vrate(contest->measurement, &contest->calibration->model, vrate / 3);
+    if (r < 0 || (r = measurement_run(contest->measurement, DRAIN_SECONDS)) < 0 ||
+        (r = run_trial(contest, vrate, ret)) < 0)
         return r;
 
     /* An overload only grows, while a moment's disturbance leaves the window. */
-    while (!ret->holds && progress_seconds() < end && (r = rig_run(contest->rig, STEP_SECONDS)) >= 0)
+    while (!ret->holds && progress_seconds() < end && (r = measurement_run(contest->measurement, STEP_SECONDS)) >= 0)
         *ret = judge(contest);
     return r;
 }
 
 /* A good result stands whatever the CPUs did. One that lowers the ceiling counts only if they were there. */
 static int try_undisturbed(const Contest *contest, double vrate, Trial *ret) {
-    Disturbance *disturbance = contest->rig->disturbance;
+    Disturbance *disturbance = contest->measurement->disturbance;
     bool saturating = vrate == UNTHROTTLED;
 
     for (unsigned attempt = 1;; attempt++) {
@@ -87,29 +90,30 @@ static int try_undisturbed(const Contest *contest, double vrate, Trial *ret) {
         if (r < 0 || (saturating ? ret->used >= 1 - NOTABLE_LOST_TIME : ret->holds) || lost < NOTABLE_LOST_TIME)
             return r;
         if (attempt == ATTEMPTS)
-            return calibration_spoil_by_lost_time(contest->rig, lost);
+            return calibration_spoil_by_lost_time(contest->measurement, lost);
     }
 }
 
 static int start(Contest *contest) {
     const Calibration *calibration = contest->calibration;
-    Rig *rig = contest->rig;
+    Measurement *measurement = contest->measurement;
     Pattern pattern = contest->mix.jobs[0];
-    Job first =
-        rig_modest_hog(rig, pattern, 1 / request_cost(&calibration->model, pattern), calibration->reader_alone.p90);
+    Job first = measurement_modest_hog(measurement, pattern, 1 / request_cost(&calibration->model, pattern),
+                                       calibration->reader_alone.p90);
 
-    int r = rig_hold_vrate(rig, &calibration->model, UNTHROTTLED);
+    int r = measurement_hold_vrate(measurement, &calibration->model, UNTHROTTLED);
     if (r >= 0)
-        r = rig_start(rig, calibration->heavy, first, &contest->jobs[0]);
+        r = measurement_start(measurement, calibration->heavy, first, &contest->jobs[0]);
     if (r >= 0)
-        r = rig_start(rig, calibration->light, rig_hog(rig, contest->mix.jobs[1]), &contest->jobs[1]);
+        r = measurement_start(measurement, calibration->light, measurement_hog(measurement, contest->mix.jobs[1]),
+                              &contest->jobs[1]);
     return r;
 }
 
 /* Lowers *vrate to where the mix holds. If it holds nowhere, lowering would only cost throughput. */
 static int search(Contest *contest, double *vrate) {
     Calibration *calibration = contest->calibration;
-    const char *disk = contest->rig->site.disk->name;
+    const char *disk = contest->measurement->target.disk->name;
     double trial_seconds = longest_trial(calibration->pace);
     Trial trial = {0};
 
@@ -146,14 +150,15 @@ static int search(Contest *contest, double *vrate) {
     return 0;
 }
 
-int calibrate_search(Rig *rig, Calibration *calibration) {
+int calibrate_search(Measurement *measurement, Calibration *calibration) {
     const Pace *pace = calibration->pace;
     double vrate = vrate_to_start((Trial){.used = 1});
     Load *reader;
 
     progress_begin("A light reader alone");
-    int r = rig_start(rig, calibration->reader, rig_reader((double)calibration->model.rrandiops), &reader);
-    if (r < 0 || (r = rig_run(rig, pace->price_window + STEP_SECONDS)) < 0)
+    int r = measurement_start(measurement, calibration->reader,
+                              measurement_reader((double)calibration->model.rrandiops), &reader);
+    if (r < 0 || (r = measurement_run(measurement, pace->price_window + STEP_SECONDS)) < 0)
         return r;
     calibration->reader_alone = series_tail(reader->series, pace->price_window);
     if (isinf(calibration->reader_alone.p99))
@@ -163,23 +168,24 @@ int calibrate_search(Rig *rig, Calibration *calibration) {
     for (size_t i = 0; i < G_N_ELEMENTS(mixes); i++) {
         /* Each later mix keeps the time for its start and two trials. */
         double reserve = (double)(G_N_ELEMENTS(mixes) - 1 - i) * 3 * longest_trial(pace);
-        Contest contest = {rig, calibration, mixes[i], .reader = reader, .deadline = pace->search_ends - reserve};
+        Contest contest = {measurement, calibration, mixes[i], .reader = reader,
+                           .deadline = pace->search_ends - reserve};
         bool as_reads = contest.mix.jobs[1].write && !may_write_for(&contest, 1.5 * longest_trial(pace));
 
         contest.mix.jobs[1].write = contest.mix.jobs[1].write && !as_reads;
-        if (as_reads && rig->site.directory)
-            findings_add(calibration->findings, SEVERITY_WARNING, "search-cut-short", rig->site.disk->name,
+        if (as_reads && measurement->target.directory)
+            findings_add(calibration->findings, SEVERITY_WARNING, "search-cut-short", measurement->target.disk->name,
                          "%s: tried with reads only, to keep within the bytes that may be written.",
                          _(contest.mix.name));
         progress_begin("%s%s", _(contest.mix.name), as_reads ? _(", with reads for writes") : "");
         if ((r = search(&contest, &vrate)) < 0)
             return r;
-        rig_stop(rig, contest.jobs[0]);
-        rig_stop(rig, contest.jobs[1]);
+        measurement_stop(measurement, contest.jobs[0]);
+        measurement_stop(measurement, contest.jobs[1]);
         if (i == 0)
             calibration->solutions[SOLUTION_BANDWIDTH].vrate = vrate;
     }
-    rig_stop_all(rig);
+    measurement_stop_all(measurement);
     calibration->solutions[SOLUTION_ISOLATED_BANDWIDTH].vrate = calibration->solutions[SOLUTION_ISOLATION].vrate =
         vrate;
     return 0;

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/finding.h"
 #include "base/text.h"
-#include "cli/show.h"
 
 #define PLOT_WIDTH 40
 

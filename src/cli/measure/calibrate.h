@@ -47,16 +47,16 @@ typedef struct Calibration {
     double middle_share; /* of the raw disk's throughput, under isolated-bandwidth */
     GPtrArray *findings;
 
-    Room *light, *heavy, *reader; /* weighted 100, 200 and 500 */
+    ScratchSlice *light, *heavy, *reader; /* weighted 100, 200 and 500 */
 } Calibration;
 
 /* From this share of the time on, a CPU that the hypervisor holds back looks like a slow disk. */
 #define NOTABLE_LOST_TIME 0.05
 
-int calibration_spoil_by_lost_time(Rig *rig, double share);
+int calibration_spoil_by_lost_time(Measurement *measurement, double share);
 
 /* The steps, in order. */
-int calibrate_model(Rig *rig, Calibration *calibration);
-int calibrate_search(Rig *rig, Calibration *calibration);
-int calibrate_paging(Rig *rig, Calibration *calibration);
-int calibrate_prices(Rig *rig, Calibration *calibration);
+int calibrate_model(Measurement *measurement, Calibration *calibration);
+int calibrate_search(Measurement *measurement, Calibration *calibration);
+int calibrate_paging(Measurement *measurement, Calibration *calibration);
+int calibrate_prices(Measurement *measurement, Calibration *calibration);

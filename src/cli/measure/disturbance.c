@@ -4,9 +4,9 @@
 #include <stdatomic.h>
 
 #include "base/files.h"
-#include "cli/measure/site.h"
-#include "system/cgroup-tree.h"
-#include "system/io-stats.h"
+#include "cli/measure/target.h"
+#include "disk/stats.h"
+#include "host/cgroup-tree.h"
 
 #define WINDOW_SECONDS 3
 /* Of the disk's requests or bytes. The ceiling lies as far under the capacity. */

@@ -2,8 +2,8 @@
 
 /* Notices what would spoil a calibration: others' I/O on the disk, and a hypervisor that holds back the CPUs. */
 
-#include "policy/disk.h"
-#include "policy/host.h"
+#include "disk/disk.h"
+#include "host/host.h"
 
 typedef struct Disturbance Disturbance;
 

@@ -2,7 +2,7 @@
 
 /* Writes the scratch file from its start: unwritten blocks are read without touching the disk. */
 
-#include "cli/measure/rig.h"
+#include "cli/measure/measurement.h"
 
 typedef struct FillPlan {
     double shortest, longest; /* seconds */
@@ -16,5 +16,5 @@ typedef struct Fill {
     Drop drop;
 } Fill;
 
-/* Sets the site's extent. The job is left running, so that a write cache stays full for the next one. */
-int fill_site(Rig *rig, const Room *room, const FillPlan *plan, Fill *ret);
+/* Sets the target's extent. The job is left running, so that a write cache stays full for the next one. */
+int fill_site(Measurement *measurement, const ScratchSlice *scratch, const FillPlan *plan, Fill *ret);

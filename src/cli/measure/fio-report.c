@@ -43,10 +43,10 @@ static int add_report(json_object *report, Series *series, char **error) {
     if (code != 0)
         return fail(error, -EIO, "it reports error %d (%s)", code, g_strerror(code));
 
-    Sample sample = {.seconds = MAX(number(reads, "runtime"), number(writes, "runtime")) / 1000,
-                     .requests = number(reads, "total_ios") + number(writes, "total_ios"),
-                     .bytes = number(reads, "io_bytes") + number(writes, "io_bytes"),
-                     .cpu_share = (number(job, "usr_cpu") + number(job, "sys_cpu")) / 100};
+    JobSample sample = {.seconds = MAX(number(reads, "runtime"), number(writes, "runtime")) / 1000,
+                        .requests = number(reads, "total_ios") + number(writes, "total_ios"),
+                        .bytes = number(reads, "io_bytes") + number(writes, "io_bytes"),
+                        .cpu_share = (number(job, "usr_cpu") + number(job, "sys_cpu")) / 100};
     /* Reports also come while the job is still being set up. */
     if (sample.seconds > series_last(series).seconds) {
         sample.bins = read_bins(member(member(reads, "lat_ns"), "bins"));

@@ -2,7 +2,7 @@
 
 /* fio's standard output: a JSON report every so often, with lines of text before and between them. */
 
-#include "policy/series.h"
+#include "cli/measure/series.h"
 
 /* Takes all that is complete off the front of the output. Reports become samples, and other lines go to the array of
  * notes. Fails on a report that is malformed or tells of an error. */

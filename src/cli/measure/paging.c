@@ -31,12 +31,13 @@ int paging_announce(const Host *host) {
     return 0;
 }
 
-int paging_open(Rig *rig, const PagingPlan *plan, Paging *ret) {
+int paging_open(Measurement *measurement, const PagingPlan *plan, Paging *ret) {
     g_autofree char *service = g_strconcat(plan->name, "service", NULL), *leak = g_strconcat(plan->name, "leak", NULL);
-    Room *whole;
+    ScratchSlice *whole;
 
-    *ret = paging_size(&rig->host);
-    int r = rig_open_room(rig, &(RoomPlan){plan->name, .memory_max = ret->memory, .swap_max = ret->swap}, &whole);
+    *ret = paging_size(&measurement->host);
+    int r = measurement_open_slice(measurement,
+                                   &(RoomPlan){plan->name, .memory_max = ret->memory, .swap_max = ret->swap}, &whole);
     if (r < 0)
         return r;
 
@@ -49,8 +50,10 @@ int paging_open(Rig *rig, const PagingPlan *plan, Paging *ret) {
     }
 
     uint64_t low = (uint64_t)(plan->protected_share * (double)ret->memory);
-    r = rig_open_room(rig, &(RoomPlan){service, whole->slice, plan->service_weight, low}, &ret->service);
-    return r < 0 ? r : rig_open_room(rig, &(RoomPlan){leak, whole->slice, plan->leak_weight}, &ret->leak);
+    r = measurement_open_slice(measurement, &(RoomPlan){service, whole->slice, plan->service_weight, low},
+                               &ret->service);
+    return r < 0 ? r
+                 : measurement_open_slice(measurement, &(RoomPlan){leak, whole->slice, plan->leak_weight}, &ret->leak);
 }
 
 G_GNUC_NORETURN static void leak_for_ever(const Paging *paging) {
@@ -74,7 +77,7 @@ G_GNUC_NORETURN static void leak_for_ever(const Paging *paging) {
 }
 
 int paging_start_leak(const Paging *paging) {
-    pid_t pid = room_fork(paging->leak, -1, -1);
+    pid_t pid = scratch_slice_fork(paging->leak, -1, -1);
     if (pid == 0)
         leak_for_ever(paging);
     paging->leak->worker = MAX(pid, 0);

@@ -3,7 +3,7 @@
 /* A service that lives on its page cache, and a leak beside it: a small host inside one scratch slice, whose hard
  * limits on memory and swap keep the leak from the real one. */
 
-#include "cli/measure/rig.h"
+#include "cli/measure/measurement.h"
 
 typedef struct PagingPlan {
     const char *name; /* letters, and new to this run */
@@ -13,7 +13,7 @@ typedef struct PagingPlan {
 
 typedef struct Paging {
     uint64_t memory, swap; /* the slice's limits */
-    Room *service, *leak;
+    ScratchSlice *service, *leak;
 } Paging;
 
 /* Fills in the limits alone. */
@@ -21,7 +21,7 @@ Paging paging_size(const Host *host);
 
 /* Prints the limits, or fails if this host cannot set them. */
 int paging_announce(const Host *host);
-int paging_open(Rig *rig, const PagingPlan *plan, Paging *ret);
+int paging_open(Measurement *measurement, const PagingPlan *plan, Paging *ret);
 
 /* It is the worker of its room. */
 int paging_start_leak(const Paging *paging);

@@ -1,10 +1,11 @@
 /* What sets up v1 at each boot, and fails once its controllers have left. */
 
 #include "base/files.h"
+#include "base/finding.h"
 #include "base/text.h"
 #include "cli/migrate/survey.h"
-#include "system/host-probe.h"
-#include "system/mounts.h"
+#include "host/detect.h"
+#include "host/mounts.h"
 
 #define FSTAB "/etc/fstab"
 #define CGCONFIG "/etc/cgconfig.conf"

@@ -1,12 +1,14 @@
 /* Once io and memory have left v1 on a hybrid host, neither systemd nor a container runtime can use them. */
 
 #include "base/files.h"
+#include "base/finding.h"
+#include "base/program.h"
 #include "cli/migrate/survey.h"
-#include "system/cgroup-tree.h"
-#include "system/cgroup.h"
-#include "system/program.h"
-#include "system/record.h"
-#include "system/unit-files.h"
+#include "config/syntax.h"
+#include "host/cgroup-tree.h"
+#include "unit/attributes.h"
+#include "unit/record.h"
+#include "unit/unit-files.h"
 
 /* On a unified host, whose next boot is to be hybrid, they work today as well. */
 static bool would_move(const Host *host, KeyId key) {
@@ -16,8 +18,8 @@ static bool would_move(const Host *host, KeyId key) {
 
 /* sliced goes on enforcing its own. */
 static bool is_ours(const char *unit, KeyId key) {
-    g_auto(SliceRecord) record = {0};
-    slice_record_load(unit, &record);
+    g_auto(UnitRecord) record = {0};
+    unit_record_load(unit, &record);
     return record.value[key] != NULL;
 }
 
@@ -45,13 +47,13 @@ static void survey_kernel(const Host *host, KeyId key, GHashTable *listed, GPtrA
     FOREACH (const char, cgroup, cgroups) {
         g_autofree char *directory = g_strconcat(root, cgroup, NULL);
         g_autofree char *entry = g_strjoin(" ", cgroup_unit(cgroup), keys[key].name, NULL);
-        g_auto(Target) value = {0};
+        g_auto(UnitValue) value = {0};
 
         cgroup_read_key(host, directory, key, &value);
         if ((!value.devices && value.number == UNLIMITED) || g_hash_table_contains(listed, entry) ||
             is_ours(cgroup_unit(cgroup), key))
             continue;
-        g_autofree char *text = target_format(key, &value, &value);
+        g_autofree char *text = unit_value_format(key, &value, &value);
         findings_add(findings, SEVERITY_ERROR, "limit-lapses", cgroup, "The cgroup %s would lose %s=%s.", cgroup,
                      cgroup_key_file(host, key), text);
     }

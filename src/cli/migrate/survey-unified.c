@@ -1,12 +1,14 @@
 #include "base/files.h"
+#include "base/finding.h"
+#include "base/program.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "cli/migrate/survey.h"
-#include "system/cgroup-tree.h"
-#include "system/host-probe.h"
-#include "system/mounts.h"
-#include "system/program.h"
-#include "system/unit-files.h"
+#include "config/syntax.h"
+#include "host/cgroup-tree.h"
+#include "host/detect.h"
+#include "host/mounts.h"
+#include "unit/unit-files.h"
 
 #define VERSION_PATIENCE_SECONDS 10
 

@@ -2,7 +2,7 @@
 
 /* What on this host depends on cgroup v1. */
 
-#include "policy/kernel-arguments.h"
+#include "host/host.h"
 
 /* For a unified hierarchy: old runtimes, old settings and other users of the v1 mounts, as warnings. */
 void survey_for_unified(const Host *host, GPtrArray *findings);

@@ -4,8 +4,8 @@
 
 #include "base/quantity.h"
 #include "base/text.h"
-#include "cli/top/blame.h"
-#include "system/cgroup-tree.h"
+#include "host/cgroup-tree.h"
+#include "monitor/blame.h"
 
 #define NARROWEST 80U
 #define FIGURES_WIDTH 53U /* the five columns of figures, and the blanks around them */

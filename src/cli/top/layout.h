@@ -3,7 +3,7 @@
 /* A frame as lines of text, for the screen and for batch output alike. */
 
 #include "cli/top/ranking.h"
-#include "cli/top/watch.h"
+#include "cli/top/view.h"
 
 typedef enum Style {
     STYLE_PLAIN,

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "cli/top/blame.h"
+#include "monitor/blame.h"
 
 const char *const order_names[N_ORDERS + 1] = {"time", "iops", "bytes", "memory", "pressure", "name"};
 

@@ -2,7 +2,7 @@
 
 /* Which rows are shown, and in what order. */
 
-#include "cli/top/frame.h"
+#include "monitor/usage.h"
 
 typedef enum Order {
     ORDER_TIME,

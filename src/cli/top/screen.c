@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "cli/colour.h"
+#include "cli/top/layout.h"
 
 /* The first picture should not keep the user waiting. */
 #define FIRST_DELAY (500 * USEC_PER_MSEC)

@@ -1,4 +1,0 @@
-#pragma once
-
-/* Starts polkit's agent for the terminal, once. It ends with us, and yields to a desktop's agent. */
-void agent_start(void);

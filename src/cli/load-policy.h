@@ -1,0 +1,9 @@
+#pragma once
+
+/* Reading and validating the config without the daemon. */
+
+#include "config/merge.h"
+#include "host/host.h"
+
+/* The host's config or, if files are given, the defaults and those. NULL if the findings hold an error. */
+Policy *load_checked_policy(char *const *files, const Host *host, const Resolver *resolver, GPtrArray *findings);

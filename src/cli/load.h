@@ -1,8 +1,0 @@
-#pragma once
-
-/* Reading and validating the config without the daemon. */
-
-#include "policy/policy.h"
-
-/* The host's config or, if files are given, the defaults and those. NULL if the findings hold an error. */
-Policy *load_checked_policy(char *const *files, const Host *host, const Resolver *resolver, GPtrArray *findings);

@@ -1,0 +1,45 @@
+#pragma once
+
+/* A scratch slice for the processes of a measurement.
+ *
+ * One idle process holds it open. That and all others die with slicectl, even on kill -9, and systemd then removes the
+ * slice by itself. */
+
+#include <sys/types.h>
+
+#include "base/bus-util.h"
+
+/* What is 0 or NULL is not set. */
+typedef struct RoomPlan {
+    const char *name;   /* letters only */
+    const char *parent; /* a slice */
+    uint64_t weight;
+    uint64_t memory_low, memory_high;
+    uint64_t memory_max, swap_max; /* set together */
+    const char *capped_disk;
+    uint64_t write_bps_max;
+} RoomPlan;
+
+typedef struct ScratchSlice {
+    char *slice;
+    char *cgroup; /* the directory that processes go in */
+    pid_t holder;
+    pid_t worker; /* a child that ends with the room, or 0 */
+} ScratchSlice;
+
+/* The stem of a room's units. */
+char *scratch_slice_name(const char *name);
+
+int scratch_slice_open(sd_bus *bus, const char *cgroup_root, const RoomPlan *plan, ScratchSlice **ret);
+void scratch_slice_close(ScratchSlice *scratch);
+
+/* Like fork(). The child is in the room, out of the terminal's reach, and keeps only the standard descriptors and, as
+ * KEPT_FD, this one unless it is negative. */
+#define KEPT_FD 3
+pid_t scratch_slice_fork(const ScratchSlice *scratch, int stdout_fd, int kept_fd);
+
+/* Fails if the worker has died, since the figures would then mislead. */
+int scratch_slice_check_worker(ScratchSlice *scratch);
+
+/* Kills and reaps. */
+void process_end(pid_t *pid);

@@ -1,0 +1,230 @@
+#include "config/merge.h"
+
+#include "base/finding.h"
+#include "config/names.h"
+#include "config/section.h"
+
+static int compare_by_key(const void *a, const void *b) {
+    return (int)(*(const Setting *const *)a)->key - (int)(*(const Setting *const *)b)->key;
+}
+
+static int compare_in_tree_order(const void *a, const void *b) {
+    return compare_slice_names(&(*(const Section *const *)a)->name, &(*(const Section *const *)b)->name);
+}
+
+/* Whether merging would leave it as it is, were it the only section of its slice. Services can move away. */
+static bool is_settled(const Section *section) {
+    const Setting *previous = NULL;
+
+    FOREACH (const Setting, setting, section->settings) {
+        if (setting->unset || setting->key == KEY_UNITS || (previous && previous->key >= setting->key))
+            return false;
+        previous = setting;
+    }
+    return true;
+}
+
+/* Most slices have one section, which the policy shares with the config. `own` holds the copies, which may change. */
+static void merge_slice(Policy *policy, GHashTable *own, const Section *section) {
+    Section *merged = g_hash_table_lookup(policy->slices, section->name);
+
+    if (!merged && is_settled(section)) {
+        g_hash_table_insert(policy->slices, section->name, section_ref(section));
+        return;
+    }
+    if (!merged || !g_hash_table_contains(own, merged)) {
+        const Section *shared = merged;
+        merged = section_new(SECTION_SLICE, section->name, shared ? shared->origin : section->origin);
+        if (shared)
+            settings_append(merged->settings, shared->settings);
+        g_hash_table_replace(policy->slices, merged->name, merged);
+        g_hash_table_add(own, merged);
+    }
+    settings_append(merged->settings, section->settings);
+}
+
+typedef struct Home {
+    const char *slice;
+    const Setting *setting;
+} Home;
+
+static bool is_in_set(const Setting *setting, const void *set) {
+    return g_hash_table_contains((GHashTable *)set, setting);
+}
+
+/* A service lives in one slice: the highest rank decides, and a tie is a contradiction. */
+static void settle_services(Policy *policy, GHashTable *own) {
+    g_autoptr(GHashTable) homes = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    g_autoptr(GHashTable) losers = g_hash_table_new(NULL, NULL);
+    g_autoptr(GPtrArray) slices = g_ptr_array_new();
+
+    FOREACH_VALUE (Section, slice, own)
+        if (settings_find(slice->settings, KEY_UNITS))
+            g_ptr_array_add(slices, slice);
+    g_ptr_array_sort(slices, compare_in_tree_order);
+
+    FOREACH (const Section, slice, slices)
+        FOREACH (const Setting, setting, slice->settings) {
+            const Home *home = setting->key == KEY_UNITS ? g_hash_table_lookup(homes, setting->item) : NULL;
+            if (setting->key == KEY_UNITS && (!home || setting_outranks(setting, home->setting)))
+                g_hash_table_replace(homes, setting->item, g_memdup2(&(Home){slice->name, setting}, sizeof(Home)));
+        }
+
+    FOREACH (const Section, slice, slices)
+        FOREACH (Setting, setting, slice->settings) {
+            const Home *home = setting->key == KEY_UNITS ? g_hash_table_lookup(homes, setting->item) : NULL;
+            if (!home || home->setting == setting)
+                continue;
+
+            g_hash_table_add(losers, setting);
+            if (setting_outranks(home->setting, setting))
+                continue;
+            g_autofree char *first = origin_format(home->setting->origin), *second = origin_format(setting->origin);
+            findings_add(policy->conflicts, SEVERITY_ERROR, "conflict", slice->name,
+                         "%s is in both %s (%s) and %s (%s)", setting->item, home->slice, first, slice->name, second);
+        }
+
+    FOREACH (Section, slice, slices)
+        settings_drop(slice->settings, is_in_set, losers);
+}
+
+static bool is_cost(const Setting *setting) {
+    return (setting->key == KEY_COST_MODEL || setting->key == KEY_COST_QOS) && !setting->unset;
+}
+
+static bool is_left_out(const Setting *setting, const void *data) {
+    const Section *section = data;
+    const Setting *model = is_cost(setting) ? settings_find(section->settings, KEY_COST_MODEL) : NULL;
+
+    /* A QoS fits one model, and a model one kind of disk. */
+    return setting->refusal || (model && model->refusal) || (is_cost(setting) && !section_has_match(section));
+}
+
+static void report_left_out(const Section *section, GPtrArray *findings) {
+    FOREACH (const Setting, setting, section->settings) {
+        g_autofree char *origin = setting->refusal ? origin_format(setting->origin) : NULL;
+        if (origin)
+            findings_add(findings, SEVERITY_ERROR, "value-skipped",
+                         section->type == SECTION_SLICE ? section->name : NULL, "%s: %s= of %s is not applied: %s",
+                         origin, keys[setting->key].name, section->name, setting->refusal);
+    }
+    if (section->type == SECTION_DISK && !section_has_match(section)) {
+        g_autofree char *origin = origin_format(section->origin);
+        findings_add(findings, SEVERITY_WARNING, "matches-no-disk", NULL,
+                     "[Disk %s] (%s) has no Match key, so its model and QoS go to no disk. Name the disk, as in "
+                     "MatchPath=/dev/sdb, or add MatchPath=* for all.",
+                     section->name, origin);
+    }
+}
+
+static Section *without_unsafe_values(const Section *section, GPtrArray *findings) {
+    bool all_safe = true;
+
+    FOREACH (const Setting, setting, section->settings)
+        all_safe = all_safe && !is_left_out(setting, section);
+    if (all_safe)
+        return section_ref(section);
+
+    report_left_out(section, findings);
+    Section *safe = section_new(section->type, section->name, section->origin);
+    settings_append(safe->settings, section->settings);
+    settings_drop(safe->settings, is_left_out, section);
+    return safe;
+}
+
+static gboolean has_no_settings(void *name, void *section, void *data) {
+    return ((Section *)section)->settings->len == 0;
+}
+
+Policy *policy_merge(const Config *config) {
+    g_autoptr(GHashTable) own = g_hash_table_new(NULL, NULL);
+    Policy *policy = g_new(Policy, 1);
+    policy->slices = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, section_unref);
+    policy->given = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+    policy->disks = sections_new();
+    policy->conflicts = findings_new();
+
+    for (Layer layer = 0; layer < N_LAYERS; layer++)
+        FOREACH (const Section, stored, config->layers[layer]) {
+            g_autoptr(Section) section = without_unsafe_values(stored, policy->conflicts);
+            if (section->type == SECTION_SLICE)
+                merge_slice(policy, own, section);
+            else
+                g_ptr_array_add(policy->disks, section_ref(section));
+        }
+
+    FOREACH_VALUE (Section, slice, own) {
+        GPtrArray *given = settings_new();
+        settings_append(given, slice->settings);
+        g_hash_table_insert(policy->given, g_strdup(slice->name), given);
+
+        settings_drop_replaced(slice->settings);
+        settings_drop_unset(slice->settings);
+        g_ptr_array_sort(slice->settings, compare_by_key); /* stable */
+    }
+    settle_services(policy, own);
+    g_hash_table_foreach_remove(policy->slices, has_no_settings, NULL);
+
+    policy->in_order = g_ptr_array_sized_new(g_hash_table_size(policy->slices));
+    FOREACH_VALUE (Section, slice, policy->slices)
+        g_ptr_array_add(policy->in_order, slice);
+    g_ptr_array_sort(policy->in_order, compare_in_tree_order);
+    return policy;
+}
+
+void policy_free(Policy *policy) {
+    if (!policy)
+        return;
+    g_ptr_array_unref(policy->in_order);
+    g_hash_table_unref(policy->slices);
+    g_hash_table_unref(policy->given);
+    g_ptr_array_unref(policy->disks);
+    g_ptr_array_unref(policy->conflicts);
+    g_free(policy);
+}
+
+const GPtrArray *policy_slice_settings(const Policy *policy, const char *slice) {
+    const Section *section = policy ? g_hash_table_lookup(policy->slices, slice) : NULL;
+    return section ? section->settings : NULL;
+}
+
+const Setting *policy_setting_beneath(const Policy *policy, const char *slice, const Setting *setting) {
+    const GPtrArray *given = policy ? g_hash_table_lookup(policy->given, slice) : NULL;
+    const Setting *beneath = NULL;
+
+    FOREACH (const Setting, other, given) {
+        if (other == setting)
+            break;
+        if (setting_replaces(other, setting))
+            beneath = other->unset ? NULL : other;
+    }
+    return beneath;
+}
+
+GHashTable *policy_paths(const Policy *policy) {
+    GHashTable *paths = g_hash_table_new(g_str_hash, g_str_equal);
+
+    FOREACH_VALUE (const Section, slice, policy->slices)
+        FOREACH (const Setting, setting, slice->settings)
+            if (keys[setting->key].per_device)
+                g_hash_table_add(paths, setting->item);
+    return paths;
+}
+
+char *policy_print(const Policy *policy) {
+    g_autoptr(GPtrArray) sections = sections_new();
+
+    FOREACH (const Section, slice, policy->in_order)
+        g_ptr_array_add(sections, section_ref(slice));
+    FOREACH (const Section, disk, policy->disks) {
+        /* Saved as config, a class profile would outrank the hardware database. */
+        if (disk->origin.layer == LAYER_DEFAULT)
+            continue;
+        Section *sorted = section_new(SECTION_DISK, disk->name, disk->origin);
+        FOREACH (const Setting, setting, disk->settings)
+            g_ptr_array_add(sorted->settings, setting_ref(setting));
+        g_ptr_array_sort(sorted->settings, compare_by_key);
+        g_ptr_array_add(sections, sorted);
+    }
+    return sections_print(sections, WITHOUT_EXPIRY);
+}

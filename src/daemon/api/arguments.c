@@ -1,0 +1,212 @@
+#include "daemon/api/arguments.h"
+
+#include "base/quantity.h"
+#include "config/syntax.h"
+#include "config/value.h"
+
+#define ENTRIES_MAX 1024
+#define LONGEST_EXPIRY (USEC_PER_MINUTE * 60 * 24 * 3650)
+
+#define invalid(error, ...) bus_fail((error), SLICED_ERROR("InvalidSetting"), __VA_ARGS__)
+
+int refuse_too_many_values(sd_bus_error *error) {
+    return bus_fail(error, SLICED_ERROR("QuotaExceeded"), "A call may carry at most %d values.", ENTRIES_MAX);
+}
+
+/* NULL if the value is no integer. */
+static char *spell_integer(GVariant *value) {
+    if (!strchr("ynqiuxt", g_variant_classify(value)))
+        return NULL;
+    return g_variant_is_of_type(value, G_VARIANT_TYPE_BYTE) ? format_number(g_variant_get_byte(value))
+                                                            : g_variant_print(value, false);
+}
+
+static int read_duration(Change *change, GVariant *value, sd_bus_error *error) {
+    g_autofree char *digits = spell_integer(value);
+
+    if (!digits)
+        return bus_fail(error, SD_BUS_ERROR_INVALID_ARGS,
+                        "The option expire-usec has the type t, or any other integer type.");
+    if (parse_count(digits, &change->duration, NULL) < 0 || change->duration == 0 || change->duration > LONGEST_EXPIRY)
+        return bus_fail(error, SD_BUS_ERROR_INVALID_ARGS, "The time to expiry must be above 0 and at most 10 years.");
+    return 0;
+}
+
+static int read_option(Change *change, const char *name, GVariant *value, sd_bus_error *error) {
+    if (streq(name, "expire-usec"))
+        return read_duration(change, value, error);
+    if (!string_in(name, STRINGS("persistent", "dry-run", "force", "temporary")))
+        return bus_fail(error, SD_BUS_ERROR_INVALID_ARGS,
+                        "Unknown option \"%.60s\"; there are persistent, dry-run, force, expire-usec and temporary.",
+                        name);
+    if (!g_variant_is_of_type(value, G_VARIANT_TYPE_BOOLEAN))
+        return bus_fail(error, SD_BUS_ERROR_INVALID_ARGS, "The option %s has the type b.", name);
+
+    bool on = g_variant_get_boolean(value);
+    if (streq(name, "persistent"))
+        change->layer = on ? LAYER_PERSISTENT : LAYER_RUNTIME;
+    else if (streq(name, "dry-run"))
+        change->dry_run = on;
+    else if (streq(name, "force"))
+        change->force = on;
+    else
+        change->only_temporary = on;
+    return 0;
+}
+
+static int read_options(Change *change, GVariant *dict, sd_bus_error *error) {
+    for (size_t i = 0; i < g_variant_n_children(dict); i++) {
+        g_autoptr(GVariant) value = NULL;
+        g_autofree char *name = NULL;
+
+        g_variant_get_child(dict, i, "{sv}", &name, &value);
+        int r = read_option(change, name, value, error);
+        if (r < 0)
+            return r;
+    }
+
+    if (change->duration > 0 && (change->layer == LAYER_PERSISTENT || change->kind != CHANGE_SET))
+        return bus_fail(error, SD_BUS_ERROR_INVALID_ARGS, "Only setting a runtime value can have an expiry.");
+    if (change->only_temporary && (change->layer == LAYER_PERSISTENT || change->kind != CHANGE_RESET))
+        return bus_fail(error, SD_BUS_ERROR_INVALID_ARGS, "The option temporary is for resetting runtime values.");
+    return 0;
+}
+
+static int find_key(const Change *change, const char *name, KeyId *ret, sd_bus_error *error) {
+    g_autofree char *cause = NULL;
+
+    if (key_find(change->section->type, name, ret, &cause) < 0)
+        return invalid(error, "%s", cause);
+    if (key_is_match(*ret))
+        return invalid(error, "%s= only makes sense in a config file; this call names its disk.", keys[*ret].name);
+    return 0;
+}
+
+/* Numbers count in bytes, microseconds or percent. NULL if the value is no integer. */
+static char *spell_number(KeyId key, GVariant *value) {
+    g_autofree char *digits = spell_integer(value);
+
+    if (!digits)
+        return NULL;
+    if (g_variant_is_of_type(value, G_VARIANT_TYPE_UINT64) && g_variant_get_uint64(value) == UNLIMITED)
+        return format_number(UNLIMITED);
+    return g_strconcat(digits,
+                       keys[key].kind == VALUE_TIMESPAN  ? "us"
+                       : keys[key].kind == VALUE_PERCENT ? "%"
+                                                         : "",
+                       NULL);
+}
+
+/* (path, number) and {parameter: number} */
+static char *spell_pair(KeyId key, GVariant *pair, const char *separator) {
+    g_autoptr(GVariant) name = g_variant_get_child_value(pair, 0), number = g_variant_get_child_value(pair, 1);
+    g_autofree char *word = syntax_quote(g_variant_get_string(name, NULL)), *digits = spell_number(key, number);
+    return g_strconcat(word, separator, digits, NULL);
+}
+
+static char *spell(KeyId key, GVariant *value) {
+    ValueKind kind = keys[key].kind;
+    const char *type = g_variant_get_type_string(value);
+
+    if (streq(type, "s"))
+        return g_variant_dup_string(value, NULL);
+    if (streq(type, "b") && kind == VALUE_CHOICE)
+        return g_strdup(g_variant_get_boolean(value) ? "yes" : "no");
+    if (streq(type, "(st)") && keys[key].per_device)
+        return spell_pair(key, value, " ");
+    if (streq(type, "a{st}") && (kind == VALUE_COST_MODEL || kind == VALUE_COST_QOS)) {
+        GString *line = g_string_new(NULL);
+        for (size_t i = 0; i < g_variant_n_children(value); i++) {
+            g_autoptr(GVariant) pair = g_variant_get_child_value(value, i);
+            g_autofree char *text = spell_pair(key, pair, "=");
+            g_string_append_printf(line, " %s", text);
+        }
+        return g_string_free(line, false);
+    }
+    return kind <= VALUE_PERCENT && !keys[key].per_device ? spell_number(key, value) : NULL;
+}
+
+static int parse_value(const Change *change, KeyId key, GVariant *value, GPtrArray *settings, sd_bus_error *error) {
+    const char *type = g_variant_get_type_string(value);
+    bool list = (streq(type, "as") && (keys[key].per_device || key == KEY_UNITS)) ||
+                (streq(type, "a(st)") && keys[key].per_device);
+
+    if (list && g_variant_n_children(value) > 0) {
+        for (size_t i = 0; i < g_variant_n_children(value) && settings->len <= ENTRIES_MAX; i++) {
+            g_autoptr(GVariant) element = g_variant_get_child_value(value, i);
+            int r = parse_value(change, key, element, settings, error);
+            if (r < 0)
+                return r;
+        }
+        return 0;
+    }
+
+    g_autofree char *text = list ? g_strdup("") : spell(key, value), *cause = NULL;
+    if (!text)
+        return invalid(error, "%s= takes no value of the type %s.", keys[key].name, type);
+    if (value_parse(key, text, change->section->origin, settings, &cause) < 0)
+        return invalid(error, "%s=: %s", keys[key].name, cause);
+    return 0;
+}
+
+int change_read_settings(Change *change, GVariant *dict, GVariant *options_dict, sd_bus_error *error) {
+    g_autoptr(GPtrArray) settings = settings_new();
+
+    int r = read_options(change, options_dict, error);
+    if (r < 0)
+        return r;
+    change->section->origin = (Origin){.layer = change->layer};
+    uint64_t expires = change->duration > 0 ? now_boottime() + change->duration : NEVER;
+
+    for (size_t i = 0; i < g_variant_n_children(dict); i++) {
+        g_autoptr(GVariant) value = NULL;
+        g_autofree char *name = NULL;
+        KeyId key;
+
+        g_variant_get_child(dict, i, "{sv}", &name, &value);
+        if ((r = find_key(change, name, &key, error)) < 0 || (r = parse_value(change, key, value, settings, error)) < 0)
+            return r;
+        if (settings->len > ENTRIES_MAX)
+            return refuse_too_many_values(error);
+        change->key_mask |= UINT64_C(1) << key;
+    }
+
+    FOREACH (Setting, setting, settings) {
+        setting->forced = change->force && setting->key < N_PROPERTY_KEYS;
+        setting->expires = expires;
+        settings_put(change->section->settings, setting);
+    }
+    return 0;
+}
+
+int change_read_keys(Change *change, GVariant *names, GVariant *options_dict, sd_bus_error *error) {
+    g_auto(GStrv) list = g_variant_dup_strv(names, NULL);
+
+    int r = read_options(change, options_dict, error);
+    if (r < 0)
+        return r;
+
+    change->key_mask = list[0] ? 0 : UINT64_MAX;
+    FOREACH_STRING (name, list) {
+        KeyId key;
+        r = find_key(change, name, &key, error);
+        if (r < 0)
+            return r;
+        change->key_mask |= UINT64_C(1) << key;
+    }
+    return 0;
+}
+
+int change_read_services(Change *change, GVariant *names, GVariant *options, sd_bus_error *error) {
+    int r = read_options(change, options, error);
+    if (r < 0 || (r = parse_value(change, KEY_UNITS, names, change->section->settings, error)) < 0)
+        return r;
+    if (change->section->settings->len > ENTRIES_MAX)
+        return refuse_too_many_values(error);
+
+    FOREACH (const Setting, setting, change->section->settings)
+        if (setting->unset)
+            return invalid(error, "A name is empty.");
+    change->key_mask = UINT64_C(1) << KEY_UNITS;
+    return 0;
+}

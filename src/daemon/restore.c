@@ -1,0 +1,73 @@
+#include "daemon/restore.h"
+
+#include <stdlib.h>
+#include <sys/wait.h>
+
+#include "base/log.h"
+#include "disk/apply.h"
+#include "disk/record.h"
+#include "disk/udev.h"
+#include "host/detect.h"
+#include "host/undo.h"
+
+/* An upgrade sets it, and lifts the ceilings itself if the new daemon does not start. */
+#define RESTARTING_FLAG RUNTIME_DIR "/restarting"
+#define PATIENCE (5 * USEC_PER_SEC)
+
+G_GNUC_NORETURN static void lift(const Host *host, const Disk *disk, const DiskPlan *plan) {
+    g_autofree char *error = NULL;
+
+    /* If it hangs, it must not keep the lock from the next daemon. */
+    closefrom(STDERR_FILENO + 1);
+    if (disk_write(host, disk, plan, &error) < 0) {
+        log_error("%s: cannot lift the self-tuned ceiling: %s", disk->name, error);
+        _exit(EXIT_FAILURE);
+    }
+    ceiling_record_save(disk, &(Knobs){0}, NULL);
+    _exit(EXIT_SUCCESS);
+}
+
+/* Returns how many have ended well in time. */
+static unsigned await_children(void) {
+    unsigned succeeded = 0;
+
+    for (uint64_t deadline = now_monotonic() + PATIENCE; now_monotonic() < deadline;) {
+        int status;
+        pid_t pid = waitpid(-1, &status, WNOHANG);
+        if (pid < 0)
+            break;
+        if (pid == 0)
+            g_usleep(10 * USEC_PER_MSEC);
+        else
+            succeeded += status == 0;
+    }
+    return succeeded;
+}
+
+int lift_ceilings(void) {
+    g_autoptr(GPtrArray) disks = NULL;
+    g_auto(Host) host = {0};
+    unsigned wanted = 0;
+
+    /* Whoever holds the lock looks after the disks. */
+    auto_close int lock = ceiling_records_exist() && !file_exists(RESTARTING_FLAG) ? records_lock(0) : -1;
+    if (lock < 0 || disk_list(&disks) < 0)
+        return EXIT_SUCCESS;
+
+    host_probe(&host);
+    FOREACH (const Disk, disk, disks) {
+        g_auto(DiskPlan) plan = {0};
+        ceiling_record_load(disk, &plan.writes);
+        if (knobs_empty(&plan.writes))
+            continue;
+
+        /* A sick disk must hold up neither the others nor a restart. */
+        wanted++;
+        if (fork() == 0)
+            lift(&host, disk, &plan);
+    }
+    if (await_children() == wanted)
+        return EXIT_SUCCESS;
+    log_error("Not every self-tuned ceiling could be lifted.");
+    return EXIT_FAILURE;
+}

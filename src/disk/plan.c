@@ -1,0 +1,295 @@
+#include "disk/plan.h"
+
+#include "config/value.h"
+
+const char *const knob_names[N_KNOBS] = {"scheduler", "nomerges", "io.cost.model", "io.cost.qos", "wbt_lat_usec"};
+
+/* For a model that comes without a QoS. Isolation needs a ceiling just under the disk's capacity: a rate that may
+ * overshoot oscillates. */
+#define BARE_MODEL_VRATE (95 * ONE_PERCENT)
+
+/* Best first: the first two isolate, at the least cost in throughput. */
+static const char *const preferred_solutions[] = {"isolated-bandwidth", "isolation", "bandwidth", "naive", NULL};
+
+void knobs_clear(Knobs *knobs) {
+    for (Knob knob = 0; knob < N_KNOBS; knob++)
+        replace_string(&knobs->values[knob], NULL);
+}
+
+bool knobs_equal(const Knobs *a, const Knobs *b) {
+    for (Knob knob = 0; knob < N_KNOBS; knob++)
+        if (!streq(a->values[knob], b->values[knob]))
+            return false;
+    return true;
+}
+
+bool knobs_empty(const Knobs *knobs) {
+    return knobs_equal(knobs, &(Knobs){0});
+}
+
+void knobs_copy(Knobs *to, const Knobs *from) {
+    for (Knob knob = 0; knob < N_KNOBS; knob++)
+        replace_string(&to->values[knob], g_strdup(from->values[knob]));
+}
+
+/* Any number on the line would switch the kernel back to user mode, so the automatic forms carry none. No form
+ * carries model=linear, which would detach a model that someone has loaded. */
+char *knob_format_model(const CostModel *model) {
+    g_autofree char *numbers = model ? cost_model_format(model) : NULL;
+    return g_strconcat(model ? "ctrl=user " : "ctrl=auto", numbers, NULL);
+}
+
+char *knob_format_qos(bool enabled, const CostQos *qos) {
+    g_autofree char *numbers = qos ? cost_qos_format(qos) : NULL;
+    return g_strconcat(enabled ? "enable=1" : "enable=0", qos ? " ctrl=user " : " ctrl=auto", numbers, NULL);
+}
+
+void disk_state_clear(DiskState *state) {
+    knobs_clear(&state->current);
+    knobs_clear(&state->before);
+    knobs_clear(&state->tuned);
+}
+
+bool disk_state_has_iocost(const DiskState *state) {
+    return state->current.values[KNOB_QOS] && g_str_has_prefix(state->current.values[KNOB_QOS], "enable=1");
+}
+
+bool disk_state_has_bfq(const DiskState *state) {
+    return streq(state->current.values[KNOB_SCHEDULER], "bfq");
+}
+
+void disk_plan_clear(DiskPlan *plan) {
+    verdict_clear(&plan->skip);
+    g_clear_pointer(&plan->settings, g_ptr_array_unref);
+    knobs_clear(&plan->wanted);
+    knobs_clear(&plan->writes);
+    knobs_clear(&plan->untuned);
+}
+
+static bool has_key(const Setting *setting, const void *key) {
+    return setting->key == *(const KeyId *)key;
+}
+
+/* Merges the matching sections of the defaults, or those of all other layers. Returns whether one names the disk. */
+static bool merge_sections(const Disk *disk, const Policy *policy, bool defaults, GPtrArray *settings) {
+    bool named = false;
+
+    FOREACH (const Section, section, policy->disks) {
+        if ((section->origin.layer == LAYER_DEFAULT) != defaults || !disk_matches(disk, section))
+            continue;
+        named = named || section_names_disk(section);
+
+        /* A QoS fits one model. An API layer is one source, in however many sections it is stored. */
+        const Setting *qos = settings_find(settings, KEY_COST_QOS);
+        bool same_source = qos && qos->origin.layer == section->origin.layer && qos->origin.layer >= LAYER_PERSISTENT;
+        if (settings_find(section->settings, KEY_COST_MODEL) && !same_source)
+            settings_drop(settings, has_key, &(KeyId){KEY_COST_QOS});
+        FOREACH (const Setting, setting, section->settings)
+            if (!key_is_match(setting->key))
+                settings_put(settings, setting);
+    }
+    settings_drop_unset(settings);
+    return named;
+}
+
+static Verdict find_skip(const Disk *disk, const GPtrArray *settings, bool named, const Host *host) {
+    const Setting *manage = settings_find(settings, KEY_MANAGE);
+
+    if (disk->opted_out)
+        return verdict_new(STATE_OVERRIDDEN, "udev-opt-out", "a udev rule sets SLICED_MANAGE=0");
+    if (manage && manage->number == 0) {
+        g_autofree char *text = setting_describe(manage);
+        return verdict_new(STATE_OVERRIDDEN, "manage-no", "%s", text);
+    }
+    if (disk->size == 0)
+        return verdict_new(STATE_UNSUPPORTED, "no-medium", "it is empty");
+
+    switch (disk->kind) {
+    case DISK_STACKED:
+        return verdict_new(STATE_UNSUPPORTED, "stacked", "IOCost goes on the disks beneath it");
+    case DISK_BIO_BASED:
+        return verdict_new(STATE_UNSUPPORTED, "not-blk-mq",
+                           "its driver bypasses the request queue, where IOCost works");
+    case DISK_NVME_MULTIPATH:
+        return verdict_new(STATE_UNSUPPORTED, "nvme-multipath",
+                           "IOCost cannot attach under native NVMe multipath; boot with nvme_core.multipath=N");
+    case DISK_MULTIPATH_MEMBER:
+        return verdict_new(STATE_UNSUPPORTED, "multipath-member", "IOCost goes on its multipath device");
+    default:
+        break;
+    }
+
+    if (disk->kind == DISK_PSEUDO && !named)
+        return verdict_new(STATE_UNSUPPORTED, "pseudo-disk",
+                           "this kind of device needs a [Disk] section that names it");
+    if (host->mode == CGROUP_LEGACY || host->homes[CONTROLLER_IO] == HOME_V1)
+        return verdict_new(STATE_UNSUPPORTED, "cgroup-v1", "IOCost needs the io controller on cgroup v2");
+    if (!host->iocost)
+        return verdict_new(STATE_UNSUPPORTED, "iocost-missing", "this kernel has no IOCost (CONFIG_BLK_CGROUP_IOCOST)");
+    return VERDICT_ENFORCED;
+}
+
+static const Solution *find_solution(const Disk *disk, const char *name) {
+    FOREACH (const Solution, solution, disk->solutions)
+        if (streq(solution->name, name))
+            return solution;
+    return NULL;
+}
+
+static const Solution *choose_solution(const Disk *disk, const Setting *choice) {
+    const Solution *solution = choice ? find_solution(disk, choice->text) : NULL;
+
+    if (!solution)
+        solution = find_solution(disk, disk->target_solution);
+    FOREACH_STRING (name, preferred_solutions)
+        if (!solution)
+            solution = find_solution(disk, name);
+    return solution ? solution : array_at(disk->solutions, 0);
+}
+
+static void choose_cost(const Disk *disk, const Policy *policy, DiskPlan *plan) {
+    CostModel model = {0};
+    CostQos qos = {0};
+    const Setting *setting = settings_find(plan->settings, KEY_COST_MODEL);
+
+    if (setting)
+        plan->model_source = layer_name(setting->origin.layer);
+    else if ((plan->solution = choose_solution(disk, settings_find(plan->settings, KEY_SOLUTION)))) {
+        plan->model_source = "hwdb";
+        model = plan->solution->model;
+        qos = plan->solution->qos;
+    } else {
+        g_autoptr(GPtrArray) profile = settings_new();
+        merge_sections(disk, policy, true, profile);
+        FOREACH (const Setting, fallback, profile)
+            if (!settings_find(plan->settings, fallback->key))
+                settings_put(plan->settings, fallback);
+        plan->model_source = "class";
+    }
+
+    if ((setting = settings_find(plan->settings, KEY_COST_MODEL))) {
+        cost_model_parse(setting->text, &model, NULL);
+        qos = cost_qos_with_ceiling(&model, BARE_MODEL_VRATE);
+    }
+    CostQos given;
+    if ((setting = settings_find(plan->settings, KEY_COST_QOS)) && cost_qos_parse(setting->text, &given, NULL) >= 0) {
+        plan->qos_skipped = cost_qos_stops_disk(&given, &model);
+        if (!plan->qos_skipped)
+            qos = given;
+    }
+    plan->wanted.values[KNOB_MODEL] = knob_format_model(&model);
+    plan->wanted.values[KNOB_QOS] = knob_format_qos(true, &qos);
+
+    setting = settings_find(plan->settings, KEY_AUTO_TUNE);
+    plan->auto_tune = setting ? (AutoTune)setting->number : AUTO_TUNE_NO;
+    plan->base_fits = !streq(plan->model_source, "class");
+    /* A QoS that leaves the rate free sets no ceiling. */
+    plan->tuning_base = model_scaled(&model, (double)MIN(qos.max, HUNDRED_PERCENT) / HUNDRED_PERCENT);
+}
+
+static void take_tuned_ceiling(const DiskState *state, DiskPlan *plan) {
+    if (plan->auto_tune != AUTO_TUNE_YES || knobs_empty(&state->tuned))
+        return;
+
+    plan->model_source = "learned";
+    for (Knob knob = KNOB_MODEL; knob <= KNOB_QOS; knob++) {
+        plan->untuned.values[knob] = plan->wanted.values[knob];
+        plan->wanted.values[knob] = g_strdup(state->tuned.values[knob]);
+    }
+}
+
+/* An older kernel refuses the whole line for flushiops. A newer one keeps its last value unless the line has one. */
+static void fit_model_to_kernel(const DiskState *state, char **line) {
+    char *flushes = *line ? strstr(*line, " flushiops=") : NULL;
+
+    if (flushes && !state->knows_flushes)
+        *flushes = '\0';
+    else if (*line && !flushes && state->knows_flushes)
+        replace_string(line, g_strconcat(*line, " flushiops=0", NULL));
+}
+
+CostModel disk_class_model(const Disk *disk) {
+    g_autoptr(Config) defaults = config_new();
+    g_autoptr(Policy) policy = policy_merge(defaults);
+    g_autoptr(GPtrArray) profile = settings_new();
+    CostModel model = {0};
+
+    merge_sections(disk, policy, true, profile);
+    cost_model_parse(settings_find(profile, KEY_COST_MODEL)->text, &model, NULL);
+    return model;
+}
+
+/* A quarter of the slowest disk that the class is expected to hold. */
+CostModel disk_class_floor(const Disk *disk) {
+    double slowest = streq(disk->class, "nvme") ? 0.1 : streq(disk->class, "sata-ssd") ? 0.05 : 0.01;
+    CostModel model = disk_class_model(disk);
+
+    return model_scaled(&model, slowest / 4);
+}
+
+static void choose_queue_settings(const DiskState *state, DiskPlan *plan) {
+    const Setting *scheduler = settings_find(plan->settings, KEY_SCHEDULER);
+    if (scheduler)
+        plan->wanted.values[KNOB_SCHEDULER] = g_strdup(scheduler->text);
+
+    /* Write-back throttling is a second throttle that ignores weights. A value that someone has chosen stays, and so
+     * does the default beside a profile, which may be far too generous to take over its job. */
+    const char *original =
+        state->before.values[KNOB_WBT] ? state->before.values[KNOB_WBT] : state->current.values[KNOB_WBT];
+    if (!streq(original, WBT_DEFAULT) || streq(plan->model_source, "class"))
+        return;
+    plan->wanted.values[KNOB_WBT] = g_strdup(WBT_OFF);
+    if (!plan->base_fits)
+        plan->untuned.values[KNOB_WBT] = g_strdup(WBT_DEFAULT);
+}
+
+/* From Linux 6.2 on, switching IOCost on switches the default write-back throttling off. Beside a profile, nothing
+ * would then hold a buffered writer back. */
+static void keep_writeback_throttling(const DiskState *state, DiskPlan *plan) {
+    const char *wbt = state->current.values[KNOB_WBT], *scheduler = plan->wanted.values[KNOB_SCHEDULER];
+    char **writes = plan->writes.values;
+
+    /* BFQ switches it off too, and takes over its job. */
+    if (plan->wanted.values[KNOB_WBT] || writes[KNOB_WBT] ||
+        (scheduler ? streq(scheduler, "bfq") : disk_state_has_bfq(state)))
+        return;
+
+    if (writes[KNOB_QOS] && streq(wbt, WBT_DEFAULT))
+        writes[KNOB_WBT] = g_strdup(WBT_DEFAULT);
+    /* Only with IOCost off does the kernel show whether it was the administrator who switched it off. */
+    else if (state->wbt_unrecorded && streq(wbt, WBT_OFF) && disk_state_has_iocost(state) &&
+             streq(plan->model_source, "class"))
+        replace_string(&writes[KNOB_QOS], knob_format_qos(false, NULL));
+}
+
+void disk_plan(const Disk *disk, const DiskState *state, const Policy *policy, const Host *host, DiskPlan *ret) {
+    *ret = (DiskPlan){.settings = settings_new()};
+
+    if (policy) {
+        bool named = merge_sections(disk, policy, false, ret->settings);
+        ret->skip = find_skip(disk, ret->settings, named, host);
+    } else
+        ret->skip = verdict_new(STATE_PENDING, "released", "applies again after a reload");
+
+    if (policy && !ret->skip.reason) {
+        choose_cost(disk, policy, ret);
+        take_tuned_ceiling(state, ret);
+        fit_model_to_kernel(state, &ret->wanted.values[KNOB_MODEL]);
+        fit_model_to_kernel(state, &ret->untuned.values[KNOB_MODEL]);
+        choose_queue_settings(state, ret);
+    }
+
+    for (Knob knob = 0; knob < N_KNOBS; knob++) {
+        const char *goal = ret->wanted.values[knob] ? ret->wanted.values[knob] : state->before.values[knob];
+        if (state->current.values[knob] && !streq(goal, state->current.values[knob]))
+            ret->writes.values[knob] = g_strdup(goal);
+    }
+    if (!ret->skip.reason)
+        keep_writeback_throttling(state, ret);
+}
+
+void disk_plan_list_changes(const Disk *disk, const DiskState *state, const DiskPlan *plan, GPtrArray *changes) {
+    for (Knob knob = 0; knob < N_KNOBS; knob++)
+        if (plan->writes.values[knob] && !streq(plan->writes.values[knob], state->current.values[knob]))
+            changes_add(changes, disk->name, knob_names[knob], state->current.values[knob], plan->writes.values[knob]);
+}

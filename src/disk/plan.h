@@ -1,0 +1,83 @@
+#pragma once
+
+/* What to write for one disk.
+ *
+ * Each of its settings is a knob whose value is one line of text that can be compared, recorded and written back. */
+
+#include "base/state.h"
+#include "config/merge.h"
+#include "disk/disk.h"
+#include "host/host.h"
+
+/* In the order in which they are set. They are restored in reverse. */
+typedef enum Knob {
+    KNOB_SCHEDULER,
+    KNOB_NO_MERGES, /* never wanted, only restored after a loan */
+    KNOB_MODEL,
+    KNOB_QOS,
+    KNOB_WBT,
+    N_KNOBS,
+} Knob;
+
+extern const char *const knob_names[N_KNOBS];
+
+/* How write-back throttling is written: the kernel's default, and off. */
+#define WBT_DEFAULT "-1"
+#define WBT_OFF "0"
+
+typedef struct Knobs {
+    char *values[N_KNOBS]; /* NULL: none */
+} Knobs;
+
+void knobs_clear(Knobs *knobs);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Knobs, knobs_clear)
+bool knobs_empty(const Knobs *knobs);
+bool knobs_equal(const Knobs *a, const Knobs *b);
+void knobs_copy(Knobs *to, const Knobs *from);
+
+/* NULL stands for the kernel's own choice. */
+char *knob_format_model(const CostModel *model);
+char *knob_format_qos(bool enabled, const CostQos *qos);
+
+typedef struct DiskState {
+    Knobs current;
+    Knobs before;        /* from the record */
+    Knobs tuned;         /* the model and QoS that self-tuning asks for, if any */
+    bool knows_flushes;  /* the kernel's model has flushiops */
+    bool foreign_model;  /* someone has attached one that is not linear */
+    bool wbt_unrecorded; /* the record is from a release that let IOCost switch write-back throttling off */
+} DiskState;
+
+void disk_state_clear(DiskState *state);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DiskState, disk_state_clear)
+
+bool disk_state_has_iocost(const DiskState *state);
+bool disk_state_has_bfq(const DiskState *state);
+
+typedef struct DiskPlan {
+    Verdict skip;             /* its reason is NULL if the disk is managed */
+    GPtrArray *settings;      /* those that won */
+    const Solution *solution; /* if the model comes from the hardware database */
+    const char *model_source; /* a layer's name, "hwdb", "learned" or "class" */
+    bool qos_skipped;         /* CostQoS= would stop the disk */
+    Knobs wanted;
+    Knobs writes;
+
+    AutoTune auto_tune;
+    CostModel tuning_base;
+    bool base_fits; /* it is a model of this disk, scaled to its QoS's ceiling, and no profile */
+    Knobs untuned;  /* what lifts a self-tuned ceiling; empty if the plan has none */
+} DiskPlan;
+
+/* A NULL policy takes everything back. */
+void disk_plan(const Disk *disk, const DiskState *state, const Policy *policy, const Host *host, DiskPlan *ret);
+void disk_plan_clear(DiskPlan *plan);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DiskPlan, disk_plan_clear)
+
+/* The model of the built-in profile. */
+CostModel disk_class_model(const Disk *disk);
+
+/* Self-tuning never goes below this. */
+CostModel disk_class_floor(const Disk *disk);
+
+void disk_plan_list_changes(const Disk *disk, const DiskState *state, const DiskPlan *plan, GPtrArray *changes);

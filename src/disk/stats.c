@@ -1,0 +1,85 @@
+#include "disk/stats.h"
+
+#include "base/files.h"
+#include "base/quantity.h"
+#include "base/text.h"
+#include "disk/udev.h"
+
+/* The columns of /sys/block/NAME/stat. Reads and writes each have four: requests, merges, sectors, milliseconds. */
+enum {
+    STAT_READS = 0,
+    STAT_WRITES = 4,
+    STAT_IN_FLIGHT = 8,
+    STAT_BUSY = 9,
+    STAT_DISCARDS = 11,
+    STAT_FLUSHES = 15,
+    N_STATS = 17,
+};
+
+static Flow flow_at(const double *columns) {
+    return (Flow){.requests = columns[0], .bytes = columns[2] * SECTOR_SIZE, .waited = columns[3] / 1000};
+}
+
+static void read_columns(const Disk *disk, double columns[N_STATS]) {
+    g_autofree char *text = attribute_read(disk->sysfs, "stat");
+    g_auto(GStrv) words = text_split(text, " ");
+
+    for (size_t i = 0; i < N_STATS && words[i]; i++)
+        columns[i] = g_ascii_strtod(words[i], NULL);
+}
+
+bool disk_has_requests_in_flight(const Disk *disk) {
+    double columns[N_STATS] = {0};
+
+    read_columns(disk, columns);
+    return columns[STAT_IN_FLIGHT] > 0;
+}
+
+Traffic disk_traffic(const Disk *disk) {
+    double columns[N_STATS] = {0};
+
+    read_columns(disk, columns);
+    return (Traffic){.seconds = (double)now_monotonic() / USEC_PER_SEC,
+                     .reads = flow_at(columns + STAT_READS),
+                     .writes = flow_at(columns + STAT_WRITES),
+                     .discards = columns[STAT_DISCARDS],
+                     .flushes = columns[STAT_FLUSHES],
+                     .busy = columns[STAT_BUSY] / 1000};
+}
+
+/* A line can start with the numbers of disks that have no figures; the last number is its own. */
+static bool is_about(const char *line, dev_t device) {
+    dev_t last = 0;
+    for (dev_t number; (line = parse_device_number(line, &number));)
+        last = number;
+    return last == device;
+}
+
+static double figure(const char *line, const char *field) {
+    return strstr(line, field) ? g_ascii_strtod(strstr(line, field) + strlen(field), NULL) : 0;
+}
+
+/* Empty if there is none. */
+static char *find_line(const char *text, dev_t device) {
+    g_auto(GStrv) lines = text_split(text, "\n");
+
+    FOREACH_STRING (line, lines)
+        if (is_about(line, device))
+            return g_strdup(line);
+    return g_strdup("");
+}
+
+DiskCost disk_cost(const Host *host, dev_t device) {
+    g_autofree char *text = host->iocost ? attribute_read(host->cgroup_root, "io.stat") : NULL;
+    g_autofree char *line = find_line(text, device);
+
+    return (DiskCost){(uint64_t)(figure(line, "cost.vrate=") * ONE_PERCENT), (uint64_t)figure(line, "cost.usage=")};
+}
+
+CgroupIo cgroup_io_parse(const char *text, dev_t device) {
+    g_autofree char *line = find_line(text, device);
+
+    return (CgroupIo){{figure(line, "rios="), figure(line, "wios=")},
+                      {figure(line, "rbytes="), figure(line, "wbytes=")},
+                      figure(line, "cost.usage=") / USEC_PER_SEC};
+}

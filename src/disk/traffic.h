@@ -1,0 +1,38 @@
+#pragma once
+
+/* A disk's counters at one moment, or what they gained between two. */
+
+#include <stdbool.h>
+
+#include "base/basics.h"
+
+typedef struct Flow {
+    double requests, bytes;
+    double waited; /* seconds, summed over the requests; a wait for a cgroup's turn comes before that */
+} Flow;
+
+typedef struct Traffic {
+    double seconds;
+    Flow reads, writes;
+    double discards, flushes;
+    double busy; /* seconds with a request in flight */
+} Traffic;
+
+Traffic traffic_between(Traffic before, Traffic after);
+Traffic traffic_sum(Traffic a, Traffic b);
+
+/* False if a counter has wrapped, as those of milliseconds do within a day on a busy disk. */
+bool traffic_is_sound(Traffic traffic);
+
+static inline double traffic_requests(Traffic traffic) {
+    return traffic.reads.requests + traffic.writes.requests;
+}
+
+static inline double traffic_bytes(Traffic traffic) {
+    return traffic.reads.bytes + traffic.writes.bytes;
+}
+
+/* How many requests were in the disk or in its scheduler, on average. */
+static inline double traffic_depth(Traffic traffic) {
+    return (traffic.reads.waited + traffic.writes.waited) / traffic.seconds;
+}

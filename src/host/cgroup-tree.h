@@ -1,0 +1,39 @@
+#pragma once
+
+/* Any cgroup of a hierarchy, ours or not. A cgroup is a path below the mount, as in /proc/PID/cgroup. */
+
+#include "base/basics.h"
+
+/* The names of the cgroups directly below a directory, sorted. */
+GPtrArray *cgroup_children(const char *directory);
+
+/* Every cgroup but the root, parents first. Empty for a NULL root. */
+GPtrArray *cgroup_list(const char *root);
+
+/* A cgroup and its ancestors below the root, the topmost first. */
+GPtrArray *cgroup_lineage(const char *cgroup);
+
+/* Whether it, or a cgroup below it, holds a process. */
+bool cgroup_is_populated(const char *directory);
+
+/* The unit's name: the last component, without systemd's escape. */
+const char *cgroup_unit(const char *cgroup);
+
+/* Whether it is one of the system manager's units, and no part of a container or of a user's manager. */
+bool cgroup_is_system_unit(const char *cgroup);
+
+/* Where systemd has a process; "self" is one too. NULL if there is no such process. */
+char *cgroup_of_process(const char *pid);
+
+/* The slice's directory below a hierarchy's mount. Returns whether it exists; if not, the path is where it would
+ * appear. */
+bool cgroup_find(const char *root, const char *slice, char **ret_directory);
+
+/* A file that holds one number, or "max". */
+uint64_t cgroup_read_limit(const char *directory, const char *file, uint64_t otherwise);
+/* The same from text. cgroup v1 spells "max" as -1, or as the most that a counter of pages holds. */
+uint64_t cgroup_parse_limit(const char *text);
+
+/* The use in this file, less the caches that the kernel can drop. Dirty pages count as pinned, because a limit kills
+ * rather than waits for a slow disk. The prefix is the one that cgroup v1 gives the sums in memory.stat. */
+uint64_t cgroup_read_pinned_memory(const char *directory, const char *file, const char *prefix);

@@ -1,0 +1,26 @@
+#include "loop/timer.h"
+
+sd_event_source *timer_new(sd_event *event, clockid_t clock, sd_event_time_handler_t handler, void *data) {
+    sd_event_source *timer = NULL;
+
+    /* Only a lack of memory can cause this, on which GLib aborts as well. */
+    int r = sd_event_add_time(event, &timer, clock, NEVER, 1, handler, data);
+    if (r < 0)
+        g_error("cannot create a timer: %s", g_strerror(-r));
+    sd_event_source_set_enabled(timer, SD_EVENT_OFF);
+    return timer;
+}
+
+void timer_set(sd_event_source *timer, uint64_t when) {
+    sd_event_source_set_time(timer, when);
+    sd_event_source_set_enabled(timer, when == NEVER ? SD_EVENT_OFF : SD_EVENT_ONESHOT);
+}
+
+void timer_no_later_than(sd_event_source *timer, uint64_t when) {
+    uint64_t current = NEVER;
+
+    if (sd_event_source_get_enabled(timer, NULL) > 0)
+        sd_event_source_get_time(timer, &current);
+    if (when < current)
+        timer_set(timer, when);
+}

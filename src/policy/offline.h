@@ -1,0 +1,20 @@
+#pragma once
+
+/* The daemon's steps, for whoever holds the records' lock while it does not run. Failures are logged. */
+
+#include <systemd/sd-bus.h>
+
+#include "base/bus-util.h"
+#include "config/merge.h"
+#include "disk/disk.h"
+#include "host/host.h"
+
+/* A NULL policy takes everything back. */
+bool offline_apply_slice(sd_bus *bus, const char *slice, const Policy *policy, const Host *host);
+bool offline_apply_disk(const Disk *disk, const Policy *policy, const Host *host);
+
+/* Has systemd run the generator, and waits for that. */
+bool offline_reload_systemd(sd_bus *bus);
+
+/* Gives every slice and disk what it had before. The generator must have nothing to write by then. */
+bool offline_release(sd_bus *bus, const Host *host);

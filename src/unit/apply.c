@@ -1,0 +1,198 @@
+/* Carries out a slice's plan. The order of the steps makes a crash between any two of them harmless. */
+
+#include "base/files.h"
+#include "base/log.h"
+#include "config/names.h"
+#include "unit/attributes.h"
+#include "unit/hybrid.h"
+#include "unit/observe.h"
+#include "unit/record.h"
+#include "unit/systemd.h"
+
+typedef struct Run {
+    sd_bus *bus;
+    const UnitInput *input;
+    const UnitFacts *facts;
+    const UnitPlan *plan;
+    const UnitValue *values[N_PROPERTY_KEYS];
+    bool sends;
+    UnitRecord record;
+} Run;
+
+static void note_intent(Run *run) {
+    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
+        const KeyFacts *fact = &run->facts->keys[key];
+        run->values[key] = unit_plan_value(run->plan, run->facts, key);
+        run->sends = run->sends || run->values[key];
+
+        /* What is in the file now stays ours until the new value is. */
+        if (fact->own_file)
+            run->record.value[key] = unit_value_fingerprint(key, &fact->own);
+        if (run->values[key]) {
+            run->record.previous[key] = run->record.value[key];
+            run->record.value[key] = unit_value_fingerprint(key, run->values[key]);
+        }
+    }
+    run->record.anchored = run->facts->anchored || run->plan->add_anchor;
+}
+
+/* When a device leaves these keys, systemd forgets it without telling the kernel. */
+static void clear_stale_devices(const Run *run) {
+    static const KeyId forgetful[] = {KEY_IO_DEVICE_WEIGHT, KEY_IO_DEVICE_LATENCY_TARGET};
+
+    for (size_t i = 0; i < G_N_ELEMENTS(forgetful); i++) {
+        KeyId key = forgetful[i];
+        const KeyFacts *fact = &run->facts->keys[key];
+        FOREACH (const DeviceValue, old, fact->own.devices)
+            if (run->values[key] && !unit_value_find_device(run->values[key], old->device) &&
+                unit_value_find_device(&fact->kernel, old->device))
+                cgroup_write_device(run->input->host, run->input->name, key, old->device, UNLIMITED);
+    }
+}
+
+/* Until its next reload systemd keeps an empty entry for each spelling of a disk, which wipes that disk's io.max line.
+ * That can only happen where someone else has set a limit too. */
+static void restore_wiped_limits(const Run *run) {
+    bool shared = false;
+    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++)
+        shared = shared || (key_is_io_max(key) && run->facts->keys[key].foreign.devices);
+    if (!shared || run->input->host->mode != CGROUP_UNIFIED)
+        return;
+
+    g_auto(UnitFacts) now = {0};
+    cgroup_observe(run->input->host, run->input->name, &now);
+    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
+        const KeyFacts *fact = &run->facts->keys[key];
+        const UnitValue *expected = fact->foreign_file ? &fact->foreign
+                                    : run->values[key] ? run->values[key]
+                                                       : &fact->own;
+        FOREACH (const DeviceValue, value, key_is_io_max(key) ? expected->devices : NULL)
+            if (value->device != 0 && unit_value_device_number(&now.keys[key].kernel, value->device) != value->number)
+                cgroup_write_device(run->input->host, run->input->name, key, value->device, value->number);
+    }
+}
+
+static int write_direct_key(const Run *run, KeyId key, const UnitValue *old, const UnitValue *value) {
+    const Host *host = run->input->host;
+    const char *slice = run->input->name;
+
+    if (!keys[key].per_device)
+        return cgroup_write_number(host, slice, key, value->number);
+
+    FOREACH (const DeviceValue, device, old->devices)
+        if (!unit_value_find_device(value, device->device))
+            cgroup_write_device(host, slice, key, device->device, UNLIMITED);
+
+    int result = 0;
+    FOREACH (const DeviceValue, device, value->devices) {
+        int r = cgroup_write_device(host, slice, key, device->device, device->number);
+        result = MIN(result, r);
+    }
+    return result;
+}
+
+/* systemd's drop-ins still tell whose a value is, so planning is the same on every hierarchy. As with systemd's own
+ * writes, only the read-back tells whether the kernel took a value. */
+static int write_direct_keys(const Run *run, char **error) {
+    const Host *host = run->input->host;
+    g_autofree char *parent = slice_parent(run->input->name);
+
+    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
+        Action action = run->plan->keys[key].action;
+        const KeyFacts *fact = &run->facts->keys[key];
+        if (action == ACTION_NONE || !host_key_is_direct(host, key))
+            continue;
+
+        /* Someone else's value was never in the kernel, and nothing of ours would take it out again. */
+        bool leaving = action == ACTION_WITHDRAW || action == ACTION_DISCARD;
+        int r = leaving || host_key_home(host, key) != HOME_V2 ? 0 : controllers_enable_below(host, parent, error);
+        if (r < 0)
+            return r;
+
+        /* Once set-property has replaced our file, only the kernel knows our devices. */
+        UnitValue neutral = unit_value_neutral(key);
+        r = write_direct_key(run, key, fact->own_file || !leaving ? &fact->own : &fact->kernel,
+                             leaving ? &neutral : run->values[key]);
+        if (r < 0)
+            log_debug("%s: cannot write %s: %s", run->input->name, cgroup_key_file(host, key), g_strerror(-r));
+    }
+    return 0;
+}
+
+static int change_anchor(Run *run, char **error) {
+    const Host *host = run->input->host;
+    const char *name = run->input->name;
+    bool unified = host->mode == CGROUP_UNIFIED;
+
+    if (run->plan->add_anchor)
+        return unified ? systemd_add_anchor(run->bus, name, error) : controllers_enable_below(host, name, error);
+    if (!run->plan->remove_anchor)
+        return 0;
+
+    int r = unified ? systemd_remove_anchor(run->bus, name, error) : 0;
+    run->record.anchored = r < 0;
+    return r;
+}
+
+static int remove_drop_in(const char *path, char **error) {
+    g_autofree char *directory = g_path_get_dirname(path);
+    int r = file_remove(path);
+    if (r < 0)
+        return fail(error, r, "cannot remove %s: %s", path, g_strerror(-r));
+
+    directory_remove_if_empty(directory);
+    return 0;
+}
+
+static int finish_keys(Run *run, char **error) {
+    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
+        Action action = run->plan->keys[key].action;
+        const char *own_file = run->facts->keys[key].own_file;
+
+        if (action == ACTION_WITHDRAW || action == ACTION_DISCARD) {
+            int r = own_file ? remove_drop_in(own_file, error) : 0;
+            if (r < 0)
+                return r;
+            replace_string(&run->record.value[key], NULL);
+        }
+        replace_string(&run->record.previous[key], NULL);
+    }
+    return 0;
+}
+
+static int run_steps(Run *run, char **error) {
+    const char *name = run->input->name;
+    int r = unit_record_save(name, &run->record, error);
+    if (r < 0)
+        return r;
+
+    if (run->plan->start && (r = systemd_start_slice(run->bus, name, error)) < 0)
+        return r;
+    if (run->sends) {
+        clear_stale_devices(run);
+        r = systemd_set_properties(run->bus, name, run->values, error);
+        if (r < 0)
+            return r;
+        restore_wiped_limits(run);
+    }
+    r = write_direct_keys(run, error);
+    if (r >= 0)
+        r = finish_keys(run, error);
+    if (r >= 0)
+        r = change_anchor(run, error);
+
+    int saved = unit_record_save(name, &run->record, r < 0 ? NULL : error);
+    if (run->plan->remove_anchor || unit_plan_has(run->plan, ACTION_WITHDRAW) ||
+        unit_plan_has(run->plan, ACTION_DISCARD))
+        controllers_disable_unused(run->input->host);
+    return r < 0 ? r : saved;
+}
+
+int unit_apply(sd_bus *bus, const UnitInput *input, const UnitFacts *facts, const UnitPlan *plan, char **error) {
+    Run run = {.bus = bus, .input = input, .facts = facts, .plan = plan};
+
+    note_intent(&run);
+    int r = run_steps(&run, error);
+    unit_record_clear(&run.record);
+    return r;
+}

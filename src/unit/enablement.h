@@ -1,0 +1,16 @@
+#pragma once
+
+/* Whether sliced is meant to act: its service is enabled, and the host has not been released. */
+
+#include "base/basics.h"
+
+/* Whether some target wants sliced.service, and it is not masked. */
+bool sliced_is_enabled(void);
+
+/* A word that is new each time that it is enabled. NULL while it is not. */
+char *sliced_enablement(void);
+
+/* Enabling sliced anew ends a release too. */
+bool released_flag_is_set(void);
+
+int released_flag_set(bool released, char **error);

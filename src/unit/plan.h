@@ -1,0 +1,117 @@
+#pragma once
+
+/* What to tell systemd about one slice.
+ *
+ * Our values live in systemd's runtime drop-ins. Such a file is ours only while it matches our record; every other file
+ * that sets the key is the administrator's, and then we take ours away. Because we never set a key that someone else
+ * has set, undoing needs no saved value: it is what the other files say, or systemd's neutral one. */
+
+#include "config/merge.h"
+#include "unit/value.h"
+
+typedef enum Presence {
+    KERNEL_ABSENT,  /* no cgroup, or the controller is off in it */
+    KERNEL_LACKS,   /* the controller is on and has no such file */
+    KERNEL_PRESENT, /* for the ManagedOOM keys: systemd's value */
+} Presence;
+
+typedef struct KeyFacts {
+    bool recorded;
+    char *own_file;
+    UnitValue own;
+    char *foreign_file; /* the last that sets the key */
+    bool foreign_understood;
+    UnitValue foreign;
+    Presence presence;
+    UnitValue kernel;
+} KeyFacts;
+
+/* What an operator needs to get into the host, the most vital last. */
+typedef enum Lifeline {
+    LIFELINE_NONE,
+    LIFELINE_LOGINS,
+    LIFELINE_SLICED,
+    LIFELINE_JOURNAL,
+    LIFELINE_BUS,
+    LIFELINE_SSH,
+    N_LIFELINES,
+} Lifeline;
+
+typedef struct UnitFacts {
+    char *cgroup; /* below the cgroup root; NULL if it does not exist */
+    bool active;
+    bool populated;
+    bool io_below; /* its units get the io controller */
+    bool anchored;
+    bool frozen;
+    Lifeline lifeline;      /* that runs in it, if a setting depends on that */
+    uint64_t memory_pinned; /* its use, less the caches that the kernel can drop */
+    uint64_t bfq_weight;
+    GArray *memory_levels;
+    KeyFacts keys[N_PROPERTY_KEYS];
+} UnitFacts;
+
+void unit_facts_clear(UnitFacts *facts);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(UnitFacts, unit_facts_clear)
+
+typedef enum Action {
+    ACTION_NONE,
+    ACTION_SET,
+    ACTION_REPAIR,   /* systemd has our value and the kernel does not */
+    ACTION_WITHDRAW, /* give systemd the value from before, and remove our file */
+    ACTION_DISCARD,  /* only remove our file, if there is one, and its record */
+} Action;
+
+typedef enum Obstacle {
+    OBSTACLE_NONE,
+    OBSTACLE_CONTROLLER,
+    OBSTACLE_ROOT,
+    OBSTACLE_OVERRIDDEN,
+    OBSTACLE_RESOLVING,
+    OBSTACLE_BELOW_USE,
+    OBSTACLE_FROZEN,
+} Obstacle;
+
+typedef struct KeyPlan {
+    Action action;
+    Obstacle obstacle;
+    UnitValue wanted;
+} KeyPlan;
+
+/* One slice's place in the world. */
+typedef struct UnitInput {
+    const char *name;
+    const GPtrArray *settings; /* NULL: take everything back */
+    const Host *host;
+    const Resolver *resolver;
+    const Policy *policy; /* that the settings are from */
+} UnitInput;
+
+typedef struct UnitPlan {
+    bool start;
+    bool add_anchor; /* a unit in the slice that asks for the io controller, which makes systemd enable it for all */
+    bool remove_anchor;
+    bool awaits_thaw; /* something of ours is left, to be taken back then */
+    KeyPlan keys[N_PROPERTY_KEYS];
+} UnitPlan;
+
+/* may_start is false for a slice that we have started before: then someone has stopped it on purpose. */
+void unit_plan(const UnitInput *given, const UnitFacts *facts, bool may_start, UnitPlan *ret);
+void unit_plan_clear(UnitPlan *plan);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(UnitPlan, unit_plan_clear)
+
+/* What systemd makes of a weight for BFQ, whose range ends at 1000. */
+uint64_t bfq_weight(uint64_t weight);
+
+/* Whether the kernel holds what is wanted, on whichever hierarchy the key is. */
+bool unit_key_holds(const Host *host, KeyId key, const UnitValue *wanted, const UnitValue *kernel);
+
+/* Leaves only the steps that lift or raise a write cap. */
+void unit_plan_keep_relief(UnitPlan *plan, const UnitFacts *facts);
+
+bool unit_plan_has(const UnitPlan *plan, Action action);
+
+/* What systemd is told, or NULL for nothing. It lives as long as the plan and the facts. */
+const UnitValue *unit_plan_value(const UnitPlan *plan, const UnitFacts *facts, KeyId key);
+
+void unit_plan_list_changes(const UnitInput *input, const UnitFacts *facts, const UnitPlan *plan, GPtrArray *changes);
