@@ -169,6 +169,7 @@ client_sources = files(
   'cli/top/history.c',
   'cli/top/layout.c',
   'cli/top/ranking.c',
+  'cli/top/report.c',
   'cli/top/screen.c',
   'cli/top/verb-top.c',
   'cli/top/view.c',

@@ -2,6 +2,7 @@ unit_test_support = static_library('unit-test-support', 'unit/support.c', 'unit/
 
 unit_test_subjects = [
   'backoff',
+  'blame',
   'calibration',
   'cgroup',
   'check',

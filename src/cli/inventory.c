@@ -34,6 +34,17 @@ void inventory_clear(Inventory *inventory) {
     g_clear_pointer(&inventory->reports, g_ptr_array_unref);
 }
 
+Sample *inventory_sample(const Inventory *inventory, const Sample *earlier) {
+    g_autofree SampledDisk *disks = g_new(SampledDisk, inventory->disks->len);
+
+    for (size_t i = 0; i < inventory->disks->len; i++) {
+        GVariant *report = inventory->reports->pdata[i];
+        bool profile = streq(dict_string(report, "ModelSource"), "class") && report_is_in_force(report);
+        disks[i] = (SampledDisk){inventory->disks->pdata[i], dict_string(report, "WeightControl"), profile};
+    }
+    return sample_take(&inventory->host, disks, inventory->disks->len, earlier);
+}
+
 bool report_is_in_force(GVariant *report) {
     return dict_boolean(report, "Managed") && streq(dict_string(report, "State"), "enforced");
 }

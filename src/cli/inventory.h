@@ -5,6 +5,7 @@
 #include "base/state.h"
 #include "config/merge.h"
 #include "host/host.h"
+#include "monitor/sample.h"
 
 typedef struct Inventory {
     Host host;
@@ -17,6 +18,9 @@ typedef struct Inventory {
 void inventory_take(Inventory *ret);
 void inventory_clear(Inventory *inventory);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Inventory, inventory_clear)
+
+/* Samples the host and these disks; see sample_take(). */
+Sample *inventory_sample(const Inventory *inventory, const Sample *earlier);
 
 /* Whether the kernel has the model and QoS that the policy wants for this disk. */
 bool report_is_in_force(GVariant *report);

@@ -118,21 +118,10 @@ Blame blame_for_memory(const Frame *frame) {
     return limited ? (Blame){CAUSE_OWN_LIMIT, limited, find_binding_limit(limited)} : (Blame){0};
 }
 
-void dict_put_blames(Dict *dict, const Frame *frame) {
-    static const char *const names[] = {NULL,         "cap",          "disk-time", "memory-growth",
-                                        "memory-use", "memory-limit", "raid-sync"};
-    const Blame blames[] = {blame_for_io(frame), blame_for_memory(frame)};
-    g_autoptr(GPtrArray) list = dict_list_new();
-
-    for (size_t i = 0; i < G_N_ELEMENTS(blames); i++) {
-        if (!blames[i].culprit)
-            continue;
-        Dict entry = DICT_INIT;
-        dict_put_string(&entry, "cause", names[blames[i].cause]);
-        dict_put_string(&entry, "victim", blames[i].victim->parent ? blames[i].victim->cgroup : "/");
-        dict_put_string(&entry, "culprit",
-                        blames[i].cause == CAUSE_RAID_SYNC ? frame->disk->raid.array : blames[i].culprit->cgroup);
-        g_ptr_array_add(list, dict_end(&entry));
-    }
-    dict_put_list(dict, "Blames", list);
+const char *cause_name(Cause cause) {
+    static const char *const names[] = {
+        [CAUSE_OWN_CAP] = "cap",           [CAUSE_DISK_HOG] = "disk-time",     [CAUSE_GROWTH] = "memory-growth",
+        [CAUSE_MEMORY_USE] = "memory-use", [CAUSE_OWN_LIMIT] = "memory-limit", [CAUSE_RAID_SYNC] = "raid-sync",
+    };
+    return names[cause];
 }

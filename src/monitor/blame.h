@@ -27,5 +27,5 @@ bool rate_is_at_cap(const Rate *rate);
 /* The row whose memory limit stalls this one, or NULL. */
 const Row *row_stalling_limit(const Row *row);
 
-/* Blames: a list of cause, victim and culprit. */
-void dict_put_blames(Dict *dict, const Frame *frame);
+/* The public token, or NULL for CAUSE_NONE. */
+const char *cause_name(Cause cause);

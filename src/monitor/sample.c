@@ -1,37 +1,176 @@
 #include "monitor/sample.h"
 
 #include "base/files.h"
-#include "disk/stats.h"
+#include "base/quantity.h"
+#include "base/text.h"
 #include "host/cgroup-tree.h"
 #include "host/pressure.h"
+#include "unit/attributes.h"
+#include "unit/limits.h"
+
+G_STATIC_ASSERT(sizeof(dev_t) == sizeof(gint64));
 
 static void counters_free(void *pointer) {
     Counters *counters = pointer;
     g_free(counters->cgroup);
-    g_free(counters->io_stat);
+    g_clear_pointer(&counters->io, g_array_unref);
     g_free(counters);
 }
 
-static uint64_t read_stall(const Host *host, const char *cgroup, const char *resource) {
-    g_autofree char *file = *cgroup ? g_strconcat(host->cgroup_root, cgroup, "/", resource, ".pressure", NULL)
-                                    : pressure_file(host, NULL, resource);
-    g_autoptr(GVariant) figures = NULL;
+Sample *sample_new(uint64_t ram) {
+    Sample *sample = g_new(Sample, 1);
 
+    *sample = (Sample){.ram = ram,
+                       .groups = g_ptr_array_new_with_free_func(counters_free),
+                       .by_cgroup = g_hash_table_new(g_str_hash, g_str_equal),
+                       .disks = g_ptr_array_new_with_free_func(g_free),
+                       .by_device = g_hash_table_new(g_int64_hash, g_int64_equal)};
+    return sample;
+}
+
+void sample_free(Sample *sample) {
+    g_hash_table_unref(sample->by_cgroup);
+    g_ptr_array_unref(sample->groups);
+    g_hash_table_unref(sample->by_device);
+    g_ptr_array_unref(sample->disks);
+    g_free(sample);
+}
+
+void sample_add_disk(Sample *sample, const DiskCounters *disk) {
+    DiskCounters *copy = g_memdup2(disk, sizeof *disk);
+
+    copy->name = g_intern_string(disk->name);
+    copy->control = g_intern_string(disk->control);
+    g_ptr_array_add(sample->disks, copy);
+    g_hash_table_insert(sample->by_device, &copy->device, copy);
+}
+
+const DiskCounters *sample_find_disk(const Sample *sample, dev_t device) {
+    return g_hash_table_lookup(sample->by_device, &device);
+}
+
+Counters *sample_add_group(Sample *sample, const char *cgroup, double seconds) {
+    Counters *counters = g_new(Counters, 1);
+
+    *counters = (Counters){.cgroup = g_strdup(cgroup),
+                           .seconds = seconds,
+                           .stalled = {UNLIMITED, UNLIMITED, UNLIMITED},
+                           .memory = UNLIMITED,
+                           .memory_high = UNLIMITED,
+                           .memory_max = UNLIMITED};
+    g_ptr_array_add(sample->groups, counters);
+    g_hash_table_insert(sample->by_cgroup, counters->cgroup, counters);
+    return counters;
+}
+
+static IoCounters *find_io(const Counters *counters, dev_t device) {
+    for (size_t i = 0; counters->io && i < counters->io->len; i++)
+        if (g_array_index(counters->io, IoCounters, i).device == device)
+            return &g_array_index(counters->io, IoCounters, i);
+    return NULL;
+}
+
+IoCounters counters_io(const Counters *counters, dev_t device) {
+    const IoCounters *io = find_io(counters, device);
+    return io ? *io : (IoCounters){device, .iops_max = {UNLIMITED, UNLIMITED}, .bps_max = {UNLIMITED, UNLIMITED}};
+}
+
+IoCounters *counters_add_io(Counters *counters, dev_t device) {
+    IoCounters *known = find_io(counters, device);
+    if (known)
+        return known;
+
+    IoCounters io = counters_io(counters, device);
+    if (!counters->io)
+        counters->io = g_array_new(false, false, sizeof io);
+    g_array_append_val(counters->io, io);
+    return &g_array_index(counters->io, IoCounters, counters->io->len - 1);
+}
+
+/* In microseconds, or UNLIMITED. */
+static uint64_t read_stall_total(const char *file) {
+    g_autoptr(GVariant) figures = NULL;
     return pressure_read(file, &figures) < 0 ? UNLIMITED : dict_number(figures, "some-total");
 }
 
-static void add_group(Sample *sample, const Host *host, const char *cgroup) {
-    g_autofree char *directory = g_strconcat(host->cgroup_root, cgroup, NULL);
-    Counters *counters = g_new(Counters, 1);
+static void read_stalls(Counters *counters, const Host *host, const char *directory) {
+    for (Resource resource = 0; resource < N_RESOURCES; resource++) {
+        const char *name = pressure_resources[resource];
+        g_autofree char *file =
+            *counters->cgroup ? g_strconcat(directory, "/", name, ".pressure", NULL) : pressure_file(host, NULL, name);
+        counters->stalled[resource] = read_stall_total(file);
+    }
+}
 
-    *counters =
-        (Counters){g_strdup(cgroup), (double)now_monotonic() / USEC_PER_SEC, attribute_read(directory, "io.stat"),
-                   .memory = attribute_number(directory, "memory.current", UNLIMITED),
-                   .swap = attribute_number(directory, "memory.swap.current", 0)};
-    for (Resource resource = 0; resource < N_RESOURCES; resource++)
-        counters->stalled[resource] = read_stall(host, cgroup, pressure_resources[resource]);
-    g_ptr_array_add(sample->groups, counters);
-    g_hash_table_insert(sample->by_cgroup, counters->cgroup, counters);
+static void read_memory(Counters *counters, const char *directory) {
+    counters->memory = attribute_number(directory, "memory.current", UNLIMITED);
+    if (counters->memory == UNLIMITED)
+        return;
+
+    counters->swap = attribute_number(directory, "memory.swap.current", 0);
+    counters->memory_min = cgroup_read_limit(directory, "memory.min", 0);
+    counters->memory_low = cgroup_read_limit(directory, "memory.low", 0);
+    counters->memory_high = cgroup_read_limit(directory, "memory.high", UNLIMITED);
+    counters->memory_max = cgroup_read_limit(directory, "memory.max", UNLIMITED);
+}
+
+static void read_caps(Counters *counters, const Host *host, const char *directory) {
+    for (Direction d = READS; d < N_DIRECTIONS; d++) {
+        g_auto(UnitValue) iops = {0}, bps = {0};
+
+        cgroup_read_key(host, directory, KEY_IO_READ_IOPS_MAX + d, &iops);
+        FOREACH (const DeviceValue, cap, iops.devices)
+            counters_add_io(counters, cap->device)->iops_max[d] = cap->number;
+        cgroup_read_key(host, directory, KEY_IO_READ_BANDWIDTH_MAX + d, &bps);
+        FOREACH (const DeviceValue, cap, bps.devices)
+            counters_add_io(counters, cap->device)->bps_max[d] = cap->number;
+    }
+}
+
+/* A line of io.stat can start with the numbers of disks that have no figures. The last number is its own. */
+static dev_t device_of_line(const char *line) {
+    dev_t last = 0;
+
+    for (dev_t number; (line = parse_device_number(line, &number));)
+        last = number;
+    return last;
+}
+
+static bool is_unused(CgroupIo io) {
+    return io.requests[READS] + io.requests[WRITES] + io.bytes[READS] + io.bytes[WRITES] + io.cost == 0;
+}
+
+static void read_io(Counters *counters, const Sample *sample, const Host *host, const char *directory) {
+    g_autofree char *text = attribute_read(directory, "io.stat");
+    if (!text)
+        return;
+
+    g_auto(GStrv) lines = text_split(text, "\n");
+    counters->io = g_array_new(false, false, sizeof(IoCounters));
+    FOREACH_STRING (line, lines) {
+        dev_t device = device_of_line(line);
+        CgroupIo done = cgroup_io_parse(line, device);
+        if (is_unused(done))
+            continue;
+
+        /* A disk that the caller does not know yet is kept too. Its totals would otherwise look like a burst later. */
+        const DiskCounters *disk = sample_find_disk(sample, device);
+        IoCounters *io = counters_add_io(counters, device);
+        io->done = done;
+        if (disk && !streq(disk->control, "none"))
+            io->weight =
+                cgroup_io_weight(directory, streq(disk->control, "bfq") ? BFQ_WEIGHT_FILE : "io.weight", device);
+    }
+    read_caps(counters, host, directory);
+}
+
+static void read_group(Sample *sample, const Host *host, const char *cgroup) {
+    g_autofree char *directory = g_strconcat(host->cgroup_root, cgroup, NULL);
+    Counters *counters = sample_add_group(sample, cgroup, (double)now_monotonic() / USEC_PER_SEC);
+
+    read_stalls(counters, host, directory);
+    read_io(counters, sample, host, directory);
+    read_memory(counters, directory);
     if (*cgroup && !g_str_has_suffix(cgroup, ".slice"))
         return;
 
@@ -40,26 +179,33 @@ static void add_group(Sample *sample, const Host *host, const char *cgroup) {
         g_autofree char *child = g_strconcat(cgroup, "/", name, NULL), *below = g_build_filename(directory, name, NULL);
         /* A slice's dirty pages are written after its last unit has ended. */
         if (g_str_has_suffix(name, ".slice") || cgroup_is_populated(below))
-            add_group(sample, host, child);
+            read_group(sample, host, child);
     }
 }
 
-Sample *sample_take(const Host *host, const GPtrArray *disks) {
-    Sample *sample = g_new(Sample, 1);
+static void read_disk(Sample *sample, const Host *host, const SampledDisk *given, const Sample *earlier) {
+    const Disk *disk = given->disk;
+    const DiskCounters *then = earlier ? sample_find_disk(earlier, disk->device) : NULL;
+    DiskCounters now = {.name = disk->name,
+                        .device = disk->device,
+                        .kind = disk->kind,
+                        .control = given->control,
+                        .profile = given->profile,
+                        .traffic = disk_traffic(disk),
+                        .vrate = disk_cost(host, disk->device).vrate};
 
-    *sample = (Sample){g_ptr_array_new_with_free_func(counters_free), g_hash_table_new(g_str_hash, g_str_equal),
-                       g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
-    FOREACH (const Disk, disk, disks) {
-        Traffic traffic = disk_traffic(disk);
-        g_hash_table_insert(sample->traffic, g_strdup(disk->name), g_memdup2(&traffic, sizeof traffic));
-    }
-    add_group(sample, host, "");
+    /* The search reads several folders, and most disks of a large host are idle. */
+    if (disk->kind != DISK_STACKED && (!then || traffic_requests(now.traffic) != traffic_requests(then->traffic)))
+        now.raid = raid_sync_on(disk);
+    sample_add_disk(sample, &now);
+}
+
+Sample *sample_take(const Host *host, const SampledDisk *disks, size_t n_disks, const Sample *earlier) {
+    Sample *sample = sample_new(host->ram);
+
+    for (size_t i = 0; i < n_disks; i++)
+        if (disks[i].disk->size > 0)
+            read_disk(sample, host, &disks[i], earlier);
+    read_group(sample, host, "");
     return sample;
-}
-
-void sample_free(Sample *sample) {
-    g_hash_table_unref(sample->by_cgroup);
-    g_ptr_array_unref(sample->groups);
-    g_hash_table_unref(sample->traffic);
-    g_free(sample);
 }

@@ -1,7 +1,10 @@
 #pragma once
 
-/* The kernel's counters at one moment. */
+/* The kernel's counters, weights and limits at one moment. A sample is plain data and borrows nothing, so it can be
+ * kept, and judged later without the kernel. */
 
+#include "disk/raid.h"
+#include "disk/stats.h"
 #include "host/host.h"
 
 /* In the order of pressure_resources. */
@@ -12,21 +15,67 @@ typedef enum Resource {
     N_RESOURCES,
 } Resource;
 
+/* One cgroup on one disk. */
+typedef struct IoCounters {
+    dev_t device;
+    CgroupIo done;
+    uint64_t weight; /* 0 if the cgroup has never used the disk, or nothing enforces weights there */
+    uint64_t iops_max[N_DIRECTIONS], bps_max[N_DIRECTIONS];
+} IoCounters;
+
 /* Of a slice, of a unit with all that is inside it, or of the host, whose cgroup is "". */
 typedef struct Counters {
     char *cgroup;
-    double seconds;                /* its own, since reading them all takes a while on a busy host */
-    char *io_stat;                 /* NULL without the controller */
+    double seconds; /* each cgroup has its own time, since reading them all takes a while on a busy host */
+    GArray *io;     /* of IoCounters, for the disks that it has used or has a cap on; NULL without the controller */
     uint64_t stalled[N_RESOURCES]; /* microseconds; UNLIMITED if unknown, as is the memory */
     uint64_t memory, swap;
+    uint64_t memory_min, memory_low, memory_high, memory_max;
 } Counters;
 
+typedef struct DiskCounters {
+    const char *name; /* interned */
+    dev_t device;
+    DiskKind kind;
+    const char *control; /* what enforces weights: iocost, bfq or none; interned */
+    bool profile;        /* its cost model is only the profile of its class */
+    Traffic traffic;
+    uint64_t vrate; /* in hundredths of a percent; 0 while IOCost is off */
+    RaidSync raid;
+} DiskCounters;
+
 typedef struct Sample {
-    GPtrArray *groups; /* of Counters: slices, and units with processes; parents first */
+    uint64_t ram;
+    GPtrArray *groups; /* of Counters: slices, and units with processes; each is followed by its descendants */
     GHashTable *by_cgroup;
-    GHashTable *traffic; /* a disk's name -> Traffic */
+    GPtrArray *disks; /* of DiskCounters */
+    GHashTable *by_device;
 } Sample;
 
-Sample *sample_take(const Host *host, const GPtrArray *disks);
+/* A disk to sample, with what only the caller knows about it; see DiskCounters. */
+typedef struct SampledDisk {
+    const Disk *disk;
+    const char *control;
+    bool profile;
+} SampledDisk;
+
+/* Reads the kernel, but never a disk's queue, so it does not wait for a disk. The earlier sample may be NULL. With
+ * one, disks that have been idle since then are not searched for a RAID sync. */
+Sample *sample_take(const Host *host, const SampledDisk *disks, size_t n_disks, const Sample *earlier);
+
+/* These build a sample from other data. A new group has no limits, and all else about it is unknown. */
+Sample *sample_new(uint64_t ram);
+void sample_add_disk(Sample *sample, const DiskCounters *disk);
+Counters *sample_add_group(Sample *sample, const char *cgroup, double seconds);
+
+/* Finds the disk's entry, or adds one without I/O or caps. The pointer is valid until the next call. */
+IoCounters *counters_add_io(Counters *counters, dev_t device);
+
 void sample_free(Sample *sample);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sample, sample_free)
+
+/* NULL if the sample has no such disk. */
+const DiskCounters *sample_find_disk(const Sample *sample, dev_t device);
+
+/* A disk without an entry gives no I/O and no caps. */
+IoCounters counters_io(const Counters *counters, dev_t device);

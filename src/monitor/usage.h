@@ -1,16 +1,12 @@
 #pragma once
 
-/* What happened between two samples. Shares run from 0 to 1, rates are per second, and what is unknown is NAN. */
+/* What happened between two samples. Shares run from 0 to 1, rates are per second, and what is unknown is NAN.
+ * Nothing here reads the kernel. */
 
-#include "cli/inventory.h"
-#include "disk/raid.h"
-#include "disk/stats.h"
 #include "monitor/sample.h"
 
 typedef struct DiskRow {
-    const Disk *disk;
-    const char *control; /* of weights: iocost, bfq or none */
-    bool profile;        /* it has only that of its class */
+    const DiskCounters *disk; /* in the later sample */
     Traffic traffic;
     double busy, vrate;
     RaidSync raid;
@@ -23,7 +19,8 @@ typedef struct Rate {
 
 /* The figures for I/O are those on the frame's disk. */
 typedef struct Row {
-    char *cgroup;
+    const char *cgroup;
+    const Counters *counters; /* in the later sample */
     struct Row *parent;
     GPtrArray *children;
     double stalled[N_RESOURCES];
@@ -42,8 +39,8 @@ typedef struct Frame {
 } Frame;
 
 /* Takes the named disk unless it has gone, or is not pinned and another is much busier. The frame borrows from the
- * inventory. */
-Frame *frame_new(const Inventory *inventory, const Sample *before, const Sample *after, const char *disk, bool pinned);
+ * later sample. */
+Frame *frame_new(const Sample *before, const Sample *after, const char *disk, bool pinned);
 void frame_free(Frame *frame);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Frame, frame_free)
 
@@ -56,6 +53,3 @@ double row_worst_stall(const Row *row);
 
 /* The direction that comes nearest to its cap, or N_DIRECTIONS if it has none. */
 Direction rate_nearest_cap(const Rate *rate);
-
-/* Disks, Disk and Groups; see slicectl(1). */
-void dict_put_frame(Dict *dict, const Frame *frame);

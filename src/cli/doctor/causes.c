@@ -27,7 +27,7 @@ static void report_raid_sync(Context *context, const DiskRow *row) {
                   say(context, "%s/sync_action is %s, and %s is busy %.0f%% of the time", directory, row->raid.action,
                       row->disk->name, row->busy * 100),
                   say(context, "slow it down, in KiB a second: echo 5000 >%s/sync_speed_max", directory));
-    g_ptr_array_add(context->explained, row->disk->name);
+    g_ptr_array_add(context->explained, (char *)row->disk->name);
 }
 
 static void report_cap(Context *context, const Frame *frame, Blame blame) {
@@ -54,7 +54,7 @@ static void report_hog(Context *context, const Frame *frame, Blame blame) {
         say(context, "%s waits for %s, which %s keeps busy.", victim, disk, hog),
         say(context, "it stalls %.0f%% of the time, while the other takes %.0f%% of the disk",
             blame.victim->stalled[RESOURCE_IO] * 100, blame.culprit->time * 100),
-        frame->disk->profile
+        frame->disk->disk->profile
             ? say(context, "once it is quiet, make weights hold: slicectl calibrate DIR, with a directory on %s", disk)
             : say(context, "give %s a lower weight or a cap", hog));
 }
@@ -71,9 +71,7 @@ static void check_disk(Context *context, const Frame *frame) {
 }
 
 static void report_memory_limit(Context *context, const Row *victim, const Row *limited) {
-    const char *directory = verbatim(context, "%s%s", context->host->cgroup_root, limited->cgroup);
-    KeyId key =
-        cgroup_read_limit(directory, "memory.high", UNLIMITED) == limited->limit ? KEY_MEMORY_HIGH : KEY_MEMORY_MAX;
+    KeyId key = limited->counters->memory_high == limited->limit ? KEY_MEMORY_HIGH : KEY_MEMORY_MAX;
 
     add_cause(context, "stalled-at-memory-limit", victim->cgroup,
               say(context, "%s is stalled at the %s= of %s.", cgroup_unit(victim->cgroup), keys[key].name,
@@ -107,13 +105,12 @@ static void check_memory_stalls(Context *context, const Frame *frame) {
 }
 
 static void check_frames(Context *context, const Sample *before, const Sample *after) {
-    g_autoptr(Frame) busiest = frame_new(&context->inventory, before, after, NULL, false);
+    g_autoptr(Frame) busiest = frame_new(before, after, NULL, false);
 
     check_memory_stalls(context, busiest);
     FOREACH (const DiskRow, row, busiest->disks) {
-        g_autoptr(Frame) frame = traffic_requests(row->traffic) > 0
-                                     ? frame_new(&context->inventory, before, after, row->disk->name, true)
-                                     : NULL;
+        g_autoptr(Frame) frame =
+            traffic_requests(row->traffic) > 0 ? frame_new(before, after, row->disk->name, true) : NULL;
         if (frame)
             check_disk(context, frame);
     }
@@ -150,7 +147,7 @@ void watch_causes(Context *context) {
     if (!context->host->cgroup_root)
         return;
 
-    Sample *sample = sample_take(context->host, context->inventory.disks);
+    Sample *sample = inventory_sample(&context->inventory, context->sample);
     if (context->sample) {
         check_frames(context, context->sample, sample);
         sample_free(context->sample);

@@ -173,7 +173,7 @@ static void add_disks(const Page *page, unsigned most) {
         g_autofree char *vrate_graph = history_graph(page->watch->history, row->disk->name, "vrate", graph);
 
         add_cells(page, row == page->frame->disk ? STYLE_BOLD : STYLE_PLAIN, widths,
-                  STRINGS(marked, row->profile ? "profile" : row->control,
+                  STRINGS(marked, row->disk->profile ? "profile" : row->disk->control,
                           amount(traffic_requests(t) / t.seconds, SIZE_DECIMAL).text,
                           amount(t.reads.bytes / t.seconds, SIZE_DECIMAL).text,
                           amount(t.writes.bytes / t.seconds, SIZE_DECIMAL).text, busy, busy_graph, vrate, vrate_graph));

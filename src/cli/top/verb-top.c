@@ -7,9 +7,9 @@
 #include "cli/json.h"
 #include "cli/table.h"
 #include "cli/top/layout.h"
+#include "cli/top/report.h"
 #include "cli/top/screen.h"
 #include "cli/verbs.h"
-#include "monitor/blame.h"
 
 #define SHORTEST_DELAY (100 * USEC_PER_MSEC)
 #define LONGEST_DELAY (60 * USEC_PER_MINUTE)
@@ -43,11 +43,7 @@ static bool parse_settings(const Invocation *invocation, Settings *ret) {
 }
 
 static void print_json(const Frame *frame) {
-    Dict root = DICT_INIT;
-
-    dict_put_frame(&root, frame);
-    dict_put_blames(&root, frame);
-    g_autoptr(GVariant) value = dict_end(&root);
+    g_autoptr(GVariant) value = frame_report(frame);
     json_print(value);
 }
 

@@ -30,13 +30,13 @@ bool watch_start(Watch *watch, const char *disk) {
         log_error("There is no whole disk \"%s\".", disk);
         return false;
     }
-    watch->after = sample_take(&watch->inventory.host, watch->inventory.disks);
+    watch->after = inventory_sample(&watch->inventory, NULL);
     return true;
 }
 
 static void make_frame(Watch *watch) {
     g_clear_pointer(&watch->frame, frame_free);
-    watch->frame = frame_new(&watch->inventory, watch->before, watch->after, watch->disk, watch->pinned);
+    watch->frame = frame_new(watch->before, watch->after, watch->disk, watch->pinned);
 
     const char *shown = watch->frame->disk ? watch->frame->disk->disk->name : NULL;
     watch->pinned = watch->pinned && streq(shown, watch->disk);
@@ -60,7 +60,7 @@ void watch_update(Watch *watch) {
     refresh_inventory(watch);
     g_clear_pointer(&watch->before, sample_free);
     watch->before = watch->after;
-    watch->after = sample_take(&watch->inventory.host, watch->inventory.disks);
+    watch->after = inventory_sample(&watch->inventory, watch->before);
     make_frame(watch);
     remember(watch);
 }

@@ -2,6 +2,7 @@
 
 /* Follows the host from sample to sample. */
 
+#include "cli/inventory.h"
 #include "cli/top/history.h"
 #include "monitor/usage.h"
 

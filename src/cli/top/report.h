@@ -1,0 +1,6 @@
+#pragma once
+
+#include "monitor/usage.h"
+
+/* A frame as the dictionary that "top --json" prints: Disks, Disk, Groups and Blames. See slicectl(1). */
+GVariant *frame_report(const Frame *frame);
