@@ -32,8 +32,7 @@ add_project_link_arguments(
 
 glib = dependency('glib-2.0', version: '>= 2.68', include_type: 'system')
 libsystemd = dependency('libsystemd', version: '>= 252', include_type: 'system')
-# Loaded at run time.
-libmount = dependency('mount', include_type: 'system').partial_dependency(compile_args: true, includes: true)
+libmount = dependency('mount', include_type: 'system')
 libm = cc.find_library('m')
 smartcols = dependency('smartcols', include_type: 'system')
 json_c = dependency('json-c', version: '>= 0.14', include_type: 'system')

@@ -1,51 +1,37 @@
 #include "host/mounts.h"
 
-#include <dlfcn.h>
 #include <libmount.h>
-#include <stdlib.h>
 
 #include "base/files.h"
-#include "base/log.h"
 #include "base/text.h"
 
-/* libmount is loaded only while a table is read. With what it needs, it would be a tenth of the daemon's memory. */
-#define LIBMOUNT "libmount.so.1"
-#define LOAD(library, name) ((__typeof__(&(name)))or_exit(dlsym(library, #name)))
-
-static void *or_exit(void *loaded) {
-    if (!loaded) {
-        log_error("Cannot load %s: %s", LIBMOUNT, dlerror());
-        exit(EXIT_FAILURE);
-    }
-    return loaded;
+static const char *or_empty(const char *text) {
+    return text ? text : "";
 }
 
-static const char *keep(MountTable *table, const char *text) {
-    return g_string_chunk_insert_const(table->strings, text ? text : "");
-}
-
-static const char *keep_option(MountTable *table, void *library, struct libmnt_fs *fs, const char *name) {
+/* libmount points into the list of options, so the value needs a copy that ends. */
+static const char *copy_option(MountTable *table, struct libmnt_fs *fs, const char *name) {
     char *value = NULL;
     size_t size = 0;
 
-    if (LOAD(library, mnt_fs_get_option)(fs, name, &value, &size) != 0 || !value)
+    if (mnt_fs_get_option(fs, name, &value, &size) != 0 || !value)
         return "";
     return g_string_chunk_insert_len(table->strings, value, (gssize)size);
 }
 
-static void add_mount(MountTable *table, void *library, struct libmnt_fs *fs, bool is_root) {
+static void add_mount(MountTable *table, struct libmnt_fs *fs, bool is_root) {
     Mount mount = {
-        .id = LOAD(library, mnt_fs_get_id)(fs),
-        .parent_id = LOAD(library, mnt_fs_get_parent_id)(fs),
-        .device = LOAD(library, mnt_fs_get_devno)(fs),
-        .source = keep(table, LOAD(library, mnt_fs_get_source)(fs)),
-        .target = keep(table, LOAD(library, mnt_fs_get_target)(fs)),
-        .type = keep(table, LOAD(library, mnt_fs_get_fstype)(fs)),
-        .options = keep(table, LOAD(library, mnt_fs_get_options)(fs)),
-        .fs_options = keep(table, LOAD(library, mnt_fs_get_fs_options)(fs)),
-        .upper_directory = keep_option(table, library, fs, "upperdir"),
-        .lower_directories = keep_option(table, library, fs, "lowerdir"),
-        .remote = LOAD(library, mnt_fs_is_netfs)(fs),
+        .id = mnt_fs_get_id(fs),
+        .parent_id = mnt_fs_get_parent_id(fs),
+        .device = mnt_fs_get_devno(fs),
+        .source = or_empty(mnt_fs_get_source(fs)),
+        .target = or_empty(mnt_fs_get_target(fs)),
+        .type = or_empty(mnt_fs_get_fstype(fs)),
+        .options = or_empty(mnt_fs_get_options(fs)),
+        .fs_options = or_empty(mnt_fs_get_fs_options(fs)),
+        .upper_directory = copy_option(table, fs, "upperdir"),
+        .lower_directories = copy_option(table, fs, "lowerdir"),
+        .remote = mnt_fs_is_netfs(fs),
     };
     if (!*mount.target || !*mount.type)
         return;
@@ -58,28 +44,27 @@ static void add_mount(MountTable *table, void *library, struct libmnt_fs *fs, bo
 
 MountTable *mounts_load_from(const char *file) {
     g_autofree char *path = rooted(file);
-    void *library = or_exit(dlopen(LIBMOUNT, RTLD_NOW));
-    struct libmnt_table *parsed = LOAD(library, mnt_new_table)();
-    struct libmnt_iter *iter = LOAD(library, mnt_new_iter)(MNT_ITER_FORWARD);
+    struct libmnt_iter *iter = mnt_new_iter(MNT_ITER_FORWARD);
     struct libmnt_fs *root = NULL;
-    if (!parsed || !iter)
+    MountTable *table = g_new(MountTable, 1);
+
+    *table = (MountTable){.mounts = g_ptr_array_new_with_free_func(g_free),
+                          .parsed = mnt_new_table(),
+                          .strings = g_string_chunk_new(256)};
+    if (!table->parsed || !iter)
         g_error("out of memory");
 
-    MountTable *table = g_new(MountTable, 1);
-    *table = (MountTable){.mounts = g_ptr_array_new_with_free_func(g_free), .strings = g_string_chunk_new(4096)};
-    LOAD(library, mnt_table_parse_file)(parsed, path);
-    LOAD(library, mnt_table_get_root_fs)(parsed, &root);
-    for (struct libmnt_fs *fs; LOAD(library, mnt_table_next_fs)(parsed, iter, &fs) == 0;)
-        add_mount(table, library, fs, fs == root);
-
-    LOAD(library, mnt_free_iter)(iter);
-    LOAD(library, mnt_unref_table)(parsed);
-    dlclose(library);
+    mnt_table_parse_file(table->parsed, path);
+    mnt_table_get_root_fs(table->parsed, &root);
+    for (struct libmnt_fs *fs; mnt_table_next_fs(table->parsed, iter, &fs) == 0;)
+        add_mount(table, fs, fs == root);
+    mnt_free_iter(iter);
     return table;
 }
 
 void mounts_free(MountTable *table) {
     g_ptr_array_unref(table->mounts);
+    mnt_unref_table(table->parsed);
     g_string_chunk_free(table->strings);
     g_free(table);
 }

@@ -19,6 +19,7 @@ typedef struct Mount {
 typedef struct MountTable {
     GPtrArray *mounts;
     Mount *root;
+    struct libmnt_table *parsed; /* it and the chunk own the text of the mounts */
     GStringChunk *strings;
 } MountTable;
 
