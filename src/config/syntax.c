@@ -152,21 +152,17 @@ static void add_logical_line(GPtrArray *lines, unsigned number, const GString *r
         add_line(lines, LINE_INVALID, number, NULL, g_strdup_printf(_("expected Key=value, found \"%.60s\""), text));
 }
 
-static char *decode_utf16(const unsigned char *bytes, size_t size) {
-    size_t high = bytes[0] == 0xfe ? 0 : 1, count = size / 2;
-    g_autofree gunichar2 *units = g_new0(gunichar2, count + 1);
+/* The byte-order mark tells iconv which order it is. */
+static char *decode_utf16(const char *bytes, size_t size) {
+    size_t length = 0;
+    g_autofree char *text = g_convert(bytes, (gssize)size, "UTF-8", "UTF-16", NULL, &length, NULL);
 
-    for (size_t i = 0; i < count; i++) {
-        units[i] = (gunichar2)(bytes[2 * i + high] << 8 | bytes[2 * i + 1 - high]);
-        if (units[i] == 0)
-            return NULL;
-    }
-    return size % 2 == 0 ? g_utf16_to_utf8(units, (glong)count, NULL, NULL, NULL) : NULL;
+    return text && strlen(text) == length ? g_steal_pointer(&text) : NULL;
 }
 
 static char *decode(const char *bytes, size_t size) {
     if (size >= 2 && (memcmp(bytes, "\xff\xfe", 2) == 0 || memcmp(bytes, "\xfe\xff", 2) == 0))
-        return decode_utf16((const unsigned char *)bytes, size);
+        return decode_utf16(bytes, size);
     if (size > 0 && bytes[size - 1] == '\x1a') /* DOS's end of file */
         size--;
     return memchr(bytes, '\0', size) ? NULL : g_strndup(bytes, size);

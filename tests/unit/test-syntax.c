@@ -55,6 +55,7 @@ static void test_encodings(void) {
     assert_lines(BYTES("\xff\xfeK\0=\0\xe4\0\r\0\n\0"), SYNTAX_CONFIG, "1:K=ä");
     assert_lines(BYTES("\xfe\xff\0K\0=\0\xe4"), SYNTAX_CONFIG, "1:K=ä");
     assert_lines(BYTES("\xff\xfeK\0="), SYNTAX_CONFIG, "1:!this is not a text file");
+    assert_lines(BYTES("\xff\xfeK\0=\0\0\0v\0"), SYNTAX_CONFIG, "1:!this is not a text file");
     assert_lines(BYTES("K=v\n\0\0\0"), SYNTAX_CONFIG, "1:!this is not a text file");
 }
 
