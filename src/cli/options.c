@@ -1,11 +1,16 @@
 #include "cli/options.h"
 
+#include <getopt.h>
+
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/measure/calibrate.h"
 #include "cli/top/ranking.h"
 
 #define AT(field) offsetof(Invocation, field)
+
+/* What getopt_long() returns for a word that is no option. */
+#define NOT_AN_OPTION 1
 
 const Option options[] = {
     {"json", AT(json), NULL, N_("Print JSON")},
@@ -40,52 +45,76 @@ const Option options[] = {
     {0},
 };
 
-static bool letter_takes_value(char letter) {
-    for (const Option *option = options; option->name; option++)
-        if (option->letter == letter && option->value)
-            return true;
-    return false;
+/* Returns the short options. The "-" keeps the words in order even with $POSIXLY_CORRECT, and the ":" reports a missing
+ * value apart from an unknown option. */
+static char *describe_for_getopt(struct option *long_options) {
+    GString *letters = g_string_new("-:");
+
+    for (size_t i = 0; options[i].name; i++) {
+        long_options[i] = (struct option){options[i].name, options[i].value ? required_argument : no_argument};
+        if (options[i].letter)
+            g_string_append_printf(letters, "%c%s", options[i].letter, options[i].value ? ":" : "");
+    }
+    return g_string_free(letters, false);
 }
 
-/* GLib does not take "-bn1" for "-bn 1". */
-static char **detach_values(char **argv) {
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    bool ended = false;
+static const Option *find_by_letter(int letter) {
+    for (const Option *option = options; option->name; option++)
+        if (option->letter == letter)
+            return option;
+    return NULL;
+}
 
-    FOREACH_STRING (word, argv) {
-        size_t length = 1;
-        bool letters = !ended && word[0] == '-' && g_ascii_isalpha(word[1]);
-        while (letters && word[length] && !letter_takes_value(word[length]))
-            length++;
+/* getopt_long() also takes abbreviations. They are refused, because a new option would break scripts that use one. */
+static const Option *find_by_word(const char *word) {
+    g_autofree char *name = g_strndup(word + 2, strcspn(word + 2, "="));
 
-        bool attached = letters && word[length] && word[length + 1];
-        g_autofree char *head = attached ? g_strndup(word, length + 1) : g_strdup(word);
-        g_strv_builder_add(words, head);
-        if (attached)
-            g_strv_builder_add(words, word + length + 1);
-        ended = ended || streq(word, "--");
-    }
-    return g_strv_builder_end(words);
+    for (const Option *option = options; option->name; option++)
+        if (streq(option->name, name))
+            return option;
+    return NULL;
+}
+
+static bool take_option(int code, const char *word, Invocation *invocation) {
+    const Option *option =
+        g_str_has_prefix(word, "--") ? find_by_word(word) : find_by_letter(code == ':' ? optopt : code);
+
+    if (!option)
+        log_error("Unknown option %s; see \"slicectl --help\".", word);
+    else if (code == ':')
+        log_error("Missing argument for %s; see \"slicectl --help\".", word);
+    else if (code == '?')
+        log_error("--%s takes no value; see \"slicectl --help\".", option->name);
+    else if (option->value)
+        replace_string(G_STRUCT_MEMBER_P(invocation, option->offset), g_strdup(optarg));
+    else
+        G_STRUCT_MEMBER(gboolean, invocation, option->offset) = true;
+    return option && code != ':' && code != '?';
 }
 
 bool options_parse(char **argv, Invocation *invocation, char ***ret_words) {
-    g_autoptr(GOptionContext) context = g_option_context_new(NULL);
-    GOptionEntry entries[G_N_ELEMENTS(options) + 1] = {
-        {G_OPTION_REMAINING, .arg = G_OPTION_ARG_FILENAME_ARRAY, .arg_data = ret_words}};
-    g_autoptr(GError) error = NULL;
-    g_auto(GStrv) words = detach_values(argv);
+    struct option long_options[G_N_ELEMENTS(options)] = {0};
+    g_autofree char *letters = describe_for_getopt(long_options);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    int argc = (int)g_strv_length(argv);
 
-    /* As file names, GLib leaves the bytes alone, whatever the locale. */
-    for (size_t i = 0; options[i].name; i++)
-        entries[i + 1] = (GOptionEntry){options[i].name, options[i].letter,
-                                        .arg = options[i].value ? G_OPTION_ARG_FILENAME : G_OPTION_ARG_NONE,
-                                        .arg_data = G_STRUCT_MEMBER_P(invocation, options[i].offset)};
-    g_option_context_set_help_enabled(context, false);
-    g_option_context_add_main_entries(context, entries, NULL);
-    if (g_option_context_parse_strv(context, &words, &error))
-        return true;
-    log_error("%s; see \"slicectl --help\".", error->message);
-    return false;
+    while (optind < argc) {
+        const char *word = argv[optind];
+        int code = getopt_long(argc, argv, letters, long_options, NULL);
+        if (code < 0)
+            break;
+        if (code == NOT_AN_OPTION)
+            g_strv_builder_add(builder, word);
+        else if (!take_option(code, word, invocation))
+            return false;
+    }
+    /* What follows "--". */
+    for (int i = optind; i < argc; i++)
+        g_strv_builder_add(builder, argv[i]);
+
+    g_auto(GStrv) words = g_strv_builder_end(builder);
+    *ret_words = words[0] ? g_steal_pointer(&words) : NULL;
+    return true;
 }
 
 bool option_is_given(const Option *option, const Invocation *invocation) {

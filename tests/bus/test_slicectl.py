@@ -49,6 +49,9 @@ def test_wrong_usage_exits_with_2(host):
     for arguments, piece in [
         (["staus"], "did you mean status"),
         (["--nonsense"], "--nonsense"),
+        (["set", "workload", "IOWeight=1", "--dry"], "Unknown option --dry"),
+        (["set", "workload", "IOWeight=1", "--force=no"], "takes no value"),
+        (["top", "-bn"], "Missing argument"),
         (["set", "workload"], "Usage"),
         (["set", "workload", "IOWeight"], "KEY=VALUE"),
         (["set", "workload", "IOWeight=1", "--for=soon"], "--for"),
