@@ -10,6 +10,7 @@ unit_test_subjects = [
   'disk-match',
   'disk-plan',
   'edit',
+  'files',
   'fio-report',
   'kernel-arguments',
   'names',

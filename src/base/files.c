@@ -79,33 +79,39 @@ int attribute_write(const char *directory, const char *name, const char *text) {
     return 0;
 }
 
-/* With its parents. Anyone may read what sliced stores, whatever the umask. */
-static int make_directory(const char *real) {
-    if (access(real, F_OK) == 0)
-        return 0;
+/* Anyone may read what sliced stores, whatever the umask of the one who runs slicectl. */
+#define STORE_UMASK 0022
 
-    g_autofree char *parent = g_path_get_dirname(real);
-    int r = streq(parent, real) ? -ENOENT : make_directory(parent);
-    if (r < 0)
-        return r;
-    if (mkdir(real, 0755) < 0)
-        return errno == EEXIST ? 0 : negative_errno();
-    return chmod(real, 0755) < 0 ? negative_errno() : 0;
+static int make_directory(const char *real) {
+    mode_t old = umask(STORE_UMASK);
+    int r = g_mkdir_with_parents(real, 0755) < 0 ? negative_errno() : 0;
+
+    umask(old);
+    return r;
 }
 
-static int write_new_file(const char *path, const char *text, Durability durability) {
-    auto_close int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC | O_NOFOLLOW, 0644);
-    if (fd < 0 || fchmod(fd, 0644) < 0)
-        return negative_errno();
+/* GLib's codes merge some errors, such as a full quota, so errno is preferred while it still agrees. */
+static int errno_of(const GError *error, int last_errno) {
+    if (last_errno > 0 && (int)g_file_error_from_errno(last_errno) == error->code)
+        return -last_errno;
+    for (int code = 1; error->code != G_FILE_ERROR_FAILED && code <= EHWPOISON; code++)
+        if ((int)g_file_error_from_errno(code) == error->code)
+            return -code;
+    return -EIO;
+}
 
-    for (size_t left = strlen(text); left > 0;) {
-        ssize_t n = write(fd, text, left);
-        if (n < 0)
-            return negative_errno();
-        text += n;
-        left -= (size_t)n;
-    }
-    return durability == DURABLE && fsync(fd) < 0 ? negative_errno() : 0;
+/* Not G_FILE_SET_CONTENTS_CONSISTENT. That also syncs a volatile file, and after a crash it leaves a temporary file
+ * that is not hidden and would be listed as a record. */
+static int write_new_file(const char *path, const char *text, Durability durability) {
+    GFileSetContentsFlags flags = durability == DURABLE ? G_FILE_SET_CONTENTS_DURABLE : G_FILE_SET_CONTENTS_NONE;
+    g_autoptr(GError) error = NULL;
+
+    /* Some releases of GLib do not truncate a file that a crash has left. */
+    unlink(path);
+    mode_t old = umask(STORE_UMASK);
+    int r = g_file_set_contents_full(path, text, -1, flags, 0644, &error) ? 0 : errno_of(error, errno);
+    umask(old);
+    return r;
 }
 
 /* Takes the path. Unlike realpath(), it also follows a link whose target does not exist yet. */
