@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "cli/measure/progress.h"
+#include "host/cgroup-tree.h"
 #include "unit/systemd.h"
 
 #define OPEN_PATIENCE (20 * USEC_PER_SEC)
@@ -86,13 +87,12 @@ static int start_units(sd_bus *bus, const ScratchSlice *scratch, const char *sco
 }
 
 static int await_cgroup(ScratchSlice *scratch, const char *cgroup_root, const char *scope) {
-    g_autofree char *process = g_strdup_printf("/proc/%d", scratch->holder);
+    g_autofree char *pid = g_strdup_printf("%d", scratch->holder);
 
     for (uint64_t deadline = now_monotonic() + OPEN_PATIENCE; now_monotonic() < deadline;) {
-        g_autofree char *membership = attribute_read(process, "cgroup");
-        const char *unified = membership ? strstr(membership, "0::/") : NULL;
-        if (unified && g_str_has_suffix(unified, scope)) {
-            scratch->cgroup = g_strconcat(cgroup_root, unified + strlen("0::"), NULL);
+        g_autofree char *cgroup = cgroup_of_process(pid);
+        if (cgroup && g_str_has_suffix(cgroup, scope)) {
+            scratch->cgroup = g_strconcat(cgroup_root, cgroup, NULL);
             return 0;
         }
         g_usleep(10 * USEC_PER_MSEC);
