@@ -5,6 +5,7 @@ install_data(default_config, install_dir: datadir / 'sliced')
 install_emptydir('/etc/sliced/sliced.conf.d')
 
 install_data('65-sliced.rules', '91-sliced-iocost.rules', install_dir: vendordir / 'udev/rules.d')
+meson.add_install_script('classify-disks.sh')
 install_data('sliced.catalog', install_dir: vendordir / 'systemd/catalog')
 install_data('org.sliced.Sliced1.conf', install_dir: datadir / 'dbus-1/system.d')
 install_data('org.sliced.Sliced1.xml', install_dir: datadir / 'dbus-1/interfaces')

@@ -175,7 +175,12 @@ disables the controllers again, and leaves that option until the next boot.
 	The class whose profile the disk gets when there is no better model.
 	_65-sliced.rules_ sets *nvme* for NVMe on PCIe; *hdd* or *sata-ssd*, by the
 	rotational flag, for ATA, SAS, USB and MMC; and *virtual* for the rest, which
-	includes emulated, cloud, network and RAID volumes. Any other value is ignored.
+	includes emulated, cloud, network and RAID volumes.
+
+	A disk without the property, or with any other value, counts as *virtual*.
+	The Debian package and *meson install* make udev run the rule on the disks
+	that are already there. After any other kind of installation, reboot or run
+	*udevadm control --reload* and *udevadm trigger --subsystem-match=block*.
 
 *SLICED_MANAGE*
 	*0* leaves the disk alone, whatever the config says.

@@ -98,24 +98,6 @@ static DiskKind find_kind(sd_device *device, const Disk *disk) {
     return DISK_REGULAR;
 }
 
-/* The same as data/65-sliced.rules, for disks that udev saw before the rule was installed. */
-static const char *guess_class(sd_device *device, const Disk *disk) {
-    g_autofree char *model = attribute_read(disk->sysfs, "device/model");
-
-    if (model && text_matches_any(model, STRINGS("QEMU*", "VBOX*", "ORCL-VBOX*", "VMware*", "Virtual*",
-                                                 "Amazon Elastic*", "nvme_card-pd*", "MSFT NVMe*")))
-        return "virtual";
-    if (g_str_has_prefix(disk->name, "nvme"))
-        return attribute_is(disk, "device/transport", "pcie") ? "nvme" : "virtual";
-
-    /* Behind a RAID controller or a network, the rotational flag means nothing. */
-    bool direct = attribute_is(disk, "device/vendor", "ATA*") || strstr(disk->sysfs, "/end_device-") ||
-                  streq(property(device, "ID_BUS"), "usb") || g_str_has_prefix(disk->name, "mmcblk");
-    if (!direct)
-        return "virtual";
-    return attribute_is(disk, "queue/rotational", "1") ? "hdd" : "sata-ssd";
-}
-
 uint64_t disk_instance(const char *sysfs) {
     /* sysfs does not reuse inode numbers. The kernel's diskseq also changes with the medium, while the queue stays. */
     g_autofree char *real = rooted(sysfs);
@@ -160,7 +142,7 @@ Disk *disk_describe(sd_device *device) {
 
     const char *class = property(device, "SLICED_CLASS"), *manage = property(device, "SLICED_MANAGE");
     bool managed = true;
-    disk->class = g_strdup(string_in(class, disk_classes) ? class : guess_class(device, disk));
+    disk->class = g_strdup(string_in(class, disk_classes) ? class : "virtual");
     disk->opted_out = manage && parse_boolean(manage, &managed, NULL) >= 0 && !managed;
 
     hwdb_find_solutions(device, disk);
