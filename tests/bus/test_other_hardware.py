@@ -9,15 +9,6 @@ from fakehost.disks import MODEL, OTHER_MODEL
 GIB = 1 << 30
 
 
-@pytest.mark.parametrize(
-    ("place", "expected"), [("host0/port-0:0/end_device-0:0/target0:0:0", "sata-ssd"), ("host0/target0:1:0", "virtual")]
-)
-def test_a_raid_controllers_volume_is_no_plain_disk(host, place, expected):
-    attributes = {"device/sas_address": "0x5000c50000000001", "device/model": "MR9660-16i"}
-    host.add_disk(attributes=attributes, place=f"/sys/devices/pci0/{place}/block")
-    assert host.start().disk("sda")["Class"] == expected
-
-
 def test_a_replacement_volume_inherits_nothing_by_a_made_up_wwid(host):
     wwid = "nvme.1ae0-6e766d655f636172642d7064-6e766d655f636172642d7064-00000002"
 

@@ -143,7 +143,7 @@ class Guest:
                 )
         self.run(
             "systemctl daemon-reload && udevadm control --reload && systemctl reload dbus.service && "
-            "journalctl --update-catalog"
+            "journalctl --update-catalog && udevadm trigger --settle -s block -p DEVTYPE=disk"
         )
 
     @property
