@@ -2,8 +2,11 @@
 
 #include "base/dict.h"
 
-/* Prints a report with the names that it has on the bus. */
+/* Prints a report with the names that it has on the bus. Floating-point numbers get two decimals. */
 void json_print(GVariant *value);
+
+/* The same with another printf format for those numbers. */
+void json_print_with_format(GVariant *value, const char *number_format);
 
 /* An object with one list. */
 void json_print_list(const char *name, const GPtrArray *dicts);

@@ -65,14 +65,16 @@ char *metrics_text(const Metrics *metrics) {
             g_string_append_printf(text, "# HELP %s %s\n# TYPE %s %s\n", metric->name, metric->help, metric->name,
                                    g_str_has_suffix(metric->name, "_total") ? "counter" : "gauge");
         last = metric;
-        g_string_append_printf(text, "%s %s\n", key, g_ascii_formatd(digits, sizeof digits, "%.15g", series->value));
+        g_string_append_printf(text, "%s %s\n", key,
+                               g_ascii_formatd(digits, sizeof digits, METRIC_FORMAT, series->value));
     }
     return g_string_free(text, false);
 }
 
-GPtrArray *metrics_dicts(const Metrics *metrics) {
+GVariant *metrics_report(const Metrics *metrics) {
     g_autoptr(GPtrArray) keys = sorted_keys(metrics->series);
-    GPtrArray *dicts = dict_list_new();
+    g_autoptr(GPtrArray) dicts = dict_list_new();
+    Dict report = DICT_INIT;
 
     FOREACH (const char, key, keys) {
         const Series *series = g_hash_table_lookup(metrics->series, key);
@@ -82,5 +84,6 @@ GPtrArray *metrics_dicts(const Metrics *metrics) {
         dict_put(&dict, "value", g_variant_new_double(series->value));
         g_ptr_array_add(dicts, dict_end(&dict));
     }
-    return dicts;
+    dict_put_list(&report, "Metrics", dicts);
+    return dict_end(&report);
 }

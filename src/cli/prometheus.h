@@ -4,6 +4,9 @@
 
 #include "base/basics.h"
 
+/* Values are printed alike in the text and in JSON. */
+#define METRIC_FORMAT "%.15g"
+
 typedef struct Metric {
     const char *name; /* a counter's ends in _total */
     const char *help;
@@ -20,5 +23,5 @@ void metrics_add(Metrics *metrics, const Metric *metric, double value, const cha
 
 char *metrics_text(const Metrics *metrics);
 
-/* Each has name, labels and value. */
-GPtrArray *metrics_dicts(const Metrics *metrics);
+/* A dictionary with the list Metrics. Each entry has name, labels and value. */
+GVariant *metrics_report(const Metrics *metrics);

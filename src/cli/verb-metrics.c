@@ -188,8 +188,8 @@ int verb_metrics(const Invocation *invocation) {
     }
     collect(out);
     if (invocation->json) {
-        g_autoptr(GPtrArray) dicts = metrics_dicts(out);
-        json_print_list("Metrics", dicts);
+        g_autoptr(GVariant) report = metrics_report(out);
+        json_print_with_format(report, METRIC_FORMAT);
         return EXIT_SUCCESS;
     }
 

@@ -50,7 +50,12 @@ def test_the_figures_are_the_kernels(host, sliced):
         'sliced_disk_vrate_at_floor{disk="sda"}': 1,
     }
     assert {name: found.get(name) for name in expected} == expected
-    assert len(host.json("metrics")["Metrics"]) == len(found)
+
+    def series(entry):
+        labels = ",".join(f'{name}="{value}"' for name, value in entry["labels"].items())
+        return entry["name"] + (f"{{{labels}}}" if labels else "")
+
+    assert {series(entry): entry["value"] for entry in host.json("metrics")["Metrics"]} == found
 
 
 def test_the_manual_and_the_rules_have_the_real_names(host, sliced):
