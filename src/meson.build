@@ -75,6 +75,7 @@ core_sources = files(
   'unit/protection.c',
   'unit/record.c',
   'unit/status.c',
+  'unit/systemd-syntax.c',
   'unit/systemd.c',
   'unit/unit-files.c',
   'unit/value.c',

@@ -24,6 +24,7 @@ unit_test_subjects = [
   'slice-plan',
   'store',
   'syntax',
+  'systemd-syntax',
   'text',
   'tuner',
   'write-test',
