@@ -7,7 +7,7 @@
 #include "host/cgroup-tree.h"
 #include "monitor/blame.h"
 
-/* Of the time. */
+/* The share of the time in which a quota must hold a unit back. */
 #define NOTABLE_THROTTLING 0.2
 
 static void add_cause(Context *context, const char *reason, const char *subject, const char *message,
@@ -18,7 +18,7 @@ static void add_cause(Context *context, const char *reason, const char *subject,
 static void report_raid_sync(Context *context, const DiskRow *row) {
     const char *directory = verbatim(context, "/sys/block/%s/md", row->raid.array);
 
-    /* Once for all of its disks. */
+    /* An array is reported once, and not for each of its disks. */
     if (!context_has_cause(context, row->raid.array))
         add_cause(context, "raid-sync", row->raid.array,
                   say(context,

@@ -68,7 +68,7 @@ void check_power(Context *context);
 void check_weights(Context *context);
 void check_kills(Context *context);
 
-/* These take two looks. */
+/* These checks need a rate, so they run twice. */
 void watch_causes(Context *context);
 void watch_vrates(Context *context);
 void watch_idle_states(Context *context);

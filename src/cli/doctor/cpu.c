@@ -5,7 +5,8 @@
 #include "cli/doctor/context.h"
 #include "host/cgroup-tree.h"
 
-/* Of one CPU. A proxy or a copy is mostly in the kernel too, so only a lopsided and heavy load is a warning. */
+/* These are shares of one CPU. A proxy or a copy also runs mostly in the kernel, so only a lopsided and heavy load is a
+ * warning. */
 #define NOTEWORTHY_SHARE 0.25
 #define HEAVY_SHARE 0.5
 #define LOPSIDED 3

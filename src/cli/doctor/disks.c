@@ -158,7 +158,7 @@ static void watch_vrate(Context *context, const Disk *disk, const CostQos *qos, 
                                   "more than the disk delivers, or the latency target is too tight.",
                                   disk->name),
                               evidence, calibrate(context, disk)});
-    /* A fitting ceiling binds too, but then the disk is at work. */
+    /* A ceiling that fits also holds I/O back, but then the disk is busy. */
     else if (!self_tuned && vrate >= qos->max - qos->max / 100 && used > 0.9 && busy < 0.25)
         diagnose(context,
                  &(Diagnosis){SEVERITY_NOTE, "vrate-at-ceiling", disk->name,

@@ -106,7 +106,8 @@ static Verdict judge_io(const Subject *s) {
     return VERDICT_ENFORCED;
 }
 
-/* How many levels lie below the one whose protection counts. Recursion passes over a level that sets none. */
+/* Counts the levels below the one whose protection applies. With memory_recursiveprot, a level that sets none is passed
+ * over. */
 static unsigned count_heirs(const Subject *s, const GArray *levels, KeyId key) {
     unsigned heirs = levels->len;
 
@@ -120,7 +121,7 @@ static unsigned count_heirs(const Subject *s, const GArray *levels, KeyId key) {
     return heirs;
 }
 
-/* The levels lose their first entries, up to the one that sets the key. */
+/* Removes the first entries of the levels, up to the one that sets the key. */
 static Verdict judge_protection(const Subject *s, GArray *levels, KeyId key, Dict *entry) {
     if (s->host->homes[CONTROLLER_MEMORY] == HOME_V1)
         return verdict_new(STATE_UNSUPPORTED, "cgroup-v1", "cgroup v1 has no %s", keys[key].kernel_file);

@@ -30,7 +30,7 @@ static GHashTable *list_recent_victims(void) {
     return units;
 }
 
-/* Its own, or that of the nearest slice above it. */
+/* Finds the unit's own memory limit, or that of the nearest slice above it. */
 static char *find_limit(Context *context, const char *unit, uint64_t *ret) {
     const char *interface = g_str_has_suffix(unit, ".slice")   ? "Slice"
                             : g_str_has_suffix(unit, ".scope") ? "Scope"

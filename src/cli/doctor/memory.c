@@ -30,7 +30,8 @@ static const char *command_to_set(Context *context, const char *unit, KeyId key,
                     shell_word(context, unit), keys[key].name, keep(context, value_format_number(key, bytes)));
 }
 
-/* systemd-oomd ships with a protection that no stock host's slices honour, and the defaults give it what they can. */
+/* systemd-oomd ships with a protection that is void under the slices of a stock host. Our defaults already give it what
+ * they can, so it is not reported. */
 static bool is_shipped_for_host_critical(const Context *context, const char *unit, KeyId key) {
     bool placed = false, shipped = false;
 

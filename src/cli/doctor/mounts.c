@@ -84,7 +84,7 @@ void check_mounts(Context *context) {
         dev_t device = mount->device;
         bool zfs = streq(type, "zfs");
 
-        /* Once for a file system with bind mounts, and once for a pool. */
+        /* A file system with bind mounts is reported only once, and so is a pool. */
         if (mount_has_option(mount, "ro") ||
             !g_hash_table_add(seen, zfs ? g_strndup(source, strcspn(source, "/"))
                                         : g_strdup_printf("%u:%u", major(device), minor(device))))

@@ -52,7 +52,7 @@ static void check_service(Context *context, const char *cgroup, GHashTable *assi
                                        shell_word(context, unit), shell_word(context, unit))});
 }
 
-/* What the defaults move waits for the next boot on every new install. */
+/* Every new installation waits for a boot to move the default services, so those alone are only a note. */
 static void report_waiting(Context *context, const GPtrArray *waiting, GHashTable *assignments) {
     Severity severity = SEVERITY_NOTE;
 

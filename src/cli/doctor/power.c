@@ -26,7 +26,8 @@ static void check_governors(Context *context) {
     FOREACH (const char, cpu, cpus) {
         g_autofree char *governor = attribute_read(cpu, "cpufreq/scaling_governor");
         g_autofree char *preference = attribute_read(cpu, "cpufreq/energy_performance_preference");
-        /* Where the processor picks its own speed, the governor is always called so, and the preference decides. */
+        /* Where the processor picks its own speed, the governor is always called powersave, and the preference
+         * decides. */
         if (!streq(governor, "powersave") || streq(preference, "performance"))
             continue;
         if (saving++ == 0)
@@ -66,7 +67,8 @@ void check_power(Context *context) {
     check_power_profile(context);
 }
 
-/* By their use, not their "disable" files: a latency request, as tuned makes it, rules states out as well. */
+/* Judges idle states by their use and not by their "disable" files, because a latency request such as tuned's also
+ * rules states out. */
 void watch_idle_states(Context *context) {
     g_autoptr(GPtrArray) cpus = list_matching(CPUS, "cpu[0-9]*");
     const char *deepest = NULL;

@@ -62,7 +62,7 @@ static void find_caps(Run *run, const char *cgroup, const Disk *disk) {
     }
 }
 
-/* After the run, since the rate may move. */
+/* This is read after the run, since the vrate may move. */
 static void find_ceiling(Run *run, const Disk *disk, GVariant *report) {
     double vrate = (double)disk_cost(&run->inventory.host, disk->device).vrate / HUNDRED_PERCENT;
     CostModel model;

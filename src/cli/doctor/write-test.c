@@ -8,7 +8,7 @@
 /* A file system's own journal and metadata stay below these, and below a quarter of the writes. */
 #define QUIET_IOPS 20
 #define QUIET_BPS 2e6
-/* The probe itself accounts for up to 1. */
+/* The write test's own requests add up to 1 to the depth of the queue. */
 #define CROWDED_DEPTH 2
 
 double write_test_other_iops(const WriteTest *probe) {
@@ -32,12 +32,13 @@ static bool is_contended(const WriteTest *probe) {
 }
 
 WriteTestCause write_test_cause(const WriteTest *probe) {
-    /* A cap that the slice's other units use up is not even met. */
+    /* A cap below the minimum is the cause even if the test does not reach it, since the slice's other units may use it
+     * up. */
     if (probe->cap_bps < probe->minimum_bps || write_test_bps(probe) >= NEAR * probe->cap_bps)
         return CAUSE_CAP;
     if (is_contended(probe))
         return CAUSE_CONTENTION;
-    /* A fitting model is as slow as the disk, and then the disk is at work all the time. */
+    /* A model that fits also holds the writes back, but then the disk is busy all the time. */
     if (write_test_bps(probe) >= NEAR * probe->iocost_bps && write_test_share_of_disk(probe) < 0.5)
         return CAUSE_IOCOST;
     return CAUSE_DEVICE;

@@ -25,7 +25,7 @@ static inline double write_test_bps(const WriteTest *probe) {
     return probe->writes * WRITE_TEST_BLOCK / probe->seconds;
 }
 
-/* What the disk did for others, a second. */
+/* The requests a second that the disk served for others. */
 double write_test_other_iops(const WriteTest *probe);
 double write_test_other_bps(const WriteTest *probe);
 

@@ -33,7 +33,7 @@ const Pace thorough_pace = {
     .search_ends = 1280,
 };
 
-/* Less than this is what a disk gains by sorting a longer queue. */
+/* A smaller gain can come from the disk merely sorting a longer queue. */
 #define DEPTH_GAIN 1.5
 #define DEPTH_TRIAL_SECONDS 1.0
 
@@ -100,7 +100,8 @@ static int run_until_steady(Measurement *measurement, const Calibration *calibra
     return r < 0 ? r : check_lost_time(measurement, *ret, pace->window);
 }
 
-/* No job gets more than its depth divided by the latency. Returns 1 if hogs have a longer queue from now on. */
+/* A job's IOPS cannot exceed its queue depth divided by the latency, so a short queue can hide a disk's speed. Returns
+ * 1 if hogs have a longer queue from now on. */
 static int deepen_while_it_gains(Measurement *measurement, const Calibration *calibration, Pattern pattern,
                                  double bps) {
     int deepened = 0;

@@ -1,5 +1,5 @@
-/* Bounds the vrate from a paging service: above, by where more stops helping it; below, by where less stops
- * protecting it from a leak. */
+/* Finds a range for the vrate with a service that pages. Above the range, a higher vrate no longer helps the service.
+ * Below it, a lower vrate no longer protects it better from a leak. */
 
 #include <math.h>
 

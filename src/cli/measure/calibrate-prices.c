@@ -8,7 +8,7 @@
 #include "cli/measure/progress.h"
 
 #define SETTLE_SECONDS 1.0
-/* Less is noise. */
+/* A smaller loss is within the noise. */
 #define NOTABLE_LOSS 0.15
 
 const char *const solution_names[N_SOLUTIONS + 1] = {"isolation", "isolated-bandwidth", "bandwidth", "naive"};
@@ -23,7 +23,7 @@ static int bps_at(Measurement *measurement, const Calibration *calibration, cons
     return r;
 }
 
-/* A burst is not what control costs. */
+/* Throughput from burst credits does not last, so losing it is not counted as a cost of control. */
 static double lasting_iops(const Calibration *calibration, double iops, uint64_t size) {
     if (calibration->promised_iops > 0)
         iops = MIN(iops, (double)calibration->promised_iops);
@@ -93,7 +93,7 @@ static int take_price(Measurement *measurement, const Calibration *calibration, 
     return r;
 }
 
-/* The whole model, given up in part while latency is above what the fastest fixed rate delivers. */
+/* Allows the full rate of the model, and lowers it while latency is well above that of the fastest fixed rate. */
 static CostQos naive_qos(const Calibration *calibration) {
     double read_usec = CLAMP(2e6 * calibration->curve[0].p99, 1000, 250000);
     double slower = MAX((double)calibration->model.rrandiops / (double)calibration->model.wrandiops, 1);
@@ -119,7 +119,8 @@ static int measure_prices(Measurement *measurement, Calibration *calibration) {
             (r = take_price(measurement, calibration, reader, hog, &calibration->curve[i - 1])) < 0)
             return r;
 
-    /* It has to cope with a queue: at the disk's full capacity, one would form sooner or later. */
+    /* The naive QoS starts with the queue of the uncontrolled run, since at full capacity one would form sooner or
+     * later. */
     calibration->qos[SOLUTION_NAIVE] = naive_qos(calibration);
     if ((r = measurement_hold_vrate(measurement, model, UNTHROTTLED)) < 0 ||
         (r = take_price(measurement, calibration, reader, hog, &calibration->uncontrolled)) < 0 ||

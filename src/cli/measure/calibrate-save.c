@@ -81,7 +81,7 @@ int drop_in_check(const DropIn *drop_in, const Measurement *measurement) {
     return 0;
 }
 
-/* Also if BFQ is gone only because of the file that this one replaces. */
+/* This is also true if BFQ is gone only because of the file that this drop-in replaces. */
 static bool needs_scheduler(const DropIn *drop_in, GVariant *report) {
     g_autoptr(GPtrArray) settings = dict_list(report, "Settings");
 

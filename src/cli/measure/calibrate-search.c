@@ -70,13 +70,14 @@ static int try_vrate(const Contest *contest, double vrate, Trial *ret) {
         (r = run_trial(contest, vrate, ret)) < 0)
         return r;
 
-    /* An overload only grows, while a moment's disturbance leaves the window. */
+    /* Wait before calling it a failure. A real overload only grows, but a brief disturbance soon leaves the window. */
     while (!ret->holds && progress_seconds() < end && (r = measurement_run(contest->measurement, STEP_SECONDS)) >= 0)
         *ret = judge(contest);
     return r;
 }
 
-/* A good result stands whatever the CPUs did. One that lowers the ceiling counts only if they were there. */
+/* A good result always counts. One that would lower the ceiling counts only if the hypervisor did not hold the CPUs
+ * back. */
 static int try_undisturbed(const Contest *contest, double vrate, Trial *ret) {
     Disturbance *disturbance = contest->measurement->disturbance;
     bool saturating = vrate == UNTHROTTLED;

@@ -6,7 +6,7 @@
 /* A ceiling has to lie this far under the disk's capacity, or its queue never drains. */
 #define HEADROOM 0.95
 #define SPLIT_TOLERANCE 0.15
-/* Below this a latency is lost in scheduling. */
+/* A shorter latency is only the noise of CPU scheduling. */
 #define LATENCY_SLACK 0.001
 
 double request_cost(const CostModel *model, Pattern pattern) {
@@ -100,7 +100,8 @@ void paging_find_bounds(const PagingPoint *points, size_t count, double *ret_saf
 }
 
 bool disk_model_is_telling(const Disk *disk) {
-    /* Bridges, controllers, hypervisors and clouds. A real product's name holds a digit. */
+    /* Bridges, controllers, hypervisors and clouds give one name to many kinds of disk. A real product's name holds a
+     * digit. */
     FOREACH_STRING (pattern, STRINGS("QEMU*", "*VBOX*", "*virtual*", "*generic*", "*external*", "*USB*", "*RAID*",
                                      "*logical*", "PERC*", "*MMC*", "Amazon*", "Microsoft*", "nvme_card*"))
         if (fnmatch(pattern, disk_model(disk), FNM_CASEFOLD) == 0)

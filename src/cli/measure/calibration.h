@@ -53,7 +53,8 @@ typedef struct Price {
     double throughput; /* of both, as a share of the raw disk's */
 } Price;
 
-/* From prices in falling order of vrate: the first beyond which giving up throughput buys little latency. */
+/* The prices are in falling order of vrate. Returns the first one beyond which giving up throughput gains little
+ * latency. */
 size_t prices_find_plateau(const Price *prices, size_t count, double p99_alone);
 
 /* The range that paging asks for, from the service's rate at falling vrates: alone, and beside a leak. */

@@ -9,7 +9,7 @@
 #include "disk/apply.h"
 #include "disk/status.h"
 
-/* Beyond any disk. */
+/* A model that is faster than any disk, so it throttles nothing. */
 static const CostModel boundless = {1000 * GIB, 100000000, 100000000, 1000 * GIB, 100000000, 100000000};
 
 int measurement_borrow_disk(Measurement *measurement, double seconds) {

@@ -9,7 +9,8 @@
 #include "host/cgroup-tree.h"
 
 #define WINDOW_SECONDS 3
-/* Of the disk's requests or bytes. The ceiling lies as far under the capacity. */
+/* The share of the disk's requests or bytes that others may have. The ceiling has the same margin under the
+ * capacity. */
 #define TOLERATED_SHARE 0.05
 
 #define NAP (5 * USEC_PER_MSEC)

@@ -80,7 +80,7 @@ int load_start(const char *fio, const Target *target, const ScratchSlice *scratc
 
     pid_t pid = scratch_slice_fork(scratch, ends[1], target->fd);
     if (pid == 0) {
-        /* Its numbers are parsed. */
+        /* We parse fio's numbers, so they must not follow the locale. */
         setenv("LC_ALL", "C", true);
         execv(fio, (char **)argv->pdata);
         _exit(give_up(EXIT_FAILURE, "Cannot run %s: %s", fio, g_strerror(errno)));

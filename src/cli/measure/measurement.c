@@ -100,11 +100,11 @@ int measurement_confirm(Measurement *measurement, const Invocation *invocation) 
     if (r < 0)
         return r;
 
-    /* The second one kills, which is safe too. */
+    /* A second signal kills slicectl, which is safe too. */
     const struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESETHAND};
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGTERM, &action, NULL);
-    /* The jobs would go on without us. */
+    /* The jobs would go on while slicectl was suspended. */
     signal(SIGTSTP, SIG_IGN);
     fputc('\n', stderr);
     return 0;

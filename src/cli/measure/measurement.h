@@ -8,7 +8,7 @@
 #include "cli/table.h"
 #include "cli/verbs.h"
 
-/* What a run tells before it starts. */
+/* What the user is told before a run starts. */
 #define ANNOUNCEMENT ((Fields){stderr, .width = 9})
 
 typedef struct Measurement {
@@ -51,10 +51,10 @@ int measurement_abandon(Measurement *measurement);
 /* From now on, others' I/O spoils the run. */
 void measurement_watch_for_disturbance(Measurement *measurement, bool go_on_if_spoiled);
 
-/* Takes the cause. Fails, unless the run is to go on. */
+/* Notes why the figures are wrong, and takes that text. Fails, unless the run is to go on. */
 int measurement_spoil(Measurement *measurement, char *cause);
 
-/* Rooms and loads stay the measurement's. */
+/* The measurement owns the scratch slices and loads that these return. */
 int measurement_open_slice(Measurement *measurement, const RoomPlan *plan, ScratchSlice **ret);
 int measurement_start(Measurement *measurement, const ScratchSlice *scratch, Job job, Load **ret);
 void measurement_stop(Measurement *measurement, Load *load);
@@ -68,10 +68,11 @@ int measurement_run(Measurement *measurement, double seconds);
 Job measurement_hog(const Measurement *measurement, Pattern pattern);
 Job measurement_reader(double disk_iops);
 
-/* If fio's thread held this hog back, and not the disk, later hogs get more. Returns whether to run it again. */
+/* If fio's thread and not the disk held this hog back, later hogs get more threads. Returns whether to run it again. */
 bool measurement_add_threads(Measurement *measurement, const Load *hog);
 
-/* For a disk that serves many requests at once. Returns false at the limit. Shortening takes a step back. */
+/* Gives hogs a longer queue, for a disk that serves many requests at once. Returns false at the limit. Shortening
+ * undoes one step. */
 bool measurement_deepen_hogs(Measurement *measurement, Pattern pattern);
 void measurement_shorten_hogs(Measurement *measurement, Pattern pattern);
 
@@ -80,7 +81,7 @@ Job measurement_modest_hog(const Measurement *measurement, Pattern pattern, doub
 
 #define SMALL_RANDOM_READS ((Pattern){false, true, PAGE_BYTES})
 
-/* In measurement-control.c. */
+/* These are in disk-control.c. */
 int measurement_borrow_disk(Measurement *measurement, double seconds);
 int measurement_check_loan(const Measurement *measurement);
 int measurement_set_iocost(Measurement *measurement, const CostModel *model, const CostQos *qos);
@@ -89,8 +90,8 @@ int measurement_turn_control_off(Measurement *measurement);
 /* Leaves IOCost on but throttles nothing, and takes all other throttles and merging away. */
 int measurement_clear_the_way(Measurement *measurement);
 
-/* After measurement_clear_the_way() and some reads. Both scale the model, which takes hold at once as a change of the
- * QoS does not. A ceiling acts like cost_qos_with_ceiling(). */
+/* Call these after measurement_clear_the_way() and some reads. Both scale the model, because that takes effect at once
+ * and a change of the QoS does not. A ceiling acts like cost_qos_with_ceiling(). */
 int measurement_hold_vrate(Measurement *measurement, const CostModel *model, double vrate);
 int measurement_set_ceiling(Measurement *measurement, const CostModel *model, double vrate);
 #define UNTHROTTLED 1000.0

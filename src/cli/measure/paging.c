@@ -57,7 +57,7 @@ int paging_open(Measurement *measurement, const PagingPlan *plan, Paging *ret) {
 }
 
 G_GNUC_NORETURN static void leak_for_ever(const Paging *paging) {
-    /* It starts over short of the limits, where the OOM killer would end it. */
+    /* The leak starts again before it reaches the limits, where the OOM killer would end it. */
     size_t size = paging->swap > 0 ? paging->memory * 4 / 10 + paging->swap * 8 / 10 : paging->memory * 3 / 4;
     GRand *random = g_rand_new();
 

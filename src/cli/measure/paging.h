@@ -23,5 +23,5 @@ Paging paging_size(const Host *host);
 int paging_announce(const Host *host);
 int paging_open(Measurement *measurement, const PagingPlan *plan, Paging *ret);
 
-/* It is the worker of its room. */
+/* The leak runs as the worker of its scratch slice. */
 int paging_start_leak(const Paging *paging);

@@ -18,7 +18,7 @@ static void detach(pid_t parent, int stdout_fd, int kept_fd) {
     if (getppid() != parent || setsid() < 0 || (stdout_fd >= 0 && dup2(stdout_fd, STDOUT_FILENO) < 0) ||
         (kept_fd >= 0 && (dup2(kept_fd, KEPT_FD) < 0 || fcntl(KEPT_FD, F_SETFD, 0) < 0)))
         _exit(EXIT_FAILURE);
-    /* Above all the loan of the disk, which lasts as long as any copy. */
+    /* The child must not keep the descriptor of the disk's loan, which lasts as long as any copy is open. */
     closefrom(kept_fd >= 0 ? KEPT_FD + 1 : KEPT_FD);
     /* A shutdown must not have to wait for us. */
     signal(SIGTERM, SIG_DFL);
@@ -100,7 +100,7 @@ static int await_cgroup(ScratchSlice *scratch, const char *cgroup_root, const ch
     return give_up(-ETIMEDOUT, "systemd has not started %s.", scope);
 }
 
-/* Without a dash, which would nest. */
+/* The name has no dash, because a dash would nest the slice. */
 char *scratch_slice_name(const char *name) {
     return g_strdup_printf("slicectl_%d_%s", getpid(), name);
 }

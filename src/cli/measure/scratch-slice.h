@@ -9,7 +9,7 @@
 
 #include "base/bus-util.h"
 
-/* What is 0 or NULL is not set. */
+/* A field that is 0 or NULL is not set on the slice. */
 typedef struct RoomPlan {
     const char *name;   /* letters only */
     const char *parent; /* a slice */
@@ -24,17 +24,17 @@ typedef struct ScratchSlice {
     char *slice;
     char *cgroup; /* the directory that processes go in */
     pid_t holder;
-    pid_t worker; /* a child that ends with the room, or 0 */
+    pid_t worker; /* a child that ends with the slice, or 0 */
 } ScratchSlice;
 
-/* The stem of a room's units. */
+/* The name of a scratch slice's units, without their suffix. */
 char *scratch_slice_name(const char *name);
 
 int scratch_slice_open(sd_bus *bus, const char *cgroup_root, const RoomPlan *plan, ScratchSlice **ret);
 void scratch_slice_close(ScratchSlice *scratch);
 
-/* Like fork(). The child is in the room, out of the terminal's reach, and keeps only the standard descriptors and, as
- * KEPT_FD, this one unless it is negative. */
+/* Like fork(). The child is in the scratch slice and out of the terminal's reach. It keeps only the standard
+ * descriptors and kept_fd, which becomes KEPT_FD unless it is negative. */
 #define KEPT_FD 3
 pid_t scratch_slice_fork(const ScratchSlice *scratch, int stdout_fd, int kept_fd);
 

@@ -4,7 +4,7 @@
 
 /* Queues fill, and rate limiters allow a burst. */
 #define WARM_UP_SECONDS 0.5
-/* Samples do not come on the dot. */
+/* Samples do not arrive exactly on time. */
 #define SAMPLING_SLACK 0.1
 #define STEADY_TOLERANCE 0.03
 #define DROP_FACTOR 1.3
@@ -71,7 +71,7 @@ bool series_is_steady(const Series *series, double seconds) {
         middle.requests <= start.requests)
         return false;
 
-    /* With large requests on a slow disk, one more or less is no trend. */
+    /* With large requests on a slow disk, one request more or less is no trend. */
     double tolerance = MAX(STEADY_TOLERANCE, 1 / (end.requests - middle.requests));
     return fabs(bps_between(start, middle) / bps_between(middle, end) - 1) <= tolerance;
 }

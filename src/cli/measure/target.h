@@ -11,7 +11,7 @@
 /* IOCost takes a seek of under 16 MiB for sequential, so a smaller file has little random I/O. */
 #define SMALLEST_EXTENT (128 * MIB)
 
-/* What others may do on the disk meanwhile: little enough for a hard disk. */
+/* How much I/O others may do during a run. It is little enough even for a hard disk. */
 #define QUIET_IOPS 20
 #define QUIET_BPS (2 * MIB)
 
@@ -41,5 +41,5 @@ int target_check_quiet(const Target *target);
 int target_reserve(const Target *target);
 void target_trim(const Target *target);
 
-/* Of the scratch file only: cached pages stay charged to whoever read them first. */
+/* Drops only the scratch file's pages. Cached pages stay charged to whoever read them first. */
 void target_drop_cache(const Target *target);

@@ -12,7 +12,7 @@
 
 #define TOLERANCE 0.10
 #define LATENCY_FACTOR 3
-/* On a fast disk, less is lost in scheduling. */
+/* On a fast disk, a smaller difference is only the noise of CPU scheduling. */
 #define LATENCY_SLACK_MSEC 1
 #define LEAST_SERVED 90
 #define DEFAULT_WEIGHT 100
@@ -64,7 +64,7 @@ static void announce(const Measurement *measurement, const Verification *verific
                 file);
 }
 
-/* What a QoS gives up on purpose is no failure. */
+/* Throughput that a QoS gives up on purpose is no failure. */
 static double ceiling_of(GVariant *report) {
     CostQos qos;
     const char *text = dict_string(report, "CostQoS");

@@ -14,8 +14,8 @@
 #define WINDOW_SECONDS 5.0
 #define LONE_SECONDS 3.0
 #define LARGEST_CAP (10.0 * MIB)
-/* It bounds the dirty pages, so that write-back starts at once and ends soon. As a hard limit it would get the
- * writer killed now and then, when all of its pages wait behind the cap. */
+/* The writer's MemoryHigh bounds its dirty pages, so that write-back starts at once and ends soon. A hard limit would
+ * get the writer killed now and then, when all of its pages wait behind the cap. */
 #define WRITER_MEMORY (48 * MIB)
 #define SERVICE_RATE 1000
 #define LEAK_SECONDS 15
@@ -91,7 +91,7 @@ static int measure_contention(Measurement *measurement, const Rooms *scratch_sli
     return 0;
 }
 
-/* It makes its own file, since write-back is charged to the cgroup that first dirtied a file. */
+/* The writer makes its own file, since write-back is charged to the cgroup that first dirtied a file. */
 G_GNUC_NORETURN static void write_for_ever(const char *directory) {
     int fd = scratch_file_open(directory);
     uint32_t *block = g_malloc(MIB);
@@ -207,7 +207,7 @@ static int measure_uncontrolled(Measurement *measurement, const Rooms *scratch_s
         ((r = measurement_borrow_disk(measurement, 2 * verification_seconds(verification))) < 0 ||
          (r = measurement_turn_control_off(measurement)) < 0))
         return r;
-    /* Clear of the slices' caps. */
+    /* This scratch slice is at the top, where no other slice's cap applies. */
     if ((r = measurement_open_slice(measurement, &(RoomPlan){"raw"}, &outside)) < 0 ||
         (r = measure_lone_job(measurement, outside, _("A lone job without control"), &verification->raw_iops)) < 0 ||
         !verification->compare ||
