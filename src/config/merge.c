@@ -12,33 +12,12 @@ static int compare_in_tree_order(const void *a, const void *b) {
     return compare_slice_names(&(*(const Section *const *)a)->name, &(*(const Section *const *)b)->name);
 }
 
-/* Whether merging would leave it as it is, were it the only section of its slice. Services can move away. */
-static bool is_settled(const Section *section) {
-    const Setting *previous = NULL;
-
-    FOREACH (const Setting, setting, section->settings) {
-        if (setting->unset || setting->key == KEY_UNITS || (previous && previous->key >= setting->key))
-            return false;
-        previous = setting;
-    }
-    return true;
-}
-
-/* Most slices have one section, which the policy shares with the config. `own` holds the copies, which may change. */
-static void merge_slice(Policy *policy, GHashTable *own, const Section *section) {
+static void merge_slice(Policy *policy, const Section *section) {
     Section *merged = g_hash_table_lookup(policy->slices, section->name);
 
-    if (!merged && is_settled(section)) {
-        g_hash_table_insert(policy->slices, section->name, section_ref(section));
-        return;
-    }
-    if (!merged || !g_hash_table_contains(own, merged)) {
-        const Section *shared = merged;
-        merged = section_new(SECTION_SLICE, section->name, shared ? shared->origin : section->origin);
-        if (shared)
-            settings_append(merged->settings, shared->settings);
-        g_hash_table_replace(policy->slices, merged->name, merged);
-        g_hash_table_add(own, merged);
+    if (!merged) {
+        merged = section_new(SECTION_SLICE, section->name, section->origin);
+        g_hash_table_insert(policy->slices, merged->name, merged);
     }
     settings_append(merged->settings, section->settings);
 }
@@ -53,12 +32,12 @@ static bool is_in_set(const Setting *setting, const void *set) {
 }
 
 /* A service lives in one slice: the highest rank decides, and a tie is a contradiction. */
-static void settle_services(Policy *policy, GHashTable *own) {
+static void settle_services(Policy *policy) {
     g_autoptr(GHashTable) homes = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
     g_autoptr(GHashTable) losers = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) slices = g_ptr_array_new();
 
-    FOREACH_VALUE (Section, slice, own)
+    FOREACH_VALUE (Section, slice, policy->slices)
         if (settings_find(slice->settings, KEY_UNITS))
             g_ptr_array_add(slices, slice);
     g_ptr_array_sort(slices, compare_in_tree_order);
@@ -137,7 +116,6 @@ static gboolean has_no_settings(void *name, void *section, void *data) {
 }
 
 Policy *policy_merge(const Config *config) {
-    g_autoptr(GHashTable) own = g_hash_table_new(NULL, NULL);
     Policy *policy = g_new(Policy, 1);
     policy->slices = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, section_unref);
     policy->given = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
@@ -148,12 +126,12 @@ Policy *policy_merge(const Config *config) {
         FOREACH (const Section, stored, config->layers[layer]) {
             g_autoptr(Section) section = without_unsafe_values(stored, policy->conflicts);
             if (section->type == SECTION_SLICE)
-                merge_slice(policy, own, section);
+                merge_slice(policy, section);
             else
                 g_ptr_array_add(policy->disks, section_ref(section));
         }
 
-    FOREACH_VALUE (Section, slice, own) {
+    FOREACH_VALUE (Section, slice, policy->slices) {
         GPtrArray *given = settings_new();
         settings_append(given, slice->settings);
         g_hash_table_insert(policy->given, g_strdup(slice->name), given);
@@ -162,7 +140,7 @@ Policy *policy_merge(const Config *config) {
         settings_drop_unset(slice->settings);
         g_ptr_array_sort(slice->settings, compare_by_key); /* stable */
     }
-    settle_services(policy, own);
+    settle_services(policy);
     g_hash_table_foreach_remove(policy->slices, has_no_settings, NULL);
 
     policy->in_order = g_ptr_array_sized_new(g_hash_table_size(policy->slices));

@@ -8,7 +8,7 @@
 
 typedef struct Policy {
     GHashTable *slices;   /* name -> Section with the settings that won, by key and then by precedence */
-    GHashTable *given;    /* name -> all settings of a slice with several sections, lowest precedence first */
+    GHashTable *given;    /* name -> all settings of the slice, lowest precedence first */
     GPtrArray *in_order;  /* the same sections, in tree order */
     GPtrArray *disks;     /* of Section, lowest precedence first; they merge for each disk that they match */
     GPtrArray *conflicts; /* of Finding: contradictions, and the values that merging has left out */
