@@ -11,6 +11,7 @@ unit_test_subjects = [
   'disk-plan',
   'edit',
   'files',
+  'finding',
   'fio-report',
   'kernel-arguments',
   'names',
@@ -27,6 +28,7 @@ unit_test_subjects = [
   'systemd-syntax',
   'text',
   'tuner',
+  'worker',
   'write-test',
 ]
 

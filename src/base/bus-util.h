@@ -13,9 +13,6 @@
 #define SLICED_DISK SLICED_BUS_NAME ".Disk"
 #define SLICED_ERROR(name) SLICED_BUS_NAME ".Error." name
 
-#define NAME_OWNER_CHANGED_MATCH                                                                                       \
-    "type='signal',sender='org.freedesktop.DBus',interface='org.freedesktop.DBus',member='NameOwnerChanged'"
-
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sd_bus, sd_bus_flush_close_unref)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sd_bus_message, sd_bus_message_unref)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sd_bus_creds, sd_bus_creds_unref)

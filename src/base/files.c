@@ -159,6 +159,14 @@ int file_remove(const char *path) {
     return unlink(real) < 0 && errno != ENOENT ? negative_errno() : 0;
 }
 
+int file_update(const char *path, const char *text, Durability durability) {
+    g_autofree char *old = NULL;
+
+    if (strlen(text) > FILE_SIZE_MAX)
+        return -EFBIG;
+    return file_read(path, &old, NULL) >= 0 && streq(old, text) ? 0 : file_replace(path, text, durability);
+}
+
 void directory_remove_if_empty(const char *path) {
     g_autofree char *real = rooted(path);
     rmdir(real);

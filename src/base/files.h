@@ -37,6 +37,9 @@ typedef enum Durability {
 /* Replaces a file in one step, making its directory if need be. A durable file that is a link is written through. */
 int file_replace(const char *path, const char *text, Durability durability);
 
+/* The same, unless the file holds that text already. -EFBIG for a text that could not be read back. */
+int file_update(const char *path, const char *text, Durability durability);
+
 /* A file that is already gone counts as removed. */
 int file_remove(const char *path);
 void directory_remove_if_empty(const char *path);

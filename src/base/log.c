@@ -1,9 +1,9 @@
 #include "base/log.h"
 
 #include <stdio.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
-#define SD_JOURNAL_SUPPRESS_LOCATION
-#include <systemd/sd-journal.h>
+#include <sys/un.h>
 
 #include "base/text.h"
 
@@ -31,21 +31,33 @@ void log_copy_errors_to(GString *text) {
     errors = text;
 }
 
+/* sd_journal_send() would wait for a journal that is stuck on its disk. The fields hold no line ends, so the journal's
+ * protocol is a line for each. */
 static int send_to_journal(int priority, const char *message_id, const char *subject, const char *message) {
-    g_autoptr(GPtrArray) fields = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_add(fields, g_strconcat("MESSAGE=", message, NULL));
-    g_ptr_array_add(fields, g_strdup_printf("PRIORITY=%d", priority));
+    static const struct sockaddr_un journal = {AF_UNIX, "/run/systemd/journal/socket"};
+    g_autoptr(GString) entry = g_string_new(NULL);
+
+    g_string_printf(entry, "MESSAGE=%s\nPRIORITY=%d\nSYSLOG_IDENTIFIER=%s\n", message, priority,
+                    program_invocation_short_name);
     if (message_id)
-        g_ptr_array_add(fields, g_strconcat("MESSAGE_ID=", message_id, NULL));
+        g_string_append_printf(entry, "MESSAGE_ID=%s\n", message_id);
     if (!isempty(subject)) {
         g_autofree char *printable = text_printable(subject);
-        g_ptr_array_add(fields, g_strconcat("SLICED_SUBJECT=", printable, NULL));
+        g_string_append_printf(entry, "SLICED_SUBJECT=%s\n", printable);
     }
 
-    struct iovec vector[4];
-    FOREACH (char, field, fields)
-        vector[field_index] = (struct iovec){.iov_base = field, .iov_len = strlen(field)};
-    return sd_journal_sendv(vector, (int)fields->len);
+    auto_close int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0 || sendto(fd, entry->str, entry->len, 0, (const struct sockaddr *)&journal, sizeof journal) < 0)
+        return negative_errno();
+    return 0;
+}
+
+/* Other services can fill the journal's socket, but stderr has a buffer of its own. If that is full too, the line is
+ * lost. */
+static void send_to_stream(int priority, const char *message) {
+    g_autofree char *line = g_strdup_printf("<%d>%s\n", priority, message);
+
+    send(STDERR_FILENO, line, strlen(line), MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
 void log_event(int priority, const char *message_id, const char *subject, const char *format, ...) {
@@ -60,8 +72,11 @@ void log_event(int priority, const char *message_id, const char *subject, const 
     g_autofree char *message = text_printable(raw);
     if (errors && priority <= LOG_ERR)
         g_string_append_printf(errors, "%s%s", errors->len > 0 ? "\n" : "", message);
-    if (to_journal && send_to_journal(priority, message_id, subject, message) >= 0)
+    if (to_journal) {
+        if (send_to_journal(priority, message_id, subject, message) < 0)
+            send_to_stream(priority, message);
         return;
+    }
     fflush(stdout); /* keeps the order when both lead to one pipe */
     fprintf(stderr, "%s\n", message);
 }

@@ -48,6 +48,3 @@ static inline uint64_t add_saturating(uint64_t a, uint64_t b) {
 
 /* Reads the MAJOR:MINOR at the start of a line, and returns what follows, or NULL. */
 const char *parse_device_number(const char *line, dev_t *ret);
-
-/* Reads the MAJOR:MINOR at the start of a line, and returns what follows, or NULL. */
-const char *parse_device_number(const char *line, dev_t *ret);

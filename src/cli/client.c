@@ -1,5 +1,6 @@
 #include "cli/client.h"
 
+#include "base/bus-util.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "base/quantity.h"
@@ -165,4 +166,8 @@ dev_t disk_report_device(GVariant *report) {
     dev_t device = 0;
     parse_device_number(dict_string(report, "DeviceNumber"), &device);
     return device;
+}
+
+bool disk_report_has_bfq(GVariant *report) {
+    return streq(dict_string(report, "Scheduler"), "bfq");
 }

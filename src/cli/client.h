@@ -2,6 +2,7 @@
 
 /* Talking to the daemon. All but client_try() tell the user what went wrong. */
 
+#include "base/basics.h"
 #include "base/bus-util.h"
 
 /* Whether polkit may ask for a password on the terminal. */
@@ -34,3 +35,4 @@ char *disk_argument(const char *text);
 bool arguments_are_text(char *const *arguments);
 
 dev_t disk_report_device(GVariant *report);
+bool disk_report_has_bfq(GVariant *report);

@@ -10,15 +10,16 @@ static Verdict judge_disk(GVariant *disk) {
     const char *control = dict_string(disk, "WeightControl");
 
     if (streq(control, "bfq") || (streq(control, "iocost") && streq(dict_string(disk, "Scheduler"), "bfq")))
-        return verdict_new(STATE_ENFORCED, NULL, "BFQ shares out the disk by the slices' weights.");
+        return verdict_new(REASON_NONE, "BFQ shares out the disk by the slices' weights.");
     if (!streq(control, "iocost") || !streq(dict_string(disk, "State"), "enforced"))
-        return verdict_new(STATE_PENDING, g_intern_string(dict_string(disk, "Reason")), "Weights do nothing there: %s.",
-                           dict_string(disk, "Message"));
+        return verdict_in_state(STATE_PENDING,
+                                verdict_new(reason_from_token(dict_string(disk, "Reason")),
+                                            "Weights do nothing there: %s.", dict_string(disk, "Message")));
     if (!streq(dict_string(disk, "ModelSource"), "class"))
-        return verdict_new(STATE_ENFORCED, NULL, "A flood gets no more than its share.");
+        return verdict_new(REASON_NONE, "A flood gets no more than its share.");
     if (streq(dict_string(disk, "AutoTune"), "yes"))
-        return verdict_new(STATE_PENDING, "class-profile", "sliced learns a disk's speed when it is first flooded.");
-    return verdict_new(STATE_PENDING, "class-profile",
+        return verdict_new(REASON_CLASS_PROFILE, "sliced learns a disk's speed when it is first flooded.");
+    return verdict_new(REASON_CLASS_PROFILE,
                        "Until sliced knows a disk's speed, a backup can slow down all else on it. Measure it with "
                        "\"slicectl calibrate DIR\".");
 }
@@ -31,7 +32,7 @@ static Verdict judge_memory(const Snapshot *snapshot) {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
 
     if (!streq(dict_string(snapshot->manager, "MemoryController"), "v2"))
-        return verdict_new(STATE_UNSUPPORTED, "cgroup-v1",
+        return verdict_new(REASON_CGROUP_V1,
                            "That needs the memory controller on cgroup v2; see \"slicectl migrate\".");
 
     FOREACH (GVariant, slice, snapshot->slices) {
@@ -43,9 +44,9 @@ static Verdict judge_memory(const Snapshot *snapshot) {
 
     g_autofree char *list = text_join(names, ", ");
     if (names->len > 0)
-        return verdict_new(STATE_ENFORCED, NULL, "What runs in %s keeps its memory beside a leak.", list);
+        return verdict_new(REASON_NONE, "What runs in %s keeps its memory beside a leak.", list);
     return verdict_new(
-        STATE_PENDING, "workload-empty",
+        REASON_WORKLOAD_EMPTY,
         "None of your services is safe from a leak yet. Run \"slicectl assign SERVICE workload\", and restart it.");
 }
 
@@ -70,12 +71,11 @@ static Verdict judge_login(const Snapshot *snapshot) {
 
     g_autofree char *list = text_join(exposed, ", ");
     if (any && exposed->len == 0)
-        return verdict_new(STATE_ENFORCED, NULL,
-                           "SSH, the system bus and the journal keep their memory beside a leak.");
+        return verdict_new(REASON_NONE, "SSH, the system bus and the journal keep their memory beside a leak.");
     if (any && on_their_way)
-        return verdict_new(STATE_PENDING, "restart-needed", "It begins at the next reboot for %s.", list);
+        return verdict_new(REASON_RESTART_NEEDED, "It begins at the next reboot for %s.", list);
     return verdict_new(
-        STATE_PENDING, "not-placed",
+        REASON_NOT_PLACED,
         "SSH, the system bus or the journal is in no protected slice; see \"slicectl slices hostcritical\".");
 }
 
@@ -85,12 +85,12 @@ static void add(GPtrArray *coverage, const Snapshot *snapshot, const char *resou
 
     if (streq(dict_string(snapshot->manager, "State"), "released")) {
         verdict_clear(&verdict);
-        verdict = verdict_new(STATE_PENDING, "released", "sliced is released until \"slicectl reload\" or a reboot.");
+        verdict = verdict_new(REASON_RELEASED, "sliced is released until \"slicectl reload\" or a reboot.");
     }
     dict_put_string(&entry, "resource", resource);
     dict_put_string(&entry, "subject", subject);
     dict_put_boolean(&entry, "protected", verdict.state == STATE_ENFORCED);
-    dict_put_string(&entry, "reason", verdict.reason);
+    dict_put_string(&entry, "reason", reason_token(verdict.reason));
     dict_put_string(&entry, "message", verdict.message);
     g_ptr_array_add(coverage, dict_end(&entry));
     verdict_clear(&verdict);

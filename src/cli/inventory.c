@@ -1,7 +1,7 @@
 #include "cli/inventory.h"
 
 #include "base/finding.h"
-#include "disk/apply.h"
+#include "disk/inspect.h"
 #include "disk/status.h"
 #include "disk/udev.h"
 #include "host/detect.h"
@@ -9,7 +9,6 @@
 #include "unit/enablement.h"
 
 void inventory_take(Inventory *ret) {
-    g_auto(CostTable) table = {0};
 
     *ret = (Inventory){.config_findings = findings_new(), .reports = dict_list_new()};
     host_probe(&ret->host);
@@ -18,20 +17,31 @@ void inventory_take(Inventory *ret) {
 
     if (disk_list(&ret->disks) < 0)
         ret->disks = g_ptr_array_new();
-    cost_table_read(&ret->host, &table);
+    ret->states = disks_inspect(&ret->host, ret->disks);
     FOREACH (const Disk, disk, ret->disks) {
-        GVariant *report = disk_predict(disk, &table, ret->policy, &ret->host, NULL);
-        host_note_disk(&ret->host, disk->device, report);
-        g_ptr_array_add(ret->reports, report);
+        DiskState *state = ret->states->pdata[disk_index];
+        g_auto(DiskPlan) plan = {0};
+        g_auto(DiskStatus) status = disk_predict(disk, state, ret->policy, &ret->host, &plan);
+
+        host_note_disk(&ret->host, disk, state);
+        g_ptr_array_add(ret->reports, disk_status_to_dict(&status));
     }
 }
 
 void inventory_clear(Inventory *inventory) {
     host_clear(&inventory->host);
-    g_clear_pointer(&inventory->policy, policy_free);
+    g_clear_pointer(&inventory->policy, policy_unref);
     g_clear_pointer(&inventory->config_findings, g_ptr_array_unref);
     g_clear_pointer(&inventory->disks, g_ptr_array_unref);
     g_clear_pointer(&inventory->reports, g_ptr_array_unref);
+    g_clear_pointer(&inventory->states, g_ptr_array_unref);
+}
+
+bool inventory_has_hung_disk(const Inventory *inventory) {
+    FOREACH (const DiskState, state, inventory->states)
+        if (!state->queue_known)
+            return true;
+    return false;
 }
 
 Sample *inventory_sample(const Inventory *inventory, const Sample *earlier) {
@@ -51,9 +61,8 @@ bool report_is_in_force(GVariant *report) {
 
 Verdict explain_missing_weights(GVariant *report) {
     if (!dict_boolean(report, "Managed"))
-        return verdict_new(state_from_name(dict_string(report, "State")),
-                           g_intern_string(dict_string(report, "Reason")), "%s", dict_string(report, "Message"));
+        return verdict_new(reason_from_token(dict_string(report, "Reason")), "%s", dict_string(report, "Message"));
     if (released_flag_is_set())
-        return verdict_new(STATE_PENDING, "released", "sliced has been released, so IOCost is off");
-    return verdict_new(STATE_PENDING, "weights-not-enforced", "IOCost is off, and the scheduler is not BFQ");
+        return verdict_new(REASON_RELEASED, "sliced has been released, so IOCost is off");
+    return verdict_new(REASON_WEIGHTS_NOT_ENFORCED, "IOCost is off, and the scheduler is not BFQ");
 }

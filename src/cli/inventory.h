@@ -13,6 +13,7 @@ typedef struct Inventory {
     GPtrArray *config_findings; /* why that is not what the files say */
     GPtrArray *disks;           /* of Disk */
     GPtrArray *reports;         /* one for each disk */
+    GPtrArray *states;          /* of DiskState, likewise */
 } Inventory;
 
 void inventory_take(Inventory *ret);
@@ -21,6 +22,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Inventory, inventory_clear)
 
 /* Samples the host and these disks; see sample_take(). */
 Sample *inventory_sample(const Inventory *inventory, const Sample *earlier);
+
+bool inventory_has_hung_disk(const Inventory *inventory);
 
 /* Whether the kernel has the model and QoS that the policy wants for this disk. */
 bool report_is_in_force(GVariant *report);

@@ -5,8 +5,10 @@
 #include "base/finding.h"
 #include "config/edit.h"
 #include "config/section.h"
+#include "disk/locate.h"
 #include "policy/check.h"
 #include "policy/load.h"
+#include "unit/hazard.h"
 
 /* Not under the movable root, and pipes are welcome: the user has named it. */
 static void parse_named_file(GPtrArray *sections, const char *path, GPtrArray *findings) {
@@ -17,12 +19,12 @@ static void parse_named_file(GPtrArray *sections, const char *path, GPtrArray *f
 
     int r = fd < 0 ? negative_errno() : fd_read_all(fd, &bytes, &size);
     if (r < 0)
-        findings_add(findings, SEVERITY_ERROR, "config-invalid", path, "%s: cannot be read: %s", path, g_strerror(-r));
+        findings_add(findings, REASON_CONFIG_INVALID, path, "%s: cannot be read: %s", path, g_strerror(-r));
     else
         sections_parse(sections, bytes, size, standard_input ? "stdin" : path, LAYER_FILE, findings);
 }
 
-Policy *load_checked_policy(char *const *files, const Host *host, const Resolver *resolver, GPtrArray *findings) {
+Policy *load_checked_policy(char *const *files, const Host *host, Locations *locations, GPtrArray *findings) {
     g_autoptr(Config) config = config_new();
 
     FOREACH_STRING (file, files)
@@ -34,7 +36,12 @@ Policy *load_checked_policy(char *const *files, const Host *host, const Resolver
 
     config_drop_expired(config, now_boottime());
     g_autoptr(Policy) policy = policy_merge(config);
-    policy_validate(policy, host, resolver, findings);
+    g_autoptr(Catalog) catalog = policy_read_catalog(policy);
+    g_autoptr(GHashTable) paths = string_set_new();
+
+    sections_list_paths(policy_slices(policy), host, paths);
+    locate_missing(locations, paths);
+    policy_validate(policy, &(CheckInput){host, locations, catalog}, findings);
     policy_check_ancestors(policy, host, findings);
     return findings_first_error(findings) ? NULL : g_steal_pointer(&policy);
 }

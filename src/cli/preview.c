@@ -1,29 +1,30 @@
 #include "cli/preview.h"
 
+#include "base/bus-util.h"
+#include "base/change.h"
 #include "base/finding.h"
 #include "base/log.h"
 #include "cli/client.h"
 #include "cli/json.h"
 #include "cli/show.h"
-#include "disk/apply.h"
+#include "config/status.h"
+#include "disk/inspect.h"
 #include "disk/status.h"
 #include "disk/udev.h"
 #include "unit/observe.h"
 #include "unit/placement.h"
 #include "unit/record.h"
 #include "unit/status.h"
-#include "unit/systemd.h"
 
 typedef struct Preview {
     const Policy *policy;
     Host *host;
-    const Resolver *resolver;
+    Locations *locations;
     GPtrArray *changes, *slices, *disks, *findings;
 } Preview;
 
 static int preview_disks(const Preview *p) {
     g_autoptr(GPtrArray) disks = NULL;
-    g_auto(CostTable) table = {0};
 
     int r = disk_list(&disks);
     if (r < 0) {
@@ -31,12 +32,16 @@ static int preview_disks(const Preview *p) {
         return r;
     }
 
-    cost_table_read(p->host, &table);
+    g_autoptr(GPtrArray) states = disks_inspect(p->host, disks);
     FOREACH (const Disk, disk, disks) {
-        GVariant *report = disk_predict(disk, &table, p->policy, p->host, p->changes);
-        disk_report_check(report, p->findings);
-        host_note_disk(p->host, disk->device, report);
-        g_ptr_array_add(p->disks, report);
+        DiskState *state = states->pdata[disk_index];
+        g_auto(DiskPlan) plan = {0};
+        g_auto(DiskStatus) status = disk_predict(disk, state, p->policy, p->host, &plan);
+
+        disk_plan_list_changes(disk, state, &plan, p->changes);
+        disk_status_check(&status, p->findings);
+        host_note_disk(p->host, disk, state);
+        g_ptr_array_add(p->disks, disk_status_to_dict(&status));
     }
     return 0;
 }
@@ -51,32 +56,41 @@ static int preview_slices(const Preview *p, sd_bus *bus) {
             g_ptr_array_add(names, name);
 
     FOREACH (const char, name, names) {
-        UnitInput input = {name, policy_slice_settings(p->policy, name), p->host, p->resolver, p->policy};
-        g_autoptr(GPtrArray) settings = NULL;
+        UnitInput input = {name, policy_slice_settings(p->policy, name), p->host, p->locations, p->policy};
+        g_auto(UnitFacts) facts = {0};
         g_autofree char *error = NULL;
 
-        int r = unit_predict(bus, &input, p->changes, &settings, &error);
+        int r = unit_observe_now(bus, &input, p->locations, &facts, &error);
         if (r < 0) {
             log_error("%s", error);
             return r;
         }
+        g_autoptr(GPtrArray) settings = unit_predict(&input, &facts, p->changes);
         Dict slice = DICT_INIT;
         dict_put_string(&slice, "Name", name);
-        dict_put_list(&slice, "Settings", settings);
+        dict_put_statuses(&slice, "Settings", settings);
         g_ptr_array_add(p->slices, dict_end(&slice));
-        slice_settings_check(name, settings, p->findings);
+        unit_settings_check(name, settings, p->findings);
     }
     return 0;
 }
 
 static void preview_placement(const Preview *p) {
-    g_autoptr(GHashTable) assignments = assignments_from_policy(p->policy, NULL);
-    g_autoptr(GHashTable) now = placement_generated(), then = placement_once_enabled(assignments);
-    placement_compare(now, then, p->changes);
+    g_autoptr(GHashTable) now = placement_generated(), services = string_set_new();
+    g_autoptr(GPtrArray) placed = sorted_keys(now);
+
+    sections_list_services(policy_slices(p->policy), services);
+    FOREACH (const char, service, placed)
+        string_set_add(services, service);
+
+    g_autoptr(Catalog) catalog = catalog_read(services);
+    g_autoptr(GHashTable) assignments = assignments_from_policy(p->policy, catalog, NULL);
+    g_autoptr(GHashTable) then = placement_once_enabled(assignments, catalog);
+    placement_list_changes(now, then, catalog, p->changes);
 }
 
 static void show_preview(const Preview *p, GVariant *result) {
-    g_autoptr(GPtrArray) findings = dict_list(result, "Findings");
+    g_autoptr(GPtrArray) changes = dict_list(result, "Changes"), findings = dict_list(result, "Findings");
     g_autoptr(GString) chains = g_string_new(NULL);
 
     FOREACH (GVariant, slice, p->slices) {
@@ -84,15 +98,14 @@ static void show_preview(const Preview *p, GVariant *result) {
         FOREACH (GVariant, setting, settings)
             describe_chain(chains, dict_string(slice, "Name"), setting);
     }
-    show_changes(p->changes);
+    show_changes(changes);
     show_text(chains);
     show_findings(findings);
 }
 
-int preview(const Invocation *invocation, const Policy *policy, Host *host, const Resolver *resolver,
-            GPtrArray *findings) {
-    g_autoptr(GPtrArray) changes = dict_list_new(), slices = dict_list_new(), disks = dict_list_new();
-    const Preview p = {policy, host, resolver, changes, slices, disks, findings};
+int preview(const Invocation *invocation, const Policy *policy, Host *host, Locations *locations, GPtrArray *findings) {
+    g_autoptr(GPtrArray) changes = changes_new(), slices = dict_list_new(), disks = dict_list_new();
+    const Preview p = {policy, host, locations, changes, slices, disks, findings};
     g_autoptr(sd_bus) bus = NULL;
 
     if (client_connect(&bus) < 0)
@@ -103,7 +116,7 @@ int preview(const Invocation *invocation, const Policy *policy, Host *host, cons
     preview_placement(&p);
 
     Dict root = DICT_INIT;
-    dict_put_list(&root, "Changes", changes);
+    dict_put_changes(&root, "Changes", changes);
     dict_put_findings(&root, "Findings", findings);
     dict_put_list(&root, "Slices", slices);
     dict_put_list(&root, "Disks", disks);

@@ -4,8 +4,8 @@
 
 #include "cli/verbs.h"
 #include "config/merge.h"
+#include "disk/location.h"
 #include "host/host.h"
 
 /* Prints the changes and the findings, and returns the exit status. A NULL policy takes everything back. */
-int preview(const Invocation *invocation, const Policy *policy, Host *host, const Resolver *resolver,
-            GPtrArray *findings);
+int preview(const Invocation *invocation, const Policy *policy, Host *host, Locations *locations, GPtrArray *findings);

@@ -23,8 +23,9 @@ static void check_disk_sections(const Policy *policy, GPtrArray *findings) {
 
         g_autofree char *origin = origin_format(section->origin);
         if (!matched)
-            findings_add(findings, SEVERITY_NOTE, "matches-no-disk", NULL,
-                         "[Disk %s] (%s) matches no disk on this host", section->name, origin);
+            findings_add(findings, REASON_MATCHES_NO_DISK, NULL, "[Disk %s] (%s) matches no disk on this host",
+                         section->name, origin)
+                ->severity = SEVERITY_NOTE;
     }
 }
 
@@ -65,11 +66,11 @@ static void print_json(const Policy *policy, const GPtrArray *findings) {
 
 int verb_check(const Invocation *invocation) {
     g_auto(Host) host = {0};
-    g_auto(Resolver) resolver = blocking_resolver_new();
+    g_autoptr(Locations) locations = locations_new();
     g_autoptr(GPtrArray) findings = findings_new();
 
     host_probe(&host);
-    g_autoptr(Policy) policy = load_checked_policy(invocation->arguments, &host, &resolver, findings);
+    g_autoptr(Policy) policy = load_checked_policy(invocation->arguments, &host, locations, findings);
     if (policy)
         check_disk_sections(policy, findings);
 

@@ -63,15 +63,14 @@ static void add_states(Metrics *out, const char *name, GVariant *slice) {
 static void add_pressure(Metrics *out, const Host *host, const char *name) {
     FOREACH_STRING (resource, pressure_resources) {
         g_autofree char *file = pressure_file(host, name, resource);
-        g_autoptr(GVariant) figures = NULL;
+        Pressure figures;
         if (!file || pressure_read(file, &figures) < 0)
             continue;
 
-        FOREACH_STRING (kind, STRINGS("some", "full")) {
-            g_autofree char *key = g_strconcat(kind, "-total", NULL);
-            metrics_add(out, &stalled, (double)dict_number(figures, key) / USEC_PER_SEC,
-                        STRINGS("slice", name, "resource", resource, "kind", kind));
-        }
+        metrics_add(out, &stalled, (double)figures.some.total / USEC_PER_SEC,
+                    STRINGS("slice", name, "resource", resource, "kind", "some"));
+        metrics_add(out, &stalled, (double)figures.full.total / USEC_PER_SEC,
+                    STRINGS("slice", name, "resource", resource, "kind", "full"));
     }
 }
 

@@ -8,14 +8,14 @@
 
 int verb_plan(const Invocation *invocation) {
     g_auto(Host) host = {0};
-    g_auto(Resolver) resolver = blocking_resolver_new();
+    g_autoptr(Locations) locations = locations_new();
     g_autoptr(GPtrArray) findings = findings_new();
 
     host_probe(&host);
-    g_autoptr(Policy) policy = load_checked_policy(invocation->arguments, &host, &resolver, findings);
+    g_autoptr(Policy) policy = load_checked_policy(invocation->arguments, &host, locations, findings);
     if (policy) {
         host_check(&host, findings);
-        return preview(invocation, policy, &host, &resolver, findings);
+        return preview(invocation, policy, &host, locations, findings);
     }
 
     Dict root = DICT_INIT;

@@ -1,5 +1,6 @@
 #include <stdio.h>
 
+#include "base/bus-util.h"
 #include "cli/client.h"
 #include "cli/json.h"
 #include "cli/table.h"

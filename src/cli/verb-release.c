@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "base/bus-util.h"
 #include "base/finding.h"
 #include "base/log.h"
 #include "cli/client.h"
@@ -17,9 +18,9 @@
 #define STARTUP_PATIENCE (20 * USEC_PER_SEC)
 
 static bool release_from_records(sd_bus *bus, const Host *host) {
-    g_autofree char *error = NULL;
+    g_autofree char *error = NULL, *enablement = sliced_enablement();
 
-    if (released_flag_set(true, &error) >= 0)
+    if (released_flag_set(true, enablement, &error) >= 0)
         return offline_release(bus, host);
     log_error("%s", error);
     return false;
@@ -44,13 +45,13 @@ static bool release(sd_bus *bus, const Host *host) {
 
 int verb_release(const Invocation *invocation) {
     g_auto(Host) host = {0};
-    g_auto(Resolver) resolver = blocking_resolver_new();
+    g_autoptr(Locations) locations = locations_new();
     g_autoptr(GPtrArray) findings = findings_new();
     g_autoptr(sd_bus) bus = NULL;
 
     host_probe(&host);
     if (invocation->dry_run)
-        return preview(invocation, NULL, &host, &resolver, findings);
+        return preview(invocation, NULL, &host, locations, findings);
 
     bool changed = records_exist() || !released_flag_is_set();
     bool released = client_connect(&bus) >= 0 && release(bus, &host);

@@ -1,4 +1,4 @@
-#include "base/state.h"
+#include "base/change.h"
 #include "cli/client.h"
 #include "cli/json.h"
 #include "cli/show.h"
@@ -41,7 +41,7 @@ static GHashTable *list_wanted(const Snapshot *snapshot) {
 static GPtrArray *list_changes(const Snapshot *before, const Snapshot *after) {
     g_autoptr(GHashTable) old = list_wanted(before), new = list_wanted(after);
     g_autoptr(GPtrArray) names = sorted_keys(new), old_names = sorted_keys(old);
-    GPtrArray *changes = dict_list_new();
+    GPtrArray *changes = changes_new();
 
     FOREACH (char, name, old_names)
         if (!g_hash_table_contains(new, name))
@@ -78,7 +78,7 @@ int verb_reload(const Invocation *invocation) {
         Dict root = DICT_INIT;
         dict_put_all(&root, after.manager);
         dict_put_boolean(&root, "changed", changes->len > 0);
-        dict_put_list(&root, "changes", changes);
+        dict_put_changes(&root, "changes", changes);
         g_autoptr(GVariant) value = dict_end(&root);
         json_print(value);
     } else {

@@ -1,5 +1,6 @@
 /* set, reset, assign, unassign, set-disk and reset-disk: one call, with different arguments. */
 
+#include "base/bus-util.h"
 #include "base/log.h"
 #include "base/quantity.h"
 #include "base/state.h"

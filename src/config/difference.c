@@ -1,5 +1,6 @@
 #include "config/difference.h"
 
+#include "base/change.h"
 #include "base/text.h"
 #include "config/value.h"
 
@@ -37,25 +38,26 @@ static char *fingerprint(const GPtrArray *settings, KeyId key) {
     return text_join(entries, "\n");
 }
 
-static void put_side(Dict *change, const char *side, const GPtrArray *stored, KeyId key) {
+static char *stored_value(const GPtrArray *stored, KeyId key) {
     g_autoptr(GPtrArray) settings = settings_new(), values = g_ptr_array_new_with_free_func(g_free);
-    g_autofree char *source_key = g_strconcat(side, "-source", NULL);
-    const Setting *highest = settings_find(stored, key);
 
     settings_append(settings, stored);
     settings_drop_replaced(settings);
     FOREACH (const Setting, setting, settings)
         if (setting->key == key && !setting->unset)
             g_ptr_array_add(values, value_format(setting));
+    return text_join(values, ", ");
+}
 
-    g_autofree char *value = text_join(values, ", ");
-    dict_put_string(change, side, value);
-    dict_put_string(change, source_key, highest ? layer_name(highest->origin.layer) : NULL);
+static const char *stored_source(const GPtrArray *stored, KeyId key) {
+    const Setting *highest = settings_find(stored, key);
+
+    return highest ? layer_name(highest->origin.layer) : "";
 }
 
 static bool is_listed(const GPtrArray *changes, KeyId key) {
-    FOREACH (GVariant, change, changes)
-        if (streq(dict_string(change, "key"), key == KEY_UNITS ? "Slice" : keys[key].name))
+    FOREACH (const Change, change, changes)
+        if (streq(change->key, key == KEY_UNITS ? "Slice" : keys[key].name))
             return true;
     return false;
 }
@@ -74,12 +76,10 @@ bool config_list_differences(const Config *before, const Config *after, const Se
         if (streq(first, second) || shows_in_kernel || is_listed(changes, key))
             continue;
 
-        Dict change = DICT_INIT;
-        dict_put_string(&change, "subject", subject);
-        dict_put_string(&change, "key", keys[key].name);
-        put_side(&change, "from", old, key);
-        put_side(&change, "to", new, key);
-        g_ptr_array_add(changes, dict_end(&change));
+        g_autofree char *from = stored_value(old, key), *to = stored_value(new, key);
+        Change *change = changes_add(changes, subject, keys[key].name, from, to);
+        change->from_source = stored_source(old, key);
+        change->to_source = stored_source(new, key);
     }
     return differ;
 }

@@ -91,7 +91,7 @@ typedef struct Reset {
 static bool is_reset(const Section *section, const Setting *setting, const void *data) {
     const Reset *reset = data;
     return section->type == reset->type && streq(section->name, reset->name) &&
-           (reset->key_mask & UINT64_C(1) << setting->key);
+           (reset->key_mask & KEY_BIT(setting->key));
 }
 
 void config_reset(Config *config, Layer layer, SectionType type, const char *name, uint64_t key_mask) {
@@ -103,24 +103,48 @@ static bool is_temporary_and_reset(const Section *section, const Setting *settin
     return setting->expires != NEVER && is_reset(section, setting, reset);
 }
 
-void config_reset_temporary(Config *config, SectionType type, const char *name, uint64_t key_mask) {
-    filter_layer(config, LAYER_RUNTIME, is_temporary_and_reset, &(Reset){type, name, key_mask});
+static bool is_unassigned(const Section *section, const Setting *setting, const void *services) {
+    FOREACH (const Setting, service, services)
+        if (setting_replaces(service, setting))
+            return true;
+    return false;
 }
 
-typedef struct Unassignment {
-    bool (*test)(const char *service, const void *data);
-    const void *data;
-} Unassignment;
+Edit edit_for_keys(const Edit *edit, uint64_t key_mask) {
+    Section *section = section_new(edit->section->type, edit->section->name, edit->section->origin);
 
-static bool is_unassigned(const Section *section, const Setting *setting, const void *data) {
-    const Unassignment *unassignment = data;
-    return setting->key == KEY_UNITS && !setting->unset && unassignment->test(setting->item, unassignment->data);
+    FOREACH (const Setting, setting, edit->section->settings)
+        if (key_is_match(setting->key) || (key_mask & KEY_BIT(setting->key)))
+            g_ptr_array_add(section->settings, setting_ref(setting));
+    return (Edit){edit->kind, edit->layer, section, edit->key_mask & key_mask};
 }
 
-void config_unassign(Config *config, Layer layer, bool (*test)(const char *service, const void *data),
-                     const void *data) {
-    for (; layer < N_LAYERS; layer++)
-        filter_layer(config, layer, is_unassigned, &(Unassignment){test, data});
+void edit_clear(Edit *edit) {
+    g_clear_pointer(&edit->section, section_unref);
+}
+
+Config *config_edited(const Config *original, const Edit *edit) {
+    Config *config = config_copy(original);
+    const Section *section = edit->section;
+
+    switch (edit->kind) {
+    case EDIT_SET:
+        if (edit->key_mask != 0)
+            config_put(config, edit->layer, section);
+        break;
+    case EDIT_RESET:
+        config_reset(config, edit->layer, section->type, section->name, edit->key_mask);
+        break;
+    case EDIT_RESET_TEMPORARY:
+        filter_layer(config, LAYER_RUNTIME, is_temporary_and_reset,
+                     &(Reset){section->type, section->name, edit->key_mask});
+        break;
+    case EDIT_UNASSIGN:
+        for (Layer layer = edit->layer; layer < N_LAYERS; layer++)
+            filter_layer(config, layer, is_unassigned, section->settings);
+        break;
+    }
+    return config;
 }
 
 static bool is_expired(const Section *section, const Setting *setting, const void *now) {

@@ -47,6 +47,10 @@ typedef enum KeyId {
     N_KEYS,
 } KeyId;
 
+/* Sets of keys are masks. */
+#define KEY_BIT(key) (UINT64_C(1) << (key))
+#define ALL_KEYS UINT64_MAX
+
 typedef enum ValueKind {
     VALUE_COUNT,
     VALUE_MEMORY, /* bytes, or a share of RAM with a ceiling */

@@ -59,8 +59,10 @@ static void settle_services(Policy *policy) {
             if (setting_outranks(home->setting, setting))
                 continue;
             g_autofree char *first = origin_format(home->setting->origin), *second = origin_format(setting->origin);
-            findings_add(policy->conflicts, SEVERITY_ERROR, "conflict", slice->name,
-                         "%s is in both %s (%s) and %s (%s)", setting->item, home->slice, first, slice->name, second);
+            finding_about(findings_add(policy->conflicts, REASON_CONFLICT, slice->name,
+                                       "%s is in both %s (%s) and %s (%s)", setting->item, home->slice, first,
+                                       slice->name, second),
+                          KEY_BIT(KEY_UNITS), setting->item);
         }
 
     FOREACH (Section, slice, slices)
@@ -83,16 +85,20 @@ static void report_left_out(const Section *section, GPtrArray *findings) {
     FOREACH (const Setting, setting, section->settings) {
         g_autofree char *origin = setting->refusal ? origin_format(setting->origin) : NULL;
         if (origin)
-            findings_add(findings, SEVERITY_ERROR, "value-skipped",
-                         section->type == SECTION_SLICE ? section->name : NULL, "%s: %s= of %s is not applied: %s",
-                         origin, keys[setting->key].name, section->name, setting->refusal);
+            finding_about(findings_add(findings, REASON_VALUE_SKIPPED,
+                                       section->type == SECTION_SLICE ? section->name : NULL,
+                                       "%s: %s= of %s is not applied: %s", origin, keys[setting->key].name,
+                                       section->name, setting->refusal),
+                          KEY_BIT(setting->key), setting->text);
     }
     if (section->type == SECTION_DISK && !section_has_match(section)) {
         g_autofree char *origin = origin_format(section->origin);
-        findings_add(findings, SEVERITY_WARNING, "matches-no-disk", NULL,
-                     "[Disk %s] (%s) has no Match key, so its model and QoS go to no disk. Name the disk, as in "
-                     "MatchPath=/dev/sdb, or add MatchPath=* for all.",
-                     section->name, origin);
+        Finding *finding =
+            findings_add(findings, REASON_MATCHES_NO_DISK, NULL,
+                         "[Disk %s] (%s) has no Match key, so its model and QoS go to no disk. Name the disk, as in "
+                         "MatchPath=/dev/sdb, or add MatchPath=* for all.",
+                         section->name, origin);
+        finding_about(finding, 0, section->name);
     }
 }
 
@@ -116,7 +122,7 @@ static gboolean has_no_settings(void *name, void *section, void *data) {
 }
 
 Policy *policy_merge(const Config *config) {
-    Policy *policy = g_new(Policy, 1);
+    Policy *policy = g_rc_box_new0(Policy);
     policy->slices = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, section_unref);
     policy->given = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
     policy->disks = sections_new();
@@ -150,15 +156,22 @@ Policy *policy_merge(const Config *config) {
     return policy;
 }
 
-void policy_free(Policy *policy) {
-    if (!policy)
-        return;
+Policy *policy_ref(const Policy *policy) {
+    return g_rc_box_acquire((Policy *)policy);
+}
+
+static void policy_clear(void *data) {
+    Policy *policy = data;
     g_ptr_array_unref(policy->in_order);
     g_hash_table_unref(policy->slices);
     g_hash_table_unref(policy->given);
     g_ptr_array_unref(policy->disks);
     g_ptr_array_unref(policy->conflicts);
-    g_free(policy);
+}
+
+void policy_unref(Policy *policy) {
+    if (policy)
+        g_rc_box_release_full(policy, policy_clear);
 }
 
 const GPtrArray *policy_slice_settings(const Policy *policy, const char *slice) {
@@ -177,16 +190,6 @@ const Setting *policy_setting_beneath(const Policy *policy, const char *slice, c
             beneath = other->unset ? NULL : other;
     }
     return beneath;
-}
-
-GHashTable *policy_paths(const Policy *policy) {
-    GHashTable *paths = g_hash_table_new(g_str_hash, g_str_equal);
-
-    FOREACH_VALUE (const Section, slice, policy->slices)
-        FOREACH (const Setting, setting, slice->settings)
-            if (keys[setting->key].per_device)
-                g_hash_table_add(paths, setting->item);
-    return paths;
 }
 
 char *policy_print(const Policy *policy) {

@@ -6,7 +6,9 @@
 
 #define SLICES_MAX 4096
 
+/* A policy is a counted reference, and never changes once it is shared. */
 typedef struct Policy {
+    uint64_t generation;  /* counts the policies that the daemon has put in force; 0 for any other */
     GHashTable *slices;   /* name -> Section with the settings that won, by key and then by precedence */
     GHashTable *given;    /* name -> all settings of the slice, lowest precedence first */
     GPtrArray *in_order;  /* the same sections, in tree order */
@@ -15,8 +17,9 @@ typedef struct Policy {
 } Policy;
 
 Policy *policy_merge(const Config *config);
-void policy_free(Policy *policy);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Policy, policy_free)
+Policy *policy_ref(const Policy *policy);
+void policy_unref(Policy *policy);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Policy, policy_unref)
 
 /* NULL for a slice that is not managed. A NULL policy manages nothing. */
 const GPtrArray *policy_slice_settings(const Policy *policy, const char *slice);
@@ -28,8 +31,5 @@ const Setting *policy_setting_beneath(const Policy *policy, const char *slice, c
 static inline const GPtrArray *policy_slices(const Policy *policy) {
     return policy ? policy->in_order : NULL;
 }
-
-/* The paths of all per-device keys, as a set. They stay the policy's. */
-GHashTable *policy_paths(const Policy *policy);
 
 char *policy_print(const Policy *policy);

@@ -136,3 +136,14 @@ char *service_template(const char *service) {
         return NULL;
     return g_strdup_printf("%.*s@" SERVICE_SUFFIX, (int)(at - service), service);
 }
+
+UnitType unit_type_of(const char *unit) {
+    return g_str_has_suffix(unit, SLICE_SUFFIX) ? UNIT_SLICE
+           : g_str_has_suffix(unit, ".scope")   ? UNIT_SCOPE
+                                                : UNIT_SERVICE;
+}
+
+const char *unit_type_name(UnitType type) {
+    static const char *const names[] = {[UNIT_SLICE] = "Slice", [UNIT_SCOPE] = "Scope", [UNIT_SERVICE] = "Service"};
+    return names[type];
+}

@@ -9,6 +9,16 @@
 #define WORKLOAD_SLICE "workload.slice"
 #define HOSTCRITICAL_SLICE "hostcritical.slice"
 
+typedef enum UnitType {
+    UNIT_SLICE,
+    UNIT_SCOPE,
+    UNIT_SERVICE,
+} UnitType;
+
+UnitType unit_type_of(const char *unit);
+/* "Slice", "Scope" or "Service": both the section in its files and its interface on systemd's bus. */
+const char *unit_type_name(UnitType type);
+
 /* Adds ".slice". init.scope counts as a slice. */
 int slice_name_parse(const char *text, char **ret, char **error);
 

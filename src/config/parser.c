@@ -205,7 +205,8 @@ bool sections_parse(GPtrArray *sections, const char *bytes, size_t size, const c
         }
 
         if (error)
-            findings_add(findings, SEVERITY_ERROR, "config-invalid", file, "%s:%u: %s", file, line->number, error);
+            finding_about(findings_add(findings, REASON_CONFIG_INVALID, file, "%s:%u: %s", file, line->number, error),
+                          0, error);
         if (error && ++errors == ERRORS_MAX)
             break;
     }

@@ -129,6 +129,25 @@ uint64_t setting_number(const Setting *setting, uint64_t ram) {
     return setting->share > 0 ? MIN(percent_of(ram, setting->share), setting->number) : setting->number;
 }
 
+/* The hard limits for which the first list has a value that is stricter than the second's. */
+static uint64_t stricter_keys(const GPtrArray *first, const GPtrArray *second, uint64_t ram) {
+    uint64_t key_mask = 0;
+
+    FOREACH (const Setting, setting, first) {
+        uint64_t other_limit = UNLIMITED;
+        FOREACH (const Setting, other, keys[setting->key].hard_limit ? second : NULL)
+            if (setting_replaces(other, setting))
+                other_limit = setting_number(other, ram);
+        if (keys[setting->key].hard_limit && setting_number(setting, ram) < other_limit)
+            key_mask |= KEY_BIT(setting->key);
+    }
+    return key_mask;
+}
+
+uint64_t settings_relieved_keys(const GPtrArray *before, const GPtrArray *after, uint64_t ram) {
+    return stricter_keys(before, after, ram) & ~stricter_keys(after, before, ram);
+}
+
 char *origin_format(Origin origin) {
     if (origin.file)
         return g_strdup_printf("%s:%u", origin.file, origin.line);

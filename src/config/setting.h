@@ -67,6 +67,9 @@ bool settings_equal(const GPtrArray *a, const GPtrArray *b);
 /* The number, with a share of RAM worked out. */
 uint64_t setting_number(const Setting *setting, uint64_t ram);
 
+/* The hard limits that are lifted or raised from one list to the other, and nowhere added or lowered, as a mask. */
+uint64_t settings_relieved_keys(const GPtrArray *before, const GPtrArray *after, uint64_t ram);
+
 /* "FILE:LINE", "the defaults" or which kind of API call. */
 char *origin_format(Origin origin);
 

@@ -5,6 +5,7 @@
 #include "defaults-text.h"
 
 #define MAIN_FILE "/etc/sliced/sliced.conf"
+#define WRITTEN_BY_API "written by \"slicectl set\" and the bus API."
 
 Config *config_new(void) {
     Config *config = g_new(Config, 1);
@@ -58,98 +59,121 @@ GPtrArray *config_list_files(void) {
     return files;
 }
 
-static bool parse_file(GPtrArray *sections, const char *path, Layer layer, GPtrArray *findings) {
-    g_autofree char *bytes = NULL, *real = rooted(path);
-    size_t size;
+/* Each file is a path, a negative errno or 0, and the content. */
+#define FILES_TYPE ((const GVariantType *)"a(ayiay)")
 
-    int r = file_read(path, &bytes, &size);
-    if (r == -ENOENT && !g_file_test(real, G_FILE_TEST_IS_SYMLINK))
-        return true;
-    if (r < 0) {
-        findings_add(findings, SEVERITY_ERROR, "config-invalid", path, "%s: cannot be read: %s", path,
-                     r == -EBADFD ? _("not a regular file") : g_strerror(-r));
-        return false;
-    }
-    return sections_parse(sections, bytes, size, path, layer, findings);
+static void add_file(GVariantBuilder *files, const char *path, int result, const char *bytes, size_t size) {
+    g_variant_builder_add(files, "(^ayi@ay)", path, result,
+                          g_variant_new_fixed_array(G_VARIANT_TYPE_BYTE, bytes, size, 1));
 }
 
-/* To an unprivileged "slicectl check" a closed directory would otherwise look empty. */
-static bool drop_ins_are_listable(GPtrArray *findings) {
+static void read_file(GVariantBuilder *files, const char *path) {
+    g_autofree char *bytes = NULL, *real = rooted(path);
+    size_t size = 0;
+    int r = file_read(path, &bytes, &size);
+
+    if (r != -ENOENT || g_file_test(real, G_FILE_TEST_IS_SYMLINK))
+        add_file(files, path, r, bytes, size);
+}
+
+static void read_config_files(GVariantBuilder *files) {
+    g_autoptr(GPtrArray) paths = config_list_files();
+
+    /* To an unprivileged "slicectl check" a closed directory would otherwise look empty. */
     FOREACH_STRING (directory, drop_in_directories) {
         g_autofree char *real = rooted(directory);
-        if (access(real, R_OK | X_OK) < 0 && errno == EACCES) {
-            findings_add(findings, SEVERITY_ERROR, "config-invalid", directory, "%s: cannot be read: %s", directory,
-                         g_strerror(EACCES));
-            return false;
-        }
+        if (access(real, R_OK | X_OK) < 0 && errno == EACCES)
+            add_file(files, directory, -EACCES, NULL, 0);
     }
-    return true;
+    FOREACH (const char, path, paths)
+        read_file(files, path);
 }
 
-static const char *api_file(Layer layer) {
-    return layer == LAYER_RUNTIME ? RUNTIME_FILE : PERSISTENT_FILE;
+GVariant *config_read_layer(Layer layer) {
+    GVariantBuilder files = G_VARIANT_BUILDER_INIT(FILES_TYPE);
+
+    if (layer == LAYER_FILE)
+        read_config_files(&files);
+    else
+        read_file(&files, layer == LAYER_RUNTIME ? RUNTIME_FILE : PERSISTENT_FILE);
+    return g_variant_ref_sink(g_variant_builder_end(&files));
 }
 
-static bool parse_layer(GPtrArray *sections, Layer layer, GPtrArray *findings) {
-    if (layer != LAYER_FILE)
-        return parse_file(sections, api_file(layer), layer, findings);
+static bool parse_files(GPtrArray *sections, GVariant *files, Layer layer, GPtrArray *findings) {
+    bool good = true;
 
-    g_autoptr(GPtrArray) files = config_list_files();
-    bool good = drop_ins_are_listable(findings);
-    FOREACH (const char, file, files)
-        good = parse_file(sections, file, layer, findings) && good;
+    for (size_t i = 0; i < g_variant_n_children(files); i++) {
+        g_autoptr(GVariant) content = NULL;
+        g_autofree char *path = NULL;
+        size_t size;
+        int r;
+
+        g_variant_get_child(files, i, "(^ayi@ay)", &path, &r, &content);
+        const char *bytes = g_variant_get_fixed_array(content, &size, 1);
+        if (r < 0)
+            findings_add(findings, REASON_CONFIG_INVALID, path, "%s: cannot be read: %s", path,
+                         r == -EBADFD ? _("not a regular file") : g_strerror(-r));
+        good = r >= 0 && sections_parse(sections, bytes ? bytes : "", size, path, layer, findings) && good;
+    }
     return good;
 }
 
-bool config_load_layer(Config *config, Layer layer, GPtrArray *findings) {
+bool config_parse_layer(Config *config, Layer layer, GVariant *files, GPtrArray *findings) {
     g_autoptr(GPtrArray) sections = sections_new();
 
-    if (!parse_layer(sections, layer, findings))
+    if (!parse_files(sections, files, layer, findings))
         return false;
     config_set_layer(config, layer, g_steal_pointer(&sections));
     return true;
+}
+
+bool config_load_layer(Config *config, Layer layer, GPtrArray *findings) {
+    g_autoptr(GVariant) files = config_read_layer(layer);
+
+    return config_parse_layer(config, layer, files, findings);
 }
 
 void config_salvage_layer(Config *config, Layer layer) {
+    g_autoptr(GVariant) files = config_read_layer(layer);
     g_autoptr(GPtrArray) findings = findings_new();
     GPtrArray *sections = sections_new();
 
-    parse_layer(sections, layer, findings);
+    parse_files(sections, files, layer, findings);
     config_set_layer(config, layer, sections);
 }
 
-static int save_sections(const GPtrArray *sections, const char *path, const char *purpose, Durability durability) {
-    g_autofree char *body = sections_print(sections, WITH_EXPIRY), *old = NULL;
-    g_autofree char *text = g_strdup_printf("# sliced, format 1: %s\n\n%s", purpose, body);
+static char *print_layer(const Config *config, Layer layer, const char *purpose) {
+    g_autofree char *body = sections_print(config->layers[layer], WITH_EXPIRY);
 
-    if (strlen(text) > FILE_SIZE_MAX)
-        return -EFBIG;
-    return file_read(path, &old, NULL) >= 0 && streq(old, text) ? 0 : file_replace(path, text, durability);
+    return g_strdup_printf("# sliced, format 1: %s\n\n%s", purpose, body);
 }
 
-int config_save_layer(const Config *config, Layer layer, char **error) {
-    if (config->layers[layer]->len == 0 && !file_exists(api_file(layer)))
+char *config_print_persistent(const Config *config) {
+    return print_layer(config, LAYER_PERSISTENT, WRITTEN_BY_API);
+}
+
+int config_save_runtime(const Config *config, char **error) {
+    if (config->layers[LAYER_RUNTIME]->len == 0 && !file_exists(RUNTIME_FILE))
         return 0;
 
-    int r = save_sections(config->layers[layer], api_file(layer), "written by \"slicectl set\" and the bus API.",
-                          layer == LAYER_RUNTIME ? VOLATILE : DURABLE);
-    return r < 0 ? fail(error, r, "Cannot write %s: %s", api_file(layer), g_strerror(-r)) : 0;
+    g_autofree char *text = print_layer(config, LAYER_RUNTIME, WRITTEN_BY_API);
+    int r = file_update(RUNTIME_FILE, text, VOLATILE);
+    return r < 0 ? fail(error, r, "Cannot write %s: %s", RUNTIME_FILE, g_strerror(-r)) : 0;
 }
 
-static const char *last_good_file(Layer layer) {
+const char *config_last_good_file(Layer layer) {
     return layer == LAYER_FILE ? STATE_DIR "/last-good-files.conf" : STATE_DIR "/last-good-persistent.conf";
 }
 
-int config_save_last_good(const Config *config, Layer layer) {
-    return save_sections(config->layers[layer], last_good_file(layer),
-                         "a copy, used if the original is broken at start-up.", DURABLE);
+char *config_print_last_good(const Config *config, Layer layer) {
+    return print_layer(config, layer, "a copy, used if the original is broken at start-up.");
 }
 
 bool config_load_last_good(Config *config, Layer layer) {
-    g_autoptr(GPtrArray) findings = findings_new(), sections = sections_new();
+    GVariantBuilder builder = G_VARIANT_BUILDER_INIT(FILES_TYPE);
+    g_autoptr(GPtrArray) findings = findings_new();
 
-    if (!file_exists(last_good_file(layer)) || !parse_file(sections, last_good_file(layer), layer, findings))
-        return false;
-    config_set_layer(config, layer, g_steal_pointer(&sections));
-    return true;
+    read_file(&builder, config_last_good_file(layer));
+    g_autoptr(GVariant) files = g_variant_ref_sink(g_variant_builder_end(&builder));
+    return g_variant_n_children(files) > 0 && config_parse_layer(config, layer, files, findings);
 }

@@ -27,13 +27,19 @@ GPtrArray *config_list_files(void);
 /* Reads a layer from the host's files. If they are bad, it says why and leaves the layer as it was. */
 bool config_load_layer(Config *config, Layer layer, GPtrArray *findings);
 
+/* The same in two steps, so that a worker can take the first. The result of reading has a full reference. */
+GVariant *config_read_layer(Layer layer);
+bool config_parse_layer(Config *config, Layer layer, GVariant *files, GPtrArray *findings);
+
 /* Reads all that can be understood of a layer whose files are bad. */
 void config_salvage_layer(Config *config, Layer layer);
 
-/* Writes LAYER_PERSISTENT or LAYER_RUNTIME. */
-int config_save_layer(const Config *config, Layer layer, char **error);
+/* The text of PERSISTENT_FILE. */
+char *config_print_persistent(const Config *config);
+int config_save_runtime(const Config *config, char **error);
 
 /* The copies of LAYER_FILE and LAYER_PERSISTENT that stand in for broken files at start-up. Without a copy that can be
  * read, loading leaves the layer as it was. */
-int config_save_last_good(const Config *config, Layer layer);
+const char *config_last_good_file(Layer layer);
+char *config_print_last_good(const Config *config, Layer layer);
 bool config_load_last_good(Config *config, Layer layer);

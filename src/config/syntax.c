@@ -216,11 +216,9 @@ GPtrArray *syntax_read(const char *bytes, size_t size, SyntaxFlavour flavour) {
     return lines;
 }
 
-GPtrArray *unit_file_read(const char *path, const char *section) {
-    g_autofree char *bytes = NULL;
-    size_t size = 0;
-
-    file_read(path, &bytes, &size);
+GPtrArray *unit_file_parse(GBytes *content, const char *section) {
+    size_t size;
+    const char *bytes = g_bytes_get_data(content, &size);
     GPtrArray *lines = syntax_read(bytes ? bytes : "", size, SYNTAX_UNIT_FILE);
     bool inside = false;
     for (unsigned i = 0; i < lines->len;) {
@@ -233,4 +231,22 @@ GPtrArray *unit_file_read(const char *path, const char *section) {
             g_ptr_array_remove_index(lines, i);
     }
     return lines;
+}
+
+GPtrArray *unit_file_read(const char *path, const char *section) {
+    char *bytes = NULL;
+    size_t size = 0;
+
+    file_read(path, &bytes, &size);
+    g_autoptr(GBytes) content = g_bytes_new_take(bytes, size);
+    return unit_file_parse(content, section);
+}
+
+const char *lines_find(const GPtrArray *lines, const char *key) {
+    const char *value = NULL;
+
+    FOREACH (const Line, line, lines)
+        if (streq(line->name, key))
+            value = line->value;
+    return value;
 }

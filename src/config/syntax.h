@@ -38,3 +38,8 @@ char *syntax_quote_phrase(const char *phrase);
 /* The assignments in one section of a unit file or drop-in, or in all if that is NULL, as an array of Line. Empty if
  * there is no such file. */
 GPtrArray *unit_file_read(const char *path, const char *section);
+/* The same from the file's content. */
+GPtrArray *unit_file_parse(GBytes *content, const char *section);
+
+/* The value of the last assignment to this key, or NULL. */
+const char *lines_find(const GPtrArray *lines, const char *key);

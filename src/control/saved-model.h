@@ -4,8 +4,15 @@
 
 #include "disk/disk.h"
 
-/* False if there is none for this disk, or if it started from another base. */
-bool saved_model_load(const Disk *disk, const CostModel *base, CostModel *ret);
+/* Reads all of the files. It ignores its argument, which makes it fit for a worker, and returns a floating value. */
+GVariant *saved_models_read(GVariant *unused);
+/* A table from path to content. */
+GHashTable *saved_models_new(GVariant *files);
 
-/* Does nothing for a disk without a lasting identity. It writes to /var, so it can wait for a busy disk. */
-int saved_model_save(const Disk *disk, const CostModel *base, const CostModel *capacity);
+/* False if there is none for this disk, or if it started from another base. */
+bool saved_models_find(GHashTable *models, const Disk *disk, const CostModel *base, CostModel *ret);
+
+/* NULL for a disk without a lasting identity. */
+char *saved_model_file(const Disk *disk);
+/* Puts a file's new content in the table, and returns it for the caller to write. */
+const char *saved_models_put(GHashTable *models, const char *path, const CostModel *base, const CostModel *capacity);

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/bus-util.h"
 #include "base/log.h"
 #include "config/edit.h"
 #include "disk/udev.h"
@@ -13,7 +12,7 @@
 #include "unit/enablement.h"
 #include "unit/placement.h"
 #include "unit/record.h"
-#include "unit/systemd.h"
+#include "unit/systemd-blocking.h"
 #include "unit/unit-files.h"
 
 /* A daemon that holds the lock for longer looks after the host itself. */
@@ -62,7 +61,7 @@ int after_stop(void) {
                   "sliced is stopped and not enabled, so it releases all slices and disks.");
         host_probe(&host);
         /* The next start is meant to protect. */
-        released_flag_set(false, NULL);
+        released_flag_set(false, NULL, NULL);
         return offline_release(bus, &host) ? EXIT_SUCCESS : EXIT_FAILURE;
     }
     return expiry == NEVER || start_timer(bus, expiry) ? EXIT_SUCCESS : EXIT_FAILURE;
@@ -75,16 +74,17 @@ static bool apply_to_recorded(sd_bus *bus, const Policy *policy, const Host *hos
 
     FOREACH (const char, slice, slices)
         good = offline_apply_slice(bus, slice, policy, host) && good;
-    FOREACH (const Disk, disk, slices->len > 0 ? disks : NULL)
+    FOREACH (Disk, disk, slices->len > 0 ? disks : NULL)
         good = offline_apply_disk(disk, policy, host) && good;
     return good;
 }
 
 static bool update_placement(sd_bus *bus, const Policy *policy) {
-    g_autoptr(GHashTable) assignments = assignments_from_policy(policy, NULL);
+    g_autoptr(Catalog) catalog = policy_read_catalog(policy);
+    g_autoptr(GHashTable) assignments = assignments_from_policy(policy, catalog, NULL);
 
-    assignments_save(policy, NULL);
-    return !placement_is_out_of_date(assignments) || offline_reload_systemd(bus);
+    assignments_save(assignments, NULL);
+    return !placement_is_out_of_date(assignments, catalog) || offline_reload_systemd(bus, false);
 }
 
 int expire_settings(void) {

@@ -1,25 +1,28 @@
 #pragma once
 
-/* Feeds each disk's tuner. Sampling starts with I/O pressure, and stops once a disk is calm. */
+/* Feeds the tuner of each disk that has AutoTune=, and turns its decisions into overrides. Sampling starts with I/O
+ * pressure, and stops once a disk is calm. */
 
 #include "daemon/disks.h"
-#include "disk/status.h"
+#include "daemon/managed-disk.h"
+#include "daemon/storage.h"
+#include "disk/plan.h"
 
-/* Starts, restarts or ends the disk's tuning to fit a plan, and puts its ceiling in the disk's state. */
-void tuning_follow_plan(ManagedDisk *disk, const DiskPlan *plan);
-void tuning_free(Tuning *tuning);
+typedef struct DiskController DiskController;
 
-/* The disk's settings have just changed, so a sample starts here. */
-void tuning_restart_sample(ManagedDisk *disk);
+/* It reads the models of earlier boots, and so comes before the loop. */
+DiskController *controller_new(sd_event *event, const Host *host, Disks *disks, Workers *readers, Storage *storage);
+void controller_free(DiskController *controller);
 
-TuningStatus tuning_status(const ManagedDisk *disk);
+/* These are for the DiskCallbacks steer, configured and gone. */
+void controller_steer(DiskController *controller, const Disk *disk, const DiskPlan *plan, Override *override);
+void controller_restart_sample(DiskController *controller, const Disk *disk);
+void controller_forget(DiskController *controller, const Disk *disk);
 
-/* Takes the samples that are due. */
-void tuning_sample(Manager *manager);
+/* Someone may have deleted a saved model. This also happens by itself whenever a disk's tuning ends. */
+void controller_reread_models(DiskController *controller);
 
-/* For the slow tick. A process that waits for asynchronous I/O does not count as stalled, so a queue can stand without
- * any pressure. */
-void tuning_glance(Manager *manager);
-
-/* The longest that the tick may wait. */
-uint64_t tuning_glance_interval(const Manager *manager);
+/* A process that waits for asynchronous I/O does not count as stalled, so a queue can stand without any pressure. A
+ * glance at the disks' counters finds it. The second function gives the longest time between two glances. */
+void controller_glance(DiskController *controller);
+uint64_t controller_glance_interval(const DiskController *controller);

@@ -2,112 +2,149 @@
 
 #include "base/finding.h"
 #include "base/log.h"
-#include "config/edit.h"
-#include "daemon/controller.h"
+#include "base/text.h"
+#include "disk/inspect.h"
 #include "disk/record.h"
 #include "disk/udev.h"
+#include "loop/timer.h"
 
-void managed_disk_free(ManagedDisk *disk) {
-    disk_end_loan(disk);
-    child_abandon(disk->scout);
-    child_abandon(disk->writer);
-    tuning_free(disk->tuning);
-    bus_object_clear(&disk->object);
-    disk_state_clear(&disk->state);
-    knobs_clear(&disk->attempted);
-    disk_free(disk->disk);
-    g_ptr_array_unref(disk->findings);
-    g_free(disk->error);
-    g_free(disk);
+struct Disks {
+    DiskContext context;
+    GHashTable *by_name; /* of ManagedDisk */
+    CostTable table;
+
+    Inotify *inotify;
+    WatchSet *cost_watches;
+    sd_event_source *cost_timer;
+    sd_device_monitor *monitor;
+    Work *scan;
+};
+
+static const CostTable *cost_table(Disks *disks) {
+    if (disks->context.table_is_stale) {
+        cost_table_clear(&disks->table);
+        cost_table_read(disks->context.host, &disks->table);
+    }
+    disks->context.table_is_stale = false;
+    return &disks->table;
 }
 
-void disk_mark(ManagedDisk *disk, uint64_t when) {
-    disk->due = MIN(disk->due, when);
-    manager_schedule(disk->manager, when);
-}
+static int run_due_disks(sd_event_source *source, uint64_t usec, void *data) {
+    Disks *disks = data;
+    const CostTable *table = NULL;
+    uint64_t now = now_monotonic(), next = NEVER;
+    bool weights_changed = false;
 
-void disk_start_over(ManagedDisk *disk) {
-    disk->backoff = (Backoff){0};
-    disk_mark(disk, AT_ONCE);
-}
-
-void disks_mark_all(Manager *manager, uint64_t when) {
-    FOREACH_VALUE (ManagedDisk, disk, manager->disks)
-        disk_mark(disk, when);
-}
-
-/* API calls know a disk without a stable identity by what its successor will have too. */
-static void drop_unstable_settings(Manager *manager, const Disk *disk) {
-    bool stable;
-    g_autoptr(Section) own = disk_own_section(disk, (Origin){0}, &stable);
-
-    FOREACH (const Section, section, stable ? NULL : manager->config->layers[LAYER_RUNTIME])
-        if (section->type == SECTION_DISK && streq(section->name, own->name)) {
-            Config *config = config_copy(manager->config);
-            config_reset(config, LAYER_RUNTIME, SECTION_DISK, own->name, UINT64_MAX);
-            config_save_layer(config, LAYER_RUNTIME, NULL);
-            manager_adopt(manager, config);
-            return;
+    FOREACH_VALUE (ManagedDisk, disk, disks->by_name) {
+        if (disk->due > now) {
+            next = MIN(next, disk->due);
+            continue;
         }
+
+        WeightControl control = disk_weight_control(disk->disk, &disk->state);
+        bool bfq = disk_state_has_bfq(&disk->state);
+        table = table ? table : cost_table(disks);
+        managed_disk_run(disk, table);
+        weights_changed = weights_changed || control != disk_weight_control(disk->disk, &disk->state) ||
+                          bfq != disk_state_has_bfq(&disk->state);
+    }
+    timer_no_later_than(disks->context.timer, next);
+    if (weights_changed)
+        disks->context.callbacks.weights_changed(disks->context.data);
+    return 0;
+}
+
+/* Our own writes come back as events too, and leave nothing to do. */
+static int mark_drifted(sd_event_source *source, uint64_t usec, void *data) {
+    Disks *disks = data;
+    const CostTable *table = cost_table(disks);
+
+    FOREACH_VALUE (ManagedDisk, disk, disks->by_name)
+        if (!disk->work && disk->due != AT_ONCE && cost_table_differs(table, disk->disk, &disk->state))
+            managed_disk_mark(disk, AT_ONCE);
+    return 0;
+}
+
+static void on_cost_written(void *data) {
+    Disks *disks = data;
+
+    disks->context.table_is_stale = true;
+    timer_no_later_than(disks->cost_timer, now_monotonic() + SETTLE_DELAY);
+}
+
+Disks *disks_new(sd_event *event, const Host *host, Inotify *inotify, DiskCallbacks callbacks, void *data) {
+    Disks *disks = g_new(Disks, 1);
+
+    *disks = (Disks){
+        .context = {event, host, workers_new(event, WORK_INDEPENDENT), callbacks, data,
+                    .timer = timer_new(event, CLOCK_MONOTONIC, run_due_disks, disks)},
+        .by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)managed_disk_free),
+        .inotify = inotify,
+        .cost_timer = timer_new(event, CLOCK_MONOTONIC, mark_drifted, disks),
+    };
+    return disks;
+}
+
+void disks_free(Disks *disks) {
+    sd_device_monitor_unref(disks->monitor);
+    watch_set_free(disks->cost_watches);
+    g_hash_table_unref(disks->by_name);
+    workers_free(disks->context.workers);
+    cost_table_clear(&disks->table);
+    policy_unref(disks->context.policy);
+    sd_event_source_disable_unref(disks->context.timer);
+    sd_event_source_disable_unref(disks->cost_timer);
+    g_free(disks);
 }
 
 /* The next disk with this name or number inherits nothing. */
-static void forget(Manager *manager, const char *name) {
-    ManagedDisk *disk = g_hash_table_lookup(manager->disks, name);
-    if (!disk)
-        return;
+static void forget(Disks *disks, const char *name) {
+    const DiskContext *context = &disks->context;
+    g_autofree char *key = NULL;
+    ManagedDisk *disk;
 
-    log_debug("%s has gone.", name);
-    disk_record_remove(name);
-    drop_unstable_settings(manager, disk->disk);
-    bus_object_withdraw(&disk->object, manager->bus);
-    g_hash_table_remove(manager->disks, name);
-    manager->disks_changed = true;
-    paths_refresh_all_soon(manager->paths);
-    manager_schedule(manager, AT_ONCE);
+    if (!g_hash_table_steal_extended(disks->by_name, name, (void **)&key, (void **)&disk))
+        return;
+    log_debug("%s has gone.", key);
+    disk_record_remove(key);
+    context->callbacks.gone(context->data, disk->disk);
+    managed_disk_free(disk);
+    context->callbacks.weights_changed(context->data);
+    context->callbacks.devices_changed(context->data);
 }
 
 /* Takes the facts. */
-static void take_in(Manager *manager, Disk *facts) {
-    ManagedDisk *disk = g_hash_table_lookup(manager->disks, facts->name);
+static void take_in(Disks *disks, Disk *facts) {
+    ManagedDisk *disk = g_hash_table_lookup(disks->by_name, facts->name);
 
-    if (disk && disk->disk->instance != facts->instance) {
-        forget(manager, facts->name);
-        disk = NULL;
+    if (disk && disk->disk->instance == facts->instance) {
+        managed_disk_update(disk, facts);
+        return;
     }
-    if (!disk) {
-        disk = g_new(ManagedDisk, 1);
-        *disk = (ManagedDisk){.object = bus_object_new(DISK_OBJECTS, facts->name, SLICED_DISK),
-                              .manager = manager,
-                              .findings = findings_new()};
-        g_hash_table_insert(manager->disks, g_strdup(facts->name), disk);
-        paths_refresh_all_soon(manager->paths);
-    }
-    disk_free(disk->disk);
-    disk->disk = facts;
-    disk_mark(disk, AT_ONCE);
+    forget(disks, facts->name);
+    g_hash_table_insert(disks->by_name, g_strdup(facts->name), managed_disk_new(&disks->context, facts));
+    disks->context.callbacks.devices_changed(disks->context.data);
 }
 
 static int on_udev_event(sd_device_monitor *monitor, sd_device *device, void *data) {
-    Manager *manager = data;
+    Disks *disks = data;
     const char *name;
     sd_device_action_t action;
 
-    /* Partitions count here too: they carry links. */
-    paths_refresh_all_soon(manager->paths);
+    disks->context.callbacks.devices_changed(disks->context.data);
     if (sd_device_get_sysname(device, &name) < 0 || sd_device_get_action(device, &action) < 0)
         return 0;
 
     Disk *facts = action == SD_DEVICE_REMOVE ? NULL : disk_describe(device);
-    const ManagedDisk *known = g_hash_table_lookup(manager->disks, name);
+    const ManagedDisk *known = disks_get(disks, name);
     if (facts)
-        take_in(manager, facts);
+        take_in(disks, facts);
     else if (known && disk_instance(known->disk->sysfs) != known->disk->instance) /* the event may be an old one */
-        forget(manager, name);
+        forget(disks, name);
     return 0;
 }
 
-void disks_rescan(Manager *manager) {
+static void enumerate(Disks *disks, bool only_changed) {
     g_autoptr(GPtrArray) found = NULL, gone = g_ptr_array_new_with_free_func(g_free);
     int r = disk_list(&found);
     if (r < 0) {
@@ -116,42 +153,169 @@ void disks_rescan(Manager *manager) {
     }
 
     g_ptr_array_set_free_func(found, NULL);
-    FOREACH (Disk, facts, found)
-        take_in(manager, facts);
-    FOREACH_VALUE (const ManagedDisk, disk, manager->disks)
+    FOREACH (Disk, facts, found) {
+        const ManagedDisk *known = disks_get(disks, facts->name);
+        if (only_changed && known && disk_equal(known->disk, facts))
+            disk_free(facts);
+        else
+            take_in(disks, facts);
+    }
+
+    FOREACH_VALUE (const ManagedDisk, disk, disks->by_name)
         if (disk_instance(disk->disk->sysfs) != disk->disk->instance)
             g_ptr_array_add(gone, g_strdup(disk->disk->name));
     FOREACH (const char, name, gone)
-        forget(manager, name);
+        forget(disks, name);
 }
 
-static void on_cost_written(void *manager) {
-    disks_mark_all(manager, now_monotonic() + SETTLE_DELAY);
-}
+int disks_start(Disks *disks) {
+    const Host *host = disks->context.host;
+    int r = sd_device_monitor_new(&disks->monitor);
 
-int disks_start(Manager *manager) {
-    int r = sd_device_monitor_new(&manager->monitor);
     if (r >= 0)
-        r = sd_device_monitor_filter_add_match_subsystem_devtype(manager->monitor, "block", NULL);
+        r = sd_device_monitor_filter_add_match_subsystem_devtype(disks->monitor, "block", NULL);
     if (r >= 0)
-        r = sd_device_monitor_attach_event(manager->monitor, manager->event);
+        r = sd_device_monitor_attach_event(disks->monitor, disks->context.event);
     if (r >= 0)
-        r = sd_device_monitor_start(manager->monitor, on_udev_event, manager);
+        r = sd_device_monitor_start(disks->monitor, on_udev_event, disks);
     if (r < 0)
         return r;
 
-    if (manager->host.iocost) {
-        manager->cost_watches = watch_set_new(manager->watcher, on_cost_written, manager);
-        watch_file(manager->cost_watches, manager->host.cgroup_root, knob_names[KNOB_MODEL]);
-        watch_file(manager->cost_watches, manager->host.cgroup_root, knob_names[KNOB_QOS]);
+    if (host->iocost) {
+        disks->cost_watches = watch_set_new(disks->inotify, on_cost_written, disks);
+        watch_file(disks->cost_watches, host->cgroup_root, knob_names[KNOB_MODEL]);
+        watch_file(disks->cost_watches, host->cgroup_root, knob_names[KNOB_QOS]);
     }
-    disks_rescan(manager);
+    enumerate(disks, false);
     return 0;
 }
 
-ManagedDisk *disks_find(const Manager *manager, const char *name) {
-    FOREACH_VALUE (ManagedDisk, disk, manager->disks)
+static void mark_all(void *disks) {
+    FOREACH_VALUE (ManagedDisk, disk, ((Disks *)disks)->by_name)
+        managed_disk_mark(disk, AT_ONCE);
+}
+
+static bool same_sections(const GPtrArray *a, const GPtrArray *b) {
+    FOREACH (const Section, section, a) {
+        const Section *other = array_at(b, section_index);
+        if (!other || !settings_equal(section->settings, other->settings))
+            return false;
+    }
+    return a->len == b->len;
+}
+
+void disks_set_policy(Disks *disks, const Policy *policy, bool released, bool afresh) {
+    g_autoptr(Policy) old = disks->context.policy;
+
+    disks->context.policy = policy_ref(policy);
+    disks->context.released = released;
+    if (!old || !same_sections(old->disks, policy->disks))
+        mark_all(disks);
+    if (!afresh)
+        return;
+
+    FOREACH_VALUE (ManagedDisk, disk, disks->by_name) {
+        if (released)
+            managed_disk_end_loan(disk);
+        managed_disk_start_over(disk);
+    }
+}
+
+static void on_scanned(void *data, GVariant *changed) {
+    g_autofree const char **names = changed ? g_variant_get_strv(changed, NULL) : NULL;
+
+    FOREACH_STRING (name, names) {
+        ManagedDisk *disk = g_hash_table_lookup(((Disks *)data)->by_name, name);
+        if (disk)
+            managed_disk_mark(disk, AT_ONCE);
+    }
+}
+
+void disks_rescan(Disks *disks) {
+    /* One piece of work for all disks costs an idle host one wake-up. If it hangs, each disk is read by itself, which
+     * shows the one that is stuck. */
+    static const WorkType scanning = {scan_run, on_scanned, mark_all};
+    g_autoptr(GVariantBuilder) order = scan_order_new();
+
+    enumerate(disks, true);
+    disks->context.table_is_stale = true;
+    mark_drifted(NULL, 0, disks);
+
+    FOREACH_VALUE (const ManagedDisk, disk, disks->by_name)
+        if (!disk->work && disk->due != AT_ONCE)
+            scan_order_add(order, disk->disk, &disk->queue);
+    work_cancel(&disks->scan);
+    work_submit(disks->context.workers, &scanning, g_variant_builder_end(order), disks, &disks->scan);
+}
+
+void disks_reread(Disks *disks) {
+    enumerate(disks, false);
+}
+
+void disks_refresh(Disks *disks, const char *name) {
+    ManagedDisk *disk = g_hash_table_lookup(disks->by_name, name);
+
+    if (disk)
+        managed_disk_start_over(disk);
+}
+
+const ManagedDisk *disks_get(const Disks *disks, const char *name) {
+    return g_hash_table_lookup(disks->by_name, name);
+}
+
+const ManagedDisk *disks_find(const Disks *disks, const char *name) {
+    FOREACH_VALUE (const ManagedDisk, disk, disks->by_name)
         if (disk_is_called(disk->disk, name))
             return disk;
     return NULL;
+}
+
+bool disks_are_settled(const Disks *disks) {
+    FOREACH_VALUE (const ManagedDisk, disk, disks->by_name)
+        if (managed_disk_is_busy(disk))
+            return false;
+    return true;
+}
+
+void disks_note_weights(const Disks *disks, Host *host) {
+    g_clear_pointer(&host->iocost_disks, g_array_unref);
+    host->bfq_in_use = false;
+    FOREACH_VALUE (const ManagedDisk, disk, disks->by_name)
+        host_note_disk(host, disk->disk, &disk->state);
+}
+
+void disks_list_findings(const Disks *disks, GPtrArray *findings) {
+    FOREACH_VALUE (const ManagedDisk, disk, disks->by_name)
+        findings_extend(findings, disk->findings);
+}
+
+void disks_check_profiles(const Disks *disks, GPtrArray *findings) {
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+
+    FOREACH_VALUE (const ManagedDisk, disk, disks->by_name)
+        if (disk->generation > 0 && disk->plan.model_source == MODEL_CLASS && disk->plan.auto_tune != AUTO_TUNE_YES)
+            g_ptr_array_add(names, disk->disk->name);
+    if (names->len == 0)
+        return;
+
+    g_ptr_array_sort(names, compare_disk_names);
+    g_autofree char *list = text_join(names, " ");
+    Finding *finding = findings_add(
+        findings, REASON_CLASS_PROFILE, NULL,
+        "A class profile rarely throttles, so weights do little on: %s. Use \"slicectl calibrate DIR\", or "
+        "AutoTune=yes.",
+        list);
+    finding_about(finding, 0, list);
+}
+
+void disks_lend(Disks *disks, const char *name, Borrower borrower) {
+    managed_disk_lend(g_hash_table_lookup(disks->by_name, name), borrower);
+}
+
+void disks_steer(Disks *disks, const char *name) {
+    managed_disk_steer(g_hash_table_lookup(disks->by_name, name));
+}
+
+void disks_keep_worker(Disks *disks, bool keep) {
+    workers_keep_one(disks->context.workers, keep);
 }

@@ -1,57 +1,43 @@
 #pragma once
 
-/* Every disk that udev knows. */
+/* Every disk that udev knows. This follows udev and decides when each disk runs; daemon/managed-disk.h has what a run
+ * does. Disks are addressed by their kernel names. */
 
-#include "base/backoff.h"
-#include "daemon/manager.h"
-#include "disk/plan.h"
-#include "loop/worker.h"
+#include "daemon/managed-disk.h"
+#include "loop/inotify.h"
 
-#define DISK_OBJECTS SLICED_PATH "/disk"
+typedef struct Disks Disks;
 
-typedef struct Tuning Tuning;
+Disks *disks_new(sd_event *event, const Host *host, Inotify *inotify, DiskCallbacks callbacks, void *data);
+void disks_free(Disks *disks);
 
-typedef struct ManagedDisk {
-    BusObject object;
-    Manager *manager;
-    Disk *disk;
-    DiskState state;
-    uint64_t due;
+/* Starts to follow udev, and then takes in the disks that are there. */
+int disks_start(Disks *disks);
 
-    Child *scout, *writer; /* one at a time */
-    uint64_t child_deadline;
-    bool answers;    /* a child has just come back */
-    Knobs attempted; /* what the last write was to reach */
-    bool reached;
-    Backoff backoff;
-    char *error;
+void disks_set_policy(Disks *disks, const Policy *policy, bool released, bool afresh);
 
-    Tuning *tuning; /* NULL with AutoTune=no */
-    sd_event_source *loan, *loan_timer;
-    GPtrArray *findings;
-} ManagedDisk;
+/* Looks for what no event reports: changes to a queue's settings, and events that udev's monitor has dropped. */
+void disks_rescan(Disks *disks);
 
-void managed_disk_free(ManagedDisk *disk);
+/* After a reload: reads all that udev and the hardware database say of each disk again. */
+void disks_reread(Disks *disks);
 
-/* Starts to follow udev, then takes in the disks that are there. */
-int disks_start(Manager *manager);
+/* For a caller who waits: the disk starts over. */
+void disks_refresh(Disks *disks, const char *name);
 
-/* The monitor drops events without a word when its buffer is full. */
-void disks_rescan(Manager *manager);
+/* NULL if there is no such disk. The second also takes a node or a link. */
+const ManagedDisk *disks_get(const Disks *disks, const char *name);
+const ManagedDisk *disks_find(const Disks *disks, const char *name);
 
-/* By kernel name, node or link. */
-ManagedDisk *disks_find(const Manager *manager, const char *name);
+bool disks_are_settled(const Disks *disks);
+/* Sets what the host knows of weights. */
+void disks_note_weights(const Disks *disks, Host *host);
+void disks_list_findings(const Disks *disks, GPtrArray *findings);
+/* Adds a note if some disks have only the profile of their class, so that "enforced" is not taken for "isolated". */
+void disks_check_profiles(const Disks *disks, GPtrArray *findings);
 
-void disk_mark(ManagedDisk *disk, uint64_t when);
-void disk_start_over(ManagedDisk *disk);
-void disks_mark_all(Manager *manager, uint64_t when);
+void disks_lend(Disks *disks, const char *name, Borrower borrower);
 
-/* In disk-reconcile.c. */
-void disks_reconcile(Manager *manager);
-bool disk_busy(const ManagedDisk *disk);
-bool disk_stuck(const ManagedDisk *disk);
-bool disks_busy(const Manager *manager);
-
-/* In disk-loan.c. Lending returns a descriptor; when its last copy closes, or the time is up, the settings return. */
-int disk_lend(ManagedDisk *disk, uint64_t usec, sd_bus_error *error);
-void disk_end_loan(ManagedDisk *disk);
+/* For the controller: it has a new override for this disk, and a worker should be kept ready for the next. */
+void disks_steer(Disks *disks, const char *name);
+void disks_keep_worker(Disks *disks, bool keep);

@@ -5,7 +5,6 @@
 
 #include "base/log.h"
 #include "daemon/after-stop.h"
-#include "daemon/api/request.h"
 #include "daemon/manager.h"
 #include "daemon/restore.h"
 #include "host/detect.h"
@@ -14,28 +13,20 @@
 /* "slicectl release" may be at work. */
 #define LOCK_PATIENCE (30 * USEC_PER_SEC)
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(sd_event, sd_event_unref)
-
 static int on_hangup(sd_event_source *source, const struct signalfd_siginfo *info, void *manager) {
-    change_submit(manager, change_new(CHANGE_RELOAD, NULL));
+    manager_reload(manager);
     return 0;
 }
 
-/* Protection stays in force without the daemon. lift.h and after-stop.h have the exceptions. */
-static int handle_signals(Manager *manager) {
-    sigset_t mask;
+/* A stop leaves the protection in force. restore.h and after-stop.h have the exceptions. */
+static int set_up_loop(sd_event *event, Manager *manager) {
+    /* The kernel then reaps the workers, and their exits wake nobody. */
+    signal(SIGCHLD, SIG_IGN);
 
-    sigemptyset(&mask);
-    sigaddset(&mask, SIGTERM);
-    sigaddset(&mask, SIGINT);
-    sigaddset(&mask, SIGHUP);
-    sigaddset(&mask, SIGCHLD);
-    sigprocmask(SIG_BLOCK, &mask, NULL);
-
-    int r = sd_event_add_signal(manager->event, NULL, SIGTERM, NULL, NULL);
+    int r = sd_event_set_signal_exit(event, true);
     if (r >= 0)
-        r = sd_event_add_signal(manager->event, NULL, SIGINT, NULL, NULL);
-    return r < 0 ? r : sd_event_add_signal(manager->event, NULL, SIGHUP, on_hangup, manager);
+        r = sd_event_add_signal(event, NULL, SIGHUP | SD_EVENT_SIGNAL_PROCMASK, on_hangup, manager);
+    return r < 0 ? r : sd_event_set_watchdog(event, true);
 }
 
 static int run(void) {
@@ -60,9 +51,9 @@ static int run(void) {
     sd_bus_set_exit_on_disconnect(bus, true);
 
     g_autoptr(Manager) manager = manager_new(event, bus);
-    r = handle_signals(manager);
+    r = set_up_loop(event, manager);
     if (r < 0)
-        log_error("Cannot handle signals: %s", g_strerror(-r));
+        log_error("Cannot set up the event loop: %s", g_strerror(-r));
     if (r < 0 || manager_start(manager) < 0)
         return EXIT_FAILURE;
 
@@ -72,8 +63,6 @@ static int run(void) {
 }
 
 int main(int argc, char **argv) {
-    /* The bus takes only UTF-8. In the C locale, GLib would otherwise load iconv for each error text. */
-    setenv("CHARSET", "UTF-8", true);
     log_open();
 
     if (argc == 2 && streq(argv[1], "--version")) {

@@ -1,268 +1,306 @@
 #include "daemon/manager.h"
 
-#include <stdlib.h>
 #include <systemd/sd-daemon.h>
 
-#include "base/finding.h"
+#include "base/bus-util.h"
 #include "base/log.h"
-#include "config/edit.h"
+#include "base/quantity.h"
 #include "daemon/api/api.h"
-#include "daemon/api/polkit.h"
-#include "daemon/api/pressure-watch.h"
-#include "daemon/api/request.h"
 #include "daemon/controller.h"
-#include "daemon/disks.h"
-#include "daemon/placer.h"
-#include "daemon/status.h"
-#include "daemon/units.h"
-#include "host/detect.h"
-#include "host/undo.h"
+#include "daemon/systemd-client.h"
 #include "loop/timer.h"
-#include "policy/load.h"
 #include "unit/enablement.h"
-#include "unit/placement.h"
 
 #define TICK_INTERVAL (90 * USEC_PER_SEC)
-#define MESSAGES_PER_PASS 64
+/* While the controller asks for more ticks, only every so many of them rescans, which keeps an idle host at two
+ * wake-ups a minute. */
+#define GLANCES_PER_RESCAN 4
+/* After this long the daemon takes calls, even if the policy is not in force yet. */
+#define STARTUP_PATIENCE (15 * USEC_PER_SEC)
 
-void manager_schedule(Manager *manager, uint64_t when) {
-    /* Among timers the earliest goes first, so a time in the past would starve the others. */
-    timer_no_later_than(manager->work_timer, when == NEVER ? NEVER : MAX(when, now_monotonic()));
+#define OOM_KEYS                                                                                                       \
+    (KEY_BIT(KEY_OOM_SWAP) | KEY_BIT(KEY_OOM_PRESSURE) | KEY_BIT(KEY_OOM_PRESSURE_LIMIT) | KEY_BIT(KEY_OOM_PREFERENCE))
+
+struct Manager {
+    Host host;
+    Subsystems all;
+    Storage *storage;
+    SystemdClient *systemd;
+    DiskController *controller;
+    Api *api;
+
+    sd_event_source *progress, *tick;
+    unsigned glances;
+    uint64_t announce_by; /* NEVER once it has */
+};
+
+/* Whoever waits for a subsystem is looked after in the next turn of the loop, and not inside that subsystem's call. */
+static void note_progress(void *data) {
+    timer_no_later_than(((Manager *)data)->progress, AT_ONCE);
 }
 
-bool manager_is_settled(const Manager *manager) {
-    return !slices_busy(manager) && !disks_busy(manager) && !paths_busy(manager->paths, NULL) &&
-           !systemd_link_busy(manager);
+static void note_findings(void *data) {
+    status_mark(((Manager *)data)->all.status);
+    note_progress(data);
 }
 
-/* What arrives during a call to systemd is queued, and sd-bus's timer for that queue can lose to ours pass after pass.
- */
-static void process_queued_messages(sd_bus *bus) {
-    uint64_t queued = 0;
+static int on_name_requested(sd_bus_message *reply, void *data, sd_bus_error *error) {
+    enum {
+        PRIMARY_OWNER = 1
+    };
+    const Manager *manager = data;
+    const sd_bus_error *refusal = sd_bus_message_get_error(reply);
+    uint32_t result = 0;
 
-    sd_bus_get_n_queued_read(bus, &queued);
-    for (uint64_t i = 0; i < MIN(queued, MESSAGES_PER_PASS); i++)
-        sd_bus_process(bus, NULL);
+    if (!refusal && sd_bus_message_read(reply, "u", &result) >= 0 && result == PRIMARY_OWNER) {
+        sd_notify(false, "READY=1");
+        return 0;
+    }
+    log_error("Cannot own %s on the bus: %s", SLICED_BUS_NAME, bus_error_text(refusal, -EEXIST));
+    return sd_event_exit(manager->all.event, EXIT_FAILURE);
 }
 
-static int on_work(sd_event_source *source, uint64_t usec, void *data) {
+static void announce_when_ready(Manager *manager, bool settled) {
+    const Subsystems *all = &manager->all;
+
+    if ((!settled || policy_store_is_copying(all->store)) && now_monotonic() < manager->announce_by) {
+        timer_no_later_than(manager->progress, manager->announce_by);
+        return;
+    }
+    manager->announce_by = NEVER;
+    status_flush(all->status);
+    /* This fails only if the connection has gone, which ends the loop. */
+    sd_bus_request_name_async(all->bus, NULL, SLICED_BUS_NAME, 0, on_name_requested, manager);
+}
+
+static int on_progress(sd_event_source *source, uint64_t usec, void *data) {
     Manager *manager = data;
+    const Subsystems *all = &manager->all;
 
-    process_queued_messages(manager->bus);
-    changes_prepare(manager);
-    tuning_sample(manager);
-    disks_reconcile(manager);
-    slices_reconcile(manager);
-    systemd_link_reconcile(manager);
-    status_update(manager);
-    changes_answer(manager);
+    placer_resume(all->placer, units_are_settled(all->units, NULL));
+
+    bool settled = subsystems_are_settled(all);
+    status_set_settled(all->status, settled);
+    api_note_progress(manager->api);
+    if (manager->announce_by != NEVER)
+        announce_when_ready(manager, settled);
     return 0;
 }
 
-static bool assigns_differently(GHashTable *old, GHashTable *new) {
-    FOREACH_VALUE (const Assignment, assignment, new) {
-        const Assignment *other = g_hash_table_lookup(old, assignment->service);
-        if (!other || !streq(other->slice, assignment->slice))
-            return true;
-    }
-    return g_hash_table_size(old) != g_hash_table_size(new);
-}
+static void on_policy_published(void *data, const Policy *policy, bool released, bool afresh) {
+    const Subsystems *all = &((Manager *)data)->all;
 
-static bool same_sections(const GPtrArray *a, const GPtrArray *b) {
-    FOREACH (const Section, section, a) {
-        const Section *other = array_at(b, section_index);
-        if (!other || !settings_equal(section->settings, other->settings))
-            return false;
-    }
-    return a->len == b->len;
-}
-
-void manager_adopt_checked(Manager *manager, Config *config, Policy *policy, GPtrArray *findings) {
-    g_autoptr(Policy) old = manager->policy;
-    g_autoptr(GHashTable) old_assignments = g_steal_pointer(&manager->assignments);
-
-    config_free(manager->config);
-    manager->config = config;
-    manager->policy = policy;
-    g_clear_pointer(&manager->policy_findings, g_ptr_array_unref);
-    manager->policy_findings = findings;
-    systemd_link_update_assignments(manager);
-
-    slices_follow_policy(manager, old);
-    if (!old || !same_sections(old->disks, manager->policy->disks))
-        disks_mark_all(manager, AT_ONCE);
-    if (!old || assigns_differently(old_assignments, manager->assignments))
-        manager->generator = MAX(manager->generator, GENERATOR_CHECK);
-
-    timer_set(manager->expiry_timer, config_next_expiry(config));
-    manager_schedule(manager, AT_ONCE);
-}
-
-void manager_adopt(Manager *manager, Config *config) {
-    manager_adopt_checked(manager, config, policy_merge(config), NULL);
-}
-
-void manager_start_over(Manager *manager) {
-    FOREACH_VALUE (ManagedSlice, slice, manager->slices)
-        slice_start_over(slice);
-    FOREACH_VALUE (ManagedDisk, disk, manager->disks)
-        disk_start_over(disk);
-    manager_schedule(manager, AT_ONCE);
-}
-
-static int on_expiry(sd_event_source *source, uint64_t usec, void *data) {
-    Manager *manager = data;
-    Config *config = config_copy(manager->config);
-
-    config_expire(config);
-    manager_adopt(manager, config);
-    return 0;
+    placer_set_policy(all->placer, policy, released, afresh);
+    units_set_policy(all->units, policy, released, afresh);
+    disks_set_policy(all->disks, policy, released, afresh);
+    if (afresh)
+        controller_reread_models(((Manager *)data)->controller);
 }
 
 static void on_path_answered(void *data, const char *path, bool changed) {
-    Manager *manager = data;
+    const Subsystems *all = &((Manager *)data)->all;
 
     if (changed) {
-        g_clear_pointer(&manager->policy_findings, g_ptr_array_unref);
-        slices_mark_users_of(manager, path);
+        policy_store_recheck(all->store);
+        units_mark_users_of(all->units, path);
     }
-    manager_schedule(manager, AT_ONCE);
+    note_progress(data);
 }
 
-static void schedule_tick(Manager *manager) {
-    uint64_t watchdog = NEVER, glance = tuning_glance_interval(manager), interval = MIN(TICK_INTERVAL, glance);
+/* A daemon-reload can bring new drop-ins and aliases, and applies every value anew. */
+static void on_systemd_reloaded(void *data) {
+    const Subsystems *all = &((Manager *)data)->all;
 
-    sd_watchdog_enabled(false, &watchdog);
-    timer_set(manager->tick_timer, now_monotonic() + MIN(interval, watchdog / 2));
+    placer_reread(all->placer);
+    units_mark_all(all->units);
+    note_progress(data);
 }
 
-void manager_follow_memory(Manager *manager) {
-    if (host_probe_memory(&manager->host)) {
-        g_clear_pointer(&manager->policy_findings, g_ptr_array_unref);
-        slices_mark_all(manager, AT_ONCE);
-    }
-}
-
-/* The only wake-up of an idle host. It catches what no event reports, and talks to no other process. */
-static int on_tick(sd_event_source *source, uint64_t usec, void *data) {
+static void on_oomd_changed(void *data, bool running) {
     Manager *manager = data;
 
-    sd_notify(false, "WATCHDOG=1");
-    manager_follow_memory(manager);
-    disks_rescan(manager);
-    tuning_glance(manager);
-    slices_mark_unwatched(manager);
-    pressure_watches_retry(manager->pressure_watches);
-    if (manager->changes->len == 0)
-        slices_prune_paths(manager);
-    paths_refresh_missing(manager->paths);
-    schedule_tick(manager);
+    manager->host.oomd_running = running;
+    units_mark_with_keys(manager->all.units, OOM_KEYS);
+}
+
+static void on_catalog_read(void *data) {
+    Manager *manager = data;
+    const Subsystems *all = &manager->all;
+
+    policy_store_recheck(all->store);
+    /* "systemctl enable" ends a release. */
+    if (policy_store_is_released(all->store) && !released_flag_holds(placer_catalog(all->placer)->enablement))
+        api_reload(manager->api);
+}
+
+static void on_placer_progressed(void *data) {
+    const Subsystems *all = &((Manager *)data)->all;
+
+    if (!placer_is_busy(all->placer))
+        units_mark_members(all->units);
+    note_progress(data);
+}
+
+static void on_unit_ran(void *data, const char *name, const UnitStatus *status, bool findings_changed) {
+    api_publish_unit(((Manager *)data)->api, name, status);
+    if (findings_changed)
+        note_findings(data);
+    note_progress(data);
+}
+
+static void on_disk_planned(void *data, const Disk *disk, const DiskPlan *plan, Override *override) {
+    Manager *manager = data;
+
+    controller_steer(manager->controller, disk, plan, override);
+    timer_no_later_than(manager->tick,
+                        add_saturating(now_monotonic(), controller_glance_interval(manager->controller)));
+}
+
+static void on_disk_configured(void *data, const Disk *disk) {
+    controller_restart_sample(((Manager *)data)->controller, disk);
+}
+
+static void on_disk_reported(void *data, const DiskStatus *status) {
+    api_publish_disk(((Manager *)data)->api, status->disk->name, status);
+    note_findings(data);
+}
+
+/* Whether a slice's weights do anything depends on the disks. */
+static void on_weights_changed(void *data) {
+    Manager *manager = data;
+    Host *host = &manager->host;
+    bool had_bfq = host->bfq_in_use, had_iocost = host->iocost_disks != NULL;
+
+    disks_note_weights(manager->all.disks, host);
+    bool all_weights = had_bfq != host->bfq_in_use || had_iocost != (host->iocost_disks != NULL);
+    units_mark_with_keys(manager->all.units,
+                         KEY_BIT(KEY_IO_DEVICE_WEIGHT) | (all_weights ? KEY_BIT(KEY_IO_WEIGHT) : 0));
+}
+
+static void on_disk_gone(void *data, const Disk *disk) {
+    Manager *manager = data;
+
+    controller_forget(manager->controller, disk);
+    policy_store_forget_disk(manager->all.store, disk);
+    api_publish_disk(manager->api, disk->name, NULL);
+    note_findings(data);
+}
+
+static void on_devices_changed(void *data) {
+    paths_refresh_all_soon(((Manager *)data)->all.paths);
+}
+
+static void on_status_published(void *data, const ManagerStatus *status) {
+    api_publish_manager(((Manager *)data)->api, status);
+}
+
+/* sd-event feeds the watchdog whenever the loop runs, and wakes up for that alone after half of its time. The tick
+ * comes sooner, so one wake-up serves both. */
+static uint64_t tick_interval(void) {
+    uint64_t watchdog = NEVER;
+
+    sd_watchdog_enabled(false, &watchdog);
+    return MIN(TICK_INTERVAL, watchdog / 8 * 3);
+}
+
+/* An idle host wakes up only for this. It catches what no event reports. */
+static int on_tick(sd_event_source *source, uint64_t usec, void *data) {
+    Manager *manager = data;
+    const Subsystems *all = &manager->all;
+    uint64_t glance = controller_glance_interval(manager->controller);
+
+    subsystems_follow_memory(all);
+    controller_glance(manager->controller);
+    units_mark_unwatched(all->units);
+    api_tidy(manager->api);
+    if (glance >= tick_interval() || ++manager->glances % GLANCES_PER_RESCAN == 0) {
+        disks_rescan(all->disks);
+        paths_refresh_missing(all->paths);
+    }
+    note_progress(manager);
+    timer_set(manager->tick, now_monotonic() + MIN(glance, tick_interval()));
     return 0;
 }
 
 Manager *manager_new(sd_event *event, sd_bus *bus) {
-    Manager *manager = g_new(Manager, 1);
-    *manager = (Manager){
-        .event = event,
-        .bus = bus,
-        .object = {.path = g_strdup(SLICED_PATH), .interface = SLICED_MANAGER},
-        .config_findings = findings_new(),
-        .disk_notes = findings_new(),
-        .logged = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-        .slices = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)slice_free),
-        .disks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)managed_disk_free),
-        .paths = paths_new(event, on_path_answered, manager),
-        .watcher = inotify_new(event),
-        .changes = g_ptr_array_new_with_free_func((GDestroyNotify)change_free),
-        .callers = callers_new(),
-        .pressure_watches = pressure_watches_new(manager),
-        .work_timer = timer_new(event, CLOCK_MONOTONIC, on_work, manager),
-        .expiry_timer = timer_new(event, CLOCK_BOOTTIME, on_expiry, manager),
-        .tick_timer = timer_new(event, CLOCK_MONOTONIC, on_tick, manager),
-    };
+    static const PlacerCallbacks from_placer = {on_catalog_read, on_systemd_reloaded, on_placer_progressed};
+    static const PolicyStoreCallbacks from_store = {on_policy_published, note_findings};
+    static const SystemdCallbacks from_systemd = {on_systemd_reloaded, on_oomd_changed};
+    static const DiskCallbacks from_disks = {on_disk_planned,    on_disk_configured, on_disk_reported,
+                                             on_weights_changed, on_disk_gone,       on_devices_changed};
+    Manager *manager = g_new0(Manager, 1);
+    Subsystems *all = &manager->all;
+    Host *host = &manager->host;
+
+    host_probe(host);
+    *all = (Subsystems){event, bus, host, inotify_new(event), workers_new(event, WORK_INDEPENDENT)};
+    all->jobs = job_queue_new(bus, all->readers);
+    manager->storage = storage_new(event);
+    manager->systemd = systemd_client_new(bus, from_systemd, manager);
+
+    all->paths = paths_new(event, all->readers, on_path_answered, manager);
+    all->placer = placer_new(all->readers, manager->storage, all->jobs, from_placer, manager);
+    all->store = policy_store_new(event, manager->storage,
+                                  (CheckInput){host, paths_locations(all->paths), placer_catalog(all->placer)},
+                                  from_store, manager);
+    all->units = units_new(event, host, all->jobs, all->paths, all->inotify, all->placer, on_unit_ran, manager);
+    all->disks = disks_new(event, host, all->inotify, from_disks, manager);
+    manager->controller = controller_new(event, host, all->disks, all->readers, manager->storage);
+    all->status =
+        status_new(event, host, all->inotify, all->store, all->units, all->disks, on_status_published, manager);
+    manager->api = api_new(all);
+
+    manager->progress = timer_new(event, CLOCK_MONOTONIC, on_progress, manager);
+    manager->tick = timer_new(event, CLOCK_MONOTONIC, on_tick, manager);
     return manager;
 }
 
 void manager_free(Manager *manager) {
-    if (!manager)
-        return;
+    Subsystems *all = &manager->all;
 
-    sd_device_monitor_unref(manager->monitor);
-    sd_event_source_disable_unref(manager->io_pressure);
-    sd_bus_slot_unref(manager->daemon_reload);
-    pressure_watches_free(manager->pressure_watches);
-    callers_free(manager->callers);
-    g_ptr_array_unref(manager->changes);
-    g_hash_table_unref(manager->slices);
-    g_hash_table_unref(manager->disks);
-    g_ptr_array_unref(manager->disk_notes);
-    watch_set_free(manager->cost_watches);
-    watch_set_free(manager->reboot_watch);
-    inotify_free(manager->watcher);
-    paths_free(manager->paths);
-    sd_event_source_disable_unref(manager->work_timer);
-    sd_event_source_disable_unref(manager->expiry_timer);
-    sd_event_source_disable_unref(manager->tick_timer);
-
-    g_clear_pointer(&manager->assignments, g_hash_table_unref);
-    g_clear_pointer(&manager->policy_findings, g_ptr_array_unref);
-    g_ptr_array_unref(manager->config_findings);
-    g_hash_table_unref(manager->logged);
-    policy_free(manager->policy);
-    config_free(manager->config);
+    api_free(manager->api);
+    status_free(all->status);
+    controller_free(manager->controller);
+    disks_free(all->disks);
+    units_free(all->units);
+    policy_store_free(all->store);
+    placer_free(all->placer);
+    paths_free(all->paths);
+    systemd_client_free(manager->systemd);
+    storage_free(manager->storage);
+    job_queue_free(all->jobs);
+    workers_free(all->readers);
+    inotify_free(all->inotify);
+    sd_event_source_disable_unref(manager->progress);
+    sd_event_source_disable_unref(manager->tick);
     host_clear(&manager->host);
-    bus_object_clear(&manager->object);
     g_free(manager);
 }
 
-static void load_config(Manager *manager) {
-    Config *config = config_load_for_startup(&manager->host, manager->config_findings);
-
-    if (!findings_first_error(manager->config_findings))
-        config_keep_as_last_good(config);
-    manager_adopt(manager, config);
-}
-
-static void on_reboot_flag(void *manager) {
-    manager_schedule(manager, AT_ONCE);
-}
-
 int manager_start(Manager *manager) {
-    host_probe(&manager->host);
-    manager->released = released_flag_is_set();
-    manager->reboot_watch = watch_set_new(manager->watcher, on_reboot_flag, manager);
-    watch_existence(manager->reboot_watch, REBOOT_FLAG);
+    const Subsystems *all = &manager->all;
+    int r = api_register(manager->api);
 
-    int r = bus_api_register(manager);
     if (r >= 0)
-        r = systemd_link_start(manager);
+        r = systemd_client_start(manager->systemd);
     if (r < 0) {
         log_error("Cannot set up the bus connection: %s", g_strerror(-r));
         return r;
     }
-    r = disks_start(manager);
+    r = disks_start(all->disks);
     if (r < 0) {
         log_error("Cannot follow udev: %s", g_strerror(-r));
         return r;
     }
 
-    load_config(manager);
-    slices_add_recorded(manager);
-    slices_prune_paths(manager);
-    status_update(manager);
-    change_submit(manager, change_new(CHANGE_STARTUP, NULL));
-    schedule_tick(manager);
+    policy_store_load(all->store);
+    units_prune_paths(all->units);
+    status_flush(all->status);
+    manager->announce_by = now_monotonic() + STARTUP_PATIENCE;
+    timer_set(manager->tick, now_monotonic() + tick_interval());
     return 0;
 }
 
-void manager_announce(Manager *manager) {
-    int r = sd_bus_request_name(manager->bus, SLICED_BUS_NAME, 0);
-    if (r < 0) {
-        log_error("Cannot own %s on the bus: %s", SLICED_BUS_NAME, g_strerror(-r));
-        sd_event_exit(manager->event, EXIT_FAILURE);
-        return;
-    }
-
-    manager->ready = true;
-    sd_notify(false, "READY=1");
+void manager_reload(Manager *manager) {
+    api_reload(manager->api);
 }

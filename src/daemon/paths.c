@@ -4,115 +4,98 @@
 
 #include "base/files.h"
 #include "base/log.h"
-#include "disk/location.h"
+#include "disk/locate.h"
 #include "host/mount-points.h"
-#include "host/mounts.h"
 #include "loop/timer.h"
-#include "loop/worker.h"
 
-#define CHILDREN_MAX 8
-#define PATIENCE (5 * USEC_PER_SEC)
 /* Mounts and udev events come in bursts. */
 #define REFRESH_DELAY (250 * USEC_PER_MSEC)
 
 struct Paths {
     sd_event *event;
+    Workers *readers;
     GHashTable *entries; /* path -> Entry */
-    sd_event_source *queue_timer, *refresh_timer, *mounts;
-    void (*callback)(void *data, const char *path, bool changed);
+    Locations *locations;
+    Work *search; /* for paths that were missing */
+    sd_event_source *refresh_timer, *mounts;
+    PathAnswered answered;
     void *data;
 };
 
 typedef struct Entry {
     Paths *paths;
     char *path;
-    GVariant *location;
-    bool queued;
-    Child *child;
-    uint64_t deadline; /* NEVER unless a child is running and not overdue */
+    Work *work;
+    bool again; /* the work under way may have begun too early */
 } Entry;
 
 static void entry_free(void *data) {
     Entry *entry = data;
-    child_abandon(entry->child);
-    g_clear_pointer(&entry->location, g_variant_unref);
+
+    work_cancel(&entry->work);
+    g_hash_table_remove(entry->paths->locations, entry->path);
     g_free(entry->path);
     g_free(entry);
 }
 
-static void answer(Entry *entry, GVariant *location) {
-    bool changed = !entry->location || !g_variant_equal(entry->location, location);
+/* Takes the location. */
+static void answer(const Entry *entry, Location *location) {
+    Paths *paths = entry->paths;
+    const Location *old = locations_find(paths->locations, entry->path);
+    bool changed = !old || !location_equal(old, location);
 
-    g_variant_ref(location);
-    g_clear_pointer(&entry->location, g_variant_unref);
-    entry->location = location;
-    if (changed && !string_in(dict_string(location, "mount"), STRINGS("", "/")))
-        mount_point_record(entry->path, dict_string(location, "mount"));
-    entry->paths->callback(entry->paths->data, entry->path, changed);
+    g_hash_table_insert(paths->locations, g_strdup(entry->path), location);
+    if (changed && location->mount && !streq(location->mount, "/"))
+        mount_point_record(entry->path, location->mount);
+    paths->answered(paths->data, entry->path, changed);
 }
 
 /* The disks that were found before are the best guess, and dropping them would lift a cap. */
-static void answer_with_failure(Entry *entry, const char *message) {
-    g_autoptr(GVariant) failure = location_nowhere("path-unresponsive", message);
+static void answer_with_failure(const Entry *entry, const char *message) {
     log_warning("%s: %s", entry->path, message);
-    answer(entry, entry->location ? entry->location : failure);
-}
-
-static GVariant *locate(const void *path) {
-    return locate_policy_path(path);
-}
-
-static void on_located(void *data, GVariant *location) {
-    Entry *entry = data;
-    bool overdue = entry->deadline == NEVER;
-
-    entry->child = NULL;
-    entry->deadline = NEVER;
-    timer_no_later_than(entry->paths->queue_timer, 0);
-    if (location)
-        answer(entry, location);
-    else if (!overdue)
-        answer_with_failure(entry, "the process that resolves the path died");
-}
-
-static void start(Entry *entry) {
-    entry->queued = false;
-    if (child_start(entry->paths->event, locate, entry->path, on_located, entry, &entry->child) < 0)
-        answer_with_failure(entry, "cannot start a process to resolve the path");
+    if (locations_find(entry->paths->locations, entry->path))
+        entry->paths->answered(entry->paths->data, entry->path, false);
     else
-        entry->deadline = now_monotonic() + PATIENCE;
+        answer(entry, location_nowhere(REASON_PATH_UNRESPONSIVE, message));
 }
 
-static int run_queue(sd_event_source *source, uint64_t usec, void *data) {
-    Paths *paths = data;
-    unsigned running = 0;
+static GVariant *locate(GVariant *path) {
+    g_autoptr(Location) location = locate_policy_path(g_variant_get_bytestring(path));
 
-    FOREACH_VALUE (Entry, entry, paths->entries) {
-        if (entry->deadline <= now_monotonic()) {
-            entry->deadline = NEVER;
-            answer_with_failure(entry, "the path does not answer; its mount may be dead");
-        }
-        running += entry->deadline != NEVER;
-    }
-    FOREACH_VALUE (Entry, entry, paths->entries) {
-        if (entry->queued && !entry->child && running++ < CHILDREN_MAX)
-            start(entry);
-        timer_no_later_than(paths->queue_timer, entry->deadline);
-    }
-    return 0;
+    return location_pack(location);
 }
 
-static void enqueue(Entry *entry) {
-    entry->queued = true;
-    timer_no_later_than(entry->paths->queue_timer, 0);
+static void resolve(Entry *entry);
+
+static void on_located(void *data, GVariant *result) {
+    Entry *entry = data;
+
+    if (entry->again)
+        resolve(entry);
+    if (result)
+        answer(entry, location_unpack(result));
+    else
+        answer_with_failure(entry, WORKER_FAILED);
+}
+
+static void on_overdue(void *entry) {
+    answer_with_failure(entry, "the path does not answer; its mount may be dead");
+}
+
+static void resolve(Entry *entry) {
+    static const WorkType locating = {locate, on_located, on_overdue};
+
+    entry->again = entry->work != NULL;
+    if (!entry->work)
+        work_submit(entry->paths->readers, &locating, g_variant_new_bytestring(entry->path), entry, &entry->work);
 }
 
 static int refresh_all(sd_event_source *source, uint64_t usec, void *data) {
     FOREACH_VALUE (Entry, entry, ((Paths *)data)->entries) {
         /* The mount that it hangs on may have been replaced. */
-        if (entry->child && entry->deadline == NEVER)
-            child_kill(entry->child);
-        enqueue(entry);
+        if (work_is_overdue(entry->work))
+            work_cancel(&entry->work);
+        resolve(entry);
     }
     return 0;
 }
@@ -130,9 +113,9 @@ static int on_mounts_changed(sd_event_source *source, int fd, uint32_t events, v
 static void follow_mounts(Paths *paths) {
     g_autofree char *path = rooted(MOUNTINFO);
     auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
-
     int r = fd < 0 ? negative_errno()
                    : sd_event_add_io(paths->event, &paths->mounts, fd, EPOLLPRI, on_mounts_changed, paths);
+
     if (r < 0) {
         log_debug("Cannot follow the mount table: %s", g_strerror(-r));
         return;
@@ -141,79 +124,102 @@ static void follow_mounts(Paths *paths) {
     steal_fd(&fd);
 }
 
-Paths *paths_new(sd_event *event, void (*callback)(void *data, const char *path, bool changed), void *data) {
+Paths *paths_new(sd_event *event, Workers *readers, PathAnswered answered, void *data) {
     Paths *paths = g_new(Paths, 1);
+
     *paths = (Paths){
         .event = event,
+        .readers = readers,
         .entries = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, entry_free),
-        .queue_timer = timer_new(event, CLOCK_MONOTONIC, run_queue, paths),
+        .locations = locations_new(),
         .refresh_timer = timer_new(event, CLOCK_MONOTONIC, refresh_all, paths),
-        .callback = callback,
+        .answered = answered,
         .data = data,
     };
     return paths;
 }
 
 void paths_free(Paths *paths) {
-    if (!paths)
-        return;
+    work_cancel(&paths->search);
     g_hash_table_unref(paths->entries);
-    sd_event_source_disable_unref(paths->queue_timer);
+    g_hash_table_unref(paths->locations);
     sd_event_source_disable_unref(paths->refresh_timer);
     sd_event_source_disable_unref(paths->mounts);
     g_free(paths);
 }
 
-static Entry *get_entry(Paths *paths, const char *path) {
-    Entry *entry = g_hash_table_lookup(paths->entries, path);
-    if (entry)
-        return entry;
-
-    if (!paths->mounts)
-        follow_mounts(paths);
-    entry = g_new(Entry, 1);
-    *entry = (Entry){.paths = paths, .path = g_strdup(path), .deadline = NEVER};
-    g_hash_table_insert(paths->entries, entry->path, entry);
-    enqueue(entry);
-    return entry;
-}
-
-static GVariant *look_up(void *data, const char *path) {
-    Lookup *lookup = data;
-    GVariant *location = get_entry(lookup->paths, path)->location;
-
-    g_hash_table_add(lookup->asked, g_strdup(path));
-    lookup->incomplete = lookup->incomplete || !location;
-    return location;
-}
-
-Lookup lookup_begin(Paths *paths) {
-    return (Lookup){paths, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL), false};
-}
-
-Resolver lookup_resolver(Lookup *lookup) {
-    return (Resolver){look_up, lookup};
-}
-
-void lookup_clear(Lookup *lookup) {
-    g_clear_pointer(&lookup->asked, g_hash_table_unref);
+const Locations *paths_locations(const Paths *paths) {
+    return paths->locations;
 }
 
 void paths_refresh(Paths *paths, const char *path) {
-    enqueue(get_entry(paths, path));
+    Entry *entry = g_hash_table_lookup(paths->entries, path);
+
+    if (!paths->mounts)
+        follow_mounts(paths);
+    if (!entry) {
+        entry = g_memdup2(&(Entry){paths, g_strdup(path)}, sizeof(Entry));
+        g_hash_table_insert(paths->entries, entry->path, entry);
+    }
+    resolve(entry);
 }
 
+bool paths_want(Paths *paths, GHashTable *wanted) {
+    bool known = true;
+
+    FOREACH_VALUE (const char, path, wanted) {
+        if (!g_hash_table_contains(paths->entries, path))
+            paths_refresh(paths, path);
+        known = known && locations_find(paths->locations, path);
+    }
+    return known;
+}
+
+static GVariant *select_existing(GVariant *argument) {
+    GVariantBuilder existing = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE_BYTESTRING_ARRAY);
+    g_auto(GStrv) paths = g_variant_dup_bytestring_array(argument, NULL);
+
+    FOREACH_STRING (path, paths)
+        if (file_exists(path))
+            g_variant_builder_add(&existing, "^ay", path);
+    return g_variant_builder_end(&existing);
+}
+
+static void on_searched(void *data, GVariant *existing) {
+    g_auto(GStrv) found = existing ? g_variant_dup_bytestring_array(existing, NULL) : NULL;
+
+    FOREACH_STRING (path, found) {
+        Entry *entry = g_hash_table_lookup(((Paths *)data)->entries, path);
+        if (entry)
+            resolve(entry);
+    }
+}
+
+/* One piece of work looks for all missing paths, which costs an idle host one wake-up. While that hangs, each path is
+ * resolved by itself. */
 void paths_refresh_missing(Paths *paths) {
-    FOREACH_VALUE (Entry, entry, paths->entries)
-        if (string_in(dict_string(entry->location, "reason"), STRINGS("path-missing", "path-unresponsive")))
-            enqueue(entry);
+    static const WorkType searching = {select_existing, on_searched};
+    g_autoptr(GPtrArray) missing = g_ptr_array_new();
+
+    FOREACH_VALUE (Entry, entry, paths->entries) {
+        const Location *location = locations_find(paths->locations, entry->path);
+        Reason reason = location ? location->reason : REASON_NONE;
+        if (reason == REASON_PATH_MISSING && !paths->search)
+            g_ptr_array_add(missing, entry->path);
+        else if (reason == REASON_PATH_MISSING || reason == REASON_PATH_UNRESPONSIVE)
+            resolve(entry);
+    }
+    if (missing->len > 0)
+        work_submit(paths->readers, &searching,
+                    g_variant_new_bytestring_array((const char *const *)missing->pdata, missing->len), paths,
+                    &paths->search);
 }
 
 static bool is_busy(const Entry *entry) {
-    return entry && (entry->deadline != NEVER || (entry->queued && !entry->child));
+    return entry && work_is_awaited(entry->work);
 }
 
-bool paths_busy(const Paths *paths, const char *path) {
+bool paths_are_busy(const Paths *paths, const char *path) {
     if (path)
         return is_busy(g_hash_table_lookup(paths->entries, path));
     FOREACH_VALUE (const Entry, entry, paths->entries)
@@ -229,7 +235,7 @@ static gboolean is_unused(void *path, void *entry, void *used) {
 void paths_keep_only(Paths *paths, GHashTable *used) {
     g_hash_table_foreach_remove(paths->entries, is_unused, used);
     mount_points_keep_only(used);
-    /* Container hosts mount all day. */
+    /* Container hosts mount all day, and each mount would wake us. */
     if (g_hash_table_size(paths->entries) == 0)
         paths->mounts = sd_event_source_disable_unref(paths->mounts);
 }

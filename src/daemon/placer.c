@@ -1,110 +1,163 @@
 #include "daemon/placer.h"
 
 #include "base/log.h"
-#include "daemon/api/request.h"
-#include "daemon/units.h"
-#include "unit/enablement.h"
 #include "unit/placement.h"
 #include "unit/systemd.h"
 
-void systemd_link_update_assignments(Manager *manager) {
-    g_clear_pointer(&manager->assignments, g_hash_table_unref);
-    manager->assignments = assignments_from_policy(manager->policy, NULL);
+struct Placer {
+    Workers *readers;
+    Storage *storage;
+    JobQueue *jobs;
+    PlacerCallbacks callbacks;
+    void *data;
+
+    Policy *policy;
+    bool released;
+    Catalog *catalog;
+    GHashTable *assignments;
+
+    /* What is left to do, in this order. */
+    bool must_read, must_compare, must_reload;
+
+    Work *reading;
+    char *being_stored; /* the new list of self-placed services */
+    Job *reload;
+};
+
+Placer *placer_new(Workers *readers, Storage *storage, JobQueue *jobs, PlacerCallbacks callbacks, void *data) {
+    Placer placer = {readers, storage, jobs, callbacks, data, .catalog = catalog_new()};
+
+    placer.assignments = assignments_from_policy(NULL, placer.catalog, NULL);
+    return g_memdup2(&placer, sizeof placer);
 }
 
-/* A reload can bring new drop-ins and aliases, and applies every value anew. */
-static void look_again(Manager *manager) {
-    systemd_link_update_assignments(manager);
-    if (placement_note_generated_units(manager->assignments))
-        manager->generator = MAX(manager->generator, GENERATOR_CHECK);
-    /* "systemctl enable" has ended the release. */
-    if (manager->released && !released_flag_is_set())
-        change_submit(manager, change_new(CHANGE_RELOAD, NULL));
-    slices_mark_all(manager, AT_ONCE);
+void placer_free(Placer *placer) {
+    work_cancel(&placer->reading);
+    job_cancel(&placer->reload);
+    policy_unref(placer->policy);
+    catalog_free(placer->catalog);
+    g_hash_table_unref(placer->assignments);
+    g_free(placer->being_stored);
+    g_free(placer);
 }
 
-static int on_reloading(sd_bus_message *signal, void *manager, sd_bus_error *error) {
-    int active;
-    if (bus_signal_is_broadcast(signal) && sd_bus_message_read(signal, "b", &active) >= 0 && !active)
-        look_again(manager);
-    return 0;
-}
+/* Returns whether any service is assigned differently. */
+static bool update_assignments(Placer *placer) {
+    g_autoptr(GHashTable) old = placer->assignments;
 
-static int ignore_reply(sd_bus_message *reply, void *data, sd_bus_error *error) {
-    return 0;
-}
-
-/* systemd sends no signals unless someone has asked. */
-static int subscribe(Manager *manager) {
-    return sd_bus_call_method_async(manager->bus, NULL, SYSTEMD_BUS_NAME, SYSTEMD_PATH, SYSTEMD_MANAGER, "Subscribe",
-                                    ignore_reply, NULL, NULL);
-}
-
-static int on_owner_changed(sd_bus_message *signal, void *data, sd_bus_error *error) {
-    Manager *manager = data;
-    const char *name, *owner;
-
-    if (!bus_signal_is_broadcast(signal) || sd_bus_message_read(signal, "sss", &name, NULL, &owner) < 0)
-        return 0;
-    if (streq(name, OOMD_BUS_NAME)) {
-        manager->host.oomd_running = *owner != '\0';
-        for (KeyId key = KEY_OOM_SWAP; key <= KEY_OOM_PREFERENCE; key++)
-            slices_mark_with_key(manager, key);
-    } else if (*owner) { /* daemon-reexec */
-        subscribe(manager);
-        look_again(manager);
+    placer->assignments = assignments_from_policy(placer->policy, placer->catalog, NULL);
+    FOREACH_VALUE (const Assignment, assignment, placer->assignments) {
+        const Assignment *other = g_hash_table_lookup(old, assignment->service);
+        if (!other || !streq(other->slice, assignment->slice))
+            return true;
     }
-    return 0;
+    return g_hash_table_size(old) != g_hash_table_size(placer->assignments);
 }
 
-int systemd_link_start(Manager *manager) {
-    int r = sd_bus_match_signal(manager->bus, NULL, SYSTEMD_BUS_NAME, SYSTEMD_PATH, SYSTEMD_MANAGER, "Reloading",
-                                on_reloading, manager);
+void placer_set_policy(Placer *placer, const Policy *policy, bool released, bool afresh) {
+    bool first = !placer->policy;
 
-    FOREACH_STRING (name, STRINGS(SYSTEMD_BUS_NAME, OOMD_BUS_NAME)) {
-        g_autofree char *match = g_strdup_printf(NAME_OWNER_CHANGED_MATCH ",arg0='%s'", name);
-        if (r >= 0)
-            r = sd_bus_add_match(manager->bus, NULL, match, on_owner_changed, manager);
-    }
-    manager->host.oomd_running = bus_name_has_owner(manager->bus, OOMD_BUS_NAME);
-    return r < 0 ? r : subscribe(manager);
+    policy_unref(placer->policy);
+    placer->policy = policy_ref(policy);
+    placer->released = released;
+    if (update_assignments(placer) || afresh)
+        placer->must_read = placer->must_compare = true;
+    /* Only a daemon-reload makes systemd forget the drop-ins that a release has removed. */
+    if (released && afresh && !first)
+        placer->must_reload = true;
 }
 
-static int on_reloaded(sd_bus_message *reply, void *data, sd_bus_error *error) {
-    Manager *manager = data;
-
-    if (sd_bus_message_is_method_error(reply, NULL))
-        log_warning("systemd did not reload: %s", bus_error_text(sd_bus_message_get_error(reply), -EIO));
-    manager->daemon_reload = sd_bus_slot_unref(manager->daemon_reload);
-    if (manager->released)
-        systemd_drop_unused_controllers(manager->bus);
-    look_again(manager);
-    return 0;
+void placer_reread(Placer *placer) {
+    placer->must_read = true;
 }
 
-/* A daemon-reload has side effects, so only a change of Units= or a release leads here. */
-void systemd_link_reconcile(Manager *manager) {
-    if (manager->generator == GENERATOR_CURRENT || manager->daemon_reload || slices_busy(manager))
-        return;
+static void on_list_stored(void *data, const char *error) {
+    Placer *placer = data;
+    g_autofree char *list = g_steal_pointer(&placer->being_stored);
 
-    g_autofree char *error = NULL;
-    if (assignments_save(manager->policy, &error) < 0)
+    if (error)
         log_warning("%s", error);
-
-    placement_note_generated_units(manager->assignments);
-    if (manager->generator == GENERATOR_RERUN || placement_is_out_of_date(manager->assignments)) {
-        log_info("Asking systemd to reload, to bring the services' slices up to date.");
-        int r = sd_bus_call_method_async(manager->bus, &manager->daemon_reload, SYSTEMD_BUS_NAME, SYSTEMD_PATH,
-                                         SYSTEMD_MANAGER, "Reload", on_reloaded, manager, NULL);
-        if (r < 0)
-            log_warning("Cannot ask systemd to reload: %s", g_strerror(-r));
+    else {
+        replace_string(&placer->catalog->self_placed, g_steal_pointer(&list));
+        placer->must_compare = true;
     }
-
-    manager->generator = GENERATOR_CURRENT;
-    FOREACH_VALUE (ManagedSlice, slice, manager->slices)
-        slice_mark_members(slice, AT_ONCE);
+    placer->callbacks.progressed(placer->data);
 }
 
-bool systemd_link_busy(const Manager *manager) {
-    return manager->generator != GENERATOR_CURRENT || manager->daemon_reload;
+static void on_catalog_read(void *data, GVariant *result) {
+    Placer *placer = data;
+
+    /* Without a callback, the next attempt waits for some other event. */
+    if (!result) {
+        log_warning("Cannot read the unit files: %s", WORKER_FAILED);
+        placer->must_read = true;
+        return;
+    }
+    catalog_fill(placer->catalog, result);
+    update_assignments(placer);
+
+    g_autofree char *list = placement_list_self_placed(placer->assignments, placer->catalog);
+    if (!placer->released && !placer->being_stored && !streq(list, placer->catalog->self_placed)) {
+        placer->being_stored = g_steal_pointer(&list);
+        storage_write(placer->storage, SELF_PLACED_FILE, placer->being_stored, on_list_stored, placer);
+    }
+    placer->callbacks.catalog_read(placer->data);
+    placer->callbacks.progressed(placer->data);
+}
+
+static void read_catalog(Placer *placer) {
+    static const WorkType reading = {catalog_run, on_catalog_read};
+    g_autoptr(GHashTable) services = string_set_new();
+
+    placer->must_read = false;
+    sections_list_services(policy_slices(placer->policy), services);
+    work_submit(placer->readers, &reading, catalog_order(services, NULL), placer, &placer->reading);
+}
+
+static void on_reloaded(void *data, const char *error) {
+    Placer *placer = data;
+
+    if (error)
+        log_warning("%s", error);
+    placer->callbacks.systemd_reloaded(placer->data);
+}
+
+static void run_generator_if_needed(Placer *placer) {
+    g_autofree char *error = NULL;
+    bool needed = placer->must_reload || placement_is_out_of_date(placer->assignments, placer->catalog);
+
+    placer->must_compare = placer->must_reload = false;
+    if (assignments_save(placer->assignments, &error) < 0)
+        log_warning("%s", error);
+    if (needed) {
+        log_info("Asking systemd to reload, to bring the services' slices up to date.");
+        job_start(placer->jobs, systemd_reload_task(placer->released), on_reloaded, placer, &placer->reload);
+    }
+    placer->callbacks.progressed(placer->data);
+}
+
+/* A release places no service, so it need not wait for the list. */
+static bool is_waiting(const Placer *placer) {
+    return placer->reading || placer->reload || (placer->being_stored && !placer->released);
+}
+
+void placer_resume(Placer *placer, bool slices_are_ready) {
+    if (is_waiting(placer))
+        return;
+    if (placer->must_read)
+        read_catalog(placer);
+    else if (placer->must_compare && slices_are_ready)
+        run_generator_if_needed(placer);
+}
+
+bool placer_is_busy(const Placer *placer) {
+    return placer->must_read || placer->must_compare || is_waiting(placer);
+}
+
+const Catalog *placer_catalog(const Placer *placer) {
+    return placer->catalog;
+}
+
+GHashTable *placer_assignments(const Placer *placer) {
+    return placer->assignments;
 }

@@ -4,7 +4,7 @@
 #include <sys/wait.h>
 
 #include "base/log.h"
-#include "disk/apply.h"
+#include "disk/queue.h"
 #include "disk/record.h"
 #include "disk/udev.h"
 #include "host/detect.h"

@@ -1,106 +1,189 @@
-#include "daemon/status.h"
-
 #include <systemd/sd-daemon.h>
+
+#include "daemon/status.h"
 
 #include "base/finding.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "daemon/disks.h"
-#include "daemon/units.h"
 #include "host/undo.h"
-#include "policy/load.h"
+#include "loop/timer.h"
 
-const GPtrArray *status_policy_findings(Manager *manager) {
-    if (!manager->policy_findings) {
-        g_auto(Lookup) lookup = lookup_begin(manager->paths);
-        Resolver resolver = lookup_resolver(&lookup);
-        manager->policy_findings = findings_new();
-        policy_validate(manager->policy, &manager->host, &resolver, manager->policy_findings);
-    }
-    return manager->policy_findings;
+/* While a thousand slices are being set up, each would otherwise send the whole list of findings again. */
+#define BUSY_INTERVAL (250 * USEC_PER_MSEC)
+/* So publishing takes at most a twentieth of the time, however slow the host is. */
+#define BUSY_PAUSE_FACTOR 20
+
+struct Status {
+    const Host *host;
+    PolicyStore *store;
+    const Units *units;
+    const Disks *disks;
+    StatusPublished published;
+    void *data;
+
+    bool changed, settled, unlogged;
+    uint64_t next_while_busy;
+    sd_event_source *timer;
+    WatchSet *reboot_watch;
+
+    const char *state;
+    GPtrArray *findings, *logged;
+    char *summary; /* as systemd has it */
+};
+
+GVariant *manager_status_to_dict(const ManagerStatus *status) {
+    Dict report = DICT_INIT;
+
+    dict_put_string(&report, "Version", PROJECT_VERSION);
+    dict_put_string(&report, "State", status->state);
+    dict_put_strings(&report, "Reasons", status->reasons);
+    dict_put_host(&report, status->host);
+    dict_put_findings(&report, "Findings", status->findings);
+    return dict_end(&report);
 }
 
 static int compare_subjects(const void *a, const void *b) {
     return g_strcmp0((*(const Finding *const *)a)->subject, (*(const Finding *const *)b)->subject);
 }
 
-static GPtrArray *gather_findings(Manager *manager) {
+static GPtrArray *gather_findings(const Status *status) {
     GPtrArray *findings = findings_new();
     g_autoptr(GPtrArray) parts = findings_new();
+    const GPtrArray *of_policy = policy_store_is_released(status->store) ? NULL : policy_store_findings(status->store);
 
-    host_check(&manager->host, findings);
+    host_check(status->host, findings);
     reboot_flag_check(findings);
-    findings_extend(findings, manager->config_findings);
+    findings_extend(findings, policy_store_config_findings(status->store));
 
-    /* The slice reports these itself, and more freshly. */
-    FOREACH (const Finding, finding, manager->released ? NULL : status_policy_findings(manager))
-        if (!string_in(finding->reason, STRINGS("filesystem-unsupported", "needs-force")))
+    /* A unit reports these two itself, and from fresher facts. */
+    FOREACH (const Finding, finding, of_policy)
+        if (finding->reason != REASON_FILESYSTEM_UNSUPPORTED && finding->reason != REASON_NEEDS_FORCE)
             findings_add_copy(parts, finding);
-    FOREACH_VALUE (const ManagedSlice, slice, manager->slices)
-        FOREACH (const Finding, finding, slice->findings)
-            if (!manager->released || finding->severity == SEVERITY_ERROR)
-                findings_add_copy(parts, finding);
-    FOREACH_VALUE (const ManagedDisk, disk, manager->disks)
-        findings_extend(parts, disk->findings);
-
+    units_list_findings(status->units, parts);
+    disks_list_findings(status->disks, parts);
     g_ptr_array_sort(parts, compare_subjects);
-    findings_extend(findings, parts);
-    findings_extend(findings, manager->disk_notes);
+    g_ptr_array_extend_and_steal(findings, g_steal_pointer(&parts));
+
+    disks_check_profiles(status->disks, findings);
     return findings;
 }
 
 static const char *message_id(const Finding *finding) {
-    if (streq(finding->reason, "config-invalid"))
+    if (finding->reason == REASON_CONFIG_INVALID)
         return MESSAGE_CONFIG_INVALID;
-    if (streq(finding->reason, "overridden"))
+    if (finding->reason == REASON_OVERRIDDEN)
         return MESSAGE_OVERRIDDEN;
     if (finding->severity != SEVERITY_ERROR)
         return MESSAGE_FINDING;
     return finding->subject ? MESSAGE_NOT_ENFORCED : MESSAGE_DEGRADED;
 }
 
-/* Each is logged once, for as long as it lasts. */
-static void log_news(Manager *manager, const GPtrArray *findings) {
+/* Each finding is logged once for as long as it lasts, and again if it gets worse. */
+static void log_news(Status *status) {
     static const int priorities[] = {
         [SEVERITY_ERROR] = LOG_ERR, [SEVERITY_WARNING] = LOG_WARNING, [SEVERITY_NOTE] = LOG_INFO};
-    GHashTable *current = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GPtrArray) logged = status->logged;
+    g_autoptr(GHashTable) known = g_hash_table_new(finding_hash, finding_is_same);
 
-    FOREACH (const Finding, finding, findings)
-        if (g_hash_table_add(current, g_strdup(finding->message)) &&
-            !g_hash_table_contains(manager->logged, finding->message))
+    FOREACH (Finding, finding, logged)
+        g_hash_table_add(known, finding);
+    FOREACH (const Finding, finding, status->findings) {
+        const Finding *earlier = g_hash_table_lookup(known, finding);
+        if (!earlier || finding->severity < earlier->severity)
             log_event(priorities[finding->severity], message_id(finding), finding->subject, "%s", finding->message);
-
-    g_hash_table_unref(manager->logged);
-    manager->logged = current;
+    }
+    status->logged = g_ptr_array_ref(status->findings);
+    status->unlogged = false;
 }
 
-static char *summarise(GVariant *report) {
-    g_autoptr(GPtrArray) reasons = dict_strings(report, "Reasons");
-    g_autofree char *list = text_join(reasons, ", ");
-    return g_strconcat("STATUS=", dict_string(report, "State"), *list ? ": " : "", list, NULL);
+static void tell_systemd(Status *status, const ManagerStatus *now) {
+    g_autofree char *list = text_join(now->reasons, ", ");
+    g_autofree char *summary = g_strconcat("STATUS=", now->state, *list ? ": " : "", list, NULL);
+
+    if (!streq(summary, status->summary))
+        sd_notify(false, summary);
+    replace_string(&status->summary, g_steal_pointer(&summary));
 }
 
-void status_update(Manager *manager) {
-    g_autoptr(GPtrArray) findings = gather_findings(manager), reasons = g_ptr_array_new();
+static void publish(Status *status) {
+    g_autoptr(GPtrArray) findings = gather_findings(status), reasons = g_ptr_array_new();
 
     FOREACH (const Finding, finding, findings)
-        if (finding->severity == SEVERITY_ERROR && !strings_contain(reasons, finding->reason))
-            g_ptr_array_add(reasons, (char *)finding->reason);
+        if (finding->severity == SEVERITY_ERROR && !strings_contain(reasons, reason_token(finding->reason)))
+            g_ptr_array_add(reasons, (char *)reason_token(finding->reason));
 
-    Dict report = DICT_INIT;
-    dict_put_string(&report, "Version", PROJECT_VERSION);
-    dict_put_string(&report, "State", manager->released ? "released" : reasons->len > 0 ? "degraded" : "active");
-    dict_put_strings(&report, "Reasons", reasons);
-    dict_put_host(&report, &manager->host);
-    dict_put_findings(&report, "Findings", findings);
+    const char *state = policy_store_is_released(status->store) ? "released" : reasons->len > 0 ? "degraded" : "active";
+    if (status->findings && streq(state, status->state) && findings_read_alike(findings, status->findings))
+        return;
 
-    g_autofree char *before = summarise(manager->object.report);
-    bus_object_update(&manager->object, manager->bus, dict_end(&report));
-    g_autofree char *after = summarise(manager->object.report);
-    if (!streq(before, after))
-        sd_notify(false, after);
+    ManagerStatus now = {status->host, state, reasons, findings};
+    status->published(status->data, &now);
+    tell_systemd(status, &now);
+    g_clear_pointer(&status->findings, g_ptr_array_unref);
+    status->findings = g_steal_pointer(&findings);
+    status->state = state;
+    status->unlogged = true;
+}
 
-    /* What holds only for a moment, between two steps, is not worth a line. */
-    if (manager_is_settled(manager))
-        log_news(manager, findings);
+void status_flush(Status *status) {
+    uint64_t began = now_monotonic();
+
+    if (status->changed) {
+        status->changed = false;
+        publish(status);
+        status->next_while_busy = began + MAX(BUSY_INTERVAL, (now_monotonic() - began) * BUSY_PAUSE_FACTOR);
+    }
+    if (status->settled && status->unlogged)
+        log_news(status);
+    timer_set(status->timer, NEVER);
+}
+
+static int on_timer(sd_event_source *source, uint64_t usec, void *status) {
+    status_flush(status);
+    return 0;
+}
+
+static void schedule(Status *status) {
+    if (status->changed || (status->settled && status->unlogged))
+        timer_no_later_than(status->timer, status->settled ? AT_ONCE : status->next_while_busy);
+}
+
+void status_mark(Status *status) {
+    status->changed = true;
+}
+
+void status_set_settled(Status *status, bool settled) {
+    status->settled = settled;
+    schedule(status);
+}
+
+static void on_reboot_flag(void *status) {
+    status_mark(status);
+    schedule(status);
+}
+
+Status *status_new(sd_event *event, const Host *host, Inotify *inotify, PolicyStore *store, const Units *units,
+                   const Disks *disks, StatusPublished published, void *data) {
+    Status *status = g_new(Status, 1);
+
+    *status = (Status){host,
+                       store,
+                       units,
+                       disks,
+                       published,
+                       data,
+                       .timer = timer_new(event, CLOCK_MONOTONIC, on_timer, status),
+                       .reboot_watch = watch_set_new(inotify, on_reboot_flag, status),
+                       .logged = findings_new()};
+    watch_existence(status->reboot_watch, REBOOT_FLAG);
+    return status;
+}
+
+void status_free(Status *status) {
+    sd_event_source_disable_unref(status->timer);
+    watch_set_free(status->reboot_watch);
+    g_clear_pointer(&status->findings, g_ptr_array_unref);
+    g_ptr_array_unref(status->logged);
+    g_free(status->summary);
+    g_free(status);
 }

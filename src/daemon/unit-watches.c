@@ -1,17 +1,9 @@
-/* What makes a slice due. Single files are watched: a cgroup's directory is noisy just when memory is short. */
+#include "daemon/unit-watches.h"
 
-#include "daemon/units.h"
+#include "config/status.h"
 #include "host/cgroup-tree.h"
 #include "unit/attributes.h"
 #include "unit/unit-files.h"
-
-static void on_values_touched(void *slice) {
-    slice_mark(slice, now_monotonic() + SETTLE_DELAY);
-}
-
-static void on_members_touched(void *slice) {
-    slice_mark_members(slice, now_monotonic() + SETTLE_DELAY);
-}
 
 static void watch_protection(WatchSet *set, const Host *host, const char *start) {
     for (g_autofree char *directory = g_strdup(start); !streq(directory, host->cgroup_root);
@@ -57,43 +49,32 @@ static void watch_v1_key(WatchSet *set, const Host *host, const char *slice, Key
     watch_file(set, directory, cgroup_key_file(host, key));
 }
 
-void slice_watch_values(ManagedSlice *slice, const GPtrArray *settings) {
-    const Host *host = &slice->manager->host;
-    WatchSet *set = watch_set_new(slice->manager->watcher, on_values_touched, slice);
+void watch_unit_drop_ins(WatchSet *set, const char *control_directory, const char *unit) {
+    g_autofree char *drop_ins = g_strconcat(control_directory, "/", unit, ".d", NULL);
 
-    if (host->cgroup_root)
-        watch_cgroup(set, host, slice->name, settings);
-    FOREACH (const Setting, setting, settings)
-        if (host_key_home(host, setting->key) == HOME_V1)
-            watch_v1_key(set, host, slice->name, setting->key);
-    /* "systemctl set-property" sends no signal. */
-    FOREACH_STRING (control, STRINGS(RUNTIME_CONTROL_DIR, PERSISTENT_CONTROL_DIR)) {
-        g_autofree char *drop_ins = g_strconcat(control, "/", slice->name, ".d", NULL);
-        watch_directory(set, drop_ins);
-    }
-
-    watch_set_free(slice->watches);
-    slice->watches = set;
+    watch_directory(set, drop_ins);
 }
 
-void slice_watch_members(ManagedSlice *slice) {
-    const Host *host = &slice->manager->host;
-    WatchSet *set = NULL;
+void watch_unit_values(WatchSet *set, const Host *host, const char *unit, const GPtrArray *settings) {
+    if (host->cgroup_root)
+        watch_cgroup(set, host, unit, settings);
+    FOREACH (const Setting, setting, settings)
+        if (host_key_home(host, setting->key) == HOME_V1)
+            watch_v1_key(set, host, unit, setting->key);
 
-    if (host->unit_root && settings_find(policy_slice_settings(slice->manager->policy, slice->name), KEY_UNITS)) {
-        g_autofree char *directory = NULL;
-        set = watch_set_new(slice->manager->watcher, on_members_touched, slice);
-        cgroup_find(host->unit_root, slice->name, &directory);
-        watch_directory(set, directory);
+    watch_unit_drop_ins(set, RUNTIME_CONTROL_DIR, unit);
+}
 
-        /* Those that still run elsewhere. */
-        FOREACH (GVariant, member, slice->members) {
-            g_autofree char *cgroup = g_strconcat(host->unit_root, dict_string(member, "cgroup"), NULL);
-            if (!isempty(dict_string(member, "cgroup")))
-                watch_existence(set, cgroup);
-        }
+void watch_unit_members(WatchSet *set, const Host *host, const char *slice, const GPtrArray *members) {
+    g_autofree char *directory = NULL;
+
+    cgroup_find(host->unit_root, slice, &directory);
+    watch_directory(set, directory);
+
+    /* Those that still run elsewhere. */
+    FOREACH (const SettingStatus, member, members) {
+        g_autofree char *cgroup = g_strconcat(host->unit_root, member->cgroup, NULL);
+        if (!isempty(member->cgroup))
+            watch_existence(set, cgroup);
     }
-
-    watch_set_free(slice->member_watches);
-    slice->member_watches = set;
 }

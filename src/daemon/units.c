@@ -1,290 +1,299 @@
 #include "daemon/units.h"
 
 #include "base/finding.h"
-#include "base/log.h"
 #include "config/names.h"
-#include "daemon/api/request.h"
-#include "daemon/placer.h"
+#include "config/section.h"
+#include "daemon/managed-unit.h"
+#include "loop/timer.h"
 #include "unit/hazard.h"
-#include "unit/observe.h"
-#include "unit/placement.h"
 #include "unit/record.h"
-#include "unit/status.h"
 
-/* After this long a pass lets the bus have its turn. */
-#define PASS_BUDGET (20 * USEC_PER_MSEC)
-/* While a limit waits for the slice's use to fall, or for sshd to leave it. */
-#define USE_POLL_INTERVAL (10 * USEC_PER_SEC)
+/* Enough to keep systemd busy. A caller's unit waits for one of them at most. */
+#define RUNS_MAX 8
 
-static ManagedSlice *slice_add(Manager *manager, const char *name) {
-    ManagedSlice *slice = g_hash_table_lookup(manager->slices, name);
-    if (slice)
-        return slice;
+typedef struct Entry {
+    ManagedUnit *unit;
+    GList link; /* in the queue, if its data is set */
+    bool goes_first;
+    GPtrArray *findings;
+} Entry;
 
-    slice = g_new(ManagedSlice, 1);
-    *slice = (ManagedSlice){
-        .object = bus_object_new(SLICE_OBJECTS, name, SLICED_SLICE),
-        .manager = manager,
-        .name = g_strdup(name),
-        .due = AT_ONCE,
-        .members_due = AT_ONCE,
-        .lookup = lookup_begin(manager->paths),
-        .members = dict_list_new(),
-        .findings = findings_new(),
+struct Units {
+    UnitContext context;
+    UnitRan ran;
+    void *data;
+
+    GHashTable *entries; /* name -> Entry */
+    GHashTable *busy;    /* a set of ManagedUnit, so that asking for all of them is cheap */
+    GQueue queue;        /* of Entry: those that are due */
+    unsigned running;
+    sd_event_source *due_timer, *start_timer;
+};
+
+static void entry_free(void *data) {
+    Entry *entry = data;
+
+    managed_unit_free(entry->unit);
+    g_ptr_array_unref(entry->findings);
+    g_free(entry);
+}
+
+static ManagedUnit *find(const Units *units, const char *name) {
+    const Entry *entry = g_hash_table_lookup(units->entries, name);
+
+    return entry ? entry->unit : NULL;
+}
+
+static uint64_t due_time(const ManagedUnit *unit) {
+    return MIN(unit->parts[PART_VALUES].due, unit->parts[PART_MEMBERS].due);
+}
+
+static void on_became_due(void *data, ManagedUnit *unit, uint64_t when) {
+    Units *units = data;
+
+    if (when == AT_ONCE)
+        g_hash_table_add(units->busy, unit);
+    timer_no_later_than(units->due_timer, when);
+}
+
+static int compare_entries(const void *a, const void *b) {
+    return compare_slice_names(&(*(const Entry *const *)a)->unit->name, &(*(const Entry *const *)b)->unit->name);
+}
+
+static int queue_due_units(sd_event_source *source, uint64_t usec, void *data) {
+    Units *units = data;
+    g_autoptr(GPtrArray) due = g_ptr_array_new();
+    uint64_t now = now_monotonic(), next = NEVER;
+
+    FOREACH_VALUE (Entry, entry, units->entries) {
+        if (entry->unit->run || entry->link.data)
+            continue;
+        if (due_time(entry->unit) <= now)
+            g_ptr_array_add(due, entry);
+        else
+            next = MIN(next, due_time(entry->unit));
+    }
+
+    /* Parents come first, because a child's memory protection is worth nothing without theirs. */
+    g_ptr_array_sort(due, compare_entries);
+    FOREACH (Entry, entry, due) {
+        entry->link.data = entry;
+        if (entry->goes_first)
+            g_queue_push_head_link(&units->queue, &entry->link);
+        else
+            g_queue_push_tail_link(&units->queue, &entry->link);
+    }
+    timer_no_later_than(units->due_timer, next);
+    timer_no_later_than(units->start_timer, AT_ONCE);
+    return 0;
+}
+
+static void take_from_queue(Units *units, Entry *entry) {
+    if (entry->link.data)
+        g_queue_unlink(&units->queue, &entry->link);
+    entry->link.data = NULL;
+}
+
+static bool an_ancestor_runs(const Units *units, const char *name) {
+    g_autofree char *parent = slice_parent(name);
+    const ManagedUnit *unit = parent ? find(units, parent) : NULL;
+
+    return parent && ((unit && unit->run) || an_ancestor_runs(units, parent));
+}
+
+static Entry *find_startable(const Units *units) {
+    for (const GList *link = units->queue.head; link; link = link->next)
+        if (!an_ancestor_runs(units, ((const Entry *)link->data)->unit->name))
+            return link->data;
+    return NULL;
+}
+
+/* One unit in each turn of the loop, so that the bus is served in between. */
+static int start_next(sd_event_source *source, uint64_t usec, void *data) {
+    Units *units = data;
+    Entry *entry = units->running < RUNS_MAX ? find_startable(units) : NULL;
+
+    if (!entry)
+        return 0;
+    take_from_queue(units, entry);
+    entry->goes_first = false;
+    units->running++;
+    if (!g_queue_is_empty(&units->queue))
+        timer_no_later_than(units->start_timer, AT_ONCE);
+    managed_unit_run(entry->unit);
+    return 0;
+}
+
+/* Returns whether they have changed. */
+static bool update_findings(Entry *entry, bool listed) {
+    const ManagedUnit *unit = entry->unit;
+    const char *error = managed_unit_error(unit);
+    g_autoptr(GPtrArray) old = entry->findings;
+
+    entry->findings = findings_new();
+    if (listed)
+        unit_status_check(&unit->status, entry->findings);
+    if (listed && error && !findings_first_error(entry->findings))
+        finding_about(findings_add(entry->findings, REASON_SETTING_FAILED, unit->name, "%s: %s", unit->name, error), 0,
+                      error);
+    return !findings_read_alike(old, entry->findings);
+}
+
+static void on_finished(void *data, ManagedUnit *unit) {
+    Units *units = data;
+    Entry *entry = g_hash_table_lookup(units->entries, unit->name);
+    bool busy = managed_unit_is_busy(unit);
+    /* If the policy has changed during the run, the next run decides whether the unit goes. */
+    bool listed = unit->parts[PART_VALUES].error || policy_slice_settings(units->context.policy, unit->name) ||
+                  array_at(unit->status.settings, 0);
+
+    units->running--;
+    if (!busy)
+        g_hash_table_remove(units->busy, unit);
+    timer_no_later_than(units->due_timer, due_time(unit));
+    if (!g_queue_is_empty(&units->queue))
+        timer_no_later_than(units->start_timer, AT_ONCE);
+
+    units->ran(units->data, unit->name, listed ? &unit->status : NULL, update_findings(entry, listed));
+    if (!listed && !busy && !unit->awaits_thaw)
+        g_hash_table_remove(units->entries, unit->name);
+}
+
+Units *units_new(sd_event *event, const Host *host, JobQueue *jobs, Paths *paths, Inotify *inotify,
+                 const Placer *placer, UnitRan ran, void *data) {
+    Units *units = g_new(Units, 1);
+
+    *units = (Units){
+        .context = {host, jobs, paths, inotify, placer, .became_due = on_became_due, .finished = on_finished,
+                    .data = units},
+        .ran = ran,
+        .data = data,
+        .entries = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, entry_free),
+        .busy = g_hash_table_new(NULL, NULL),
+        .due_timer = timer_new(event, CLOCK_MONOTONIC, queue_due_units, units),
+        .start_timer = timer_new(event, CLOCK_MONOTONIC, start_next, units),
     };
-    g_hash_table_insert(manager->slices, slice->name, slice);
-    return slice;
+    return units;
 }
 
-void slice_free(ManagedSlice *slice) {
-    bus_object_clear(&slice->object);
-    lookup_clear(&slice->lookup);
-    watch_set_free(slice->watches);
-    watch_set_free(slice->member_watches);
-    g_clear_pointer(&slice->values, g_variant_unref);
-    g_ptr_array_unref(slice->members);
-    g_ptr_array_unref(slice->findings);
-    g_free(slice->error);
-    g_free(slice->name);
-    g_free(slice);
+void units_free(Units *units) {
+    g_hash_table_unref(units->entries);
+    g_hash_table_unref(units->busy);
+    policy_unref(units->context.policy);
+    sd_event_source_disable_unref(units->due_timer);
+    sd_event_source_disable_unref(units->start_timer);
+    g_free(units);
 }
 
-void slice_mark(ManagedSlice *slice, uint64_t when) {
-    slice->due = MIN(slice->due, when);
-    manager_schedule(slice->manager, when);
+static void add(Units *units, const char *name) {
+    if (find(units, name))
+        return;
+
+    Entry entry = {managed_unit_new(&units->context, name), .findings = findings_new()};
+    g_hash_table_insert(units->entries, entry.unit->name, g_memdup2(&entry, sizeof entry));
 }
 
-void slice_mark_members(ManagedSlice *slice, uint64_t when) {
-    slice->members_due = MIN(slice->members_due, when);
-    manager_schedule(slice->manager, when);
-}
-
-void slice_start_over(ManagedSlice *slice) {
-    slice->started = false;
-    slice->backoff = (Backoff){0};
-    slice_mark(slice, AT_ONCE);
-    slice_mark_members(slice, AT_ONCE);
-}
-
-void slices_follow_policy(Manager *manager, const Policy *old) {
-    FOREACH_VALUE (const Section, section, manager->policy->slices)
-        slice_add(manager, section->name);
-    FOREACH_VALUE (ManagedSlice, slice, manager->slices)
-        if (!settings_equal(policy_slice_settings(old, slice->name),
-                            policy_slice_settings(manager->policy, slice->name)))
-            slice_start_over(slice);
-}
-
-void slices_add_recorded(Manager *manager) {
+/* Some may have left the policy while the daemon was down. */
+static void add_recorded(Units *units) {
     g_autoptr(GPtrArray) names = unit_records_list();
 
     FOREACH (const char, name, names) {
         g_autofree char *valid = NULL;
         if (slice_name_parse(name, &valid, NULL) >= 0 && streq(valid, name))
-            slice_add(manager, name);
+            add(units, name);
     }
 }
 
-void slices_mark_all(Manager *manager, uint64_t when) {
-    FOREACH_VALUE (ManagedSlice, slice, manager->slices) {
-        slice_mark(slice, when);
-        slice_mark_members(slice, when);
+void units_set_policy(Units *units, const Policy *policy, bool released, bool afresh) {
+    g_autoptr(Policy) old = units->context.policy;
+
+    units->context.policy = policy_ref(policy);
+    units->context.released = released;
+    if (!old)
+        add_recorded(units);
+    FOREACH (const Section, section, policy_slices(policy))
+        add(units, section->name);
+    FOREACH_VALUE (Entry, entry, units->entries) {
+        const char *name = entry->unit->name;
+        if (afresh || !settings_equal(policy_slice_settings(old, name), policy_slice_settings(policy, name)))
+            managed_unit_start_over(entry->unit);
     }
 }
 
-void slices_mark_with_key(Manager *manager, KeyId key) {
-    FOREACH_VALUE (ManagedSlice, slice, manager->slices)
-        if (settings_find(policy_slice_settings(manager->policy, slice->name), key))
-            slice_mark(slice, AT_ONCE);
+void units_refresh(Units *units, const char *name) {
+    Entry *entry = g_hash_table_lookup(units->entries, name);
+    if (!entry)
+        return;
+
+    take_from_queue(units, entry);
+    entry->goes_first = true;
+    managed_unit_start_over(entry->unit);
 }
 
-void slices_mark_users_of(Manager *manager, const char *path) {
-    FOREACH_VALUE (ManagedSlice, slice, manager->slices)
-        if (g_hash_table_contains(slice->lookup.asked, path))
-            slice_mark(slice, AT_ONCE);
+void units_mark_all(Units *units) {
+    FOREACH_VALUE (Entry, entry, units->entries)
+        managed_unit_mark(entry->unit, PART_VALUES, AT_ONCE);
 }
 
-void slices_mark_unwatched(Manager *manager) {
-    FOREACH_VALUE (ManagedSlice, slice, manager->slices) {
-        if (!watch_set_is_complete(slice->watches))
-            slice_mark(slice, AT_ONCE);
-        if (!watch_set_is_complete(slice->member_watches))
-            slice_mark_members(slice, AT_ONCE);
-    }
+void units_mark_members(Units *units) {
+    FOREACH_VALUE (Entry, entry, units->entries)
+        if (managed_unit_has_members(entry->unit))
+            managed_unit_mark(entry->unit, PART_MEMBERS, AT_ONCE);
 }
 
-void slices_prune_paths(Manager *manager) {
-    g_autoptr(GHashTable) used = policy_paths(manager->policy);
-
-    FOREACH_VALUE (ManagedSlice, slice, manager->slices)
-        FOREACH_VALUE (char, path, slice->lookup.asked)
-            g_hash_table_add(used, path);
-    paths_keep_only(manager->paths, used);
+void units_mark_with_keys(Units *units, uint64_t key_mask) {
+    FOREACH_VALUE (Entry, entry, units->entries)
+        FOREACH (const Setting, setting, policy_slice_settings(units->context.policy, entry->unit->name))
+            if (key_mask & KEY_BIT(setting->key))
+                managed_unit_mark(entry->unit, PART_VALUES, AT_ONCE);
 }
 
-/* Returns whether repairs have to wait. */
-static bool ration_repairs(ManagedSlice *slice, UnitPlan *plan) {
-    if (!unit_plan_has(plan, ACTION_REPAIR))
-        return false;
-
-    bool allowed = backoff_allows(&slice->backoff, now_monotonic());
-    if (allowed)
-        backoff_note_attempt(&slice->backoff, now_monotonic());
-    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
-        if (plan->keys[key].action != ACTION_REPAIR)
-            continue;
-        if (allowed)
-            log_event(LOG_WARNING, MESSAGE_DRIFT_REPAIRED, slice->name,
-                      "%s: %s was changed directly; setting it again.", slice->name, keys[key].name);
-        else
-            plan->keys[key].action = ACTION_NONE;
-    }
-    return !allowed;
+void units_mark_users_of(Units *units, const char *path) {
+    FOREACH_VALUE (Entry, entry, units->entries)
+        if (g_hash_table_contains(entry->unit->paths, path))
+            managed_unit_mark(entry->unit, PART_VALUES, AT_ONCE);
 }
 
-static bool waits_for_lifeline_to_leave(const UnitInput *input, Lifeline running) {
-    FOREACH (const Setting, setting, running != LIFELINE_NONE ? input->settings : NULL) {
-        g_autofree char *now = hazard_describe(input, setting, running),
-                        *then = hazard_describe(input, setting, LIFELINE_NONE);
-        if (now && !then)
-            return true;
-    }
-    return false;
+void units_mark_unwatched(Units *units) {
+    FOREACH_VALUE (Entry, entry, units->entries)
+        managed_unit_mark_if_unwatched(entry->unit);
 }
 
-/* No event tells when these get better. */
-static void plan_retry(ManagedSlice *slice, const GPtrArray *settings) {
-    bool faulty = slice->error != NULL;
-    FOREACH (GVariant, setting, settings) {
-        const char *reason = dict_string(setting, "reason");
-        faulty = faulty || string_in(reason, STRINGS("read-back-differs", "second-writer", "controller-disabled"));
-        if (streq(reason, "below-current-use"))
-            slice_mark(slice, now_monotonic() + USE_POLL_INTERVAL);
-    }
+void units_prune_paths(Units *units) {
+    g_autoptr(GHashTable) used = string_set_new();
 
-    if (slice->error)
-        backoff_note_failure(&slice->backoff, now_monotonic());
-    if (faulty)
-        slice_mark(slice, MAX(slice->backoff.not_before, now_monotonic() + USEC_PER_SEC));
+    sections_list_paths(policy_slices(units->context.policy), units->context.host, used);
+    FOREACH_VALUE (const Entry, entry, units->entries)
+        FOREACH_VALUE (const char, path, entry->unit->paths)
+            string_set_add(used, path);
+    paths_keep_only(units->context.paths, used);
 }
 
-static void reconcile_values(ManagedSlice *slice) {
-    Manager *manager = slice->manager;
-    slice->due = NEVER;
-    replace_string(&slice->error, NULL);
-    lookup_clear(&slice->lookup);
-    slice->lookup = lookup_begin(manager->paths);
+bool units_have_reached(const Units *units, const char *name, uint64_t generation) {
+    const ManagedUnit *unit = find(units, name);
 
-    Resolver resolver = lookup_resolver(&slice->lookup);
-    UnitInput input = {slice->name, policy_slice_settings(manager_policy_in_force(manager), slice->name),
-                       &manager->host, &resolver, manager->policy};
-    UnitOutcome outcome = {.released = manager->released};
-    g_auto(UnitFacts) facts = {0};
-    g_auto(UnitPlan) plan = {0};
-
-    int r = unit_observe(manager->bus, &input, &facts, &slice->error);
-    unit_plan(&input, &facts, !slice->started, &plan);
-    slice->awaits_thaw = plan.awaits_thaw;
-    if (r >= 0) {
-        outcome.backing_off = ration_repairs(slice, &plan);
-        slice->started = unit_apply(manager->bus, &input, &facts, &plan, &slice->error) >= 0 || slice->started;
-    }
-
-    /* Watching comes first, so that nothing slips in between. */
-    input.settings = policy_slice_settings(manager->policy, slice->name);
-    slice_watch_values(slice, input.settings);
-    unit_read_back(manager->bus, &input, &facts);
-
-    outcome.error = slice->error;
-    g_autoptr(GPtrArray) settings = slice_report_settings(&input, &facts, &plan, &outcome);
-    g_clear_pointer(&slice->values, g_variant_unref);
-    slice->values = slice_report(slice->name, &facts, settings);
-    plan_retry(slice, settings);
-    if (!manager->released && waits_for_lifeline_to_leave(&input, facts.lifeline))
-        slice_mark(slice, now_monotonic() + USE_POLL_INTERVAL);
+    return !unit || unit->generation >= generation;
 }
 
-static void reconcile_members(ManagedSlice *slice) {
-    slice->members_due = NEVER;
-    g_ptr_array_unref(slice->members);
-    slice->members = members_report(slice->manager->bus, slice->name, slice->manager->assignments);
-    slice_watch_members(slice);
+bool units_are_settled(const Units *units, const char *name) {
+    return name ? !g_hash_table_contains(units->busy, find(units, name)) : g_hash_table_size(units->busy) == 0;
 }
 
-static void publish(ManagedSlice *slice) {
-    GVariant *report = slice_report_with_members(slice->values, slice->members);
+const UnitStatus *units_status(const Units *units, const char *name) {
+    const ManagedUnit *unit = find(units, name);
 
-    g_ptr_array_set_size(slice->findings, 0);
-    slice_report_check(report, slice->findings);
-    if (slice->error && !findings_first_error(slice->findings))
-        findings_add(slice->findings, SEVERITY_ERROR, "setting-failed", slice->name, "%s: %s", slice->name,
-                     slice->error);
-    bus_object_update(&slice->object, slice->manager->bus, report);
+    return unit ? &unit->status : NULL;
 }
 
-/* While systemd has yet to read new assignments, it would only give the old answer. */
-static uint64_t members_due(const ManagedSlice *slice) {
-    return systemd_link_busy(slice->manager) ? NEVER : slice->members_due;
+const char *units_error(const Units *units, const char *name) {
+    const ManagedUnit *unit = find(units, name);
+
+    return unit ? managed_unit_error(unit) : NULL;
 }
 
-static void reconcile(ManagedSlice *slice, uint64_t now) {
-    Manager *manager = slice->manager;
-
-    if (slice->due <= now)
-        reconcile_values(slice);
-    if (members_due(slice) <= now)
-        reconcile_members(slice);
-
-    if (slice->error || policy_slice_settings(manager->policy, slice->name))
-        publish(slice);
-    else {
-        bus_object_withdraw(&slice->object, manager->bus);
-        if (!slice->awaits_thaw)
-            g_hash_table_remove(manager->slices, slice->name);
-    }
-}
-
-/* A caller must not wait behind a reload of a thousand others. */
-static void put_awaited_first(const Manager *manager, GPtrArray *names) {
-    int placed = 0;
-    unsigned position;
-
-    FOREACH (const Change, change, manager->changes)
-        if (change->subject && g_ptr_array_find_with_equal_func(names, change->subject, g_str_equal, &position) &&
-            (int)position >= placed)
-            g_ptr_array_insert(names, placed++, g_ptr_array_steal_index(names, position));
-}
-
-void slices_reconcile(Manager *manager) {
-    g_autoptr(GPtrArray) names = g_ptr_array_new();
-    uint64_t now = now_monotonic();
-
-    FOREACH_VALUE (ManagedSlice, slice, manager->slices)
-        if (MIN(slice->due, members_due(slice)) <= now)
-            g_ptr_array_add(names, slice->name);
-
-    /* Parents first: a child's protection is worth nothing before theirs. */
-    g_ptr_array_sort(names, compare_slice_names);
-    put_awaited_first(manager, names);
-    FOREACH (const char, name, names) {
-        reconcile(g_hash_table_lookup(manager->slices, name), now);
-        if (now_monotonic() > now + PASS_BUDGET)
-            break;
-    }
-
-    uint64_t next = NEVER;
-    FOREACH_VALUE (ManagedSlice, slice, manager->slices)
-        next = MIN(next, MIN(slice->due, members_due(slice)));
-    manager_schedule(manager, next);
-}
-
-bool slice_busy(const ManagedSlice *slice) {
-    return slice->due == AT_ONCE || members_due(slice) == AT_ONCE || slice->lookup.incomplete;
-}
-
-bool slices_busy(const Manager *manager) {
-    FOREACH_VALUE (const ManagedSlice, slice, manager->slices)
-        if (slice_busy(slice))
-            return true;
-    return false;
+void units_list_findings(const Units *units, GPtrArray *findings) {
+    FOREACH_VALUE (const Entry, entry, units->entries)
+        FOREACH (const Finding, finding, entry->findings)
+            if (!units->context.released || finding->severity == SEVERITY_ERROR)
+                findings_add_copy(findings, finding);
 }

@@ -1,50 +1,47 @@
 #pragma once
 
-/* The slices that the policy names, and those that still hold values of an earlier one. */
+/* The units that the policy names, and those that still hold values of an earlier one. This decides when each of them
+ * runs; daemon/managed-unit.h has what a run does. */
 
-#include "base/backoff.h"
-#include "daemon/manager.h"
+#include "daemon/paths.h"
+#include "daemon/placer.h"
+#include "loop/inotify.h"
+#include "unit/job.h"
+#include "unit/status.h"
 
-#define SLICE_OBJECTS SLICED_PATH "/slice"
+typedef struct Units Units;
 
-typedef struct ManagedSlice {
-    BusObject object;
-    Manager *manager;
-    char *name;
-    uint64_t due, members_due;
-    bool awaits_thaw;
-    bool started; /* by us; if it is inactive now, someone wants it so */
-    Backoff backoff;
-    char *error;
-    Lookup lookup; /* the paths that its last plan needed */
-    WatchSet *watches, *member_watches;
-    GVariant *values; /* its report without the members */
-    GPtrArray *members;
-    GPtrArray *findings;
-} ManagedSlice;
+/* After each run. The status is NULL for a unit that the policy no longer names. */
+typedef void (*UnitRan)(void *data, const char *name, const UnitStatus *status, bool findings_changed);
 
-void slice_free(ManagedSlice *slice);
+Units *units_new(sd_event *event, const Host *host, JobQueue *jobs, Paths *paths, Inotify *inotify,
+                 const Placer *placer, UnitRan ran, void *data);
+void units_free(Units *units);
 
-/* Adds the policy's new slices, and marks those whose settings differ from the old policy's. */
-void slices_follow_policy(Manager *manager, const Policy *old);
+/* Adds the policy's new units, and makes those due whose settings differ. */
+void units_set_policy(Units *units, const Policy *policy, bool released, bool afresh);
 
-/* Those that left the policy while the daemon was down. */
-void slices_add_recorded(Manager *manager);
+/* For a caller who waits: the unit starts over, ahead of all others. */
+void units_refresh(Units *units, const char *name);
 
-void slice_mark(ManagedSlice *slice, uint64_t when);
-void slice_mark_members(ManagedSlice *slice, uint64_t when);
-void slice_start_over(ManagedSlice *slice);
-void slices_mark_all(Manager *manager, uint64_t when);
-void slices_mark_with_key(Manager *manager, KeyId key);
-void slices_mark_users_of(Manager *manager, const char *path);
-void slices_mark_unwatched(Manager *manager);
+/* These make units due at once. */
+void units_mark_all(Units *units);
+void units_mark_members(Units *units);
+void units_mark_with_keys(Units *units, uint64_t key_mask);
+void units_mark_users_of(Units *units, const char *path);
+/* Those for which inotify had no watches left. */
+void units_mark_unwatched(Units *units);
 
-void slices_prune_paths(Manager *manager);
+/* Has the paths forgotten that neither the policy nor a unit needs. */
+void units_prune_paths(Units *units);
 
-void slices_reconcile(Manager *manager);
-bool slice_busy(const ManagedSlice *slice);
-bool slices_busy(const Manager *manager);
+/* Whether the unit has read back this generation of the policy. One that is not managed has. */
+bool units_have_reached(const Units *units, const char *name, uint64_t generation);
+/* Whether nothing is left that was asked for AT_ONCE, in this unit or in any if the name is NULL. */
+bool units_are_settled(const Units *units, const char *name);
 
-/* In slice-watches.c: follow everything that the slice's values, or its members' places, depend on. */
-void slice_watch_values(ManagedSlice *slice, const GPtrArray *settings);
-void slice_watch_members(ManagedSlice *slice);
+/* Both give NULL for a unit that is not managed. */
+const UnitStatus *units_status(const Units *units, const char *name);
+const char *units_error(const Units *units, const char *name);
+
+void units_list_findings(const Units *units, GPtrArray *findings);

@@ -6,8 +6,6 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "disk/record.h"
-#include "disk/status.h"
-#include "disk/udev.h"
 
 static GHashTable *read_lines(const Host *host, Knob knob) {
     GHashTable *table = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free);
@@ -50,60 +48,33 @@ static char *writable_line(const char *line, Knob knob) {
     return text_join(kept, " ");
 }
 
-static char *read_wbt(const char *queue) {
-    g_autofree char *rotational = attribute_read(queue, "rotational"),
-                    *usec = attribute_read(queue, knob_names[KNOB_WBT]);
-    return g_strdup(streq(usec, streq(rotational, "1") ? "75000" : "2000") ? WBT_DEFAULT : usec);
-}
-
-static void observe_queue(const Disk *disk, DiskState *state) {
-    g_autofree char *queue = g_build_filename(disk->sysfs, "queue", NULL);
-    char **values = state->current.values;
-
-    g_autofree char *schedulers = attribute_read(queue, knob_names[KNOB_SCHEDULER]);
-    const char *chosen = schedulers ? strchr(schedulers, '[') : NULL;
-    values[KNOB_SCHEDULER] = chosen ? g_strndup(chosen + 1, strcspn(chosen + 1, "]")) : NULL;
-    values[KNOB_NO_MERGES] = attribute_read(queue, knob_names[KNOB_NO_MERGES]);
-
-    values[KNOB_WBT] = read_wbt(queue);
-}
-
-void disk_observe_without_queue(const Disk *disk, const CostTable *table, DiskState *ret) {
+static void observe_cost(const Disk *disk, const CostTable *table, DiskState *state) {
     uint64_t device = disk->device;
+    if (!table->models)
+        return;
 
-    *ret = (DiskState){0};
-    if (table->models) {
-        const char *model = g_hash_table_lookup(table->models, &device);
-        ret->knows_flushes = model && strstr(model, "flushiops=");
-        ret->foreign_model = model && strstr(model, "model=") && !text_has_word(model, "model=linear");
-        ret->current.values[KNOB_MODEL] = writable_line(model, KNOB_MODEL);
-        ret->current.values[KNOB_QOS] = writable_line(g_hash_table_lookup(table->qos, &device), KNOB_QOS);
-    }
-    disk_record_load(disk, &ret->before);
-    ret->wbt_unrecorded = disk_record_predates_wbt(disk);
+    const char *model = g_hash_table_lookup(table->models, &device);
+    state->knows_flushes = model && strstr(model, "flushiops=");
+    state->foreign_model = model && strstr(model, "model=") && !text_has_word(model, "model=linear");
+    state->current.values[KNOB_MODEL] = writable_line(model, KNOB_MODEL);
+    state->current.values[KNOB_QOS] = writable_line(g_hash_table_lookup(table->qos, &device), KNOB_QOS);
 }
 
-void disk_observe(const Disk *disk, const CostTable *table, DiskState *ret) {
-    disk_observe_without_queue(disk, table, ret);
-    observe_queue(disk, ret);
+void disk_observe(const Disk *disk, const CostTable *table, const Knobs *queue, DiskState *ret) {
+    *ret = (DiskState){.queue_known = queue != NULL};
+    if (queue)
+        knobs_copy(&ret->current, queue);
+    observe_cost(disk, table, ret);
+    ret->wbt_unrecorded = disk_record_load(disk, &ret->before) == RECORD_WITHOUT_WBT;
 }
 
-GVariant *disk_predict(const Disk *disk, const CostTable *table, const Policy *policy, const Host *host,
-                       GPtrArray *changes) {
-    g_auto(DiskState) state = {0};
-    g_auto(DiskPlan) plan = {0};
-    g_auto(Knobs) untuned = {0};
+bool cost_table_differs(const CostTable *table, const Disk *disk, const DiskState *state) {
+    g_auto(DiskState) now = {0};
 
-    /* Only the daemon knows where a self-tuned ceiling should be, so wherever it is counts as right. */
-    disk_observe(disk, table, &state);
-    ceiling_record_load(disk, &untuned);
-    for (Knob knob = KNOB_MODEL; knob <= KNOB_QOS && !knobs_empty(&untuned); knob++)
-        state.tuned.values[knob] = g_strdup(state.current.values[knob]);
-
-    disk_plan(disk, &state, policy, host, &plan);
-    if (changes)
-        disk_plan_list_changes(disk, &state, &plan, changes);
-    return disk_report(disk, &state, &plan, &(DiskOutcome){.predicted = true});
+    observe_cost(disk, table, &now);
+    return now.foreign_model != state->foreign_model ||
+           !streq(now.current.values[KNOB_MODEL], state->current.values[KNOB_MODEL]) ||
+           !streq(now.current.values[KNOB_QOS], state->current.values[KNOB_QOS]);
 }
 
 int disk_prepare(const Disk *disk, DiskState *state, const DiskPlan *plan, char **error) {
@@ -128,45 +99,4 @@ int disk_prepare_loan(const Disk *disk, DiskState *state, char **error) {
         if (!state->before.values[knob])
             state->before.values[knob] = g_strdup(state->current.values[knob]);
     return disk_record_save(disk, &state->before, error);
-}
-
-static int write_knob(const Host *host, const Disk *disk, Knob knob, const char *value, char **error) {
-    bool cost = knob == KNOB_MODEL || knob == KNOB_QOS;
-    g_autofree char *queue = g_build_filename(disk->sysfs, "queue", NULL);
-    g_autofree char *line = cost ? g_strdup_printf("%u:%u %s\n", major(disk->device), minor(disk->device), value)
-                                 : g_strconcat(value, "\n", NULL);
-
-    /* Its number may already belong to another disk. */
-    if (disk_instance(disk->sysfs) != disk->instance)
-        return fail(error, -ENODEV, "the disk has gone");
-
-    if (knob == KNOB_WBT && streq(value, WBT_DEFAULT)) {
-        g_autofree char *current = read_wbt(queue);
-        if (streq(current, WBT_DEFAULT))
-            return 0;
-        /* The kernel ignores the latency that it already holds, even while IOCost has switched it off. */
-        attribute_write(queue, knob_names[knob], WBT_OFF "\n");
-    }
-
-    int r = attribute_write(cost ? host->cgroup_root : queue, knob_names[knob], line);
-    if (r == -EINVAL && knob == KNOB_SCHEDULER)
-        return fail(error, r, "the kernel has no scheduler \"%s\" for this disk", value);
-    return r < 0 ? fail(error, r, "cannot write %s: %s", knob_names[knob], g_strerror(-r)) : 0;
-}
-
-int disk_write(const Host *host, const Disk *disk, const DiskPlan *plan, char **error) {
-    int result = 0;
-
-    for (size_t i = 0; i < N_KNOBS; i++) {
-        Knob knob = plan->skip.reason ? N_KNOBS - 1 - i : i;
-        if (!plan->writes.values[knob])
-            continue;
-
-        int r = write_knob(host, disk, knob, plan->writes.values[knob], result < 0 ? NULL : error);
-        result = result < 0 ? result : r;
-        /* With the kernel's own model, IOCost can halve a disk. */
-        if (r < 0 && knob == KNOB_MODEL)
-            break;
-    }
-    return result;
 }

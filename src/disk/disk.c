@@ -12,6 +12,7 @@ static void solution_free(void *solution) {
 Disk *disk_new(void) {
     Disk *disk = g_new0(Disk, 1);
     disk->models = g_ptr_array_new_with_free_func(g_free);
+    disk->hwdb_names = g_ptr_array_new_with_free_func(g_free);
     disk->links = g_ptr_array_new_with_free_func(g_free);
     disk->solutions = g_ptr_array_new_with_free_func(solution_free);
     return disk;
@@ -26,6 +27,7 @@ void disk_free(Disk *disk) {
     for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
         g_free(strings[i]);
     g_ptr_array_unref(disk->models);
+    g_ptr_array_unref(disk->hwdb_names);
     g_ptr_array_unref(disk->links);
     g_ptr_array_unref(disk->solutions);
     g_free(disk);
@@ -33,6 +35,20 @@ void disk_free(Disk *disk) {
 
 const char *disk_model(const Disk *disk) {
     return disk->models->len > 0 ? disk->models->pdata[0] : "";
+}
+
+static bool same_strings(const GPtrArray *a, const GPtrArray *b) {
+    FOREACH (const char, text, a)
+        if (!strings_contain(b, text))
+            return false;
+    return a->len == b->len;
+}
+
+bool disk_equal(const Disk *a, const Disk *b) {
+    return a->instance == b->instance && a->size == b->size && a->kind == b->kind && a->opted_out == b->opted_out &&
+           streq(a->class, b->class) && streq(a->firmware, b->firmware) && streq(a->serial, b->serial) &&
+           streq(a->wwid, b->wwid) && streq(a->bus_path, b->bus_path) && same_strings(a->models, b->models) &&
+           same_strings(a->links, b->links);
 }
 
 /* udev turns blanks into underscores for some buses and pads for others. */

@@ -36,6 +36,7 @@ typedef struct Disk {
     char *class;
     char *firmware, *serial, *wwid, *bus_path;
     GPtrArray *models;     /* the spellings of its model, best first */
+    GPtrArray *hwdb_names; /* those, and other spellings that the hardware database may have */
     GPtrArray *links;      /* in /dev */
     GPtrArray *solutions;  /* of Solution */
     char *target_solution; /* of systemd's iocost program; may be NULL */
@@ -46,6 +47,9 @@ void disk_free(Disk *disk);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Disk, disk_free)
 
 const char *disk_model(const Disk *disk);
+
+/* Whether udev and sysfs have said the same of both. Solutions do not count. */
+bool disk_equal(const Disk *a, const Disk *b);
 
 bool disk_matches(const Disk *disk, const Section *section);
 

@@ -1,36 +1,62 @@
 #pragma once
 
-/* From a path or a device node down to the disks beneath it. */
+/* The disks beneath a path, as plain data. disk/locate.h finds them. */
 
-#include "host/host.h"
-#include "host/mounts.h"
+#include <sys/types.h>
 
-/* Never fails, but hangs on a dead mount. The dictionary holds:
- *   disks         aa{sv}: name, number and instance of each; a disk that came back has lost its limits
- *   chain         the way down, for people
- *   layers        aa{sv}: name and number of each device-mapper or md device on the way
- *   stacked       whether there is one
- *   anonymous     what kind of layer on the way issues requests without their cgroup, or ""
- *   journal       the mount point of an ext4 file system with an ordered journal on one of the disks, or ""
- *   unattributed  the path's file system if it does not charge buffered writes to cgroups, or ""
- *   mount         where the path's file system is mounted
- *   similar       for a path that does not exist, one that does and differs by a slip, or ""
- *   reason        "" if there are disks; otherwise a token, with a message */
-GVariant *locate_path(const char *path);
+#include "base/reason.h"
 
-/* The same for a path of the policy, which means what belongs on a mount point, and not the directory beneath. */
-GVariant *locate_policy_path(const char *path);
+typedef struct BlockDevice {
+    char *name;
+    dev_t number;
+    uint64_t instance; /* a disk that has come back has lost its limits */
+} BlockDevice;
 
-/* The same for a mount. Unless that is an overlay, it touches no file system. */
-GVariant *locate_mount(MountTable *table, Mount *mount);
+/* A counted reference. Text that does not apply is NULL. */
+typedef struct Location {
+    GPtrArray *disks;  /* of BlockDevice, by name */
+    GPtrArray *layers; /* the same, for each device-mapper or md device on the way */
+    char *chain;       /* the way down, for people */
+    char *mount;       /* where the path's file system is mounted */
 
-/* Whether the device is among an answer's "disks" or "layers". */
-bool location_includes(GVariant *location, const char *list, dev_t device);
+    char *anonymous;    /* the kind of a layer that issues requests without their cgroup */
+    char *journal;      /* the mount point of an ext4 file system with an ordered journal on one of the disks */
+    char *unattributed; /* the path's file system, if it does not charge buffered writes to cgroups */
 
-/* An answer without disks. */
-GVariant *location_nowhere(const char *reason, const char *message);
+    /* If there are no disks. */
+    Reason reason;
+    char *message;
+    char *similar; /* for a path that does not exist, one that does and differs by a slip */
+} Location;
 
-/* Resolves in the calling process, and remembers the answers. */
-Resolver blocking_resolver_new(void);
-void blocking_resolver_clear(Resolver *resolver);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Resolver, blocking_resolver_clear)
+Location *location_new(void);
+Location *location_nowhere(Reason reason, const char *message);
+void location_unref(Location *location);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Location, location_unref)
+
+void block_devices_add(GPtrArray *devices, const char *name, dev_t number, uint64_t instance);
+bool block_devices_contain(const GPtrArray *devices, dev_t number);
+
+/* For the way back from a worker. Packing gives a floating reference. */
+GVariant *location_pack(const Location *location);
+Location *location_unpack(GVariant *packed);
+bool location_equal(const Location *a, const Location *b);
+
+/* A table from path to Location. A path that it lacks has not been resolved yet, and NULL lacks them all. */
+typedef GHashTable Locations;
+
+Locations *locations_new(void);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Locations, g_hash_table_unref)
+
+/* A table of its own with what is known now of a set of paths. */
+Locations *locations_select(const Locations *locations, GHashTable *paths);
+
+static inline const Location *locations_find(const Locations *locations, const char *path) {
+    return locations ? g_hash_table_lookup((Locations *)locations, path) : NULL;
+}
+
+/* NULL, which is an empty array, for a path that has not been resolved. */
+static inline const GPtrArray *locations_find_disks(const Locations *locations, const char *path) {
+    const Location *location = locations_find(locations, path);
+    return location ? location->disks : NULL;
+}

@@ -1,5 +1,6 @@
 #include "disk/plan.h"
 
+#include "base/change.h"
 #include "config/value.h"
 
 const char *const knob_names[N_KNOBS] = {"scheduler", "nomerges", "io.cost.model", "io.cost.qos", "wbt_lat_usec"};
@@ -58,6 +59,11 @@ bool disk_state_has_bfq(const DiskState *state) {
     return streq(state->current.values[KNOB_SCHEDULER], "bfq");
 }
 
+const char *model_source_name(ModelSource source) {
+    static const char *const names[] = {"", "class", "hwdb", "file", "persistent", "runtime", "learned"};
+    return names[source];
+}
+
 void disk_plan_clear(DiskPlan *plan) {
     verdict_clear(&plan->skip);
     g_clear_pointer(&plan->settings, g_ptr_array_unref);
@@ -96,36 +102,33 @@ static Verdict find_skip(const Disk *disk, const GPtrArray *settings, bool named
     const Setting *manage = settings_find(settings, KEY_MANAGE);
 
     if (disk->opted_out)
-        return verdict_new(STATE_OVERRIDDEN, "udev-opt-out", "a udev rule sets SLICED_MANAGE=0");
+        return verdict_of(REASON_UDEV_OPT_OUT);
     if (manage && manage->number == 0) {
         g_autofree char *text = setting_describe(manage);
-        return verdict_new(STATE_OVERRIDDEN, "manage-no", "%s", text);
+        return verdict_new(REASON_MANAGE_NO, "%s", text);
     }
     if (disk->size == 0)
-        return verdict_new(STATE_UNSUPPORTED, "no-medium", "it is empty");
+        return verdict_of(REASON_NO_MEDIUM);
 
     switch (disk->kind) {
     case DISK_STACKED:
-        return verdict_new(STATE_UNSUPPORTED, "stacked", "IOCost goes on the disks beneath it");
+        return verdict_of(REASON_STACKED);
     case DISK_BIO_BASED:
-        return verdict_new(STATE_UNSUPPORTED, "not-blk-mq",
-                           "its driver bypasses the request queue, where IOCost works");
+        return verdict_of(REASON_NOT_BLK_MQ);
     case DISK_NVME_MULTIPATH:
-        return verdict_new(STATE_UNSUPPORTED, "nvme-multipath",
-                           "IOCost cannot attach under native NVMe multipath; boot with nvme_core.multipath=N");
+        return verdict_of(REASON_NVME_MULTIPATH);
     case DISK_MULTIPATH_MEMBER:
-        return verdict_new(STATE_UNSUPPORTED, "multipath-member", "IOCost goes on its multipath device");
+        return verdict_of(REASON_MULTIPATH_MEMBER);
     default:
         break;
     }
 
     if (disk->kind == DISK_PSEUDO && !named)
-        return verdict_new(STATE_UNSUPPORTED, "pseudo-disk",
-                           "this kind of device needs a [Disk] section that names it");
+        return verdict_of(REASON_PSEUDO_DISK);
     if (host->mode == CGROUP_LEGACY || host->homes[CONTROLLER_IO] == HOME_V1)
-        return verdict_new(STATE_UNSUPPORTED, "cgroup-v1", "IOCost needs the io controller on cgroup v2");
+        return verdict_new(REASON_CGROUP_V1, "IOCost needs the io controller on cgroup v2");
     if (!host->iocost)
-        return verdict_new(STATE_UNSUPPORTED, "iocost-missing", "this kernel has no IOCost (CONFIG_BLK_CGROUP_IOCOST)");
+        return verdict_of(REASON_IOCOST_MISSING);
     return VERDICT_ENFORCED;
 }
 
@@ -153,9 +156,9 @@ static void choose_cost(const Disk *disk, const Policy *policy, DiskPlan *plan) 
     const Setting *setting = settings_find(plan->settings, KEY_COST_MODEL);
 
     if (setting)
-        plan->model_source = layer_name(setting->origin.layer);
+        plan->model_source = MODEL_FILE + (setting->origin.layer - LAYER_FILE);
     else if ((plan->solution = choose_solution(disk, settings_find(plan->settings, KEY_SOLUTION)))) {
-        plan->model_source = "hwdb";
+        plan->model_source = MODEL_HWDB;
         model = plan->solution->model;
         qos = plan->solution->qos;
     } else {
@@ -164,7 +167,7 @@ static void choose_cost(const Disk *disk, const Policy *policy, DiskPlan *plan) 
         FOREACH (const Setting, fallback, profile)
             if (!settings_find(plan->settings, fallback->key))
                 settings_put(plan->settings, fallback);
-        plan->model_source = "class";
+        plan->model_source = MODEL_CLASS;
     }
 
     if ((setting = settings_find(plan->settings, KEY_COST_MODEL))) {
@@ -182,7 +185,7 @@ static void choose_cost(const Disk *disk, const Policy *policy, DiskPlan *plan) 
 
     setting = settings_find(plan->settings, KEY_AUTO_TUNE);
     plan->auto_tune = setting ? (AutoTune)setting->number : AUTO_TUNE_NO;
-    plan->base_fits = !streq(plan->model_source, "class");
+    plan->base_fits = plan->model_source != MODEL_CLASS;
     /* A QoS that leaves the rate free sets no ceiling. */
     plan->tuning_base = model_scaled(&model, (double)MIN(qos.max, HUNDRED_PERCENT) / HUNDRED_PERCENT);
 }
@@ -191,7 +194,7 @@ static void take_tuned_ceiling(const DiskState *state, DiskPlan *plan) {
     if (plan->auto_tune != AUTO_TUNE_YES || knobs_empty(&state->tuned))
         return;
 
-    plan->model_source = "learned";
+    plan->model_source = MODEL_LEARNED;
     for (Knob knob = KNOB_MODEL; knob <= KNOB_QOS; knob++) {
         plan->untuned.values[knob] = plan->wanted.values[knob];
         plan->wanted.values[knob] = g_strdup(state->tuned.values[knob]);
@@ -236,7 +239,7 @@ static void choose_queue_settings(const DiskState *state, DiskPlan *plan) {
      * does the default beside a profile, which may be far too generous to take over its job. */
     const char *original =
         state->before.values[KNOB_WBT] ? state->before.values[KNOB_WBT] : state->current.values[KNOB_WBT];
-    if (!streq(original, WBT_DEFAULT) || streq(plan->model_source, "class"))
+    if (!streq(original, WBT_DEFAULT) || plan->model_source == MODEL_CLASS)
         return;
     plan->wanted.values[KNOB_WBT] = g_strdup(WBT_OFF);
     if (!plan->base_fits)
@@ -256,9 +259,10 @@ static void keep_writeback_throttling(const DiskState *state, DiskPlan *plan) {
 
     if (writes[KNOB_QOS] && streq(wbt, WBT_DEFAULT))
         writes[KNOB_WBT] = g_strdup(WBT_DEFAULT);
-    /* Only with IOCost off does the kernel show whether it was the administrator who switched it off. */
+    /* Throttling is off, and the record does not say whether IOCost or the administrator did that. Switching IOCost off
+     * for one round brings it back only in the first case. */
     else if (state->wbt_unrecorded && streq(wbt, WBT_OFF) && disk_state_has_iocost(state) &&
-             streq(plan->model_source, "class"))
+             plan->model_source == MODEL_CLASS)
         replace_string(&writes[KNOB_QOS], knob_format_qos(false, NULL));
 }
 
@@ -269,7 +273,7 @@ void disk_plan(const Disk *disk, const DiskState *state, const Policy *policy, c
         bool named = merge_sections(disk, policy, false, ret->settings);
         ret->skip = find_skip(disk, ret->settings, named, host);
     } else
-        ret->skip = verdict_new(STATE_PENDING, "released", "applies again after a reload");
+        ret->skip = verdict_of(REASON_RELEASED);
 
     if (policy && !ret->skip.reason) {
         choose_cost(disk, policy, ret);

@@ -43,6 +43,7 @@ typedef struct DiskState {
     Knobs current;
     Knobs before;        /* from the record */
     Knobs tuned;         /* the model and QoS that self-tuning asks for, if any */
+    bool queue_known;    /* otherwise its scheduler and write-back throttling have not been read */
     bool knows_flushes;  /* the kernel's model has flushiops */
     bool foreign_model;  /* someone has attached one that is not linear */
     bool wbt_unrecorded; /* the record is from a release that let IOCost switch write-back throttling off */
@@ -54,12 +55,24 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DiskState, disk_state_clear)
 bool disk_state_has_iocost(const DiskState *state);
 bool disk_state_has_bfq(const DiskState *state);
 
+typedef enum ModelSource {
+    MODEL_NONE,
+    MODEL_CLASS,
+    MODEL_HWDB,
+    MODEL_FILE,
+    MODEL_PERSISTENT,
+    MODEL_RUNTIME,
+    MODEL_LEARNED,
+} ModelSource;
+
+const char *model_source_name(ModelSource source);
+
 typedef struct DiskPlan {
-    Verdict skip;             /* its reason is NULL if the disk is managed */
+    Verdict skip;             /* it has no reason if the disk is managed */
     GPtrArray *settings;      /* those that won */
     const Solution *solution; /* if the model comes from the hardware database */
-    const char *model_source; /* a layer's name, "hwdb", "learned" or "class" */
-    bool qos_skipped;         /* CostQoS= would stop the disk */
+    ModelSource model_source;
+    bool qos_skipped; /* CostQoS= would stop the disk */
     Knobs wanted;
     Knobs writes;
 

@@ -9,19 +9,24 @@ static char *disk_file_name(const char *name) {
     return g_strdelimit(g_strdup(name), "/", '!');
 }
 
-/* Returns whether the file is damaged. */
-static bool load_knobs(const char *directory, const Disk *disk, Knobs *ret) {
+static RecordCondition load_knobs(const char *directory, const Disk *disk, Knobs *ret) {
     g_autofree char *name = disk_file_name(disk->name);
     g_autoptr(GKeyFile) file = record_load(directory, name);
     bool same = g_key_file_get_uint64(file, "Record", "Instance", NULL) == disk->instance;
 
     for (Knob knob = 0; knob < N_KNOBS; knob++)
         replace_string(&ret->values[knob], same ? g_key_file_get_string(file, "Before", knob_names[knob], NULL) : NULL);
+
     /* The first release recorded that word too. */
     g_auto(GStrv) halves = ret->values[KNOB_MODEL] ? g_strsplit(ret->values[KNOB_MODEL], " model=linear", 2) : NULL;
     if (halves)
         replace_string(&ret->values[KNOB_MODEL], g_strjoinv("", halves));
-    return record_is_damaged(file, directory, name);
+
+    if (record_is_damaged(file, directory, name))
+        return RECORD_DAMAGED;
+    return g_key_file_has_group(file, "Before") && !g_key_file_has_key(file, "Record", "KeepsWBT", NULL)
+               ? RECORD_WITHOUT_WBT
+               : RECORD_GOOD;
 }
 
 static int save_knobs(const char *directory, const Disk *disk, const Knobs *before, char **error) {
@@ -35,22 +40,19 @@ static int save_knobs(const char *directory, const Disk *disk, const Knobs *befo
     return record_save(file, knobs_empty(before), directory, name, error);
 }
 
-void disk_record_load(const Disk *disk, Knobs *ret) {
-    if (!load_knobs(DISK_RECORDS, disk, ret))
-        return;
-    /* Otherwise our own values would count as what was found. */
-    ret->values[KNOB_MODEL] = knob_format_model(NULL);
-    ret->values[KNOB_QOS] = knob_format_qos(false, NULL);
+RecordCondition disk_record_load(const Disk *disk, Knobs *ret) {
+    RecordCondition condition = load_knobs(DISK_RECORDS, disk, ret);
+
+    /* Without these, our own values would be recorded as the ones from before. */
+    if (condition == RECORD_DAMAGED) {
+        ret->values[KNOB_MODEL] = knob_format_model(NULL);
+        ret->values[KNOB_QOS] = knob_format_qos(false, NULL);
+    }
+    return condition;
 }
 
 int disk_record_save(const Disk *disk, const Knobs *before, char **error) {
     return save_knobs(DISK_RECORDS, disk, before, error);
-}
-
-bool disk_record_predates_wbt(const Disk *disk) {
-    g_autofree char *name = disk_file_name(disk->name);
-    g_autoptr(GKeyFile) file = record_load(DISK_RECORDS, name);
-    return g_key_file_has_group(file, "Before") && !g_key_file_has_key(file, "Record", "KeepsWBT", NULL);
 }
 
 void disk_record_remove(const char *name) {

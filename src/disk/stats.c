@@ -28,13 +28,6 @@ static void read_columns(const Disk *disk, double columns[N_STATS]) {
         columns[i] = g_ascii_strtod(words[i], NULL);
 }
 
-bool disk_has_requests_in_flight(const Disk *disk) {
-    double columns[N_STATS] = {0};
-
-    read_columns(disk, columns);
-    return columns[STAT_IN_FLIGHT] > 0;
-}
-
 Traffic disk_traffic(const Disk *disk) {
     double columns[N_STATS] = {0};
 

@@ -9,8 +9,6 @@
 /* All zero, but for the time, once the disk has gone. */
 Traffic disk_traffic(const Disk *disk);
 
-bool disk_has_requests_in_flight(const Disk *disk);
-
 /* Both are 0 while IOCost is off. */
 typedef struct DiskCost {
     uint64_t vrate; /* now, in hundredths of a percent */

@@ -3,29 +3,30 @@
 #include <sys/sysmacros.h>
 
 #include "base/finding.h"
+#include "config/status.h"
 #include "config/value.h"
+#include "disk/record.h"
 
 static Verdict judge_writes(const DiskOutcome *outcome) {
-    if (outcome->predicted)
-        return verdict_new(STATE_PENDING, "dry-run", "would be set");
     if (outcome->stuck)
-        return verdict_new(STATE_FAILED, "disk-stuck",
-                           "a change of its settings does not return; the disk may be hung");
+        return verdict_of(REASON_DISK_STUCK);
+    if (outcome->predicted)
+        return verdict_of(REASON_DRY_RUN);
     if (outcome->writing)
-        return verdict_new(STATE_PENDING, "applying", "being set");
+        return verdict_of(REASON_APPLYING);
     if (outcome->error)
-        return verdict_new(STATE_FAILED, "apply-failed", "%s", outcome->error);
+        return verdict_new(REASON_APPLY_FAILED, "%s", outcome->error);
     if (outcome->backing_off)
-        return verdict_new(STATE_FAILED, "second-writer", "the settings do not stay; repairs are slowed down");
-    return verdict_new(STATE_FAILED, "read-back-differs", "the kernel took the settings, but they do not read back");
+        return verdict_new(REASON_SECOND_WRITER, "the settings do not stay; repairs are slowed down");
+    return verdict_new(REASON_READ_BACK_DIFFERS, "the kernel took the settings, but they do not read back");
 }
 
 static Verdict judge_disk(const DiskPlan *plan, const DiskOutcome *outcome) {
     if (outcome->lent)
-        return verdict_new(STATE_PENDING, "lent", "lent to a client for measuring");
+        return verdict_of(REASON_LENT);
     if (outcome->stuck || (!knobs_empty(&plan->writes) && !outcome->adjusting))
         return judge_writes(outcome);
-    return (Verdict){plan->skip.state, plan->skip.reason, g_strdup(plan->skip.message)};
+    return verdict_copy(&plan->skip);
 }
 
 static Knob knob_of(KeyId key) {
@@ -41,21 +42,20 @@ static Verdict judge_setting(const Setting *setting, const DiskState *state, con
         return judge_disk(plan, outcome);
 
     if (setting->key == KEY_COST_MODEL && state->foreign_model)
-        return verdict_new(STATE_OVERRIDDEN, "superseded",
+        return verdict_new(REASON_SUPERSEDED,
                            "the kernel uses a model that is not linear, which someone else has attached");
     if (setting->key == KEY_COST_QOS && plan->qos_skipped)
-        return verdict_new(STATE_FAILED, "stops-disk", QOS_STOPS_DISK);
-    if (streq(plan->model_source, "learned") && (setting->key == KEY_COST_MODEL || setting->key == KEY_COST_QOS))
-        return verdict_new(STATE_OVERRIDDEN, "superseded", "what AutoTune= has learned is in force");
+        return verdict_new(REASON_STOPS_DISK, QOS_STOPS_DISK);
+    if (plan->model_source == MODEL_LEARNED && (setting->key == KEY_COST_MODEL || setting->key == KEY_COST_QOS))
+        return verdict_new(REASON_SUPERSEDED, "what AutoTune= has learned is in force");
     if (setting->key == KEY_SOLUTION && settings_find(plan->settings, KEY_COST_MODEL) && plan->base_fits)
-        return verdict_new(STATE_OVERRIDDEN, "superseded", "CostModel= ranks higher");
+        return verdict_new(REASON_SUPERSEDED, "CostModel= ranks higher");
     if (setting->key == KEY_SOLUTION && (!plan->solution || !streq(plan->solution->name, setting->text)))
-        return verdict_new(STATE_UNSUPPORTED, "solution-unknown",
-                           "the hardware database has no such solution for this disk");
+        return verdict_of(REASON_SOLUTION_UNKNOWN);
     if (setting->key == KEY_SCHEDULER && !state->current.values[KNOB_SCHEDULER])
-        return outcome->stuck ? judge_writes(outcome)
-                              : verdict_new(STATE_UNSUPPORTED, "kernel-feature-missing",
-                                            "this disk has no I/O scheduler to choose");
+        return !state->queue_known
+                   ? judge_writes(outcome)
+                   : verdict_new(REASON_KERNEL_FEATURE_MISSING, "this disk has no I/O scheduler to choose");
     return plan->writes.values[knob_of(setting->key)] ? judge_writes(outcome) : VERDICT_ENFORCED;
 }
 
@@ -66,38 +66,94 @@ static const char *knob_numbers(const DiskState *state, Knob knob) {
     return numbers ? numbers : "";
 }
 
-static GPtrArray *report_settings(const DiskState *state, const DiskPlan *plan, const DiskOutcome *outcome) {
-    GPtrArray *entries = dict_list_new();
+DiskStatus disk_status(const Disk *disk, const DiskState *state, const DiskPlan *plan, const DiskOutcome *outcome) {
+    DiskStatus status = {disk, state, plan, judge_disk(plan, outcome), statuses_new(), outcome->tuning};
+
+    /* What has to be written is not known before the queue is. */
+    if (!state->queue_known && !status.verdict.reason)
+        status.verdict = judge_writes(outcome);
 
     FOREACH (const Setting, setting, plan->settings) {
-        g_auto(Verdict) verdict = judge_setting(setting, state, plan, outcome);
-        g_autofree char *wanted = value_format(setting);
-        const char *actual = NULL;
-
+        SettingStatus *entry = statuses_add(status.settings, setting);
+        entry->verdict = judge_setting(setting, state, plan, outcome);
         if (setting->key == KEY_COST_MODEL || setting->key == KEY_COST_QOS)
-            actual = knob_numbers(state, knob_of(setting->key));
+            entry->actual = g_strdup(knob_numbers(state, knob_of(setting->key)));
         else if (setting->key == KEY_SCHEDULER)
-            actual = state->current.values[KNOB_SCHEDULER];
+            entry->actual = g_strdup(state->current.values[KNOB_SCHEDULER]);
         else if (setting->key == KEY_SOLUTION && plan->solution)
-            actual = plan->solution->name;
-
-        Dict entry = DICT_INIT;
-        dict_put_string(&entry, "key", keys[setting->key].name);
-        dict_put_string(&entry, "wanted", wanted);
-        dict_put_string(&entry, "actual", actual);
-        dict_put_verdict(&entry, &verdict);
-        dict_put_origin(&entry, setting);
-        g_ptr_array_add(entries, dict_end(&entry));
+            entry->actual = g_strdup(plan->solution->name);
     }
-    return entries;
+    return status;
 }
 
-static const char *weight_control(const Disk *disk, const DiskState *state) {
+void disk_status_clear(DiskStatus *status) {
+    verdict_clear(&status->verdict);
+    g_clear_pointer(&status->settings, g_ptr_array_unref);
+}
+
+DiskStatus disk_predict(const Disk *disk, DiskState *state, const Policy *policy, const Host *host,
+                        DiskPlan *ret_plan) {
+    g_auto(Knobs) untuned = {0};
+
+    ceiling_record_load(disk, &untuned);
+    for (Knob knob = KNOB_MODEL; knob <= KNOB_QOS && !knobs_empty(&untuned); knob++)
+        replace_string(&state->tuned.values[knob], g_strdup(state->current.values[knob]));
+    disk_plan(disk, state, policy, host, ret_plan);
+    return disk_status(disk, state, ret_plan,
+                       &(DiskOutcome){.predicted = true, .stuck = !state->queue_known && !ret_plan->skip.reason});
+}
+
+WeightControl disk_weight_control(const Disk *disk, const DiskState *state) {
     /* Linux 6.1 lets IOCost be switched on where it controls nothing. */
     bool queued = disk->kind == DISK_REGULAR || disk->kind == DISK_PSEUDO || disk->kind == DISK_MULTIPATH_MEMBER;
+
     if (queued && disk_state_has_iocost(state))
-        return "iocost";
-    return disk_state_has_bfq(state) ? "bfq" : "none";
+        return WEIGHTS_IOCOST;
+    return disk_state_has_bfq(state) ? WEIGHTS_BFQ : WEIGHTS_NONE;
+}
+
+void host_note_disk(Host *host, const Disk *disk, const DiskState *state) {
+    host->bfq_in_use = host->bfq_in_use || disk_state_has_bfq(state);
+    if (disk_weight_control(disk, state) != WEIGHTS_IOCOST)
+        return;
+    if (!host->iocost_disks)
+        host->iocost_disks = g_array_new(false, false, sizeof(dev_t));
+    g_array_append_val(host->iocost_disks, disk->device);
+}
+
+static void check_setting(const DiskStatus *status, const SettingStatus *entry, GPtrArray *findings) {
+    const char *name = status->disk->name;
+    const Verdict *verdict = &entry->verdict;
+    KeyId key = entry->setting->key;
+
+    if (verdict->reason == REASON_STOPS_DISK)
+        findings_add(findings, REASON_VALUE_SKIPPED, name, "%s: CostQoS= is not applied: %s", name, verdict->message);
+
+    /* A section may well match a disk on which it cannot work. That deserves a word only if the disk is managed. */
+    if (verdict->state == STATE_UNSUPPORTED && !status->plan->skip.reason) {
+        g_autofree char *wanted = value_format(entry->setting);
+        finding_about(findings_add(findings, verdict->reason, name, "%s: %s=%s: %s", name, keys[key].name, wanted,
+                                   verdict->message),
+                      KEY_BIT(key), wanted);
+    }
+}
+
+void disk_status_check(const DiskStatus *status, GPtrArray *findings) {
+    const char *name = status->disk->name;
+    const Verdict *verdict = &status->verdict;
+
+    if (verdict->state == STATE_FAILED)
+        finding_about(findings_add(findings, REASON_DISK_FAILED, name, "%s: %s", name, verdict->message), 0,
+                      reason_token(verdict->reason));
+    if (verdict->reason == REASON_NVME_MULTIPATH)
+        findings_add(findings, REASON_NVME_MULTIPATH, name, "%s: weights are not enforced: %s", name, verdict->message);
+    if (disk_weight_control(status->disk, status->state) == WEIGHTS_IOCOST && disk_state_has_bfq(status->state))
+        findings_add(findings, REASON_BFQ_WITH_IOCOST, name,
+                     "%s: BFQ and IOCost both share out this disk, by different weights. Set Scheduler=none or "
+                     "Manage=no for it.",
+                     name);
+    FOREACH (const SettingStatus, entry, status->settings)
+        check_setting(status, entry, findings);
 }
 
 static void put_identity(Dict *report, const Disk *disk) {
@@ -125,65 +181,26 @@ static void put_tuning(Dict *report, const DiskPlan *plan, const TuningStatus *t
     dict_put_number(report, "LastAdjustmentUSec", tuning->adjusted_realtime);
 }
 
-GVariant *disk_report(const Disk *disk, const DiskState *state, const DiskPlan *plan, const DiskOutcome *outcome) {
-    g_auto(Verdict) verdict = judge_disk(plan, outcome);
-    g_autoptr(GPtrArray) settings = report_settings(state, plan, outcome);
+GVariant *disk_status_to_dict(const DiskStatus *status) {
+    static const char *const controls[] = {[WEIGHTS_NONE] = "none", [WEIGHTS_IOCOST] = "iocost", [WEIGHTS_BFQ] = "bfq"};
+    const DiskState *state = status->state;
+    const DiskPlan *plan = status->plan;
     const char *wbt = state->current.values[KNOB_WBT];
     Dict report = DICT_INIT;
 
-    put_identity(&report, disk);
+    put_identity(&report, status->disk);
     dict_put_boolean(&report, "Managed", !plan->skip.reason);
-    dict_put_string(&report, "State", state_name(verdict.state));
-    dict_put_string(&report, "Reason", verdict.reason);
-    dict_put_string(&report, "Message", verdict.message);
-    dict_put_string(&report, "WeightControl", weight_control(disk, state));
-    dict_put_string(&report, "ModelSource", plan->model_source);
+    dict_put_string(&report, "State", state_name(status->verdict.state));
+    dict_put_string(&report, "Reason", reason_token(status->verdict.reason));
+    dict_put_string(&report, "Message", status->verdict.message);
+    dict_put_string(&report, "WeightControl", controls[disk_weight_control(status->disk, state)]);
+    dict_put_string(&report, "ModelSource", model_source_name(plan->model_source));
     dict_put_string(&report, "Solution", plan->solution ? plan->solution->name : NULL);
     dict_put_string(&report, "CostModel", knob_numbers(state, KNOB_MODEL));
     dict_put_string(&report, "CostQoS", knob_numbers(state, KNOB_QOS));
     dict_put_string(&report, "Scheduler", state->current.values[KNOB_SCHEDULER]);
     dict_put_boolean(&report, "WritebackThrottling", wbt && !streq(wbt, WBT_OFF));
-    put_tuning(&report, plan, &outcome->tuning);
-    dict_put_list(&report, "Settings", settings);
+    put_tuning(&report, plan, &status->tuning);
+    dict_put_statuses(&report, "Settings", status->settings);
     return dict_end(&report);
-}
-
-bool disk_report_has_bfq(GVariant *report) {
-    return streq(dict_string(report, "Scheduler"), "bfq");
-}
-
-void host_note_disk(Host *host, dev_t device, GVariant *report) {
-    host->bfq_in_use = host->bfq_in_use || disk_report_has_bfq(report);
-    if (!streq(dict_string(report, "WeightControl"), "iocost"))
-        return;
-    if (!host->iocost_disks)
-        host->iocost_disks = g_array_new(false, false, sizeof(dev_t));
-    g_array_append_val(host->iocost_disks, device);
-}
-
-void disk_report_check(GVariant *report, GPtrArray *findings) {
-    const char *name = dict_string(report, "Name");
-
-    if (streq(dict_string(report, "State"), "failed"))
-        findings_add(findings, SEVERITY_ERROR, "disk-failed", name, "%s: %s", name, dict_string(report, "Message"));
-    if (streq(dict_string(report, "Reason"), "nvme-multipath"))
-        findings_add(findings, SEVERITY_WARNING, "nvme-multipath", name, "%s: weights are not enforced: %s", name,
-                     dict_string(report, "Message"));
-    if (streq(dict_string(report, "WeightControl"), "iocost") && disk_report_has_bfq(report))
-        findings_add(findings, SEVERITY_WARNING, "bfq-with-iocost", name,
-                     "%s: BFQ and IOCost both share out this disk, by different weights. Set Scheduler=none or "
-                     "Manage=no for it.",
-                     name);
-
-    g_autoptr(GPtrArray) settings = dict_list(report, "Settings");
-    FOREACH (GVariant, setting, settings) {
-        const char *reason = dict_string(setting, "reason");
-        if (streq(reason, "stops-disk"))
-            findings_add(findings, SEVERITY_ERROR, "value-skipped", name, "%s: CostQoS= is not applied: %s", name,
-                         dict_string(setting, "message"));
-        /* A section that meets a disk on which it cannot work is only worth a word if the disk is ours. */
-        if (streq(dict_string(setting, "state"), "unsupported") && dict_boolean(report, "Managed"))
-            findings_add(findings, SEVERITY_WARNING, g_intern_string(reason), name, "%s: %s=%s: %s", name,
-                         dict_string(setting, "key"), dict_string(setting, "wanted"), dict_string(setting, "message"));
-    }
 }

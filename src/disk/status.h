@@ -1,6 +1,6 @@
 #pragma once
 
-/* The truth about one disk. */
+/* What is in force on one disk, and why that differs from the plan. */
 
 #include "disk/plan.h"
 
@@ -23,13 +23,36 @@ typedef struct DiskOutcome {
     TuningStatus tuning;
 } DiskOutcome;
 
-/* The properties of the disk's bus object. */
-GVariant *disk_report(const Disk *disk, const DiskState *state, const DiskPlan *plan, const DiskOutcome *outcome);
+/* What shares out a disk by the weights. */
+typedef enum WeightControl {
+    WEIGHTS_NONE,
+    WEIGHTS_IOCOST,
+    WEIGHTS_BFQ,
+} WeightControl;
 
-bool disk_report_has_bfq(GVariant *report);
+/* It borrows the disk, the state and the plan that it is made from. */
+typedef struct DiskStatus {
+    const Disk *disk;
+    const DiskState *state;
+    const DiskPlan *plan;
+    Verdict verdict;
+    GPtrArray *settings; /* of SettingStatus */
+    TuningStatus tuning;
+} DiskStatus;
 
+DiskStatus disk_status(const Disk *disk, const DiskState *state, const DiskPlan *plan, const DiskOutcome *outcome);
+void disk_status_clear(DiskStatus *status);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DiskStatus, disk_status_clear)
+
+/* For a program that has not written to the disk. Fills in the plan, and takes a self-tuned ceiling as right. */
+DiskStatus disk_predict(const Disk *disk, DiskState *state, const Policy *policy, const Host *host, DiskPlan *ret_plan);
+
+WeightControl disk_weight_control(const Disk *disk, const DiskState *state);
 /* Adds the disk to what the host knows of weights. */
-void host_note_disk(Host *host, dev_t device, GVariant *report);
+void host_note_disk(Host *host, const Disk *disk, const DiskState *state);
 
-/* What a report should warn of. */
-void disk_report_check(GVariant *report, GPtrArray *findings);
+/* Adds what the operator should be told. */
+void disk_status_check(const DiskStatus *status, GPtrArray *findings);
+
+/* The properties of the disk's bus object. */
+GVariant *disk_status_to_dict(const DiskStatus *status);

@@ -145,7 +145,7 @@ Disk *disk_describe(sd_device *device) {
     disk->class = g_strdup(string_in(class, disk_classes) ? class : "virtual");
     disk->opted_out = manage && parse_boolean(manage, &managed, NULL) >= 0 && !managed;
 
-    hwdb_find_solutions(device, disk);
+    hwdb_read_device(device, disk);
     return g_steal_pointer(&disk);
 }
 

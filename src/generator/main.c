@@ -31,8 +31,9 @@ int main(int argc, char **argv) {
         return EXIT_SUCCESS;
 
     g_autoptr(Policy) policy = load_policy();
-    g_autoptr(GHashTable) assignments = assignments_from_policy(policy, NULL),
-                          placement = placement_wanted(assignments);
+    g_autoptr(Catalog) catalog = policy_read_catalog(policy);
+    g_autoptr(GHashTable) assignments = assignments_from_policy(policy, catalog, NULL),
+                          placement = placement_wanted(assignments, catalog);
     g_autofree char *error = NULL;
     if (placement_write(placement, argv[1], &error) < 0) {
         log_error("%s", error);

@@ -1,6 +1,6 @@
 #pragma once
 
-/* What planning needs to know about the host. Nothing in this folder reads or writes anything. */
+/* What planning needs to know about the host.  */
 
 #include <sys/types.h>
 
@@ -62,14 +62,3 @@ void host_check(const Host *host, GPtrArray *findings);
 
 /* Adds CgroupMode, IOController, MemoryController and PressureAvailable. */
 void dict_put_host(Dict *dict, const Host *host);
-
-/* Finds the disks beneath a path. The answer is a dictionary, see disk/location.h, that stays the resolver's; NULL
- * means that it is not known yet. */
-typedef struct Resolver {
-    GVariant *(*locate)(void *data, const char *path);
-    void *data;
-} Resolver;
-
-static inline GVariant *resolver_locate(const Resolver *resolver, const char *path) {
-    return resolver ? resolver->locate(resolver->data, path) : NULL;
-}

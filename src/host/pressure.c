@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include "base/files.h"
-#include "base/text.h"
 #include "config/names.h"
 #include "host/cgroup-tree.h"
 
@@ -19,7 +18,29 @@ char *pressure_file(const Host *host, const char *slice, const char *resource) {
     return g_strconcat(directory, "/", resource, ".pressure", NULL);
 }
 
-int pressure_read(const char *file, GVariant **ret) {
+static const char *const average_names[N_PRESSURE_AVERAGES] = {"avg10", "avg60", "avg300"};
+
+static const char *find_figure(const char *line, const char *name) {
+    g_autofree char *label = g_strconcat(" ", name, "=", NULL);
+    const char *found = strstr(line, label);
+
+    return found ? found + strlen(label) : "0";
+}
+
+/* The line may be NULL. */
+static Stall parse_stall(const char *line) {
+    Stall stall = {0};
+
+    if (!line)
+        return stall;
+    stall.known = true;
+    for (size_t i = 0; i < N_PRESSURE_AVERAGES; i++)
+        stall.averages[i] = g_ascii_strtod(find_figure(line, average_names[i]), NULL);
+    stall.total = g_ascii_strtoull(find_figure(line, "total"), NULL, 10);
+    return stall;
+}
+
+int pressure_read(const char *file, Pressure *ret) {
     g_autofree char *text = NULL;
     int r = file_read(file, &text, NULL);
     if (r < 0)
@@ -27,23 +48,25 @@ int pressure_read(const char *file, GVariant **ret) {
     if (!g_str_has_prefix(text, "some "))
         return -EBADMSG;
 
-    g_auto(GStrv) words = text_split(text, " \n");
-    Dict figures = DICT_INIT;
-    const char *kind = "";
-    FOREACH_STRING (word, words) {
-        const char *equals = strchr(word, '=');
-        if (!equals) {
-            kind = word;
-            continue;
-        }
-        g_autofree char *name = g_strdup_printf("%s-%.*s", kind, (int)(equals - word), word);
-        if (g_str_has_prefix(word, "total="))
-            dict_put_number(&figures, name, g_ascii_strtoull(equals + 1, NULL, 10));
-        else if (g_str_has_prefix(word, "avg"))
-            dict_put(&figures, name, g_variant_new_double(g_ascii_strtod(equals + 1, NULL)));
-    }
-    *ret = dict_end(&figures);
+    *ret = (Pressure){parse_stall(text), parse_stall(strstr(text, "\nfull "))};
     return 0;
+}
+
+static void put_stall(Dict *dict, const char *kind, const Stall *stall) {
+    g_autofree char *total = g_strconcat(kind, "-total", NULL);
+
+    if (!stall->known)
+        return;
+    for (size_t i = 0; i < N_PRESSURE_AVERAGES; i++) {
+        g_autofree char *name = g_strconcat(kind, "-", average_names[i], NULL);
+        dict_put(dict, name, g_variant_new_double(stall->averages[i]));
+    }
+    dict_put_number(dict, total, stall->total);
+}
+
+void dict_put_pressure(Dict *dict, const Pressure *pressure) {
+    put_stall(dict, "some", &pressure->some);
+    put_stall(dict, "full", &pressure->full);
 }
 
 int pressure_open_trigger(const char *file, const char *kind, uint64_t threshold_usec, uint64_t window_usec) {

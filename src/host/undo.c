@@ -53,8 +53,7 @@ int reboot_flag_set(bool pending, char **error) {
 
 void reboot_flag_check(GPtrArray *findings) {
     if (file_exists(REBOOT_FLAG))
-        findings_add(findings, SEVERITY_WARNING, "reboot-pending", NULL,
-                     "A reboot is pending: \"slicectl migrate\" has changed the kernel command line.");
+        findings_add(findings, REASON_REBOOT_PENDING, NULL, "A reboot is pending: \"slicectl migrate\" has changed the kernel command line.");
 }
 
 int records_lock(uint64_t patience_usec) {

@@ -6,6 +6,7 @@
 #include <systemd/sd-event.h>
 
 #include "base/basics.h"
+#include "loop/timer.h"
 
 typedef struct Inotify Inotify;
 typedef struct WatchSet WatchSet;

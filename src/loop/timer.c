@@ -21,6 +21,8 @@ void timer_no_later_than(sd_event_source *timer, uint64_t when) {
 
     if (sd_event_source_get_enabled(timer, NULL) > 0)
         sd_event_source_get_time(timer, &current);
+    /* Among timers the earliest fires first, so a time in the past would starve the others. */
+    when = MAX(when, now_monotonic());
     if (when < current)
         timer_set(timer, when);
 }

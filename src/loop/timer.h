@@ -4,11 +4,18 @@
 
 #include "base/basics.h"
 
+/* A due time that means that someone is waiting for it. */
+#define AT_ONCE 0
+/* How long to let a burst of events pass, among them the echo of our own writes. */
+#define SETTLE_DELAY (50 * USEC_PER_MSEC)
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(sd_event, sd_event_unref)
+
 /* A one-shot timer that starts out unset. */
 sd_event_source *timer_new(sd_event *event, clockid_t clock, sd_event_time_handler_t handler, void *data);
 
 /* An absolute time. NEVER unsets it. */
 void timer_set(sd_event_source *timer, uint64_t when);
 
-/* Only ever moves it forward. */
+/* Sets the timer unless it is already set to fire earlier. */
 void timer_no_later_than(sd_event_source *timer, uint64_t when);

@@ -89,8 +89,8 @@ IoCounters *counters_add_io(Counters *counters, dev_t device) {
 
 /* In microseconds, or UNLIMITED. */
 static uint64_t read_stall_total(const char *file) {
-    g_autoptr(GVariant) figures = NULL;
-    return pressure_read(file, &figures) < 0 ? UNLIMITED : dict_number(figures, "some-total");
+    Pressure pressure;
+    return pressure_read(file, &pressure) < 0 ? UNLIMITED : pressure.some.total;
 }
 
 static void read_stalls(Counters *counters, const Host *host, const char *directory) {

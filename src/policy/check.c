@@ -15,13 +15,17 @@
 typedef struct Check {
     const Policy *policy;
     const Host *host;
-    const Resolver *resolver;
+    const Locations *locations;
     GPtrArray *findings;
 } Check;
 
 static uint64_t number_or(const Check *check, const char *slice, KeyId key, uint64_t otherwise) {
     const Setting *setting = settings_find(policy_slice_settings(check->policy, slice), key);
     return setting ? setting_number(setting, check->host->ram) : otherwise;
+}
+
+static Finding *about_setting(const Setting *setting, Finding *finding) {
+    return finding_about(finding, KEY_BIT(setting->key), setting->item);
 }
 
 static void check_name(const Check *check, const Section *slice) {
@@ -32,11 +36,11 @@ static void check_name(const Check *check, const Section *slice) {
     g_autofree char *origin = origin_format(slice->origin), *parent = slice_parent(slice->name);
     bool nested = !streq(parent, ROOT_SLICE);
     if (nested)
-        findings_add(check->findings, SEVERITY_WARNING, "slice-name-suspicious", slice->name,
+        findings_add(check->findings, REASON_SLICE_NAME_SUSPICIOUS, slice->name,
                      "%s (%s) is a slice of its own, nested in %s; did you mean %s?", slice->name, origin, parent,
                      lookalike);
     else
-        findings_add(check->findings, SEVERITY_WARNING, "slice-name-suspicious", slice->name,
+        findings_add(check->findings, REASON_SLICE_NAME_SUSPICIOUS, slice->name,
                      "%s (%s) is a slice of its own; did you mean %s?", slice->name, origin, lookalike);
 }
 
@@ -58,13 +62,13 @@ static const char *doubt_about_unit(const Setting *setting) {
 static void check_setting(const Check *check, const char *slice, const Setting *setting) {
     if (setting->key == KEY_UNITS && streq(slice, INIT_SCOPE)) {
         g_autofree char *text = setting_describe(setting);
-        findings_add(check->findings, SEVERITY_ERROR, "conflict", slice, "%s: %s: a scope cannot hold services", slice,
-                     text);
+        about_setting(setting, findings_add(check->findings, REASON_CONFLICT, slice,
+                                            "%s: %s: a scope cannot hold services", slice, text));
     }
     const char *doubt = doubt_about_unit(setting);
     if (doubt) {
         g_autofree char *text = setting_describe(setting);
-        findings_add(check->findings, SEVERITY_WARNING, "value-suspicious", slice, doubt, slice, text);
+        about_setting(setting, findings_add(check->findings, REASON_VALUE_SUSPICIOUS, slice, doubt, slice, text));
     }
 }
 
@@ -82,27 +86,33 @@ static void check_order(const Check *check, const Section *slice, KeyId lower_ke
         return;
 
     g_autofree char *first = setting_describe(lower), *second = setting_describe(upper);
-    findings_add(check->findings, SEVERITY_ERROR, "conflict", slice->name, "%s: %s is above %s", slice->name, first,
-                 second);
+    Finding *finding =
+        findings_add(check->findings, REASON_CONFLICT, slice->name, "%s: %s is above %s", slice->name, first, second);
+    finding->keys = KEY_BIT(lower_key) | KEY_BIT(upper_key);
+    finding->excess = low - high;
 }
 
 static void check_shared_disks(const Check *check, const Section *slice, KeyId key) {
     g_auto(UnitValue) target = {0};
-    unit_value_from_policy(key, slice->settings, check->host, check->resolver, &target);
+    unit_value_from_policy(key, slice->settings, check->host, check->locations, &target);
 
     FOREACH (const Setting, setting, slice->settings) {
         if (setting->key != key)
             continue;
-        g_autoptr(GPtrArray) disks = dict_list(resolver_locate(check->resolver, setting->item), "disks");
-        FOREACH (GVariant, disk, disks) {
-            const DeviceValue *value = unit_value_find_device(&target, dict_number(disk, "number"));
+        FOREACH (const BlockDevice, disk, locations_find_disks(check->locations, setting->item)) {
+            const DeviceValue *value = unit_value_find_device(&target, disk->number);
             if (value->number == setting->number || value->source->origin.layer != setting->origin.layer)
                 continue;
 
             g_autofree char *first = setting_describe(value->source), *second = setting_describe(setting);
-            findings_add(check->findings, SEVERITY_ERROR, "conflict", slice->name,
-                         "%s: %s and %s both lie on %s, which takes one value", slice->name, first, second,
-                         value->name);
+            Finding *finding = findings_add(check->findings, REASON_CONFLICT, slice->name,
+                                            "%s: %s and %s both lie on %s, which takes one value", slice->name, first,
+                                            second, value->name);
+            /* Which of the two is the stricter may change while the fault stays the same. */
+            bool in_order = strcmp(setting->item, value->source->item) < 0;
+            g_autofree char *pair = g_strjoin("\n", in_order ? setting->item : value->source->item,
+                                              in_order ? value->source->item : setting->item, NULL);
+            finding_about(finding, KEY_BIT(key), pair);
             break;
         }
     }
@@ -119,32 +129,39 @@ static bool is_passing_name(const char *path) {
 static void check_path(const Check *check, const char *slice, const Setting *setting) {
     if (setting->origin.layer != LAYER_RUNTIME && is_passing_name(setting->item)) {
         g_autofree char *text = setting_describe(setting);
-        findings_add(check->findings, SEVERITY_WARNING, "path-unstable", slice,
-                     "%s: %s: this name may mean another disk after a reboot; prefer a mount point or a link in "
-                     "/dev/disk/by-id",
-                     slice, text);
+        about_setting(
+            setting,
+            findings_add(check->findings, REASON_PATH_UNSTABLE, slice,
+                         "%s: %s: this name may mean another disk after a reboot; prefer a mount point or a link in "
+                         "/dev/disk/by-id",
+                         slice, text));
     }
 
-    GVariant *location = resolver_locate(check->resolver, setting->item);
+    const Location *location = locations_find(check->locations, setting->item);
     if (!location)
         return;
 
     g_autofree char *text = setting_describe(setting);
-    if (!isempty(dict_string(location, "reason")))
-        findings_add(check->findings, SEVERITY_WARNING, g_intern_string(dict_string(location, "reason")), slice,
-                     "%s: %s: %s", slice, text, dict_string(location, "message"));
-
+    if (location->reason)
+        about_setting(setting, findings_add(check->findings, location->reason, slice, "%s: %s: %s", slice, text,
+                                            location->message));
     if (!key_caps_writes(setting->key) || setting->number == UNLIMITED)
         return;
-    if (!isempty(dict_string(location, "unattributed")))
-        findings_add(check->findings, SEVERITY_WARNING, "buffered-writes-escape", slice,
-                     "%s: %s: %s does not charge buffered writes to a slice, so only direct writes are capped", slice,
-                     text, dict_string(location, "unattributed"));
-    if (!isempty(dict_string(location, "journal")) && !host_needs_migration(check->host))
-        findings_add(check->findings, SEVERITY_WARNING, "journal-stall", slice,
-                     "%s: %s: on the ext4 file system at %s, other slices' fsync() can wait for this slice's capped "
-                     "writes. Prefer IOWeight= if a database shares it.",
-                     slice, text, dict_string(location, "journal"));
+
+    if (location->unattributed)
+        about_setting(
+            setting,
+            findings_add(check->findings, REASON_BUFFERED_WRITES_ESCAPE, slice,
+                         "%s: %s: %s does not charge buffered writes to a slice, so only direct writes are capped",
+                         slice, text, location->unattributed));
+    if (location->journal && !host_needs_migration(check->host))
+        about_setting(
+            setting,
+            findings_add(
+                check->findings, REASON_JOURNAL_STALL, slice,
+                "%s: %s: on the ext4 file system at %s, other slices' fsync() can wait for this slice's capped "
+                "writes. Prefer IOWeight= if a database shares it.",
+                slice, text, location->journal));
 }
 
 static void check_slice(const Check *check, const Section *slice) {
@@ -211,16 +228,18 @@ static void check_sum(const Check *check, const char *parent, const Sum *sum, Ke
                                 : setting_describe(settings_find(policy_slice_settings(check->policy, parent),
                                                                  over_limit ? KEY_MEMORY_MAX : key));
     g_autofree char *ram = format_size(usable, SIZE_BINARY);
-    /* Memory under MemoryMin is never reclaimed, so too much of it ends in the OOM killer. */
-    Severity severity = key == KEY_MEMORY_MIN && over_limit ? SEVERITY_ERROR : SEVERITY_WARNING;
+    Finding *finding = top ? findings_add(check->findings, REASON_PROTECTION_OVERCOMMITTED, NULL,
+                                          "%s adds up to %s, more than the %s of RAM%s: %s", keys[key].name, total, ram,
+                                          check->host->huge_pages > 0 ? _(" outside huge pages") : "", terms)
+                           : findings_add(check->findings, REASON_PROTECTION_OVERCOMMITTED, parent,
+                                          "%s: %s below it adds up to %s, more than its %s: %s", parent, keys[key].name,
+                                          total, room, terms);
 
-    if (top)
-        findings_add(check->findings, severity, "protection-overcommitted", NULL,
-                     "%s adds up to %s, more than the %s of RAM%s: %s", keys[key].name, total, ram,
-                     check->host->huge_pages > 0 ? _(" outside huge pages") : "", terms);
-    else
-        findings_add(check->findings, severity, "protection-overcommitted", parent,
-                     "%s: %s below it adds up to %s, more than its %s: %s", parent, keys[key].name, total, room, terms);
+    finding->keys = KEY_BIT(key);
+    finding->excess = sum->bytes - (over_limit ? limit : shared);
+    /* Memory under MemoryMin is never reclaimed, so too much of it ends in the OOM killer. */
+    if (key == KEY_MEMORY_MIN && over_limit)
+        finding->severity = SEVERITY_ERROR;
 }
 
 static void check_sums(const Check *check, KeyId key) {
@@ -265,17 +284,19 @@ static void check_qos(const Check *check, const Section *disk) {
         return;
 
     g_autofree char *origin = origin_format(qos_setting->origin);
-    findings_add(check->findings, SEVERITY_ERROR, "value-skipped", NULL, "%s: %s= of %s is not applied: %s", origin,
-                 keys[KEY_COST_QOS].name, disk->name, _(QOS_STOPS_DISK));
+    Finding *finding = findings_add(check->findings, REASON_VALUE_SKIPPED, NULL, "%s: %s= of %s is not applied: %s",
+                                    origin, keys[KEY_COST_QOS].name, disk->name, _(QOS_STOPS_DISK));
+    finding_about(finding, KEY_BIT(KEY_COST_MODEL) | KEY_BIT(KEY_COST_QOS), disk->name);
 }
 
-void policy_check(const Policy *policy, const Host *host, const Resolver *resolver, GPtrArray *findings) {
-    const Check check = {policy, host, resolver, findings};
+void policy_check(const Policy *policy, const Host *host, const Locations *locations, GPtrArray *findings) {
+    const Check check = {policy, host, locations, findings};
     const GPtrArray *slices = policy_slices(policy);
 
     if (slices->len > SLICES_MAX)
-        findings_add(findings, SEVERITY_ERROR, "too-many-slices", NULL, "The policy names %u slices; the limit is %d",
-                     slices->len, SLICES_MAX);
+        findings_add(findings, REASON_TOO_MANY_SLICES, NULL, "The policy names %u slices; the limit is %d", slices->len,
+                     SLICES_MAX)
+            ->excess = slices->len - SLICES_MAX;
     findings_extend(findings, policy->conflicts);
     FOREACH (const Section, slice, slices)
         check_slice(&check, slice);
@@ -287,9 +308,11 @@ void policy_check(const Policy *policy, const Host *host, const Resolver *resolv
     FOREACH (const Section, disk, policy->disks)
         if (!section_has_match(disk) && disk->settings->len > 0) {
             g_autofree char *origin = origin_format(disk->origin);
-            findings_add(findings, SEVERITY_WARNING, "matches-every-disk", NULL,
-                         "[Disk %s] (%s) has no Match key and applies to every disk; MatchPath=* says so on purpose",
-                         disk->name, origin);
+            Finding *finding = findings_add(
+                findings, REASON_MATCHES_EVERY_DISK, NULL,
+                "[Disk %s] (%s) has no Match key and applies to every disk; MatchPath=* says so on purpose", disk->name,
+                origin);
+            finding_about(finding, 0, disk->name);
         }
 }
 
@@ -315,7 +338,8 @@ void policy_check_ancestors(const Policy *policy, const Host *host, GPtrArray *f
             const Setting *setting = settings_find(section->settings, key);
             g_autofree char *text = setting_describe(setting);
             g_autofree char *cause = protection_explain(&protection, setting_number(setting, host->ram));
-            findings_add(findings, SEVERITY_WARNING, "limited-by-ancestor", name, "%s: %s: %s", name, text, cause);
+            about_setting(setting,
+                          findings_add(findings, REASON_LIMITED_BY_ANCESTOR, name, "%s: %s: %s", name, text, cause));
         }
     }
 }

@@ -6,35 +6,47 @@
 #include "config/section.h"
 #include "config/value.h"
 #include "policy/check.h"
+#include "unit/hazard.h"
 #include "unit/lifelines.h"
 #include "unit/placement.h"
 
-void policy_validate(const Policy *policy, const Host *host, const Resolver *resolver, GPtrArray *findings) {
-    policy_check(policy, host, resolver, findings);
-    hazards_check(policy, host, resolver, findings);
-    g_hash_table_unref(assignments_from_policy(policy, findings));
+void config_list_paths(const Config *config, const Host *host, GHashTable *paths) {
+    for (Layer layer = 0; layer < N_LAYERS; layer++)
+        sections_list_paths(config->layers[layer], host, paths);
 }
 
-static GPtrArray *validate_without_runtime(const Config *config, const Host *host, const Resolver *resolver) {
+Catalog *policy_read_catalog(const Policy *policy) {
+    g_autoptr(GHashTable) services = string_set_new();
+
+    sections_list_services(policy_slices(policy), services);
+    return catalog_read(services);
+}
+
+void policy_validate(const Policy *policy, const CheckInput *input, GPtrArray *findings) {
+    policy_check(policy, input->host, input->locations, findings);
+    hazards_check(policy, input->host, input->locations, findings);
+    g_hash_table_unref(assignments_from_policy(policy, input->catalog, findings));
+}
+
+static GPtrArray *validate_without_runtime(const Config *config, const CheckInput *input) {
     g_autoptr(Config) lasting = config_copy(config);
     GPtrArray *findings = findings_new();
 
     config_set_layer(lasting, LAYER_RUNTIME, sections_new());
     g_autoptr(Policy) policy = policy_merge(lasting);
-    policy_validate(policy, host, resolver, findings);
+    policy_validate(policy, input, findings);
     return findings;
 }
 
-void config_check_lasting(const Config *config, const Config *old, const Host *host, const Resolver *resolver,
-                          GPtrArray *findings) {
+void config_check_lasting(const Config *config, const Config *old, const CheckInput *input, GPtrArray *findings) {
     if (config->layers[LAYER_RUNTIME]->len == 0)
         return;
 
-    g_autoptr(GPtrArray) before = validate_without_runtime(old, host, resolver);
-    g_autoptr(GPtrArray) after = validate_without_runtime(config, host, resolver);
+    g_autoptr(GPtrArray) before = validate_without_runtime(old, input);
+    g_autoptr(GPtrArray) after = validate_without_runtime(config, input);
     FOREACH (const Finding, finding, after)
-        if (finding->severity == SEVERITY_ERROR && !findings_contain(before, finding) &&
-            !findings_contain(findings, finding))
+        if (finding->severity == SEVERITY_ERROR && !findings_cover(before, finding) &&
+            !findings_cover(findings, finding))
             findings_add_copy(findings, finding);
 }
 
@@ -42,15 +54,17 @@ static bool is_consistent(const Config *config, const Host *host, GPtrArray *err
     g_autoptr(Policy) policy = policy_merge(config);
     g_autoptr(GPtrArray) findings = findings_new();
 
-    policy_validate(policy, host, NULL, findings);
+    g_autoptr(Catalog) catalog = policy_read_catalog(policy);
+    policy_validate(policy, &(CheckInput){host, NULL, catalog}, findings);
     bool consistent = true;
     FOREACH (const Finding, finding, findings) {
         /* An unsafe value is skipped by itself, and is no reason to give up the rest. */
-        if (finding->severity != SEVERITY_ERROR || string_in(finding->reason, STRINGS("value-skipped", "needs-force")))
+        if (finding->severity != SEVERITY_ERROR || finding->reason == REASON_VALUE_SKIPPED ||
+            finding->reason == REASON_NEEDS_FORCE)
             continue;
         consistent = false;
         if (errors)
-            findings_add(errors, SEVERITY_ERROR, "config-invalid", finding->subject, "%s", finding->message);
+            findings_add_copy(errors, finding)->reason = REASON_CONFIG_INVALID;
     }
     return consistent;
 }
@@ -60,8 +74,9 @@ static bool is_consistent(const Config *config, const Host *host, GPtrArray *err
 #define BY_DEFAULTS N_("the defaults are in force in its place")
 
 static void note_stand_in(const char *what, GPtrArray *findings) {
-    findings_add(findings, SEVERITY_WARNING, "config-invalid", NULL,
-                 "The config is broken, so %s. Mend it and run \"slicectl reload\".", _(what));
+    findings_add(findings, REASON_CONFIG_INVALID, NULL,
+                 "The config is broken, so %s. Mend it and run \"slicectl reload\".", _(what))
+        ->severity = SEVERITY_WARNING;
 }
 
 Config *config_load_for_startup(const Host *host, GPtrArray *findings) {
@@ -80,7 +95,8 @@ Config *config_load_for_startup(const Host *host, GPtrArray *findings) {
     if (is_consistent(config, host, NULL))
         return config;
 
-    /* Layers give way only if that helps. When less RAM or a lapsed runtime value is the cause, it does not. */
+    /* A layer is replaced by its copy only if that ends the contradiction. It does not if the cause lies elsewhere, as
+     * when the host has less RAM than before. */
     g_autoptr(Config) fallback = config_copy(config);
     for (Layer layer = LAYER_FILE; layer <= LAYER_PERSISTENT; layer++) {
         bool copy = config_load_last_good(fallback, layer);
@@ -109,13 +125,5 @@ void config_expire(Config *config) {
         }
     /* If saving fails, the next start drops them just the same. */
     if (config_drop_expired(config, now))
-        config_save_layer(config, LAYER_RUNTIME, NULL);
-}
-
-void config_keep_as_last_good(const Config *config) {
-    for (Layer layer = LAYER_FILE; layer <= LAYER_PERSISTENT; layer++) {
-        int r = config_save_last_good(config, layer);
-        if (r < 0)
-            log_warning("Cannot keep a copy of the config in %s: %s", STATE_DIR, g_strerror(-r));
-    }
+        config_save_runtime(config, NULL);
 }

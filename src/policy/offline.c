@@ -1,25 +1,27 @@
 #include "policy/offline.h"
 
-#include "base/bus-util.h"
 #include "base/log.h"
 #include "disk/apply.h"
+#include "disk/inspect.h"
 #include "disk/location.h"
+#include "disk/queue.h"
 #include "disk/udev.h"
+#include "unit/apply.h"
 #include "unit/observe.h"
 #include "unit/record.h"
 #include "unit/systemd.h"
 
 bool offline_apply_slice(sd_bus *bus, const char *slice, const Policy *policy, const Host *host) {
-    g_auto(Resolver) resolver = blocking_resolver_new();
-    const UnitInput input = {slice, policy_slice_settings(policy, slice), host, &resolver, policy};
+    g_autoptr(Locations) locations = locations_new();
+    const UnitInput input = {slice, policy_slice_settings(policy, slice), host, locations, policy};
     g_auto(UnitFacts) facts = {0};
     g_auto(UnitPlan) plan = {0};
     g_autofree char *error = NULL;
 
-    int r = unit_observe(bus, &input, &facts, &error);
+    int r = unit_observe_now(bus, &input, locations, &facts, &error);
     if (r >= 0) {
         unit_plan(&input, &facts, false, &plan);
-        r = unit_apply(bus, &input, &facts, &plan, &error);
+        r = job_run(bus, unit_apply_task(&input, &facts, &plan), &error);
     }
     if (r >= 0 && plan.awaits_thaw)
         r = fail(&error, -EBUSY, "it is frozen, so its settings stay. Thaw it and try again.");
@@ -29,18 +31,21 @@ bool offline_apply_slice(sd_bus *bus, const char *slice, const Policy *policy, c
 }
 
 /* The second round reads back, and drops the record of what is restored. */
-bool offline_apply_disk(const Disk *disk, const Policy *policy, const Host *host) {
+bool offline_apply_disk(Disk *disk, const Policy *policy, const Host *host) {
+    g_autoptr(GPtrArray) alone = g_ptr_array_new();
     g_autofree char *error = NULL;
 
+    g_ptr_array_add(alone, disk);
+
     for (unsigned round = 0; round < 2 && !error; round++) {
-        g_auto(CostTable) table = {0};
-        g_auto(DiskState) state = {0};
+        g_autoptr(GPtrArray) states = disks_inspect(host, alone);
+        DiskState *state = states->pdata[0];
         g_auto(DiskPlan) plan = {0};
 
-        cost_table_read(host, &table);
-        disk_observe(disk, &table, &state);
-        disk_plan(disk, &state, policy, host, &plan);
-        if (disk_prepare(disk, &state, &plan, &error) >= 0 && knobs_empty(&plan.writes))
+        disk_plan(disk, state, policy, host, &plan);
+        if (!state->queue_known && (!plan.skip.reason || !knobs_empty(&state->before)))
+            error = verdict_of(REASON_DISK_STUCK).message;
+        else if (disk_prepare(disk, state, &plan, &error) >= 0 && knobs_empty(&plan.writes))
             return true;
         if (round == 0 && !error)
             disk_write(host, disk, &plan, &error);
@@ -49,12 +54,12 @@ bool offline_apply_disk(const Disk *disk, const Policy *policy, const Host *host
     return false;
 }
 
-bool offline_reload_systemd(sd_bus *bus) {
-    g_auto(sd_bus_error) error = SD_BUS_ERROR_NULL;
+bool offline_reload_systemd(sd_bus *bus, bool released) {
+    g_autofree char *error = NULL;
+    int r = job_run(bus, systemd_reload_task(released), &error);
 
-    int r = sd_bus_call_method(bus, SYSTEMD_BUS_NAME, SYSTEMD_PATH, SYSTEMD_MANAGER, "Reload", &error, NULL, NULL);
     if (r < 0)
-        log_error("systemd did not reload: %s", bus_error_text(&error, r));
+        log_error("%s", error);
     return r >= 0;
 }
 
@@ -68,10 +73,9 @@ bool offline_release(sd_bus *bus, const Host *host) {
     int r = disk_list(&disks);
     if (r < 0)
         log_error("Cannot list the disks: %s", g_strerror(-r));
-    FOREACH (const Disk, disk, disks)
+    FOREACH (Disk, disk, disks)
         good = offline_apply_disk(disk, NULL, host) && good;
 
-    good = offline_reload_systemd(bus) && good;
-    systemd_drop_unused_controllers(bus);
+    good = offline_reload_systemd(bus, true) && good;
     return good && r >= 0;
 }

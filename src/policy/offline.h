@@ -11,10 +11,10 @@
 
 /* A NULL policy takes everything back. */
 bool offline_apply_slice(sd_bus *bus, const char *slice, const Policy *policy, const Host *host);
-bool offline_apply_disk(const Disk *disk, const Policy *policy, const Host *host);
+bool offline_apply_disk(Disk *disk, const Policy *policy, const Host *host);
 
 /* Has systemd run the generator, and waits for that. */
-bool offline_reload_systemd(sd_bus *bus);
+bool offline_reload_systemd(sd_bus *bus, bool released);
 
 /* Gives every slice and disk what it had before. The generator must have nothing to write by then. */
 bool offline_release(sd_bus *bus, const Host *host);

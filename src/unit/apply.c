@@ -1,4 +1,4 @@
-/* Carries out a slice's plan. The order of the steps makes a crash between any two of them harmless. */
+#include "unit/apply.h"
 
 #include "base/files.h"
 #include "base/log.h"
@@ -10,13 +10,13 @@
 #include "unit/systemd.h"
 
 typedef struct Run {
-    sd_bus *bus;
     const UnitInput *input;
-    const UnitFacts *facts;
+    UnitFacts *facts;
     const UnitPlan *plan;
     const UnitValue *values[N_PROPERTY_KEYS];
     bool sends;
     UnitRecord record;
+    OomValues oom;
 } Run;
 
 static void note_intent(Run *run) {
@@ -25,7 +25,7 @@ static void note_intent(Run *run) {
         run->values[key] = unit_plan_value(run->plan, run->facts, key);
         run->sends = run->sends || run->values[key];
 
-        /* What is in the file now stays ours until the new value is. */
+        /* The record keeps the old value beside the new one, since a crash may leave either in the file. */
         if (fact->own_file)
             run->record.value[key] = unit_value_fingerprint(key, &fact->own);
         if (run->values[key]) {
@@ -103,7 +103,8 @@ static int write_direct_keys(const Run *run, char **error) {
         if (action == ACTION_NONE || !host_key_is_direct(host, key))
             continue;
 
-        /* Someone else's value was never in the kernel, and nothing of ours would take it out again. */
+        /* A key that we give up becomes neutral, even if someone else has a value for it. systemd does not write such
+         * keys, so if we wrote their value, it would stay after they had removed it. */
         bool leaving = action == ACTION_WITHDRAW || action == ACTION_DISCARD;
         int r = leaving || host_key_home(host, key) != HOME_V2 ? 0 : controllers_enable_below(host, parent, error);
         if (r < 0)
@@ -117,21 +118,6 @@ static int write_direct_keys(const Run *run, char **error) {
             log_debug("%s: cannot write %s: %s", run->input->name, cgroup_key_file(host, key), g_strerror(-r));
     }
     return 0;
-}
-
-static int change_anchor(Run *run, char **error) {
-    const Host *host = run->input->host;
-    const char *name = run->input->name;
-    bool unified = host->mode == CGROUP_UNIFIED;
-
-    if (run->plan->add_anchor)
-        return unified ? systemd_add_anchor(run->bus, name, error) : controllers_enable_below(host, name, error);
-    if (!run->plan->remove_anchor)
-        return 0;
-
-    int r = unified ? systemd_remove_anchor(run->bus, name, error) : 0;
-    run->record.anchored = r < 0;
-    return r;
 }
 
 static int remove_drop_in(const char *path, char **error) {
@@ -160,39 +146,75 @@ static int finish_keys(Run *run, char **error) {
     return 0;
 }
 
-static int run_steps(Run *run, char **error) {
-    const char *name = run->input->name;
-    int r = unit_record_save(name, &run->record, error);
-    if (r < 0)
-        return r;
+static void record_and_start(Job *job, void *data, char **error) {
+    Run *run = data;
 
-    if (run->plan->start && (r = systemd_start_slice(run->bus, name, error)) < 0)
-        return r;
-    if (run->sends) {
-        clear_stale_devices(run);
-        r = systemd_set_properties(run->bus, name, run->values, error);
-        if (r < 0)
-            return r;
+    note_intent(run);
+    if (unit_record_save(run->input->name, &run->record, error) >= 0 && run->plan->start)
+        systemd_start_slice(job, run->input->name);
+}
+
+static void send_values(Job *job, void *data, char **error) {
+    Run *run = data;
+
+    if (!run->sends)
+        return;
+    clear_stale_devices(run);
+    systemd_set_properties(job, run->input->name, run->values);
+}
+
+static void finish_values(Job *job, void *data, char **error) {
+    Run *run = data;
+
+    if (run->sends)
         restore_wiped_limits(run);
-    }
-    r = write_direct_keys(run, error);
-    if (r >= 0)
-        r = finish_keys(run, error);
-    if (r >= 0)
-        r = change_anchor(run, error);
+    if (write_direct_keys(run, error) >= 0 && finish_keys(run, error) >= 0)
+        unit_record_save(run->input->name, &run->record, error);
+}
 
-    int saved = unit_record_save(name, &run->record, r < 0 ? NULL : error);
+static void change_anchor(Job *job, void *data, char **error) {
+    const Run *run = data;
+    const Host *host = run->input->host;
+
+    if (run->plan->add_anchor && host->mode != CGROUP_UNIFIED)
+        controllers_enable_below(host, run->input->name, error);
+    else if (run->plan->add_anchor)
+        systemd_add_anchor(job, run->input->name);
+    else if (run->plan->remove_anchor && host->mode == CGROUP_UNIFIED)
+        systemd_remove_anchor(job, run->input->name);
+}
+
+static void tidy_up(Job *job, void *data, char **error) {
+    Run *run = data;
+
+    if (run->plan->remove_anchor) {
+        run->record.anchored = false;
+        unit_record_save(run->input->name, &run->record, error);
+    }
     if (run->plan->remove_anchor || unit_plan_has(run->plan, ACTION_WITHDRAW) ||
         unit_plan_has(run->plan, ACTION_DISCARD))
         controllers_disable_unused(run->input->host);
-    return r < 0 ? r : saved;
+    if (run->sends)
+        oom_values_get(job, run->input, run->facts, &run->oom);
 }
 
-int unit_apply(sd_bus *bus, const UnitInput *input, const UnitFacts *facts, const UnitPlan *plan, char **error) {
-    Run run = {.bus = bus, .input = input, .facts = facts, .plan = plan};
+static void take_answers(Job *job, void *data, char **error) {
+    Run *run = data;
 
-    note_intent(&run);
-    int r = run_steps(&run, error);
-    unit_record_clear(&run.record);
-    return r;
+    oom_values_take(&run->oom, run->facts);
+}
+
+static void run_free(void *data) {
+    Run *run = data;
+
+    unit_record_clear(&run->record);
+    oom_values_clear(&run->oom);
+    g_free(run);
+}
+
+Task unit_apply_task(const UnitInput *input, UnitFacts *facts, const UnitPlan *plan) {
+    static const JobStep steps[] = {record_and_start, send_values,  finish_values, change_anchor,
+                                    tidy_up,          take_answers, NULL};
+
+    return (Task){steps, g_memdup2(&(Run){input, facts, plan}, sizeof(Run)), run_free};
 }

@@ -8,6 +8,7 @@
 #include "config/names.h"
 #include "host/cgroup-tree.h"
 #include "unit/legacy.h"
+#include "unit/plan.h"
 #include "unit/protection.h"
 
 /* Without a field's name, the value follows the device. */

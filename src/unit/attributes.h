@@ -2,7 +2,8 @@
 
 /* A slice's cgroup files, on whichever hierarchy each controller is. */
 
-#include "unit/plan.h"
+#include "unit/facts.h"
+#include "unit/value.h"
 
 #define DEFAULT_WEIGHT UINT64_C(100)
 #define BFQ_WEIGHT_FILE "io.bfq.weight"

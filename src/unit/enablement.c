@@ -40,12 +40,18 @@ char *sliced_enablement(void) {
     return g_strdup_printf("%jd.%09ld", (intmax_t)status.st_mtim.tv_sec, status.st_mtim.tv_nsec);
 }
 
-bool released_flag_is_set(void) {
-    g_autofree char *then = attribute_read(RELEASED_FLAG, NULL), *now = isempty(then) ? NULL : sliced_enablement();
-    return then && (!now || streq(then, now));
+bool released_flag_holds(const char *enablement) {
+    g_autofree char *then = attribute_read(RELEASED_FLAG, NULL);
+
+    return then && (!*then || !enablement || streq(then, enablement));
 }
 
-int released_flag_set(bool released, char **error) {
+bool released_flag_is_set(void) {
     g_autofree char *enablement = sliced_enablement();
+
+    return released_flag_holds(enablement);
+}
+
+int released_flag_set(bool released, const char *enablement, char **error) {
     return flag_set(RELEASED_FLAG, !released ? NULL : enablement ? enablement : "disabled", error);
 }

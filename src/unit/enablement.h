@@ -13,4 +13,6 @@ char *sliced_enablement(void);
 /* Enabling sliced anew ends a release too. */
 bool released_flag_is_set(void);
 
-int released_flag_set(bool released, char **error);
+/* The same for an enablement that has been read before. These two touch only /run. */
+bool released_flag_holds(const char *enablement);
+int released_flag_set(bool released, const char *enablement, char **error);

@@ -1,91 +1,101 @@
-/* From a slice's report to what status and the journal say about it. */
+/* From a unit's status to what "slicectl status" and the journal say about it. */
 
 #include "base/finding.h"
-#include "base/state.h"
 #include "base/text.h"
 #include "config/names.h"
+#include "config/status.h"
+#include "config/value.h"
 #include "unit/status.h"
 
-static void check_setting(const char *slice, GVariant *setting, GPtrArray *findings) {
-    const char *reason = g_intern_string(dict_string(setting, "reason"));
-    State state = state_from_name(dict_string(setting, "state"));
-    Severity severity = SEVERITY_WARNING;
+/* REASON_NONE if the setting deserves no finding. */
+static Reason finding_for_setting(const SettingStatus *status) {
+    Reason reason = status->verdict.reason;
+    State state = status->verdict.state;
 
-    /* The policy's own findings say the first once, and the host's what v1 does to the defaults. */
-    if (streq(reason, "conflict") || (streq(reason, "cgroup-v1") && streq(dict_string(setting, "source"), "default")))
+    /* The checks of the policy and of the host report these once, and not for each setting. */
+    if (reason == REASON_CONFLICT || reason == REASON_PATH_MISSING || reason == REASON_PATH_UNRESPONSIVE ||
+        reason == REASON_NOT_MOUNTED || (reason == REASON_CGROUP_V1 && status->setting->origin.layer == LAYER_DEFAULT))
+        return REASON_NONE;
+
+    if (reason == REASON_NEEDS_FORCE || reason == REASON_CGROUP_V1)
+        return reason;
+    if (state == STATE_FAILED)
+        return REASON_SETTING_FAILED;
+    if (state == STATE_UNSUPPORTED)
+        return REASON_SETTING_UNSUPPORTED;
+    if (state == STATE_OVERRIDDEN)
+        return REASON_OVERRIDDEN;
+    return reason_table[reason].severity == SEVERITY_WARNING ? reason : REASON_NONE;
+}
+
+static void check_setting(const char *unit, const SettingStatus *status, GPtrArray *findings) {
+    Reason reason = finding_for_setting(status);
+    if (reason == REASON_NONE)
         return;
 
-    if (state == STATE_FAILED || (state == STATE_UNSUPPORTED && !streq(reason, "cgroup-v1"))) {
-        severity = SEVERITY_ERROR;
-        if (!streq(reason, "needs-force"))
-            reason = state == STATE_FAILED ? "setting-failed" : "setting-unsupported";
-    } else if (state == STATE_OVERRIDDEN) {
-        /* The kubelet does that to the slice of its pods. */
-        bool unprotected = g_variant_lookup(setting, "effective", "t", NULL) && dict_number(setting, "effective") == 0;
-        severity = unprotected ? SEVERITY_WARNING : SEVERITY_NOTE;
-        reason = "overridden";
-    } else if (!string_in(reason, STRINGS("limited-by-ancestor", "weights-not-enforced", "oomd-not-running",
-                                          "cgroup-v1", "buffered-writes-escape", "slice-frozen")))
-        return;
+    KeyId key = status->setting->key;
+    g_autofree char *wanted = value_format(status->setting);
+    g_autofree char *item = g_strconcat(reason_token(status->verdict.reason), " ", wanted, NULL);
+    Finding *finding =
+        findings_add(findings, reason, unit, "%s: %s=%s: %s", unit, keys[key].name, wanted, status->verdict.message);
+    finding_about(finding, KEY_BIT(key), item);
 
-    findings_add(findings, severity, reason, slice, "%s: %s=%s: %s", slice, dict_string(setting, "key"),
-                 dict_string(setting, "wanted"), dict_string(setting, "message"));
+    /* The kubelet leaves the slice of its pods without any protection. */
+    bool unprotected = reason == REASON_OVERRIDDEN && status->has_protection && status->effective == 0;
+    if (unprotected || reason == REASON_CGROUP_V1)
+        finding->severity = SEVERITY_WARNING;
 }
 
 static void check_members(const char *slice, const GPtrArray *members, GPtrArray *findings) {
     g_autoptr(GPtrArray) waiting = g_ptr_array_new();
     bool not_enabled = false;
 
-    FOREACH (GVariant, member, members) {
-        const char *reason = dict_string(member, "reason"), *unit = dict_string(member, "unit");
-        bool overridden = streq(reason, "set-in-systemd");
-
-        not_enabled = not_enabled || streq(reason, "not-enabled");
-        if (streq(reason, "restart-needed"))
-            g_ptr_array_add(waiting, (char *)unit);
-        if (overridden || string_in(reason, STRINGS("no-processes", "unit-not-found", "daemon-reload-needed")))
-            findings_add(findings, overridden ? SEVERITY_NOTE : SEVERITY_WARNING,
-                         overridden ? "overridden" : g_intern_string(reason), slice, "%s: %s: %s", slice, unit,
-                         dict_string(member, "message"));
+    FOREACH (const SettingStatus, member, members) {
+        Reason reason = member->overridden_by ? REASON_OVERRIDDEN : member->verdict.reason;
+        if (reason == REASON_NOT_ENABLED)
+            not_enabled = true;
+        else if (reason == REASON_RESTART_NEEDED)
+            g_ptr_array_add(waiting, member->unit);
+        else if (reason_table[reason].severity != SEVERITY_NONE)
+            finding_about(
+                findings_add(findings, reason, slice, "%s: %s: %s", slice, member->unit, member->verdict.message),
+                KEY_BIT(KEY_UNITS), member->unit);
     }
 
     g_autofree char *list = text_join(waiting, " ");
     if (waiting->len > 0)
-        findings_add(findings, SEVERITY_NOTE, "restart-needed", slice,
-                     "%s: awaiting a restart or a reboot to move in: %s", slice, list);
+        finding_about(findings_add(findings, REASON_RESTART_NEEDED, slice,
+                                   "%s: awaiting a restart or a reboot to move in: %s", slice, list),
+                      KEY_BIT(KEY_UNITS), list);
     if (not_enabled)
-        findings_add(findings, SEVERITY_WARNING, "not-enabled", slice,
+        findings_add(findings, REASON_NOT_ENABLED, slice,
                      "%s: its services are not placed until \"systemctl enable sliced\"", slice);
 }
 
-void slice_settings_check(const char *slice, const GPtrArray *settings, GPtrArray *findings) {
-    FOREACH (GVariant, setting, settings)
-        check_setting(slice, setting, findings);
+void unit_settings_check(const char *unit, const GPtrArray *settings, GPtrArray *findings) {
+    FOREACH (const SettingStatus, status, settings)
+        check_setting(unit, status, findings);
 }
 
-void slice_report_check_empty(GVariant *report, GPtrArray *findings) {
-    const char *slice = dict_string(report, "Name");
+void unit_status_check_empty(const UnitStatus *status, GPtrArray *findings) {
+    const char *slice = status->name;
 
-    if (dict_boolean(report, "Populated"))
+    if (status->populated)
         return;
     if (streq(slice, WORKLOAD_SLICE))
-        findings_add(findings, SEVERITY_NOTE, "workload-empty", slice,
+        findings_add(findings, REASON_WORKLOAD_EMPTY, slice,
                      "%s is empty, so it protects nothing yet. Use \"slicectl assign UNIT workload\".", slice);
     else
-        findings_add(findings, SEVERITY_NOTE, "slice-empty", slice, "%s is empty, so its settings affect nothing yet.",
-                     slice);
+        findings_add(findings, REASON_SLICE_EMPTY, slice, "%s is empty, so its settings affect nothing yet.", slice);
 }
 
-void slice_report_check(GVariant *report, GPtrArray *findings) {
-    const char *slice = dict_string(report, "Name");
-    g_autoptr(GPtrArray) settings = dict_list(report, "Settings"), members = dict_list(report, "Members");
+void unit_status_check(const UnitStatus *status, GPtrArray *findings) {
+    bool configured = streq(status->name, WORKLOAD_SLICE);
 
-    slice_settings_check(slice, settings, findings);
-    check_members(slice, members, findings);
-
-    bool configured = streq(slice, WORKLOAD_SLICE);
-    FOREACH (GVariant, setting, settings)
-        configured = configured || !streq(dict_string(setting, "source"), "default");
+    unit_settings_check(status->name, status->settings, findings);
+    check_members(status->name, status->members, findings);
+    FOREACH (const SettingStatus, entry, status->settings)
+        configured = configured || entry->setting->origin.layer != LAYER_DEFAULT;
     if (configured)
-        slice_report_check_empty(report, findings);
+        unit_status_check_empty(status, findings);
 }

@@ -75,17 +75,27 @@ bool setting_starves(const Setting *setting, const Host *host) {
 
 static const char *const system_directories[] = {"/", "/var", "/home", NULL};
 
-static bool shares_a_disk_with_the_system(const Resolver *resolver, const char *path) {
-    g_autoptr(GPtrArray) disks = dict_list(resolver_locate(resolver, path), "disks");
-    bool shares = false;
+static bool shares_a_disk_with_the_system(const Locations *locations, const char *path) {
+    FOREACH_STRING (directory, system_directories)
+        FOREACH (const BlockDevice, disk, locations_find_disks(locations, path))
+            if (block_devices_contain(locations_find_disks(locations, directory), disk->number))
+                return true;
+    return false;
+}
 
-    FOREACH_STRING (directory, system_directories) {
-        g_autoptr(GPtrArray) beneath = dict_list(resolver_locate(resolver, directory), "disks");
-        FOREACH (GVariant, disk, disks)
-            FOREACH (GVariant, system_disk, beneath)
-                shares = shares || dict_number(disk, "number") == dict_number(system_disk, "number");
+void settings_list_paths(const GPtrArray *settings, const Host *host, GHashTable *paths) {
+    FOREACH (const Setting, setting, settings) {
+        if (!keys[setting->key].per_device || !setting->item)
+            continue;
+        string_set_add(paths, setting->item);
+        FOREACH_STRING (directory, setting_starves(setting, host) ? system_directories : NULL)
+            string_set_add(paths, directory);
     }
-    return shares;
+}
+
+void sections_list_paths(const GPtrArray *sections, const Host *host, GHashTable *paths) {
+    FOREACH (const Section, section, sections)
+        settings_list_paths(section->settings, host, paths);
 }
 
 bool hazard_awaits_paths(const UnitInput *input, const Setting *setting, Lifeline running) {
@@ -94,7 +104,7 @@ bool hazard_awaits_paths(const UnitInput *input, const Setting *setting, Lifelin
         return false;
 
     FOREACH_STRING (directory, system_directories)
-        if (!resolver_locate(input->resolver, directory))
+        if (!locations_find(input->locations, directory))
             return true;
     return false;
 }
@@ -126,9 +136,13 @@ char *hazard_describe(const UnitInput *input, const Setting *setting, Lifeline r
                    ? g_strdup_printf(_("would let systemd-oomd kill %s"), _(lifelines[lifeline].title))
                    : NULL;
     if (lifeline == LIFELINE_NONE ||
-        (keys[setting->key].per_device && !shares_a_disk_with_the_system(input->resolver, setting->item)))
+        (keys[setting->key].per_device && !shares_a_disk_with_the_system(input->locations, setting->item)))
         return NULL;
     return g_strdup_printf(_("could starve %s"), _(lifelines[lifeline].title));
+}
+
+const char *hazard_remedy(const Setting *setting) {
+    return setting->origin.layer == LAYER_FILE ? _("Force=yes in its section") : "force";
 }
 
 bool limit_is_below_use(KeyId key, uint64_t limit, const UnitFacts *facts) {

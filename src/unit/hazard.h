@@ -2,7 +2,9 @@
 
 /* Values that could lock the operator out. They apply only with force, wherever they come from. */
 
-#include "unit/plan.h"
+#include "config/setting.h"
+#include "host/host.h"
+#include "unit/facts.h"
 
 /* What the unit of this name is to an operator who needs to log in. */
 Lifeline lifeline_of(const char *unit);
@@ -15,6 +17,13 @@ char *hazard_describe(const UnitInput *input, const Setting *setting, Lifeline r
 
 /* Whether that cannot be told yet, since the disks beneath the system's directories are not known. */
 bool hazard_awaits_paths(const UnitInput *input, const Setting *setting, Lifeline running);
+
+/* What would let the setting apply, as the end of a sentence. */
+const char *hazard_remedy(const Setting *setting);
+
+/* Adds the paths that have to be resolved before these settings can be judged and applied to a set of strings. */
+void settings_list_paths(const GPtrArray *settings, const Host *host, GHashTable *paths);
+void sections_list_paths(const GPtrArray *sections, const Host *host, GHashTable *paths);
 
 /* Whether a new MemoryHigh or MemoryMax leaves too little room above what the slice cannot give back. */
 bool limit_is_below_use(KeyId key, uint64_t limit, const UnitFacts *facts);

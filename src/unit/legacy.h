@@ -2,7 +2,8 @@
 
 /* Where the files of cgroup v1 differ from those of v2 in more than their names. */
 
-#include "unit/plan.h"
+#include "host/host.h"
+#include "unit/facts.h"
 
 static inline bool key_is_on_v1(const Host *host, KeyId key) {
     return host->homes[keys[key].controller] == HOME_V1;

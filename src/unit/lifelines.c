@@ -30,9 +30,9 @@ Lifeline lifeline_running_in(const UnitInput *input) {
                                                                                                : LIFELINE_NONE;
 }
 
-void hazards_check(const Policy *policy, const Host *host, const Resolver *resolver, GPtrArray *findings) {
+void hazards_check(const Policy *policy, const Host *host, const Locations *locations, GPtrArray *findings) {
     FOREACH (const Section, slice, policy_slices(policy)) {
-        const UnitInput input = {slice->name, slice->settings, host, resolver, policy};
+        const UnitInput input = {slice->name, slice->settings, host, locations, policy};
 
         FOREACH (const Setting, setting, slice->settings) {
             g_autofree char *hazard = hazard_describe(
@@ -41,8 +41,10 @@ void hazards_check(const Policy *policy, const Host *host, const Resolver *resol
                 continue;
 
             g_autofree char *text = setting_describe(setting);
-            findings_add(findings, SEVERITY_ERROR, "needs-force", slice->name, "%s: %s %s; it needs %s", slice->name,
-                         text, hazard, setting->origin.layer == LAYER_FILE ? _("Force=yes in its section") : "force");
+            g_autofree char *value = value_format(setting);
+            finding_about(findings_add(findings, REASON_NEEDS_FORCE, slice->name, "%s: %s %s; it needs %s", slice->name,
+                                       text, hazard, hazard_remedy(setting)),
+                          KEY_BIT(setting->key), value);
         }
     }
 }

@@ -1,13 +1,14 @@
-/* Who has told systemd what about a slice. */
 
 #include "unit/observe.h"
 #include "base/files.h"
+#include "config/names.h"
 #include "config/syntax.h"
-#include "config/value.h"
+#include "disk/locate.h"
 #include "unit/attributes.h"
 #include "unit/lifelines.h"
 #include "unit/record.h"
 #include "unit/status.h"
+#include "unit/systemd-syntax.h"
 #include "unit/systemd.h"
 #include "unit/unit-files.h"
 
@@ -18,19 +19,23 @@ static const char *const runtime_directories[] = {RUNTIME_CONTROL_DIR, TRANSIENT
 typedef struct FileValues {
     GPtrArray *settings;
     bool mentioned[N_PROPERTY_KEYS];
-    bool puzzling[N_PROPERTY_KEYS];
+    bool puzzling[N_PROPERTY_KEYS]; /* systemd takes the value, and we cannot represent it */
 } FileValues;
 
-static void read_values(const char *unit, const char *path, FileValues *values) {
-    g_autoptr(GPtrArray) lines = unit_file_read(path, g_str_has_suffix(unit, ".scope") ? "Scope" : "Slice");
+static void read_values(const char *unit, GBytes *content, FileValues *values) {
+    g_autoptr(GPtrArray) lines = unit_file_parse(content, unit_type_name(unit_type_of(unit)));
 
     FOREACH (const Line, line, lines)
         for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
             bool legacy = streq(line->name, keys[key].legacy_name);
             if (!legacy && !streq(line->name, keys[key].name))
                 continue;
+            int r = legacy ? -EOPNOTSUPP : systemd_value_parse(key, line->value, values->settings);
+            /* systemd ignores a line that it cannot parse, so such a line sets nothing. */
+            if (r == -EINVAL)
+                continue;
             values->mentioned[key] = true;
-            values->puzzling[key] = legacy || value_parse(key, line->value, (Origin){0}, values->settings, NULL) < 0;
+            values->puzzling[key] = r < 0;
         }
 }
 
@@ -74,7 +79,7 @@ static bool claim(KeyId key, const char *path, const FileValues *values, const U
         (!streq(path_name(path), by_key) && !streq(path_name(path), by_property)))
         return false;
 
-    g_auto(UnitValue) target = unit_value_from_unit_settings(key, values->settings, input->host, NULL);
+    g_auto(UnitValue) target = unit_value_from_unit_settings(key, values->settings, input->host);
     g_autofree char *fingerprint = unit_value_fingerprint(key, &target);
     if (!streq(fingerprint, record->value[key]) && !streq(fingerprint, record->previous[key]) &&
         !(record->damaged && is_like_the_policy(key, input, &target)))
@@ -85,13 +90,14 @@ static bool claim(KeyId key, const char *path, const FileValues *values, const U
     return true;
 }
 
-static void observe_files(const UnitInput *input, const GPtrArray *files, const UnitRecord *record, UnitFacts *facts) {
+static void observe_files(const UnitInput *input, const GPtrArray *files, GHashTable *contents,
+                          const UnitRecord *record, UnitFacts *facts) {
     g_autoptr(GPtrArray) foreign = settings_new();
 
     FOREACH (const char, path, files) {
         g_autoptr(GPtrArray) settings = settings_new();
         FileValues values = {.settings = settings};
-        read_values(input->name, path, &values);
+        read_values(input->name, g_hash_table_lookup(contents, path), &values);
 
         for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
             KeyFacts *fact = &facts->keys[key];
@@ -107,55 +113,127 @@ static void observe_files(const UnitInput *input, const GPtrArray *files, const 
     }
 
     for (KeyId key = 0; key < N_PROPERTY_KEYS; key++)
-        facts->keys[key].foreign = unit_value_from_unit_settings(key, foreign, input->host, input->resolver);
+        facts->keys[key].foreign = unit_value_from_unit_settings(key, foreign, input->host);
 }
 
-void unit_read_back(sd_bus *bus, const UnitInput *input, UnitFacts *facts) {
-    cgroup_observe(input->host, input->name, facts);
+void oom_values_get(Job *job, const UnitInput *input, const UnitFacts *facts, OomValues *ret) {
+    const GPtrArray *configured = policy_slice_settings(input->policy, input->name);
 
+    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++)
+        if (!keys[key].kernel_file && (facts->keys[key].recorded || settings_find(configured, key)))
+            systemd_get_oom_value(job, input->name, key, &ret->values[key]);
+}
+
+void oom_values_take(OomValues *answers, UnitFacts *facts) {
     for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
         KeyFacts *fact = &facts->keys[key];
-        if (!keys[key].kernel_file && (fact->recorded || settings_find(input->settings, key)))
+        if (answers->values[key])
             fact->presence =
-                systemd_get_oom_value(bus, input->name, key, &fact->kernel.number) < 0 ? KERNEL_ABSENT : KERNEL_PRESENT;
+                systemd_oom_number(key, answers->values[key], &fact->kernel.number) ? KERNEL_PRESENT : KERNEL_ABSENT;
     }
+    oom_values_clear(answers);
 }
 
-int unit_observe(sd_bus *bus, const UnitInput *input, UnitFacts *ret, char **error) {
-    g_auto(UnitRecord) record = {0};
-    unit_record_load(input->name, &record);
-    *ret = (UnitFacts){.anchored = record.anchored, .lifeline = lifeline_running_in(input)};
+void oom_values_clear(OomValues *answers) {
     for (KeyId key = 0; key < N_PROPERTY_KEYS; key++)
-        ret->keys[key].recorded = record.value[key] || record.previous[key];
-
-    /* Values first, files second: in the other order a set-property in between would look like drift. */
-    unit_read_back(bus, input, ret);
-    g_autoptr(GPtrArray) files = NULL;
-    int r = systemd_list_unit_files(bus, input->name, &files, error);
-    if (r < 0)
-        return r;
-    add_hidden_drop_ins(input->name, files);
-    observe_files(input, files, &record, ret);
-
-    g_autofree char *state = systemd_get_string(bus, input->name, "Unit", "ActiveState");
-    ret->active = streq(state, "active");
-    return 0;
+        g_clear_pointer(&answers->values[key], g_variant_unref);
 }
 
-int unit_predict(sd_bus *bus, const UnitInput *input, GPtrArray *changes, GPtrArray **ret_settings, char **error) {
-    g_auto(UnitFacts) facts = {0};
+typedef struct Query {
+    const UnitInput *input;
+    UnitFacts *facts;
+    UnitRecord record;
+    OomValues oom;
+    GVariant *state;
+    LoadedFiles loaded;
+    GPtrArray *paths;
+    GHashTable *contents;
+} Query;
+
+static void query_free(void *data) {
+    Query *query = data;
+
+    unit_record_clear(&query->record);
+    oom_values_clear(&query->oom);
+    loaded_files_clear(&query->loaded);
+    g_clear_pointer(&query->state, g_variant_unref);
+    g_clear_pointer(&query->paths, g_ptr_array_unref);
+    g_hash_table_unref(query->contents);
+    g_free(query);
+}
+
+/* The values are read before the files are listed. In the other order, a "systemctl set-property" in between would
+ * look like drift. */
+static void ask(Job *job, void *data, char **error) {
+    Query *query = data;
+    const UnitInput *input = query->input;
+    UnitFacts *facts = query->facts;
+
+    unit_record_load(input->name, &query->record);
+    *facts = (UnitFacts){.anchored = query->record.anchored, .lifeline = lifeline_running_in(input)};
+    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++)
+        facts->keys[key].recorded = query->record.value[key] || query->record.previous[key];
+    cgroup_observe(input->host, input->name, facts);
+
+    oom_values_get(job, input, facts, &query->oom);
+    systemd_get_files(job, input->name, &query->loaded);
+    job_get(job, input->name, "Unit", "ActiveState", "s", &query->state);
+}
+
+static void read_files(Job *job, void *data, char **error) {
+    Query *query = data;
+
+    /* The unit may have been changed since the first step. Our drop-ins lie under /run and are read in this step, so
+     * the record that is read with them is the one that describes them. */
+    unit_record_clear(&query->record);
+    unit_record_load(query->input->name, &query->record);
+
+    query->paths = loaded_files_list(&query->loaded);
+    add_hidden_drop_ins(query->input->name, query->paths);
+    FOREACH (const char, path, query->paths)
+        job_read_file(job, path, query->contents);
+}
+
+static void conclude(Job *job, void *data, char **error) {
+    Query *query = data;
+
+    oom_values_take(&query->oom, query->facts);
+    observe_files(query->input, query->paths, query->contents, &query->record, query->facts);
+    query->facts->active = streq(g_variant_get_string(query->state, NULL), "active");
+}
+
+Task unit_observe_task(const UnitInput *input, UnitFacts *ret) {
+    static const JobStep steps[] = {ask, read_files, conclude, NULL};
+
+    return (Task){steps, g_memdup2(&(Query){input, ret, .contents = job_files_new()}, sizeof(Query)), query_free};
+}
+
+void unit_facts_locate(const UnitInput *input, UnitFacts *facts) {
+    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++)
+        unit_value_locate(&facts->keys[key].foreign, input->locations);
+}
+
+GPtrArray *unit_predict(const UnitInput *input, UnitFacts *facts, GPtrArray *changes) {
     g_auto(UnitPlan) plan = {0};
-    int r = unit_observe(bus, input, &facts, error);
+
+    unit_plan(input, facts, true, &plan);
+    FOREACH (const Setting, setting, input->settings)
+        if (setting->key < N_PROPERTY_KEYS && facts->keys[setting->key].presence == KERNEL_ABSENT &&
+            cgroup_kernel_lacks(input->host, setting->key))
+            facts->keys[setting->key].presence = KERNEL_LACKS;
+
+    unit_plan_list_changes(input, facts, &plan, changes);
+    return unit_judge_settings(input, facts, &plan, &(UnitOutcome){.predicted = true});
+}
+
+int unit_observe_now(sd_bus *bus, const UnitInput *input, Locations *locations, UnitFacts *ret, char **error) {
+    g_autoptr(GHashTable) paths = string_set_new();
+    int r = job_run(bus, unit_observe_task(input, ret), error);
     if (r < 0)
         return r;
 
-    unit_plan(input, &facts, true, &plan);
-    FOREACH (const Setting, setting, input->settings)
-        if (setting->key < N_PROPERTY_KEYS && facts.keys[setting->key].presence == KERNEL_ABSENT &&
-            cgroup_kernel_lacks(input->host, setting->key))
-            facts.keys[setting->key].presence = KERNEL_LACKS;
-
-    unit_plan_list_changes(input, &facts, &plan, changes);
-    *ret_settings = slice_report_settings(input, &facts, &plan, &(UnitOutcome){.predicted = true});
+    unit_list_paths(input, ret, paths);
+    locate_missing(locations, paths);
+    unit_facts_locate(input, ret);
     return 0;
 }

@@ -3,8 +3,8 @@
 /* Which service goes in which slice. The generator writes it as Slice= drop-ins, which take hold at a unit's next
  * start. */
 
-#include "base/bus-util.h"
 #include "config/merge.h"
+#include "unit/catalog.h"
 
 #define DROP_IN_NAME "00-sliced.conf"
 
@@ -15,34 +15,30 @@ typedef struct Assignment {
 } Assignment;
 
 /* A table from service to Assignment. Two names of one service in two slices of one layer give an error. */
-GHashTable *assignments_from_policy(const Policy *policy, GPtrArray *findings);
+GHashTable *assignments_from_policy(const Policy *policy, const Catalog *catalog, GPtrArray *findings);
 
 /* The daemon leaves its assignments for the generator, so that a daemon-reload does not pick up a config that is only
  * half edited. Loading gives NULL before the daemon's first start. */
-int assignments_save(const Policy *policy, char **error);
+int assignments_save(GHashTable *assignments, char **error);
 Policy *assignments_load(void);
 
 /* A table from service to slice: the drop-ins that should exist now. It leaves out services whose unit file names a
  * slice, and is empty unless sliced is enabled and not released. */
-GHashTable *placement_wanted(GHashTable *assignments);
+GHashTable *placement_wanted(GHashTable *assignments, const Catalog *catalog);
 
 /* The same as if sliced were enabled and not released. */
-GHashTable *placement_once_enabled(GHashTable *assignments);
+GHashTable *placement_once_enabled(GHashTable *assignments, const Catalog *catalog);
 
 /* The drop-ins that do exist. */
 GHashTable *placement_generated(void);
 
 /* Whether the generator has to run. */
-bool placement_is_out_of_date(GHashTable *assignments);
+bool placement_is_out_of_date(GHashTable *assignments, const Catalog *catalog);
 
-/* Generators run side by side, so ours cannot see that another's unit names its own slice. The daemon can, and leaves a
- * list of those for this boot and the next. Returns whether the list has changed. */
-bool placement_note_generated_units(GHashTable *assignments);
+/* What SELF_PLACED_FILE should hold. */
+char *placement_list_self_placed(GHashTable *assignments, const Catalog *catalog);
 
 int placement_write(GHashTable *placement, const char *directory, char **error);
 
-/* Adds a row for each installed service on which the two differ, unless changes is NULL. Returns whether any differ. */
-bool placement_compare(GHashTable *from, GHashTable *to, GPtrArray *changes);
-
-/* Asks systemd where a slice's assigned services are. An array of dictionaries. */
-GPtrArray *members_report(sd_bus *bus, const char *slice, GHashTable *assignments);
+/* Adds a change for each installed service on which the two differ. */
+void placement_list_changes(GHashTable *from, GHashTable *to, const Catalog *catalog, GPtrArray *changes);

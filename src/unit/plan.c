@@ -1,22 +1,8 @@
 #include "unit/plan.h"
 
-#include "base/state.h"
+#include "base/change.h"
 #include "config/names.h"
 #include "unit/hazard.h"
-
-void unit_facts_clear(UnitFacts *facts) {
-    g_free(facts->cgroup);
-    g_clear_pointer(&facts->memory_levels, g_array_unref);
-    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
-        KeyFacts *fact = &facts->keys[key];
-        g_free(fact->own_file);
-        g_free(fact->foreign_file);
-        unit_value_clear(&fact->own);
-        unit_value_clear(&fact->foreign);
-        unit_value_clear(&fact->kernel);
-    }
-    *facts = (UnitFacts){0};
-}
 
 void unit_plan_clear(UnitPlan *plan) {
     for (KeyId key = 0; key < N_PROPERTY_KEYS; key++)
@@ -25,16 +11,24 @@ void unit_plan_clear(UnitPlan *plan) {
 
 /* systemd writes a whole io.max line for each spelling of a disk, so ours would wipe out another key's limit. Returns
  * false while one of their paths is still being resolved. */
-static bool adopt_foreign_spelling(UnitValue *wanted, const UnitFacts *facts, const Resolver *resolver) {
+static bool adopt_foreign_spelling(UnitValue *wanted, const UnitFacts *facts, const Locations *locations) {
     for (KeyId key = 0; wanted->devices && key < N_PROPERTY_KEYS; key++)
         FOREACH (const DeviceValue, theirs, key_is_io_max(key) ? facts->keys[key].foreign.devices : NULL) {
             DeviceValue *ours = unit_value_find_device(wanted, theirs->device);
             if (ours)
                 replace_string(&ours->path, g_strdup(theirs->path));
-            else if (theirs->device == 0 && !resolver_locate(resolver, theirs->path))
+            else if (theirs->device == 0 && !locations_find(locations, theirs->path))
                 return false;
         }
     return true;
+}
+
+void unit_list_paths(const UnitInput *input, const UnitFacts *facts, GHashTable *paths) {
+    settings_list_paths(input->settings, input->host, paths);
+    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++)
+        FOREACH (const DeviceValue, theirs, facts->keys[key].foreign.devices)
+            if (theirs->device == 0)
+                string_set_add(paths, theirs->path);
 }
 
 uint64_t bfq_weight(uint64_t weight) {
@@ -73,7 +67,7 @@ static Action action_to_leave(KeyId key, const KeyFacts *fact) {
     if (!fact->own_file)
         return fact->recorded ? ACTION_DISCARD : ACTION_NONE;
 
-    /* If we cannot read their value and ours is not the one in force, anything we sent would replace theirs. */
+    /* Someone else's value is in force, and we cannot tell systemd that value again. So we send nothing. */
     if (fact->foreign_file && !fact->foreign_understood && !unit_value_satisfied(key, &fact->own, &fact->kernel))
         return ACTION_DISCARD;
     return ACTION_WITHDRAW;
@@ -84,7 +78,8 @@ static Action action_to_hold(KeyId key, const UnitInput *input, const UnitFacts 
     const UnitValue *wanted = &plan->keys[key].wanted;
     g_autofree char *ours = unit_value_fingerprint(key, &fact->own), *theirs = unit_value_fingerprint(key, wanted);
 
-    /* Setting makes the cgroup at once; a start job would leave nothing to read back yet. */
+    /* A slice that is being started gets its values again. That makes its cgroup at once, so that it can be read back.
+     */
     if (!fact->own_file || !streq(ours, theirs) || (plan->start && fact->presence == KERNEL_ABSENT))
         return ACTION_SET;
     return has_drifted(key, wanted, facts, input->host) ? ACTION_REPAIR : ACTION_NONE;
@@ -94,12 +89,12 @@ static void plan_key(KeyId key, const UnitInput *input, const UnitFacts *facts, 
     const KeyFacts *fact = &facts->keys[key];
     const Setting *setting = settings_find(input->settings, key);
     KeyPlan *step = &plan->keys[key];
-    bool resolved = unit_value_from_policy(key, input->settings, input->host, input->resolver, &step->wanted);
+    bool resolved = unit_value_from_policy(key, input->settings, input->host, input->locations, &step->wanted);
 
     FOREACH (const Setting, each, input->settings)
         resolved = resolved && !(each->key == key && hazard_awaits_paths(input, each, facts->lifeline));
     if (resolved && key_is_io_max(key))
-        resolved = adopt_foreign_spelling(&step->wanted, facts, input->resolver);
+        resolved = adopt_foreign_spelling(&step->wanted, facts, input->locations);
 
     if (host_key_home(input->host, key) == HOME_NONE)
         step->obstacle = OBSTACLE_CONTROLLER;
@@ -165,10 +160,10 @@ static void postpone_withdrawals(UnitPlan *plan) {
 
 void unit_plan(const UnitInput *given, const UnitFacts *facts, bool may_start, UnitPlan *ret) {
     g_autoptr(GPtrArray) settings = without_hazards(given, facts);
-    const UnitInput *input = &(UnitInput){given->name, settings, given->host, given->resolver, given->policy};
-    bool is_slice = !streq(input->name, ROOT_SLICE) && !streq(input->name, INIT_SCOPE);
+    const UnitInput *input = &(UnitInput){given->name, settings, given->host, given->locations, given->policy};
+    bool is_slice = unit_type_of(input->name) == UNIT_SLICE && !streq(input->name, ROOT_SLICE);
 
-    /* systemd forgets a slice that is neither active nor in use. */
+    /* Only slices are ever started, because systemd forgets one that is neither active nor in use. */
     *ret = (UnitPlan){.start = may_start && is_slice && !facts->active && !facts->frozen && has_usable_value(input)};
     for (KeyId key = 0; key < N_PROPERTY_KEYS; key++)
         plan_key(key, input, facts, ret);
@@ -180,20 +175,6 @@ void unit_plan(const UnitInput *given, const UnitFacts *facts, bool may_start, U
     ret->remove_anchor = !weighted && facts->anchored;
     if (facts->frozen)
         postpone_withdrawals(ret);
-}
-
-void unit_plan_keep_relief(UnitPlan *plan, const UnitFacts *facts) {
-    plan->start = plan->add_anchor = plan->remove_anchor = false;
-
-    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
-        const UnitValue *value = key_caps_writes(key) ? unit_plan_value(plan, facts, key) : NULL;
-        bool relieves = value != NULL;
-
-        FOREACH (const DeviceValue, device, value ? value->devices : NULL)
-            relieves = relieves && device->number >= unit_value_device_number(&facts->keys[key].kernel, device->device);
-        if (!relieves)
-            plan->keys[key].action = ACTION_NONE;
-    }
 }
 
 bool unit_plan_has(const UnitPlan *plan, Action action) {

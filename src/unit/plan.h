@@ -6,53 +6,8 @@
  * that sets the key is the administrator's, and then we take ours away. Because we never set a key that someone else
  * has set, undoing needs no saved value: it is what the other files say, or systemd's neutral one. */
 
-#include "config/merge.h"
+#include "unit/facts.h"
 #include "unit/value.h"
-
-typedef enum Presence {
-    KERNEL_ABSENT,  /* no cgroup, or the controller is off in it */
-    KERNEL_LACKS,   /* the controller is on and has no such file */
-    KERNEL_PRESENT, /* for the ManagedOOM keys: systemd's value */
-} Presence;
-
-typedef struct KeyFacts {
-    bool recorded;
-    char *own_file;
-    UnitValue own;
-    char *foreign_file; /* the last that sets the key */
-    bool foreign_understood;
-    UnitValue foreign;
-    Presence presence;
-    UnitValue kernel;
-} KeyFacts;
-
-/* What an operator needs to get into the host, the most vital last. */
-typedef enum Lifeline {
-    LIFELINE_NONE,
-    LIFELINE_LOGINS,
-    LIFELINE_SLICED,
-    LIFELINE_JOURNAL,
-    LIFELINE_BUS,
-    LIFELINE_SSH,
-    N_LIFELINES,
-} Lifeline;
-
-typedef struct UnitFacts {
-    char *cgroup; /* below the cgroup root; NULL if it does not exist */
-    bool active;
-    bool populated;
-    bool io_below; /* its units get the io controller */
-    bool anchored;
-    bool frozen;
-    Lifeline lifeline;      /* that runs in it, if a setting depends on that */
-    uint64_t memory_pinned; /* its use, less the caches that the kernel can drop */
-    uint64_t bfq_weight;
-    GArray *memory_levels;
-    KeyFacts keys[N_PROPERTY_KEYS];
-} UnitFacts;
-
-void unit_facts_clear(UnitFacts *facts);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(UnitFacts, unit_facts_clear)
 
 typedef enum Action {
     ACTION_NONE,
@@ -78,15 +33,6 @@ typedef struct KeyPlan {
     UnitValue wanted;
 } KeyPlan;
 
-/* One slice's place in the world. */
-typedef struct UnitInput {
-    const char *name;
-    const GPtrArray *settings; /* NULL: take everything back */
-    const Host *host;
-    const Resolver *resolver;
-    const Policy *policy; /* that the settings are from */
-} UnitInput;
-
 typedef struct UnitPlan {
     bool start;
     bool add_anchor; /* a unit in the slice that asks for the io controller, which makes systemd enable it for all */
@@ -94,6 +40,9 @@ typedef struct UnitPlan {
     bool awaits_thaw; /* something of ours is left, to be taken back then */
     KeyPlan keys[N_PROPERTY_KEYS];
 } UnitPlan;
+
+/* Adds the paths whose disks the plan needs, ours and those in others' files, to a set of strings. */
+void unit_list_paths(const UnitInput *input, const UnitFacts *facts, GHashTable *paths);
 
 /* may_start is false for a slice that we have started before: then someone has stopped it on purpose. */
 void unit_plan(const UnitInput *given, const UnitFacts *facts, bool may_start, UnitPlan *ret);
@@ -105,9 +54,6 @@ uint64_t bfq_weight(uint64_t weight);
 
 /* Whether the kernel holds what is wanted, on whichever hierarchy the key is. */
 bool unit_key_holds(const Host *host, KeyId key, const UnitValue *wanted, const UnitValue *kernel);
-
-/* Leaves only the steps that lift or raise a write cap. */
-void unit_plan_keep_relief(UnitPlan *plan, const UnitFacts *facts);
 
 bool unit_plan_has(const UnitPlan *plan, Action action);
 

@@ -2,6 +2,7 @@
 
 #include "base/quantity.h"
 #include "base/state.h"
+#include "config/status.h"
 #include "config/value.h"
 #include "unit/hazard.h"
 #include "unit/protection.h"
@@ -13,29 +14,27 @@ typedef struct Case {
     const Setting *setting;
     const KeyFacts *fact;
     const KeyPlan *step;
-    GVariant *location;
-    UnitValue wanted; /* this setting's part of the key */
+    const Location *location; /* NULL without a path, or while that is being resolved */
+    UnitValue wanted;         /* this setting's part of the key */
 } Case;
 
 static Verdict judge_homeless(const Host *host, KeyId key) {
     Controller controller = keys[key].controller;
 
     if (key == KEY_IO_WEIGHT && host->homes[controller] == HOME_V1)
-        return verdict_new(STATE_UNSUPPORTED, "cgroup-v1", "cgroup v1 has weights only under BFQ, which no disk uses");
+        return verdict_new(REASON_CGROUP_V1, "cgroup v1 has weights only under BFQ, which no disk uses");
     if (host->homes[controller] == HOME_V1)
-        return verdict_new(STATE_UNSUPPORTED, "cgroup-v1", "cgroup v1 has no %s", keys[key].kernel_file);
+        return verdict_new(REASON_CGROUP_V1, "cgroup v1 has no %s", keys[key].kernel_file);
     if (controller == CONTROLLER_NONE || host->homes[controller] == HOME_V2 || host->mode == CGROUP_LEGACY)
-        return verdict_new(STATE_UNSUPPORTED, "cgroup-v1", "needs the unified cgroup hierarchy");
-    return verdict_new(STATE_UNSUPPORTED, "controller-missing", "there is no %s controller",
-                       controller_name(controller));
+        return verdict_new(REASON_CGROUP_V1, "needs the unified cgroup hierarchy");
+    return verdict_new(REASON_CONTROLLER_MISSING, "there is no %s controller", controller_name(controller));
 }
 
 static Verdict judge_hazard(const Case *c) {
     g_autofree char *hazard = hazard_describe(c->input, c->setting, c->facts->lifeline);
     if (!hazard)
         return VERDICT_ENFORCED;
-    return verdict_new(STATE_FAILED, "needs-force", "skipped, because it %s; it needs %s", hazard,
-                       c->setting->origin.layer == LAYER_FILE ? _("Force=yes in its section") : "force");
+    return verdict_new(REASON_NEEDS_FORCE, "skipped, because it %s; it needs %s", hazard, hazard_remedy(c->setting));
 }
 
 static Verdict judge_obstacle(const Case *c) {
@@ -45,20 +44,20 @@ static Verdict judge_obstacle(const Case *c) {
     case OBSTACLE_CONTROLLER:
         return judge_homeless(c->input->host, c->setting->key);
     case OBSTACLE_ROOT:
-        return verdict_new(STATE_UNSUPPORTED, "root-slice", "the root cgroup has no %s", key->kernel_file);
+        return verdict_new(REASON_ROOT_SLICE, "the root cgroup has no %s", key->kernel_file);
     case OBSTACLE_OVERRIDDEN:
-        return verdict_new(STATE_OVERRIDDEN, "set-in-systemd", "set by %s%s", c->fact->foreign_file,
+        return verdict_new(REASON_SET_IN_SYSTEMD, "set by %s%s", c->fact->foreign_file,
                            host_key_is_direct(c->input->host, c->setting->key)
                                ? _(", which systemd cannot apply on this cgroup hierarchy")
                                : "");
     case OBSTACLE_RESOLVING:
-        return verdict_new(STATE_PENDING, "resolving", "looking for the disks beneath the path");
+        return verdict_of(REASON_RESOLVING);
     case OBSTACLE_FROZEN:
-        return verdict_new(STATE_PENDING, "slice-frozen", "applies when the slice is thawed");
+        return verdict_of(REASON_SLICE_FROZEN);
     case OBSTACLE_BELOW_USE: {
         g_autofree char *use = format_size(c->facts->memory_pinned, SIZE_BINARY);
         return verdict_new(
-            STATE_FAILED, "below-current-use",
+            REASON_BELOW_CURRENT_USE,
             "the slice uses %s besides its caches, so this limit could stall or kill its processes; it needs force",
             use);
     }
@@ -68,10 +67,8 @@ static Verdict judge_obstacle(const Case *c) {
 }
 
 static Verdict judge_path(const Case *c) {
-    const char *reason = dict_string(c->location, "reason");
-    if (!isempty(reason))
-        return verdict_new(streq(reason, "filesystem-unsupported") ? STATE_UNSUPPORTED : STATE_PENDING,
-                           g_intern_string(reason), "%s", dict_string(c->location, "message"));
+    if (c->location && c->location->reason)
+        return verdict_new(c->location->reason, "%s", c->location->message);
 
     FOREACH (const DeviceValue, value, c->wanted.devices) {
         const DeviceValue *winner = unit_value_find_device(&c->step->wanted, value->device);
@@ -80,8 +77,8 @@ static Verdict judge_path(const Case *c) {
 
         g_autofree char *other = setting_describe(winner->source);
         if (winner->source->origin.layer == c->setting->origin.layer)
-            return verdict_new(STATE_FAILED, "conflict", "%s also lies on %s, and is stricter", other, value->name);
-        return verdict_new(STATE_OVERRIDDEN, "superseded", "%s also lies on %s, and ranks higher", other, value->name);
+            return verdict_new(REASON_CONFLICT, "%s also lies on %s, and is stricter", other, value->name);
+        return verdict_new(REASON_SUPERSEDED, "%s also lies on %s, and ranks higher", other, value->name);
     }
     return VERDICT_ENFORCED;
 }
@@ -91,29 +88,29 @@ static Verdict judge_read_back(const Case *c) {
     const Key *key = &keys[id];
 
     if (c->fact->presence == KERNEL_LACKS)
-        return verdict_new(STATE_UNSUPPORTED, "kernel-feature-missing", "this kernel has no %s; it needs %s",
+        return verdict_new(REASON_KERNEL_FEATURE_MISSING, "this kernel has no %s; it needs %s",
                            host_key_home(c->input->host, id) == HOME_V1 ? key->v1_file : key->kernel_file,
                            key->kernel_option);
     if (c->outcome->predicted && c->step->action != ACTION_NONE)
-        return verdict_new(STATE_PENDING, "dry-run", "would be set");
+        return verdict_of(REASON_DRY_RUN);
     if (c->outcome->error && (c->step->action != ACTION_NONE || c->fact->presence == KERNEL_ABSENT))
-        return verdict_new(STATE_FAILED, "apply-failed", "%s", c->outcome->error);
+        return verdict_new(REASON_APPLY_FAILED, "%s", c->outcome->error);
     if (c->fact->presence == KERNEL_ABSENT && !c->facts->cgroup)
-        return verdict_new(STATE_PENDING, "slice-inactive", "applies when the slice starts");
+        return verdict_of(REASON_SLICE_INACTIVE);
     if (c->fact->presence == KERNEL_ABSENT)
-        return verdict_new(STATE_FAILED, "controller-disabled", "the %s controller is not enabled for this slice",
+        return verdict_new(REASON_CONTROLLER_DISABLED, "the %s controller is not enabled for this slice",
                            controller_name(key->controller));
 
     if (id == KEY_IO_DEVICE_WEIGHT)
         FOREACH (const DeviceValue, value, c->wanted.devices)
             if (!host_has_iocost_on(c->input->host, value->device))
-                return verdict_new(STATE_PENDING, "weights-not-enforced", "IOCost is not on for %s", value->name);
+                return verdict_new(REASON_WEIGHTS_NOT_ENFORCED, "IOCost is not on for %s", value->name);
 
     if (unit_key_holds(c->input->host, id, &c->wanted, &c->fact->kernel))
         return VERDICT_ENFORCED;
     if (c->outcome->backing_off)
-        return verdict_new(STATE_FAILED, "second-writer", "the value does not stay; repairs are slowed down");
-    return verdict_new(STATE_FAILED, "read-back-differs", "systemd took the value, but it does not read back");
+        return verdict_new(REASON_SECOND_WRITER, "the value does not stay; repairs are slowed down");
+    return verdict_new(REASON_READ_BACK_DIFFERS, "systemd took the value, but it does not read back");
 }
 
 /* The kernel holds the value. It may still do nothing. */
@@ -122,17 +119,16 @@ static Verdict judge_effect(const Case *c) {
     KeyId key = c->setting->key;
 
     if (key == KEY_IO_WEIGHT && host->bfq_in_use && c->facts->bfq_weight > 0)
-        return verdict_new(STATE_ENFORCED, "bfq-weight", "on disks under BFQ it counts as %" PRIu64,
-                           c->facts->bfq_weight);
+        return verdict_new(REASON_BFQ_WEIGHT, "on disks under BFQ it counts as %" PRIu64, c->facts->bfq_weight);
     if (key == KEY_IO_WEIGHT && !c->outcome->predicted && (!host->iocost_disks || host->iocost_disks->len == 0))
-        return verdict_new(STATE_PENDING, "weights-not-enforced", "no disk has IOCost on, so weights do nothing");
+        return verdict_new(REASON_WEIGHTS_NOT_ENFORCED, "no disk has IOCost on, so weights do nothing");
 
     bool caps = key_is_io_max(key) && c->setting->number != UNLIMITED;
     if (caps && host_key_home(host, key) == HOME_V1 && c->facts->io_below)
-        return verdict_new(STATE_UNSUPPORTED, "cgroup-v1",
+        return verdict_new(REASON_CGROUP_V1,
                            "on cgroup v1 a cap does not reach what has a blkio cgroup of its own below the slice");
     if (caps && key_caps_writes(key) && !host_attributes_writeback(host))
-        return verdict_new(STATE_ENFORCED, "buffered-writes-escape",
+        return verdict_new(REASON_BUFFERED_WRITES_ESCAPE,
                            "holds only for direct writes: writeback needs both io and memory on cgroup v2");
 
     if (key == KEY_MEMORY_MIN || key == KEY_MEMORY_LOW) {
@@ -140,11 +136,12 @@ static Verdict judge_effect(const Case *c) {
         /* In a dry run the ancestors may be about to change too. */
         if (protection.limited_by && !c->outcome->predicted)
             return (Verdict){protection.effective == 0 ? STATE_PENDING : STATE_ENFORCED,
-                             streq(protection.limited_by, c->input->name) ? "limited-by-max" : "limited-by-ancestor",
+                             streq(protection.limited_by, c->input->name) ? REASON_LIMITED_BY_MAX
+                                                                          : REASON_LIMITED_BY_ANCESTOR,
                              protection_explain(&protection, c->wanted.number)};
     }
     if (!keys[key].kernel_file && !host->oomd_running && c->wanted.number != keys[key].neutral)
-        return verdict_new(STATE_PENDING, "oomd-not-running", "needs systemd-oomd, which is not running");
+        return verdict_of(REASON_OOMD_NOT_RUNNING);
     return VERDICT_ENFORCED;
 }
 
@@ -152,7 +149,7 @@ static Verdict judge(const Case *c) {
     static Verdict (*const stages[])(const Case *) = {judge_hazard, judge_obstacle, judge_path, judge_read_back};
 
     if (c->outcome->released)
-        return verdict_new(STATE_PENDING, "released", "applies again after a reload");
+        return verdict_of(REASON_RELEASED);
     for (size_t i = 0; i < G_N_ELEMENTS(stages); i++) {
         Verdict verdict = stages[i](c);
         if (verdict.state != STATE_ENFORCED)
@@ -161,95 +158,89 @@ static Verdict judge(const Case *c) {
     return judge_effect(c);
 }
 
-static void find_own_part(Case *c, GPtrArray *disk_names) {
-    c->wanted.number = c->step->wanted.number;
-    if (!keys[c->setting->key].per_device || c->outcome->released)
+static void take_path(Case *c, SettingStatus *status) {
+    c->location = locations_find(c->input->locations, c->setting->item);
+    if (!c->location)
         return;
 
-    c->location = resolver_locate(c->input->resolver, c->setting->item);
-    g_autoptr(GPtrArray) disks = dict_list(c->location, "disks");
-    FOREACH (GVariant, disk, disks) {
-        DeviceValue *value = unit_value_add_device(&c->wanted, dict_number(disk, "number"), NULL, c->setting->number);
-        value->name = g_strdup(dict_string(disk, "name"));
-        g_ptr_array_add(disk_names, value->name);
+    status->disks = g_ptr_array_new_with_free_func(g_free);
+    FOREACH (const BlockDevice, disk, c->location->disks) {
+        unit_value_add_device(&c->wanted, disk->number, NULL, c->setting->number)->name = g_strdup(disk->name);
+        g_ptr_array_add(status->disks, g_strdup(disk->name));
     }
+    status->chain = g_strdup(c->location->chain);
+    status->similar = g_strdup(c->location->similar);
+    status->stacked = c->location->layers->len > 0;
 }
 
-static GVariant *report_setting(Case *c) {
+static void fill_status(Case *c, SettingStatus *status) {
     KeyId key = c->setting->key;
-    g_autoptr(GPtrArray) disk_names = g_ptr_array_new();
-    find_own_part(c, disk_names);
 
-    g_auto(Verdict) verdict = judge(c);
-    g_autofree char *wanted = value_format(c->setting);
-    g_autofree char *actual =
-        c->fact->presence == KERNEL_PRESENT ? unit_value_format(key, &c->fact->kernel, &c->wanted) : NULL;
+    c->wanted.number = c->step->wanted.number;
+    if (keys[key].per_device && !c->outcome->released)
+        take_path(c, status);
 
-    Dict entry = DICT_INIT;
-    dict_put_string(&entry, "key", keys[key].name);
-    dict_put_string(&entry, "wanted", wanted);
-    dict_put_string(&entry, "actual", actual);
-    dict_put_verdict(&entry, &verdict);
-    dict_put_origin(&entry, c->setting);
-    if (streq(verdict.reason, "set-in-systemd"))
-        dict_put_string(&entry, "overridden-by", c->fact->foreign_file);
-    if (keys[key].per_device) {
-        dict_put_string(&entry, "path", c->setting->item);
-        if (*dict_string(c->location, "similar"))
-            dict_put_string(&entry, "similar", dict_string(c->location, "similar"));
-        dict_put_strings(&entry, "disks", disk_names);
-        dict_put_string(&entry, "chain", dict_string(c->location, "chain"));
-        dict_put_boolean(&entry, "stacked", dict_boolean(c->location, "stacked"));
-    }
-    if ((key == KEY_MEMORY_MIN || key == KEY_MEMORY_LOW) && c->fact->presence == KERNEL_PRESENT) {
+    status->verdict = judge(c);
+    if (status->verdict.reason == REASON_SET_IN_SYSTEMD)
+        status->overridden_by = g_strdup(c->fact->foreign_file);
+    if (c->fact->presence == KERNEL_PRESENT)
+        status->actual = unit_value_format(key, &c->fact->kernel, &c->wanted);
+
+    status->has_protection = (key == KEY_MEMORY_MIN || key == KEY_MEMORY_LOW) && c->fact->presence == KERNEL_PRESENT;
+    if (status->has_protection) {
         Protection protection = protection_effective(c->facts->memory_levels, key);
-        dict_put_number(&entry, "effective", protection.effective);
-        dict_put_string(&entry, "limited-by", protection.limited_by);
+        status->effective = protection.effective;
+        status->limited_by = g_strdup(protection.limited_by);
     }
     unit_value_clear(&c->wanted);
-    return dict_end(&entry);
 }
 
-GPtrArray *slice_report_settings(const UnitInput *input, const UnitFacts *facts, const UnitPlan *plan,
-                                 const UnitOutcome *outcome) {
-    GPtrArray *entries = dict_list_new();
+GPtrArray *unit_judge_settings(const UnitInput *input, const UnitFacts *facts, const UnitPlan *plan,
+                               const UnitOutcome *outcome) {
+    GPtrArray *statuses = statuses_new();
 
     FOREACH (const Setting, setting, input->settings)
-        if (setting->key < N_PROPERTY_KEYS) {
-            Case c = {
-                input, facts, outcome, setting, .fact = &facts->keys[setting->key], .step = &plan->keys[setting->key]};
-            g_ptr_array_add(entries, report_setting(&c));
-        }
-    return entries;
+        if (setting->key < N_PROPERTY_KEYS)
+            fill_status(&(Case){input, facts, outcome, setting, &facts->keys[setting->key], &plan->keys[setting->key]},
+                        statuses_add(statuses, setting));
+    return statuses;
 }
 
-GVariant *slice_report(const char *name, const UnitFacts *facts, const GPtrArray *settings) {
+void unit_status_update(UnitStatus *status, const UnitFacts *facts, GPtrArray *settings) {
+    replace_string(&status->cgroup, g_strdup(facts->cgroup));
+    status->populated = facts->populated;
+    status->units_share_io = facts->io_below;
+    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
+        const KeyFacts *fact = &facts->keys[key];
+        status->numbers[key] = fact->presence == KERNEL_PRESENT ? fact->kernel.number : keys[key].neutral;
+    }
+    status->effective_min = protection_effective(facts->memory_levels, KEY_MEMORY_MIN).effective;
+    status->effective_low = protection_effective(facts->memory_levels, KEY_MEMORY_LOW).effective;
+    g_clear_pointer(&status->settings, g_ptr_array_unref);
+    status->settings = settings;
+}
+
+void unit_status_clear(UnitStatus *status) {
+    replace_string(&status->cgroup, NULL);
+    g_clear_pointer(&status->settings, g_ptr_array_unref);
+    g_clear_pointer(&status->members, g_ptr_array_unref);
+}
+
+GVariant *unit_status_to_dict(const UnitStatus *status) {
     static const KeyId typed[] = {KEY_IO_WEIGHT,  KEY_MEMORY_MIN,      KEY_MEMORY_LOW, KEY_MEMORY_HIGH,
                                   KEY_MEMORY_MAX, KEY_MEMORY_SWAP_MAX, KEY_CPU_WEIGHT};
     Dict report = DICT_INIT;
 
-    dict_put_string(&report, "Name", name);
-    dict_put_string(&report, "ControlGroup", facts->cgroup);
-    dict_put_string(&report, "State", state_name(worst_state(settings, NULL)));
-    dict_put_boolean(&report, "Populated", facts->populated);
-    dict_put_boolean(&report, "UnitsShareIO", facts->io_below);
-    for (size_t i = 0; i < G_N_ELEMENTS(typed); i++) {
-        const KeyFacts *fact = &facts->keys[typed[i]];
-        dict_put_number(&report, keys[typed[i]].name,
-                        fact->presence == KERNEL_PRESENT ? fact->kernel.number : keys[typed[i]].neutral);
-    }
-    dict_put_number(&report, "EffectiveMemoryMin",
-                    protection_effective(facts->memory_levels, KEY_MEMORY_MIN).effective);
-    dict_put_number(&report, "EffectiveMemoryLow",
-                    protection_effective(facts->memory_levels, KEY_MEMORY_LOW).effective);
-    dict_put_list(&report, "Settings", settings);
+    dict_put_string(&report, "Name", status->name);
+    dict_put_string(&report, "ControlGroup", status->cgroup);
+    dict_put_string(&report, "State", state_name(statuses_worst(status->settings, ALL_KEYS)));
+    dict_put_boolean(&report, "Populated", status->populated);
+    dict_put_boolean(&report, "UnitsShareIO", status->units_share_io);
+    for (size_t i = 0; i < G_N_ELEMENTS(typed); i++)
+        dict_put_number(&report, keys[typed[i]].name, status->numbers[typed[i]]);
+    dict_put_number(&report, "EffectiveMemoryMin", status->effective_min);
+    dict_put_number(&report, "EffectiveMemoryLow", status->effective_low);
+    dict_put_statuses(&report, "Settings", status->settings);
+    dict_put_statuses(&report, "Members", status->members);
     return dict_end(&report);
-}
-
-GVariant *slice_report_with_members(GVariant *report, const GPtrArray *members) {
-    Dict whole = DICT_INIT;
-
-    dict_put_all(&whole, report);
-    dict_put_list(&whole, "Members", members);
-    return dict_end(&whole);
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-/* The truth about one slice: for each setting what is wanted, what the kernel holds, and why they differ. */
+/* What is in force in one unit: for each setting what is wanted, what the kernel holds, and why they differ. */
 
 #include "unit/plan.h"
 
@@ -11,15 +11,27 @@ typedef struct UnitOutcome {
     bool predicted; /* the plan was not carried out */
 } UnitOutcome;
 
-/* An array of dictionaries, one for each setting but Units=. */
-GPtrArray *slice_report_settings(const UnitInput *input, const UnitFacts *facts, const UnitPlan *plan,
-                                 const UnitOutcome *outcome);
+/* An array of SettingStatus, one for each setting but Units=. */
+GPtrArray *unit_judge_settings(const UnitInput *input, const UnitFacts *facts, const UnitPlan *plan,
+                               const UnitOutcome *outcome);
 
-/* The properties of the slice's bus object, but for Members. */
-GVariant *slice_report(const char *name, const UnitFacts *facts, const GPtrArray *settings);
-GVariant *slice_report_with_members(GVariant *report, const GPtrArray *members);
+typedef struct UnitStatus {
+    const char *name;
+    char *cgroup;
+    bool populated, units_share_io;
+    uint64_t numbers[N_PROPERTY_KEYS]; /* the kernel's, managed or not */
+    uint64_t effective_min, effective_low;
+    GPtrArray *settings, *members; /* of SettingStatus; NULL is empty */
+} UnitStatus;
 
-/* What a report should warn of. */
-void slice_report_check(GVariant *report, GPtrArray *findings);
-void slice_report_check_empty(GVariant *report, GPtrArray *findings);
-void slice_settings_check(const char *slice, const GPtrArray *settings, GPtrArray *findings);
+/* Replaces all but the name and the members. Takes the settings. */
+void unit_status_update(UnitStatus *status, const UnitFacts *facts, GPtrArray *settings);
+void unit_status_clear(UnitStatus *status);
+
+/* The properties of the unit's bus object. */
+GVariant *unit_status_to_dict(const UnitStatus *status);
+
+/* These add what the operator should be told, and are in findings.c. The first includes the other two. */
+void unit_status_check(const UnitStatus *status, GPtrArray *findings);
+void unit_status_check_empty(const UnitStatus *status, GPtrArray *findings);
+void unit_settings_check(const char *unit, const GPtrArray *settings, GPtrArray *findings);

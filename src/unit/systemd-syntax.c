@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "base/text.h"
+#include "config/setting.h"
 
 #define BLANKS " \t\n\r"
 

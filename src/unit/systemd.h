@@ -1,52 +1,34 @@
 #pragma once
 
-/* Calls to the service manager. */
+/* The calls to systemd that the steps of a job make. */
 
-#include "base/bus-util.h"
+#include "unit/job.h"
 #include "unit/value.h"
 
-#define SYSTEMD_BUS_NAME "org.freedesktop.systemd1"
-#define SYSTEMD_PATH "/org/freedesktop/systemd1"
-#define SYSTEMD_MANAGER SYSTEMD_BUS_NAME ".Manager"
-#define OOMD_BUS_NAME "org.freedesktop.oom1"
+/* The unit file and the drop-ins that systemd has loaded for a unit. */
+typedef struct LoadedFiles {
+    GVariant *fragment, *drop_ins;
+} LoadedFiles;
 
-/* The interface is "Unit", "Service", "Slice" or "Scope". */
-int systemd_get(sd_bus *bus, const char *unit, const char *interface, const char *property, GVariant **ret,
-                char **error);
+void systemd_get_files(Job *job, const char *unit, LoadedFiles *ret);
+/* Their paths, in the order in which they apply. */
+GPtrArray *loaded_files_list(const LoadedFiles *files);
+void loaded_files_clear(LoadedFiles *files);
 
-/* "" if it cannot be had. */
-char *systemd_get_string(sd_bus *bus, const char *unit, const char *interface, const char *property);
-
-/* The unit file and the drop-ins that systemd has loaded, in the order in which they apply. */
-int systemd_list_unit_files(sd_bus *bus, const char *unit, GPtrArray **ret, char **error);
-
-/* The loaded instances of a template. */
-GPtrArray *systemd_list_instances(sd_bus *bus, const char *template);
+/* One of the ManagedOOM keys, which no kernel file shows. The second makes a number of the answer. */
+void systemd_get_oom_value(Job *job, const char *unit, KeyId key, GVariant **ret);
+bool systemd_oom_number(KeyId key, GVariant *value, uint64_t *ret);
 
 /* Sets, for this boot, each key that has a value. */
-int systemd_set_properties(sd_bus *bus, const char *unit, const UnitValue *const values[N_PROPERTY_KEYS], char **error);
+void systemd_set_properties(Job *job, const char *unit, const UnitValue *const values[N_PROPERTY_KEYS]);
 
-/* One of the ManagedOOM keys, which no kernel file shows. */
-int systemd_get_oom_value(sd_bus *bus, const char *unit, KeyId key, uint64_t *ret);
-
-int systemd_start_slice(sd_bus *bus, const char *slice, char **error);
-
-/* Takes the floating arguments of StartTransientUnit. */
-int systemd_start_transient(sd_bus *bus, GVariant *arguments, char **error);
-
-/* Runs a command once, at a time on CLOCK_MONOTONIC, as NAME.timer and NAME.service. A timer of that name counts as
- * started. */
-int systemd_start_timer(sd_bus *bus, const char *name, uint64_t when, const char *const *command, char **error);
-
-/* A restart is no stop job. */
-bool systemd_has_stop_job(sd_bus *bus, const char *unit);
-bool systemd_is_shutting_down(sd_bus *bus);
+void systemd_start_slice(Job *job, const char *slice);
 
 /* systemd enables the io controller for a slice's units only if one of them asks for it. The anchor is that unit: a
  * service that has ended and holds no process. A slice would not do, as user-*.slice stops when nothing needs it. */
-int systemd_add_anchor(sd_bus *bus, const char *slice, char **error);
-int systemd_remove_anchor(sd_bus *bus, const char *slice, char **error);
+void systemd_add_anchor(Job *job, const char *slice);
+void systemd_remove_anchor(Job *job, const char *slice);
 
-/* After a release. systemd 257 can leave the io controller on at the root, with no unit asking for it, until a unit
- * starts there. */
-void systemd_drop_unused_controllers(sd_bus *bus);
+/* A daemon-reload, which runs the generator. After a release, this also has systemd drop the controllers that no unit
+ * asks for any more. */
+Task systemd_reload_task(bool released);

@@ -23,12 +23,7 @@ const char *const unit_directories[] = {
 
 char *unit_file_slice(const char *path) {
     g_autoptr(GPtrArray) lines = unit_file_read(path, "Service");
-    const char *slice = NULL;
-
-    FOREACH (const Line, line, lines)
-        if (streq(line->name, "Slice"))
-            slice = line->value;
-    return g_strdup(slice);
+    return g_strdup(lines_find(lines, "Slice"));
 }
 
 char *unit_file_find(const char *name, char **ret_link) {

@@ -2,6 +2,7 @@
 
 #include <sys/sysmacros.h>
 
+#include "base/quantity.h"
 #include "base/text.h"
 #include "config/value.h"
 
@@ -55,16 +56,14 @@ static uint64_t concrete_number(const Setting *setting, const Host *host) {
     return number >= INT64_MAX - host->page_size ? UNLIMITED : number - number % host->page_size;
 }
 
-static void claim_disks(UnitValue *target, const Setting *setting, GVariant *location) {
-    g_autoptr(GPtrArray) disks = dict_list(location, "disks");
-
-    FOREACH (GVariant, disk, disks) {
-        dev_t device = dict_number(disk, "number");
+static void claim_disks(UnitValue *target, const Setting *setting, const Location *location) {
+    FOREACH (const BlockDevice, disk, location->disks) {
+        dev_t device = disk->number;
         DeviceValue *value = unit_value_find_device(target, device);
 
         if (!value) {
             value = unit_value_add_device(target, device, NULL, setting->number);
-            value->name = g_strdup(dict_string(disk, "name"));
+            value->name = g_strdup(disk->name);
         } else if (value->source->origin.layer == setting->origin.layer && value->number <= setting->number)
             continue;
         value->number = setting->number;
@@ -72,7 +71,7 @@ static void claim_disks(UnitValue *target, const Setting *setting, GVariant *loc
     }
 }
 
-bool unit_value_from_policy(KeyId key, const GPtrArray *settings, const Host *host, const Resolver *resolver,
+bool unit_value_from_policy(KeyId key, const GPtrArray *settings, const Host *host, const Locations *locations,
                             UnitValue *ret) {
     bool resolved = true;
 
@@ -84,7 +83,7 @@ bool unit_value_from_policy(KeyId key, const GPtrArray *settings, const Host *ho
             ret->number = concrete_number(setting, host);
             continue;
         }
-        GVariant *location = resolver_locate(resolver, setting->item);
+        const Location *location = locations_find(locations, setting->item);
         if (location)
             claim_disks(ret, setting, location);
         else
@@ -93,27 +92,31 @@ bool unit_value_from_policy(KeyId key, const GPtrArray *settings, const Host *ho
     return resolved;
 }
 
-static dev_t device_of_path(const char *path, const Resolver *resolver) {
-    if (g_str_has_prefix(path, BY_NUMBER)) {
-        char *end;
-        unsigned major = (unsigned)g_ascii_strtoull(path + strlen(BY_NUMBER), &end, 10);
-        return *end == ':' ? makedev(major, (unsigned)g_ascii_strtoull(end + 1, NULL, 10)) : 0;
-    }
+static dev_t device_named_by_number(const char *path) {
+    dev_t device = 0;
 
-    /* systemd stops at a device that spans several disks. */
-    g_autoptr(GPtrArray) disks = dict_list(resolver_locate(resolver, path), "disks");
-    return disks->len == 1 ? dict_number(disks->pdata[0], "number") : 0;
+    if (g_str_has_prefix(path, BY_NUMBER))
+        parse_device_number(path + strlen(BY_NUMBER), &device);
+    return device;
 }
 
-UnitValue unit_value_from_unit_settings(KeyId key, const GPtrArray *settings, const Host *host,
-                                        const Resolver *resolver) {
+void unit_value_locate(UnitValue *value, const Locations *locations) {
+    FOREACH (DeviceValue, entry, value->devices) {
+        const GPtrArray *disks = entry->device == 0 ? locations_find_disks(locations, entry->path) : NULL;
+        /* systemd does not look beneath a device that spans several disks. */
+        if (disks && disks->len == 1)
+            entry->device = ((const BlockDevice *)disks->pdata[0])->number;
+    }
+}
+
+UnitValue unit_value_from_unit_settings(KeyId key, const GPtrArray *settings, const Host *host) {
     UnitValue target = unit_value_neutral(key);
 
     FOREACH (const Setting, setting, settings) {
         if (setting->key != key || setting->unset)
             continue;
         if (keys[key].per_device)
-            unit_value_add_device(&target, device_of_path(setting->item, resolver), setting->item, setting->number);
+            unit_value_add_device(&target, device_named_by_number(setting->item), setting->item, setting->number);
         else
             target.number = concrete_number(setting, host);
     }

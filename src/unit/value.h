@@ -3,6 +3,7 @@
 /* The value of a unit property as systemd and the kernel see it: a number, or a number for each disk. */
 
 #include "config/setting.h"
+#include "disk/location.h"
 #include "host/host.h"
 
 typedef struct DeviceValue {
@@ -33,12 +34,13 @@ DeviceValue *unit_value_add_device(UnitValue *target, dev_t device, const char *
 
 /* From the policy: paths become the disks beneath them. Where two paths share a disk, the higher layer wins, and within
  * a layer the lower number. Returns false while a path is still being resolved. */
-bool unit_value_from_policy(KeyId key, const GPtrArray *settings, const Host *host, const Resolver *resolver,
+bool unit_value_from_policy(KeyId key, const GPtrArray *settings, const Host *host, const Locations *locations,
                             UnitValue *ret);
 
-/* From unit files: paths stay as they are written. */
-UnitValue unit_value_from_unit_settings(KeyId key, const GPtrArray *settings, const Host *host,
-                                        const Resolver *resolver);
+/* From unit files: paths stay as they are written. A device that is named by its path is unknown until the second
+ * function has found that path among the locations. */
+UnitValue unit_value_from_unit_settings(KeyId key, const GPtrArray *settings, const Host *host);
+void unit_value_locate(UnitValue *value, const Locations *locations);
 
 /* Equal for equal values, so it can be recorded and compared. */
 char *unit_value_fingerprint(KeyId key, const UnitValue *target);

@@ -41,7 +41,7 @@ def test_the_catalog_has_exactly_the_message_ids():
 
 def test_the_polkit_policy_has_exactly_the_actions():
     defined = re.findall(
-        r'#define POLKIT_\w+ SLICED_BUS_NAME "(.+)"', (SOURCE_TREE / "src/daemon/callers.h").read_text()
+        r'#define POLKIT_\w+ SLICED_BUS_NAME "(.+)"', (SOURCE_TREE / "src/daemon/api/polkit.h").read_text()
     )
     policy = ElementTree.parse(SOURCE_TREE / f"data/{NAME}.policy.in")
     declared = [action.get("id") for action in policy.iter("action")]
@@ -104,3 +104,10 @@ def test_change_signals_keep_a_copy_current(sliced):
     sliced.manager("Release")
     wait_for(copy_is_current)
     assert copy[PATH]["State"] == "released"
+
+
+def test_every_reason_is_in_a_manual():
+    tokens = re.findall(r'\] = \{"([a-z0-9-]+)"', (SOURCE_TREE / "src/base/reason.c").read_text())
+    manuals = "".join(page.read_text() for page in SOURCE_TREE.glob("data/man/*.scd"))
+    assert len(tokens) > 50
+    assert [token for token in tokens if f"*{token}*" not in manuals] == []

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <sys/sysmacros.h>
 
+#include "base/change.h"
 #include "base/files.h"
 #include "base/finding.h"
 #include "cli/measure/target.h"
@@ -89,20 +90,20 @@ Policy *policy_from(const char *const texts[N_LAYERS]) {
 }
 
 char *findings_text(const GPtrArray *findings) {
-    static const char *const severities[] = {"error", "warning", "note"};
     GString *out = g_string_new(NULL);
 
     FOREACH (const Finding, finding, findings)
-        g_string_append_printf(out, "%s %s: %s\n", severities[finding->severity], finding->reason, finding->message);
+        g_string_append_printf(out, "%s %s: %s\n", severity_name(finding->severity), reason_token(finding->reason),
+                               finding->message);
     return g_string_free(out, false);
 }
 
 char *changes_text(const GPtrArray *changes) {
     GString *out = g_string_new(NULL);
 
-    FOREACH (GVariant, change, changes)
-        g_string_append_printf(out, "%s %s: %s -> %s\n", dict_string(change, "subject"), dict_string(change, "key"),
-                               dict_string(change, "from"), dict_string(change, "to"));
+    FOREACH (const Change, change, changes)
+        g_string_append_printf(out, "%s %s: %s -> %s\n", change->subject, change->key, change->from ? change->from : "",
+                               change->to ? change->to : "");
     return g_string_free(out, false);
 }
 
@@ -120,52 +121,31 @@ Host capable_host(void) {
     };
 }
 
-typedef struct Place {
-    const char *path;
-    const char *disks; /* the last letter of each */
-    const char *key, *value;
-    GVariant *location;
-} Place;
+/* The disks are given by the last letter of each. */
+static Location *add_location(Locations *locations, const char *path, const char *disks) {
+    Location *location = location_new();
 
-static GVariant *describe_place(const Place *place) {
-    g_autoptr(GPtrArray) disks = dict_list_new();
-
-    for (const char *letter = place->disks; *letter; letter++) {
-        Dict disk = DICT_INIT;
-        dict_put_string(&disk, "name", (char[]){'s', 'd', *letter, '\0'});
-        dict_put_number(&disk, "number", makedev(8, 16 * (*letter - 'a')));
-        g_ptr_array_add(disks, dict_end(&disk));
-    }
-
-    Dict location = DICT_INIT;
-    dict_put_list(&location, "disks", disks);
-    if (place->key)
-        dict_put_string(&location, place->key, place->value);
-    return dict_end(&location);
+    for (const char *letter = disks; *letter; letter++)
+        block_devices_add(location->disks, (char[]){'s', 'd', *letter, '\0'}, makedev(8, 16 * (*letter - 'a')), 0);
+    g_hash_table_insert(locations, g_strdup(path), location);
+    return location;
 }
 
-static GVariant *locate(void *data, const char *path) {
-    static Place places[] = {
-        {"/srv", "a"},
-        {"/var", "a"},
-        {"/data", "b"},
-        {"/raid", "ab"},
-        {"/ext4", "a", "journal", "/ext4"},
-        {"/exfat", "a", "unattributed", "exfat"},
-        {"/nfs", "", "reason", "no-disk"},
-    };
+const Locations *fake_locations(void) {
+    static Locations *locations;
+    if (locations)
+        return locations;
 
-    for (Place *place = places; place < places + G_N_ELEMENTS(places); place++) {
-        if (!streq(place->path, path))
-            continue;
-        if (!place->location)
-            place->location = describe_place(place);
-        return place->location;
-    }
-    return NULL;
+    locations = locations_new();
+    add_location(locations, "/srv", "a");
+    add_location(locations, "/var", "a");
+    add_location(locations, "/data", "b");
+    add_location(locations, "/raid", "ab");
+    add_location(locations, "/ext4", "a")->journal = g_strdup("/ext4");
+    add_location(locations, "/exfat", "a")->unattributed = g_strdup("exfat");
+    g_hash_table_insert(locations, g_strdup("/nfs"), location_nowhere(REASON_FILESYSTEM_UNSUPPORTED, "no disk"));
+    return locations;
 }
-
-const Resolver *const fake_resolver = &(const Resolver){.locate = locate};
 
 Disk *sample_disk(void) {
     Disk *disk = disk_new();

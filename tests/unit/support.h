@@ -4,6 +4,7 @@
 
 #include "config/merge.h"
 #include "disk/disk.h"
+#include "disk/location.h"
 #include "host/host.h"
 
 #define MIB (UINT64_C(1) << 20)
@@ -46,7 +47,7 @@ Host capable_host(void);
 
 /* /srv and /var lie on sda (8:0), /data on sdb (8:16), /raid on both, /ext4 on sda with a journal, /exfat on sda
  * without charging of buffered writes, and /nfs on no disk. Every other path is still being resolved. */
-extern const Resolver *const fake_resolver;
+const Locations *fake_locations(void);
 
 /* sda: a regular sata-ssd, model "Acme SSD 900 Pro", firmware 1.2, serial S123, WWID naa.5001, on pci-0:1f-ata-1. */
 Disk *sample_disk(void);

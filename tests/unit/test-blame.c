@@ -3,6 +3,7 @@
 #include <math.h>
 #include <sys/sysmacros.h>
 
+#include "cli/measure/target.h"
 #include "monitor/blame.h"
 #include "support.h"
 

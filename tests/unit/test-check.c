@@ -13,9 +13,9 @@
 
 static GPtrArray *check(const Policy *policy, const Host *host) {
     GPtrArray *findings = findings_new();
-    policy_check(policy, host, fake_resolver, findings);
+    policy_check(policy, host, fake_locations(), findings);
     policy_check_ancestors(policy, host, findings);
-    hazards_check(policy, host, fake_resolver, findings);
+    hazards_check(policy, host, fake_locations(), findings);
     return findings;
 }
 
@@ -55,7 +55,7 @@ static const struct Fault {
     {"[Slice system]\nCPUWeight=idle", {"error needs-force", "could starve SSH"}},
     {A "IODeviceLatencyTargetSec=/srv 25", {"warning value-suspicious", "25s", "\"ms\" missing?"}},
     {A "IOReadIOPSMax=/dev/sdb 50", {"warning path-unstable"}},
-    {A "IOReadIOPSMax=/nfs 50", {"warning no-disk", "test.conf:2"}},
+    {A "IOReadIOPSMax=/nfs 50", {"warning filesystem-unsupported", "test.conf:2"}},
     {A "IOWriteBandwidthMax=/ext4 5M", {"warning journal-stall", "Prefer IOWeight="}},
     {A "IOWriteIOPSMax=/exfat 50", {"warning buffered-writes-escape", "exfat does not"}},
     {"[Disk d]\nManage=no", {"warning matches-every-disk", "test.conf:1"}},

@@ -53,7 +53,7 @@ static void test_choice(const void *data) {
         add_solution(disk, "isolation", 8);
     }
     disk_plan(disk, &state, policy, &host, &plan);
-    g_assert_cmpstr(plan.model_source, ==, row->source);
+    g_assert_cmpstr(model_source_name(plan.model_source), ==, row->source);
     assert_contains(plan.writes.values[KNOB_MODEL], row->model);
     assert_contains(plan.writes.values[KNOB_QOS], row->qos);
     assert_contains(plan.writes.values[KNOB_QOS], "enable=1 ctrl=user ");
@@ -111,7 +111,7 @@ static void test_skip(const void *data) {
     host.mode = row->cgroup_v1 ? CGROUP_LEGACY : CGROUP_UNIFIED;
     host.iocost = !row->no_iocost;
     disk_plan(disk, &state, policy, &host, &plan);
-    g_assert_cmpstr(plan.skip.reason, ==, row->reason);
+    g_assert_cmpstr(reason_token(plan.skip.reason), ==, row->reason ? row->reason : "");
     g_assert_cmpint(knobs_empty(&plan.writes), ==, row->reason != NULL);
 }
 

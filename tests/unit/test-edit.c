@@ -1,3 +1,4 @@
+#include "cli/measure/target.h"
 #include "config/edit.h"
 #include "support.h"
 
@@ -120,8 +121,34 @@ static void test_expiring_disk_setting_reads_back_with_its_match(void) {
         g_assert_true(section_has_match(section));
 }
 
+static const struct Relief {
+    const char *before, *after;
+    uint64_t key_mask;
+} reliefs[] = {
+    {"MemoryMax=1G", "", KEY_BIT(KEY_MEMORY_MAX)},
+    {"MemoryMax=1G", "MemoryMax=50%", KEY_BIT(KEY_MEMORY_MAX)},
+    {"MemoryMax=1G", "MemoryMax=1%", 0},
+    {"MemoryMax=1G", "MemoryMax=1G", 0},
+    {"", "MemoryMax=1G", 0},
+    {"MemoryLow=1G\nIOWeight=5", "IOWeight=500", 0},
+    {"CPUQuota=10%\nMemoryMax=2G", "CPUQuota=infinity\nMemoryMax=1G", KEY_BIT(KEY_CPU_QUOTA)},
+    {"IOReadIOPSMax=/a 50\nIOReadIOPSMax=/b 50", "IOReadIOPSMax=/b 50", KEY_BIT(KEY_IO_READ_IOPS_MAX)},
+    {"IOReadIOPSMax=/a 50", "IOReadIOPSMax=/a 90\nIOReadIOPSMax=/b 90", 0},
+};
+
+static void test_relief(const void *data) {
+    const struct Relief *row = data;
+    g_autofree char *text = g_strdup_printf("[Slice before]\n%s\n[Slice after]\n%s", row->before, row->after);
+    g_autoptr(Policy) policy = policy_from((const char *[N_LAYERS]){[LAYER_FILE] = text});
+
+    g_assert_cmphex(settings_relieved_keys(policy_slice_settings(policy, "before.slice"),
+                                           policy_slice_settings(policy, "after.slice"), 16 * GIB),
+                    ==, row->key_mask);
+}
+
 int main(int argc, char **argv) {
     test_init(&argc, &argv);
+    add_table("/edit/relief", reliefs, test_relief);
     add_table("/edit/put", edits, test_put);
     add_table("/edit/reset", resets, test_reset);
     g_test_add_func("/edit/expiry", test_expiry);

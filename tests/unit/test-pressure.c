@@ -5,6 +5,15 @@
 #define FILE_NAME "/proc/pressure/io"
 #define SOME "some avg10=1.25 avg60=0.50 avg300=100.00 total=5000000000\n"
 
+static GVariant *read_as_dict(void) {
+    Dict figures = DICT_INIT;
+    Pressure pressure;
+
+    g_assert_cmpint(pressure_read(FILE_NAME, &pressure), ==, 0);
+    dict_put_pressure(&figures, &pressure);
+    return dict_end(&figures);
+}
+
 static double average(GVariant *figures, const char *name) {
     double value = -1;
     g_variant_lookup(figures, name, "d", &value);
@@ -12,11 +21,10 @@ static double average(GVariant *figures, const char *name) {
 }
 
 static void test_figures(void) {
-    g_autoptr(GVariant) figures = NULL;
     scratch_root_enter();
     scratch_write(FILE_NAME, SOME "full avg10=0.75 avg60=0.00 avg300=0.00 total=42\n");
 
-    g_assert_cmpint(pressure_read(FILE_NAME, &figures), ==, 0);
+    g_autoptr(GVariant) figures = read_as_dict();
     g_assert_cmpuint(g_variant_n_children(figures), ==, 8);
     g_assert_cmpfloat(average(figures, "some-avg10"), ==, 1.25);
     g_assert_cmpfloat(average(figures, "some-avg300"), ==, 100);
@@ -26,11 +34,10 @@ static void test_figures(void) {
 }
 
 static void test_missing_line_is_not_zero(void) {
-    g_autoptr(GVariant) figures = NULL;
     scratch_root_enter();
     scratch_write(FILE_NAME, SOME);
 
-    g_assert_cmpint(pressure_read(FILE_NAME, &figures), ==, 0);
+    g_autoptr(GVariant) figures = read_as_dict();
     g_assert_cmpuint(g_variant_n_children(figures), ==, 4);
 }
 
@@ -41,13 +48,11 @@ static const struct Unreadable {
 
 static void test_unreadable(const void *data) {
     const struct Unreadable *row = data;
-    g_autoptr(GVariant) figures = NULL;
     scratch_root_enter();
     if (row->text)
         scratch_write(FILE_NAME, row->text);
 
-    g_assert_cmpint(pressure_read(FILE_NAME, &figures), ==, row->code);
-    g_assert_null(figures);
+    g_assert_cmpint(pressure_read(FILE_NAME, &(Pressure){0}), ==, row->code);
 }
 
 static const TextCase files[] = {

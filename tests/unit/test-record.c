@@ -64,9 +64,9 @@ static void test_disk_record(const void *name) {
 
 static void test_released_flag(void) {
     scratch_root_enter();
-    g_assert_cmpint(released_flag_set(true, NULL), ==, 0);
+    g_assert_cmpint(released_flag_set(true, NULL, NULL), ==, 0);
     g_assert_true(released_flag_is_set());
-    g_assert_cmpint(released_flag_set(false, NULL), ==, 0);
+    g_assert_cmpint(released_flag_set(false, NULL, NULL), ==, 0);
     g_assert_false(released_flag_is_set());
 }
 

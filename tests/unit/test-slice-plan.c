@@ -1,5 +1,6 @@
 #include <sys/sysmacros.h>
 
+#include "base/change.h"
 #include "cli/measure/target.h"
 #include "support.h"
 #include "unit/plan.h"
@@ -18,7 +19,7 @@ static void scene_clear(Scene *scene) {
     host_clear(&scene->host);
     unit_facts_clear(&scene->facts);
     unit_plan_clear(&scene->plan);
-    policy_free(scene->policy);
+    policy_unref(scene->policy);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Scene, scene_clear)
 
@@ -29,7 +30,7 @@ static void scene_init(Scene *scene, const char *slice, const char *lines, const
 
     scene->host = capable_host();
     scene->policy = policy_from((const char *[N_LAYERS]){[LAYER_FILE] = file, [LAYER_RUNTIME] = runtime});
-    scene->input = (UnitInput){slice, policy_slice_settings(scene->policy, slice), &scene->host, fake_resolver};
+    scene->input = (UnitInput){slice, policy_slice_settings(scene->policy, slice), &scene->host, fake_locations()};
     scene->facts = (UnitFacts){.cgroup = g_strconcat("/", slice, NULL), .active = true, .io_below = true};
     for (KeyId key = 0; key < N_PROPERTY_KEYS; key++)
         scene->facts.keys[key] = (KeyFacts){.presence = KERNEL_PRESENT,
@@ -119,7 +120,7 @@ static const struct Changes {
 static void test_changes(const void *data) {
     const struct Changes *row = data;
     g_auto(Scene) scene = {0};
-    g_autoptr(GPtrArray) changes = dict_list_new();
+    g_autoptr(GPtrArray) changes = changes_new();
 
     scene_init(&scene, row->slice, row->lines, row->runtime_lines);
     scene.facts.memory_pinned = 2 * GIB;

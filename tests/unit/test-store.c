@@ -81,7 +81,11 @@ static void test_bad_files_leave_the_layer_alone(void) {
 }
 
 static Config *save_and_load(const Config *config, Layer layer) {
-    g_assert_cmpint(config_save_layer(config, layer, NULL), ==, 0);
+    g_autofree char *text = config_print_persistent(config);
+
+    g_assert_cmpint(layer == LAYER_RUNTIME ? config_save_runtime(config, NULL)
+                                           : file_update(PERSISTENT_FILE, text, DURABLE),
+                    ==, 0);
     return load(layer);
 }
 
@@ -141,18 +145,18 @@ static void test_empty_layer_makes_no_file(void) {
     scratch_root_enter();
     g_autoptr(Config) config = config_new();
 
-    g_assert_cmpint(config_save_layer(config, LAYER_PERSISTENT, NULL), ==, 0);
-    g_assert_false(file_exists(PERSISTENT_FILE));
+    g_assert_cmpint(config_save_runtime(config, NULL), ==, 0);
+    g_assert_false(file_exists(RUNTIME_FILE));
 }
 
 static void test_failed_write_names_the_file(void) {
     scratch_root_enter();
-    scratch_write("/etc/sliced", "not a directory");
-    g_autoptr(Config) config = config_from((const char *[N_LAYERS]){[LAYER_PERSISTENT] = "[Slice a]\nIOWeight=5"});
+    scratch_write(RUNTIME_DIR, "not a directory");
+    g_autoptr(Config) config = config_from((const char *[N_LAYERS]){[LAYER_RUNTIME] = "[Slice a]\nIOWeight=5"});
     g_autofree char *error = NULL;
 
-    g_assert_cmpint(config_save_layer(config, LAYER_PERSISTENT, &error), ==, -ENOTDIR);
-    assert_contains(error, PERSISTENT_FILE);
+    g_assert_cmpint(config_save_runtime(config, &error), ==, -ENOTDIR);
+    assert_contains(error, RUNTIME_FILE);
 }
 
 static void test_last_good_copy(void) {
@@ -160,7 +164,8 @@ static void test_last_good_copy(void) {
     scratch_root_enter();
     g_autoptr(Config) config = config_from((const char *[N_LAYERS]){[LAYER_FILE] = text, [LAYER_PERSISTENT] = text});
 
-    g_assert_cmpint(config_save_last_good(config, LAYER_FILE), ==, 0);
+    g_autofree char *copy = config_print_last_good(config, LAYER_FILE);
+    scratch_write(config_last_good_file(LAYER_FILE), copy);
     config_set_layer(config, LAYER_FILE, sections_new());
     g_assert_true(config_load_last_good(config, LAYER_FILE));
     g_assert_false(config_load_last_good(config, LAYER_PERSISTENT));

@@ -35,7 +35,7 @@ static void test_reports_are_escaped(const void *data) {
     g_autoptr(GVariant) report = dict_end(&dict);
     g_assert_cmpstr(dict_string(report, "model"), ==, row->expected);
 
-    findings_add(findings, SEVERITY_ERROR, "conflict", NULL, "%s", row->input);
+    findings_add(findings, REASON_CONFLICT, NULL, "%s", row->input);
     g_assert_cmpstr(findings_first_error(findings)->message, ==, row->expected);
 }
 

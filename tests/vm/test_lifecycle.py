@@ -98,7 +98,7 @@ def test_killed_daemon_comes_back(host):
 
 def test_unit_is_supervised_and_confined(host):
     properties = host.run("systemctl show -p Type -p WatchdogUSec -p ControlGroup sliced").stdout.split()
-    assert set(properties) == {"Type=notify", "WatchdogUSec=3min", "ControlGroup=/hostcritical.slice/sliced.service"}
+    assert set(properties) == {"Type=notify", "WatchdogUSec=4min", "ControlGroup=/hostcritical.slice/sliced.service"}
     status = host.run("cat /proc/$(systemctl show --value -p MainPID sliced)/status").stdout
     assert "CapEff:\t0000000000000004" in status and "Seccomp:\t2" in status
     assert host.run("systemd-analyze verify --man=no sliced.service workload.slice hostcritical.slice").stderr == ""

@@ -1,5 +1,7 @@
 #include "cli/doctor/context.h"
 
+#include "base/bus-util.h"
+#include "base/finding.h"
 #include "host/cgroup-tree.h"
 
 typedef struct Reading {

@@ -2,7 +2,6 @@
 
 /* What "slicectl doctor" knows and has found. Every check only reads, and passes over what it may not read. */
 
-#include "base/finding.h"
 #include "cli/client.h"
 #include "cli/inventory.h"
 #include "monitor/sample.h"

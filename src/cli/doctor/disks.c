@@ -5,8 +5,8 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/doctor/context.h"
+#include "disk/plan.h"
 #include "disk/stats.h"
-#include "disk/status.h"
 #include "host/cgroup-tree.h"
 #include "unit/attributes.h"
 
@@ -23,15 +23,15 @@ static void check_unweighted(Context *context, const Disk *disk, GVariant *repor
     Diagnosis d = {SEVERITY_WARNING, "weights-not-enforced", disk->name,
                    say(context, "Weights are accepted, and do nothing on %s.", disk->name), cause.message};
 
-    if (streq(cause.reason, "nvme-multipath")) {
-        d.reason = cause.reason;
+    if (cause.reason == REASON_NVME_MULTIPATH) {
+        d.reason = reason_token(cause.reason);
         d.evidence =
             say(context, "%s has no request queue of its own: it is the head of a native NVMe multipath device",
                 disk->name);
         d.fix = _("if the drive has a single path, add nvme_core.multipath=N to the kernel command line and reboot");
     } else if (cause.state == STATE_OVERRIDDEN) {
         d.severity = SEVERITY_NOTE;
-        d.fix = streq(cause.reason, "manage-no")
+        d.fix = cause.reason == REASON_MANAGE_NO
                     ? verbatim(context, "slicectl set-disk %s Manage=yes", disk->name)
                     : _("remove SLICED_MANAGE=0 from the rule in /etc/udev/rules.d, then udevadm trigger");
     } else if (cause.state == STATE_PENDING)
@@ -72,7 +72,7 @@ static void check_bfq(Context *context, const Disk *disk, GVariant *report) {
                      dict_boolean(report, "Managed") ? replace : _("let IOCost take over; see the other findings")});
 }
 
-static void check_iocost(Context *context, const Disk *disk, GVariant *report) {
+static void check_iocost(Context *context, const Disk *disk, const DiskState *state, GVariant *report) {
     const char *wbt = verbatim(context, "%s/queue/wbt_lat_usec", disk->sysfs);
     bool profile = streq(dict_string(report, "ModelSource"), "class") && report_is_in_force(report);
 
@@ -88,7 +88,9 @@ static void check_iocost(Context *context, const Disk *disk, GVariant *report) {
                  &(Diagnosis){
                      SEVERITY_WARNING, "writeback-throttling", disk->name,
                      say(context, "Write-back throttling is a second throttle on %s, and ignores weights.", disk->name),
-                     say(context, "%s is %s", wbt, keep(context, attribute_read(wbt, NULL))),
+                     streq(state->current.values[KNOB_WBT], WBT_DEFAULT)
+                         ? say(context, "%s has the kernel's default", wbt)
+                         : say(context, "%s is %s", wbt, state->current.values[KNOB_WBT]),
                      say(context, "echo 0 >%s, and remove the udev rule or profile that sets it", wbt)});
 }
 
@@ -119,16 +121,30 @@ static void check_other_throttles(Context *context, const Disk *disk) {
     }
 }
 
+/* The daemon notices this only at its next look at the disk. If it has, check_policy() reports it. */
+static void report_hung(Context *context, const Disk *disk) {
+    if (streq(dict_string(reports_find(context->daemon.disks, disk->name), "State"), "failed"))
+        return;
+    diagnose(context, &(Diagnosis){SEVERITY_ERROR, "disk-failed", disk->name,
+                                   say(context, "%s does not answer, and may be hung.", disk->name),
+                                   say(context, "reading %s/queue has not returned in 5 seconds", disk->sysfs),
+                                   _("see dmesg, and check the disk's connection")});
+}
+
 void check_disks(Context *context) {
     FOREACH (const Disk, disk, context->inventory.disks) {
         GVariant *report = context->inventory.reports->pdata[disk_index];
 
+        if (streq(dict_string(report, "Reason"), reason_token(REASON_DISK_STUCK))) {
+            report_hung(context, disk);
+            continue;
+        }
         if (has_weights(report, "none"))
             check_unweighted(context, disk, report);
         else if (disk_report_has_bfq(report))
             check_bfq(context, disk, report);
         if (has_weights(report, "iocost")) {
-            check_iocost(context, disk, report);
+            check_iocost(context, disk, context->inventory.states->pdata[disk_index], report);
             check_other_throttles(context, disk);
         }
     }

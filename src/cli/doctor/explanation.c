@@ -1,7 +1,8 @@
 #include "cli/doctor/explanation.h"
 
+#include "cli/client.h"
+#include "disk/locate.h"
 #include "disk/location.h"
-#include "disk/status.h"
 #include "host/cgroup-tree.h"
 #include "unit/attributes.h"
 #include "unit/limits.h"
@@ -11,26 +12,28 @@ typedef struct Subject {
     const Inventory *inventory;
     const Host *host;
     const char *cgroup;
-    GVariant *location; /* NULL without a path */
+    Location *location; /* NULL without a path */
 } Subject;
 
 static Verdict judge_share(const Subject *s, GVariant *report, GVariant *share) {
     const char *control = dict_string(report, "WeightControl"), *group = dict_string(share, "group");
 
     if (s->host->homes[CONTROLLER_IO] == HOME_NONE)
-        return verdict_new(STATE_UNSUPPORTED, "controller-missing", "there is no io controller");
+        return verdict_new(REASON_CONTROLLER_MISSING, "there is no io controller");
     if (streq(control, "none"))
         return explain_missing_weights(report);
     if (streq(group, "/"))
-        return verdict_new(STATE_PENDING, "controller-disabled",
-                           "its I/O counts as the root cgroup's, which has no weight");
+        return verdict_in_state(STATE_PENDING, verdict_new(REASON_CONTROLLER_DISABLED,
+                                                           "its I/O counts as the root cgroup's, which has no weight"));
     if (streq(control, "bfq"))
-        return verdict_new(STATE_ENFORCED, "bfq-weight", "BFQ's weights are flatter than the configured ones");
+        return verdict_new(REASON_BFQ_WEIGHT, "BFQ's weights are flatter than the configured ones");
     if (disk_report_has_bfq(report))
-        return verdict_new(STATE_ENFORCED, "bfq-with-iocost", "BFQ shares out the disk too, by different weights");
+        return verdict_new(REASON_BFQ_WITH_IOCOST, "BFQ shares out the disk too, by different weights");
     if (streq(dict_string(report, "ModelSource"), "class") && report_is_in_force(report))
-        return verdict_new(STATE_ENFORCED, "class-profile",
-                           "the disk has only its class profile, which rarely throttles; use \"slicectl calibrate\"");
+        return verdict_in_state(
+            STATE_ENFORCED,
+            verdict_new(REASON_CLASS_PROFILE,
+                        "the disk has only its class profile, which rarely throttles; use \"slicectl calibrate\""));
     return VERDICT_ENFORCED;
 }
 
@@ -73,13 +76,13 @@ static void put_disks(const Subject *s, Dict *root) {
     FOREACH (const Disk, disk, s->inventory->disks) {
         GVariant *report = s->inventory->reports->pdata[disk_index];
         bool real = disk->size > 0 && (disk->kind == DISK_REGULAR || disk->kind == DISK_NVME_MULTIPATH);
-        bool beneath = s->location ? location_includes(s->location, "disks", disk->device)
+        bool beneath = s->location ? block_devices_contain(s->location->disks, disk->device)
                                    : real || dict_boolean(report, "Managed");
 
         if (beneath)
             g_ptr_array_add(shares, explain_share(s, disk, report));
         /* systemd caps a device that spans several disks as a whole. */
-        if (beneath || !s->location || location_includes(s->location, "layers", disk->device))
+        if (beneath || !s->location || block_devices_contain(s->location->layers, disk->device))
             add_caps(s, disk->name, disk->device, caps);
     }
     dict_put_list(root, "Shares", shares);
@@ -87,22 +90,24 @@ static void put_disks(const Subject *s, Dict *root) {
 }
 
 static Verdict judge_io(const Subject *s) {
-    const char *reason = dict_string(s->location, "reason"), *unattributed = dict_string(s->location, "unattributed");
+    const Location *location = s->location ? s->location : &(Location){0};
 
-    if (*reason)
-        return verdict_new(STATE_UNSUPPORTED, g_intern_string(reason), "%s", dict_string(s->location, "message"));
+    if (location->reason)
+        return verdict_in_state(STATE_UNSUPPORTED, verdict_new(location->reason, "%s", location->message));
     if (!host_attributes_writeback(s->host))
-        return verdict_new(STATE_ENFORCED, "buffered-writes-escape",
+        return verdict_new(REASON_BUFFERED_WRITES_ESCAPE,
                            "buffered writes escape shares and caps: writeback needs both io and memory on cgroup v2");
-    if (*unattributed)
-        return verdict_new(STATE_ENFORCED, "buffered-writes-escape",
-                           "buffered writes escape shares and caps: %s charges them to no cgroup", unattributed);
-    if (*dict_string(s->location, "anonymous"))
-        return verdict_new(STATE_ENFORCED, "stack-loses-owner",
+    if (location->unattributed)
+        return verdict_new(REASON_BUFFERED_WRITES_ESCAPE,
+                           "buffered writes escape shares and caps: %s charges them to no cgroup",
+                           location->unattributed);
+    if (location->anonymous)
+        return verdict_new(REASON_STACK_LOSES_OWNER,
                            "%s reissues requests without their cgroup, and those escape shares and caps",
-                           dict_string(s->location, "anonymous"));
-    if (dict_boolean(s->location, "stacked"))
-        return verdict_new(STATE_ENFORCED, "stacked", "attribution through the stack is unverified");
+                           location->anonymous);
+    if (array_at(location->layers, 0))
+        return verdict_in_state(STATE_ENFORCED,
+                                verdict_new(REASON_STACKED, "attribution through the stack is unverified"));
     return VERDICT_ENFORCED;
 }
 
@@ -124,14 +129,14 @@ static unsigned count_heirs(const Subject *s, const GArray *levels, KeyId key) {
 /* Removes the first entries of the levels, up to the one that sets the key. */
 static Verdict judge_protection(const Subject *s, GArray *levels, KeyId key, Dict *entry) {
     if (s->host->homes[CONTROLLER_MEMORY] == HOME_V1)
-        return verdict_new(STATE_UNSUPPORTED, "cgroup-v1", "cgroup v1 has no %s", keys[key].kernel_file);
+        return verdict_new(REASON_CGROUP_V1, "cgroup v1 has no %s", keys[key].kernel_file);
     if (s->host->homes[CONTROLLER_MEMORY] == HOME_NONE)
-        return verdict_new(STATE_UNSUPPORTED, "controller-missing", "there is no memory controller");
+        return verdict_new(REASON_CONTROLLER_MISSING, "there is no memory controller");
 
     unsigned skipped = count_heirs(s, levels, key);
     g_array_remove_range(levels, 0, skipped);
     if (levels->len == 0)
-        return verdict_new(STATE_PENDING, "not-set", "neither it nor an ancestor has any");
+        return verdict_new(REASON_NOT_SET, "neither it nor an ancestor has any");
 
     const char *holder = g_array_index(levels, MemoryLevel, 0).slice;
     uint64_t wanted = memory_level_value(&g_array_index(levels, MemoryLevel, 0), key);
@@ -139,7 +144,7 @@ static Verdict judge_protection(const Subject *s, GArray *levels, KeyId key, Dic
     dict_put_string(entry, "set-by", holder);
     dict_put_number(entry, "value", wanted);
     if (skipped > 0 && !s->host->recursive_protection)
-        return verdict_new(STATE_PENDING, "protection-not-recursive",
+        return verdict_new(REASON_PROTECTION_NOT_RECURSIVE,
                            "that of %s does not reach it: the cgroup mount lacks memory_recursiveprot", holder);
 
     dict_put_number(entry, "effective",
@@ -147,7 +152,7 @@ static Verdict judge_protection(const Subject *s, GArray *levels, KeyId key, Dic
     dict_put_boolean(entry, "shared", skipped > 0);
     if (protection.limited_by)
         return (Verdict){protection.effective > 0 ? STATE_ENFORCED : STATE_PENDING,
-                         streq(protection.limited_by, holder) ? "limited-by-max" : "limited-by-ancestor",
+                         streq(protection.limited_by, holder) ? REASON_LIMITED_BY_MAX : REASON_LIMITED_BY_ANCESTOR,
                          protection_explain(&protection, wanted)};
     return VERDICT_ENFORCED;
 }
@@ -171,7 +176,7 @@ static void put_memory(const Subject *s, Dict *root) {
 }
 
 GVariant *explanation_new(const Inventory *inventory, const char *cgroup, const char *path) {
-    g_autoptr(GVariant) location = path ? locate_path(path) : NULL;
+    g_autoptr(Location) location = path ? locate_path(path) : NULL;
     g_autoptr(GPtrArray) lineage = cgroup_lineage(cgroup);
     const Subject s = {inventory, &inventory->host, cgroup, location};
     g_auto(Verdict) verdict = judge_io(&s);
@@ -180,7 +185,7 @@ GVariant *explanation_new(const Inventory *inventory, const char *cgroup, const 
     dict_put_string(&root, "ControlGroup", cgroup);
     dict_put_strings(&root, "Lineage", lineage);
     dict_put_string(&io, "path", path);
-    dict_put_string(&io, "chain", dict_string(location, "chain"));
+    dict_put_string(&io, "chain", location ? location->chain : NULL);
     dict_put_verdict(&io, &verdict);
     g_autoptr(GVariant) way = dict_end(&io);
     dict_put(&root, "IO", way);

@@ -1,6 +1,7 @@
 /* The kernel and how it was booted. */
 
 #include "base/files.h"
+#include "base/finding.h"
 #include "cli/doctor/context.h"
 #include "cli/migrate/boot-loader.h"
 #include "host/undo.h"
@@ -87,7 +88,7 @@ void check_host(Context *context) {
     host_check(context->host, findings);
     reboot_flag_check(findings);
     FOREACH (const Finding, finding, findings) {
-        Diagnosis diagnosis = {finding->severity, finding->reason, NULL, finding->message};
+        Diagnosis diagnosis = {finding->severity, reason_token(finding->reason), NULL, finding->message};
         complete(context, line, &diagnosis);
         diagnose(context, &diagnosis);
     }

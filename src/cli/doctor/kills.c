@@ -5,7 +5,8 @@
 #include "base/files.h"
 #include "base/quantity.h"
 #include "cli/doctor/context.h"
-#include "unit/systemd.h"
+#include "config/names.h"
+#include "unit/systemd-blocking.h"
 
 #define UNIT_OUT_OF_MEMORY "MESSAGE_ID=fe6faa94e7774663a0da52717891d8ef"
 #define RECENT (60 * USEC_PER_MINUTE)
@@ -32,9 +33,7 @@ static GHashTable *list_recent_victims(void) {
 
 /* Finds the unit's own memory limit, or that of the nearest slice above it. */
 static char *find_limit(Context *context, const char *unit, uint64_t *ret) {
-    const char *interface = g_str_has_suffix(unit, ".slice")   ? "Slice"
-                            : g_str_has_suffix(unit, ".scope") ? "Scope"
-                                                               : "Service";
+    const char *interface = unit_type_name(unit_type_of(unit));
     g_autoptr(GVariant) value = NULL;
 
     if (systemd_get(context->bus, unit, interface, "MemoryMax", &value, NULL) < 0 ||

@@ -7,6 +7,7 @@
 #include "config/names.h"
 #include "config/syntax.h"
 #include "config/value.h"
+#include "disk/locate.h"
 #include "disk/location.h"
 #include "host/cgroup-tree.h"
 #include "unit/attributes.h"
@@ -115,20 +116,20 @@ static void check_protection(Context *context) {
 }
 
 static void check_swap_area(Context *context, const char *path) {
-    g_autoptr(GVariant) location = locate_path(path);
-    g_autoptr(GPtrArray) beneath = dict_list(location, "disks");
+    g_autoptr(Location) location = locate_path(path);
+    const GPtrArray *beneath = location->disks;
 
-    FOREACH (GVariant, disk, beneath) {
-        GVariant *report = reports_find(context->inventory.reports, dict_string(disk, "name"));
+    FOREACH (const BlockDevice, disk, beneath) {
+        GVariant *report = reports_find(context->inventory.reports, disk->name);
         /* zram needs no disk. */
-        if (streq(dict_string(report, "WeightControl"), "none") && !g_str_has_prefix(dict_string(disk, "name"), "zram"))
-            diagnose(context, &(Diagnosis){SEVERITY_WARNING, "swap-uncontrolled", path,
-                                           say(context, "A leak can flood %s by swapping, and nothing slows it down.",
-                                               dict_string(disk, "name")),
-                                           say(context, "the swap area %s lies on %s, where weights are not enforced",
-                                               path, dict_string(location, "chain")),
-                                           say(context, "get IOCost on %s, or move the swap to a disk that has it",
-                                               dict_string(disk, "name"))});
+        if (streq(dict_string(report, "WeightControl"), "none") && !g_str_has_prefix(disk->name, "zram"))
+            diagnose(
+                context,
+                &(Diagnosis){
+                    SEVERITY_WARNING, "swap-uncontrolled", path,
+                    say(context, "A leak can flood %s by swapping, and nothing slows it down.", disk->name),
+                    say(context, "the swap area %s lies on %s, where weights are not enforced", path, location->chain),
+                    say(context, "get IOCost on %s, or move the swap to a disk that has it", disk->name)});
     }
 }
 

@@ -4,11 +4,12 @@
 
 #include "base/files.h"
 #include "cli/doctor/context.h"
+#include "disk/locate.h"
 #include "disk/location.h"
 
-static void check_stack(Context *context, const char *target, GVariant *location) {
-    g_autoptr(GPtrArray) disks = dict_list(location, "disks");
-    const char *chain = dict_string(location, "chain"), *anonymous = dict_string(location, "anonymous");
+static void check_stack(Context *context, const char *target, const Location *location) {
+    const GPtrArray *disks = location->disks;
+    const char *chain = location->chain, *anonymous = location->anonymous;
     /* systemd follows a stack down for as long as it has a single device beneath. */
     const char *fix = disks->len < 2
                           ? _("keep what has to be isolated on a plain disk")
@@ -17,7 +18,7 @@ static void check_stack(Context *context, const char *target, GVariant *location
                                 "systemctl set-property UNIT %s",
                                 shell_word(context, verbatim(context, "IOWriteBandwidthMax=%s 50M", target)));
 
-    if (*anonymous)
+    if (anonymous)
         diagnose(context,
                  &(Diagnosis){SEVERITY_WARNING, "stack-loses-owner", target,
                               say(context,
@@ -25,7 +26,7 @@ static void check_stack(Context *context, const char *target, GVariant *location
                                   "caps on the disks beneath miss those.",
                                   target, anonymous),
                               chain, fix});
-    else if (dict_boolean(location, "stacked"))
+    else if (location->layers->len > 0)
         diagnose(
             context,
             &(Diagnosis){
@@ -38,11 +39,11 @@ static void check_stack(Context *context, const char *target, GVariant *location
 
 static void check_local(Context *context, MountTable *table, Mount *mount) {
     const char *target = mount->target, *type = mount->type;
-    g_autoptr(GVariant) location = locate_mount(table, mount);
-    const char *unattributed = dict_string(location, "unattributed");
+    g_autoptr(Location) location = locate_mount(table, mount);
+    const char *unattributed = location->unattributed;
 
     /* Boot partitions have to be FAT, and see hardly any writes. */
-    if (*unattributed && !path_is_within(target, "/boot") && !streq(target, "/efi"))
+    if (unattributed && !path_is_within(target, "/boot") && !streq(target, "/efi"))
         diagnose(
             context,
             &(Diagnosis){SEVERITY_WARNING, "buffered-writes-escape", target,

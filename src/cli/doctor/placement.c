@@ -6,6 +6,7 @@
 #include "cli/doctor/context.h"
 #include "config/names.h"
 #include "host/cgroup-tree.h"
+#include "policy/load.h"
 
 static const char *const data_services[] = {"postgresql*.service",
                                             "patroni.service",
@@ -103,7 +104,8 @@ static void check_ssh_sessions(Context *context, const char *cgroup, const char 
 }
 
 void check_placement(Context *context) {
-    g_autoptr(GHashTable) assignments = assignments_from_policy(context->inventory.policy, NULL);
+    g_autoptr(Catalog) catalog = policy_read_catalog(context->inventory.policy);
+    g_autoptr(GHashTable) assignments = assignments_from_policy(context->inventory.policy, catalog, NULL);
     g_autoptr(GPtrArray) waiting = g_ptr_array_new(), containers = g_ptr_array_new();
 
     FOREACH (char, cgroup, context->cgroups) {

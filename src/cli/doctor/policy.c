@@ -1,8 +1,12 @@
 /* Whether sliced's own policy is in force, and who else has a hand in it. */
 
+#include "base/bus-util.h"
+#include "base/change.h"
+#include "base/finding.h"
 #include "cli/doctor/context.h"
 #include "cli/measure/progress.h"
 #include "config/section.h"
+#include "config/status.h"
 #include "disk/location.h"
 #include "unit/attributes.h"
 #include "unit/enablement.h"
@@ -25,7 +29,7 @@ static void check_service(Context *context) {
                               say(context, "%s exists", RUNTIME_DIR "/released"), "slicectl reload"});
 
     FOREACH (const Finding, finding, context->inventory.policy->conflicts)
-        if (streq(finding->reason, "value-skipped"))
+        if (finding->reason == REASON_VALUE_SKIPPED)
             diagnose(context,
                      &(Diagnosis){SEVERITY_ERROR, "value-skipped", finding->subject,
                                   _("A value of the config looks like a slip, so it is not applied."), finding->message,
@@ -98,13 +102,17 @@ static void check_daemons_view(Context *context) {
 }
 
 static void check_own_view(Context *context) {
-    g_auto(Resolver) resolver = blocking_resolver_new();
+    g_autoptr(Locations) locations = locations_new();
 
     FOREACH (const Section, slice, policy_slices(context->inventory.policy)) {
-        UnitInput input = {slice->name, slice->settings, context->host, &resolver, context->inventory.policy};
-        g_autoptr(GPtrArray) changes = dict_list_new(), settings = NULL;
-        if (unit_predict(context->bus, &input, changes, &settings, NULL) < 0)
+        UnitInput input = {slice->name, slice->settings, context->host, locations, context->inventory.policy};
+        g_auto(UnitFacts) facts = {0};
+        if (unit_observe_now(context->bus, &input, locations, &facts, NULL) < 0)
             return;
+
+        /* In the form in which the daemon would report them. */
+        g_autoptr(GPtrArray) changes = changes_new(), statuses = unit_predict(&input, &facts, changes);
+        g_autoptr(GPtrArray) settings = statuses_to_dicts(statuses);
         FOREACH (GVariant, setting, settings)
             check_setting(context, slice->name, setting);
     }

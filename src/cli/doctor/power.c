@@ -1,5 +1,6 @@
 /* Power saving slows each round trip to a disk, which no cgroup setting cures. */
 
+#include "base/bus-util.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/doctor/context.h"

@@ -1,5 +1,6 @@
 #include <stdio.h>
 
+#include "base/finding.h"
 #include "cli/doctor/context.h"
 #include "cli/json.h"
 #include "cli/table.h"

@@ -14,6 +14,7 @@
 #include "cli/table.h"
 #include "cli/verbs.h"
 #include "config/value.h"
+#include "disk/locate.h"
 #include "disk/location.h"
 #include "disk/stats.h"
 #include "host/cgroup-tree.h"
@@ -28,7 +29,7 @@ static const char *const cause_names[] = {"cap", "iocost", "contention", "device
 
 typedef struct Run {
     Inventory inventory;
-    GVariant *location;
+    Location *location;
     GPtrArray *disks; /* beneath the directory; the inventory's */
     WriteTest probe;
     GArray *latencies; /* in microseconds */
@@ -38,7 +39,7 @@ typedef struct Run {
 
 static void run_clear(Run *run) {
     inventory_clear(&run->inventory);
-    g_clear_pointer(&run->location, g_variant_unref);
+    g_clear_pointer(&run->location, location_unref);
     g_ptr_array_unref(run->disks);
     g_array_unref(run->latencies);
     g_free(run->cap);
@@ -80,8 +81,8 @@ static void find_limits(Run *run) {
     g_autofree char *cgroup = cgroup_of_process("self");
 
     FOREACH (const Disk, disk, run->inventory.disks) {
-        bool beneath = location_includes(run->location, "disks", disk->device);
-        if (cgroup && (beneath || location_includes(run->location, "layers", disk->device)))
+        bool beneath = block_devices_contain(run->location->disks, disk->device);
+        if (cgroup && (beneath || block_devices_contain(run->location->layers, disk->device)))
             find_caps(run, cgroup, disk);
         if (beneath)
             find_ceiling(run, disk, run->inventory.reports->pdata[disk_index]);
@@ -183,7 +184,7 @@ static GVariant *report(Run *run, const char *directory, uint64_t minimum) {
 
     g_array_sort(run->latencies, compare_numbers);
     dict_put_string(&root, "Path", directory);
-    dict_put_string(&root, "Chain", dict_string(run->location, "chain"));
+    dict_put_string(&root, "Chain", run->location->chain);
     dict_put_boolean(&root, "Passed", write_test_bps(probe) >= (double)minimum);
     dict_put_number(&root, "MinimumBytesPerSec", minimum);
     dict_put_number(&root, "BytesPerSec", (uint64_t)write_test_bps(probe));
@@ -237,7 +238,7 @@ int verb_probe(const Invocation *invocation) {
     inventory_take(&run.inventory);
     run.location = locate_path(directory);
     FOREACH (Disk, disk, run.inventory.disks)
-        if (location_includes(run.location, "disks", disk->device))
+        if (block_devices_contain(run.location->disks, disk->device))
             g_ptr_array_add(run.disks, disk);
     if (measure(&run, directory) < 0)
         return EXIT_FAILURE;

@@ -2,11 +2,11 @@
 
 #include "base/files.h"
 #include "base/finding.h"
+#include "cli/client.h"
 #include "cli/load-policy.h"
 #include "cli/measure/progress.h"
 #include "cli/show.h"
 #include "disk/hwdb.h"
-#include "disk/status.h"
 
 #define DROP_IN_DIRECTORY "/etc/sliced/sliced.conf.d"
 #define LONGEST_NAME 60

@@ -3,11 +3,11 @@
 #include <fcntl.h>
 #include <poll.h>
 
+#include "base/bus-util.h"
 #include "cli/client.h"
 #include "cli/measure/measurement.h"
 #include "cli/measure/progress.h"
-#include "disk/apply.h"
-#include "disk/status.h"
+#include "disk/queue.h"
 
 /* A model that is faster than any disk, so it throttles nothing. */
 static const CostModel boundless = {1000 * GIB, 100000000, 100000000, 1000 * GIB, 100000000, 100000000};

@@ -79,7 +79,7 @@ int measurement_prepare(Measurement *measurement, const Invocation *invocation, 
 
 void measurement_show_target(const Measurement *measurement) {
     const Disk *disk = measurement->target.disk;
-    const char *chain = dict_string(measurement->target.location, "chain");
+    const char *chain = measurement->target.location->chain;
     g_autofree char *size = format_size(disk->size, SIZE_BINARY);
 
     /* TRANSLATORS: This label, "Through:", "Time:", "Writes:", "Result:" and "Memory:" have 8 columns. */
@@ -87,9 +87,8 @@ void measurement_show_target(const Measurement *measurement) {
                 *disk_model(disk) ? ", " : "", disk->class, size);
     if (!streq(chain, disk->name))
         print_field(ANNOUNCEMENT, N_("Through:"), "%s%s", chain,
-                    dict_boolean(measurement->target.location, "stacked")
-                        ? _("; attribution through the stack is unverified")
-                        : "");
+                    measurement->target.location->layers->len > 0 ? _("; attribution through the stack is unverified")
+                                                                  : "");
 }
 
 int measurement_confirm(Measurement *measurement, const Invocation *invocation) {
@@ -151,7 +150,7 @@ int measurement_spoil(Measurement *measurement, char *cause) {
                : give_up(-EBUSY, "%s, which spoils the figures. Try again at a quieter time.", cause);
 }
 
-int measurement_open_slice(Measurement *measurement, const RoomPlan *plan, ScratchSlice **ret) {
+int measurement_open_slice(Measurement *measurement, const ScratchSlicePlan *plan, ScratchSlice **ret) {
     int r = scratch_slice_open(measurement->bus, measurement->host.cgroup_root, plan, ret);
     if (r >= 0)
         g_ptr_array_add(measurement->scratch_slices, *ret);

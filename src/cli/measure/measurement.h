@@ -55,7 +55,7 @@ void measurement_watch_for_disturbance(Measurement *measurement, bool go_on_if_s
 int measurement_spoil(Measurement *measurement, char *cause);
 
 /* The measurement owns the scratch slices and loads that these return. */
-int measurement_open_slice(Measurement *measurement, const RoomPlan *plan, ScratchSlice **ret);
+int measurement_open_slice(Measurement *measurement, const ScratchSlicePlan *plan, ScratchSlice **ret);
 int measurement_start(Measurement *measurement, const ScratchSlice *scratch, Job job, Load **ret);
 void measurement_stop(Measurement *measurement, Load *load);
 void measurement_stop_all(Measurement *measurement);

@@ -36,8 +36,8 @@ int paging_open(Measurement *measurement, const PagingPlan *plan, Paging *ret) {
     ScratchSlice *whole;
 
     *ret = paging_size(&measurement->host);
-    int r = measurement_open_slice(measurement,
-                                   &(RoomPlan){plan->name, .memory_max = ret->memory, .swap_max = ret->swap}, &whole);
+    int r = measurement_open_slice(
+        measurement, &(ScratchSlicePlan){plan->name, .memory_max = ret->memory, .swap_max = ret->swap}, &whole);
     if (r < 0)
         return r;
 
@@ -50,10 +50,11 @@ int paging_open(Measurement *measurement, const PagingPlan *plan, Paging *ret) {
     }
 
     uint64_t low = (uint64_t)(plan->protected_share * (double)ret->memory);
-    r = measurement_open_slice(measurement, &(RoomPlan){service, whole->slice, plan->service_weight, low},
+    r = measurement_open_slice(measurement, &(ScratchSlicePlan){service, whole->slice, plan->service_weight, low},
                                &ret->service);
     return r < 0 ? r
-                 : measurement_open_slice(measurement, &(RoomPlan){leak, whole->slice, plan->leak_weight}, &ret->leak);
+                 : measurement_open_slice(measurement, &(ScratchSlicePlan){leak, whole->slice, plan->leak_weight},
+                                          &ret->leak);
 }
 
 G_GNUC_NORETURN static void leak_for_ever(const Paging *paging) {

@@ -9,7 +9,7 @@
 #include "base/files.h"
 #include "cli/measure/progress.h"
 #include "host/cgroup-tree.h"
-#include "unit/systemd.h"
+#include "unit/systemd-blocking.h"
 
 #define OPEN_PATIENCE (20 * USEC_PER_SEC)
 
@@ -52,7 +52,7 @@ void process_end(pid_t *pid) {
     *pid = 0;
 }
 
-static GVariant *slice_properties(const RoomPlan *plan) {
+static GVariant *slice_properties(const ScratchSlicePlan *plan) {
     GVariantBuilder properties = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a(sv)"));
 
     g_variant_builder_add_parsed(&properties, "('Description', <'Scratch slice of slicectl'>)");
@@ -75,7 +75,7 @@ static GVariant *slice_properties(const RoomPlan *plan) {
 }
 
 /* The scope is delegated, without controllers, so that we may move processes into it. */
-static int start_units(sd_bus *bus, const ScratchSlice *scratch, const char *scope, const RoomPlan *plan) {
+static int start_units(sd_bus *bus, const ScratchSlice *scratch, const char *scope, const ScratchSlicePlan *plan) {
     g_autofree char *error = NULL;
     GVariant *arguments = g_variant_new_parsed(
         "(%s, 'fail', [('Description', <'Measurement by slicectl'>), ('Slice', <%s>), ('PIDs', <[%u]>),"
@@ -105,7 +105,7 @@ char *scratch_slice_name(const char *name) {
     return g_strdup_printf("slicectl_%d_%s", getpid(), name);
 }
 
-int scratch_slice_open(sd_bus *bus, const char *cgroup_root, const RoomPlan *plan, ScratchSlice **ret) {
+int scratch_slice_open(sd_bus *bus, const char *cgroup_root, const ScratchSlicePlan *plan, ScratchSlice **ret) {
     g_autofree char *name = scratch_slice_name(plan->name);
     g_autofree char *scope = g_strconcat(name, ".scope", NULL);
     ScratchSlice *scratch = g_new0(ScratchSlice, 1);

@@ -7,10 +7,11 @@
 
 #include <sys/types.h>
 
+#include "base/basics.h"
 #include "base/bus-util.h"
 
 /* A field that is 0 or NULL is not set on the slice. */
-typedef struct RoomPlan {
+typedef struct ScratchSlicePlan {
     const char *name;   /* letters only */
     const char *parent; /* a slice */
     uint64_t weight;
@@ -18,7 +19,7 @@ typedef struct RoomPlan {
     uint64_t memory_max, swap_max; /* set together */
     const char *capped_disk;
     uint64_t write_bps_max;
-} RoomPlan;
+} ScratchSlicePlan;
 
 typedef struct ScratchSlice {
     char *slice;
@@ -30,7 +31,7 @@ typedef struct ScratchSlice {
 /* The name of a scratch slice's units, without their suffix. */
 char *scratch_slice_name(const char *name);
 
-int scratch_slice_open(sd_bus *bus, const char *cgroup_root, const RoomPlan *plan, ScratchSlice **ret);
+int scratch_slice_open(sd_bus *bus, const char *cgroup_root, const ScratchSlicePlan *plan, ScratchSlice **ret);
 void scratch_slice_close(ScratchSlice *scratch);
 
 /* Like fork(). The child is in the scratch slice and out of the terminal's reach. It keeps only the standard

@@ -11,6 +11,7 @@
 #include "base/quantity.h"
 #include "cli/measure/progress.h"
 #include "cli/measure/scratch-file.h"
+#include "disk/locate.h"
 #include "disk/location.h"
 #include "disk/stats.h"
 #include "disk/udev.h"
@@ -21,20 +22,19 @@
 
 static int find_disk(const char *path, Target *target) {
     target->location = locate_path(path);
-    g_autoptr(GPtrArray) beneath = dict_list(target->location, "disks");
+    const GPtrArray *beneath = target->location->disks;
+    const BlockDevice *first = array_at(beneath, 0);
 
     if (beneath->len == 0)
-        return give_up(-ENODEV, "%s is on no disk that IOCost controls: %s", path,
-                       dict_string(target->location, "message"));
+        return give_up(-ENODEV, "%s is on no disk that IOCost controls: %s", path, target->location->message);
     if (beneath->len > 1)
         return give_up(-EINVAL,
                        "%s lies on %u disks (%s), and a measurement takes one. Each can be calibrated by its name, as "
                        "in \"slicectl calibrate /dev/%s\".",
-                       path, beneath->len, dict_string(target->location, "chain"),
-                       dict_string(beneath->pdata[0], "name"));
+                       path, beneath->len, target->location->chain, first->name);
 
-    const char *name = dict_string(beneath->pdata[0], "name");
-    target->disk = disk_find(dict_number(beneath->pdata[0], "number"));
+    const char *name = first->name;
+    target->disk = disk_find(first->number);
     return target->disk ? 0 : give_up(-ENODEV, "udev does not know the disk %s.", name);
 }
 
@@ -65,7 +65,7 @@ static int open_file(uint64_t largest_file, Target *target) {
 
     /* On btrfs, so that overwriting neither moves nor compresses the data. Others refuse it. */
     int flags = FS_NOCOW_FL;
-    if (strstr(dict_string(target->location, "chain"), "btrfs "))
+    if (strstr(target->location->chain, "btrfs "))
         ioctl(target->fd, FS_IOC_SETFLAGS, &flags);
 
     return scratch_file_go_direct(target->fd, target->directory);
@@ -105,7 +105,7 @@ void target_close(Target *target) {
     close_fd(&target->fd);
     g_clear_pointer(&target->directory, g_free);
     g_clear_pointer(&target->disk, disk_free);
-    g_clear_pointer(&target->location, g_variant_unref);
+    g_clear_pointer(&target->location, location_unref);
 }
 
 int target_reserve(const Target *target) {
@@ -125,7 +125,7 @@ void target_drop_cache(const Target *target) {
 }
 
 int target_check_thick(const Target *target) {
-    const char *chain = dict_string(target->location, "chain");
+    const char *chain = target->location->chain;
 
     /* LVM's names for the hidden layers. */
     FOREACH_STRING (layer, target->directory ? STRINGS("_tdata >", "_vdata >", "-real >", "-cow >") : NULL)

@@ -4,6 +4,7 @@
  * that is only read. */
 
 #include "disk/disk.h"
+#include "disk/location.h"
 
 #define MIB (UINT64_C(1) << 20)
 #define GIB (UINT64_C(1) << 30)
@@ -18,7 +19,7 @@
 typedef struct Target {
     char *directory; /* NULL for a disk */
     Disk *disk;
-    GVariant *location; /* see disk/location.h */
+    Location *location;
     int fd;
     uint64_t space;      /* what the file may take */
     uint64_t extent;     /* what holds data, and so can be measured on */

@@ -10,7 +10,6 @@
 #include "cli/measure/paging.h"
 #include "cli/measure/progress.h"
 #include "cli/show.h"
-#include "disk/status.h"
 
 /* A sick disk must not stay lent for long, nor a slow one lose its run. */
 #define LOAN_FACTOR 2
@@ -97,9 +96,12 @@ static int measure(Measurement *measurement, Calibration *calibration) {
 
     progress_begin("Setting up");
     if (r < 0 || (r = measurement_clear_the_way(measurement)) < 0 ||
-        (r = measurement_open_slice(measurement, &(RoomPlan){"light", .weight = 100}, &calibration->light)) < 0 ||
-        (r = measurement_open_slice(measurement, &(RoomPlan){"heavy", .weight = 200}, &calibration->heavy)) < 0 ||
-        (r = measurement_open_slice(measurement, &(RoomPlan){"reader", .weight = 500}, &calibration->reader)) < 0 ||
+        (r = measurement_open_slice(measurement, &(ScratchSlicePlan){"light", .weight = 100}, &calibration->light)) <
+            0 ||
+        (r = measurement_open_slice(measurement, &(ScratchSlicePlan){"heavy", .weight = 200}, &calibration->heavy)) <
+            0 ||
+        (r = measurement_open_slice(measurement, &(ScratchSlicePlan){"reader", .weight = 500}, &calibration->reader)) <
+            0 ||
         (r = calibrate_model(measurement, calibration)) < 0 || (r = calibrate_search(measurement, calibration)) < 0 ||
         (calibration->with_paging && (r = calibrate_paging(measurement, calibration)) < 0))
         return r;
@@ -189,7 +191,7 @@ int verb_calibrate(const Invocation *invocation) {
     if (measure(&measurement, &calibration) < 0)
         return measurement_abandon(&measurement);
     if (measurement.spoiled)
-        findings_add(findings, SEVERITY_ERROR, "other-load", measurement.target.disk->name,
+        findings_add(findings, REASON_OTHER_LOAD, measurement.target.disk->name,
                      "%s, which spoils the figures. Nothing was saved.", measurement.spoiled);
 
     g_autofree char *text = drop_in_text(&drop_in, &measurement, &calibration, chosen);

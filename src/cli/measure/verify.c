@@ -22,9 +22,9 @@
 
 static const FillPlan fill_plan = {.shortest = 5, .longest = 25, .window = 2, .most_bytes = PROOF_LARGEST_FILE};
 
-typedef struct Rooms {
+typedef struct ScratchSlices {
     ScratchSlice *workload, *system;
-} Rooms;
+} ScratchSlices;
 
 double verification_seconds(const Verification *verification) {
     double leak = verification->with_leak ? 30 : 0;
@@ -65,8 +65,8 @@ static int run_beside_hog(Measurement *measurement, const ScratchSlice *scratch,
     return 0;
 }
 
-static int measure_contention(Measurement *measurement, const Rooms *scratch_slices, const Verification *verification,
-                              const char *manner, Contention *ret) {
+static int measure_contention(Measurement *measurement, const ScratchSlices *scratch_slices,
+                              const Verification *verification, const char *manner, Contention *ret) {
     Job rival =
         measurement_modest_hog(measurement, SMALL_RANDOM_READS, verification->lone_iops, verification->alone.p90);
     Window window;
@@ -118,8 +118,9 @@ static int watch_writes(Measurement *measurement, double seconds, Traffic *count
 }
 
 static int measure_cap(Measurement *measurement, Verification *verification) {
-    RoomPlan plan = {"writer", "system.slice", .memory_high = WRITER_MEMORY,
-                     .capped_disk = measurement->target.disk->node, .write_bps_max = (uint64_t)verification->cap_bps};
+    ScratchSlicePlan plan = {"writer", "system.slice", .memory_high = WRITER_MEMORY,
+                             .capped_disk = measurement->target.disk->node,
+                             .write_bps_max = (uint64_t)verification->cap_bps};
     ScratchSlice *scratch;
 
     progress_begin("Buffered writes under a cap of %.1f MB/s", verification->cap_bps / 1e6);
@@ -169,7 +170,8 @@ static int measure_leak(Measurement *measurement, const PagingPlan *plan, const 
     return 0;
 }
 
-static int measure_controlled(Measurement *measurement, const Rooms *scratch_slices, Verification *verification) {
+static int measure_controlled(Measurement *measurement, const ScratchSlices *scratch_slices,
+                              Verification *verification) {
     Fill fill;
 
     progress_begin("Writing the scratch file");
@@ -199,7 +201,8 @@ static int measure_controlled(Measurement *measurement, const Rooms *scratch_sli
     return verification->with_leak ? measure_leak(measurement, &plan, "", &verification->served) : 0;
 }
 
-static int measure_uncontrolled(Measurement *measurement, const Rooms *scratch_slices, Verification *verification) {
+static int measure_uncontrolled(Measurement *measurement, const ScratchSlices *scratch_slices,
+                                Verification *verification) {
     ScratchSlice *outside;
     int r = 0;
 
@@ -208,7 +211,7 @@ static int measure_uncontrolled(Measurement *measurement, const Rooms *scratch_s
          (r = measurement_turn_control_off(measurement)) < 0))
         return r;
     /* This scratch slice is at the top, where no other slice's cap applies. */
-    if ((r = measurement_open_slice(measurement, &(RoomPlan){"raw"}, &outside)) < 0 ||
+    if ((r = measurement_open_slice(measurement, &(ScratchSlicePlan){"raw"}, &outside)) < 0 ||
         (r = measure_lone_job(measurement, outside, _("A lone job without control"), &verification->raw_iops)) < 0 ||
         !verification->compare ||
         (r = measure_contention(measurement, scratch_slices, verification, _(" without control"),
@@ -219,12 +222,14 @@ static int measure_uncontrolled(Measurement *measurement, const Rooms *scratch_s
 }
 
 int verification_measure(Measurement *measurement, Verification *verification) {
-    Rooms scratch_slices;
+    ScratchSlices scratch_slices;
 
     progress_begin("Setting up");
-    int r = measurement_open_slice(measurement, &(RoomPlan){"favoured", WORKLOAD_SLICE}, &scratch_slices.workload);
+    int r =
+        measurement_open_slice(measurement, &(ScratchSlicePlan){"favoured", WORKLOAD_SLICE}, &scratch_slices.workload);
     if (r < 0 ||
-        (r = measurement_open_slice(measurement, &(RoomPlan){"other", "system.slice"}, &scratch_slices.system)) < 0 ||
+        (r = measurement_open_slice(measurement, &(ScratchSlicePlan){"other", "system.slice"},
+                                    &scratch_slices.system)) < 0 ||
         (r = measure_controlled(measurement, &scratch_slices, verification)) < 0)
         return r;
     return measure_uncontrolled(measurement, &scratch_slices, verification);

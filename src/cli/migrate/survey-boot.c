@@ -21,12 +21,9 @@ static void survey_fstab(GPtrArray *findings) {
         /* systemd passes over what lies in its own mount. */
         bool vital = !path_is_within(target, CGROUP_MOUNT) && !text_has_word(options, "nofail") &&
                      !text_has_word(options, "noauto");
-        findings_add(
-            findings, vital ? SEVERITY_ERROR : SEVERITY_WARNING, "v1-user", FSTAB,
-            vital ? N_("%s mounts cgroup v1 on %s. Remove that line: the mount fails if its controller is on v2, and "
+        findings_add(findings, REASON_V1_USER, FSTAB, vital ? N_("%s mounts cgroup v1 on %s. Remove that line: the mount fails if its controller is on v2, and "
                        "with it the boot.")
-                  : N_("%s mounts cgroup v1 on %s. Remove that line: the mount fails if its controller is on v2."),
-            FSTAB, target);
+                  : N_("%s mounts cgroup v1 on %s. Remove that line: the mount fails if its controller is on v2."), FSTAB, target)->severity = vital ? SEVERITY_ERROR : SEVERITY_WARNING;
     }
 }
 
@@ -35,5 +32,5 @@ void survey_boot_files(GPtrArray *findings) {
 
     survey_fstab(findings);
     if (cgconfig && g_regex_match_simple("(?m)^\\s*(mount|group)\\b", cgconfig, G_REGEX_RAW, 0))
-        findings_add(findings, SEVERITY_WARNING, "v1-user", CGCONFIG, "%s sets up v1 cgroups for libcgroup.", CGCONFIG);
+        findings_add(findings, REASON_V1_USER, CGCONFIG, "%s sets up v1 cgroups for libcgroup.", CGCONFIG);
 }

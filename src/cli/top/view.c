@@ -5,13 +5,16 @@
 
 /* Asking udev costs more than a sample does. */
 #define INVENTORY_LIFE (5 * USEC_PER_SEC)
+/* Each look at a hung disk stops the display for seconds, and leaves a process behind that hangs too. */
+#define INVENTORY_LIFE_WITH_HUNG_DISK (5 * USEC_PER_MINUTE)
 
 static void refresh_inventory(Watch *watch) {
     if (now_monotonic() < watch->inventory_expires)
         return;
     inventory_clear(&watch->inventory);
     inventory_take(&watch->inventory);
-    watch->inventory_expires = now_monotonic() + INVENTORY_LIFE;
+    watch->inventory_expires =
+        now_monotonic() + (inventory_has_hung_disk(&watch->inventory) ? INVENTORY_LIFE_WITH_HUNG_DISK : INVENTORY_LIFE);
 }
 
 bool watch_start(Watch *watch, const char *disk) {

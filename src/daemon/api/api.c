@@ -1,7 +1,7 @@
 #include "daemon/api/api.h"
 
+#include "daemon/api/methods.h"
 #include "daemon/api/polkit.h"
-#include "daemon/disks.h"
 #include "daemon/units.h"
 
 static const sd_bus_vtable slice_vtable[] = {
@@ -57,45 +57,73 @@ static const sd_bus_vtable disk_vtable[] = {
     SD_BUS_VTABLE_END,
 };
 
-/* So that one piece of code serves both tables. */
-G_STATIC_ASSERT(offsetof(ManagedSlice, object) == 0 && offsetof(ManagedDisk, object) == 0);
+struct Api {
+    Methods methods;
+};
 
-static int find_object(sd_bus *bus, const char *path, const char *interface, void *table, void **ret,
-                       sd_bus_error *error) {
-    g_autofree char *prefix = g_path_get_dirname(path), *name = NULL;
-    BusObject *object = sd_bus_path_decode(path, prefix, &name) > 0 ? g_hash_table_lookup(table, name) : NULL;
+Api *api_new(const Subsystems *all) {
+    Callers *callers = callers_new();
+    Api api = {{
+        .all = all,
+        .callers = callers,
+        .requests = request_queue_new(all),
+        .pressure = pressure_watches_new(all, callers),
+        .manager = {g_strdup(SLICED_PATH), SLICED_MANAGER},
+        .slices = object_table_new(all->bus, SLICED_PATH "/slice", SLICED_SLICE),
+        .disks = object_table_new(all->bus, SLICED_PATH "/disk", SLICED_DISK),
+    }};
 
-    if (!object || !object->report || !streq(object->path, path))
-        return 0;
-    *ret = object;
-    return 1;
+    return g_memdup2(&api, sizeof api);
 }
 
-static int list_objects(sd_bus *bus, const char *prefix, void *table, char ***ret, sd_bus_error *error) {
-    g_autoptr(GStrvBuilder) paths = g_strv_builder_new();
+void api_free(Api *api) {
+    Methods *methods = &api->methods;
 
-    FOREACH_VALUE (const BusObject, object, table)
-        if (object->report)
-            g_strv_builder_add(paths, object->path);
-    *ret = g_strv_builder_end(paths); /* GLib allocates with malloc() */
-    return 0;
+    request_queue_free(methods->requests);
+    pressure_watches_free(methods->pressure);
+    callers_free(methods->callers);
+    object_table_free(methods->slices);
+    object_table_free(methods->disks);
+    bus_object_clear(&methods->manager);
+    g_free(api);
 }
 
-static int add_objects(sd_bus *bus, const char *prefix, const char *interface, const sd_bus_vtable *vtable,
-                       GHashTable *table) {
-    int r = sd_bus_add_fallback_vtable(bus, NULL, prefix, interface, vtable, find_object, table);
-    return r < 0 ? r : sd_bus_add_node_enumerator(bus, NULL, prefix, list_objects, table);
-}
+int api_register(Api *api) {
+    Methods *methods = &api->methods;
+    sd_bus *bus = methods->all->bus;
+    int r = sd_bus_add_filter(bus, NULL, callers_ration, methods->callers);
 
-int bus_api_register(Manager *manager) {
-    sd_bus *bus = manager->bus;
-
-    int r = sd_bus_add_filter(bus, NULL, callers_ration, manager->callers);
     if (r >= 0)
-        r = sd_bus_add_object_vtable(bus, NULL, SLICED_PATH, SLICED_MANAGER, manager_vtable, manager);
+        r = sd_bus_add_object_vtable(bus, NULL, SLICED_PATH, SLICED_MANAGER, manager_vtable, methods);
     if (r >= 0)
         r = sd_bus_add_object_manager(bus, NULL, SLICED_PATH);
     if (r >= 0)
-        r = add_objects(bus, SLICE_OBJECTS, SLICED_SLICE, slice_vtable, manager->slices);
-    return r < 0 ? r : add_objects(bus, DISK_OBJECTS, SLICED_DISK, disk_vtable, manager->disks);
+        r = object_table_register(methods->slices, slice_vtable);
+    return r < 0 ? r : object_table_register(methods->disks, disk_vtable);
+}
+
+void api_publish_manager(Api *api, const ManagerStatus *status) {
+    bus_object_update(&api->methods.manager, api->methods.all->bus, manager_status_to_dict(status));
+}
+
+void api_publish_unit(Api *api, const char *name, const UnitStatus *status) {
+    object_table_update(api->methods.slices, name, status ? unit_status_to_dict(status) : NULL);
+}
+
+void api_publish_disk(Api *api, const char *name, const DiskStatus *status) {
+    object_table_update(api->methods.disks, name, status ? disk_status_to_dict(status) : NULL);
+}
+
+void api_note_progress(Api *api) {
+    request_queue_wake(api->methods.requests);
+}
+
+void api_reload(Api *api) {
+    request_queue_add(api->methods.requests, request_new(REQUEST_RELOAD, NULL));
+}
+
+void api_tidy(Api *api) {
+    pressure_watches_retry(api->methods.pressure);
+    if (request_queue_is_empty(api->methods.requests))
+        units_prune_paths(api->methods.all->units);
 }

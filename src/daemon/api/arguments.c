@@ -21,20 +21,25 @@ static char *spell_integer(GVariant *value) {
                                                             : g_variant_print(value, false);
 }
 
-static int read_duration(Change *change, GVariant *value, sd_bus_error *error) {
+static int read_duration(Request *request, GVariant *value, sd_bus_error *error) {
     g_autofree char *digits = spell_integer(value);
 
     if (!digits)
         return bus_fail(error, SD_BUS_ERROR_INVALID_ARGS,
                         "The option expire-usec has the type t, or any other integer type.");
-    if (parse_count(digits, &change->duration, NULL) < 0 || change->duration == 0 || change->duration > LONGEST_EXPIRY)
+    if (parse_count(digits, &request->duration, NULL) < 0 || request->duration == 0 ||
+        request->duration > LONGEST_EXPIRY)
         return bus_fail(error, SD_BUS_ERROR_INVALID_ARGS, "The time to expiry must be above 0 and at most 10 years.");
     return 0;
 }
 
-static int read_option(Change *change, const char *name, GVariant *value, sd_bus_error *error) {
+static int refuse_temporary(sd_bus_error *error) {
+    return bus_fail(error, SD_BUS_ERROR_INVALID_ARGS, "The option temporary is for resetting runtime values.");
+}
+
+static int read_option(Request *request, const char *name, GVariant *value, sd_bus_error *error) {
     if (streq(name, "expire-usec"))
-        return read_duration(change, value, error);
+        return read_duration(request, value, error);
     if (!string_in(name, STRINGS("persistent", "dry-run", "force", "temporary")))
         return bus_fail(error, SD_BUS_ERROR_INVALID_ARGS,
                         "Unknown option \"%.60s\"; there are persistent, dry-run, force, expire-usec and temporary.",
@@ -44,38 +49,40 @@ static int read_option(Change *change, const char *name, GVariant *value, sd_bus
 
     bool on = g_variant_get_boolean(value);
     if (streq(name, "persistent"))
-        change->layer = on ? LAYER_PERSISTENT : LAYER_RUNTIME;
+        request->edit.layer = on ? LAYER_PERSISTENT : LAYER_RUNTIME;
     else if (streq(name, "dry-run"))
-        change->dry_run = on;
+        request->dry_run = on;
     else if (streq(name, "force"))
-        change->force = on;
-    else
-        change->only_temporary = on;
+        request->force = on;
+    else if (on && request->edit.kind != EDIT_RESET && request->edit.kind != EDIT_RESET_TEMPORARY)
+        return refuse_temporary(error);
+    else if (on)
+        request->edit.kind = EDIT_RESET_TEMPORARY;
     return 0;
 }
 
-static int read_options(Change *change, GVariant *dict, sd_bus_error *error) {
+static int read_options(Request *request, GVariant *dict, sd_bus_error *error) {
     for (size_t i = 0; i < g_variant_n_children(dict); i++) {
         g_autoptr(GVariant) value = NULL;
         g_autofree char *name = NULL;
 
         g_variant_get_child(dict, i, "{sv}", &name, &value);
-        int r = read_option(change, name, value, error);
+        int r = read_option(request, name, value, error);
         if (r < 0)
             return r;
     }
 
-    if (change->duration > 0 && (change->layer == LAYER_PERSISTENT || change->kind != CHANGE_SET))
+    if (request->duration > 0 && (request->edit.layer == LAYER_PERSISTENT || request->edit.kind != EDIT_SET))
         return bus_fail(error, SD_BUS_ERROR_INVALID_ARGS, "Only setting a runtime value can have an expiry.");
-    if (change->only_temporary && (change->layer == LAYER_PERSISTENT || change->kind != CHANGE_RESET))
-        return bus_fail(error, SD_BUS_ERROR_INVALID_ARGS, "The option temporary is for resetting runtime values.");
+    if (request->edit.kind == EDIT_RESET_TEMPORARY && request->edit.layer == LAYER_PERSISTENT)
+        return refuse_temporary(error);
     return 0;
 }
 
-static int find_key(const Change *change, const char *name, KeyId *ret, sd_bus_error *error) {
+static int find_key(const Request *request, const char *name, KeyId *ret, sd_bus_error *error) {
     g_autofree char *cause = NULL;
 
-    if (key_find(change->section->type, name, ret, &cause) < 0)
+    if (key_find(request->edit.section->type, name, ret, &cause) < 0)
         return invalid(error, "%s", cause);
     if (key_is_match(*ret))
         return invalid(error, "%s= only makes sense in a config file; this call names its disk.", keys[*ret].name);
@@ -126,7 +133,7 @@ static char *spell(KeyId key, GVariant *value) {
     return kind <= VALUE_PERCENT && !keys[key].per_device ? spell_number(key, value) : NULL;
 }
 
-static int parse_value(const Change *change, KeyId key, GVariant *value, GPtrArray *settings, sd_bus_error *error) {
+static int parse_value(const Request *request, KeyId key, GVariant *value, GPtrArray *settings, sd_bus_error *error) {
     const char *type = g_variant_get_type_string(value);
     bool list = (streq(type, "as") && (keys[key].per_device || key == KEY_UNITS)) ||
                 (streq(type, "a(st)") && keys[key].per_device);
@@ -134,7 +141,7 @@ static int parse_value(const Change *change, KeyId key, GVariant *value, GPtrArr
     if (list && g_variant_n_children(value) > 0) {
         for (size_t i = 0; i < g_variant_n_children(value) && settings->len <= ENTRIES_MAX; i++) {
             g_autoptr(GVariant) element = g_variant_get_child_value(value, i);
-            int r = parse_value(change, key, element, settings, error);
+            int r = parse_value(request, key, element, settings, error);
             if (r < 0)
                 return r;
         }
@@ -144,19 +151,19 @@ static int parse_value(const Change *change, KeyId key, GVariant *value, GPtrArr
     g_autofree char *text = list ? g_strdup("") : spell(key, value), *cause = NULL;
     if (!text)
         return invalid(error, "%s= takes no value of the type %s.", keys[key].name, type);
-    if (value_parse(key, text, change->section->origin, settings, &cause) < 0)
+    if (value_parse(key, text, request->edit.section->origin, settings, &cause) < 0)
         return invalid(error, "%s=: %s", keys[key].name, cause);
     return 0;
 }
 
-int change_read_settings(Change *change, GVariant *dict, GVariant *options_dict, sd_bus_error *error) {
+int request_read_settings(Request *request, GVariant *dict, GVariant *options_dict, sd_bus_error *error) {
     g_autoptr(GPtrArray) settings = settings_new();
 
-    int r = read_options(change, options_dict, error);
+    int r = read_options(request, options_dict, error);
     if (r < 0)
         return r;
-    change->section->origin = (Origin){.layer = change->layer};
-    uint64_t expires = change->duration > 0 ? now_boottime() + change->duration : NEVER;
+    request->edit.section->origin = (Origin){.layer = request->edit.layer};
+    uint64_t expires = request->duration > 0 ? now_boottime() + request->duration : NEVER;
 
     for (size_t i = 0; i < g_variant_n_children(dict); i++) {
         g_autoptr(GVariant) value = NULL;
@@ -164,49 +171,50 @@ int change_read_settings(Change *change, GVariant *dict, GVariant *options_dict,
         KeyId key;
 
         g_variant_get_child(dict, i, "{sv}", &name, &value);
-        if ((r = find_key(change, name, &key, error)) < 0 || (r = parse_value(change, key, value, settings, error)) < 0)
+        if ((r = find_key(request, name, &key, error)) < 0 ||
+            (r = parse_value(request, key, value, settings, error)) < 0)
             return r;
         if (settings->len > ENTRIES_MAX)
             return refuse_too_many_values(error);
-        change->key_mask |= UINT64_C(1) << key;
+        request->edit.key_mask |= KEY_BIT(key);
     }
 
     FOREACH (Setting, setting, settings) {
-        setting->forced = change->force && setting->key < N_PROPERTY_KEYS;
+        setting->forced = request->force && setting->key < N_PROPERTY_KEYS;
         setting->expires = expires;
-        settings_put(change->section->settings, setting);
+        settings_put(request->edit.section->settings, setting);
     }
     return 0;
 }
 
-int change_read_keys(Change *change, GVariant *names, GVariant *options_dict, sd_bus_error *error) {
+int request_read_keys(Request *request, GVariant *names, GVariant *options_dict, sd_bus_error *error) {
     g_auto(GStrv) list = g_variant_dup_strv(names, NULL);
 
-    int r = read_options(change, options_dict, error);
+    int r = read_options(request, options_dict, error);
     if (r < 0)
         return r;
 
-    change->key_mask = list[0] ? 0 : UINT64_MAX;
+    request->edit.key_mask = list[0] ? 0 : ALL_KEYS;
     FOREACH_STRING (name, list) {
         KeyId key;
-        r = find_key(change, name, &key, error);
+        r = find_key(request, name, &key, error);
         if (r < 0)
             return r;
-        change->key_mask |= UINT64_C(1) << key;
+        request->edit.key_mask |= KEY_BIT(key);
     }
     return 0;
 }
 
-int change_read_services(Change *change, GVariant *names, GVariant *options, sd_bus_error *error) {
-    int r = read_options(change, options, error);
-    if (r < 0 || (r = parse_value(change, KEY_UNITS, names, change->section->settings, error)) < 0)
+int request_read_services(Request *request, GVariant *names, GVariant *options, sd_bus_error *error) {
+    int r = read_options(request, options, error);
+    if (r < 0 || (r = parse_value(request, KEY_UNITS, names, request->edit.section->settings, error)) < 0)
         return r;
-    if (change->section->settings->len > ENTRIES_MAX)
+    if (request->edit.section->settings->len > ENTRIES_MAX)
         return refuse_too_many_values(error);
 
-    FOREACH (const Setting, setting, change->section->settings)
+    FOREACH (const Setting, setting, request->edit.section->settings)
         if (setting->unset)
             return invalid(error, "A name is empty.");
-    change->key_mask = UINT64_C(1) << KEY_UNITS;
+    request->edit.key_mask = KEY_BIT(KEY_UNITS);
     return 0;
 }

@@ -1,13 +1,13 @@
 #pragma once
 
-/* From the arguments of SetSlicePolicy and its kin to a Change. Typed values are spelt in config syntax and go through
+/* From the arguments of SetSlicePolicy and its kin to a Request. Typed values are spelt in config syntax and go through
  * the same parser as strings. */
 
 #include "daemon/api/request.h"
 
-/* The change's section must be there already. */
-int change_read_settings(Change *change, GVariant *dict, GVariant *options_dict, sd_bus_error *error);
-int change_read_keys(Change *change, GVariant *names, GVariant *options, sd_bus_error *error);
-int change_read_services(Change *change, GVariant *names, GVariant *options, sd_bus_error *error);
+/* The request's section must be there already. */
+int request_read_settings(Request *request, GVariant *dict, GVariant *options_dict, sd_bus_error *error);
+int request_read_keys(Request *request, GVariant *names, GVariant *options, sd_bus_error *error);
+int request_read_services(Request *request, GVariant *names, GVariant *options, sd_bus_error *error);
 
 int refuse_too_many_values(sd_bus_error *error);

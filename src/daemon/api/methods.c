@@ -1,24 +1,21 @@
-/* The methods of org.sliced.Sliced1.Manager. */
+#include "daemon/api/methods.h"
 
 #include "config/names.h"
-#include "daemon/api/api.h"
 #include "daemon/api/arguments.h"
-#include "daemon/api/polkit.h"
-#include "daemon/api/pressure-watch.h"
-#include "daemon/disks.h"
-#include "daemon/units.h"
 
 #define LONGEST_LOAN (USEC_PER_MINUTE * 60 * 24)
 
-static int read_disk(const Manager *manager, sd_bus_message *call, ManagedDisk **ret, sd_bus_error *error) {
+static int read_disk(const Methods *methods, sd_bus_message *call, const Disk **ret, sd_bus_error *error) {
     const char *name;
     int r = sd_bus_message_read(call, "s", &name);
     if (r < 0)
         return r;
 
-    *ret = disks_find(manager, name);
-    if (*ret)
+    const ManagedDisk *found = disks_find(methods->all->disks, name);
+    if (found && object_table_path(methods->disks, found->disk->name)) {
+        *ret = found->disk;
         return 0;
+    }
     bus_fail(error, SLICED_ERROR("NoSuchDisk"), "There is no whole disk \"%.200s\"; \"slicectl disks\" lists them.",
              name);
     return -ENODEV;
@@ -27,156 +24,195 @@ static int read_disk(const Manager *manager, sd_bus_message *call, ManagedDisk *
 static int read_slice_name(sd_bus_message *call, char **ret, sd_bus_error *error) {
     g_autofree char *cause = NULL;
     const char *name;
-
     int r = sd_bus_message_read(call, "s", &name);
+
     if (r >= 0 && (r = slice_name_parse(name, ret, &cause)) < 0)
         bus_fail(error, SLICED_ERROR("InvalidName"), "%s", cause);
     return r;
 }
 
-static int read_arguments(sd_bus_message *call, Change *change, sd_bus_error *error) {
+static int read_arguments(Request *request, EditKind kind, sd_bus_error *error) {
     g_autoptr(GVariant) what = NULL, options = NULL;
+    int r = bus_read_argument(request->call, &what);
 
-    int r = bus_read_argument(call, &what);
     if (r > 0)
-        r = bus_read_argument(call, &options);
+        r = bus_read_argument(request->call, &options);
     if (r == -E2BIG)
         return refuse_too_many_values(error);
     if (r <= 0)
         return bus_fail(error, SD_BUS_ERROR_INVALID_ARGS, "A value has a type that no key or option takes.");
 
-    if (change->kind == CHANGE_UNASSIGN)
-        return change_read_services(change, what, options, error);
-    return change->kind == CHANGE_SET ? change_read_settings(change, what, options, error)
-                                      : change_read_keys(change, what, options, error);
+    request->edit.kind = kind;
+    if (kind == EDIT_UNASSIGN)
+        return request_read_services(request, what, options, error);
+    return kind == EDIT_SET ? request_read_settings(request, what, options, error)
+                            : request_read_keys(request, what, options, error);
 }
 
-static int read_edit(const Manager *manager, sd_bus_message *call, Change *change, bool of_disk, sd_bus_error *error) {
-    ManagedDisk *disk = NULL;
-    bool stable = true;
+/* Takes the request. If polkit has to be asked, the call is handled again from the start once it has agreed. */
+static int submit(Methods *methods, Request *taken, const char *action, const char *second_action, Handler handler,
+                  sd_bus_error *error) {
+    g_autoptr(Request) request = taken;
+    int r = caller_authorize(methods->callers, request->call, action, second_action, handler, error);
 
-    int r = of_disk ? read_disk(manager, call, &disk, error) : read_slice_name(call, &change->subject, error);
+    if (r > 0) {
+        caller_uid(methods->callers, request->call, &request->uid);
+        request_queue_add(methods->requests, g_steal_pointer(&request));
+    }
+    return r < 0 ? r : 1;
+}
+
+static int edit_slice(Methods *methods, sd_bus_message *call, EditKind kind, sd_bus_message_handler_t handler,
+                      sd_bus_error *error) {
+    g_autoptr(Request) request = request_new(REQUEST_EDIT, call);
+    int r = 0;
+
+    if (kind == EDIT_UNASSIGN)
+        request->subject = g_strdup(ROOT_SLICE);
+    else if ((r = read_slice_name(call, &request->subject, error)) < 0)
+        return r;
+    request->edit.section = section_new(SECTION_SLICE, request->subject, (Origin){LAYER_RUNTIME});
+    r = read_arguments(request, kind, error);
     if (r < 0)
         return r;
-    if (disk)
-        change->subject = g_strdup(disk->disk->name);
-    change->section = disk ? disk_own_section(disk->disk, (Origin){LAYER_RUNTIME}, &stable)
-                           : section_new(SECTION_SLICE, change->subject, (Origin){LAYER_RUNTIME});
 
-    r = read_arguments(call, change, error);
-    if (r >= 0 && !stable && change->kind == CHANGE_SET && change->layer == LAYER_PERSISTENT)
+    const char *action = request->edit.layer == LAYER_PERSISTENT ? POLKIT_PERSISTENT : POLKIT_RUNTIME;
+    return submit(methods, g_steal_pointer(&request), action, NULL, (Handler){handler, methods}, error);
+}
+
+static int edit_disk(Methods *methods, sd_bus_message *call, EditKind kind, sd_bus_message_handler_t handler,
+                     sd_bus_error *error) {
+    g_autoptr(Request) request = request_new(REQUEST_EDIT, call);
+    const Disk *disk;
+    bool stable;
+    int r = read_disk(methods, call, &disk, error);
+    if (r < 0)
+        return r;
+
+    request->subject = g_strdup(disk->name);
+    request->edit.section = disk_own_section(disk, (Origin){LAYER_RUNTIME}, &stable);
+    r = read_arguments(request, kind, error);
+    if (r < 0)
+        return r;
+
+    bool persistent = request->edit.layer == LAYER_PERSISTENT;
+    if (persistent && !stable && kind == EDIT_SET)
         return bus_fail(
             error, SLICED_ERROR("NoStableIdentity"),
             "%s has no WWID, serial or bus path of its own to know it by after a reboot. Set it for this boot only, or "
             "write a [Disk] section.",
-            change->subject);
-    return r;
+            disk->name);
+    return submit(methods, g_steal_pointer(&request), POLKIT_DISK, persistent ? POLKIT_PERSISTENT : NULL,
+                  (Handler){handler, methods}, error);
 }
 
-static int method_edit(sd_bus_message *call, void *data, sd_bus_error *error) {
-    Manager *manager = data;
-    const char *member = sd_bus_message_get_member(call);
-    bool of_disk = strstr(member, "Disk") != NULL;
-    g_autoptr(Change) change = change_new(g_str_has_prefix(member, "Set") ? CHANGE_SET : CHANGE_RESET, call);
-
-    int r = read_edit(manager, call, change, of_disk, error);
-    if (r < 0)
-        return r;
-
-    bool persistent = change->layer == LAYER_PERSISTENT;
-    const char *action = of_disk ? POLKIT_DISK : persistent ? POLKIT_PERSISTENT : POLKIT_RUNTIME;
-    r = caller_authorize(manager, call, action, of_disk && persistent ? POLKIT_PERSISTENT : NULL, method_edit, error);
-    if (r > 0)
-        change_submit(manager, g_steal_pointer(&change));
-    return r < 0 ? r : 1;
+static int method_set_slice_policy(sd_bus_message *call, void *methods, sd_bus_error *error) {
+    return edit_slice(methods, call, EDIT_SET, method_set_slice_policy, error);
 }
 
-static int method_unassign(sd_bus_message *call, void *manager, sd_bus_error *error) {
-    g_autoptr(Change) change = change_new(CHANGE_UNASSIGN, call);
-
-    change->subject = g_strdup(ROOT_SLICE);
-    change->section = section_new(SECTION_SLICE, ROOT_SLICE, (Origin){LAYER_RUNTIME});
-    int r = read_arguments(call, change, error);
-    if (r < 0)
-        return r;
-
-    r = caller_authorize(manager, call, change->layer == LAYER_PERSISTENT ? POLKIT_PERSISTENT : POLKIT_RUNTIME, NULL,
-                         method_unassign, error);
-    if (r > 0)
-        change_submit(manager, g_steal_pointer(&change));
-    return r < 0 ? r : 1;
+static int method_reset_slice_policy(sd_bus_message *call, void *methods, sd_bus_error *error) {
+    return edit_slice(methods, call, EDIT_RESET, method_reset_slice_policy, error);
 }
 
-static int method_reload_or_release(sd_bus_message *call, void *manager, sd_bus_error *error) {
-    bool reload = streq(sd_bus_message_get_member(call), "Reload");
-
-    int r =
-        caller_authorize(manager, call, reload ? POLKIT_RELOAD : POLKIT_RELEASE, NULL, method_reload_or_release, error);
-    if (r > 0)
-        change_submit(manager, change_new(reload ? CHANGE_RELOAD : CHANGE_RELEASE, call));
-    return r < 0 ? r : 1;
+static int method_set_disk_policy(sd_bus_message *call, void *methods, sd_bus_error *error) {
+    return edit_disk(methods, call, EDIT_SET, method_set_disk_policy, error);
 }
 
-static int reply_list(sd_bus_message *call, GHashTable *table, GCompareFunc order) {
-    g_autoptr(GPtrArray) names = sorted_keys(table);
-    GVariantBuilder list = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a(so)"));
-
-    g_ptr_array_sort(names, order);
-    FOREACH (const char, name, names) {
-        const BusObject *object = g_hash_table_lookup(table, name);
-        if (object->report)
-            g_variant_builder_add(&list, "(so)", name, object->path);
-    }
-    g_autoptr(GVariant) value = g_variant_ref_sink(g_variant_builder_end(&list));
-    return bus_reply_value(call, value);
+static int method_reset_disk_policy(sd_bus_message *call, void *methods, sd_bus_error *error) {
+    return edit_disk(methods, call, EDIT_RESET, method_reset_disk_policy, error);
 }
 
-static int method_list_slices(sd_bus_message *call, void *data, sd_bus_error *error) {
-    return reply_list(call, ((Manager *)data)->slices, compare_slice_names);
+static int method_unassign(sd_bus_message *call, void *methods, sd_bus_error *error) {
+    return edit_slice(methods, call, EDIT_UNASSIGN, method_unassign, error);
 }
 
-static int method_list_disks(sd_bus_message *call, void *data, sd_bus_error *error) {
-    return reply_list(call, ((Manager *)data)->disks, compare_disk_names);
+static int method_reload(sd_bus_message *call, void *methods, sd_bus_error *error) {
+    return submit(methods, request_new(REQUEST_RELOAD, call), POLKIT_RELOAD, NULL, (Handler){method_reload, methods},
+                  error);
 }
 
-static int method_get_slice(sd_bus_message *call, void *data, sd_bus_error *error) {
+static int method_release(sd_bus_message *call, void *methods, sd_bus_error *error) {
+    return submit(methods, request_new(REQUEST_RELEASE, call), POLKIT_RELEASE, NULL, (Handler){method_release, methods},
+                  error);
+}
+
+static int method_list_slices(sd_bus_message *call, void *methods, sd_bus_error *error) {
+    return object_table_reply_list(((Methods *)methods)->slices, call, compare_slice_names);
+}
+
+static int method_list_disks(sd_bus_message *call, void *methods, sd_bus_error *error) {
+    return object_table_reply_list(((Methods *)methods)->disks, call, compare_disk_names);
+}
+
+static int method_get_slice(sd_bus_message *call, void *methods, sd_bus_error *error) {
     g_autofree char *name = NULL;
     int r = read_slice_name(call, &name, error);
     if (r < 0)
         return r;
 
-    const ManagedSlice *slice = g_hash_table_lookup(((Manager *)data)->slices, name);
-    if (!slice || !slice->object.report)
+    const char *path = object_table_path(((Methods *)methods)->slices, name);
+    if (!path)
         return bus_fail(error, SLICED_ERROR("NoSuchSlice"), "The policy does not name %s.", name);
-    return sd_bus_reply_method_return(call, "o", slice->object.path);
+    return sd_bus_reply_method_return(call, "o", path);
 }
 
-static int method_get_disk(sd_bus_message *call, void *manager, sd_bus_error *error) {
-    ManagedDisk *disk;
-    int r = read_disk(manager, call, &disk, error);
-    return r < 0 ? r : sd_bus_reply_method_return(call, "o", disk->object.path);
+static int method_get_disk(sd_bus_message *call, void *methods, sd_bus_error *error) {
+    const Disk *disk;
+    int r = read_disk(methods, call, &disk, error);
+
+    return r < 0 ? r
+                 : sd_bus_reply_method_return(call, "o", object_table_path(((Methods *)methods)->disks, disk->name));
 }
 
-static int method_acquire_disk(sd_bus_message *call, void *manager, sd_bus_error *error) {
-    ManagedDisk *disk;
+static void answer_borrower(void *data, const Disk *disk, int fd, const char *cause) {
+    g_autoptr(sd_bus_message) call = data;
+    g_auto(sd_bus_error) error = SD_BUS_ERROR_NULL;
+
+    if (fd == -EBUSY)
+        bus_fail(&error, SLICED_ERROR("Busy"), "%s is %s.", disk->name, cause);
+    else if (fd == -ENODEV)
+        bus_fail(&error, SLICED_ERROR("NoSuchDisk"), "%s has gone.", disk->name);
+    else if (fd < 0)
+        bus_fail(&error, SLICED_ERROR("Failed"), "%s: %s", disk->name, cause);
+
+    if (fd < 0)
+        sd_bus_reply_method_error(call, &error);
+    else
+        sd_bus_reply_method_return(call, "h", fd);
+}
+
+static int method_acquire_disk(sd_bus_message *call, void *data, sd_bus_error *error) {
+    Methods *methods = data;
+    const Disk *disk;
     uint64_t usec;
+    int r = read_disk(methods, call, &disk, error);
 
-    int r = read_disk(manager, call, &disk, error);
     if (r < 0 || (r = sd_bus_message_read(call, "t", &usec)) < 0)
         return r;
     if (usec == 0 || usec > LONGEST_LOAN)
         return bus_fail(error, SD_BUS_ERROR_INVALID_ARGS, "A loan must be longer than 0 and at most 24 hours.");
-    r = caller_authorize(manager, call, POLKIT_DISK, NULL, method_acquire_disk, error);
-    if (r <= 0)
-        return r < 0 ? r : 1;
 
-    auto_close int fd = disk_lend(disk, usec, error);
-    return fd < 0 ? fd : sd_bus_reply_method_return(call, "h", fd);
+    r = caller_authorize(methods->callers, call, POLKIT_DISK, NULL, (Handler){method_acquire_disk, methods}, error);
+    if (r > 0)
+        disks_lend(methods->all->disks, disk->name, (Borrower){usec, answer_borrower, sd_bus_message_ref(call)});
+    return r < 0 ? r : 1;
+}
+
+static int method_get_pressure(sd_bus_message *call, void *methods, sd_bus_error *error) {
+    return pressure_serve_get(((Methods *)methods)->pressure, call, error);
+}
+
+static int method_watch_pressure(sd_bus_message *call, void *methods, sd_bus_error *error) {
+    return pressure_serve_watch(((Methods *)methods)->pressure, call, error);
+}
+
+static int method_unwatch_pressure(sd_bus_message *call, void *methods, sd_bus_error *error) {
+    return pressure_serve_unwatch(((Methods *)methods)->pressure, call, error);
 }
 
 /* The handlers decide who may do what. */
 #define ANYONE SD_BUS_VTABLE_UNPRIVILEGED
-#define PROPERTY(name, signature) REPORT_PROPERTY(name, signature, offsetof(Manager, object))
+#define PROPERTY(name, signature) REPORT_PROPERTY(name, signature, offsetof(Methods, manager))
 
 const sd_bus_vtable manager_vtable[] = {
     SD_BUS_VTABLE_START(0),
@@ -189,13 +225,13 @@ const sd_bus_vtable manager_vtable[] = {
     PROPERTY("MemoryController", "s"),
     PROPERTY("PressureAvailable", "b"),
     SD_BUS_METHOD_WITH_ARGS("SetSlicePolicy", SD_BUS_ARGS("s", slice, "a{sv}", settings, "a{sv}", options),
-                            SD_BUS_RESULT("a{sv}", result), method_edit, ANYONE),
+                            SD_BUS_RESULT("a{sv}", result), method_set_slice_policy, ANYONE),
     SD_BUS_METHOD_WITH_ARGS("ResetSlicePolicy", SD_BUS_ARGS("s", slice, "as", keys, "a{sv}", options),
-                            SD_BUS_RESULT("a{sv}", result), method_edit, ANYONE),
+                            SD_BUS_RESULT("a{sv}", result), method_reset_slice_policy, ANYONE),
     SD_BUS_METHOD_WITH_ARGS("SetDiskPolicy", SD_BUS_ARGS("s", disk, "a{sv}", settings, "a{sv}", options),
-                            SD_BUS_RESULT("a{sv}", result), method_edit, ANYONE),
+                            SD_BUS_RESULT("a{sv}", result), method_set_disk_policy, ANYONE),
     SD_BUS_METHOD_WITH_ARGS("ResetDiskPolicy", SD_BUS_ARGS("s", disk, "as", keys, "a{sv}", options),
-                            SD_BUS_RESULT("a{sv}", result), method_edit, ANYONE),
+                            SD_BUS_RESULT("a{sv}", result), method_reset_disk_policy, ANYONE),
     SD_BUS_METHOD_WITH_ARGS("UnassignUnits", SD_BUS_ARGS("as", units, "a{sv}", options), SD_BUS_RESULT("a{sv}", result),
                             method_unassign, ANYONE),
     SD_BUS_METHOD_WITH_ARGS("ListSlices", SD_BUS_NO_ARGS, SD_BUS_RESULT("a(so)", slices), method_list_slices, ANYONE),
@@ -210,8 +246,8 @@ const sd_bus_vtable manager_vtable[] = {
                             SD_BUS_ARGS("s", slice, "s", resource, "s", kind, "t", threshold_usec, "t", window_usec),
                             SD_BUS_RESULT("u", id), method_watch_pressure, ANYONE),
     SD_BUS_METHOD_WITH_ARGS("UnwatchPressure", SD_BUS_ARGS("u", id), SD_BUS_NO_RESULT, method_unwatch_pressure, ANYONE),
-    SD_BUS_METHOD_WITH_ARGS("Reload", SD_BUS_NO_ARGS, SD_BUS_NO_RESULT, method_reload_or_release, ANYONE),
-    SD_BUS_METHOD_WITH_ARGS("Release", SD_BUS_NO_ARGS, SD_BUS_NO_RESULT, method_reload_or_release, ANYONE),
+    SD_BUS_METHOD_WITH_ARGS("Reload", SD_BUS_NO_ARGS, SD_BUS_NO_RESULT, method_reload, ANYONE),
+    SD_BUS_METHOD_WITH_ARGS("Release", SD_BUS_NO_ARGS, SD_BUS_NO_RESULT, method_release, ANYONE),
     SD_BUS_SIGNAL_WITH_ARGS("PressureChanged",
                             SD_BUS_ARGS("u", id, "s", slice, "s", resource, "b", above, "a{sv}", figures), 0),
     SD_BUS_VTABLE_END,

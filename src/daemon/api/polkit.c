@@ -22,10 +22,10 @@ struct Callers {
 };
 
 typedef struct Question {
-    Manager *manager;
+    Callers *callers;
     Usage *usage;
     sd_bus_message *call;
-    sd_bus_message_handler_t handler;
+    Handler handler;
     const char *action, *next_action;
     sd_bus_slot *slot;
 } Question;
@@ -110,7 +110,7 @@ int callers_ration(sd_bus_message *message, void *data, sd_bus_error *error) {
 static int on_answer(sd_bus_message *reply, void *data, sd_bus_error *unused);
 
 static int ask(Question *question) {
-    sd_bus *bus = question->manager->bus;
+    sd_bus *bus = sd_bus_message_get_bus(question->call);
     g_autoptr(sd_bus_message) check = NULL;
     uint32_t may_prompt = sd_bus_message_get_allow_interactive_authorization(question->call) > 0;
 
@@ -146,7 +146,7 @@ static int read_answer(const Question *question, sd_bus_message *reply, sd_bus_e
 
 static int on_answer(sd_bus_message *reply, void *data, sd_bus_error *unused) {
     Question *question = data;
-    Callers *callers = question->manager->callers;
+    Callers *callers = question->callers;
     g_auto(sd_bus_error) error = SD_BUS_ERROR_NULL;
 
     int r = read_answer(question, reply, &error);
@@ -160,7 +160,7 @@ static int on_answer(sd_bus_message *reply, void *data, sd_bus_error *unused) {
     /* From the start, since the host may have changed meanwhile. */
     if (r >= 0 && (r = sd_bus_message_rewind(question->call, true)) >= 0) {
         callers->authorized = question->call;
-        r = question->handler(question->call, question->manager, &error);
+        r = question->handler.function(question->call, question->handler.data, &error);
         callers->authorized = NULL;
     }
     if (r < 0)
@@ -169,9 +169,8 @@ static int on_answer(sd_bus_message *reply, void *data, sd_bus_error *unused) {
     return 0;
 }
 
-int caller_authorize(Manager *manager, sd_bus_message *call, const char *action, const char *second_action,
-                     sd_bus_message_handler_t handler, sd_bus_error *error) {
-    Callers *callers = manager->callers;
+int caller_authorize(Callers *callers, sd_bus_message *call, const char *action, const char *second_action,
+                     Handler handler, sd_bus_error *error) {
     uid_t uid;
 
     if (callers->authorized == call)
@@ -191,7 +190,7 @@ int caller_authorize(Manager *manager, sd_bus_message *call, const char *action,
                         QUESTIONS_MAX);
 
     Question *question = g_new(Question, 1);
-    *question = (Question){manager, usage, sd_bus_message_ref(call), handler, action, second_action, NULL};
+    *question = (Question){callers, usage, sd_bus_message_ref(call), handler, action, second_action, NULL};
     usage->questions++;
     g_hash_table_add(callers->questions, question);
     r = ask(question);

@@ -9,22 +9,33 @@
 
 #define WATCHES_PER_USER 64
 #define WATCHES_FOR_ROOT 4096
+/* Each connection with watches takes one of the 512 match rules that dbus-daemon allows us. */
+#define CLIENTS_FOR_ROOT 256
+#define CLIENTS_FOR_OTHERS 240
 /* Other windows need CAP_SYS_RESOURCE, and cost a kernel thread that polls. */
 #define WINDOW_STEP (2 * USEC_PER_SEC)
 #define LONGEST_WINDOW (10 * USEC_PER_SEC)
 
 struct PressureWatches {
-    Manager *manager;
+    const Subsystems *all;
+    Callers *callers;
     GHashTable *by_id;
+    GHashTable *clients; /* unique bus name -> Client */
     uint32_t last_id;
-    sd_bus_slot *departures; /* only while there are watches: every client of the bus wakes us */
 };
 
-typedef struct Watch {
-    Manager *manager;
-    uint32_t id;
-    char *client;
+typedef struct Client {
+    PressureWatches *watches;
+    char *name;
     uid_t uid;
+    sd_bus_track *track;
+    unsigned count;
+} Client;
+
+typedef struct Watch {
+    const Subsystems *all;
+    uint32_t id;
+    Client *client;
     char *slice; /* NULL for the host */
     const char *resource, *kind;
     uint64_t threshold, window;
@@ -46,34 +57,36 @@ static void watch_free(void *data) {
     disarm(watch);
     sd_event_source_disable_unref(watch->timer);
     watch_set_free(watch->existence);
-    g_free(watch->client);
+    if (--watch->client->count == 0)
+        g_hash_table_remove(watch->client->watches->clients, watch->client->name);
     g_free(watch->slice);
     g_free(watch);
 }
 
 /* The figures are NULL once the slice has gone. */
-static void tell_client(Watch *watch, bool above, GVariant *figures) {
+static void tell_client(Watch *watch, bool above, const Pressure *figures) {
     if (watch->above == above)
         return;
     watch->above = above;
 
     Dict details = DICT_INIT;
-    dict_put_all(&details, figures);
+    if (figures)
+        dict_put_pressure(&details, figures);
     dict_put_boolean(&details, "gone", !figures);
     dict_put_boolean(&details, "polling", figures && !watch->trigger);
 
     g_autoptr(GVariant) value = dict_end(&details);
     g_autoptr(sd_bus_message) signal = NULL;
-    if (sd_bus_message_new_signal(watch->manager->bus, &signal, SLICED_PATH, SLICED_MANAGER, "PressureChanged") >= 0 &&
-        sd_bus_message_set_destination(signal, watch->client) >= 0 &&
+    if (sd_bus_message_new_signal(watch->all->bus, &signal, SLICED_PATH, SLICED_MANAGER, "PressureChanged") >= 0 &&
+        sd_bus_message_set_destination(signal, watch->client->name) >= 0 &&
         sd_bus_message_append(signal, "ussb", watch->id, watch->slice ? watch->slice : "", watch->resource, above) >=
             0 &&
         bus_append_value(signal, value) >= 0)
         sd_bus_send(NULL, signal, NULL);
 }
 
-static uint64_t total_of(const Watch *watch, GVariant *figures) {
-    return dict_number(figures, streq(watch->kind, "some") ? "some-total" : "full-total");
+static uint64_t total_of(const Watch *watch, const Pressure *figures) {
+    return streq(watch->kind, "some") ? figures->some.total : figures->full.total;
 }
 
 static void lose_slice(Watch *watch) {
@@ -83,15 +96,15 @@ static void lose_slice(Watch *watch) {
 }
 
 static void sample(Watch *watch, bool triggered) {
-    g_autoptr(GVariant) figures = NULL;
-    if (pressure_read(watch->file, &figures) < 0 || total_of(watch, figures) < watch->total) {
+    Pressure figures;
+    if (pressure_read(watch->file, &figures) < 0 || total_of(watch, &figures) < watch->total) {
         lose_slice(watch);
         return;
     }
 
-    bool above = total_of(watch, figures) - watch->total >= watch->threshold;
-    watch->total = total_of(watch, figures);
-    tell_client(watch, above, figures);
+    bool above = total_of(watch, &figures) - watch->total >= watch->threshold;
+    watch->total = total_of(watch, &figures);
+    tell_client(watch, above, &figures);
     if (above || triggered || !watch->trigger)
         timer_set(watch->timer, now_monotonic() + watch->window);
 }
@@ -114,10 +127,10 @@ static void on_slice_touched(void *data) {
 }
 
 static void await_slice(Watch *watch) {
-    WatchSet *set = watch_set_new(watch->manager->watcher, on_slice_touched, watch);
+    WatchSet *set = watch_set_new(watch->all->inotify, on_slice_touched, watch);
     g_autofree char *directory = NULL;
 
-    cgroup_find(watch->manager->host.cgroup_root, watch->slice, &directory);
+    cgroup_find(watch->all->host->cgroup_root, watch->slice, &directory);
     watch_existence(set, directory);
     watch_file(set, directory, "cgroup.pressure");
     watch_set_free(watch->existence);
@@ -125,18 +138,18 @@ static void await_slice(Watch *watch) {
 }
 
 static void arm(Watch *watch) {
-    g_autoptr(GVariant) figures = NULL;
+    Pressure figures;
 
-    if (watch->slice && watch->manager->host.cgroup_root)
+    if (watch->slice && watch->all->host->cgroup_root)
         await_slice(watch);
-    g_autofree char *file = pressure_file(&watch->manager->host, watch->slice, watch->resource);
+    g_autofree char *file = pressure_file(watch->all->host, watch->slice, watch->resource);
     if (!file || pressure_read(file, &figures) < 0)
         return;
-    watch->total = total_of(watch, figures);
+    watch->total = total_of(watch, &figures);
     watch->file = g_steal_pointer(&file);
 
     auto_close int fd = pressure_open_trigger(watch->file, watch->kind, watch->threshold, watch->window);
-    int r = fd < 0 ? fd : sd_event_add_io(watch->manager->event, &watch->trigger, fd, EPOLLPRI, on_trigger, watch);
+    int r = fd < 0 ? fd : sd_event_add_io(watch->all->event, &watch->trigger, fd, EPOLLPRI, on_trigger, watch);
     if (r < 0) {
         log_info("Polling %s, as it takes no trigger: %s", watch->file, g_strerror(-r));
         timer_set(watch->timer, now_monotonic() + watch->window);
@@ -155,15 +168,24 @@ static int on_timer(sd_event_source *source, uint64_t usec, void *data) {
     return 0;
 }
 
-PressureWatches *pressure_watches_new(Manager *manager) {
-    PressureWatches *watches = g_new(PressureWatches, 1);
-    *watches = (PressureWatches){.manager = manager, .by_id = g_hash_table_new_full(NULL, NULL, NULL, watch_free)};
-    return watches;
+static void client_free(void *data) {
+    Client *client = data;
+
+    sd_bus_track_unref(client->track);
+    g_free(client->name);
+    g_free(client);
+}
+
+PressureWatches *pressure_watches_new(const Subsystems *all, Callers *callers) {
+    PressureWatches watches = {all, callers, g_hash_table_new_full(NULL, NULL, NULL, watch_free),
+                               g_hash_table_new_full(g_str_hash, g_str_equal, NULL, client_free)};
+
+    return g_memdup2(&watches, sizeof watches);
 }
 
 void pressure_watches_free(PressureWatches *watches) {
-    sd_bus_slot_unref(watches->departures);
     g_hash_table_unref(watches->by_id);
+    g_hash_table_unref(watches->clients);
     g_free(watches);
 }
 
@@ -172,38 +194,19 @@ void pressure_watches_retry(PressureWatches *watches) {
         on_slice_touched(watch);
 }
 
-static void stop_listening_if_idle(PressureWatches *watches) {
-    if (g_hash_table_size(watches->by_id) == 0)
-        watches->departures = sd_bus_slot_unref(watches->departures);
-}
-
-static gboolean belongs_to(void *id, void *watch, void *client) {
-    return streq(((const Watch *)watch)->client, client);
-}
-
-static int on_departure(sd_bus_message *signal, void *data, sd_bus_error *error) {
-    PressureWatches *watches = data;
-    const char *client;
-
-    if (bus_signal_is_broadcast(signal) && sd_bus_message_read(signal, "s", &client) >= 0)
-        g_hash_table_foreach_remove(watches->by_id, belongs_to, (char *)client);
-    stop_listening_if_idle(watches);
-    return 0;
-}
-
 typedef struct Subject {
     char *slice;
     const char *resource;
-    GVariant *figures; /* NULL for a managed slice that is not running */
+    Pressure figures; /* unknown for a managed slice that is not running */
 } Subject;
 
 static void subject_clear(Subject *subject) {
     g_free(subject->slice);
-    g_clear_pointer(&subject->figures, g_variant_unref);
 }
+
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Subject, subject_clear)
 
-static int read_subject(const Manager *manager, sd_bus_message *call, bool may_be_away, Subject *ret,
+static int read_subject(const Subsystems *all, sd_bus_message *call, bool may_be_away, Subject *ret,
                         sd_bus_error *error) {
     g_autofree char *cause = NULL;
     const char *name, *resource;
@@ -218,15 +221,15 @@ static int read_subject(const Manager *manager, sd_bus_message *call, bool may_b
                         resource);
     ret->resource = g_intern_string(resource);
 
-    if (!manager->host.pressure)
+    if (!all->host->pressure)
         return bus_fail(error, SLICED_ERROR("PressureUnavailable"),
                         "Pressure is unavailable: the kernel does not report it. Boot with psi=1.");
-    if (ret->slice && !manager->host.cgroup_root)
+    if (ret->slice && !all->host->cgroup_root)
         return bus_fail(error, SLICED_ERROR("PressureUnavailable"),
                         "A slice's pressure is unavailable without cgroup v2.");
 
-    g_autofree char *file = pressure_file(&manager->host, ret->slice, resource);
-    if (!file && may_be_away && g_hash_table_contains(manager->slices, ret->slice))
+    g_autofree char *file = pressure_file(all->host, ret->slice, resource);
+    if (!file && may_be_away && units_status(all->units, ret->slice))
         return 0;
     if (!file)
         return bus_fail(error, SLICED_ERROR("NoSuchSlice"), "%s is not running.", ret->slice);
@@ -237,38 +240,72 @@ static int read_subject(const Manager *manager, sd_bus_message *call, bool may_b
     return 0;
 }
 
-int method_get_pressure(sd_bus_message *call, void *data, sd_bus_error *error) {
+int pressure_serve_get(PressureWatches *watches, sd_bus_message *call, sd_bus_error *error) {
     g_auto(Subject) subject = {0};
-    int r = read_subject(data, call, false, &subject, error);
-    return r < 0 ? r : bus_reply_value(call, subject.figures);
-}
-
-static int admit(PressureWatches *watches, sd_bus_message *call, uid_t *ret_uid, sd_bus_error *error) {
-    Manager *manager = watches->manager;
-    int r = caller_uid(manager->callers, call, ret_uid);
+    int r = read_subject(watches->all, call, false, &subject, error);
     if (r < 0)
         return r;
 
-    unsigned count = 0, quota = *ret_uid == 0 ? WATCHES_FOR_ROOT : WATCHES_PER_USER;
-    FOREACH_VALUE (const Watch, watch, watches->by_id)
-        count += watch->uid == *ret_uid;
-    if (count >= quota)
-        return bus_fail(error, SLICED_ERROR("QuotaExceeded"), "A user may have %u pressure watches.", quota);
-    if (watches->departures)
-        return 0;
-
-    r = sd_bus_add_match(manager->bus, &watches->departures, NAME_OWNER_CHANGED_MATCH ",arg2=''", on_departure,
-                         watches);
-    return MIN(r, 0);
+    Dict figures = DICT_INIT;
+    dict_put_pressure(&figures, &subject.figures);
+    g_autoptr(GVariant) value = dict_end(&figures);
+    return bus_reply_value(call, value);
 }
 
-int method_watch_pressure(sd_bus_message *call, void *data, sd_bus_error *error) {
-    Manager *manager = data;
-    PressureWatches *watches = manager->pressure_watches;
-    g_auto(Subject) subject = {0};
-    Watch wanted = {.manager = manager};
+static gboolean belongs_to(void *id, void *watch, void *client) {
+    return ((const Watch *)watch)->client == client;
+}
 
-    int r = read_subject(manager, call, true, &subject, error);
+static int on_client_gone(sd_bus_track *track, void *data) {
+    Client *client = data;
+
+    g_hash_table_foreach_remove(client->watches->by_id, belongs_to, client);
+    return 1;
+}
+
+static int check_quota(const PressureWatches *watches, uid_t uid, bool is_new_client, sd_bus_error *error) {
+    unsigned count = 0, quota = uid == 0 ? WATCHES_FOR_ROOT : WATCHES_PER_USER;
+    unsigned clients = 0, clients_max = uid == 0 ? CLIENTS_FOR_ROOT : CLIENTS_FOR_OTHERS;
+
+    FOREACH_VALUE (const Client, client, watches->clients) {
+        count += client->uid == uid ? client->count : 0;
+        clients += (client->uid == 0) == (uid == 0);
+    }
+    if (count >= quota)
+        return bus_fail(error, SLICED_ERROR("QuotaExceeded"), "A user may have %u pressure watches.", quota);
+    if (is_new_client && clients >= clients_max)
+        return bus_fail(error, SLICED_ERROR("QuotaExceeded"), "%u connections already have pressure watches.", clients);
+    return 0;
+}
+
+/* Counts one more watch for the caller. */
+static int admit(PressureWatches *watches, sd_bus_message *call, Client **ret, sd_bus_error *error) {
+    const char *name = sd_bus_message_get_sender(call);
+    Client *client = g_hash_table_lookup(watches->clients, name);
+    uid_t uid;
+    int r = caller_uid(watches->callers, call, &uid);
+
+    if (r < 0 || (r = check_quota(watches, uid, !client, error)) < 0)
+        return r;
+    if (!client) {
+        client = g_memdup2(&(Client){watches, g_strdup(name), uid}, sizeof(Client));
+        r = sd_bus_track_new(watches->all->bus, &client->track, on_client_gone, client);
+        /* This fails if the client has left already. */
+        if (r < 0 || (r = sd_bus_track_add_name(client->track, name)) < 0) {
+            client_free(client);
+            return r;
+        }
+        g_hash_table_insert(watches->clients, client->name, client);
+    }
+    client->count++;
+    *ret = client;
+    return 0;
+}
+
+int pressure_serve_watch(PressureWatches *watches, sd_bus_message *call, sd_bus_error *error) {
+    g_auto(Subject) subject = {0};
+    Watch wanted = {.all = watches->all};
+    int r = read_subject(watches->all, call, true, &subject, error);
     if (r < 0 || (r = sd_bus_message_read(call, "stt", &wanted.kind, &wanted.threshold, &wanted.window)) < 0)
         return r;
     if (!string_in(wanted.kind, STRINGS("some", "full")))
@@ -277,41 +314,33 @@ int method_watch_pressure(sd_bus_message *call, void *data, sd_bus_error *error)
         return bus_fail(error, SD_BUS_ERROR_INVALID_ARGS, "The window is 2, 4, 6, 8 or 10 seconds, in microseconds.");
     if (wanted.threshold == 0 || wanted.threshold > wanted.window)
         return bus_fail(error, SD_BUS_ERROR_INVALID_ARGS, "The threshold must be above 0 and at most the window.");
-    r = admit(watches, call, &wanted.uid, error);
+    r = admit(watches, call, &wanted.client, error);
     if (r < 0)
         return r;
-    /* It may have left before we began to listen. */
-    if (!bus_name_has_owner(manager->bus, sd_bus_message_get_sender(call))) {
-        stop_listening_if_idle(watches);
-        return 1;
-    }
 
     Watch *watch = g_memdup2(&wanted, sizeof wanted);
     do
         watch->id = ++watches->last_id;
     while (watch->id == 0 || g_hash_table_contains(watches->by_id, GUINT_TO_POINTER(watch->id)));
-    watch->client = g_strdup(sd_bus_message_get_sender(call));
     watch->slice = g_steal_pointer(&subject.slice);
     watch->resource = subject.resource;
     watch->kind = g_intern_string(wanted.kind);
-    watch->timer = timer_new(manager->event, CLOCK_MONOTONIC, on_timer, watch);
+    watch->timer = timer_new(watches->all->event, CLOCK_MONOTONIC, on_timer, watch);
     g_hash_table_insert(watches->by_id, GUINT_TO_POINTER(watch->id), watch);
     arm(watch);
     return sd_bus_reply_method_return(call, "u", watch->id);
 }
 
-int method_unwatch_pressure(sd_bus_message *call, void *data, sd_bus_error *error) {
-    PressureWatches *watches = ((Manager *)data)->pressure_watches;
+int pressure_serve_unwatch(PressureWatches *watches, sd_bus_message *call, sd_bus_error *error) {
     uint32_t id;
 
     int r = sd_bus_message_read(call, "u", &id);
     if (r < 0)
         return r;
     const Watch *watch = g_hash_table_lookup(watches->by_id, GUINT_TO_POINTER(id));
-    if (!watch || !streq(watch->client, sd_bus_message_get_sender(call)))
+    if (!watch || !streq(watch->client->name, sd_bus_message_get_sender(call)))
         return bus_fail(error, SLICED_ERROR("NoSuchWatch"), "This connection has no watch %" PRIu32 ".", id);
 
     g_hash_table_remove(watches->by_id, GUINT_TO_POINTER(id));
-    stop_listening_if_idle(watches);
     return sd_bus_reply_method_return(call, NULL);
 }

@@ -6,15 +6,18 @@
  * so from a trigger on the watch samples the stall total once a window, until it is below the threshold again. Where
  * the kernel takes no trigger, it samples all the time. */
 
-#include "daemon/manager.h"
+#include "daemon/api/polkit.h"
+#include "daemon/api/subsystems.h"
 
-PressureWatches *pressure_watches_new(Manager *manager);
+typedef struct PressureWatches PressureWatches;
+
+PressureWatches *pressure_watches_new(const Subsystems *all, Callers *callers);
 void pressure_watches_free(PressureWatches *watches);
 
 /* For those that wait for their slice, in case inotify missed it. */
 void pressure_watches_retry(PressureWatches *watches);
 
-/* Their user data is the Manager. */
-int method_get_pressure(sd_bus_message *call, void *data, sd_bus_error *error);
-int method_watch_pressure(sd_bus_message *call, void *data, sd_bus_error *error);
-int method_unwatch_pressure(sd_bus_message *call, void *data, sd_bus_error *error);
+/* GetPressure, WatchPressure and UnwatchPressure. */
+int pressure_serve_get(PressureWatches *watches, sd_bus_message *call, sd_bus_error *error);
+int pressure_serve_watch(PressureWatches *watches, sd_bus_message *call, sd_bus_error *error);
+int pressure_serve_unwatch(PressureWatches *watches, sd_bus_message *call, sd_bus_error *error);

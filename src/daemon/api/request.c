@@ -1,223 +1,147 @@
 #include "daemon/api/request.h"
 
+#include "base/change.h"
 #include "base/finding.h"
-#include "base/log.h"
-#include "daemon/disks.h"
-#include "daemon/status.h"
-#include "daemon/units.h"
-#include "policy/load.h"
-#include "unit/enablement.h"
+#include "loop/timer.h"
 
-/* Then the answer says what is still pending. Callers give up after 25 s. */
+/* After this long the answer says what is still pending. Most callers give up after 25 seconds. */
 #define SETTLE_PATIENCE (15 * USEC_PER_SEC)
 
-Change *change_new(ChangeKind kind, sd_bus_message *call) {
-    Change *change = g_new(Change, 1);
-    *change = (Change){
-        .kind = kind,
-        .call = sd_bus_message_ref(call),
-        .layer = LAYER_RUNTIME,
-        .paths = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL),
-        .findings = findings_new(),
-        .differences = dict_list_new(),
-    };
-    return change;
+Request *request_new(RequestKind kind, sd_bus_message *call) {
+    Request *request = g_new(Request, 1);
+
+    *request = (Request){.kind = kind,
+                         .call = sd_bus_message_ref(call),
+                         .began = now_monotonic(),
+                         .edit.layer = LAYER_RUNTIME,
+                         .refreshed = string_set_new(),
+                         .findings = findings_new(),
+                         .changes = changes_new()};
+    return request;
 }
 
-void change_free(Change *change) {
-    sd_bus_message_unref(change->call);
-    g_clear_pointer(&change->section, section_unref);
-    g_hash_table_unref(change->paths);
-    g_ptr_array_unref(change->findings);
-    g_ptr_array_unref(change->differences);
-    g_free(change->subject);
-    g_free(change);
+void request_free(Request *request) {
+    work_cancel(&request->reading);
+    job_cancel(&request->job);
+    sd_bus_message_unref(request->call);
+    sd_bus_error_free(&request->error);
+    g_free(request->subject);
+    edit_clear(&request->edit);
+    edit_clear(&request->relief);
+    g_hash_table_unref(request->refreshed);
+    for (Layer layer = 0; layer < N_LAYERS; layer++)
+        g_clear_pointer(&request->files[layer], g_variant_unref);
+    g_clear_pointer(&request->catalog, catalog_free);
+    proposal_clear(&request->proposal);
+    unit_facts_clear(&request->facts);
+    g_clear_pointer(&request->members, g_ptr_array_unref);
+    g_ptr_array_unref(request->findings);
+    g_ptr_array_unref(request->changes);
+    g_free(request);
 }
 
-void change_submit(Manager *manager, Change *change) {
-    g_ptr_array_add(manager->changes, change);
-    manager_schedule(manager, AT_ONCE);
+void request_wake(const Request *request) {
+    timer_no_later_than(request->wake, AT_ONCE);
 }
 
-bool change_await_paths(Manager *manager, Change *change, GHashTable *paths) {
-    bool ready = true;
+static bool take_result(Request *request, GVariant *result) {
+    if (!result)
+        request_fail(request, "Failed", "Cannot read the files: %s", WORKER_FAILED);
+    request_wake(request);
+    return result != NULL;
+}
 
-    FOREACH_VALUE (const char, path, paths) {
-        if (g_hash_table_add(change->paths, g_strdup(path)))
-            paths_refresh(manager->paths, path);
-        ready = ready && !paths_busy(manager->paths, path);
+static GVariant *read_layers(GVariant *first) {
+    GVariantBuilder layers = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a(uv)"));
+
+    for (Layer layer = g_variant_get_uint32(first); layer <= LAYER_PERSISTENT; layer++) {
+        g_autoptr(GVariant) files = config_read_layer(layer);
+        g_variant_builder_add(&layers, "(uv)", layer, files);
     }
-    return ready;
+    return g_variant_builder_end(&layers);
 }
 
-static int refuse_reload(Manager *manager, const GPtrArray *findings, sd_bus_error *error) {
-    /* After a bad start the service stays degraded. Otherwise all that was in force still is. */
-    Severity severity = findings_first_error(manager->config_findings) ? SEVERITY_ERROR : SEVERITY_WARNING;
+static void on_layers_read(void *data, GVariant *layers) {
+    Request *request = data;
+    if (!take_result(request, layers))
+        return;
 
-    g_ptr_array_set_size(manager->config_findings, 0);
-    FOREACH (const Finding, finding, findings)
-        if (finding->severity == SEVERITY_ERROR)
-            findings_add(manager->config_findings, severity, "config-invalid", finding->subject, "%s",
-                         finding->message);
-    findings_add(manager->config_findings, severity, "config-invalid", NULL,
-                 "The last reload was refused; the policy from before is still in force.");
-
-    g_autofree char *errors = findings_format_errors(findings);
-    return bus_fail(error, SLICED_ERROR("InvalidConfig"), "%s", errors);
-}
-
-static int set_released(Manager *manager, bool released, sd_bus_error *error) {
-    g_autofree char *cause = NULL;
-    if (released_flag_set(released, &cause) < 0)
-        return bus_fail(error, SLICED_ERROR("StorageFailed"), "%s", cause);
-
-    manager->released = released;
-    manager->generator = MAX(manager->generator, released ? GENERATOR_RERUN : GENERATOR_CHECK);
-    manager_start_over(manager);
-    return PROGRESS_STORED;
-}
-
-static int prepare_reload(Manager *manager, Change *change, sd_bus_error *error) {
-    g_autoptr(Config) config = config_copy(manager->config);
-    g_autoptr(GPtrArray) findings = findings_new();
-
-    config_load_layer(config, LAYER_FILE, findings);
-    config_load_layer(config, LAYER_PERSISTENT, findings);
-    if (findings_first_error(findings))
-        return refuse_reload(manager, findings, error);
-
-    g_autoptr(Policy) policy = policy_merge(config);
-    g_autoptr(GHashTable) paths = policy_paths(policy);
-    if (!change_await_paths(manager, change, paths))
-        return PROGRESS_WAITING;
-
-    g_auto(Lookup) lookup = lookup_begin(manager->paths);
-    Resolver resolver = lookup_resolver(&lookup);
-    g_autoptr(GPtrArray) all = findings_new();
-    manager_follow_memory(manager);
-    policy_validate(policy, &manager->host, &resolver, all);
-    config_check_lasting(config, manager->config, &manager->host, &resolver, all);
-    if (lookup.incomplete)
-        return PROGRESS_WAITING;
-
-    /* A fault that is already in force, as when an unmount has put two caps on one disk, must not block other edits. */
-    FOREACH (const Finding, finding, all)
-        if (!findings_contain(status_policy_findings(manager), finding))
-            findings_add_copy(findings, finding);
-    if (findings_first_error(findings))
-        return refuse_reload(manager, findings, error);
-
-    int r = set_released(manager, false, error);
-    if (r < 0)
-        return r;
-    log_event(LOG_INFO, MESSAGE_POLICY_CHANGED, NULL, "Reloaded the config.");
-    g_ptr_array_set_size(manager->config_findings, 0);
-    config_keep_as_last_good(config);
-    manager_adopt(manager, g_steal_pointer(&config));
-    disks_rescan(manager);
-    return PROGRESS_STORED;
-}
-
-static int prepare_release(Manager *manager, sd_bus_error *error) {
-    int r = set_released(manager, true, error);
-    if (r < 0)
-        return r;
-
-    log_event(LOG_NOTICE, MESSAGE_RELEASED, NULL, "Releasing all slices and disks, until the next reload or reboot.");
-    FOREACH_VALUE (ManagedDisk, disk, manager->disks)
-        disk_end_loan(disk);
-    return PROGRESS_STORED;
-}
-
-static int prepare(Manager *manager, Change *change, sd_bus_error *error) {
-    switch (change->kind) {
-    case CHANGE_RELOAD:
-        return prepare_reload(manager, change, error);
-    case CHANGE_RELEASE:
-        return prepare_release(manager, error);
-    case CHANGE_STARTUP:
-        return PROGRESS_STORED;
-    default:
-        return edit_prepare(manager, change, error);
+    for (size_t i = 0; i < g_variant_n_children(layers); i++) {
+        GVariant *files;
+        uint32_t layer;
+        g_variant_get_child(layers, i, "(uv)", &layer, &files);
+        g_clear_pointer(&request->files[layer], g_variant_unref);
+        request->files[layer] = files;
     }
+    proposal_clear(&request->proposal);
 }
 
-/* A change that waits for a path keeps its place before those that it bears on. */
-static bool would_overtake(const Manager *manager, unsigned position) {
-    const Change *change = manager->changes->pdata[position];
+bool request_gather_files(Request *request, Layer first) {
+    static const WorkType reading = {read_layers, on_layers_read};
+    uint64_t revision = policy_store_file_revision(request->all->store);
 
-    for (unsigned i = 0; i < position; i++) {
-        const Change *earlier = manager->changes->pdata[i];
-        if (!earlier->stored && !earlier->dry_run &&
-            (change->subject ? streq(earlier->subject, change->subject) : change->kind == CHANGE_RELEASE))
-            return true;
-    }
+    if (request->files[first] && request->file_revision == revision)
+        return true;
+    request->file_revision = revision;
+    work_submit(request->all->readers, &reading, g_variant_new_uint32(first), request, &request->reading);
     return false;
 }
 
-void changes_prepare(Manager *manager) {
-    for (unsigned i = 0; i < manager->changes->len;) {
-        Change *change = manager->changes->pdata[i];
-        g_auto(sd_bus_error) error = SD_BUS_ERROR_NULL;
-        int r = change->stored || would_overtake(manager, i) ? PROGRESS_WAITING : prepare(manager, change, &error);
+static void on_catalog_read(void *data, GVariant *result) {
+    Request *request = data;
+    if (!take_result(request, result))
+        return;
 
-        if (r == PROGRESS_STORED) {
-            change->stored = true;
-            change->deadline = now_monotonic() + SETTLE_PATIENCE;
-        }
-        if (r < 0 && change->call)
-            sd_bus_reply_method_errno(change->call, r, &error);
-        if (r < 0 || r == PROGRESS_ANSWERED)
-            g_ptr_array_remove_index(manager->changes, i);
-        else
-            i++;
+    request->catalog = catalog_new();
+    catalog_fill(request->catalog, result);
+}
+
+bool request_gather_catalog(Request *request, const Config *config) {
+    static const WorkType reading = {catalog_run, on_catalog_read};
+    if (request->catalog)
+        return true;
+
+    g_autoptr(GHashTable) services = string_set_new(), typed = string_set_new();
+    if (config)
+        config_list_services(config, services);
+    FOREACH (const Setting, setting, request->edit.section ? request->edit.section->settings : NULL)
+        if (setting->key == KEY_UNITS && !setting->unset)
+            string_set_add(request->edit.kind == EDIT_SET && !request->force ? typed : services, setting->item);
+    work_submit(request->all->readers, &reading, catalog_order(services, typed), request, &request->reading);
+    return false;
+}
+
+bool request_gather_paths(Request *request, GHashTable *paths, bool afresh) {
+    Paths *known = request->all->paths;
+    bool ready = true;
+
+    FOREACH_VALUE (const char, path, paths) {
+        if (afresh && string_set_add(request->refreshed, path))
+            paths_refresh(known, path);
+        ready = ready && !(afresh && paths_are_busy(known, path));
     }
+    request->awaits_paths = !paths_want(known, paths) || !ready;
+    return !request->awaits_paths;
 }
 
-static void answer_release(const Manager *manager, const Change *change) {
-    g_autoptr(GPtrArray) failures = findings_new();
+Config *request_parse_files(const Request *request, GPtrArray *findings) {
+    g_autoptr(Config) config = config_copy(policy_store_config(request->all->store));
 
-    FOREACH_VALUE (const ManagedSlice, slice, manager->slices)
-        findings_extend(failures, slice->findings);
-    FOREACH_VALUE (const ManagedDisk, disk, manager->disks)
-        findings_extend(failures, disk->findings);
-    if (!manager_is_settled(manager))
-        findings_add(failures, SEVERITY_ERROR, "setting-failed", NULL, "It takes long, and goes on in the background.");
-
-    g_autofree char *errors = findings_format_errors(failures);
-    if (*errors)
-        sd_bus_reply_method_errorf(change->call, SLICED_ERROR("Failed"), "Not everything is restored yet:\n%s", errors);
-    else
-        sd_bus_reply_method_return(change->call, NULL);
+    for (Layer layer = 0; layer < N_LAYERS; layer++)
+        if (request->files[layer])
+            config_parse_layer(config, layer, request->files[layer], findings);
+    return findings_first_error(findings) ? NULL : g_steal_pointer(&config);
 }
 
-static void answer(Manager *manager, const Change *change) {
-    if (change->section)
-        edit_answer(manager, change);
-    else if (change->kind == CHANGE_STARTUP)
-        manager_announce(manager);
-    else if (change->kind == CHANGE_RELEASE)
-        answer_release(manager, change);
-    else if (change->call)
-        sd_bus_reply_method_return(change->call, NULL);
+CheckInput request_check_input(const Request *request) {
+    const Subsystems *all = request->all;
+
+    return (CheckInput){all->host, paths_locations(all->paths),
+                        request->catalog ? request->catalog : placer_catalog(all->placer)};
 }
 
-void changes_answer(Manager *manager) {
-    for (unsigned i = 0; i < manager->changes->len;) {
-        const Change *change = manager->changes->pdata[i];
-
-        if (change->stored && (change->deadline <= now_monotonic() ||
-                               (change->section ? edit_is_settled(manager, change) : manager_is_settled(manager)))) {
-            bool reset = change->kind == CHANGE_RESET;
-            answer(manager, change);
-            g_ptr_array_remove_index(manager->changes, i);
-            /* So that a path that is set again does not wait for its old mount. */
-            if (reset && manager->changes->len == 0)
-                slices_prune_paths(manager);
-            continue;
-        }
-        if (change->stored)
-            manager_schedule(manager, change->deadline);
-        i++;
-    }
+void request_note_published(Request *request) {
+    request->generation = policy_store_policy(request->all->store)->generation;
+    request->deadline = now_monotonic() + SETTLE_PATIENCE;
+    request_wake(request);
 }

@@ -1,64 +1,102 @@
 #pragma once
 
-/* A request that changes the policy. It waits for its paths, is checked and stored in one step, and is answered once
- * the result has been read back. */
+/* A call that changes the policy.
+ *
+ * A request first gathers what it needs: files, paths and systemd's answers. It is then checked, stored and published,
+ * and is answered once the result has been read back. It never waits. Each time the daemon has made progress, the queue
+ * asks it to go as far as it can. */
 
-#include "config/section.h"
-#include "daemon/manager.h"
+#include "base/bus-util.h"
+#include "daemon/api/subsystems.h"
 
-typedef enum ChangeKind {
-    CHANGE_SET,
-    CHANGE_RESET,
-    CHANGE_UNASSIGN, /* its subject is the root slice, and its section lists the services */
-    CHANGE_RELOAD,
-    CHANGE_RELEASE,
-    CHANGE_STARTUP,
-} ChangeKind;
+typedef enum RequestKind {
+    REQUEST_EDIT,
+    REQUEST_RELOAD,
+    REQUEST_RELEASE,
+} RequestKind;
 
-typedef struct Change {
-    ChangeKind kind;
-    sd_bus_message *call; /* NULL for start-up and SIGHUP */
+typedef struct Request {
+    const Subsystems *all;
+    sd_event_source *wake; /* the queue's timer */
+    RequestKind kind;
+    sd_bus_message *call; /* NULL for a reload that nobody has called for */
+    uid_t uid;
+    uint64_t began;
 
-    /* To set or reset. */
-    char *subject;     /* a slice, or a disk's kernel name */
-    Section *section;  /* its name in the config, and what is set */
-    uint64_t key_mask; /* 1 << KeyId */
-    Layer layer;
+    /* What an edit asks for. */
+    char *subject; /* a slice or a disk's kernel name; the root slice for EDIT_UNASSIGN */
+    Edit edit;
     bool dry_run, force;
-    bool only_temporary; /* for a reset */
-    uint64_t duration;   /* of what is set; 0 if it does not expire */
+    uint64_t duration; /* of what is set; 0 if it does not expire */
 
-    GHashTable *paths; /* those that were resolved afresh for it, as a set */
-    bool stored;
+    /* What has been gathered. */
+    Work *reading;
+    Job *job;
+    GHashTable *refreshed; /* the paths that were resolved afresh for it, as a set */
+    bool awaits_paths;
+    GVariant *files[N_LAYERS];
+    uint64_t file_revision;
+    Catalog *catalog;
+    Proposal proposal;
+    UnitInput input;
+    UnitFacts facts;
+    bool observed;
+    GPtrArray *members;
+
+    /* While an edit waits for its turn, it looks at each revision of the config whether it lifts a limit. */
+    bool waited;
+    uint64_t looked_at;
+    Edit relief;
+
+    bool storing;
+    sd_bus_error error; /* from a step that has ended in the background */
+
+    uint64_t generation; /* of the policy that holds it; 0 until there is one */
     uint64_t deadline;
-    GPtrArray *findings; /* for the reply */
-    GPtrArray *differences;
-} Change;
 
-Change *change_new(ChangeKind kind, sd_bus_message *call);
-void change_free(Change *change);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Change, change_free)
+    /* For the answer. */
+    bool edits;
+    GPtrArray *findings, *changes;
+} Request;
 
-/* Takes the change. */
-void change_submit(Manager *manager, Change *change);
-
-/* The two ends of a work pass. */
-void changes_prepare(Manager *manager);
-void changes_answer(Manager *manager);
-
+/* What a step returns, unless it fails with a negative errno and sets the request's error. */
 typedef enum Progress {
-    PROGRESS_WAITING, /* for paths */
-    PROGRESS_STORED,
+    PROGRESS_WAITING,
+    PROGRESS_DONE,
     PROGRESS_ANSWERED,
 } Progress;
 
-/* In change-edit.c, for setting and resetting. Returns a Progress or an error. */
-int edit_prepare(Manager *manager, Change *change, sd_bus_error *error);
-bool edit_is_settled(const Manager *manager, const Change *change);
-void edit_answer(const Manager *manager, const Change *change);
+Request *request_new(RequestKind kind, sd_bus_message *call);
+void request_free(Request *request);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Request, request_free)
 
-/* In change-refusal.c. Fails if this predicted setting or member must not be stored. */
-int edit_refuse(const Change *change, GVariant *entry, sd_bus_error *error);
+#define request_fail(request, name, ...) bus_fail(&(request)->error, SLICED_ERROR(name), __VA_ARGS__)
 
-/* Has the paths resolved afresh, once. Returns whether all are. */
-bool change_await_paths(Manager *manager, Change *change, GHashTable *paths);
+static inline bool request_touches(const Request *request, uint64_t key_mask) {
+    return (request->edit.key_mask & key_mask) != 0;
+}
+
+static inline bool request_is_for_disk(const Request *request) {
+    return request->edit.section && request->edit.section->type == SECTION_DISK;
+}
+
+/* Has the queue look at its requests again. */
+void request_wake(const Request *request);
+
+/* Each of these starts what is missing, and returns whether the request has it. */
+
+/* The content of the files from this layer up to LAYER_PERSISTENT, as it is since the store last wrote. */
+bool request_gather_files(Request *request, Layer first);
+/* The unit files of the services that the request names, and of those of a config unless that is NULL. */
+bool request_gather_catalog(Request *request, const Config *config);
+/* The locations of a set of paths. With "afresh", an answer from before the request does not count. */
+bool request_gather_paths(Request *request, GHashTable *paths, bool afresh);
+
+/* A copy of the config with the layers that were read. NULL if the findings have gained an error. */
+Config *request_parse_files(const Request *request, GPtrArray *findings);
+
+/* What the request's policy is checked against. */
+CheckInput request_check_input(const Request *request);
+
+/* The request is part of the published policy, and its caller is answered when that has been read back. */
+void request_note_published(Request *request);

@@ -1,0 +1,20 @@
+#pragma once
+
+/* The members of org.sliced.Sliced1.Manager. */
+
+#include "daemon/api/object.h"
+#include "daemon/api/polkit.h"
+#include "daemon/api/pressure-watch.h"
+#include "daemon/api/request-queue.h"
+
+/* The vtable's user data. */
+typedef struct Methods {
+    const Subsystems *all;
+    Callers *callers;
+    RequestQueue *requests;
+    PressureWatches *pressure;
+    BusObject manager;
+    ObjectTable *slices, *disks;
+} Methods;
+
+extern const sd_bus_vtable manager_vtable[];
