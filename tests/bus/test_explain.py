@@ -94,3 +94,11 @@ def test_subjects(host, db):
     assert "no process 43" in host.slicectl("explain", "43", status=1).stderr
     assert "not running" in host.slicectl("explain", "../..", status=1).stderr
     assert "No such file" in host.slicectl("explain", "db", "/gone", status=1).stderr
+
+
+def test_a_services_own_settings_count(host, db):
+    host.write("/etc/systemd/system/db.service.d/own.conf", "[Service]\nIOWeight=300\nMemoryLow=1G\n")
+    host.systemctl("Reload")
+    explanation = host.json("explain", "db", "/srv")
+    assert explanation["Shares"][0]["levels"][-1]["weight"] == 300
+    assert host.path(f"/sys/fs/cgroup{DB}/memory.low").read_text() == f"{GIB}\n"

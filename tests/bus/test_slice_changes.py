@@ -1,5 +1,6 @@
 """SetSlicePolicy and ResetSlicePolicy."""
 
+import errno
 import shutil
 
 import pytest
@@ -111,8 +112,8 @@ def test_a_change_does_not_wait_behind_a_large_reload(host, sliced):
 
 def test_a_call_that_cannot_be_stored_changes_nothing(host, sliced):
     sliced.set("workload", {"IOWeight": 600})
-    host.path("/etc/sliced/.#persistent.conf").mkdir(parents=True)
-    with refused("StorageFailed", PERSISTENT):
+    with host.hung_stores("/etc/sliced") as stores, refused("StorageFailed", PERSISTENT):
+        stores.end(errno.EIO)
         sliced.set("workload", {"IOWeight": 800}, persistent=True)
     assert host.restart().slice("workload")["IOWeight"] == 600
 

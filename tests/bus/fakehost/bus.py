@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -46,6 +47,31 @@ def dispatch():
         pass
 
 
+class Call:
+    """A method call under way. Calling it waits for the result."""
+
+    def __init__(self, gio):
+        self._gio, self._result = gio, None
+
+    def take_result(self, _connection, result):
+        self._result = result
+
+    @property
+    def answered(self):
+        dispatch()
+        return self._result is not None
+
+    def __call__(self):
+        while self._result is None:
+            GLib.MainContext.default().iteration(True)
+        try:
+            reply, descriptors = self._gio.call_with_unix_fd_list_finish(self._result)
+        except GLib.Error as error:
+            raise BusError(error) from None
+        values = descriptors.steal_fds() if descriptors else reply.unpack()
+        return values[0] if values else None
+
+
 class Connection:
     def __init__(self, address, uid):
         flags = Gio.DBusConnectionFlags.AUTHENTICATION_CLIENT | Gio.DBusConnectionFlags.MESSAGE_BUS_CONNECTION
@@ -61,34 +87,12 @@ class Connection:
             self.gio.close_sync(None)
 
     def begin(self, name, path, interface, method, signature="", *arguments, flags=Gio.DBusCallFlags.NONE):
-        """Sends a call. Returns a function that waits for its result."""
-        results = []
+        call = Call(self.gio)
         body = GLib.Variant(f"({signature})", arguments)
         self.gio.call_with_unix_fd_list(
-            name,
-            path,
-            interface,
-            method,
-            body,
-            None,
-            flags,
-            PATIENCE * 1000,
-            None,
-            None,
-            lambda _, r: results.append(r),
+            name, path, interface, method, body, None, flags, PATIENCE * 1000, None, None, call.take_result
         )
-
-        def finish():
-            while not results:
-                GLib.MainContext.default().iteration(True)
-            try:
-                reply, descriptors = self.gio.call_with_unix_fd_list_finish(results[0])
-            except GLib.Error as error:
-                raise BusError(error) from None
-            values = descriptors.steal_fds() if descriptors else reply.unpack()
-            return values[0] if values else None
-
-        return finish
+        return call
 
     def call(self, *arguments, **options):
         return self.begin(*arguments, **options)()
@@ -113,8 +117,12 @@ class Connection:
 
 
 class Mock:
-    def __init__(self, connection, name, path):
-        self._connection, self._object = connection, (name, path)
+    def __init__(self, connection, name, path, process):
+        self._connection, self._object, self._process = connection, (name, path), process
+
+    def stalled(self):
+        """Calls pile up unanswered, and are carried out in order at the end of the with block."""
+        return paused(self._process)
 
     def call(self, interface, method, *arguments):
         return self._connection.call(*self._object, interface, method, *arguments)
@@ -124,6 +132,16 @@ class Mock:
 
     def calls(self, method):
         return [arguments for _, arguments in self.control("GetMethodCalls", "s", method)]
+
+
+@contextlib.contextmanager
+def paused(process):
+    process.send_signal(signal.SIGSTOP)
+    os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+    try:
+        yield
+    finally:
+        process.send_signal(signal.SIGCONT)
 
 
 @contextlib.contextmanager
@@ -155,7 +173,7 @@ class PrivateBus:
     def mock(self, template, name, path, **environment):
         environment |= {"DBUS_SYSTEM_BUS_ADDRESS": self.address, "PYTHONPATH": str(HERE.parent)}
         command = [sys.executable, "-B", "-m", "dbusmock", "--system", "--template", str(template)]
-        with _running(command, env=environment, stdout=subprocess.DEVNULL):
+        with _running(command, env=environment, stdout=subprocess.DEVNULL) as process:
             wait_for(lambda: self.connection.has_owner(name), name)
-            yield Mock(self.connection, name, path)
+            yield Mock(self.connection, name, path, process)
         wait_for(lambda: not self.connection.has_owner(name), f"the end of {name}")

@@ -1,6 +1,7 @@
 """sliced's bus API."""
 
 import contextlib
+import copy
 
 import pytest
 from gi.repository import GLib
@@ -38,6 +39,13 @@ def refused(name, *pieces):
 
 
 class Client(Connection):
+    @property
+    def unawaited(self):
+        """The same connection, on which a change returns its Call at once."""
+        client = copy.copy(self)
+        client.call = self.begin
+        return client
+
     def manager(self, method, *arguments, **options):
         return self.call(NAME, PATH, MANAGER, method, *arguments, **options)
 
@@ -88,7 +96,7 @@ class Client(Connection):
         return self.manager("ResetDiskPolicy", "sasa{sv}", name, keys, _options(options))
 
     def reload(self):
-        self.manager("Reload")
+        return self.manager("Reload")
 
     def pressure(self, name, resource="io"):
         return self.manager("GetPressure", "ss", name, resource)

@@ -8,8 +8,10 @@ import signal
 from pathlib import Path
 
 from fakehost import kernel
+from fakehost.bus import paused
 from fakehost.client import NAME, Client, variants
 from fakehost.disks import Disk
+from fakehost.hangs import HangServer
 from fakehost.kernel_server import KernelServer
 from fakehost.product import COMPLAINT, Product
 from fakehost.waiting import wait_for
@@ -26,6 +28,7 @@ class Host:
         self.kernel.boot()
         self.product = Product(build, shim, self.root, bus)
         self._clients = []
+        self._hangs = HangServer(bus.directory / "hangs")
 
         self.path("/sys/class/block").mkdir(parents=True, exist_ok=True)
         self.path("/etc/systemd/system").mkdir(parents=True)
@@ -119,19 +122,20 @@ class Host:
         self.stop()
         return self.start()
 
-    @contextlib.contextmanager
     def daemon_paused(self):
         """For changes that are a single step on a real host."""
-        daemon = self.product.daemon
-        if not daemon:
-            yield
-            return
-        daemon.send_signal(signal.SIGSTOP)
-        os.waitid(os.P_PID, daemon.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
-        try:
-            yield
-        finally:
-            daemon.send_signal(signal.SIGCONT)
+        return paused(self.product.daemon) if self.product.daemon else contextlib.nullcontext()
+
+    def hung_reads(self, path):
+        return self._hangs.hang("read", path)
+
+    def hung_queue(self, name):
+        """Reads and nothing else hang. The disk need not exist yet."""
+        return self.hung_reads(f"{VIRTUAL}/{name}/queue/")
+
+    def hung_stores(self, *directories):
+        """By directory, since a file is synced under a temporary name."""
+        return self._hangs.hang("fsync", *(f"{directory}/" for directory in directories))
 
     def slicectl(self, *arguments, status=0):
         return self.product.run("slicectl", *arguments, status=status)

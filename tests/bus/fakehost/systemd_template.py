@@ -33,6 +33,8 @@ class UnitObjects(dbus.service.FallbackObject):
     @dbus.service.method(dbus.PROPERTIES_IFACE, in_signature="ss", out_signature="v", rel_path_keyword="path")
     def Get(self, _interface, name, path):
         unit = self.manager.units.get(re.sub("_(..)", lambda match: chr(int(match[1], 16)), path[1:]))
+        if unit.name == self.manager.unanswered_unit:
+            raise dbus.DBusException("Connection timed out", name="org.freedesktop.DBus.Error.Timeout")
         limit = float(unit.settings.get("ManagedOOMMemoryPressureLimit", "0%")[:-1])
         return {
             "FragmentPath": unit.fragment,
@@ -57,6 +59,7 @@ def Boot(self, description):
     self.units = Units(Kernel(**self.host["kernel"]))
     self.anchors = {}
     self.refusal = ""
+    self.unanswered_unit = ""
     self.subscribed = False
     self.call_log.clear()
 
@@ -65,6 +68,12 @@ def Boot(self, description):
 def RefuseProperties(self, message):
     """An empty message ends the refusal."""
     self.refusal = message
+
+
+@dbus.service.method(MOCK_IFACE, in_signature="s")
+def FailGets(self, unit):
+    """Reading a property of this unit fails. An empty name ends that."""
+    self.unanswered_unit = unit
 
 
 @dbus.service.method(MAIN_IFACE)

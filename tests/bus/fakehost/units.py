@@ -1,9 +1,10 @@
 """What systemd does with unit files and cgroups, as far as sliced depends on it."""
 
 import contextlib
+import re
 from dataclasses import dataclass, field
 
-from fakehost.kernel import device_lines
+from fakehost.kernel import RAM, device_lines
 
 UNLIMITED = 2**64 - 1
 RUNTIME_CONTROL = "/run/systemd/system.control"
@@ -26,6 +27,27 @@ MEMORY = {
     "MemorySwapMax": ("memory.swap.max", "max"),
 }
 CHOICES = {"ManagedOOMSwap": "auto", "ManagedOOMMemoryPressure": "auto", "ManagedOOMPreference": "none"}
+
+
+def _size(text, base):
+    """Unlike sliced, systemd takes only capital suffixes, and none with "i" or "B" after it."""
+    match = re.fullmatch(r"(\d+)(\.\d+)? *([BKMGTPE]?)", text)
+    if not match:
+        raise ValueError(text)
+    unit = base ** "BKMGTPE".index(match[3] or "B")
+    return str(int(match[1]) * unit + int(float(match[2] or 0) * unit))
+
+
+def parse(key, value):
+    """A unit file's value, with sizes in bytes. Raises ValueError for a size that systemd would ignore."""
+    if not value or value.endswith("infinity"):
+        return value
+    if key in MEMORY:
+        return str(int(RAM * float(value[:-1]) / 100)) if value.endswith("%") else _size(value, 1024)
+    if key in IO_LIMITS:
+        path, number = value.split(maxsplit=1)
+        return f"{path} {_size(number, 1000)}"
+    return value
 
 
 @dataclass
@@ -83,6 +105,9 @@ class Units:
     def _real(self, path):
         return self.kernel.root / path.lstrip("/")
 
+    def _directory(self, unit):
+        return self.kernel.cgroups / unit.cgroup[1:] if unit.cgroup else self.kernel.cgroup(unit.name)
+
     def get(self, name):
         if name not in self.loaded:
             self.loaded[name] = Unit(name)
@@ -103,7 +128,9 @@ class Units:
         for path in filter(None, [unit.fragment, *unit.drop_ins]):
             for line in self._real(path).read_text().splitlines():
                 if "=" in line and not line.startswith("#"):
-                    unit.assign(*line.split("=", 1))
+                    key, value = line.split("=", 1)
+                    with contextlib.suppress(ValueError):
+                        unit.assign(key, parse(key, value))
 
     def reload(self):
         for unit in self.loaded.values():
@@ -121,10 +148,11 @@ class Units:
             self.kernel.make_cgroup(parent / name)
             self.kernel.write(parent / "cgroup.events", "populated 1\nfrozen 0")
             unit.cgroup = f"/{parent.relative_to(self.kernel.cgroups)}/{name}"
+            self._realize(unit)
 
     def stop(self, name):
         unit = self.get(name)
-        directory = self.kernel.cgroups / unit.cgroup[1:] if unit.cgroup else self.kernel.cgroup(name)
+        directory = self._directory(unit)
         unit.active, unit.cgroup = False, ""
         self.kernel.remove_cgroup(directory)
 
@@ -150,9 +178,9 @@ class Units:
         self._realize(unit)
 
     def _realize(self, unit):
-        if unit.name.endswith(".service") or unit.name == "-.slice":
+        if unit.name == "-.slice" or (unit.name.endswith(".service") and not unit.cgroup):
             return
-        directory = self.kernel.cgroup(unit.name)
+        directory = self._directory(unit)
         self.kernel.make_cgroup(directory)
         if self.kernel.mode != "unified":
             if limit := unit.settings.get("MemoryMax"):
