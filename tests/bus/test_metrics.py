@@ -51,11 +51,15 @@ def test_the_figures_are_the_kernels(host, sliced):
     }
     assert {name: found.get(name) for name in expected} == expected
 
-    def series(entry):
-        labels = ",".join(f'{name}="{value}"' for name, value in entry["labels"].items())
-        return entry["name"] + (f"{{{labels}}}" if labels else "")
 
-    assert {series(entry): entry["value"] for entry in host.json("metrics")["Metrics"]} == found
+def test_json_has_the_same_samples_as_the_text(host, sliced):
+    def series(sample):
+        labels = ",".join(f'{name}="{value}"' for name, value in sample["labels"].items())
+        return sample["name"] + (f"{{{labels}}}" if labels else "")
+
+    busy_host(host, sliced)
+    from_json = [(series(sample), sample["value"]) for sample in host.json("metrics")["Metrics"]]
+    assert from_json == list(samples(host.slicectl("metrics").stdout).items())
 
 
 def test_the_manual_and_the_rules_have_the_real_names(host, sliced):

@@ -25,6 +25,21 @@ def test_a_systemd_drop_in_wins_until_it_is_removed(host, sliced):
     wait_for(lambda: host.weight("workload.slice") == 500)
 
 
+@pytest.mark.parametrize("ignored", ["1g", "1GB", "1GiB"])
+def test_a_value_that_systemd_ignores_is_never_sent(host, sliced, ignored):
+    sliced.set("db", {"MemoryMax": "6G"})
+    host.poke(host.kernel.cgroup("db.slice") / "memory.current", str(3 << 30))
+    host.write("/etc/systemd/system/db.slice.d/90-admin.conf", f"[Slice]\nMemoryMax={ignored}\n")
+    host.systemctl("Reload")
+    sliced.reload()
+    assert host.value("db.slice", "memory.max") == str(6 << 30)
+
+    sliced.reset("db")
+    assert host.value("db.slice", "memory.max") == "max"
+    sent = [dict(values) for unit, _, values in host.systemd.calls("SetUnitProperties") if unit == "db.slice"]
+    assert {values["MemoryMax"] for values in sent} <= {6 << 30, 2**64 - 1}
+
+
 @pytest.mark.parametrize(("runtime", "top"), [(True, "/run"), (False, "/etc")])
 def test_set_property_wins_and_outlasts_a_release(host, sliced, runtime, top):
     file = f"{top}/systemd/system.control/workload.slice.d/50-IOWeight.conf"

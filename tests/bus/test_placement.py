@@ -98,3 +98,24 @@ def test_members_that_are_not_placed_say_why(host):
     assert member(sliced, "db@main.service") == ("pending", "restart-needed")
     with refused("Overridden", "/usr/lib/systemd/system/placed.service"):
         sliced.set("workload", {"Units": "placed.service"})
+
+
+def test_a_failed_question_to_systemd_is_not_taken_for_an_answer(host):
+    host.enable()
+    host.configure(CONFIG)
+    host.add_service("web.service")
+    sliced = host.start()
+    host.systemctl("StartUnit", "ss", "web.service", "fail")
+    wait_for(lambda: member(sliced, "web.service") == ("enforced", ""))
+    host.stop()
+
+    host.systemd.control("FailGets", "s", "web.service")
+    sliced = host.start()
+    reasons = {entry["reason"] for entry in sliced.slice("workload")["Members"] if entry["unit"] == "web.service"}
+    assert not reasons & {"daemon-reload-needed", "unit-not-found", "not-running"}
+
+    # No event follows, so only a retry can find this out.
+    host.systemd.control("FailGets", "s", "")
+    wait_for(
+        lambda: ("web.service", "enforced") in [(m["unit"], m["state"]) for m in sliced.slice("workload")["Members"]]
+    )
