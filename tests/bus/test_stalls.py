@@ -294,6 +294,7 @@ def test_a_limit_is_lifted_before_the_store_and_returns_if_that_fails(host, slic
     lifted = when_reset if how == "reset" else when_high
     sliced.set("backup", {key: low, "IOWeight": 10}, persistent=True)
     assert host.value("backup.slice", file) == when_low
+    before = host.path(PERSISTENT).read_text()
 
     with host.hung_stores(ETC) as hang:
         if how == "reset":
@@ -308,7 +309,7 @@ def test_a_limit_is_lifted_before_the_store_and_returns_if_that_fails(host, slic
         with refused("StorageFailed") if outcome == "failed" else contextlib.nullcontext():
             change()
     wait_for(lambda: host.value("backup.slice", file) == (when_low if outcome == "failed" else lifted))
-    assert (f"{key}={low}" in host.path(PERSISTENT).read_text()) == (outcome == "failed")
+    assert (host.path(PERSISTENT).read_text() == before) == (outcome == "failed")
 
 
 def test_only_the_part_of_a_change_that_lifts_a_limit_comes_before_the_store(host, sliced):
