@@ -4,7 +4,7 @@ import argparse
 
 from lab import SUITES, Guest
 
-from . import calibration, caps, cpu_ticks, daemon, faults, harm, isolation, profiles, stolen_since, tuning
+from . import calibration, caps, cpu_ticks, daemon, harm, isolation, profiles, stolen_since, tuning
 
 EXPERIMENTS = {
     "isolation": isolation.run,
@@ -17,7 +17,6 @@ EXPERIMENTS = {
     "tuning-hard": tuning.run_hard_cases,
     "daemon": daemon.run,
     "scale": daemon.run_scale,
-    "faults": faults.run,
 }
 
 

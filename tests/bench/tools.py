@@ -26,7 +26,3 @@ def status_field(guest: Guest, unit: str, *fields: str) -> int:
     """The sum of some lines in /proc/PID/status of a service."""
     lines = guest.run(f"cat /proc/$(systemctl show --value -p MainPID {unit})/status").stdout.splitlines()
     return sum(int(line.split()[1]) for line in lines if line.split(":")[0] in fields)
-
-
-def open_descriptors(guest: Guest) -> int:
-    return len(guest.run("ls /proc/$(pidof -s sliced)/fd").stdout.split())

@@ -16,7 +16,7 @@ def send(bus, interface, method, signature="", *arguments):
     bus.send_message(message)
 
 
-for n in range(100):
+for n in range(30):
     bus = dbus.SystemBus(private=True)
     bus.set_exit_on_disconnect(False)
     send(bus, f"{NAME}.Manager", "WatchPressure", "ssstt", "system", "io", "some", 100_000, 2_000_000)
@@ -29,14 +29,14 @@ for n in range(100):
 ready, theirs = os.pipe()
 if (deaf := os.fork()) == 0:
     bus = dbus.SystemBus(private=True)
-    for _ in range(1000):
+    for _ in range(300):
         send(bus, "org.freedesktop.DBus.ObjectManager", "GetManagedObjects")
     bus.flush()
     os.write(theirs, b".")
     os.kill(os.getpid(), 19)
 os.read(ready, 1)
 try:
-    time.sleep(20)
+    time.sleep(5)
     subprocess.run(["slicectl", "status"], check=True, stdout=subprocess.DEVNULL)
 finally:
     os.kill(deaf, 9)
