@@ -121,6 +121,13 @@ def test_the_examples_in_the_manuals(host):
     assert disk_report(host, node)["CostModel"].startswith("rbps=480000000 ")
 
 
+def doctors_status(output):
+    """What the manual promises for this report, which has to be complete."""
+    summary = re.search(r"^Errors: (\d+), warnings: (\d+), notes: \d+\.\n\Z", output, re.MULTILINE)
+    assert summary, output
+    return 0 if summary.groups() == ("0", "0") else 1
+
+
 def test_the_examples_in_the_help(host):
     """Those that measure for minutes stop at their checks, or are left to test_measure.py."""
     host.plug(NamedDisk("one"))
@@ -129,6 +136,5 @@ def test_the_examples_in_the_help(host):
     for verb in sorted(set(verbs) - {"verify"}, reverse=True):
         (example,) = re.findall(r"^  (slicectl .*)", host.run(f"slicectl {verb} --help").stdout, re.MULTILINE)
         result = host.run(example + (" --dry-run --force" if verb == "calibrate" else ""), check=False)
-        assert result.returncode == 0 or (verb == "doctor" and result.stdout), (
-            f"{example}\n{result.stdout}{result.stderr}"
-        )
+        expected = doctors_status(result.stdout) if verb == "doctor" else 0
+        assert result.returncode == expected, f"{example}\n{result.stdout}{result.stderr}"
