@@ -110,10 +110,10 @@ def test_reads_are_answered_while_the_root_file_system_is_frozen(host):
 
 @pytest.mark.slow
 def test_reads_are_answered_while_a_disk_hangs(host, volume):
-    node = host.device(volume)
+    node, model = host.device(volume), volume.true_model  # which follows the cap
     with reads_answered(host, "a hung disk"), hung(host, volume):
         start(host, f"busctl call {product.MANAGER} AcquireDisk st {node} 1000000")
-        start(host, f"slicectl set-disk --runtime {node} CostModel='{volume.true_model}'")
+        start(host, f"slicectl set-disk --runtime {node} CostModel='{model}'")
         start(host, "slicectl reload")
         host.run("sleep 12")
     host.wait_for(f'slicectl --json disks {node} | grep \'"ModelSource": "runtime"\' && slicectl status')
