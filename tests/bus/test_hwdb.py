@@ -5,6 +5,7 @@ import subprocess
 import pytest
 
 from fakehost.disks import MODEL, OTHER_MODEL
+from fakehost.waiting import wait_for
 
 CEILINGS = {"naive": 100, "isolation": 60, "isolated-bandwidth": 70}
 SATA = {"device/vendor": "ATA     ", "device/model": "Acme SSD 900 PRO"}
@@ -64,3 +65,14 @@ def test_who_chooses_the_solution(host):
     assert disk.qos["max"] == "60.00"
     assert sliced.set_disk("sda", {"Solution": "bandwidth"})["Solution"] == "unsupported"
     assert (disk.qos["max"], sliced.findings("class-profile")) == ("100.00", [])
+
+
+def test_a_disk_is_set_up_while_the_files_of_the_database_hang(host):
+    install(host, entry("Acme SSD 900 PRO"))
+    host.write("/etc/udev/iocost.conf", "[IOCost]\n")
+    sliced = host.start()
+    with host.hung_reads("/etc/udev/iocost.conf") as hang:
+        disk = host.add_disk("sda", "8:0", SATA)
+        hang.await_caller()
+        wait_for(lambda: disk.iocost and sliced.disk("sda")["State"] == "enforced")
+    wait_for(lambda: sliced.disk("sda")["ModelSource"] == "hwdb")

@@ -345,3 +345,52 @@ def test_a_cap_is_lifted_while_an_earlier_change_is_stuck_in_the_store(host, sli
                 change()
     expected = (capped, "100") if outcome == "failed" else ("", "200")
     wait_for(lambda: (host.value("backup.slice", "io.max"), host.value(f"{earlier}.slice", "cpu.weight")) == expected)
+
+
+def test_a_release_passes_stuck_calls_and_none_of_them_ends_it(host, sliced):
+    with stuck_in_the_store(host, sliced, "workload", {"IOWeight": 800}) as (_, change):
+        reload = sliced.unawaited.reload()
+        sliced.manager("Release")
+        assert host.weight("workload.slice") == 100
+    change()
+    with refused("Released"):
+        reload()
+    assert (sliced.properties()["State"], host.weight("workload.slice")) == ("released", 100)
+
+
+def test_a_slice_that_waits_for_its_parent_holds_up_no_other(host, disk):
+    file = "/etc/systemd/system/a.slice.d/10-admin.conf"
+    host.write(file, "[Slice]\nCPUWeight=42\n")
+    host.configure("[Slice a]\nIOWeight=7\n[Slice a-b]\nIOWeight=7\n")
+    sliced = host.start()
+    with host.hung_reads(file) as hang:
+        host.systemctl("Reload")
+        hang.await_caller()
+        sliced.set("system", {"IOWeight": 30}, expire_usec=SECOND)
+        wait_for(lambda: host.weight("system.slice") == 50, "the weight to expire")
+
+
+def test_a_waiting_reset_lifts_a_cap_that_comes_into_force_after_the_call(host, sliced):
+    with host.hung_stores(VAR) as copy:
+        with stuck_in_the_store(host, sliced, "backup", {WRITE_CAP: "/srv 5M"}) as (_, cap):
+            other = sliced.unawaited.set("workload", {"IOWeight": 800}, persistent=True)
+            reset = sliced.unawaited.reset("backup", WRITE_CAP, persistent=True)
+            assert_reads_are_answered(sliced)
+        copy.await_caller()
+        cap()
+        wait_for(
+            lambda: (
+                not host.path("/sys/fs/cgroup/backup.slice/io.max").exists() or not host.value("backup.slice", "io.max")
+            )
+        )
+        assert not other.answered and not reset.answered
+    other()
+    reset()
+
+
+def test_a_temporary_raise_ends_on_time_while_it_waits_for_its_turn(host, sliced):
+    sliced.set("backup", {"MemoryMax": "1G"}, persistent=True)
+    with stuck_in_the_store(host, sliced, "backup", {"CPUWeight": 200}):
+        sliced.unawaited.set("backup", {"MemoryMax": "2G"}, expire_usec=3 * SECOND)
+        for limit in 2 << 30, 1 << 30:
+            wait_for(lambda limit=limit: host.value("backup.slice", "memory.max") == str(limit))

@@ -137,3 +137,15 @@ def test_a_file_that_cannot_be_used_is_no_harm(host, disk, text):
         "none",
         PROFILE_IOPS,
     )
+
+
+def test_a_deleted_model_does_not_come_back(host, disk):
+    host.configure(TUNE)
+    remember(host)
+    sliced = host.start()
+    assert sliced.disk("sda")["ModelSource"] == "learned"
+
+    host.path(LEARNED).unlink()
+    sliced.set_disk("sda", {"AutoTune": False})
+    sliced.reset_disk("sda")
+    assert (sliced.disk("sda")["AutoTune"], sliced.disk("sda")["ModelSource"]) == ("yes", "class")

@@ -162,17 +162,21 @@ def assert_lifted(host, trouble, seconds, behind_another):
         await_cgroup_file(host, "workload.slice/io.weight", "default 800")
 
 
+def stalls_etc(host):
+    """Flushing the capped file makes the journal wait for it, though only from some later commit on."""
+    start(host, "sync /dump")
+    host.run("sleep 3")
+    probe = start(host, "date >/etc/probe; sync /etc/probe")
+    host.run("sleep 3")
+    return is_running(host, probe)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("behind_another", [False, True], ids=["alone", "behind-another"])
 def test_a_cap_is_lifted_while_it_stalls_the_file_system_of_etc(host, capped, behind_another):
     daemon = host.run(MAIN_PID).stdout
     host.run("systemd-run -q --unit=test-writer --slice=backup dd if=/dev/zero of=/dump bs=1M count=400; sleep 2")
-    # It makes the journal wait for the capped data.
-    start(host, "sync /dump")
-    host.run("sleep 7")
-    probe = start(host, "echo >/etc/probe; sync /etc/probe")
-    host.run("sleep 3")
-    assert is_running(host, probe), "the cap does not stall /etc"
+    assert any(stalls_etc(host) for _ in range(10)), "the cap does not stall /etc"
 
     assert_lifted(host, "a cap that stalls ext4", time_reset(host, behind_another), behind_another)
     assert host.run(MAIN_PID).stdout == daemon
