@@ -31,8 +31,12 @@ node or one of udev's links.
 *ResetDiskPolicy*(s disk, as keys, a{sv} options) → a{sv}++
 *UnassignUnits*(as units, a{sv} options) → a{sv}
 
-A call is checked and stored whole or not at all. The answer comes once the values
-are read back, or after 15 seconds with every key pending. Resetting removes the
+A call is checked and stored whole or not at all, and waits for as long as that
+takes; see "A host in trouble" in *sliced*(8). The answer then comes once the values
+are read back, or after 15 seconds with every key pending. Calls for the same slice
+or disk take effect in their order.
+
+Resetting removes the
 keys, or all for an empty list, so the next lower layer applies. A disk's settings
 are stored under its WWID, serial, bus path or node, the first that it has.
 *UnassignUnits* removes these services from *Units*, in whichever slice a call has put
@@ -358,7 +362,8 @@ Each name starts with *org.sliced.Sliced1.Error.*
   *MemoryMin*.
 - *NeedsForce*: see *force*.
 - *Overridden*: another file sets the key; the message names it.
-- *Released*: nothing can be set or reset until a reload.
+- *Released*: nothing can be set or reset until a reload. A release waits 5 seconds
+  at most for earlier calls, and those that it then passes get this error too.
 - *NoSuchSlice*: the policy does not name it or, for pressure, it is not running.
 - *NoSuchDisk*: no whole disk of that name is present.
 - *NoSuchWatch*: this connection has no such watch.
@@ -394,6 +399,8 @@ If a password would help and the call allows no prompt, the error is
 - Calls that wait for polkit: 16 for each user, and 112 in all, which is what
   the bus leaves room for. Root's never wait.
 - Pressure watches: 64 for each user, 4096 for root.
+- Connections that have pressure watches: 256 of root's, and 240 of all other users
+  together.
 - Values in one call: 1024.
 - Slices in the policy: see *sliced.conf*(5).
 

@@ -97,8 +97,19 @@ unless the disk has got another model to start from.
 
 A direct write to a kernel file that sliced manages is undone at once. After five
 repairs in quick succession, the wait doubles from 2 seconds up to 5 minutes.
-Every 90 seconds, or 40 if a disk has *AutoTune=yes*, sliced also checks the disks,
-missing paths and the size of RAM.
+Some changes cause no event, such as a new I/O scheduler, a directory that has been
+made, or more RAM. sliced looks for those every 90 seconds, or every 160 if a disk
+has *AutoTune=yes*.
+
+## A host in trouble
+
+sliced goes on answering while systemd, a disk or a file system does not, because it
+leaves all that can hang to helper processes. A change that needs the stalled part
+waits for it, and takes effect afterwards even if its caller has given up.
+
+A persistent change is in force only once it has been stored. The exception is a
+change that lifts or raises a limit, since that limit may be what stalls the file
+system. It takes effect at once. If it then cannot be stored, the limit returns.
 
 ## Stopping and undoing
 
@@ -238,7 +249,8 @@ _/var/lib/sliced/last-good-files.conf_, _last-good-persistent.conf_
 
 _/var/lib/sliced/learned/IDENTITY_
 	A key file with *Format=1*, *Base* and *Capacity* in *[Learned]*: the model
-	that self-tuning started from, and its estimate. It may be deleted.
+	that self-tuning started from, and its estimate. It may be deleted. To make a
+	running daemon forget the estimate too, then turn *AutoTune=* off and on again.
 
 _/var/lib/sliced/self-placed_
 	The assigned services whose generated unit files name a slice, one a line. It may
