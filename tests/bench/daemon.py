@@ -91,14 +91,18 @@ def run(guest: Guest) -> Rows:
 
 
 def _until_quiet(guest: Guest, name: str, command: str) -> dict[str, float]:
-    """The command returns after 15 s at most, so this waits for the daemon to use no CPU time for a second."""
-    script = f"""ticks() {{ read -a stat </proc/$1/stat; echo $((stat[13] + stat[14] + stat[15] + stat[16])); }}
-        pid=$(systemctl show --value -p MainPID sliced); before=0; ((pid)) && before=$(ticks $pid)
-        began=$EPOCHREALTIME; {command} >&2 || exit; pid=$(systemctl show --value -p MainPID sliced)
-        until now=$(ticks $pid); [[ $now == $last ]]; do last=$now; ended=$EPOCHREALTIME; sleep 1; done
-        echo $began $ended $((now - before))"""
-    began, ended, ticks = map(float, guest.run(script, timeout=1800).stdout.split())
-    return {f"{name}, s": ended - began, f"{name}, the daemon's CPU s": ticks / 100}
+    """The command returns after 15 s at most, so this waits until the daemon and systemd have both rested for a second.
+
+    The CPU time is that of the service's cgroup, which includes the daemon's workers.
+    """
+    counters = f"{product.CGROUP}/hostcritical.slice/sliced.service/cpu.stat"
+    script = f"""used() {{ read _ usec <{counters}; echo ${{usec:-0}}; }}
+        ticks() {{ read -a stat </proc/1/stat; echo $((stat[13] + stat[14])); }}
+        before=$(used); began=$EPOCHREALTIME; {command} >&2 || exit
+        until now="$(used) $(ticks)"; [[ $now == "$last" ]]; do last=$now; ended=$EPOCHREALTIME; sleep 1; done
+        echo $began $ended $(($(used) - before))"""
+    began, ended, usec = map(float, guest.run(script, timeout=1800).stdout.split())
+    return {f"{name}, s": ended - began, f"{name}, the daemon's CPU s": usec / 1e6}
 
 
 def _footprint(guest: Guest) -> dict[str, float]:
