@@ -90,30 +90,6 @@ static int make_directory(const char *real) {
     return r;
 }
 
-/* GLib's codes merge some errors, such as a full quota, so errno is preferred while it still agrees. */
-static int errno_of(const GError *error, int last_errno) {
-    if (last_errno > 0 && (int)g_file_error_from_errno(last_errno) == error->code)
-        return -last_errno;
-    for (int code = 1; error->code != G_FILE_ERROR_FAILED && code <= EHWPOISON; code++)
-        if ((int)g_file_error_from_errno(code) == error->code)
-            return -code;
-    return -EIO;
-}
-
-/* Not G_FILE_SET_CONTENTS_CONSISTENT. That also syncs a volatile file, and after a crash it leaves a temporary file
- * that is not hidden and would be listed as a record. */
-static int write_new_file(const char *path, const char *text, Durability durability) {
-    GFileSetContentsFlags flags = durability == DURABLE ? G_FILE_SET_CONTENTS_DURABLE : G_FILE_SET_CONTENTS_NONE;
-    g_autoptr(GError) error = NULL;
-
-    /* Some releases of GLib do not truncate a file that a crash has left. */
-    unlink(path);
-    mode_t old = umask(STORE_UMASK);
-    int r = g_file_set_contents_full(path, text, -1, flags, 0644, &error) ? 0 : errno_of(error, errno);
-    umask(old);
-    return r;
-}
-
 /* Takes the path. Unlike realpath(), it also follows a link whose target does not exist yet. */
 static char *follow_links(char *real) {
     for (unsigned depth = 0; depth < MAXSYMLINKS; depth++) {
@@ -125,33 +101,31 @@ static char *follow_links(char *real) {
     return real;
 }
 
-int file_replace(const char *path, const char *text, Durability durability) {
-    g_autofree char *real = durability == DURABLE ? follow_links(rooted(path)) : rooted(path);
+static int errno_of(const GError *error) {
+    for (int code = 1; error->code != G_FILE_ERROR_FAILED && code <= EHWPOISON; code++)
+        if ((int)g_file_error_from_errno(code) == error->code)
+            return -code;
+    return -EIO;
+}
+
+int file_replace(const char *path, const char *text) {
+    g_autofree char *real = follow_links(rooted(path)), *directory = g_path_get_dirname(real);
+    g_autoptr(GError) error = NULL;
     struct stat status;
 
     /* Above all /dev/null, which masks a file. */
-    if (durability == DURABLE && lstat(real, &status) == 0 && !S_ISREG(status.st_mode))
+    if (lstat(real, &status) == 0 && !S_ISREG(status.st_mode))
         return S_ISDIR(status.st_mode) ? -EISDIR : -EBADFD;
-    g_autofree char *directory = g_path_get_dirname(real);
-    /* Every file has one writer, so the name can be fixed, and crashes leave no growing heap of them. */
-    g_autofree char *temporary = g_strdup_printf("%s/.#%s", directory, path_name(real));
 
     int r = make_directory(directory);
-    if (r >= 0)
-        r = write_new_file(temporary, text, durability);
-    if (r >= 0 && rename(temporary, real) < 0)
-        r = negative_errno();
-    if (r < 0) {
-        unlink(temporary);
+    if (r < 0)
         return r;
-    }
 
-    if (durability == DURABLE) {
-        auto_close int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-        if (fd >= 0)
-            fsync(fd);
-    }
-    return 0;
+    mode_t old = umask(STORE_UMASK);
+    g_file_set_contents_full(real, text, -1, G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, 0644,
+                             &error);
+    umask(old);
+    return error ? errno_of(error) : 0;
 }
 
 int file_remove(const char *path) {
@@ -159,12 +133,12 @@ int file_remove(const char *path) {
     return unlink(real) < 0 && errno != ENOENT ? negative_errno() : 0;
 }
 
-int file_update(const char *path, const char *text, Durability durability) {
+int file_update(const char *path, const char *text) {
     g_autofree char *old = NULL;
 
     if (strlen(text) > FILE_SIZE_MAX)
         return -EFBIG;
-    return file_read(path, &old, NULL) >= 0 && streq(old, text) ? 0 : file_replace(path, text, durability);
+    return file_read(path, &old, NULL) >= 0 && streq(old, text) ? 0 : file_replace(path, text);
 }
 
 void directory_remove_if_empty(const char *path) {

@@ -29,16 +29,13 @@ uint64_t attribute_number(const char *directory, const char *name, uint64_t othe
 /* One write() to a file that the kernel provides. Never creates it. */
 int attribute_write(const char *directory, const char *name, const char *text);
 
-typedef enum Durability {
-    VOLATILE, /* for /run */
-    DURABLE,  /* on the disk before the call returns */
-} Durability;
-
-/* Replaces a file in one step, making its directory if need be. A durable file that is a link is written through. */
-int file_replace(const char *path, const char *text, Durability durability);
+/* Replaces a file in one step, making its directory if need be. A link is written through. Outside /run this waits
+ * until the text is on the disk. A crash can leave a file beside it, with a dot and six characters added to the name.
+ */
+int file_replace(const char *path, const char *text);
 
 /* The same, unless the file holds that text already. -EFBIG for a text that could not be read back. */
-int file_update(const char *path, const char *text, Durability durability);
+int file_update(const char *path, const char *text);
 
 /* A file that is already gone counts as removed. */
 int file_remove(const char *path);

@@ -77,8 +77,10 @@ static void check_vrate(const Host *host, GVariant *disk, GPtrArray *findings) {
         cost_qos_parse(dict_string(disk, "CostQoS"), &qos, NULL) < 0)
         return;
     if (cost_qos_is_at_floor(&qos, vrate))
-        findings_add(findings, REASON_VRATE_AT_FLOOR, name, "%s: the rate is at its floor, %.0f%%. If it stays there, the model promises more than the disk "
-                     "delivers or the latency target is too tight, and weights may not hold.", name, (double)vrate / ONE_PERCENT);
+        findings_add(findings, REASON_VRATE_AT_FLOOR, name,
+                     "%s: the rate is at its floor, %.0f%%. If it stays there, the model promises more than the disk "
+                     "delivers or the latency target is too tight, and weights may not hold.",
+                     name, (double)vrate / ONE_PERCENT);
 }
 
 int verb_disks(const Invocation *invocation) {

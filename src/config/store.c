@@ -157,7 +157,7 @@ int config_save_runtime(const Config *config, char **error) {
         return 0;
 
     g_autofree char *text = print_layer(config, LAYER_RUNTIME, WRITTEN_BY_API);
-    int r = file_update(RUNTIME_FILE, text, VOLATILE);
+    int r = file_update(RUNTIME_FILE, text);
     return r < 0 ? fail(error, r, "Cannot write %s: %s", RUNTIME_FILE, g_strerror(-r)) : 0;
 }
 

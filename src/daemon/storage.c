@@ -33,7 +33,7 @@ static GVariant *write_file(GVariant *argument) {
     const char *path, *text;
 
     g_variant_get(argument, "(^&ay^&ay)", &path, &text);
-    return g_variant_new_int32(file_update(path, text, DURABLE));
+    return g_variant_new_int32(file_update(path, text));
 }
 
 static void on_written(void *data, GVariant *result) {

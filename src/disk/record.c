@@ -71,6 +71,6 @@ int ceiling_record_save(const Disk *disk, const Knobs *untuned, char **error) {
 }
 
 bool ceiling_records_exist(void) {
-    g_autoptr(GPtrArray) names = directory_list(CEILING_RECORDS);
+    g_autoptr(GPtrArray) names = records_list(CEILING_RECORDS);
     return names->len > 0;
 }

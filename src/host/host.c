@@ -44,28 +44,40 @@ bool host_has_iocost_on(const Host *host, dev_t disk) {
 
 static void check_hierarchy(const Host *host, GPtrArray *findings) {
     if (host_needs_migration(host))
-        findings_add(findings, REASON_CGROUP_V1, NULL, "The cgroup hierarchy is %s, and v1 cannot enforce %s%scaps on buffered writes. Run \"slicectl "
-                     "migrate\", or boot with systemd.unified_cgroup_hierarchy=1.", mode_names[host->mode], host->homes[CONTROLLER_MEMORY] != HOME_V2 ? _("memory protection, nor ") : "", host->homes[CONTROLLER_IO] != HOME_V2 ? _("IOCost's weights, nor ") : "");
+        findings_add(findings, REASON_CGROUP_V1, NULL,
+                     "The cgroup hierarchy is %s, and v1 cannot enforce %s%scaps on buffered writes. Run \"slicectl "
+                     "migrate\", or boot with systemd.unified_cgroup_hierarchy=1.",
+                     mode_names[host->mode],
+                     host->homes[CONTROLLER_MEMORY] != HOME_V2 ? _("memory protection, nor ") : "",
+                     host->homes[CONTROLLER_IO] != HOME_V2 ? _("IOCost's weights, nor ") : "");
     else if (host->mode == CGROUP_HYBRID)
-        findings_add(findings, REASON_CGROUP_HYBRID, NULL, "The cgroup hierarchy is hybrid, so sliced writes its slices' values itself. I/O and memory limits "
+        findings_add(
+            findings, REASON_CGROUP_HYBRID, NULL,
+            "The cgroup hierarchy is hybrid, so sliced writes its slices' values itself. I/O and memory limits "
             "from unit files and container runtimes do nothing.");
 }
 
 void host_check(const Host *host, GPtrArray *findings) {
     check_hierarchy(host, findings);
     if (host->homes[CONTROLLER_IO] == HOME_NONE)
-        findings_add(findings, REASON_IO_CONTROLLER_MISSING, NULL, "There is no io controller. Look for cgroup_disable= on the kernel command line, and for "
+        findings_add(findings, REASON_IO_CONTROLLER_MISSING, NULL,
+                     "There is no io controller. Look for cgroup_disable= on the kernel command line, and for "
                      "CONFIG_BLK_CGROUP.");
     if (host->homes[CONTROLLER_MEMORY] == HOME_NONE)
-        findings_add(findings, REASON_MEMORY_CONTROLLER_MISSING, NULL, "There is no memory controller. Look for cgroup_disable= on the kernel command line, and for "
+        findings_add(findings, REASON_MEMORY_CONTROLLER_MISSING, NULL,
+                     "There is no memory controller. Look for cgroup_disable= on the kernel command line, and for "
                      "CONFIG_MEMCG.");
     if (host->homes[CONTROLLER_IO] == HOME_V2 && !host->iocost)
-        findings_add(findings, REASON_IOCOST_MISSING, NULL, "There is no io.cost.qos: the kernel lacks CONFIG_BLK_CGROUP_IOCOST, or this is a container.");
+        findings_add(findings, REASON_IOCOST_MISSING, NULL,
+                     "There is no io.cost.qos: the kernel lacks CONFIG_BLK_CGROUP_IOCOST, or this is a container.");
     if (host->homes[CONTROLLER_MEMORY] == HOME_V2 && !host->recursive_protection)
-        findings_add(findings, REASON_PROTECTION_NOT_RECURSIVE, NULL, "%s is mounted without memory_recursiveprot: a slice's MemoryLow and MemoryMin do not reach units "
-                     "that set none themselves.", host->cgroup_root);
+        findings_add(findings, REASON_PROTECTION_NOT_RECURSIVE, NULL,
+                     "%s is mounted without memory_recursiveprot: a slice's MemoryLow and MemoryMin do not reach units "
+                     "that set none themselves.",
+                     host->cgroup_root);
     if (!host->pressure)
-        findings_add(findings, REASON_PRESSURE_UNAVAILABLE, NULL, "The kernel reports no pressure. Boot with psi=1; it needs CONFIG_PSI.");
+        findings_add(findings, REASON_PRESSURE_UNAVAILABLE, NULL,
+                     "The kernel reports no pressure. Boot with psi=1; it needs CONFIG_PSI.");
 }
 
 void dict_put_host(Dict *dict, const Host *host) {

@@ -28,7 +28,7 @@ static void save_record(GHashTable *record) {
     FOREACH (const char, path, paths)
         g_string_append_printf(text, "%s\t%s\n", path, (const char *)g_hash_table_lookup(record, path));
     if (text->len > 0)
-        file_replace(RECORD, text->str, VOLATILE);
+        file_replace(RECORD, text->str);
     else
         file_remove(RECORD);
 }

@@ -27,7 +27,7 @@ int record_save(GKeyFile *file, bool empty, const char *directory, const char *n
 
     if (!empty && file_read(path, &old, NULL) >= 0 && streq(old, text))
         return 0;
-    int r = empty ? file_remove(path) : file_replace(path, text, VOLATILE);
+    int r = empty ? file_remove(path) : file_replace(path, text);
     return r < 0 ? fail(error, r, "cannot write %s: %s", path, g_strerror(-r)) : 0;
 }
 
@@ -37,13 +37,24 @@ bool record_put(GKeyFile *file, const char *group, const char *key, const char *
     return value != NULL;
 }
 
+GPtrArray *records_list(const char *directory) {
+    GPtrArray *names = directory_list(directory);
+
+    for (unsigned i = names->len; i-- > 0;) {
+        const char *ending = strrchr(names->pdata[i], '.');
+        if (ending && strlen(ending) == strlen(".XXXXXX"))
+            g_ptr_array_remove_index(names, i);
+    }
+    return names;
+}
+
 bool records_exist(void) {
-    g_autoptr(GPtrArray) slices = directory_list(SLICE_RECORDS), disks = directory_list(DISK_RECORDS);
+    g_autoptr(GPtrArray) slices = records_list(SLICE_RECORDS), disks = records_list(DISK_RECORDS);
     return slices->len + disks->len > 0;
 }
 
 int flag_set(const char *path, const char *text, char **error) {
-    int r = text ? file_replace(path, text, VOLATILE) : file_remove(path);
+    int r = text ? file_replace(path, text) : file_remove(path);
     return r < 0 ? fail(error, r, "Cannot change %s: %s", path, g_strerror(-r)) : 0;
 }
 
@@ -53,7 +64,8 @@ int reboot_flag_set(bool pending, char **error) {
 
 void reboot_flag_check(GPtrArray *findings) {
     if (file_exists(REBOOT_FLAG))
-        findings_add(findings, REASON_REBOOT_PENDING, NULL, "A reboot is pending: \"slicectl migrate\" has changed the kernel command line.");
+        findings_add(findings, REASON_REBOOT_PENDING, NULL,
+                     "A reboot is pending: \"slicectl migrate\" has changed the kernel command line.");
 }
 
 int records_lock(uint64_t patience_usec) {

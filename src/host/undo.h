@@ -17,6 +17,9 @@ bool record_put(GKeyFile *file, const char *group, const char *key, const char *
 /* Saving an empty record removes its file. */
 int record_save(GKeyFile *file, bool empty, const char *directory, const char *name, char **error);
 
+/* The names of the records in a directory, without what a crash in the middle of a write has left. */
+GPtrArray *records_list(const char *directory);
+
 /* A flag is a file under /run. A NULL text removes it. */
 int flag_set(const char *path, const char *text, char **error);
 

@@ -35,7 +35,7 @@ int unit_record_save(const char *slice, const UnitRecord *record, char **error) 
 }
 
 GPtrArray *unit_records_list(void) {
-    return directory_list(SLICE_RECORDS);
+    return records_list(SLICE_RECORDS);
 }
 
 GHashTable *controller_record_load(void) {

@@ -3,8 +3,6 @@
 #include "base/files.h"
 #include "support.h"
 
-static const Durability durabilities[] = {VOLATILE, DURABLE};
-
 static void assert_holds(const char *path, const char *expected) {
     g_autofree char *text = attribute_read(path, NULL);
     g_assert_cmpstr(text, ==, expected);
@@ -18,10 +16,10 @@ static mode_t mode_of(const char *path) {
     return status.st_mode;
 }
 
-static void test_anyone_may_read(const void *durability) {
+static void test_anyone_may_read(void) {
     scratch_root_enter();
     mode_t old = umask(0077);
-    g_assert_cmpint(file_replace("/a/b/file", "text", *(const Durability *)durability), ==, 0);
+    g_assert_cmpint(file_replace("/a/b/file", "text"), ==, 0);
     g_assert_cmpuint(umask(old), ==, 0077);
 
     g_assert_cmpuint(mode_of("/a") & 0777, ==, 0755);
@@ -29,21 +27,10 @@ static void test_anyone_may_read(const void *durability) {
     g_assert_cmpuint(mode_of("/a/b/file") & 0777, ==, 0644);
 }
 
-static void test_what_a_crash_left_does_no_harm(const void *durability) {
-    scratch_root_enter();
-    scratch_write("/records/.#a.slice", "a longer text");
-    g_autoptr(GPtrArray) names = directory_list("/records");
-    g_assert_cmpuint(names->len, ==, 0);
-
-    g_assert_cmpint(file_replace("/records/a.slice", "short", *(const Durability *)durability), ==, 0);
-    assert_holds("/records/a.slice", "short");
-    g_assert_false(file_exists("/records/.#a.slice"));
-}
-
 static void test_a_link_is_written_through(void) {
     scratch_root_enter();
     scratch_link("/etc/link", "../elsewhere/file");
-    g_assert_cmpint(file_replace("/etc/link", "text", DURABLE), ==, 0);
+    g_assert_cmpint(file_replace("/etc/link", "text"), ==, 0);
     g_assert_true(S_ISLNK(mode_of("/etc/link")));
     assert_holds("/elsewhere/file", "text");
 }
@@ -51,18 +38,14 @@ static void test_a_link_is_written_through(void) {
 static void test_failures_give_their_errno(void) {
     scratch_root_enter();
     scratch_write("/folder/file", "old");
-    g_assert_cmpint(file_replace("/folder", "new", DURABLE), ==, -EISDIR);
-    g_assert_cmpint(file_replace("/folder/file/below", "new", DURABLE), ==, -ENOTDIR);
-
-    scratch_write("/folder/.#file/in-the-way", "");
-    g_assert_cmpint(file_replace("/folder/file", "new", DURABLE), ==, -EISDIR);
+    g_assert_cmpint(file_replace("/folder", "new"), ==, -EISDIR);
+    g_assert_cmpint(file_replace("/folder/file/below", "new"), ==, -ENOTDIR);
     assert_holds("/folder/file", "old");
 }
 
 int main(int argc, char **argv) {
     test_init(&argc, &argv);
-    add_table("/files/modes", durabilities, test_anyone_may_read);
-    add_table("/files/leftover", durabilities, test_what_a_crash_left_does_no_harm);
+    g_test_add_func("/files/modes", test_anyone_may_read);
     g_test_add_func("/files/link", test_a_link_is_written_through);
     g_test_add_func("/files/errno", test_failures_give_their_errno);
     return g_test_run();

@@ -29,6 +29,8 @@ static void test_empty_record_removes_its_file(void) {
         g_assert_cmpint(unit_record_save(slice, &(UnitRecord){.anchored = true}, NULL), ==, 0);
     g_assert_cmpint(unit_record_save("a.slice", &(UnitRecord){0}, NULL), ==, 0);
 
+    scratch_write(SLICE_RECORDS "/a.slice.Q3XZ01", "left by a crash");
+
     g_autoptr(GPtrArray) names = unit_records_list();
     g_assert_cmpuint(names->len, ==, 1);
     g_assert_cmpstr(array_at(names, 0), ==, "b.slice");

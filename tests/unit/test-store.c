@@ -83,9 +83,8 @@ static void test_bad_files_leave_the_layer_alone(void) {
 static Config *save_and_load(const Config *config, Layer layer) {
     g_autofree char *text = config_print_persistent(config);
 
-    g_assert_cmpint(layer == LAYER_RUNTIME ? config_save_runtime(config, NULL)
-                                           : file_update(PERSISTENT_FILE, text, DURABLE),
-                    ==, 0);
+    g_assert_cmpint(layer == LAYER_RUNTIME ? config_save_runtime(config, NULL) : file_update(PERSISTENT_FILE, text), ==,
+                    0);
     return load(layer);
 }
 

@@ -168,13 +168,17 @@ static int measure_writes(Measurement *measurement, Calibration *calibration) {
 
     g_autofree char *cache = format_size((uint64_t)fill.drop.bytes, SIZE_BINARY);
     if (fill.cache_ran_out)
-        findings_add(calibration->findings, REASON_WRITE_CACHE, measurement->target.disk->name, "Writes fell from %.0f to %.0f MB/s after %s, as when a write cache runs out. The model has the "
-                     "rates that last.", fill.drop.early_bps / 1e6, fill.bps / 1e6, cache);
+        findings_add(calibration->findings, REASON_WRITE_CACHE, measurement->target.disk->name,
+                     "Writes fell from %.0f to %.0f MB/s after %s, as when a write cache runs out. The model has the "
+                     "rates that last.",
+                     fill.drop.early_bps / 1e6, fill.bps / 1e6, cache);
 
     if (streq(measurement->target.disk->class, "hdd") &&
         measurement->target.extent < measurement->target.disk->size / 10)
-        findings_add(calibration->findings, REASON_SHORT_SEEKS, measurement->target.disk->name, "The scratch file covers little of this hard disk, so data that lies far apart gets fewer random "
-                     "IOPS than were measured. \"slicectl calibrate %s\" reads all of it.", measurement->target.disk->node);
+        findings_add(calibration->findings, REASON_SHORT_SEEKS, measurement->target.disk->name,
+                     "The scratch file covers little of this hard disk, so data that lies far apart gets fewer random "
+                     "IOPS than were measured. \"slicectl calibrate %s\" reads all of it.",
+                     measurement->target.disk->node);
 
     r = measure(measurement, calibration, _("Small sequential writes"), (Pattern){true, false, PAGE_BYTES},
                 &model->wseqiops);
@@ -204,21 +208,28 @@ static void estimate_writes(const Disk *disk, Calibration *calibration) {
     CostModel like = disk_class_model(disk);
 
     model_estimate_writes(&calibration->model, &like);
-    findings_add(calibration->findings, REASON_WRITES_ESTIMATED, disk->name, "Nothing was written. The write figures are estimates: %.0f%% of the reads' bandwidth, %.0f%% of their "
+    findings_add(
+        calibration->findings, REASON_WRITES_ESTIMATED, disk->name,
+        "Nothing was written. The write figures are estimates: %.0f%% of the reads' bandwidth, %.0f%% of their "
         "sequential and %.0f%% of their random IOPS, as in the class %s. On a thin volume or a trimmed SSD, "
         "blocks that were never written read faster than data, which flatters the disk. For true figures, "
-        "calibrate a directory on it.", 100.0 * (double)like.wbps / (double)like.rbps, 100.0 * (double)like.wseqiops / (double)like.rseqiops, 100.0 * (double)like.wrandiops / (double)like.rrandiops, disk->class);
+        "calibrate a directory on it.",
+        100.0 * (double)like.wbps / (double)like.rbps, 100.0 * (double)like.wseqiops / (double)like.rseqiops,
+        100.0 * (double)like.wrandiops / (double)like.rrandiops, disk->class);
 }
 
 static void apply_promises(const Disk *disk, Calibration *calibration) {
     const CostModel *model = &calibration->model;
 
     if (calibration->promised_iops == 0 && calibration->promised_bps == 0)
-        findings_add(calibration->findings, REASON_BURST_CREDITS, disk->name, "A cloud volume's burst credits, or a large write cache, can outlast this run. Give a volume's "
-                     "promised figures with --iops and --bps%s.", calibration->pace == &quick_pace ? _(", or run longer with --thorough") : "");
+        findings_add(calibration->findings, REASON_BURST_CREDITS, disk->name,
+                     "A cloud volume's burst credits, or a large write cache, can outlast this run. Give a volume's "
+                     "promised figures with --iops and --bps%s.",
+                     calibration->pace == &quick_pace ? _(", or run longer with --thorough") : "");
     if ((double)MAX(model->rrandiops, model->rseqiops) < 0.9 * (double)calibration->promised_iops ||
         (double)model->rbps < 0.9 * (double)calibration->promised_bps)
-        findings_add(calibration->findings, REASON_PROMISE_NOT_KEPT, disk->name, "The disk delivers less than it promises. The model has what was measured.");
+        findings_add(calibration->findings, REASON_PROMISE_NOT_KEPT, disk->name,
+                     "The disk delivers less than it promises. The model has what was measured.");
     model_limit(&calibration->model, calibration->promised_iops, calibration->promised_bps);
 }
 

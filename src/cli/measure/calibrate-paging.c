@@ -61,6 +61,9 @@ int calibrate_paging(Measurement *measurement, Calibration *calibration) {
     double safe = *upper;
     paging_find_bounds(points, G_N_ELEMENTS(points), &safe, upper);
     calibration->solutions[SOLUTION_ISOLATION].vrate = MIN(safe, *upper);
-    findings_add(calibration->findings, REASON_PAGING_BOUNDS, measurement->target.disk->name, "A paging service gains nothing above %.0f%%, and is no safer from a leak below %.0f%%.%s", *upper * 100, safe * 100, paging.swap > 0 ? "" : _(" The host has too little swap, so the leak did no I/O."));
+    findings_add(calibration->findings, REASON_PAGING_BOUNDS, measurement->target.disk->name,
+                 "A paging service gains nothing above %.0f%%, and is no safer from a leak below %.0f%%.%s",
+                 *upper * 100, safe * 100,
+                 paging.swap > 0 ? "" : _(" The host has too little swap, so the leak did no I/O."));
     return 0;
 }

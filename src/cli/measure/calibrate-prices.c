@@ -50,8 +50,10 @@ static int measure_middle_size(Measurement *measurement, Calibration *calibratio
     calibration->middle_size = size;
     calibration->middle_share = controlled / (lasting_iops(calibration, raw / (double)size, size) * (double)size);
     if (calibration->middle_share < vrate * (1 - NOTABLE_LOSS))
-        findings_add(calibration->findings, REASON_MIDDLE_SIZES_LOSE, measurement->target.disk->name, "Requests of %s get only %.0f%% of the raw disk's throughput. It limits requests and bytes "
-                     "separately, while a linear model charges for both. Smaller and larger requests lose less.", name, calibration->middle_share * 100);
+        findings_add(calibration->findings, REASON_MIDDLE_SIZES_LOSE, measurement->target.disk->name,
+                     "Requests of %s get only %.0f%% of the raw disk's throughput. It limits requests and bytes "
+                     "separately, while a linear model charges for both. Smaller and larger requests lose less.",
+                     name, calibration->middle_share * 100);
     return 0;
 }
 

@@ -120,8 +120,8 @@ int drop_in_save(DropIn *drop_in, const char *text) {
     g_autofree char *earlier = NULL, *backup = g_strconcat(drop_in->path, ".old", NULL);
 
     int r = file_read(drop_in->path, &earlier, NULL);
-    r = r == -ENOENT ? 0 : r < 0 ? r : file_replace(backup, earlier, DURABLE);
-    if (r < 0 || (r = file_replace(drop_in->path, text, DURABLE)) < 0)
+    r = r == -ENOENT ? 0 : r < 0 ? r : file_replace(backup, earlier);
+    if (r < 0 || (r = file_replace(drop_in->path, text)) < 0)
         return give_up(r, "Cannot save %s: %s", drop_in->path, g_strerror(-r));
 
     drop_in->undo = earlier ? g_strdup_printf("mv %s %s && slicectl reload", backup, drop_in->path)

@@ -137,13 +137,17 @@ static int search(Contest *contest, double *vrate) {
         if (candidate >= LOWEST_VRATE && (progress_seconds() + trial_seconds > contest->deadline ||
                                           (contest->mix.jobs[1].write && !may_write_for(contest, trial_seconds)))) {
             progress_end("fails at %.0f%%; taking %.0f%% untried", failed * 100, candidate * 100);
-            findings_add(calibration->findings, REASON_SEARCH_CUT_SHORT, disk, "%s: the search was cut short at %.0f%%. --thorough gives it longer.", _(contest->mix.name), candidate * 100);
+            findings_add(calibration->findings, REASON_SEARCH_CUT_SHORT, disk,
+                         "%s: the search was cut short at %.0f%%. --thorough gives it longer.", _(contest->mix.name),
+                         candidate * 100);
             *vrate = candidate;
             return 0;
         }
     }
     progress_end("holds at no rate above %.0f%%", LOWEST_VRATE * 100);
-    findings_add(calibration->findings, REASON_MIX_NOT_ISOLATED, disk, "%s: no rate above %.0f%% of the model holds both the weights and the latency, so no solution does.", _(contest->mix.name), LOWEST_VRATE * 100);
+    findings_add(calibration->findings, REASON_MIX_NOT_ISOLATED, disk,
+                 "%s: no rate above %.0f%% of the model holds both the weights and the latency, so no solution does.",
+                 _(contest->mix.name), LOWEST_VRATE * 100);
     return 0;
 }
 
@@ -171,7 +175,9 @@ int calibrate_search(Measurement *measurement, Calibration *calibration) {
 
         contest.mix.jobs[1].write = contest.mix.jobs[1].write && !as_reads;
         if (as_reads && measurement->target.directory)
-            findings_add(calibration->findings, REASON_SEARCH_CUT_SHORT, measurement->target.disk->name, "%s: tried with reads only, to keep within the bytes that may be written.", _(contest.mix.name));
+            findings_add(calibration->findings, REASON_SEARCH_CUT_SHORT, measurement->target.disk->name,
+                         "%s: tried with reads only, to keep within the bytes that may be written.",
+                         _(contest.mix.name));
         progress_begin("%s%s", _(contest.mix.name), as_reads ? _(", with reads for writes") : "");
         if ((r = search(&contest, &vrate)) < 0)
             return r;

@@ -64,7 +64,7 @@ static int put_drop_in(const ArgumentEdit *edit, char **error) {
                         "sliced_removed=%s\nsliced_added=%s\n%s",
                         removed, added, argument_edit_is_empty(edit) ? "" : filter_script);
 
-    int r = file_replace(DROP_IN, text, DURABLE);
+    int r = file_replace(DROP_IN, text);
     return r < 0 ? fail(error, r, "cannot write %s: %s", DROP_IN, g_strerror(-r)) : 0;
 }
 

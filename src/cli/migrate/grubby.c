@@ -74,7 +74,7 @@ static int save_record(GKeyFile *record, const ArgumentEdit *edit, char **error)
     g_key_file_set_string(record, "Record", "Removed", removed);
     g_key_file_set_string(record, "Record", "Added", added);
     g_autofree char *text = g_key_file_to_data(record, NULL, NULL);
-    int r = argument_edit_is_empty(edit) ? file_remove(RECORD) : file_replace(RECORD, text, DURABLE);
+    int r = argument_edit_is_empty(edit) ? file_remove(RECORD) : file_replace(RECORD, text);
     return r < 0 ? fail(error, r, "cannot change %s: %s", RECORD, g_strerror(-r)) : 0;
 }
 

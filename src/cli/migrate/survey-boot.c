@@ -21,9 +21,13 @@ static void survey_fstab(GPtrArray *findings) {
         /* systemd passes over what lies in its own mount. */
         bool vital = !path_is_within(target, CGROUP_MOUNT) && !text_has_word(options, "nofail") &&
                      !text_has_word(options, "noauto");
-        findings_add(findings, REASON_V1_USER, FSTAB, vital ? N_("%s mounts cgroup v1 on %s. Remove that line: the mount fails if its controller is on v2, and "
+        findings_add(
+            findings, REASON_V1_USER, FSTAB,
+            vital ? N_("%s mounts cgroup v1 on %s. Remove that line: the mount fails if its controller is on v2, and "
                        "with it the boot.")
-                  : N_("%s mounts cgroup v1 on %s. Remove that line: the mount fails if its controller is on v2."), FSTAB, target)->severity = vital ? SEVERITY_ERROR : SEVERITY_WARNING;
+                  : N_("%s mounts cgroup v1 on %s. Remove that line: the mount fails if its controller is on v2."),
+            FSTAB, target)
+            ->severity = vital ? SEVERITY_ERROR : SEVERITY_WARNING;
     }
 }
 

@@ -34,7 +34,8 @@ static void survey_unit_file(const Host *host, const char *path, GHashTable *lis
                 (path_is_within(path, RUNTIME_CONTROL_DIR) && is_ours(unit, key)))
                 continue;
             g_hash_table_add(listed, g_strjoin(" ", unit, keys[key].name, NULL));
-            findings_add(findings, REASON_LIMIT_LAPSES, unit, "%s would lose %s=%s (%s:%u).", unit, line->name, line->value, path, line->number);
+            findings_add(findings, REASON_LIMIT_LAPSES, unit, "%s would lose %s=%s (%s:%u).", unit, line->name,
+                         line->value, path, line->number);
         }
 }
 
@@ -53,7 +54,8 @@ static void survey_kernel(const Host *host, KeyId key, GHashTable *listed, GPtrA
             is_ours(cgroup_unit(cgroup), key))
             continue;
         g_autofree char *text = unit_value_format(key, &value, &value);
-        findings_add(findings, REASON_LIMIT_LAPSES, cgroup, "The cgroup %s would lose %s=%s.", cgroup, cgroup_key_file(host, key), text);
+        findings_add(findings, REASON_LIMIT_LAPSES, cgroup, "The cgroup %s would lose %s=%s.", cgroup,
+                     cgroup_key_file(host, key), text);
     }
 }
 
@@ -68,5 +70,6 @@ void survey_lapsing_limits(const Host *host, GPtrArray *findings) {
         if (would_move(host, key) && keys[key].hard_limit)
             survey_kernel(host, key, listed, findings);
     if (kubelet && would_move(host, KEY_MEMORY_MAX))
-        findings_add(findings, REASON_LIMIT_LAPSES, "kubelet", "The kubelet would not start: on a hybrid host it needs the v1 memory controller.");
+        findings_add(findings, REASON_LIMIT_LAPSES, "kubelet",
+                     "The kubelet would not start: on a hybrid host it needs the v1 memory controller.");
 }

@@ -42,9 +42,11 @@ static void survey_runtime(const char *program, const char *needed, GPtrArray *f
     g_autofree char *printable = text_printable(output ? g_strdelimit(output, "\n", ' ') : "");
     g_autofree char *version = first_match("[0-9]+\\.[0-9]+(\\.[0-9]+)?([-~]rc[0-9]+)?", printable);
     if (!version)
-        findings_add(findings, REASON_OLD_RUNTIME, program, "%s does not tell its version. On cgroup v2 it needs to be %s or later.", program, needed);
+        findings_add(findings, REASON_OLD_RUNTIME, program,
+                     "%s does not tell its version. On cgroup v2 it needs to be %s or later.", program, needed);
     else if (is_too_old(program, version, needed))
-        findings_add(findings, REASON_OLD_RUNTIME, program, "%s %s does not run on cgroup v2. Upgrade it to %s or later first.", program, version, needed);
+        findings_add(findings, REASON_OLD_RUNTIME, program,
+                     "%s %s does not run on cgroup v2. Upgrade it to %s or later first.", program, version, needed);
 }
 
 /* The v2 name of a deprecated key, or NULL. A weight's default changes from *ret_default to 100. */
@@ -83,9 +85,12 @@ static void survey_unit_file(const char *path, GPtrArray *findings) {
         g_autofree char *value = modern_value(line->value, old_default);
 
         if (name && *line->value)
-            findings_add(findings, REASON_V1_SETTING, path, "%s:%u: %s=%s is a v1 setting, which systemd is phasing out. Write %s=%s.", path, line->number, line->name, line->value, name, value);
+            findings_add(findings, REASON_V1_SETTING, path,
+                         "%s:%u: %s=%s is a v1 setting, which systemd is phasing out. Write %s=%s.", path, line->number,
+                         line->name, line->value, name, value);
         if (mount)
-            findings_add(findings, REASON_V1_USER, path, "%s:%u: %s= uses %s, which will be gone.", path, line->number, line->name, mount);
+            findings_add(findings, REASON_V1_USER, path, "%s:%u: %s= uses %s, which will be gone.", path, line->number,
+                         line->name, mount);
     }
 }
 
@@ -113,12 +118,15 @@ static void survey_mounts(GPtrArray *findings) {
         if (path_is_within(target, CGROUP_MOUNT))
             gather_strangers(target, strangers);
         else
-            findings_add(findings, REASON_V1_USER, target, "%s is a v1 mount that systemd has not made. Whatever uses it needs v2 support.", target);
+            findings_add(findings, REASON_V1_USER, target,
+                         "%s is a v1 mount that systemd has not made. Whatever uses it needs v2 support.", target);
     }
 
     g_autoptr(GPtrArray) names = sorted_keys(strangers);
     FOREACH (const char, name, names)
-        findings_add(findings, REASON_V1_USER, name, "Something other than systemd has made the v1 cgroup /%s (in %s). It needs v2 support.", name, (char *)g_hash_table_lookup(strangers, name));
+        findings_add(findings, REASON_V1_USER, name,
+                     "Something other than systemd has made the v1 cgroup /%s (in %s). It needs v2 support.", name,
+                     (char *)g_hash_table_lookup(strangers, name));
 }
 
 void survey_for_unified(const Host *host, GPtrArray *findings) {
