@@ -217,7 +217,9 @@ static int on_tick(sd_event_source *source, uint64_t usec, void *data) {
         disks_rescan(all->disks);
         paths_refresh_missing(all->paths);
     }
-    note_progress(manager);
+    /* The placer may have a failed step to try again. */
+    if (placer_is_busy(all->placer))
+        note_progress(manager);
     timer_set(manager->tick, now_monotonic() + MIN(glance, tick_interval()));
     return 0;
 }

@@ -26,3 +26,17 @@ void timer_no_later_than(sd_event_source *timer, uint64_t when) {
     if (when < current)
         timer_set(timer, when);
 }
+
+sd_event_source *deferred_new(sd_event *event, sd_event_handler_t handler, void *data) {
+    sd_event_source *deferred = NULL;
+    int r = sd_event_add_defer(event, &deferred, handler, data);
+
+    if (r < 0)
+        g_error("cannot create an event source: %s", g_strerror(-r));
+    sd_event_source_set_enabled(deferred, SD_EVENT_OFF);
+    return deferred;
+}
+
+void deferred_schedule(sd_event_source *deferred) {
+    sd_event_source_set_enabled(deferred, SD_EVENT_ONESHOT);
+}

@@ -19,3 +19,8 @@ void timer_set(sd_event_source *timer, uint64_t when);
 
 /* Sets the timer unless it is already set to fire earlier. */
 void timer_no_later_than(sd_event_source *timer, uint64_t when);
+
+/* A handler that runs in a later turn of the loop, once after each call of deferred_schedule(). A timer that is set to
+ * the present would do the same, but the process may fall asleep until its interrupt comes. */
+sd_event_source *deferred_new(sd_event *event, sd_event_handler_t handler, void *data);
+void deferred_schedule(sd_event_source *deferred);

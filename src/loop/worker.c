@@ -8,8 +8,8 @@
 
 #include "loop/timer.h"
 
-/* Most work is done well within this, so that one worker can take it all. */
-#define SLOW_AFTER (20 * USEC_PER_MSEC)
+/* Most work is done well within this, a fork included, so that one worker can take it all. */
+#define SLOW_AFTER (50 * USEC_PER_MSEC)
 /* Work can also be slow for want of CPU time, which more workers would make worse. Work that has taken a second most
  * likely hangs, and no longer counts. */
 #define WORKERS_MAX 16
@@ -54,7 +54,8 @@ struct Workers {
     WorkOrder order;
     GQueue waiting;
     GPtrArray *all; /* of Worker */
-    sd_event_source *timer, *idle_timer;
+    sd_event_source *dispatch, *dispatch_timer;
+    sd_event_source *dismissal, *dismissal_timer; /* of idle workers */
     uint64_t last_submitted;
     bool lingers, keeps_one;
 };
@@ -132,9 +133,8 @@ static void worker_free(void *data) {
     g_free(worker);
 }
 
-/* on_timer() works out anew when it is next needed. */
 static void wake(Workers *workers) {
-    timer_no_later_than(workers->timer, AT_ONCE);
+    deferred_schedule(workers->dispatch);
 }
 
 static int on_reply(sd_event_source *source, int fd, uint32_t events, void *data) {
@@ -218,7 +218,7 @@ static Work *start_waiting(Workers *workers) {
         Worker *worker = find_idle(workers);
         uint64_t when = worker ? AT_ONCE : next_fork(workers);
         if (when > now_monotonic()) {
-            timer_no_later_than(workers->timer, when);
+            timer_no_later_than(workers->dispatch_timer, when);
             break;
         }
 
@@ -242,18 +242,22 @@ static void report_overdue(Workers *workers) {
         if (work->overdue)
             work->type->overdue(work->data);
         else
-            timer_no_later_than(workers->timer, work->began + WORK_PATIENCE);
+            timer_no_later_than(workers->dispatch_timer, work->began + WORK_PATIENCE);
     }
 }
 
-static int on_timer(sd_event_source *source, uint64_t usec, void *data) {
+static int dispatch(sd_event_source *source, void *data) {
     Workers *workers = data;
+
+    timer_set(workers->dispatch_timer, NEVER);
     Work *failed = start_waiting(workers);
 
     report_overdue(workers);
     /* After a lone piece of work, lingering would cost an idle host a wake-up. */
-    if (find_idle(workers))
-        timer_set(workers->idle_timer, now_monotonic() + (workers->lingers ? LINGER : 0));
+    if (find_idle(workers) && workers->lingers)
+        timer_set(workers->dismissal_timer, now_monotonic() + LINGER);
+    else if (find_idle(workers))
+        deferred_schedule(workers->dismissal);
     if (failed) {
         Work finished = *failed;
         work_free(failed);
@@ -263,7 +267,7 @@ static int on_timer(sd_event_source *source, uint64_t usec, void *data) {
     return 0;
 }
 
-static int on_idle(sd_event_source *source, uint64_t usec, void *data) {
+static int dismiss_idle(sd_event_source *source, void *data) {
     Workers *workers = data;
     bool keep = workers->keeps_one;
 
@@ -277,6 +281,11 @@ static int on_idle(sd_event_source *source, uint64_t usec, void *data) {
     return 0;
 }
 
+static int schedule_deferred(sd_event_source *source, uint64_t usec, void *deferred) {
+    deferred_schedule(deferred);
+    return 0;
+}
+
 Workers *workers_new(sd_event *event, WorkOrder order) {
     Workers *workers = g_new(Workers, 1);
 
@@ -284,18 +293,23 @@ Workers *workers_new(sd_event *event, WorkOrder order) {
         .event = event,
         .order = order,
         .all = g_ptr_array_new_with_free_func(worker_free),
-        .timer = timer_new(event, CLOCK_MONOTONIC, on_timer, workers),
-        .idle_timer = timer_new(event, CLOCK_MONOTONIC, on_idle, workers),
+        .dispatch = deferred_new(event, dispatch, workers),
+        .dismissal = deferred_new(event, dismiss_idle, workers),
     };
-    sd_event_source_set_priority(workers->idle_timer, SD_EVENT_PRIORITY_IDLE);
+    workers->dispatch_timer = timer_new(event, CLOCK_MONOTONIC, schedule_deferred, workers->dispatch);
+    workers->dismissal_timer = timer_new(event, CLOCK_MONOTONIC, schedule_deferred, workers->dismissal);
+    /* A result often leads to more work, which should find the worker still there. */
+    sd_event_source_set_priority(workers->dismissal, SD_EVENT_PRIORITY_IDLE);
     return workers;
 }
 
 void workers_free(Workers *workers) {
     g_queue_clear_full(&workers->waiting, work_free);
     g_ptr_array_unref(workers->all);
-    sd_event_source_disable_unref(workers->timer);
-    sd_event_source_disable_unref(workers->idle_timer);
+    sd_event_source_disable_unref(workers->dispatch);
+    sd_event_source_disable_unref(workers->dispatch_timer);
+    sd_event_source_disable_unref(workers->dismissal);
+    sd_event_source_disable_unref(workers->dismissal_timer);
     g_free(workers);
 }
 
