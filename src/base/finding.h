@@ -29,7 +29,7 @@ Finding *findings_add_copy(GPtrArray *findings, const Finding *finding);
 void findings_extend(GPtrArray *findings, const GPtrArray *more);
 
 /* For a set of findings. Both look only at what a finding is known by. */
-unsigned finding_hash(const void *finding);
+unsigned finding_hash(const void *data);
 gboolean finding_is_same(const void *a, const void *b);
 
 /* Whether the list has the same finding, at least as severe and with at least the same excess. */

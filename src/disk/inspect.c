@@ -100,7 +100,7 @@ static void on_searched(void *inspection, GVariant *answer) {
 static void on_overdue(void *inspection) {
 }
 
-static void await_inspections(const Host *host, Inspection *inspections, unsigned count) {
+static void await_inspections(const Host *host, const GPtrArray *disks, Inspection *inspections) {
     static const WorkType reading = {inspection_run, on_inspected, on_overdue},
                           searching = {hwdb_search, on_searched, on_overdue};
     g_autoptr(sd_event) event = NULL;
@@ -112,12 +112,14 @@ static void await_inspections(const Host *host, Inspection *inspections, unsigne
         return;
 
     g_autoptr(Workers) workers = workers_new(event, WORK_INDEPENDENT);
-    for (Inspection *each = inspections; each < inspections + count; each++) {
+    FOREACH (Disk, disk, disks) {
+        Inspection *each = &inspections[disk_index];
+        each->disk = disk;
         work_submit(workers, &reading, inspection_order(host, each->disk, NULL), each, &each->reading);
         if (hwdb_needs_search(each->disk))
             work_submit(workers, &searching, hwdb_query(each->disk), each, &each->search);
     }
-    for (Inspection *each = inspections; each < inspections + count; each++)
+    for (Inspection *each = inspections; each < inspections + disks->len; each++)
         while (work_is_awaited(each->reading) || work_is_awaited(each->search))
             if (sd_event_run(event, NEVER) < 0)
                 return;
@@ -133,9 +135,7 @@ GPtrArray *disks_inspect(const Host *host, const GPtrArray *disks) {
     GPtrArray *states = g_ptr_array_new_with_free_func(state_free);
     g_auto(CostTable) table = {0};
 
-    FOREACH (Disk, disk, disks)
-        inspections[disk_index].disk = disk;
-    await_inspections(host, inspections, disks->len);
+    await_inspections(host, disks, inspections);
 
     cost_table_read(host, &table);
     FOREACH (const Disk, disk, disks) {

@@ -18,8 +18,8 @@ typedef enum RequestKind {
 typedef struct Request {
     const Subsystems *all;
     sd_event_source *wake; /* the queue's timer */
+    sd_bus_message *call;  /* NULL for a reload that nobody has called for */
     RequestKind kind;
-    sd_bus_message *call; /* NULL for a reload that nobody has called for */
     uid_t uid;
     uint64_t began;
 
@@ -33,22 +33,22 @@ typedef struct Request {
     Work *reading;
     Job *job;
     GHashTable *refreshed; /* the paths that were resolved afresh for it, as a set */
-    bool awaits_paths;
     GVariant *files[N_LAYERS];
     uint64_t file_revision;
     Catalog *catalog;
     Proposal proposal;
     UnitInput input;
     UnitFacts facts;
-    bool observed;
     GPtrArray *members;
+    bool awaits_paths, observed;
+
+    bool storing;
 
     /* While an edit waits for its turn, it looks at each revision of the config whether it lifts a limit. */
     bool waited;
     uint64_t looked_at;
     Edit relief;
 
-    bool storing;
     sd_bus_error error; /* from a step that has ended in the background */
 
     uint64_t generation; /* of the policy that holds it; 0 until there is one */
