@@ -171,7 +171,8 @@ static bool waits_for_lifeline_to_leave(const UnitInput *input, Lifeline running
 
 static void plan_retry(ManagedUnit *unit) {
     const UnitRun *run = unit->run;
-    bool faulty = run->outcome.error != NULL;
+    /* A repair that was put off need not show in any status, as when only the weight for BFQ differs. */
+    bool faulty = run->outcome.error || run->outcome.backing_off;
     bool polls = !run->outcome.released && waits_for_lifeline_to_leave(&run->input, run->facts.lifeline);
 
     FOREACH (const SettingStatus, status, unit->status.settings) {
