@@ -20,6 +20,8 @@ def test_protect_a_database(boot):
     guest.mount(node)
     guest.run("cp -a /var/lib/postgresql/. /mnt/data; umount /mnt/data; sync", timeout=180)
     guest.run(f"mount {node} /var/lib/postgresql; rm /etc/systemd/system-generators/postgresql-generator")
+    # Its first round, a minute after the restart, would make the calibration refuse to save.
+    guest.run("pg_conftool $(ls /etc/postgresql) main set autovacuum off")
     guest.run("systemctl daemon-reload; systemctl start postgresql", timeout=180)
     cluster = "systemctl show --value -p {} 'postgresql@*-main.service'"
 
