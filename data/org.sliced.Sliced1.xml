@@ -133,6 +133,13 @@
     <property name="LearnedConfidence" type="s" access="read"/>
     <property name="LastAdjustment" type="s" access="read"/>
     <property name="LastAdjustmentUSec" type="t" access="read"/>
+    <property name="Activity" type="s" access="read"/>
+    <property name="ActivityMessage" type="s" access="read"/>
+    <property name="HeldUnit" type="s" access="read"/>
+    <property name="ProtectedUnit" type="s" access="read"/>
+    <property name="HeldBandwidth" type="t" access="read"/>
+    <property name="HeldIOPS" type="t" access="read"/>
+    <property name="Holds" type="t" access="read"/>
     <property name="Settings" type="aa{sv}" access="read"/>
   </interface>
 </node>

@@ -1,4 +1,4 @@
-unit_test_support = static_library('unit-test-support', 'unit/support.c', 'unit/simulated-disk.c', dependencies: core)
+unit_test_support = static_library('unit-test-support', 'unit/support.c', dependencies: core)
 
 unit_test_subjects = [
   'backoff',
@@ -27,7 +27,6 @@ unit_test_subjects = [
   'syntax',
   'systemd-syntax',
   'text',
-  'tuner',
   'worker',
   'write-test',
 ]

@@ -61,6 +61,7 @@ const Key keys[N_KEYS] = {
     [KEY_SCHEDULER] = {"Scheduler", VALUE_NAME},
     [KEY_MANAGE] = {"Manage", VALUE_CHOICE, .choices = {"no", "yes"}},
     [KEY_AUTO_TUNE] = {"AutoTune", VALUE_CHOICE, .choices = {"no", "yes", "observe"}},
+    [KEY_HEADROOM] = {"Headroom", VALUE_PERCENT, .minimum = 2 * ONE_PERCENT, .maximum = 50 * ONE_PERCENT},
 };
 
 const char *const disk_classes[] = {"hdd", "sata-ssd", "nvme", "virtual", NULL};

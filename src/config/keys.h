@@ -44,6 +44,7 @@ typedef enum KeyId {
     KEY_SCHEDULER,
     KEY_MANAGE,
     KEY_AUTO_TUNE,
+    KEY_HEADROOM,
     N_KEYS,
 } KeyId;
 

@@ -12,28 +12,25 @@ static double term_of(const CostModel *model, Term term) {
 }
 
 static void set_speed(Capacity *capacity, Term term, double speed) {
-    double lowest = MIN(term_of(&capacity->floor, term) / term_of(&capacity->base, term), 1);
-    capacity->speed[term] = CLAMP(speed, lowest, HIGHEST_SPEED);
+    capacity->speed[term] = CLAMP(speed, 1 / HIGHEST_SPEED, HIGHEST_SPEED);
 }
 
-Capacity capacity_new(const CostModel *base, const CostModel *floor) {
-    return (Capacity){*base, *floor, {1, 1, 1, 1}};
+Capacity capacity_new(const CostModel *base) {
+    return (Capacity){*base, {1, 1, 1, 1}};
 }
 
 static uint64_t scaled(uint64_t number, double factor) {
     return (uint64_t)CLAMP(round((double)number * factor), 1, 1e15);
 }
 
-CostModel capacity_model(const Capacity *capacity, double gain) {
+CostModel capacity_model(const Capacity *capacity) {
     const CostModel *base = &capacity->base;
     const double *speed = capacity->speed;
 
-    return (CostModel){scaled(base->rbps, gain * speed[TERM_READ_BYTES]),
-                       scaled(base->rseqiops, gain * speed[TERM_READ_REQUESTS]),
-                       scaled(base->rrandiops, gain * speed[TERM_READ_REQUESTS]),
-                       scaled(base->wbps, gain * speed[TERM_WRITE_BYTES]),
-                       scaled(base->wseqiops, gain * speed[TERM_WRITE_REQUESTS]),
-                       scaled(base->wrandiops, gain * speed[TERM_WRITE_REQUESTS])};
+    return (CostModel){
+        scaled(base->rbps, speed[TERM_READ_BYTES]),         scaled(base->rseqiops, speed[TERM_READ_REQUESTS]),
+        scaled(base->rrandiops, speed[TERM_READ_REQUESTS]), scaled(base->wbps, speed[TERM_WRITE_BYTES]),
+        scaled(base->wseqiops, speed[TERM_WRITE_REQUESTS]), scaled(base->wrandiops, speed[TERM_WRITE_REQUESTS])};
 }
 
 void capacity_set(Capacity *capacity, const CostModel *model) {
@@ -70,7 +67,7 @@ double traffic_cost(const CostModel *model, Traffic traffic, bool random) {
 
 /* Each round moves the costliest term by the whole remaining factor, and the others by less. */
 void capacity_scale_for(Capacity *capacity, Traffic mix, double factor) {
-    CostModel model = capacity_model(capacity, 1);
+    CostModel model = capacity_model(capacity);
     double goal = traffic_cost(&model, mix, true) / factor;
 
     for (unsigned round = 0; goal > 0 && round < FIT_ROUNDS; round++) {
@@ -79,6 +76,6 @@ void capacity_scale_for(Capacity *capacity, Traffic mix, double factor) {
 
         for (Term term = 0; term < N_TERMS; term++)
             set_speed(capacity, term, capacity->speed[term] * pow(remaining, terms[term] / costliest));
-        model = capacity_model(capacity, 1);
+        model = capacity_model(capacity);
     }
 }

@@ -17,14 +17,13 @@ typedef enum Term {
 } Term;
 
 typedef struct Capacity {
-    CostModel base, floor;
+    CostModel base;
     double speed[N_TERMS]; /* as a factor on the base */
 } Capacity;
 
-Capacity capacity_new(const CostModel *base, const CostModel *floor);
-CostModel capacity_model(const Capacity *capacity, double gain);
+Capacity capacity_new(const CostModel *base);
+CostModel capacity_model(const Capacity *capacity);
 
-/* All three stay above the floor. */
 void capacity_set(Capacity *capacity, const CostModel *model);
 void capacity_scale(Capacity *capacity, double factor);
 void capacity_scale_for(Capacity *capacity, Traffic mix, double factor);

@@ -1,94 +1,81 @@
 #include "daemon/controller.h"
 
-#include "base/log.h"
-#include "control/saved-model.h"
-#include "control/tuner.h"
-#include "disk/stats.h"
+#include "base/quantity.h"
+#include "daemon/estimate-store.h"
+#include "daemon/tuned-disk.h"
 #include "host/pressure.h"
 #include "loop/timer.h"
 
 #define PRESSURE_THRESHOLD (100 * USEC_PER_MSEC)
 #define PRESSURE_WINDOW (2 * USEC_PER_SEC)
-/* Short enough for a disk to be tuned within a minute of a load that causes no pressure. */
+/* As often as two wake-ups a minute allow. */
 #define GLANCE_INTERVAL (40 * USEC_PER_SEC)
+#define EXTRA_GLANCES 2
+#define EXTRA_GLANCE_INTERVAL (2500 * USEC_PER_MSEC)
 #define SAVE_INTERVAL USEC_PER_MINUTE
+/* Disks that are due this close together share a wake-up. */
+#define SLACK (50 * USEC_PER_MSEC)
+
+/* The more cgroups a host has, the less often they are counted, which bounds the cost. */
+#define SHORTEST_CENSUS_INTERVAL (400 * USEC_PER_MSEC)
+#define CENSUS_INTERVAL_PER_CGROUP (5 * USEC_PER_MSEC)
+#define CALM_CENSUS_FACTOR 10
 
 struct DiskController {
     sd_event *event;
     const Host *host;
     Disks *disks;
-    Workers *readers;
-    Storage *storage;
+    EstimateStore *estimates;
 
-    GHashTable *tunings; /* a disk's name -> Tuning */
-    GHashTable *saved;   /* see control/saved-model.h */
-    Work *reading;
-    unsigned saves_under_way;
-    sd_event_source *timer, *pressure;
+    GHashTable *tuned; /* a disk's name -> TunedDisk */
+    Sample *census;    /* NULL while all disks sleep */
+    uint64_t counted;
+    unsigned extra_glances;
+    sd_event_source *timer, *glance_timer, *pressure;
 };
 
-typedef struct Tuning {
-    const ManagedDisk *managed;
-    Tuner tuner;
-    CostModel base;
-    uint64_t due; /* NEVER while asleep */
-    Traffic traffic;
-    DiskCost cost;
-    uint64_t adjusted_realtime;
-    unsigned saved_adjustments;
-    uint64_t next_save;
-} Tuning;
-
-static void start_sample(DiskController *controller, Tuning *tuning) {
-    tuning->due = now_monotonic() + (uint64_t)(tuner_interval(&tuning->tuner) * USEC_PER_SEC);
-    timer_no_later_than(controller->timer, tuning->due);
-}
-
-static void wake(DiskController *controller, Tuning *tuning) {
-    tuning->traffic = disk_traffic(tuning->managed->disk);
-    tuning->cost = disk_cost(controller->host, tuning->managed->disk->device);
-    start_sample(controller, tuning);
-}
-
-void controller_restart_sample(DiskController *controller, const Disk *disk) {
-    Tuning *tuning = g_hash_table_lookup(controller->tunings, disk->name);
-
-    if (tuning && tuning->due != NEVER)
-        wake(controller, tuning);
-}
-
-void controller_glance(DiskController *controller) {
-    FOREACH_VALUE (Tuning, tuning, controller->tunings) {
-        if (tuning->due != NEVER)
-            continue;
-
-        Traffic now = disk_traffic(tuning->managed->disk);
-        if (tuner_wants_a_look(&tuning->tuner, traffic_between(tuning->traffic, now)))
-            wake(controller, tuning);
-        else
-            tuning->traffic = now;
+static void glance(DiskController *controller, bool any_use) {
+    FOREACH_VALUE (TunedDisk, disk, controller->tuned) {
+        tuned_disk_glance(disk, any_use);
+        timer_no_later_than(controller->timer, disk->due);
     }
 }
 
+void controller_glance(DiskController *controller) {
+    glance(controller, false);
+}
+
 uint64_t controller_glance_interval(const DiskController *controller) {
-    FOREACH_VALUE (const Tuning, tuning, controller->tunings)
-        if (tuning->tuner.may_control)
+    FOREACH_VALUE (const TunedDisk, disk, controller->tuned)
+        if (disk->guard.may_hold)
             return GLANCE_INTERVAL;
     return NEVER;
+}
+
+static int on_extra_glance(sd_event_source *source, uint64_t usec, void *data) {
+    DiskController *controller = data;
+
+    glance(controller, false);
+    if (--controller->extra_glances > 0)
+        timer_set(source, now_monotonic() + EXTRA_GLANCE_INTERVAL);
+    return 0;
+}
+
+void controller_glance_soon(DiskController *controller) {
+    if (controller_glance_interval(controller) == NEVER)
+        return;
+    controller->extra_glances = EXTRA_GLANCES;
+    timer_no_later_than(controller->glance_timer, now_monotonic() + EXTRA_GLANCE_INTERVAL);
 }
 
 /* Pressure is the whole host's, so only the disks that have done something since the last look wake up. */
 static int on_pressure(sd_event_source *source, int fd, uint32_t events, void *data) {
     DiskController *controller = data;
 
-    if ((events & EPOLLERR) || g_hash_table_size(controller->tunings) == 0) {
+    if ((events & EPOLLERR) || g_hash_table_size(controller->tuned) == 0)
         controller->pressure = sd_event_source_disable_unref(controller->pressure);
-        return 0;
-    }
-    FOREACH_VALUE (Tuning, tuning, controller->tunings)
-        if (tuning->due == NEVER &&
-            traffic_requests(traffic_between(tuning->traffic, disk_traffic(tuning->managed->disk))) > 0)
-            wake(controller, tuning);
+    else
+        glance(controller, true);
     return 0;
 }
 
@@ -106,190 +93,134 @@ static void await_pressure(DiskController *controller) {
     }
 }
 
-static Tuning *add_tuning(DiskController *controller, const Disk *disk, const DiskPlan *plan) {
-    CostModel floor = disk_class_floor(disk), capacity;
-    Tuning *tuning = g_new(Tuning, 1);
+void controller_restart_sample(DiskController *controller, const Disk *disk) {
+    TunedDisk *tuned = g_hash_table_lookup(controller->tuned, disk->name);
 
-    *tuning = (Tuning){disks_get(controller->disks, disk->name),
-                       tuner_new(&plan->tuning_base, &floor, plan->base_fits, plan->auto_tune == AUTO_TUNE_YES),
-                       plan->tuning_base,
-                       NEVER,
-                       disk_traffic(disk),
-                       disk_cost(controller->host, disk->device)};
-    if (saved_models_find(controller->saved, disk, &tuning->base, &capacity)) {
-        tuner_restore(&tuning->tuner, &capacity);
-        tuning->adjusted_realtime = (uint64_t)g_get_real_time();
-        tuning->saved_adjustments = tuning->tuner.adjustments;
-    }
-    g_hash_table_insert(controller->tunings, g_strdup(disk->name), tuning);
-    await_pressure(controller);
-    return tuning;
-}
-
-static bool fits_plan(const Tuning *tuning, const DiskPlan *plan) {
-    return tuning && tuning->tuner.may_control == (plan->auto_tune == AUTO_TUNE_YES) &&
-           memcmp(&tuning->base, &plan->tuning_base, sizeof tuning->base) == 0;
+    if (!tuned)
+        return;
+    /* A flood may be under way when the daemon starts. */
+    tuned_disk_wake(tuned);
+    timer_no_later_than(controller->timer, tuned->due);
 }
 
 void controller_steer(DiskController *controller, const Disk *disk, const DiskPlan *plan, Override *override) {
-    Tuning *tuning = g_hash_table_lookup(controller->tunings, disk->name);
-    CostModel model;
-    CostQos qos;
+    TunedDisk *tuned = g_hash_table_lookup(controller->tuned, disk->name);
 
-    knobs_clear(&override->knobs);
-    override->tuning = (TuningStatus){0};
     if (plan->auto_tune == AUTO_TUNE_NO) {
+        knobs_clear(&override->knobs);
+        tuning_status_clear(&override->tuning);
         controller_forget(controller, disk);
         return;
     }
-    if (!fits_plan(tuning, plan))
-        tuning = add_tuning(controller, disk, plan);
-
-    override->tuning =
-        (TuningStatus){tuner_confidence(&tuning->tuner), tuning->tuner.adjustment, tuning->adjusted_realtime};
-    override->tuning.learned = tuner_result(&tuning->tuner, &override->tuning.capacity);
-    if (tuner_ceiling(&tuning->tuner, (double)tuning->cost.vrate / HUNDRED_PERCENT, &model, &qos)) {
-        override->knobs.values[KNOB_MODEL] = knob_format_model(&model);
-        override->knobs.values[KNOB_QOS] = knob_format_qos(true, &qos);
+    if (!tuned || tuned->mode != plan->auto_tune || memcmp(&tuned->base, &plan->tuning_base, sizeof tuned->base) != 0) {
+        tuned = tuned_disk_new(disks_get(controller->disks, disk->name),
+                               estimate_store_find(controller->estimates, disk, plan));
+        g_hash_table_insert(controller->tuned, g_strdup(disk->name), tuned);
+        await_pressure(controller);
     }
-}
-
-static void on_models_read(void *data, GVariant *files) {
-    DiskController *controller = data;
-
-    /* Until a save has ended, the table is newer than the files. */
-    if (!files || controller->saves_under_way > 0)
-        return;
-    g_hash_table_unref(controller->saved);
-    controller->saved = saved_models_new(files);
+    tuned_disk_steer(tuned, override);
 }
 
 void controller_reread_models(DiskController *controller) {
-    static const WorkType reading = {saved_models_read, on_models_read};
-
-    if (!controller->reading && g_hash_table_size(controller->saved) > 0)
-        work_submit(controller->readers, &reading, g_variant_new("()"), controller, &controller->reading);
+    estimate_store_reread(controller->estimates);
 }
 
 void controller_forget(DiskController *controller, const Disk *disk) {
-    if (g_hash_table_remove(controller->tunings, disk->name))
+    if (g_hash_table_remove(controller->tuned, disk->name))
         controller_reread_models(controller);
 }
 
-static void on_saved(void *controller, const char *error) {
-    ((DiskController *)controller)->saves_under_way--;
-    if (error)
-        log_warning("What was learned of a disk is not kept. %s", error);
+static void save_if_due(DiskController *controller, TunedDisk *disk) {
+    const Estimate *estimate = &disk->guard.estimate;
+
+    if (disk->mode != AUTO_TUNE_YES || disk->saved_adjustments == estimate->adjustments ||
+        (now_monotonic() < disk->next_save && disk->due != NEVER) ||
+        !estimate_store_save(controller->estimates, disk->managed->disk, &disk->managed->plan, estimate))
+        return;
+    disk->saved_adjustments = estimate->adjustments;
+    disk->next_save = now_monotonic() + SAVE_INTERVAL;
 }
 
-/* This saves between experiments, and under a lasting load once a minute at most. With AutoTune=observe nothing has
- * been tested, so nothing is saved that could come back as a ceiling. */
-static void save_if_due(DiskController *controller, Tuning *tuning) {
-    const Disk *disk = tuning->managed->disk;
-    CostModel capacity;
+static bool wants_users(const TunedDisk *disk) {
+    return disk->due != NEVER && disk->guard.may_hold;
+}
 
-    if (!tuning->tuner.may_control || tuning->saved_adjustments == tuning->tuner.adjustments ||
-        tuning->tuner.phase != PHASE_WATCH || (now_monotonic() < tuning->next_save && !tuner_is_calm(&tuning->tuner)) ||
-        controller->saves_under_way >= g_hash_table_size(controller->tunings) ||
-        !tuner_result(&tuning->tuner, &capacity))
+static bool is_any_contended(const DiskController *controller) {
+    FOREACH_VALUE (const TunedDisk, disk, controller->tuned)
+        if (guard_needs_users(&disk->guard))
+            return true;
+    return false;
+}
+
+/* One walk through the cgroups serves all disks. */
+static void count_users_if_due(DiskController *controller) {
+    uint64_t interval = !controller->census ? 0
+                                            : MAX(SHORTEST_CENSUS_INTERVAL,
+                                                  controller->census->groups->len * CENSUS_INTERVAL_PER_CGROUP) *
+                                                  (is_any_contended(controller) ? 1 : CALM_CENSUS_FACTOR);
+    if (now_monotonic() < controller->counted + interval)
         return;
 
-    g_autofree char *text = cost_model_format(&capacity), *path = saved_model_file(disk);
-    log_event(LOG_INFO, MESSAGE_DISK_TUNED, disk->name, "%s: its capacity is now taken to be %s.", disk->name, text);
-    tuning->saved_adjustments = tuning->tuner.adjustments;
-    tuning->next_save = now_monotonic() + SAVE_INTERVAL;
-    if (!path)
+    g_autoptr(GArray) disks = g_array_new(false, false, sizeof(SampledDisk));
+    FOREACH_VALUE (const TunedDisk, disk, controller->tuned)
+        if (wants_users(disk))
+            g_array_append_vals(disks, &(SampledDisk){disk->managed->disk, "iocost"}, 1);
+    if (disks->len == 0)
         return;
-    controller->saves_under_way++;
-    storage_write(controller->storage, path, saved_models_put(controller->saved, path, &tuning->base, &capacity),
-                  on_saved, controller);
-}
 
-/* The disk's other settings do not matter. */
-static bool holds_our_model(const ManagedDisk *disk, CostModel *ret) {
-    char *const *current = disk->state.current.values, *const *wanted = disk->attempted.values;
-
-    return !disk->loan && !disk->writing && wanted[KNOB_MODEL] && streq(current[KNOB_MODEL], wanted[KNOB_MODEL]) &&
-           streq(current[KNOB_QOS], wanted[KNOB_QOS]) && cost_model_parse(current[KNOB_MODEL], ret, NULL) >= 0;
-}
-
-static void observe(DiskController *controller, Tuning *tuning) {
-    const Disk *disk = tuning->managed->disk;
-    Traffic traffic = disk_traffic(disk);
-    DiskCost cost = disk_cost(controller->host, disk->device);
-    Observation observation = {traffic.seconds, traffic_between(tuning->traffic, traffic),
-                               .charged = (double)(cost.usage - MIN(tuning->cost.usage, cost.usage)) / USEC_PER_SEC,
-                               .vrate = (double)cost.vrate / HUNDRED_PERCENT};
-    unsigned adjustments = tuning->tuner.adjustments;
-    bool ours = holds_our_model(tuning->managed, &observation.model);
-    /* Our own write is no interruption. */
-    bool interrupted = !ours && !managed_disk_is_busy(tuning->managed);
-
-    tuning->traffic = traffic;
-    tuning->cost = cost;
-    if (ours)
-        tuner_observe(&tuning->tuner, &observation);
-    if (interrupted)
-        tuner_interrupt(&tuning->tuner);
-    if (tuning->tuner.adjustments != adjustments)
-        tuning->adjusted_realtime = (uint64_t)g_get_real_time();
-
-    log_debug("%s: %.0f IOPS at a depth of %.1f, vrate %.2f; phase %d, gain %.2f", disk->name,
-              traffic_requests(observation.traffic) / observation.traffic.seconds, traffic_depth(observation.traffic),
-              observation.vrate, tuning->tuner.phase, tuning->tuner.gain);
-    if (interrupted || (ours && tuner_is_calm(&tuning->tuner)))
-        tuning->due = NEVER;
-    else
-        start_sample(controller, tuning);
-}
-
-/* Whether the override or the disk's status would change. */
-static bool differs_visibly(const Tuning *a, const Tuning *b) {
-    return a->tuner.gain != b->tuner.gain || a->tuner.adjustments != b->tuner.adjustments ||
-           a->tuner.belief.agreements != b->tuner.belief.agreements ||
-           (!knobs_empty(&b->managed->override.knobs) && a->cost.vrate != b->cost.vrate);
+    g_autoptr(Sample) before = controller->census;
+    controller->counted = now_monotonic();
+    controller->census = sample_take_io(controller->host, &g_array_index(disks, SampledDisk, 0), disks->len, before);
+    FOREACH_VALUE (TunedDisk, disk, controller->tuned)
+        if (before && wants_users(disk))
+            tuned_disk_count(disk, before, controller->census);
 }
 
 static int take_samples(sd_event_source *source, uint64_t usec, void *data) {
     DiskController *controller = data;
-    bool controlling = false;
+    uint64_t next = NEVER;
 
-    FOREACH_VALUE (Tuning, tuning, controller->tunings) {
-        if (tuning->due <= now_monotonic()) {
-            Tuning before = *tuning;
-            observe(controller, tuning);
-            save_if_due(controller, tuning);
-            if (differs_visibly(&before, tuning))
-                disks_steer(controller->disks, tuning->managed->disk->name);
+    if (is_any_contended(controller))
+        count_users_if_due(controller);
+    FOREACH_VALUE (TunedDisk, disk, controller->tuned) {
+        if (disk->due <= now_monotonic() + SLACK) {
+            if (tuned_disk_observe(disk))
+                disks_steer(controller->disks, disk->managed->disk->name);
+            save_if_due(controller, disk);
         }
-        timer_no_later_than(controller->timer, tuning->due);
-        controlling = controlling || (tuning->due != NEVER && tuning->tuner.may_control);
+        next = MIN(next, disk->due);
     }
-    disks_keep_worker(controller->disks, controlling);
+    /* A disk that has just become saturated needs a count to start from. */
+    count_users_if_due(controller);
+
+    if (next == NEVER)
+        g_clear_pointer(&controller->census, sample_free);
+    timer_set(controller->timer, next);
+    disks_keep_worker(controller->disks, is_any_contended(controller));
     return 0;
 }
 
 DiskController *controller_new(sd_event *event, const Host *host, Disks *disks, Workers *readers, Storage *storage) {
-    g_autoptr(GVariant) files = g_variant_ref_sink(saved_models_read(NULL));
     DiskController *controller = g_new(DiskController, 1);
 
-    *controller = (DiskController){event,
-                                   host,
-                                   disks,
-                                   readers,
-                                   storage,
-                                   g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-                                   saved_models_new(files),
-                                   .timer = timer_new(event, CLOCK_MONOTONIC, take_samples, controller)};
+    *controller =
+        (DiskController){event,
+                         host,
+                         disks,
+                         estimate_store_new(readers, storage),
+                         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)tuned_disk_free),
+                         .timer = timer_new(event, CLOCK_MONOTONIC, take_samples, controller),
+                         .glance_timer = timer_new(event, CLOCK_MONOTONIC, on_extra_glance, controller)};
     sd_event_source_set_priority(controller->timer, SD_EVENT_PRIORITY_IMPORTANT);
     return controller;
 }
 
 void controller_free(DiskController *controller) {
-    work_cancel(&controller->reading);
     sd_event_source_disable_unref(controller->timer);
+    sd_event_source_disable_unref(controller->glance_timer);
     sd_event_source_disable_unref(controller->pressure);
-    g_hash_table_unref(controller->tunings);
-    g_hash_table_unref(controller->saved);
+    g_hash_table_unref(controller->tuned);
+    g_clear_pointer(&controller->census, sample_free);
+    estimate_store_free(controller->estimates);
     g_free(controller);
 }

@@ -1,7 +1,7 @@
 #pragma once
 
-/* Feeds the tuner of each disk that has AutoTune=, and turns its decisions into overrides. Sampling starts with I/O
- * pressure, and stops once a disk is calm. */
+/* Decides when the disks with AutoTune= are observed, and when the cgroups are counted for them. Observing starts with
+ * I/O pressure or at a glance, and stops once a disk is calm. daemon/tuned-disk.h has what an observation does. */
 
 #include "daemon/disks.h"
 #include "daemon/managed-disk.h"
@@ -26,3 +26,5 @@ void controller_reread_models(DiskController *controller);
  * glance at the disks' counters finds it. The second function gives the longest time between two glances. */
 void controller_glance(DiskController *controller);
 uint64_t controller_glance_interval(const DiskController *controller);
+/* A unit has started, which may be such a load. */
+void controller_glance_soon(DiskController *controller);

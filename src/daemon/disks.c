@@ -300,11 +300,10 @@ void disks_check_profiles(const Disks *disks, GPtrArray *findings) {
 
     g_ptr_array_sort(names, compare_disk_names);
     g_autofree char *list = text_join(names, " ");
-    Finding *finding = findings_add(
-        findings, REASON_CLASS_PROFILE, NULL,
-        "A class profile rarely throttles, so weights do little on: %s. Use \"slicectl calibrate DIR\", or "
-        "AutoTune=yes.",
-        list);
+    Finding *finding = findings_add(findings, REASON_CLASS_PROFILE, NULL,
+                                    "A class profile rarely throttles, so weights do little on: %s. Use AutoTune=yes, "
+                                    "or \"slicectl calibrate DIR\".",
+                                    list);
     finding_about(finding, 0, list);
 }
 

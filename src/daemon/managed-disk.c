@@ -23,7 +23,7 @@ void managed_disk_start_over(ManagedDisk *disk) {
 }
 
 void managed_disk_steer(ManagedDisk *disk) {
-    /* A first ceiling may switch write-back throttling off, and the record needs today's value. */
+    /* A first ceiling may lower the request size, and the record needs today's value. */
     if (knobs_empty(&disk->override.knobs))
         disk->must_read = true;
     run_at(disk, AT_ONCE);
@@ -67,6 +67,7 @@ void managed_disk_free(ManagedDisk *disk) {
     disk_state_clear(&disk->state);
     knobs_clear(&disk->queue);
     knobs_clear(&disk->override.knobs);
+    tuning_status_clear(&disk->override.tuning);
     knobs_clear(&disk->attempted);
     disk_free(disk->disk);
     g_ptr_array_unref(disk->findings);
@@ -142,12 +143,12 @@ static void start_writing(ManagedDisk *disk) {
                 disk, &disk->work);
 }
 
-static void log_success(const Disk *disk, const DiskPlan *plan) {
+static void log_success(const Disk *disk, const DiskPlan *plan, bool had_ceiling) {
     const char *name = disk->name;
 
     if (plan->skip.reason)
         log_debug("%s is left alone: %s", name, plan->skip.message);
-    else if (plan->model_source == MODEL_LEARNED) /* It moves too often. */
+    else if (plan->model_source == MODEL_LEARNED || had_ceiling) /* The controller says what it does. */
         log_debug("%s: %s", name, plan->wanted.values[KNOB_MODEL]);
     else if (plan->model_source == MODEL_CLASS)
         log_event(LOG_INFO, MESSAGE_DISK_CONFIGURED, name, "%s: IOCost is on, with the profile of the class %s.", name,
@@ -170,7 +171,8 @@ static void apply(ManagedDisk *disk) {
         replace_string(&disk->error, NULL);
         disk_prepare(disk->disk, &disk->state, plan, NULL);
         if (!disk->reached) {
-            log_success(disk->disk, plan);
+            log_success(disk->disk, plan, disk->has_ceiling);
+            disk->has_ceiling = plan->model_source == MODEL_LEARNED;
             disk->context->callbacks.configured(disk->context->data, disk->disk);
         }
         disk->reached = true;
@@ -203,7 +205,9 @@ static void report(ManagedDisk *disk) {
         .stuck = ours && stuck,
         .backing_off = !backoff_allows(&disk->backoff, now_monotonic()),
         .lent = disk->loan != NULL,
-        .adjusting = disk->writing && !stuck && !knobs_empty(&plan->untuned) && disk_state_has_iocost(&disk->state),
+        .adjusting = disk->writing && !stuck &&
+                     (!knobs_empty(&plan->untuned) || (disk->has_ceiling && plan->auto_tune == AUTO_TUNE_YES)) &&
+                     disk_state_has_iocost(&disk->state),
         .tuning = disk->override.tuning,
     };
 
@@ -252,7 +256,7 @@ static int start_loan(ManagedDisk *disk, char **error) {
 void managed_disk_lend(ManagedDisk *disk, Borrower borrower) {
     if (disk->loan || disk->borrower.answer)
         borrower.answer(borrower.data, disk->disk, -EBUSY, "already lent");
-    else if (disk->writing || work_is_overdue(disk->work))
+    else if ((disk->writing && !disk->has_ceiling) || work_is_overdue(disk->work))
         borrower.answer(borrower.data, disk->disk, -EBUSY, "being set up");
     else {
         disk->borrower = borrower;
@@ -285,7 +289,9 @@ void managed_disk_run(ManagedDisk *disk, const CostTable *table) {
     if (!knobs_equal(&disk->override.knobs, &disk->state.tuned))
         make_plan(disk);
 
-    bool lends = disk->borrower.answer && (!disk->work || stuck);
+    /* A borrower has to measure the disk without a ceiling's small requests. */
+    bool lifts = disk->has_ceiling && !knobs_empty(&disk->plan.writes) && !disk->error;
+    bool lends = disk->borrower.answer && ((!disk->work && !lifts) || stuck);
     auto_close int fd = lends ? start_loan(disk, &refusal) : -1;
 
     if (!disk->work && !disk->queue_known)

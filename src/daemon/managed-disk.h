@@ -77,6 +77,7 @@ typedef struct ManagedDisk {
 
     Knobs attempted; /* what the last write was to reach */
     bool reached;
+    bool has_ceiling; /* the last settings that were reached had one */
     Backoff backoff;
     char *error;
 

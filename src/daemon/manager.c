@@ -123,6 +123,10 @@ static void on_oomd_changed(void *data, bool running) {
     units_mark_with_keys(manager->all.units, OOM_KEYS);
 }
 
+static void on_job_ended(void *data) {
+    controller_glance_soon(((Manager *)data)->controller);
+}
+
 static void on_catalog_read(void *data) {
     Manager *manager = data;
     const Subsystems *all = &manager->all;
@@ -227,7 +231,7 @@ static int on_tick(sd_event_source *source, uint64_t usec, void *data) {
 Manager *manager_new(sd_event *event, sd_bus *bus) {
     static const PlacerCallbacks from_placer = {on_catalog_read, on_systemd_reloaded, on_placer_progressed};
     static const PolicyStoreCallbacks from_store = {on_policy_published, note_findings};
-    static const SystemdCallbacks from_systemd = {on_systemd_reloaded, on_oomd_changed};
+    static const SystemdCallbacks from_systemd = {on_systemd_reloaded, on_oomd_changed, on_job_ended};
     static const DiskCallbacks from_disks = {on_disk_planned,    on_disk_configured, on_disk_reported,
                                              on_weights_changed, on_disk_gone,       on_devices_changed};
     Manager *manager = g_new0(Manager, 1);

@@ -11,7 +11,7 @@ struct SystemdClient {
     sd_bus *bus;
     SystemdCallbacks callbacks;
     void *data;
-    sd_bus_slot *reloads, *systemd_owner, *oomd_owner;
+    sd_bus_slot *reloads, *jobs, *systemd_owner, *oomd_owner;
 };
 
 SystemdClient *systemd_client_new(sd_bus *bus, SystemdCallbacks callbacks, void *data) {
@@ -20,6 +20,7 @@ SystemdClient *systemd_client_new(sd_bus *bus, SystemdCallbacks callbacks, void 
 
 void systemd_client_free(SystemdClient *client) {
     sd_bus_slot_unref(client->reloads);
+    sd_bus_slot_unref(client->jobs);
     sd_bus_slot_unref(client->systemd_owner);
     sd_bus_slot_unref(client->oomd_owner);
     g_free(client);
@@ -31,6 +32,14 @@ static int on_reloading(sd_bus_message *signal, void *data, sd_bus_error *error)
 
     if (bus_signal_is_broadcast(signal) && sd_bus_message_read(signal, "b", &active) >= 0 && !active)
         client->callbacks.reloaded(client->data);
+    return 0;
+}
+
+static int on_job_removed(sd_bus_message *signal, void *data, sd_bus_error *error) {
+    const SystemdClient *client = data;
+
+    if (bus_signal_is_broadcast(signal))
+        client->callbacks.job_ended(client->data);
     return 0;
 }
 
@@ -65,6 +74,9 @@ int systemd_client_start(SystemdClient *client) {
     int r = sd_bus_match_signal(bus, &client->reloads, SYSTEMD_BUS_NAME, SYSTEMD_PATH, SYSTEMD_MANAGER, "Reloading",
                                 on_reloading, client);
 
+    if (r >= 0)
+        r = sd_bus_match_signal(bus, &client->jobs, SYSTEMD_BUS_NAME, SYSTEMD_PATH, SYSTEMD_MANAGER, "JobRemoved",
+                                on_job_removed, client);
     if (r >= 0)
         r = sd_bus_add_match(bus, &client->systemd_owner, OWNER_CHANGED(SYSTEMD_BUS_NAME), on_owner_changed, client);
     if (r >= 0)

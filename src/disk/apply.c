@@ -89,7 +89,8 @@ int disk_prepare(const Disk *disk, DiskState *state, const DiskPlan *plan, char 
     }
 
     /* A ceiling's record lasts until the ceiling has left the kernel. */
-    bool leaving = knobs_empty(&plan->untuned) && (plan->writes.values[KNOB_MODEL] || plan->writes.values[KNOB_QOS]);
+    bool leaving = knobs_empty(&plan->untuned) && (plan->writes.values[KNOB_MODEL] || plan->writes.values[KNOB_QOS] ||
+                                                   plan->writes.values[KNOB_REQUEST_SIZE]);
     int r = leaving ? 0 : ceiling_record_save(disk, &plan->untuned, error);
     return r < 0 ? r : disk_record_save(disk, &state->before, error);
 }

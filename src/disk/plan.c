@@ -1,13 +1,21 @@
 #include "disk/plan.h"
 
 #include "base/change.h"
+#include "base/quantity.h"
 #include "config/value.h"
 
-const char *const knob_names[N_KNOBS] = {"scheduler", "nomerges", "io.cost.model", "io.cost.qos", "wbt_lat_usec"};
+const char *const knob_names[N_KNOBS] = {"scheduler",   "nomerges",     "io.cost.model",
+                                         "io.cost.qos", "wbt_lat_usec", "max_sectors_kb"};
 
 /* For a model that comes without a QoS. Isolation needs a ceiling just under the disk's capacity: a rate that may
  * overshoot oscillates. */
 #define BARE_MODEL_VRATE (95 * ONE_PERCENT)
+
+#define DEFAULT_HEADROOM (10 * ONE_PERCENT)
+
+/* While AutoTune= has nobody to protect, a model gives only its proportions, as a profile does. */
+#define RESTING_FACTOR 100
+static const CostQos resting_qos = {.rlat = 5000, .wlat = 5000, .min = HUNDRED_PERCENT, .max = 100 * HUNDRED_PERCENT};
 
 /* Best first: the first two isolate, at the least cost in throughput. */
 static const char *const preferred_solutions[] = {"isolated-bandwidth", "isolation", "bandwidth", "naive", NULL};
@@ -76,20 +84,32 @@ static bool has_key(const Setting *setting, const void *key) {
     return setting->key == *(const KeyId *)key;
 }
 
+/* An API layer is one source, in however many sections it is stored. */
+static bool is_same_source(const Setting *setting, const Section *section) {
+    return setting->origin.layer == section->origin.layer && setting->origin.layer >= LAYER_PERSISTENT;
+}
+
 /* Merges the matching sections of the defaults, or those of all other layers. Returns whether one names the disk. */
 static bool merge_sections(const Disk *disk, const Policy *policy, bool defaults, GPtrArray *settings) {
-    bool named = false;
+    bool named = false, tuning_is_for_model = false;
 
     FOREACH (const Section, section, policy->disks) {
         if ((section->origin.layer == LAYER_DEFAULT) != defaults || !disk_matches(disk, section))
             continue;
         named = named || section_names_disk(section);
 
-        /* A QoS fits one model. An API layer is one source, in however many sections it is stored. */
+        /* A QoS fits one model. */
         const Setting *qos = settings_find(settings, KEY_COST_QOS);
-        bool same_source = qos && qos->origin.layer == section->origin.layer && qos->origin.layer >= LAYER_PERSISTENT;
-        if (settings_find(section->settings, KEY_COST_MODEL) && !same_source)
+        if (qos && settings_find(section->settings, KEY_COST_MODEL) && !is_same_source(qos, section))
             settings_drop(settings, has_key, &(KeyId){KEY_COST_QOS});
+        /* An AutoTune= beside a model, as a calibration has it, does not speak for a later model or QoS. */
+        const Setting *tuning = settings_find(settings, KEY_AUTO_TUNE);
+        if (tuning && tuning_is_for_model && !is_same_source(tuning, section) &&
+            (settings_find(section->settings, KEY_COST_MODEL) || settings_find(section->settings, KEY_COST_QOS)))
+            settings_drop(settings, has_key, &(KeyId){KEY_AUTO_TUNE});
+        if (settings_find(section->settings, KEY_AUTO_TUNE))
+            tuning_is_for_model = settings_find(section->settings, KEY_COST_MODEL);
+
         FOREACH (const Setting, setting, section->settings)
             if (!key_is_match(setting->key))
                 settings_put(settings, setting);
@@ -150,6 +170,16 @@ static const Solution *choose_solution(const Disk *disk, const Setting *choice) 
     return solution ? solution : array_at(disk->solutions, 0);
 }
 
+/* What the administrator has written stays as it is, unless they ask for tuning too. */
+static void choose_tuning(DiskPlan *plan) {
+    const Setting *mode = settings_find(plan->settings, KEY_AUTO_TUNE),
+                  *headroom = settings_find(plan->settings, KEY_HEADROOM);
+    bool chosen = settings_find(plan->settings, KEY_COST_MODEL) || settings_find(plan->settings, KEY_COST_QOS);
+
+    plan->auto_tune = mode ? (AutoTune)mode->number : chosen ? AUTO_TUNE_NO : AUTO_TUNE_YES;
+    plan->headroom = headroom ? headroom->number : DEFAULT_HEADROOM;
+}
+
 static void choose_cost(const Disk *disk, const Policy *policy, DiskPlan *plan) {
     CostModel model = {0};
     CostQos qos = {0};
@@ -159,6 +189,8 @@ static void choose_cost(const Disk *disk, const Policy *policy, DiskPlan *plan) 
         plan->model_source = MODEL_FILE + (setting->origin.layer - LAYER_FILE);
     else if ((plan->solution = choose_solution(disk, settings_find(plan->settings, KEY_SOLUTION)))) {
         plan->model_source = MODEL_HWDB;
+        if (settings_find(plan->settings, KEY_SOLUTION) && !settings_find(plan->settings, KEY_AUTO_TUNE))
+            plan->auto_tune = AUTO_TUNE_NO;
         model = plan->solution->model;
         qos = plan->solution->qos;
     } else {
@@ -180,14 +212,22 @@ static void choose_cost(const Disk *disk, const Policy *policy, DiskPlan *plan) 
         if (!plan->qos_skipped)
             qos = given;
     }
-    plan->wanted.values[KNOB_MODEL] = knob_format_model(&model);
-    plan->wanted.values[KNOB_QOS] = knob_format_qos(true, &qos);
-
-    setting = settings_find(plan->settings, KEY_AUTO_TUNE);
-    plan->auto_tune = setting ? (AutoTune)setting->number : AUTO_TUNE_NO;
-    plan->base_fits = plan->model_source != MODEL_CLASS;
+    plan->model = model;
+    plan->model_fits = plan->model_source != MODEL_CLASS;
     /* A QoS that leaves the rate free sets no ceiling. */
     plan->tuning_base = model_scaled(&model, (double)MIN(qos.max, HUNDRED_PERCENT) / HUNDRED_PERCENT);
+
+    if (plan->auto_tune == AUTO_TUNE_YES) {
+        model = model_scaled(&model, plan->model_fits ? RESTING_FACTOR : 1);
+        qos = resting_qos;
+    }
+    plan->wanted.values[KNOB_MODEL] = knob_format_model(&model);
+    plan->wanted.values[KNOB_QOS] = knob_format_qos(true, &qos);
+}
+
+/* The value from before our first write. */
+static const char *original_value(const DiskState *state, Knob knob) {
+    return state->before.values[knob] ? state->before.values[knob] : state->current.values[knob];
 }
 
 static void take_tuned_ceiling(const DiskState *state, DiskPlan *plan) {
@@ -198,6 +238,12 @@ static void take_tuned_ceiling(const DiskState *state, DiskPlan *plan) {
     for (Knob knob = KNOB_MODEL; knob <= KNOB_QOS; knob++) {
         plan->untuned.values[knob] = plan->wanted.values[knob];
         plan->wanted.values[knob] = g_strdup(state->tuned.values[knob]);
+    }
+
+    const char *size = state->tuned.values[KNOB_REQUEST_SIZE], *original = original_value(state, KNOB_REQUEST_SIZE);
+    if (size && original && g_ascii_strtoull(size, NULL, 10) < g_ascii_strtoull(original, NULL, 10)) {
+        plan->untuned.values[KNOB_REQUEST_SIZE] = g_strdup(original);
+        plan->wanted.values[KNOB_REQUEST_SIZE] = g_strdup(size);
     }
 }
 
@@ -222,28 +268,15 @@ CostModel disk_class_model(const Disk *disk) {
     return model;
 }
 
-/* A quarter of the slowest disk that the class is expected to hold. */
-CostModel disk_class_floor(const Disk *disk) {
-    double slowest = streq(disk->class, "nvme") ? 0.1 : streq(disk->class, "sata-ssd") ? 0.05 : 0.01;
-    CostModel model = disk_class_model(disk);
-
-    return model_scaled(&model, slowest / 4);
-}
-
 static void choose_queue_settings(const DiskState *state, DiskPlan *plan) {
     const Setting *scheduler = settings_find(plan->settings, KEY_SCHEDULER);
     if (scheduler)
         plan->wanted.values[KNOB_SCHEDULER] = g_strdup(scheduler->text);
 
     /* Write-back throttling is a second throttle that ignores weights. A value that someone has chosen stays, and so
-     * does the default beside a profile, which may be far too generous to take over its job. */
-    const char *original =
-        state->before.values[KNOB_WBT] ? state->before.values[KNOB_WBT] : state->current.values[KNOB_WBT];
-    if (!streq(original, WBT_DEFAULT) || plan->model_source == MODEL_CLASS)
-        return;
-    plan->wanted.values[KNOB_WBT] = g_strdup(WBT_OFF);
-    if (!plan->base_fits)
-        plan->untuned.values[KNOB_WBT] = g_strdup(WBT_DEFAULT);
+     * does the default unless a fixed ceiling takes over its job. */
+    if (streq(original_value(state, KNOB_WBT), WBT_DEFAULT) && plan->model_fits && plan->auto_tune != AUTO_TUNE_YES)
+        plan->wanted.values[KNOB_WBT] = g_strdup(WBT_OFF);
 }
 
 /* From Linux 6.2 on, switching IOCost on switches the default write-back throttling off. Beside a profile, nothing
@@ -276,6 +309,7 @@ void disk_plan(const Disk *disk, const DiskState *state, const Policy *policy, c
         ret->skip = verdict_of(REASON_RELEASED);
 
     if (policy && !ret->skip.reason) {
+        choose_tuning(ret);
         choose_cost(disk, policy, ret);
         take_tuned_ceiling(state, ret);
         fit_model_to_kernel(state, &ret->wanted.values[KNOB_MODEL]);

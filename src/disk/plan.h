@@ -16,6 +16,7 @@ typedef enum Knob {
     KNOB_MODEL,
     KNOB_QOS,
     KNOB_WBT,
+    KNOB_REQUEST_SIZE, /* wanted only under a ceiling */
     N_KNOBS,
 } Knob;
 
@@ -42,7 +43,7 @@ char *knob_format_qos(bool enabled, const CostQos *qos);
 typedef struct DiskState {
     Knobs current;
     Knobs before;        /* from the record */
-    Knobs tuned;         /* the model and QoS that self-tuning asks for, if any */
+    Knobs tuned;         /* the ceiling that self-tuning asks for, if any; its request size is an upper bound */
     bool queue_known;    /* otherwise its scheduler and write-back throttling have not been read */
     bool knows_flushes;  /* the kernel's model has flushiops */
     bool foreign_model;  /* someone has attached one that is not linear */
@@ -76,10 +77,13 @@ typedef struct DiskPlan {
     Knobs wanted;
     Knobs writes;
 
+    CostModel model; /* as its source gives it */
+    bool model_fits; /* it is a model of this disk, and no profile */
+
     AutoTune auto_tune;
-    CostModel tuning_base;
-    bool base_fits; /* it is a model of this disk, scaled to its QoS's ceiling, and no profile */
-    Knobs untuned;  /* what lifts a self-tuned ceiling; empty if the plan has none */
+    uint64_t headroom;
+    CostModel tuning_base; /* the model at its QoS's ceiling; what has been learned counts only while this stays */
+    Knobs untuned;         /* what lifts a self-tuned ceiling; empty if the plan has none */
 } DiskPlan;
 
 /* A NULL policy takes everything back. */
@@ -89,8 +93,5 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DiskPlan, disk_plan_clear)
 
 /* The model of the built-in profile. */
 CostModel disk_class_model(const Disk *disk);
-
-/* Self-tuning never goes below this. */
-CostModel disk_class_floor(const Disk *disk);
 
 void disk_plan_list_changes(const Disk *disk, const DiskState *state, const DiskPlan *plan, GPtrArray *changes);

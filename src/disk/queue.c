@@ -19,6 +19,7 @@ void queue_read(const char *sysfs, Knobs *ret) {
         [KNOB_SCHEDULER] = chosen ? g_strndup(chosen + 1, strcspn(chosen + 1, "]")) : NULL,
         [KNOB_NO_MERGES] = attribute_read(queue, knob_names[KNOB_NO_MERGES]),
         [KNOB_WBT] = read_wbt(queue),
+        [KNOB_REQUEST_SIZE] = attribute_read(queue, knob_names[KNOB_REQUEST_SIZE]),
     }};
 }
 

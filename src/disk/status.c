@@ -46,9 +46,14 @@ static Verdict judge_setting(const Setting *setting, const DiskState *state, con
                            "the kernel uses a model that is not linear, which someone else has attached");
     if (setting->key == KEY_COST_QOS && plan->qos_skipped)
         return verdict_new(REASON_STOPS_DISK, QOS_STOPS_DISK);
-    if (plan->model_source == MODEL_LEARNED && (setting->key == KEY_COST_MODEL || setting->key == KEY_COST_QOS))
-        return verdict_new(REASON_SUPERSEDED, "what AutoTune= has learned is in force");
-    if (setting->key == KEY_SOLUTION && settings_find(plan->settings, KEY_COST_MODEL) && plan->base_fits)
+    if (plan->auto_tune == AUTO_TUNE_YES && (setting->key == KEY_COST_MODEL || setting->key == KEY_COST_QOS) &&
+        (setting->origin.layer != LAYER_DEFAULT || plan->model_source == MODEL_LEARNED) &&
+        (knobs_empty(&plan->writes) || outcome->adjusting))
+        return verdict_new(REASON_STARTING_POINT, "AutoTune= starts from it, and sets a ceiling when one is needed");
+    if (setting->key == KEY_HEADROOM)
+        return plan->auto_tune == AUTO_TUNE_YES ? VERDICT_ENFORCED
+                                                : verdict_new(REASON_SUPERSEDED, "it counts only with AutoTune=yes");
+    if (setting->key == KEY_SOLUTION && settings_find(plan->settings, KEY_COST_MODEL) && plan->model_fits)
         return verdict_new(REASON_SUPERSEDED, "CostModel= ranks higher");
     if (setting->key == KEY_SOLUTION && (!plan->solution || !streq(plan->solution->name, setting->text)))
         return verdict_of(REASON_SOLUTION_UNKNOWN);
@@ -96,8 +101,9 @@ DiskStatus disk_predict(const Disk *disk, DiskState *state, const Policy *policy
     g_auto(Knobs) untuned = {0};
 
     ceiling_record_load(disk, &untuned);
-    for (Knob knob = KNOB_MODEL; knob <= KNOB_QOS && !knobs_empty(&untuned); knob++)
-        replace_string(&state->tuned.values[knob], g_strdup(state->current.values[knob]));
+    for (Knob knob = 0; knob < N_KNOBS; knob++)
+        if (untuned.values[knob])
+            replace_string(&state->tuned.values[knob], g_strdup(state->current.values[knob]));
     disk_plan(disk, state, policy, host, ret_plan);
     return disk_status(disk, state, ret_plan,
                        &(DiskOutcome){.predicted = true, .stuck = !state->queue_known && !ret_plan->skip.reason});
@@ -171,16 +177,6 @@ static void put_identity(Dict *report, const Disk *disk) {
     dict_put_number(report, "Size", disk->size);
 }
 
-static void put_tuning(Dict *report, const DiskPlan *plan, const TuningStatus *tuning) {
-    g_autofree char *capacity = tuning->learned ? cost_model_format(&tuning->capacity) : NULL;
-
-    dict_put_string(report, "AutoTune", keys[KEY_AUTO_TUNE].choices[plan->auto_tune]);
-    dict_put_string(report, "LearnedModel", capacity);
-    dict_put_string(report, "LearnedConfidence", tuning->confidence ? tuning->confidence : "none");
-    dict_put_string(report, "LastAdjustment", tuning->adjustment);
-    dict_put_number(report, "LastAdjustmentUSec", tuning->adjusted_realtime);
-}
-
 GVariant *disk_status_to_dict(const DiskStatus *status) {
     static const char *const controls[] = {[WEIGHTS_NONE] = "none", [WEIGHTS_IOCOST] = "iocost", [WEIGHTS_BFQ] = "bfq"};
     const DiskState *state = status->state;
@@ -200,7 +196,8 @@ GVariant *disk_status_to_dict(const DiskStatus *status) {
     dict_put_string(&report, "CostQoS", knob_numbers(state, KNOB_QOS));
     dict_put_string(&report, "Scheduler", state->current.values[KNOB_SCHEDULER]);
     dict_put_boolean(&report, "WritebackThrottling", wbt && !streq(wbt, WBT_OFF));
-    put_tuning(&report, plan, &status->tuning);
+    dict_put_string(&report, "AutoTune", keys[KEY_AUTO_TUNE].choices[plan->auto_tune]);
+    dict_put_tuning(&report, &status->tuning);
     dict_put_statuses(&report, "Settings", status->settings);
     return dict_end(&report);
 }

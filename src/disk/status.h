@@ -3,14 +3,7 @@
 /* What is in force on one disk, and why that differs from the plan. */
 
 #include "disk/plan.h"
-
-/* All zero for a disk that is not tuned. */
-typedef struct TuningStatus {
-    const char *confidence, *adjustment;
-    uint64_t adjusted_realtime;
-    bool learned;
-    CostModel capacity;
-} TuningStatus;
+#include "disk/tuning-status.h"
 
 typedef struct DiskOutcome {
     const char *error;
@@ -18,9 +11,9 @@ typedef struct DiskOutcome {
     bool stuck; /* a write, ours or not, has not returned for long */
     bool backing_off;
     bool lent;
-    bool predicted; /* the plan was not carried out */
-    bool adjusting; /* the write under way only moves a self-tuned ceiling */
-    TuningStatus tuning;
+    bool predicted;      /* the plan was not carried out */
+    bool adjusting;      /* the write under way only moves a self-tuned ceiling */
+    TuningStatus tuning; /* borrowed */
 } DiskOutcome;
 
 /* What shares out a disk by the weights. */
@@ -30,7 +23,7 @@ typedef enum WeightControl {
     WEIGHTS_BFQ,
 } WeightControl;
 
-/* It borrows the disk, the state and the plan that it is made from. */
+/* It borrows the disk, the state, the plan and the tuning that it is made from. */
 typedef struct DiskStatus {
     const Disk *disk;
     const DiskState *state;

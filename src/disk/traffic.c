@@ -18,6 +18,10 @@ Traffic traffic_sum(Traffic a, Traffic b) {
     return traffic_add(a, 1, b);
 }
 
+Traffic traffic_scaled(Traffic traffic, double factor) {
+    return traffic_add((Traffic){0}, factor, traffic);
+}
+
 static bool flow_is_sound(Flow flow) {
     return flow.requests >= 0 && flow.bytes >= 0 && flow.waited >= 0;
 }

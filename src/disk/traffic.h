@@ -20,6 +20,7 @@ typedef struct Traffic {
 
 Traffic traffic_between(Traffic before, Traffic after);
 Traffic traffic_sum(Traffic a, Traffic b);
+Traffic traffic_scaled(Traffic traffic, double factor);
 
 /* False if a counter has wrapped, as those of milliseconds do within a day on a busy disk. */
 bool traffic_is_sound(Traffic traffic);

@@ -140,7 +140,7 @@ static bool is_unused(CgroupIo io) {
     return io.requests[READS] + io.requests[WRITES] + io.bytes[READS] + io.bytes[WRITES] + io.cost == 0;
 }
 
-static void read_io(Counters *counters, const Sample *sample, const Host *host, const char *directory) {
+static void read_io(Counters *counters, const char *directory) {
     g_autofree char *text = attribute_read(directory, "io.stat");
     if (!text)
         return;
@@ -150,18 +150,48 @@ static void read_io(Counters *counters, const Sample *sample, const Host *host, 
     FOREACH_STRING (line, lines) {
         dev_t device = device_of_line(line);
         CgroupIo done = cgroup_io_parse(line, device);
-        if (is_unused(done))
-            continue;
 
         /* A disk that the caller does not know yet is kept too. Its totals would otherwise look like a burst later. */
-        const DiskCounters *disk = sample_find_disk(sample, device);
-        IoCounters *io = counters_add_io(counters, device);
-        io->done = done;
-        if (disk && !streq(disk->control, "none"))
-            io->weight =
-                cgroup_io_weight(directory, streq(disk->control, "bfq") ? BFQ_WEIGHT_FILE : "io.weight", device);
+        if (!is_unused(done))
+            counters_add_io(counters, device)->done = done;
     }
-    read_caps(counters, host, directory);
+}
+
+/* With earlier counters, it skips the disks on which the cgroup has done nothing since. */
+static void read_weights(Counters *counters, const Sample *sample, const char *directory, const Counters *earlier) {
+    for (size_t i = 0; counters->io && i < counters->io->len; i++) {
+        IoCounters *io = &g_array_index(counters->io, IoCounters, i);
+        const IoCounters *then = earlier ? find_io(earlier, io->device) : NULL;
+        const DiskCounters *disk = sample_find_disk(sample, io->device);
+        bool idle = then && then->done.requests[READS] == io->done.requests[READS] &&
+                    then->done.requests[WRITES] == io->done.requests[WRITES];
+
+        if (disk && !streq(disk->control, "none") && !idle)
+            io->weight =
+                cgroup_io_weight(directory, streq(disk->control, "bfq") ? BFQ_WEIGHT_FILE : "io.weight", io->device);
+    }
+}
+
+static bool holds_units(const char *cgroup) {
+    return !*cgroup || g_str_has_suffix(cgroup, ".slice");
+}
+
+static void read_io_group(Sample *sample, const Host *host, const char *cgroup, const Sample *earlier) {
+    g_autofree char *directory = g_strconcat(host->cgroup_root, cgroup, NULL);
+    Counters *counters = sample_add_group(sample, cgroup, (double)now_monotonic() / USEC_PER_SEC);
+
+    read_io(counters, directory);
+    read_weights(counters, sample, directory, earlier ? g_hash_table_lookup(earlier->by_cgroup, cgroup) : NULL);
+    if (!counters->io || counters->io->len > 0) {
+        g_autofree char *file = g_strconcat(directory, "/io.pressure", NULL);
+        counters->stalled[RESOURCE_IO] = read_stall_total(file);
+    }
+
+    g_autoptr(GPtrArray) names = holds_units(cgroup) ? cgroup_children(directory) : NULL;
+    FOREACH (const char, name, names) {
+        g_autofree char *child = g_strconcat(cgroup, "/", name, NULL);
+        read_io_group(sample, host, child, earlier);
+    }
 }
 
 static void read_group(Sample *sample, const Host *host, const char *cgroup) {
@@ -169,9 +199,12 @@ static void read_group(Sample *sample, const Host *host, const char *cgroup) {
     Counters *counters = sample_add_group(sample, cgroup, (double)now_monotonic() / USEC_PER_SEC);
 
     read_stalls(counters, host, directory);
-    read_io(counters, sample, host, directory);
+    read_io(counters, directory);
+    read_weights(counters, sample, directory, NULL);
+    if (counters->io)
+        read_caps(counters, host, directory);
     read_memory(counters, directory);
-    if (*cgroup && !g_str_has_suffix(cgroup, ".slice"))
+    if (!holds_units(cgroup))
         return;
 
     g_autoptr(GPtrArray) names = cgroup_children(directory);
@@ -207,5 +240,18 @@ Sample *sample_take(const Host *host, const SampledDisk *disks, size_t n_disks, 
         if (disks[i].disk->size > 0)
             read_disk(sample, host, &disks[i], earlier);
     read_group(sample, host, "");
+    return sample;
+}
+
+Sample *sample_take_io(const Host *host, const SampledDisk *disks, size_t n_disks, const Sample *earlier) {
+    Sample *sample = sample_new(host->ram);
+
+    for (const SampledDisk *given = disks; given < disks + n_disks; given++)
+        sample_add_disk(sample, &(DiskCounters){.name = given->disk->name,
+                                                .device = given->disk->device,
+                                                .kind = given->disk->kind,
+                                                .control = given->control,
+                                                .traffic = disk_traffic(given->disk)});
+    read_io_group(sample, host, "", earlier);
     return sample;
 }

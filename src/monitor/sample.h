@@ -63,6 +63,10 @@ typedef struct SampledDisk {
  * one, disks that have been idle since then are not searched for a RAID sync. */
 Sample *sample_take(const Host *host, const SampledDisk *disks, size_t n_disks, const Sample *earlier);
 
+/* The same with only what tells who uses the disks and who waits for them, which is a file or two for most cgroups.
+ * Weights are read only for those that have made a request since the earlier sample. */
+Sample *sample_take_io(const Host *host, const SampledDisk *disks, size_t n_disks, const Sample *earlier);
+
 /* These build a sample from other data. A new group has no limits, and all else about it is unknown. */
 Sample *sample_new(uint64_t ram);
 void sample_add_disk(Sample *sample, const DiskCounters *disk);

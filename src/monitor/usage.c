@@ -107,6 +107,7 @@ static Row *row_new(const Interval *interval, const Counters *after, Row *parent
 
     *row = (Row){.cgroup = after->cgroup,
                  .counters = after,
+                 .is_new = !known,
                  .parent = parent,
                  .children = g_ptr_array_new(),
                  .time = NAN,

@@ -21,6 +21,7 @@ typedef struct Rate {
 typedef struct Row {
     const char *cgroup;
     const Counters *counters; /* in the later sample */
+    bool is_new;              /* it is not in the earlier one, and so has gained nothing */
     struct Row *parent;
     GPtrArray *children;
     double stalled[N_RESOURCES];

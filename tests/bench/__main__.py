@@ -4,17 +4,16 @@ import argparse
 
 from lab import SUITES, Guest
 
-from . import calibration, caps, cpu_ticks, daemon, harm, isolation, profiles, stolen_since, tuning
+from . import calibration, caps, cpu_ticks, daemon, day_one, harm, isolation, profiles, stolen_since
 
 EXPERIMENTS = {
+    "day-one": day_one.run,
     "isolation": isolation.run,
     "harm": harm.run,
     "profiles": profiles.run,
     "caps": caps.run_rates,
     "journal": caps.run_journal,
     "calibration": calibration.run,
-    "tuning": tuning.run_volumes,
-    "tuning-hard": tuning.run_hard_cases,
     "daemon": daemon.run,
     "scale": daemon.run_scale,
 }

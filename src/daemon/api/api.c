@@ -53,6 +53,13 @@ static const sd_bus_vtable disk_vtable[] = {
     REPORT_PROPERTY("LearnedConfidence", "s", 0),
     REPORT_PROPERTY("LastAdjustment", "s", 0),
     REPORT_PROPERTY("LastAdjustmentUSec", "t", 0),
+    REPORT_PROPERTY("Activity", "s", 0),
+    REPORT_PROPERTY("ActivityMessage", "s", 0),
+    REPORT_PROPERTY("HeldUnit", "s", 0),
+    REPORT_PROPERTY("ProtectedUnit", "s", 0),
+    REPORT_PROPERTY("HeldBandwidth", "t", 0),
+    REPORT_PROPERTY("HeldIOPS", "t", 0),
+    REPORT_PROPERTY("Holds", "t", 0),
     REPORT_PROPERTY("Settings", "aa{sv}", 0),
     SD_BUS_VTABLE_END,
 };

@@ -1,0 +1,183 @@
+#include "control/contention.h"
+
+#include <math.h>
+
+#define FLOOD_SHARE 0.3
+/* A user with this much of its due is not being hurt. */
+#define FAIR_ENOUGH 0.8
+#define HEAVY_SHARE 0.05
+#define STEADY_STREAK 3
+#define STUCK 0.3
+#define SMOOTHING_SECONDS 2.0
+
+/* Behind a long queue, a victim makes its requests seconds apart. */
+#define RECENT_SECONDS 5.0
+#define FLOOD_PAUSE 3.0
+/* A victim is waited for the longer, the longer it has been there, so that a short command costs a lone job little. */
+#define SHORTEST_LINGER 10.0
+#define LONGEST_LINGER 30.0
+
+static void tenant_free(void *pointer) {
+    Tenant *tenant = pointer;
+
+    g_free(tenant->unit);
+    g_free(tenant);
+}
+
+Contention contention_new(void) {
+    return (Contention){g_hash_table_new_full(g_str_hash, g_str_equal, g_free, tenant_free), -INFINITY};
+}
+
+void contention_clear(Contention *contention) {
+    g_clear_pointer(&contention->tenants, g_hash_table_unref);
+}
+
+/* Nobody waits for the write-back of a log file, which is small, comes now and then, and stalls no process. Waiting
+ * for asynchronous I/O is no stall either, but those writes are heavy or steady. */
+static bool waits(const Tenant *tenant) {
+    const DiskUser *user = &tenant->last;
+
+    if (user_requests(user) == 0)
+        return user->stalled >= STUCK;
+    return user->requests[READS] > 0 || user->stalled > 0 || user->share >= HEAVY_SHARE ||
+           tenant->streak >= STEADY_STREAK;
+}
+
+static Tenant *find_tenant(Contention *contention, const DiskUser *user) {
+    Tenant *tenant = g_hash_table_lookup(contention->tenants, user->cgroup);
+
+    /* A stall alone may be on another disk. */
+    if (tenant || user_requests(user) == 0)
+        return tenant;
+
+    tenant = g_new(Tenant, 1);
+    *tenant = (Tenant){.requests = user_requests(user),
+                       .bytes = user->bytes,
+                       .last_waited = -INFINITY,
+                       .last_used = {-INFINITY, -INFINITY}};
+    g_hash_table_insert(contention->tenants, g_strdup(user->cgroup), tenant);
+    return tenant;
+}
+
+static void update(Tenant *tenant, double now, double weight) {
+    const DiskUser *user = &tenant->last;
+
+    tenant->requests += (user_requests(user) - tenant->requests) * weight;
+    tenant->bytes += (user->bytes - tenant->bytes) * weight;
+    tenant->stalled += ((isnan(user->stalled) ? 0 : user->stalled) - tenant->stalled) * weight;
+    tenant->streak = user_requests(user) > 0 ? tenant->streak + 1 : 0;
+    for (Direction d = READS; d < N_DIRECTIONS; d++)
+        if (user->requests[d] > 0)
+            tenant->last_active = tenant->last_used[d] = now;
+
+    if (!waits(tenant) || now - tenant->last_active > 2 * RECENT_SECONDS)
+        return;
+    if (now - tenant->last_waited > LONGEST_LINGER)
+        tenant->first_waited = now;
+    tenant->last_waited = now;
+}
+
+static gboolean has_left(void *cgroup, void *pointer, void *data) {
+    const Contention *contention = data;
+    const Tenant *tenant = pointer;
+
+    return tenant != contention->flood && tenant != contention->victim &&
+           contention->counted - tenant->last_active > 2 * LONGEST_LINGER;
+}
+
+void contention_count(Contention *contention, const GPtrArray *users, double now) {
+    double weight = 1 - exp((contention->counted - now) / SMOOTHING_SECONDS);
+
+    contention->counted = now;
+    FOREACH_VALUE (Tenant, tenant, contention->tenants)
+        tenant->last = (DiskUser){.due = tenant->last.due};
+
+    FOREACH (const DiskUser, user, users) {
+        Tenant *tenant = find_tenant(contention, user);
+        if (!tenant)
+            continue;
+
+        double due = isnan(user->due) ? tenant->last.due : user->due;
+        replace_string(&tenant->unit, g_strdup(user->unit));
+        tenant->last = *user;
+        tenant->last.cgroup = tenant->last.unit = NULL;
+        tenant->last.due = due;
+    }
+    FOREACH_VALUE (Tenant, tenant, contention->tenants)
+        update(tenant, now, weight);
+    g_hash_table_foreach_remove(contention->tenants, has_left, contention);
+}
+
+static const Tenant *find_flood(const Contention *contention) {
+    const Tenant *busiest = NULL;
+
+    FOREACH_VALUE (const Tenant, tenant, contention->tenants)
+        if (tenant->last.share >= FLOOD_SHARE && (!busiest || tenant->last.share > busiest->last.share))
+            busiest = tenant;
+    return busiest;
+}
+
+static bool has_waited_lately(const Contention *contention, const Tenant *tenant) {
+    return tenant != contention->flood && contention->counted - tenant->last_waited <= RECENT_SECONDS;
+}
+
+/* Of several victims, the one that has been there longest is most likely the service that matters. */
+static const Tenant *senior(const Tenant *a, const Tenant *b) {
+    if (!a || a->first_waited != b->first_waited)
+        return a && a->first_waited < b->first_waited ? a : b;
+    return a->requests > b->requests ? a : b;
+}
+
+static bool is_hurt(const Contention *contention, const Tenant *tenant, const bool slow[N_DIRECTIONS]) {
+    if (!has_waited_lately(contention, tenant) ||
+        (tenant->last.due > 0 && tenant->last.share >= FAIR_ENOUGH * tenant->last.due))
+        return false;
+
+    for (Direction d = READS; d < N_DIRECTIONS; d++)
+        if (slow[d] && contention->counted - tenant->last_used[d] <= 2 * RECENT_SECONDS)
+            return true;
+    return false;
+}
+
+bool contention_cast(Contention *contention, const bool slow[N_DIRECTIONS]) {
+    contention->flood = find_flood(contention);
+    contention->victim = NULL;
+
+    FOREACH_VALUE (const Tenant, tenant, contention->tenants)
+        if (contention->flood && is_hurt(contention, tenant, slow))
+            contention->victim = senior(contention->victim, tenant);
+    return contention->victim != NULL;
+}
+
+bool contention_flood_is_active(const Contention *contention) {
+    return contention->counted - contention->flood->last_active <= FLOOD_PAUSE ||
+           contention->flood->last.stalled >= STUCK;
+}
+
+static bool lingers(const Tenant *victim, double now) {
+    return now - victim->last_waited <=
+           fmin(SHORTEST_LINGER + 2 * (victim->last_waited - victim->first_waited), LONGEST_LINGER);
+}
+
+void contention_follow(Contention *contention) {
+    const Tenant *busiest = find_flood(contention), *heir = NULL;
+
+    if (busiest && busiest != contention->victim && busiest->last.share > 4 * contention->flood->last.share)
+        contention->flood = busiest;
+    if (lingers(contention->victim, contention->counted))
+        return;
+
+    FOREACH_VALUE (const Tenant, tenant, contention->tenants)
+        if (tenant != contention->flood && lingers(tenant, contention->counted))
+            heir = senior(heir, tenant);
+    if (heir)
+        contention->victim = heir;
+}
+
+bool contention_lingers(const Contention *contention) {
+    return lingers(contention->victim, contention->counted);
+}
+
+bool contention_flood_outranks(const Contention *contention) {
+    return contention->flood->last.due >= 2.5 * contention->victim->last.due && contention->victim->last.due > 0;
+}

@@ -1,0 +1,27 @@
+#pragma once
+
+/* What is believed of a disk's capacity, from a calibration, the hardware database or its earlier floods. It limits
+ * nothing. It only lets a ceiling be set sooner, when the disk does as expected. */
+
+#include "control/capacity.h"
+
+typedef struct Estimate {
+    Capacity capacity;
+    bool base_fits;         /* it has started from a model of this disk, and not from a profile */
+    bool learned;           /* from this disk's traffic, now or in an earlier boot */
+    unsigned agreements;    /* measurements in a row that have borne it out */
+    const char *adjustment; /* the last, as a public token; NULL before the first */
+    unsigned adjustments;
+} Estimate;
+
+Estimate estimate_new(const CostModel *base, bool base_fits);
+void estimate_restore(Estimate *estimate, const CostModel *capacity);
+
+/* Both take what the disk has completed while it was saturated. The second returns how much of the expected that is,
+ * or 0 if nothing or something else was expected. */
+void estimate_learn(Estimate *estimate, Traffic saturated);
+double estimate_agreement(const Estimate *estimate, Traffic saturated);
+
+CostModel estimate_model(const Estimate *estimate);
+/* "none", "low", "medium" or "high" */
+const char *estimate_confidence(const Estimate *estimate);

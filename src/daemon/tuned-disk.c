@@ -1,0 +1,222 @@
+#include "daemon/tuned-disk.h"
+
+#include <math.h>
+
+#include "base/log.h"
+#include "base/quantity.h"
+#include "base/text.h"
+
+/* Each change of the status is a signal on the bus. */
+#define NOTABLE_CHANGE 0.1
+
+static double seconds_now(void) {
+    return (double)now_monotonic() / USEC_PER_SEC;
+}
+
+TunedDisk *tuned_disk_new(const ManagedDisk *managed, Estimate estimate) {
+    TunedDisk *disk = g_new(TunedDisk, 1);
+
+    *disk = (TunedDisk){managed,
+                        guard_new(estimate),
+                        managed->plan.auto_tune,
+                        managed->plan.tuning_base,
+                        NEVER,
+                        disk_traffic(managed->disk),
+                        .saved_adjustments = estimate.adjustments};
+    /* All that the disk has done so far, which is at least udev's look at it, may show its latency without a queue. */
+    guard_glance(&disk->guard, disk->traffic);
+    return disk;
+}
+
+void tuned_disk_free(TunedDisk *disk) {
+    guard_clear(&disk->guard);
+    tuning_status_clear(&disk->status);
+    g_free(disk);
+}
+
+static bool has_ceiling(const TunedDisk *disk) {
+    return disk->guard.phase != PHASE_WATCH;
+}
+
+/* The root's io.stat lists all disks, so it is read only under a ceiling. */
+static void start_observation(TunedDisk *disk, Traffic traffic) {
+    disk->traffic = traffic;
+    disk->cost =
+        has_ceiling(disk) ? disk_cost(disk->managed->context->host, disk->managed->disk->device) : (DiskCost){0};
+    disk->due = now_monotonic() + (uint64_t)(guard_interval(&disk->guard) * USEC_PER_SEC);
+}
+
+void tuned_disk_wake(TunedDisk *disk) {
+    start_observation(disk, disk_traffic(disk->managed->disk));
+}
+
+void tuned_disk_glance(TunedDisk *disk, bool any_use) {
+    if (disk->due != NEVER)
+        return;
+
+    Traffic now = disk_traffic(disk->managed->disk), traffic = traffic_between(disk->traffic, now);
+    disk->traffic = now;
+    if (guard_glance(&disk->guard, traffic) || (any_use && traffic_requests(traffic) + traffic.busy > 0))
+        start_observation(disk, now);
+}
+
+/* This and the message in observe() make up a trace; see docs/testing.md. */
+void tuned_disk_count(TunedDisk *disk, const Sample *before, const Sample *after) {
+    const char *name = disk->managed->disk->name;
+    g_autoptr(Frame) frame = frame_new(before, after, name, true);
+    g_autoptr(GPtrArray) users = disk_users(frame);
+    double now = seconds_now();
+
+    FOREACH (const DiskUser, user, users)
+        log_debug("%s: user %.1f %.1f %.0f %.3f %.3f %.3f %s", name, user->requests[READS], user->requests[WRITES],
+                  user->bytes, user->share, user->due, user->stalled, user->unit);
+    log_debug("%s: count %.3f", name, now);
+    guard_count(&disk->guard, users, now);
+}
+
+/* The disk's other settings do not matter. */
+static bool holds_our_model(const ManagedDisk *disk) {
+    char *const *current = disk->state.current.values, *const *wanted = disk->attempted.values;
+
+    return !disk->loan && !disk->writing && wanted[KNOB_MODEL] && streq(current[KNOB_MODEL], wanted[KNOB_MODEL]) &&
+           streq(current[KNOB_QOS], wanted[KNOB_QOS]);
+}
+
+static void observe(TunedDisk *disk, Traffic traffic) {
+    const ManagedDisk *managed = disk->managed;
+    DiskCost cost = has_ceiling(disk) ? disk_cost(managed->context->host, managed->disk->device) : (DiskCost){0};
+    Traffic t = traffic_between(disk->traffic, traffic);
+    Observation observation = {traffic.seconds, t,
+                               (double)(cost.usage - MIN(disk->cost.usage, cost.usage)) / USEC_PER_SEC};
+
+    guard_observe(&disk->guard, &observation);
+    log_debug("%s: sample %.3f %.3f %.0f %.0f %.3f %.0f %.0f %.3f %.3f %.3f; phase %d, level %.2f, trim %.2f",
+              managed->disk->name, observation.now, t.seconds, t.reads.requests, t.reads.bytes, t.reads.waited,
+              t.writes.requests, t.writes.bytes, t.writes.waited, t.busy, observation.charged, disk->guard.phase,
+              disk->guard.hold.level, disk->guard.hold.trim);
+}
+
+static bool differs_notably(uint64_t shown, double now) {
+    return fabs(now - (double)shown) > NOTABLE_CHANGE * now;
+}
+
+static char *describe_activity(const TunedDisk *disk, const TuningStatus *status) {
+    const Guard *guard = &disk->guard;
+
+    if (status->activity == ACTIVITY_HOLDING) {
+        g_autofree char *rate =
+            prices_go_by_bytes(guard->hold.prices)
+                ? g_strdup_printf("%.*f MB/s", status->held_bps < 10000000, (double)status->held_bps / 1e6)
+                : g_strdup_printf("%" PRIu64 " IOPS", status->held_iops);
+        return g_strdup_printf("holding %s to %s for %s", status->flood, rate, status->victim);
+    }
+    if (status->activity != ACTIVITY_STANDING_BACK)
+        return NULL;
+    return g_strdup_printf(guard->retreat == RETREAT_NO_QUEUE
+                               ? "standing back: holding %s has not made the disk any quicker for %s"
+                               : "standing back: holding %s has made %s slower",
+                           status->flood, status->victim);
+}
+
+static void note_roles(TunedDisk *disk) {
+    const Contention *contention = &disk->guard.contention;
+    TuningStatus *status = &disk->status;
+    double share = fmin(disk->guard.hold.level, 1), bps = contention->flood->bytes, iops = contention->flood->requests;
+    bool begins = status->activity != ACTIVITY_HOLDING;
+
+    replace_string(&status->flood, text_printable(contention->flood->unit));
+    replace_string(&status->victim, text_printable(contention->victim->unit));
+    if (begins || (disk->guard.phase == PHASE_HOLD &&
+                   (differs_notably(status->held_bps, bps) || differs_notably(status->held_iops, iops)))) {
+        status->held_bps = (uint64_t)(begins ? bps * share : bps);
+        status->held_iops = (uint64_t)(begins ? iops * share : iops);
+    }
+}
+
+static void update_status(TunedDisk *disk) {
+    const Guard *guard = &disk->guard;
+    TuningStatus *status = &disk->status;
+    Activity before = status->activity;
+
+    if (status->adjustments != guard->estimate.adjustments)
+        status->adjusted_realtime = (uint64_t)g_get_real_time();
+    status->adjustments = guard->estimate.adjustments;
+    status->adjustment = guard->estimate.adjustment;
+    status->confidence = estimate_confidence(&guard->estimate);
+    status->capacity = estimate_model(&guard->estimate);
+    status->holds = guard->holds;
+
+    if (has_ceiling(disk))
+        note_roles(disk);
+    else
+        status->held_bps = status->held_iops = 0;
+    status->activity = has_ceiling(disk)  ? ACTIVITY_HOLDING
+                       : !guard->may_hold ? ACTIVITY_NONE
+                       : guard->retreat   ? ACTIVITY_STANDING_BACK
+                                          : ACTIVITY_WATCHING;
+    replace_string(&status->message, describe_activity(disk, status));
+
+    const char *name = disk->managed->disk->name;
+    if (status->activity != before && status->activity == ACTIVITY_HOLDING)
+        log_event(LOG_INFO, MESSAGE_DISK_HELD, name, "%s: holding %s back for %s.", name, status->flood,
+                  status->victim);
+    else if (status->activity != before && before == ACTIVITY_HOLDING)
+        log_event(LOG_INFO, MESSAGE_DISK_HELD, name, "%s: %s.", name,
+                  status->message ? status->message : "the ceiling is lifted");
+    if (!status->message) {
+        replace_string(&status->flood, NULL);
+        replace_string(&status->victim, NULL);
+    }
+}
+
+static void make_knobs(TunedDisk *disk, Knobs *knobs) {
+    Ceiling ceiling;
+
+    knobs_clear(knobs);
+    if (!has_ceiling(disk))
+        disk->pinned_vrate = 0;
+    else if (disk->pinned_vrate == 0)
+        disk->pinned_vrate = disk->cost.vrate > 0 ? disk->cost.vrate : HUNDRED_PERCENT;
+    if (!guard_ceiling(&disk->guard, disk->pinned_vrate, &ceiling))
+        return;
+
+    knobs->values[KNOB_MODEL] = knob_format_model(&ceiling.model);
+    knobs->values[KNOB_QOS] = knob_format_qos(true, &ceiling.qos);
+    knobs->values[KNOB_REQUEST_SIZE] = ceiling.request_kib > 0 ? format_number(ceiling.request_kib) : NULL;
+}
+
+bool tuned_disk_observe(TunedDisk *disk) {
+    const ManagedDisk *managed = disk->managed;
+    Traffic traffic = disk_traffic(managed->disk);
+    bool ours = holds_our_model(managed);
+    /* Our own write is no interruption, even while it waits behind the queue. */
+    bool interrupted = !ours && !managed->writing && !managed_disk_is_busy(managed);
+    g_auto(Knobs) knobs = {0};
+
+    if (ours)
+        observe(disk, traffic);
+    if (interrupted)
+        guard_let_go(&disk->guard);
+    start_observation(disk, traffic);
+    if (interrupted || (ours && guard_is_calm(&disk->guard, traffic.seconds)))
+        disk->due = NEVER;
+
+    update_status(disk);
+    make_knobs(disk, &knobs);
+    return !knobs_equal(&knobs, &managed->override.knobs) ||
+           !tuning_status_equal(&disk->status, &managed->override.tuning);
+}
+
+void tuned_disk_steer(TunedDisk *disk, Override *override) {
+    const ManagedDisk *managed = disk->managed;
+
+    /* BFQ shares out the disk by itself, and a borrower has to measure it as it is. */
+    disk->guard.may_hold = disk->mode == AUTO_TUNE_YES && !disk_state_has_bfq(&managed->state);
+    disk->guard.headroom = (double)managed->plan.headroom / HUNDRED_PERCENT;
+    if (has_ceiling(disk) && (!disk->guard.may_hold || managed->borrower.answer))
+        guard_let_go(&disk->guard);
+
+    update_status(disk);
+    make_knobs(disk, &override->knobs);
+    tuning_status_copy(&override->tuning, &disk->status);
+}

@@ -1,0 +1,39 @@
+#pragma once
+
+/* One disk with AutoTune=. This reads its counters for its guard, and turns the guard's decisions into an override. */
+
+#include "control/guard.h"
+#include "daemon/managed-disk.h"
+#include "disk/stats.h"
+
+typedef struct TunedDisk {
+    const ManagedDisk *managed;
+    Guard guard;
+    AutoTune mode;
+    CostModel base;
+
+    uint64_t due; /* of the next observation; NEVER while it is asleep */
+    Traffic traffic;
+    DiskCost cost;
+    uint64_t pinned_vrate; /* for as long as the ceiling lasts */
+
+    TuningStatus status;
+    unsigned saved_adjustments;
+    uint64_t next_save;
+} TunedDisk;
+
+TunedDisk *tuned_disk_new(const ManagedDisk *managed, Estimate estimate);
+void tuned_disk_free(TunedDisk *disk);
+
+/* Begins an observation, and drops the one that is under way. */
+void tuned_disk_wake(TunedDisk *disk);
+/* While it is asleep: wakes it if it has been in use, or with any_use, if it has done anything at all. */
+void tuned_disk_glance(TunedDisk *disk, bool any_use);
+
+void tuned_disk_count(TunedDisk *disk, const Sample *before, const Sample *after);
+
+/* Ends the observation and begins the next, or falls asleep. Returns whether the override has changed. */
+bool tuned_disk_observe(TunedDisk *disk);
+
+/* Follows the disk's plan, and fills in the override. */
+void tuned_disk_steer(TunedDisk *disk, Override *override);

@@ -1,0 +1,22 @@
+#pragma once
+
+/* Who has used one disk between two samples. A user is the smallest cgroup that the kernel can tell apart there. */
+
+#include "monitor/usage.h"
+
+typedef struct DiskUser {
+    const char *cgroup;
+    const char *unit;              /* what to call it; in a slice that counts as one user, the unit that waits most */
+    double requests[N_DIRECTIONS]; /* per second, as are the bytes */
+    double bytes;
+    double share;   /* of all that the disk has done */
+    double due;     /* the share that its weight gives it; NAN if it has made no request */
+    double stalled; /* on any disk; NAN without PSI */
+} DiskUser;
+
+/* Lists those that have made a request or are stalled. The list borrows from the frame's later sample. */
+GPtrArray *disk_users(const Frame *frame);
+
+static inline double user_requests(const DiskUser *user) {
+    return user->requests[READS] + user->requests[WRITES];
+}

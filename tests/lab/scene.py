@@ -1,0 +1,114 @@
+"""A light user of a disk and a flood, each a service with no settings. Times are the guest's, in seconds."""
+
+import shlex
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from . import fio
+from .guest import Guest
+
+VICTIMS = ("committer", "reader", "postgresql", "etcd")
+FLOODS = ("writer", "sequential", "random", "fsync")
+
+_CLIENT = Path(__file__).with_name("guest_client.py")
+_LOG = "/run/scene"
+_CLUSTER = "$(ls /usr/lib/postgresql) scene"
+_POSTGRESQL = "postgresql@$(ls /usr/lib/postgresql)-scene"
+_PGBENCH = "runuser -u postgres -- pgbench -p 5440"
+
+
+@dataclass(frozen=True)
+class Volume:
+    node: str
+    directory: str | None = None
+
+
+@dataclass(frozen=True)
+class Mark:
+    """A disk's counters at one moment."""
+
+    time: float
+    requests: int
+    bytes: int
+    busy: float
+
+
+@dataclass(frozen=True)
+class Operation:
+    end: float
+    latency: float
+
+
+def mark(guest: Guest, volume: Volume, after: float = 0) -> Mark:
+    stat = f"/sys/block/{PurePosixPath(volume.node).name}/stat"
+    time, *words = guest.run(f"sleep {after}; echo $EPOCHREALTIME $(<{stat})", timeout=after + 60).stdout.split()
+    counts = list(map(int, words))
+    return Mark(float(time), counts[0] + counts[4], (counts[2] + counts[6]) * 512, counts[9] / 1000)
+
+
+def _start(guest: Guest, unit: str, command: str) -> None:
+    guest.run(f"systemd-run -q --collect --unit={unit} -p KillSignal=SIGKILL {command}")
+
+
+def start_flood(guest: Guest, kind: str, volume: Volume, unit: str = "test-backup") -> None:
+    if kind == "writer":
+        loop = f"while :; do dd if=/dev/zero of={volume.directory}/flood bs=1M count=2000 conv=notrunc status=none; done"
+        command = ["sh", "-c", loop]
+    elif kind == "sequential":
+        command = ["sh", "-c", f"while :; do dd if={volume.node} of=/dev/null bs=1M iflag=nocache status=none; done"]
+    elif kind == "random":
+        command = fio.command(fio.hog(volume.node), 3600)
+    else:
+        threads = ["--ioengine=psync", "--direct=0", "--fsync=1", "--numjobs=16", "--thread", "--size=64M"]
+        job = fio.Job("storm", f"{volume.directory}/flood", rw="randwrite", depth=1, options=threads)
+        command = fio.command(job, 3600)
+    _start(guest, unit, shlex.join(command))
+
+
+def stop_flood(guest: Guest, volume: Volume, unit: str = "test-backup") -> None:
+    """Removing the file drops its dirty pages, which would take long to write."""
+    remove = f"; rm -f {volume.directory}/flood" if volume.directory else ""
+    guest.run(f"systemctl stop {unit}{remove}", timeout=180)
+
+
+def _start_postgresql(guest: Guest, directory: str) -> None:
+    script = f"""set -e; install -do postgres {directory}/database
+        pg_createcluster -d {directory}/database -p 5440 -o autovacuum=off {_CLUSTER} -- --no-sync
+        sync; echo 3 >/proc/sys/vm/drop_caches
+        systemctl start {_POSTGRESQL}; {_PGBENCH} -qi; runuser -u postgres -- psql -p 5440 -c checkpoint"""
+    guest.run(script, timeout=600)
+    _start(guest, "test-client", f"{_PGBENCH} -n -c 2 -T 3600 --log --log-prefix={_LOG}/log")
+
+
+def start_victim(guest: Guest, kind: str, volume: Volume, unit: str = "test-database") -> None:
+    """Return once it is at work."""
+    guest.run(f"rm -rf {_LOG}; install -dm 777 {_LOG}")
+    guest.write("/run/client.py", _CLIENT.read_text())
+    if kind == "postgresql":
+        _start_postgresql(guest, volume.directory)
+    elif kind == "etcd":
+        _start(guest, unit, f"etcd --data-dir {volume.directory}/etcd --log-level error")
+        _start(guest, "test-client", f"python3 /run/client.py etcd localhost:2379 {_LOG}/log")
+    else:
+        target = volume.node if kind == "reader" else volume.directory
+        _start(guest, unit, f"python3 /run/client.py {kind} {target} {_LOG}/log")
+    guest.wait_for(f"test -s {_LOG}/log*", timeout=120)
+
+
+def operations(guest: Guest) -> list[Operation]:
+    """All that the victim has finished. The log has the columns of pgbench's."""
+    rows = (line.split() for line in guest.run(f"cat {_LOG}/log*").stdout.split("\n")[:-1])
+    return [Operation(int(row[4]) + int(row[5]) / 1e6, int(row[2]) / 1e6) for row in rows]
+
+
+def stop_victim(guest: Guest, unit: str = "test-database") -> None:
+    script = f"""systemctl stop test-client {unit} {_POSTGRESQL}
+        pg_lsclusters | grep -q scene && pg_dropcluster {_CLUSTER}"""
+    guest.run(script, check=False, timeout=180)
+
+
+def rate_and_p99(done: list[Operation], start: float, end: float) -> tuple[float, float]:
+    """The p99 counts every operation that was under way in that time, so that one that outlasts it is not lost."""
+    rate = sum(start <= operation.end < end for operation in done) / (end - start)
+    latencies = sorted(op.latency for op in done if op.end >= start and op.end - op.latency < end)
+    return rate, latencies[int(0.99 * len(latencies))] if latencies else end - start
