@@ -75,6 +75,7 @@ const ReasonInfo reason_table[N_REASONS] = {
                                .message = N_("there is no such service, or it is masked")},
     [REASON_BFQ_WITH_IOCOST] = {"bfq-with-iocost", STATE_ENFORCED, SEVERITY_WARNING},
     [REASON_CLASS_PROFILE] = {"class-profile", STATE_PENDING, SEVERITY_NOTE},
+    [REASON_STANDING_BACK] = {"standing-back", STATE_PENDING, SEVERITY_NOTE},
     [REASON_DISK_FAILED] = {"disk-failed", .severity = SEVERITY_ERROR},
     [REASON_DISK_STUCK] = {"disk-stuck", STATE_FAILED,
                            .message = N_("a change of its settings does not return; the disk may be hung")},

@@ -171,3 +171,11 @@ dev_t disk_report_device(GVariant *report) {
 bool disk_report_has_bfq(GVariant *report) {
     return streq(dict_string(report, "Scheduler"), "bfq");
 }
+
+bool disk_report_is_tuned(GVariant *report) {
+    return streq(dict_string(report, "AutoTune"), "yes");
+}
+
+bool disk_report_has_only_profile(GVariant *report) {
+    return streq(dict_string(report, "ModelSource"), "class") && !disk_report_is_tuned(report);
+}

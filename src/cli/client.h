@@ -36,3 +36,6 @@ bool arguments_are_text(char *const *arguments);
 
 dev_t disk_report_device(GVariant *report);
 bool disk_report_has_bfq(GVariant *report);
+bool disk_report_is_tuned(GVariant *report);
+/* Whether weights do little there, for want of both a model and tuning. */
+bool disk_report_has_only_profile(GVariant *report);

@@ -15,13 +15,14 @@ static Verdict judge_disk(GVariant *disk) {
         return verdict_in_state(STATE_PENDING,
                                 verdict_new(reason_from_token(dict_string(disk, "Reason")),
                                             "Weights do nothing there: %s.", dict_string(disk, "Message")));
-    if (!streq(dict_string(disk, "ModelSource"), "class"))
+    if (streq(dict_string(disk, "Activity"), "standing-back"))
+        return verdict_new(REASON_STANDING_BACK, "A ceiling has not helped with the present load.");
+    if (disk_report_is_tuned(disk))
+        return verdict_new(REASON_NONE, "A flood is held back while it hurts other work.");
+    if (!disk_report_has_only_profile(disk))
         return verdict_new(REASON_NONE, "A flood gets no more than its share.");
-    if (streq(dict_string(disk, "AutoTune"), "yes"))
-        return verdict_new(REASON_CLASS_PROFILE, "sliced learns a disk's speed when it is first flooded.");
     return verdict_new(REASON_CLASS_PROFILE,
-                       "Until sliced knows a disk's speed, a backup can slow down all else on it. Measure it with "
-                       "\"slicectl calibrate DIR\".");
+                       "Without AutoTune=yes or a cost model, a backup can slow down all else on a disk.");
 }
 
 static bool has_protection(GVariant *slice) {

@@ -1,6 +1,7 @@
 #include "cli/inventory.h"
 
 #include "base/finding.h"
+#include "cli/client.h"
 #include "disk/inspect.h"
 #include "disk/status.h"
 #include "disk/udev.h"
@@ -49,7 +50,7 @@ Sample *inventory_sample(const Inventory *inventory, const Sample *earlier) {
 
     for (size_t i = 0; i < inventory->disks->len; i++) {
         GVariant *report = inventory->reports->pdata[i];
-        bool profile = streq(dict_string(report, "ModelSource"), "class") && report_is_in_force(report);
+        bool profile = disk_report_has_only_profile(report) && report_is_in_force(report);
         disks[i] = (SampledDisk){inventory->disks->pdata[i], dict_string(report, "WeightControl"), profile};
     }
     return sample_take(&inventory->host, disks, inventory->disks->len, earlier);

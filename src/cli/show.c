@@ -123,6 +123,19 @@ void show_disks(const GPtrArray *disks, bool all) {
     table_print(table);
 }
 
+void show_activity(const GPtrArray *disks) {
+    bool any = false;
+
+    FOREACH (GVariant, disk, disks) {
+        if (isempty(dict_string(disk, "ActivityMessage")))
+            continue;
+        if (!any)
+            paragraph();
+        any = true;
+        printf("%s: %s.\n", dict_string(disk, "Name"), dict_string(disk, "ActivityMessage"));
+    }
+}
+
 void show_changes(const GPtrArray *changes) {
     g_autoptr(Table) table = table_new(STRINGS(N_("SUBJECT"), N_("KEY"), N_("NOW"), N_("WOULD BE")));
 

@@ -39,3 +39,6 @@ bool user_agrees(void);
 
 /* Our own, to stderr. */
 void complain_of(const GPtrArray *findings);
+
+/* A line for each disk on which the daemon is holding a flood back, or has given that up. */
+void show_activity(const GPtrArray *disks);

@@ -73,7 +73,7 @@ static void check_vrate(const Host *host, GVariant *disk, GPtrArray *findings) {
     const char *name = dict_string(disk, "Name");
     CostQos qos;
 
-    if (vrate == 0 || string_in(dict_string(disk, "ModelSource"), STRINGS("", "class")) ||
+    if (vrate == 0 || disk_report_is_tuned(disk) || string_in(dict_string(disk, "ModelSource"), STRINGS("", "class")) ||
         cost_qos_parse(dict_string(disk, "CostQoS"), &qos, NULL) < 0)
         return;
     if (cost_qos_is_at_floor(&qos, vrate))
@@ -98,6 +98,7 @@ int verb_disks(const Invocation *invocation) {
     }
 
     show_disks(disks, invocation->all || invocation->count > 0);
+    show_activity(disks);
     show_tuning(disks);
     FOREACH (GVariant, disk, invocation->count > 0 ? disks : NULL)
         show_details(disk);

@@ -34,6 +34,9 @@ static const Metric enforced = {"sliced_disk_enforced", "Whether a managed disk 
 static const Metric disk_busy = {"sliced_disk_busy_seconds_total", "Time with a request in flight."};
 static const Metric vrate = {"sliced_disk_vrate_ratio", "IOCost's rate, as a share of the model."};
 static const Metric at_floor = {"sliced_disk_vrate_at_floor", "Whether that rate has fallen to the QoS's min."};
+static const Metric activity = {"sliced_disk_activity", "Whether AutoTune= is doing this on the disk."};
+static const Metric holds = {"sliced_disk_holds_total", "How often a flood has been held back."};
+static const Metric held = {"sliced_disk_held_bytes_per_second", "What the flood that is held back gets."};
 
 static void add_manager(Metrics *out, GVariant *manager) {
     g_autoptr(GPtrArray) list = dict_list(manager, "Findings");
@@ -117,6 +120,17 @@ static void add_slice(Metrics *out, const Host *host, GVariant *slice, const GPt
     add_traffic(out, name, directory, disks);
 }
 
+static void add_activity(Metrics *out, const char *name, GVariant *disk) {
+    FOREACH_STRING (token, STRINGS("watching", "holding", "standing-back"))
+        metrics_add(out, &activity, streq(dict_string(disk, "Activity"), token),
+                    STRINGS("disk", name, "activity", token));
+    metrics_add(out, &holds, (double)dict_number(disk, "Holds"), STRINGS("disk", name));
+    if (streq(dict_string(disk, "Activity"), "holding"))
+        metrics_add(out, &held, (double)dict_number(disk, "HeldBandwidth"),
+                    STRINGS("disk", name, "unit", dict_string(disk, "HeldUnit"), "for_unit",
+                            dict_string(disk, "ProtectedUnit")));
+}
+
 static void add_disk(Metrics *out, const Host *host, GVariant *disk) {
     const char *name = dict_string(disk, "Name"), *const *labels = STRINGS("disk", name);
     g_autofree char *sysfs = g_strconcat("/sys/dev/block/", dict_string(disk, "DeviceNumber"), NULL);
@@ -130,11 +144,13 @@ static void add_disk(Metrics *out, const Host *host, GVariant *disk) {
     metrics_add(out, &disk_busy, disk_traffic(&(Disk){.sysfs = sysfs}).busy, labels);
     if (dict_boolean(disk, "Managed"))
         metrics_add(out, &enforced, streq(dict_string(disk, "State"), "enforced"), labels);
+    if (disk_report_is_tuned(disk))
+        add_activity(out, name, disk);
     if (rate == 0)
         return;
     metrics_add(out, &vrate, (double)rate / HUNDRED_PERCENT, labels);
     if (cost_qos_parse(dict_string(disk, "CostQoS"), &qos, NULL) >= 0)
-        metrics_add(out, &at_floor, cost_qos_is_at_floor(&qos, rate), labels);
+        metrics_add(out, &at_floor, !disk_report_is_tuned(disk) && cost_qos_is_at_floor(&qos, rate), labels);
 }
 
 /* A daemon that is down is a result too, and the one that a fleet most needs. */

@@ -33,6 +33,7 @@ static void show_status(const Snapshot *snapshot, const GPtrArray *coverage) {
 
     paragraph();
     coverage_show(coverage);
+    show_activity(snapshot->disks);
     paragraph();
     /* TRANSLATORS: This label and "Cgroups:" have 9 columns. */
     print_field(fields, N_("State:"), *list ? "%s (%s)" : "%s%s", state, list);

@@ -19,7 +19,7 @@ const Verb verbs[] = {
     {"reset", "SLICE [KEY...]", 1, MANY, CHANGE_OPTIONS " temporary", verb_reset,
      N_("Take back what set and assign did"), "backup IOWriteBandwidthMax"},
     {"set-disk", "DISK KEY=VALUE...", 2, MANY, CHANGE_OPTIONS " for", verb_set_disk, N_("Set a disk's keys"),
-     "sda AutoTune=yes"},
+     "sda Headroom=20%"},
     {"reset-disk", "DISK [KEY...]", 1, MANY, CHANGE_OPTIONS " temporary", verb_reset_disk,
      N_("Take back what set-disk did"), "sda"},
     {"assign", "UNIT... SLICE", 2, MANY, CHANGE_OPTIONS " for force", verb_assign,

@@ -14,7 +14,7 @@
 #define EXTRA_GLANCE_INTERVAL (2500 * USEC_PER_MSEC)
 #define SAVE_INTERVAL USEC_PER_MINUTE
 /* Disks that are due this close together share a wake-up. */
-#define SLACK (50 * USEC_PER_MSEC)
+#define SLACK (20 * USEC_PER_MSEC)
 
 /* The more cgroups a host has, the less often they are counted, which bounds the cost. */
 #define SHORTEST_CENSUS_INTERVAL (400 * USEC_PER_MSEC)

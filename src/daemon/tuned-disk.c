@@ -34,15 +34,11 @@ void tuned_disk_free(TunedDisk *disk) {
     g_free(disk);
 }
 
-static bool has_ceiling(const TunedDisk *disk) {
-    return disk->guard.phase != PHASE_WATCH;
-}
-
 /* The root's io.stat lists all disks, so it is read only under a ceiling. */
 static void start_observation(TunedDisk *disk, Traffic traffic) {
     disk->traffic = traffic;
     disk->cost =
-        has_ceiling(disk) ? disk_cost(disk->managed->context->host, disk->managed->disk->device) : (DiskCost){0};
+        disk->guard.holding ? disk_cost(disk->managed->context->host, disk->managed->disk->device) : (DiskCost){0};
     disk->due = now_monotonic() + (uint64_t)(guard_interval(&disk->guard) * USEC_PER_SEC);
 }
 
@@ -84,16 +80,16 @@ static bool holds_our_model(const ManagedDisk *disk) {
 
 static void observe(TunedDisk *disk, Traffic traffic) {
     const ManagedDisk *managed = disk->managed;
-    DiskCost cost = has_ceiling(disk) ? disk_cost(managed->context->host, managed->disk->device) : (DiskCost){0};
+    DiskCost cost = disk->guard.holding ? disk_cost(managed->context->host, managed->disk->device) : (DiskCost){0};
     Traffic t = traffic_between(disk->traffic, traffic);
     Observation observation = {traffic.seconds, t,
                                (double)(cost.usage - MIN(disk->cost.usage, cost.usage)) / USEC_PER_SEC};
 
     guard_observe(&disk->guard, &observation);
-    log_debug("%s: sample %.3f %.3f %.0f %.0f %.3f %.0f %.0f %.3f %.3f %.3f; phase %d, level %.2f, trim %.2f",
+    log_debug("%s: sample %.3f %.3f %.0f %.0f %.3f %.0f %.0f %.3f %.3f %.0f %.3f; phase %d, level %.2f, trim %.2f",
               managed->disk->name, observation.now, t.seconds, t.reads.requests, t.reads.bytes, t.reads.waited,
-              t.writes.requests, t.writes.bytes, t.writes.waited, t.busy, observation.charged, disk->guard.phase,
-              disk->guard.hold.level, disk->guard.hold.trim);
+              t.writes.requests, t.writes.bytes, t.writes.waited, t.busy, t.in_flight, observation.charged,
+              disk->guard.holding ? (int)disk->guard.hold.phase + 1 : 0, disk->guard.hold.level, disk->guard.hold.trim);
 }
 
 static bool differs_notably(uint64_t shown, double now) {
@@ -126,7 +122,7 @@ static void note_roles(TunedDisk *disk) {
 
     replace_string(&status->flood, text_printable(contention->flood->unit));
     replace_string(&status->victim, text_printable(contention->victim->unit));
-    if (begins || (disk->guard.phase == PHASE_HOLD &&
+    if (begins || (disk->guard.hold.phase == PHASE_STEADY &&
                    (differs_notably(status->held_bps, bps) || differs_notably(status->held_iops, iops)))) {
         status->held_bps = (uint64_t)(begins ? bps * share : bps);
         status->held_iops = (uint64_t)(begins ? iops * share : iops);
@@ -146,14 +142,14 @@ static void update_status(TunedDisk *disk) {
     status->capacity = estimate_model(&guard->estimate);
     status->holds = guard->holds;
 
-    if (has_ceiling(disk))
+    if (disk->guard.holding)
         note_roles(disk);
     else
         status->held_bps = status->held_iops = 0;
-    status->activity = has_ceiling(disk)  ? ACTIVITY_HOLDING
-                       : !guard->may_hold ? ACTIVITY_NONE
-                       : guard->retreat   ? ACTIVITY_STANDING_BACK
-                                          : ACTIVITY_WATCHING;
+    status->activity = disk->guard.holding ? ACTIVITY_HOLDING
+                       : !guard->may_hold  ? ACTIVITY_NONE
+                       : guard->retreat    ? ACTIVITY_STANDING_BACK
+                                           : ACTIVITY_WATCHING;
     replace_string(&status->message, describe_activity(disk, status));
 
     const char *name = disk->managed->disk->name;
@@ -170,15 +166,15 @@ static void update_status(TunedDisk *disk) {
 }
 
 static void make_knobs(TunedDisk *disk, Knobs *knobs) {
-    Ceiling ceiling;
-
     knobs_clear(knobs);
-    if (!has_ceiling(disk))
+    if (!disk->guard.holding) {
         disk->pinned_vrate = 0;
-    else if (disk->pinned_vrate == 0)
-        disk->pinned_vrate = disk->cost.vrate > 0 ? disk->cost.vrate : HUNDRED_PERCENT;
-    if (!guard_ceiling(&disk->guard, disk->pinned_vrate, &ceiling))
         return;
+    }
+    if (disk->pinned_vrate == 0)
+        disk->pinned_vrate = disk->cost.vrate > 0 ? disk->cost.vrate : HUNDRED_PERCENT;
+
+    Ceiling ceiling = hold_ceiling(&disk->guard.hold, disk->pinned_vrate);
 
     knobs->values[KNOB_MODEL] = knob_format_model(&ceiling.model);
     knobs->values[KNOB_QOS] = knob_format_qos(true, &ceiling.qos);
@@ -213,7 +209,7 @@ void tuned_disk_steer(TunedDisk *disk, Override *override) {
     /* BFQ shares out the disk by itself, and a borrower has to measure it as it is. */
     disk->guard.may_hold = disk->mode == AUTO_TUNE_YES && !disk_state_has_bfq(&managed->state);
     disk->guard.headroom = (double)managed->plan.headroom / HUNDRED_PERCENT;
-    if (has_ceiling(disk) && (!disk->guard.may_hold || managed->borrower.answer))
+    if (disk->guard.holding && (!disk->guard.may_hold || managed->borrower.answer))
         guard_let_go(&disk->guard);
 
     update_status(disk);

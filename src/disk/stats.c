@@ -37,7 +37,8 @@ Traffic disk_traffic(const Disk *disk) {
                      .writes = flow_at(columns + STAT_WRITES),
                      .discards = columns[STAT_DISCARDS],
                      .flushes = columns[STAT_FLUSHES],
-                     .busy = columns[STAT_BUSY] / 1000};
+                     .busy = columns[STAT_BUSY] / 1000,
+                     .in_flight = columns[STAT_IN_FLIGHT]};
 }
 
 /* A line can start with the numbers of disks that have no figures; the last number is its own. */

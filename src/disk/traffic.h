@@ -15,7 +15,8 @@ typedef struct Traffic {
     double seconds;
     Flow reads, writes;
     double discards, flushes;
-    double busy; /* seconds with a request in flight */
+    double busy;      /* seconds with a request in flight */
+    double in_flight; /* requests in the disk or in its scheduler, at the latest moment */
 } Traffic;
 
 Traffic traffic_between(Traffic before, Traffic after);
@@ -36,4 +37,13 @@ static inline double traffic_bytes(Traffic traffic) {
 /* How many requests were in the disk or in its scheduler, on average. */
 static inline double traffic_depth(Traffic traffic) {
     return (traffic.reads.waited + traffic.writes.waited) / traffic.seconds;
+}
+
+static inline double traffic_latency(Traffic traffic) {
+    return (traffic.reads.waited + traffic.writes.waited) / MAX(traffic_requests(traffic), 1);
+}
+
+/* The share of the time with a request in flight. */
+static inline double traffic_busy(Traffic traffic) {
+    return traffic.busy / traffic.seconds;
 }

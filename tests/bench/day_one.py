@@ -14,7 +14,7 @@ RAMP_SECONDS, APART_SECONDS, UNAIDED_SECONDS = 2, 6, 8
 # The first run meets a disk that sliced has never seen.
 SETTLING_SECONDS = 11, 5, 5
 # Longer than the time between two probes, so that the figures include one.
-SECONDS = 16
+SECONDS = 20
 # The largest request under a ceiling.
 FLOOD_REQUEST = 256 << 10
 
@@ -44,7 +44,7 @@ CELLS = {
     "bookworm": [
         Cell("virtio 1000", "ext4", "committer", "writer"),
         Cell("virtio 1000", "xfs", "postgresql", "writer"),
-        Cell("virtio 1000", "ext4", "etcd", "fsync"),
+        Cell("virtio 300", "ext4", "etcd", "fsync"),
         Cell("virtio 2500", None, "reader", "random"),
         Cell("virtio 300", "xfs", "committer", "writer"),
         Cell("NVMe 1000", "ext4", "etcd", "writer"),
@@ -56,7 +56,7 @@ CELLS = {
     "trixie": [
         Cell("virtio 1000", "xfs", "committer", "writer"),
         Cell("virtio 1000", "ext4", "postgresql", "writer"),
-        Cell("virtio 1000", "xfs", "committer", "fsync"),
+        Cell("virtio 300", "xfs", "committer", "fsync"),
         Cell("virtio 2500", "xfs", "etcd", "writer"),
         Cell("virtio 300", None, "reader", "random"),
         Cell("NVMe 1000", "xfs", "committer", "writer"),

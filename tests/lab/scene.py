@@ -59,15 +59,14 @@ def start_flood(guest: Guest, kind: str, volume: Volume, unit: str = "test-backu
     elif kind == "random":
         command = fio.command(fio.hog(volume.node), 3600)
     else:
-        threads = ["--ioengine=psync", "--direct=0", "--fsync=1", "--numjobs=16", "--thread", "--size=64M"]
-        job = fio.Job("storm", f"{volume.directory}/flood", rw="randwrite", depth=1, options=threads)
-        command = fio.command(job, 3600)
+        command = ["fio", "--name=flood", f"--directory={volume.directory}", "--numjobs=16", "--thread", "--size=1M"]
+        command += ["--rw=randwrite", "--fsync=1", "--time_based", "--runtime=3600"]
     _start(guest, unit, shlex.join(command))
 
 
 def stop_flood(guest: Guest, volume: Volume, unit: str = "test-backup") -> None:
     """Removing the file drops its dirty pages, which would take long to write."""
-    remove = f"; rm -f {volume.directory}/flood" if volume.directory else ""
+    remove = f"; rm -f {volume.directory}/flood*" if volume.directory else ""
     guest.run(f"systemctl stop {unit}{remove}", timeout=180)
 
 

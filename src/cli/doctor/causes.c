@@ -49,14 +49,12 @@ static void report_hog(Context *context, const Frame *frame, Blame blame) {
     const char *victim = cgroup_unit(blame.victim->cgroup), *hog = cgroup_unit(blame.culprit->cgroup);
     const char *disk = frame->disk->disk->name;
 
-    add_cause(
-        context, "disk-hog", blame.culprit->cgroup,
-        say(context, "%s waits for %s, which %s keeps busy.", victim, disk, hog),
-        say(context, "it stalls %.0f%% of the time, while the other takes %.0f%% of the disk",
-            blame.victim->stalled[RESOURCE_IO] * 100, blame.culprit->time * 100),
-        frame->disk->disk->profile
-            ? say(context, "once it is quiet, make weights hold: slicectl calibrate DIR, with a directory on %s", disk)
-            : say(context, "give %s a lower weight or a cap", hog));
+    add_cause(context, "disk-hog", blame.culprit->cgroup,
+              say(context, "%s waits for %s, which %s keeps busy.", victim, disk, hog),
+              say(context, "it stalls %.0f%% of the time, while the other takes %.0f%% of the disk",
+                  blame.victim->stalled[RESOURCE_IO] * 100, blame.culprit->time * 100),
+              frame->disk->disk->profile ? say(context, "make weights hold: slicectl set-disk %s AutoTune=yes", disk)
+                                         : say(context, "give %s a lower weight or a cap", hog));
 }
 
 static void check_disk(Context *context, const Frame *frame) {

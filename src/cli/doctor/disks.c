@@ -74,7 +74,7 @@ static void check_bfq(Context *context, const Disk *disk, GVariant *report) {
 
 static void check_iocost(Context *context, const Disk *disk, const DiskState *state, GVariant *report) {
     const char *wbt = verbatim(context, "%s/queue/wbt_lat_usec", disk->sysfs);
-    bool profile = streq(dict_string(report, "ModelSource"), "class") && report_is_in_force(report);
+    bool profile = disk_report_has_only_profile(report) && report_is_in_force(report);
 
     if (profile || isempty(dict_string(report, "CostModel")))
         diagnose(context,
@@ -82,8 +82,9 @@ static void check_iocost(Context *context, const Disk *disk, const DiskState *st
                               say(context, "%s has no cost model of its own, so weights do little on it.", disk->name),
                               profile ? say(context, "it has the profile of the class %s", disk->class)
                                       : _("it has the kernel's built-in model"),
-                              calibrate(context, disk)});
-    else if (dict_boolean(report, "WritebackThrottling") && !streq(dict_string(report, "ModelSource"), "class"))
+                              verbatim(context, "slicectl set-disk %s AutoTune=yes", disk->name)});
+    else if (dict_boolean(report, "WritebackThrottling") && !streq(dict_string(report, "ModelSource"), "class") &&
+             !disk_report_is_tuned(report))
         diagnose(context,
                  &(Diagnosis){
                      SEVERITY_WARNING, "writeback-throttling", disk->name,
@@ -150,7 +151,7 @@ void check_disks(Context *context) {
     }
 }
 
-static void watch_vrate(Context *context, const Disk *disk, const CostQos *qos, bool self_tuned) {
+static void watch_vrate(Context *context, const Disk *disk, const CostQos *qos) {
     Traffic traffic = disk_traffic(disk);
     uint64_t vrate = disk_cost(context->host, disk->device).vrate;
     double iops = context_rate(context, disk->name, "requests", traffic_requests(traffic));
@@ -175,7 +176,7 @@ static void watch_vrate(Context *context, const Disk *disk, const CostQos *qos, 
                                   disk->name),
                               evidence, calibrate(context, disk)});
     /* A ceiling that fits also holds I/O back, but then the disk is busy. */
-    else if (!self_tuned && vrate >= qos->max - qos->max / 100 && used > 0.9 && busy < 0.25)
+    else if (vrate >= qos->max - qos->max / 100 && used > 0.9 && busy < 0.25)
         diagnose(context,
                  &(Diagnosis){SEVERITY_NOTE, "vrate-at-ceiling", disk->name,
                               say(context, "IOCost holds I/O back while %s is mostly idle. The model may be too low.",
@@ -188,7 +189,9 @@ void watch_vrates(Context *context) {
     FOREACH (const Disk, disk, context->inventory.disks) {
         GVariant *report = context->inventory.reports->pdata[disk_index];
         CostQos qos;
-        if (has_weights(report, "iocost") && cost_qos_parse(dict_string(report, "CostQoS"), &qos, NULL) >= 0)
-            watch_vrate(context, disk, &qos, streq(dict_string(report, "ModelSource"), "learned"));
+        /* Where sliced sets the ceiling, the rate tells nothing of the model. */
+        if (has_weights(report, "iocost") && !(disk_report_is_tuned(report) && report_is_in_force(report)) &&
+            cost_qos_parse(dict_string(report, "CostQoS"), &qos, NULL) >= 0)
+            watch_vrate(context, disk, &qos);
     }
 }

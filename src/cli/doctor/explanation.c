@@ -29,11 +29,11 @@ static Verdict judge_share(const Subject *s, GVariant *report, GVariant *share) 
         return verdict_new(REASON_BFQ_WEIGHT, "BFQ's weights are flatter than the configured ones");
     if (disk_report_has_bfq(report))
         return verdict_new(REASON_BFQ_WITH_IOCOST, "BFQ shares out the disk too, by different weights");
-    if (streq(dict_string(report, "ModelSource"), "class") && report_is_in_force(report))
+    if (disk_report_has_only_profile(report) && report_is_in_force(report))
         return verdict_in_state(
             STATE_ENFORCED,
             verdict_new(REASON_CLASS_PROFILE,
-                        "the disk has only its class profile, which rarely throttles; use \"slicectl calibrate\""));
+                        "the disk has only its class profile, which rarely throttles; set AutoTune=yes"));
     return VERDICT_ENFORCED;
 }
 

@@ -93,7 +93,7 @@ static bool needs_scheduler(const DropIn *drop_in, GVariant *report) {
 }
 
 char *drop_in_text(const DropIn *drop_in, const Measurement *measurement, const Calibration *calibration,
-                   SolutionId chosen) {
+                   SolutionId chosen, bool fixed) {
     g_autoptr(GPtrArray) sections = sections_new();
     g_autoptr(GDateTime) now = g_date_time_new_now_local();
     g_autofree char *date = g_date_time_format(now, "%F"), *model = cost_model_format(&calibration->model);
@@ -105,6 +105,10 @@ char *drop_in_text(const DropIn *drop_in, const Measurement *measurement, const 
                            measurement->target.directory ? "" : "; the write figures are estimates", matches, model);
     if (needs_scheduler(drop_in, measurement->report))
         g_string_append(text, "# BFQ would share out the disk by other weights.\nScheduler=none\n");
+
+    if (!fixed)
+        g_string_append(text, "# A ceiling only while somebody needs one. Without this line, CostQoS= holds at all "
+                              "times.\nAutoTune=yes\n");
 
     g_string_append(text, "\n# For another solution, swap the comment signs and run \"slicectl reload\".\n");
     for (SolutionId id = 0; id < N_SOLUTIONS; id++) {

@@ -20,8 +20,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DropIn, drop_in_clear)
 /* Fails if saving it would not put it in force, by the host's config and the daemon's report of the disk. */
 int drop_in_check(const DropIn *drop_in, const Measurement *measurement);
 
+/* A fixed one holds the disk under the chosen solution's ceiling at all times. Any other has AutoTune=yes. */
 char *drop_in_text(const DropIn *drop_in, const Measurement *measurement, const Calibration *calibration,
-                   SolutionId chosen);
+                   SolutionId chosen, bool fixed);
 
 /* An earlier file is kept as NAME.old. */
 int drop_in_save(DropIn *drop_in, const char *text);

@@ -108,13 +108,17 @@ static int measure(Measurement *measurement, Calibration *calibration) {
     return calibrate_prices(measurement, calibration);
 }
 
-static bool is_in_force(GVariant *report, const Calibration *calibration, SolutionId chosen) {
-    g_autofree char *model = cost_model_format(&calibration->model), *qos = cost_qos_format(&calibration->qos[chosen]);
-    return streq(dict_string(report, "CostModel"), model) && streq(dict_string(report, "CostQoS"), qos);
+static bool is_in_force(GVariant *report, const DropIn *drop_in) {
+    g_autoptr(GPtrArray) settings = dict_list(report, "Settings");
+    unsigned found = 0;
+
+    FOREACH (GVariant, setting, settings)
+        found += string_in(dict_string(setting, "key"), STRINGS("CostModel", "CostQoS")) &&
+                 streq(dict_string(setting, "file"), drop_in->path) && streq(dict_string(setting, "state"), "enforced");
+    return found == 2;
 }
 
-static int apply(Measurement *measurement, const Calibration *calibration, SolutionId chosen, DropIn *drop_in,
-                 const char *text) {
+static int apply(Measurement *measurement, DropIn *drop_in, const char *text) {
     /* The config may have changed meanwhile. */
     int r = drop_in_check(drop_in, measurement);
     if (r < 0 || (r = drop_in_save(drop_in, text)) < 0)
@@ -123,7 +127,7 @@ static int apply(Measurement *measurement, const Calibration *calibration, Solut
     /* Before the loan ends, so that the old model does not return for a moment. */
     r = client_call(measurement->bus, "Reload", NULL, NULL);
     measurement_give_back(measurement);
-    if (r < 0 || !is_in_force(measurement->report, calibration, chosen))
+    if (r < 0 || !is_in_force(measurement->report, drop_in))
         return give_up(-EIO, "%s is saved but not in force; see \"slicectl disks %s\". To undo: %s", drop_in->path,
                        measurement->target.disk->name, drop_in->undo);
     return 0;
@@ -194,9 +198,8 @@ int verb_calibrate(const Invocation *invocation) {
         findings_add(findings, REASON_OTHER_LOAD, measurement.target.disk->name,
                      "%s, which spoils the figures. Nothing was saved.", measurement.spoiled);
 
-    g_autofree char *text = drop_in_text(&drop_in, &measurement, &calibration, chosen);
-    bool applied =
-        saves(invocation) && !measurement.spoiled && apply(&measurement, &calibration, chosen, &drop_in, text) >= 0;
+    g_autofree char *text = drop_in_text(&drop_in, &measurement, &calibration, chosen, invocation->solution != NULL);
+    bool applied = saves(invocation) && !measurement.spoiled && apply(&measurement, &drop_in, text) >= 0;
     if (!applied)
         measurement_give_back(&measurement);
     print_result(invocation, &measurement, &calibration, chosen, &drop_in, text, applied);

@@ -4,6 +4,7 @@
 #include "base/files.h"
 #include "base/quantity.h"
 #include "base/text.h"
+#include "cli/client.h"
 #include "cli/json.h"
 #include "cli/measure/paging.h"
 #include "cli/measure/progress.h"
@@ -68,7 +69,9 @@ static void announce(const Measurement *measurement, const Verification *verific
 static double ceiling_of(GVariant *report) {
     CostQos qos;
     const char *text = dict_string(report, "CostQoS");
-    return *text && cost_qos_parse(text, &qos, NULL) >= 0 ? MIN((double)qos.max / HUNDRED_PERCENT, 1) : 1;
+    return *text && !disk_report_is_tuned(report) && cost_qos_parse(text, &qos, NULL) >= 0
+               ? MIN((double)qos.max / HUNDRED_PERCENT, 1)
+               : 1;
 }
 
 static GArray *list_checks(const Measurement *measurement, const Verification *verification) {
@@ -147,9 +150,8 @@ static void advise(const Measurement *measurement, const Verification *verificat
     if (!streq(dict_string(measurement->report, "WeightControl"), "iocost"))
         printf(_("\nIOCost is off for %s; see \"slicectl disks %s\".\n"), measurement->target.disk->name,
                measurement->target.disk->name);
-    else if (streq(dict_string(measurement->report, "ModelSource"), "class"))
-        printf(_("\n%s has only the profile of its class. Give it a model with \"slicectl calibrate\".\n"),
-               measurement->target.disk->name);
+    else if (disk_report_has_only_profile(measurement->report))
+        printf(_("\n%s has only the profile of its class. Set AutoTune=yes for it.\n"), measurement->target.disk->name);
     if (verification->with_leak && verification->served * 100 < LEAST_SERVED &&
         paging_size(&measurement->host).swap == 0)
         puts(_("\nThe host has too little swap, so a leak can only push out the page cache."));

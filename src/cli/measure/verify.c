@@ -3,6 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "cli/client.h"
 #include "cli/measure/fill.h"
 #include "cli/measure/paging.h"
 #include "cli/measure/progress.h"
@@ -11,6 +12,8 @@
 #include "disk/stats.h"
 
 #define SETTLE_SECONDS 1.5
+/* For AutoTune= to notice the hog, and for its queue to drain. */
+#define REACTION_SECONDS 8.0
 #define WINDOW_SECONDS 5.0
 #define LONE_SECONDS 3.0
 #define LARGEST_CAP (10.0 * MIB)
@@ -28,7 +31,7 @@ typedef struct ScratchSlices {
 
 double verification_seconds(const Verification *verification) {
     double leak = verification->with_leak ? 30 : 0;
-    return 60 + leak + (verification->compare ? 20 + leak : 0);
+    return 70 + leak + (verification->compare ? 20 + leak : 0);
 }
 
 static int run_alone(Measurement *measurement, const ScratchSlice *scratch, Job job, double seconds, Window *ret) {
@@ -55,10 +58,11 @@ static int measure_lone_job(Measurement *measurement, const ScratchSlice *scratc
     return r;
 }
 
-static int run_beside_hog(Measurement *measurement, const ScratchSlice *scratch, Job job, Window *ret) {
+static int run_beside_hog(Measurement *measurement, const ScratchSlice *scratch, Job job, double settling,
+                          Window *ret) {
     Load *load;
     int r = measurement_start(measurement, scratch, job, &load);
-    if (r < 0 || (r = measurement_run(measurement, SETTLE_SECONDS + WINDOW_SECONDS)) < 0)
+    if (r < 0 || (r = measurement_run(measurement, settling + WINDOW_SECONDS)) < 0)
         return r;
 
     *ret = series_tail(load->series, WINDOW_SECONDS);
@@ -71,18 +75,19 @@ static int measure_contention(Measurement *measurement, const ScratchSlices *scr
         measurement_modest_hog(measurement, SMALL_RANDOM_READS, verification->lone_iops, verification->alone.p90);
     Window window;
     Load *hog;
+    bool tuned = disk_report_is_tuned(measurement->report) && measurement->loan < 0;
 
     progress_begin("The reader beside a hog%s", manner);
     int r =
         measurement_start(measurement, scratch_slices->system, measurement_hog(measurement, SMALL_RANDOM_READS), &hog);
     if (r < 0 || (r = run_beside_hog(measurement, scratch_slices->workload, measurement_reader(verification->lone_iops),
-                                     &window)) < 0)
+                                     tuned ? REACTION_SECONDS : SETTLE_SECONDS, &window)) < 0)
         return r;
     measurement_stop(measurement, measurement->loads->pdata[measurement->loads->len - 1]);
     progress_end("p99 %.1f ms", (ret->reader_p99 = MIN(window.p99, WINDOW_SECONDS)) * 1000);
 
     progress_begin("Two saturating jobs%s", manner);
-    if ((r = run_beside_hog(measurement, scratch_slices->workload, rival, &window)) < 0)
+    if ((r = run_beside_hog(measurement, scratch_slices->workload, rival, SETTLE_SECONDS, &window)) < 0)
         return r;
     double hog_iops = series_tail(hog->series, WINDOW_SECONDS).iops;
     ret->split = window.iops / MAX(hog_iops, 1 / WINDOW_SECONDS);

@@ -148,7 +148,11 @@ static void add_blame(const Page *page, Blame blame) {
 static void add_blames(const Page *page) {
     unsigned end = page->lines->len + 2;
 
-    add_blame(page, page->io);
+    /* Under a ceiling the flood is the one that stalls, as it should. */
+    if (page->watch->activity)
+        add_line(page, STYLE_BOLD, g_strdup_printf("%s: %s.", page->watch->disk, page->watch->activity));
+    else
+        add_blame(page, page->io);
     add_blame(page, page->memory);
     if (page->watch->inventory.host.homes[CONTROLLER_IO] != HOME_V2)
         add_line(page, STYLE_PLAIN, g_strdup(_("The io controller is not on cgroup v2, so no unit's I/O shows.")));

@@ -81,10 +81,11 @@ static void put_blames(Dict *dict, const Frame *frame) {
     dict_put_list(dict, "Blames", list);
 }
 
-GVariant *frame_report(const Frame *frame) {
+GVariant *frame_report(const Frame *frame, const char *activity) {
     Dict dict = DICT_INIT;
 
     put_frame(&dict, frame);
     put_blames(&dict, frame);
+    dict_put_string(&dict, "ActivityMessage", activity);
     return dict_end(&dict);
 }

@@ -3,4 +3,4 @@
 #include "monitor/usage.h"
 
 /* A frame as the dictionary that "top --json" prints: Disks, Disk, Groups and Blames. See slicectl(1). */
-GVariant *frame_report(const Frame *frame);
+GVariant *frame_report(const Frame *frame, const char *activity);

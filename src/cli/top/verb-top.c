@@ -42,8 +42,8 @@ static bool parse_settings(const Invocation *invocation, Settings *ret) {
     return false;
 }
 
-static void print_json(const Frame *frame) {
-    g_autoptr(GVariant) value = frame_report(frame);
+static void print_json(const Watch *watch) {
+    g_autoptr(GVariant) value = frame_report(watch->frame, watch->activity);
     json_print(value);
 }
 
@@ -76,7 +76,7 @@ int verb_top(const Invocation *invocation) {
         g_usleep(settings.delay);
         watch_update(&watch);
         if (invocation->json)
-            print_json(watch.frame);
+            print_json(&watch);
         else
             print_text(&watch, settings.order);
     }

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "cli/client.h"
+#include "cli/top/activity.h"
 
 /* Asking udev costs more than a sample does. */
 #define INVENTORY_LIFE (5 * USEC_PER_SEC)
@@ -42,6 +43,7 @@ static void make_frame(Watch *watch) {
     watch->frame = frame_new(watch->before, watch->after, watch->disk, watch->pinned);
 
     const char *shown = watch->frame->disk ? watch->frame->disk->disk->name : NULL;
+    replace_string(&watch->activity, shown ? activity_of_disk(shown) : NULL);
     watch->pinned = watch->pinned && streq(shown, watch->disk);
     replace_string(&watch->disk, g_strdup(shown));
 }
@@ -86,5 +88,6 @@ void watch_clear(Watch *watch) {
     g_clear_pointer(&watch->after, sample_free);
     g_clear_pointer(&watch->history, g_hash_table_unref);
     g_clear_pointer(&watch->disk, g_free);
+    g_clear_pointer(&watch->activity, g_free);
     inventory_clear(&watch->inventory);
 }

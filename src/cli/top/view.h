@@ -11,8 +11,9 @@ typedef struct Watch {
     uint64_t inventory_expires;
     Sample *before, *after;
     char *disk;
-    bool pinned;  /* otherwise it follows the busiest disk */
-    Frame *frame; /* NULL until the first update */
+    bool pinned;    /* otherwise it follows the busiest disk */
+    Frame *frame;   /* NULL until the first update */
+    char *activity; /* of the daemon on that disk; may be NULL */
     History *history;
 } Watch;
 

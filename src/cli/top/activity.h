@@ -1,0 +1,5 @@
+#pragma once
+
+/* What the daemon is doing on a disk, as a sentence without the disk's name. It is NULL if the daemon is only watching,
+ * does not run, or is slow to answer: top has to work on a host where the bus does not. */
+char *activity_of_disk(const char *name);

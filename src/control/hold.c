@@ -1,0 +1,252 @@
+#include "control/hold.h"
+
+#include <math.h>
+
+#define FIRST_DRAIN_LEVEL 0.5
+#define DRAIN_LEVEL 0.7
+#define MOST_CUTS 4
+#define LONGEST_DRAIN 20.0
+#define QUEUE_SECONDS 0.9
+#define TRIM_SECONDS 3.0
+/* Each new model freezes the queue, so a smaller error is left. */
+#define TOLERANCE 0.04
+
+/* A probe that finds nothing delays the victim for a fifth of a second, which has to stay under a hundredth of the
+ * time. One that finds something has to outlast the bursts that a capped volume allows, of a tenth of a second. */
+#define PROBE_INTERVAL 18.0
+#define LONGEST_PROBE_INTERVAL 288.0
+#define SOON 3.0
+#define FIRST_PROBE_LEVEL 1.1
+#define FIRST_PROBE_SECONDS 2.0
+#define PROBE_LEVEL 1.4
+#define PROBE_SECONDS 1.0
+#define BURST_SECONDS 0.08
+#define SHORTEST_INTERVAL 0.06
+#define RELIEF_SECONDS 0.2
+
+/* Larger requests make IOCost overshoot between unequal weights, and a victim wait behind each. A disk that is done
+ * with one this quickly keeps its size. */
+#define SMALL_REQUEST_KIB 256
+#define QUICK_REQUEST_SECONDS 0.001
+/* Twice this is the kernel's period. With a shorter one it overshoots. */
+#define HALF_PERIOD_USEC 25000
+
+static void start_window(Hold *hold) {
+    hold->window = (Traffic){0};
+    hold->charged = 0;
+}
+
+static void enter(Hold *hold, HoldPhase phase, double level) {
+    hold->phase = phase;
+    hold->level = level;
+    hold->elapsed = 0;
+    hold->streak = 0;
+    start_window(hold);
+}
+
+static double usage_of(const Hold *hold) {
+    return hold->charged / hold->window.seconds;
+}
+
+static double load_of(const Hold *hold) {
+    return prices_load(hold->prices, hold->window);
+}
+
+static void trim_by(Hold *hold, double factor) {
+    hold->trim = CLAMP(hold->trim * factor, 0.2, 2);
+}
+
+static void start_draining(Hold *hold, Traffic saturated, Prices prices, double level) {
+    if (prices_go_by_bytes(prices) != prices_go_by_bytes(hold->prices))
+        hold->trim = 1;
+    hold->earlier = hold->prices;
+    hold->prices = prices;
+    hold->saturated = saturated;
+    hold->backlog = fmax(traffic_latency(saturated),
+                         saturated.in_flight * saturated.seconds / fmax(traffic_requests(saturated), 1));
+    hold->small_requests = hold->small_requests || (prices_go_by_bytes(prices) &&
+                                                    prices.byte * SMALL_REQUEST_KIB * 1024 > QUICK_REQUEST_SECONDS);
+    enter(hold, PHASE_DRAIN, level);
+}
+
+Hold hold_new(Traffic saturated, Prices prices) {
+    Hold hold = {.trim = 1, .probe_interval = PROBE_INTERVAL, .last_raised = -INFINITY};
+    start_draining(&hold, saturated, prices, FIRST_DRAIN_LEVEL);
+    return hold;
+}
+
+static void end_drain(Hold *hold, Traffic calm, double now) {
+    double load = prices_load(hold->prices, calm), busy = traffic_busy(calm);
+
+    hold->base_latency = traffic_latency(calm);
+    hold->has_idle_time = busy < SATURATED_BUSY;
+    hold->steady_busy = busy;
+    /* A capacity that keeps falling is that of a disk that seeks between the victim and the flood. It serves one
+     * request at a time, so its idle time tells what is left. */
+    if ((hold->proven || hold->cuts > 0) && hold->has_idle_time && busy > load && load > hold->level / 2)
+        hold->prices = prices_sped_up(hold->prices, load / busy);
+
+    hold->next_probe = now + (hold->cuts > 0 && !hold->has_idle_time ? SOON : hold->probe_interval);
+    hold->cuts = 0;
+    hold->proven = true;
+    enter(hold, PHASE_STEADY, hold->target);
+}
+
+/* The latency is not the flood's doing, so the last cut has bought nothing. */
+static void take_cut_back(Hold *hold, Traffic calm, double now) {
+    hold->futile = !hold->proven && hold->cuts == 0;
+    if (!hold->futile) {
+        hold->prices = hold->earlier;
+        end_drain(hold, calm, now);
+    }
+}
+
+static void judge_drain(Hold *hold, const Observation *o, bool slow) {
+    Traffic window = hold->window;
+    double load = load_of(hold), usage = usage_of(hold);
+    bool fallen = traffic_latency(window) < (hold->cuts == 0 ? 0.85 : 0.75) * traffic_latency(hold->saturated);
+
+    if (usage < 0.75 && load > hold->level && hold->trim > 0.2) {
+        /* Flushes, for one, are free. */
+        trim_by(hold, fmax(usage, 0.5) * hold->level / load);
+        enter(hold, PHASE_DRAIN, hold->level);
+    } else if (!fallen && (usage >= BINDING || load > hold->level))
+        take_cut_back(hold, window, o->now);
+    else if (!slow || hold->cuts == MOST_CUTS)
+        end_drain(hold, window, o->now);
+    else {
+        hold->cuts++;
+        start_draining(hold, window, prices_of(window), DRAIN_LEVEL);
+    }
+}
+
+static void drain(Hold *hold, const Observation *o, bool slow) {
+    Traffic traffic = o->traffic;
+    bool first = hold->elapsed <= traffic.seconds;
+
+    if (traffic_busy(traffic) < SATURATED_BUSY) {
+        /* The queue's last requests have waited longest, and would spoil the figure for the latency without it. */
+        if (traffic_depth(traffic) <= SHALLOW_DEPTH || (!first && traffic_busy(hold->last) < SATURATED_BUSY))
+            end_drain(hold, traffic, o->now);
+        else
+            start_window(hold);
+        return;
+    }
+
+    /* While the queue shrinks, the disk completes more than the ceiling lets in. */
+    bool shrinking = prices_load(hold->prices, traffic) > 1.15 * hold->level * o->charged / traffic.seconds &&
+                     hold->elapsed < 1.5 + 1.5 * hold->backlog / (1 - hold->level);
+    if (hold->elapsed > LONGEST_DRAIN)
+        take_cut_back(hold, traffic, o->now);
+    else if (first || shrinking || traffic_latency(traffic) < 0.5 * traffic_latency(hold->last))
+        start_window(hold);
+    else if (traffic_requests(hold->window) >= FEWEST_REQUESTS)
+        judge_drain(hold, o, slow);
+}
+
+/* How many times as deep the queue is as one that would be harmless. */
+static double queue_excess(const Hold *hold, Traffic traffic) {
+    double harmless = 1.5 * hold->base_latency * traffic_requests(traffic) / traffic.seconds + SHALLOW_DEPTH;
+    return traffic_busy(traffic) >= SATURATED_BUSY ? traffic_depth(traffic) / harmless : 0;
+}
+
+/* A flood with a request or two in flight can saturate a disk without a deep queue. */
+static bool has_queue(const Hold *hold, Traffic traffic, bool slow) {
+    return slow && (queue_excess(hold, traffic) > 1 || (hold->has_idle_time && traffic_busy(traffic) >= 0.97 &&
+                                                        traffic_latency(traffic) > 1.3 * hold->base_latency));
+}
+
+static void measure_again(Hold *hold, double now) {
+    double load = load_of(hold);
+
+    if (load > hold->level && usage_of(hold) >= BINDING)
+        trim_by(hold, hold->level / load);
+    /* A write cache takes more for a while, and makes the victim pay for it later. */
+    if (now - hold->last_raised < 2 * PROBE_INTERVAL)
+        hold->probe_interval = fmin(2 * hold->probe_interval, LONGEST_PROBE_INTERVAL);
+    hold->last_raised = -INFINITY;
+    start_draining(hold, hold->window, prices_of(hold->window), DRAIN_LEVEL);
+}
+
+/* The measured throughput is what counts, whatever the model says. */
+static void steer(Hold *hold) {
+    double load = load_of(hold), usage = usage_of(hold);
+
+    if (usage >= BINDING && load > 0 && fabs(load / hold->level - 1) > TOLERANCE)
+        trim_by(hold, CLAMP(hold->level / load, 0.7, 1.5));
+    else if (usage < BINDING && load > (1 + TOLERANCE) * hold->level)
+        trim_by(hold, fmax(usage, 0.5) * hold->level / load);
+    hold->steady_busy = traffic_busy(hold->window);
+    enter(hold, PHASE_STEADY, hold->target);
+}
+
+static void keep_steady(Hold *hold, const Observation *o, bool slow) {
+    if (has_queue(hold, o->traffic, slow)) {
+        /* The queue may have formed within this observation, after a burst. */
+        if (hold->streak++ == 0)
+            start_window(hold);
+        else if (hold->window.seconds >= QUEUE_SECONDS && traffic_requests(hold->window) >= FEWEST_REQUESTS)
+            measure_again(hold, o->now);
+    } else if (hold->streak > 0)
+        enter(hold, PHASE_STEADY, hold->level);
+    else if (o->now >= hold->next_probe && o->charged >= BINDING * o->traffic.seconds)
+        enter(hold, PHASE_PROBE, FIRST_PROBE_LEVEL);
+    else if (hold->window.seconds >= TRIM_SECONDS)
+        steer(hold);
+}
+
+static void probe(Hold *hold, const Observation *o, bool slow) {
+    Traffic traffic = o->traffic;
+    bool first = hold->level == FIRST_PROBE_LEVEL;
+    /* A capped volume is mostly idle until it reaches its cap, and then suddenly not at all. */
+    bool at_cap = slow && hold->has_idle_time && hold->steady_busy < 0.5 && traffic_busy(traffic) >= SATURATED_BUSY;
+
+    hold->streak = has_queue(hold, traffic, slow) ? hold->streak + 1 : 0;
+    bool queued = at_cap || hold->streak >= 2 || (slow && queue_excess(hold, traffic) > 2);
+    if (!queued && hold->elapsed < (first ? FIRST_PROBE_SECONDS : PROBE_SECONDS))
+        return;
+
+    double gain = fmin(load_of(hold), hold->level) * (1 - BURST_SECONDS / hold->elapsed);
+    if (!queued && gain > 1) {
+        hold->prices = prices_sped_up(hold->prices, gain);
+        hold->last_raised = o->now;
+        if (usage_of(hold) >= BINDING) {
+            enter(hold, PHASE_PROBE, PROBE_LEVEL);
+            return;
+        }
+    }
+    /* Where a large step has failed, a small one may still fit. */
+    hold->next_probe = o->now + (first ? hold->probe_interval : SOON);
+    enter(hold, queued ? PHASE_RELIEVE : PHASE_STEADY, queued ? FIRST_DRAIN_LEVEL : hold->target);
+}
+
+static void relieve(Hold *hold, const Observation *o, bool slow) {
+    if (!has_queue(hold, o->traffic, slow) || hold->elapsed >= QUEUE_SECONDS)
+        enter(hold, PHASE_STEADY, hold->target);
+}
+
+void hold_observe(Hold *hold, const Observation *observation, bool slow) {
+    static void (*const steps[])(Hold *, const Observation *, bool) = {drain, keep_steady, probe, relieve};
+
+    hold->elapsed += observation->traffic.seconds;
+    hold->window = traffic_sum(hold->window, observation->traffic);
+    hold->charged += observation->charged;
+    steps[hold->phase](hold, observation, slow);
+    hold->last = observation->traffic;
+}
+
+double hold_interval(const Hold *hold) {
+    if (hold->phase != PHASE_PROBE)
+        return hold->phase == PHASE_RELIEVE ? RELIEF_SECONDS : USUAL_INTERVAL;
+    /* Short, to end the probe's queue early, but with enough requests to count. */
+    return CLAMP(FEWEST_REQUESTS * hold->last.seconds / fmax(traffic_requests(hold->last), 1), SHORTEST_INTERVAL,
+                 USUAL_INTERVAL);
+}
+
+/* The model carries the ceiling, and the rate is pinned where it is. The kernel follows a new model at once, but new
+ * bounds only by 4% a period. */
+Ceiling hold_ceiling(const Hold *hold, uint64_t vrate) {
+    return (Ceiling){prices_model(hold->prices, hold->level * hold->trim, (double)vrate / HUNDRED_PERCENT),
+                     {.rlat = HALF_PERIOD_USEC, .wlat = HALF_PERIOD_USEC, .min = vrate, .max = vrate},
+                     hold->small_requests ? SMALL_REQUEST_KIB : 0};
+}
