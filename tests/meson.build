@@ -1,4 +1,4 @@
-unit_test_support = static_library('unit-test-support', 'unit/support.c', dependencies: core)
+unit_test_support = static_library('unit-test-support', 'unit/support.c', 'unit/simulated-disk.c', dependencies: core)
 
 unit_test_subjects = [
   'backoff',
@@ -13,6 +13,7 @@ unit_test_subjects = [
   'files',
   'finding',
   'fio-report',
+  'guard',
   'kernel-arguments',
   'names',
   'parser',

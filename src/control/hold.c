@@ -6,6 +6,8 @@
 #define DRAIN_LEVEL 0.7
 #define MOST_CUTS 4
 #define LONGEST_DRAIN 20.0
+#define SHORT_BACKLOG 0.25
+#define LOWEST_TRIM 0.2
 #define QUEUE_SECONDS 0.9
 #define TRIM_SECONDS 3.0
 /* Each new model freezes the queue, so a smaller error is left. */
@@ -32,8 +34,7 @@
 #define HALF_PERIOD_USEC 25000
 
 static void start_window(Hold *hold) {
-    hold->window = (Traffic){0};
-    hold->charged = 0;
+    hold->window = (Stretch){0};
 }
 
 static void enter(Hold *hold, HoldPhase phase, double level) {
@@ -44,26 +45,48 @@ static void enter(Hold *hold, HoldPhase phase, double level) {
     start_window(hold);
 }
 
-static double usage_of(const Hold *hold) {
-    return hold->charged / hold->window.seconds;
+static void extend(Stretch *stretch, const Observation *o) {
+    *stretch = (Stretch){traffic_sum(stretch->traffic, o->traffic), stretch->charged + o->charged};
 }
 
-static double load_of(const Hold *hold) {
-    return prices_load(hold->prices, hold->window);
+/* 1 if the ceiling binds. */
+static double usage_of(Stretch stretch) {
+    return stretch.charged / stretch.traffic.seconds;
+}
+
+static double load_of(const Hold *hold, Stretch stretch) {
+    return prices_load(hold->prices, stretch.traffic);
+}
+
+/* How long the disk needs for the requests that it has. */
+static double backlog_of(Traffic traffic) {
+    return fmax(traffic_latency(traffic), traffic.in_flight * traffic.seconds / fmax(traffic_requests(traffic), 1));
 }
 
 static void trim_by(Hold *hold, double factor) {
-    hold->trim = CLAMP(hold->trim * factor, 0.2, 2);
+    hold->trim = CLAMP(hold->trim * factor, LOWEST_TRIM, 2);
+}
+
+/* The kernel lets more through than the prices say if it charges nothing for flushes or for a journal, or lends a share
+ * twice. This holds only for a stretch in which no long queue has shrunk. */
+static bool trim_if_undercharged(Hold *hold, Stretch stretch) {
+    double usage = usage_of(stretch), factor = (usage >= BINDING ? 1 : usage) * hold->level / load_of(hold, stretch);
+    bool undercharged = factor < 1 - TOLERANCE && hold->trim > LOWEST_TRIM;
+
+    if (undercharged)
+        trim_by(hold, fmax(factor, 0.5));
+    return undercharged;
 }
 
 static void start_draining(Hold *hold, Traffic saturated, Prices prices, double level) {
-    if (prices_go_by_bytes(prices) != prices_go_by_bytes(hold->prices))
+    if (prices_go_by_bytes(prices) != prices_go_by_bytes(hold->prices)) {
         hold->trim = 1;
+        hold->elastic = false;
+    }
     hold->earlier = hold->prices;
     hold->prices = prices;
     hold->saturated = saturated;
-    hold->backlog = fmax(traffic_latency(saturated),
-                         saturated.in_flight * saturated.seconds / fmax(traffic_requests(saturated), 1));
+    hold->backlog = backlog_of(saturated);
     hold->small_requests = hold->small_requests || (prices_go_by_bytes(prices) &&
                                                     prices.byte * SMALL_REQUEST_KIB * 1024 > QUICK_REQUEST_SECONDS);
     enter(hold, PHASE_DRAIN, level);
@@ -86,6 +109,12 @@ static void end_drain(Hold *hold, Traffic calm, double now) {
     if ((hold->proven || hold->cuts > 0) && hold->has_idle_time && busy > load && load > hold->level / 2)
         hold->prices = prices_sped_up(hold->prices, load / busy);
 
+    /* A journal takes many small commits as it took a few large ones. */
+    if (load > 1.4 * hold->level && hold->has_idle_time) {
+        trim_by(hold, hold->level / load);
+        hold->elastic = true;
+    }
+
     hold->next_probe = now + (hold->cuts > 0 && !hold->has_idle_time ? SOON : hold->probe_interval);
     hold->cuts = 0;
     hold->proven = true;
@@ -102,15 +131,13 @@ static void take_cut_back(Hold *hold, Traffic calm, double now) {
 }
 
 static void judge_drain(Hold *hold, const Observation *o, bool slow) {
-    Traffic window = hold->window;
-    double load = load_of(hold), usage = usage_of(hold);
+    Traffic window = hold->window.traffic;
+    double load = load_of(hold, hold->window), usage = usage_of(hold->window);
     bool fallen = traffic_latency(window) < (hold->cuts == 0 ? 0.85 : 0.75) * traffic_latency(hold->saturated);
 
-    if (usage < 0.75 && load > hold->level && hold->trim > 0.2) {
-        /* Flushes, for one, are free. */
-        trim_by(hold, fmax(usage, 0.5) * hold->level / load);
+    if (load > 1.25 * hold->level * fmin(usage, 1) && trim_if_undercharged(hold, hold->window))
         enter(hold, PHASE_DRAIN, hold->level);
-    } else if (!fallen && (usage >= BINDING || load > hold->level))
+    else if (!fallen && (usage >= BINDING || load > hold->level))
         take_cut_back(hold, window, o->now);
     else if (!slow || hold->cuts == MOST_CUTS)
         end_drain(hold, window, o->now);
@@ -135,12 +162,13 @@ static void drain(Hold *hold, const Observation *o, bool slow) {
 
     /* While the queue shrinks, the disk completes more than the ceiling lets in. */
     bool shrinking = prices_load(hold->prices, traffic) > 1.15 * hold->level * o->charged / traffic.seconds &&
+                     (first || backlog_of(traffic) >= SHORT_BACKLOG) &&
                      hold->elapsed < 1.5 + 1.5 * hold->backlog / (1 - hold->level);
     if (hold->elapsed > LONGEST_DRAIN)
         take_cut_back(hold, traffic, o->now);
     else if (first || shrinking || traffic_latency(traffic) < 0.5 * traffic_latency(hold->last))
         start_window(hold);
-    else if (traffic_requests(hold->window) >= FEWEST_REQUESTS)
+    else if (traffic_requests(hold->window.traffic) >= FEWEST_REQUESTS)
         judge_drain(hold, o, slow);
 }
 
@@ -157,41 +185,42 @@ static bool has_queue(const Hold *hold, Traffic traffic, bool slow) {
 }
 
 static void measure_again(Hold *hold, double now) {
-    double load = load_of(hold);
-
-    if (load > hold->level && usage_of(hold) >= BINDING)
-        trim_by(hold, hold->level / load);
+    if (backlog_of(hold->queued.traffic) < SHORT_BACKLOG)
+        trim_if_undercharged(hold, hold->queued);
     /* A write cache takes more for a while, and makes the victim pay for it later. */
     if (now - hold->last_raised < 2 * PROBE_INTERVAL)
         hold->probe_interval = fmin(2 * hold->probe_interval, LONGEST_PROBE_INTERVAL);
     hold->last_raised = -INFINITY;
-    start_draining(hold, hold->window, prices_of(hold->window), DRAIN_LEVEL);
+    start_draining(hold, hold->queued.traffic, prices_of(hold->queued.traffic), DRAIN_LEVEL);
 }
 
 /* The measured throughput is what counts, whatever the model says. */
 static void steer(Hold *hold) {
-    double load = load_of(hold), usage = usage_of(hold);
+    double load = load_of(hold, hold->window);
 
-    if (usage >= BINDING && load > 0 && fabs(load / hold->level - 1) > TOLERANCE)
-        trim_by(hold, CLAMP(hold->level / load, 0.7, 1.5));
-    else if (usage < BINDING && load > (1 + TOLERANCE) * hold->level)
-        trim_by(hold, fmax(usage, 0.5) * hold->level / load);
-    hold->steady_busy = traffic_busy(hold->window);
+    if (load > (1 + TOLERANCE) * hold->level && !(hold->elastic && traffic_busy(hold->window.traffic) < SATURATED_BUSY))
+        trim_if_undercharged(hold, hold->window);
+    else if (load < (1 - TOLERANCE) * hold->level && usage_of(hold->window) >= BINDING && !hold->elastic &&
+             !(hold->has_idle_time && traffic_busy(hold->window.traffic) >= hold->level))
+        trim_by(hold, fmin(hold->level / load, 1.5));
+    hold->steady_busy = traffic_busy(hold->window.traffic);
     enter(hold, PHASE_STEADY, hold->target);
 }
 
 static void keep_steady(Hold *hold, const Observation *o, bool slow) {
-    if (has_queue(hold, o->traffic, slow)) {
-        /* The queue may have formed within this observation, after a burst. */
-        if (hold->streak++ == 0)
-            start_window(hold);
-        else if (hold->window.seconds >= QUEUE_SECONDS && traffic_requests(hold->window) >= FEWEST_REQUESTS)
+    hold->streak = has_queue(hold, o->traffic, slow) ? hold->streak + 1 : 0;
+    /* The queue may have formed within the first observation, after a burst. */
+    if (hold->streak <= 1)
+        hold->queued = (Stretch){0};
+    else
+        extend(&hold->queued, o);
+
+    if (hold->streak > 0) {
+        if (hold->queued.traffic.seconds >= QUEUE_SECONDS && traffic_requests(hold->queued.traffic) >= FEWEST_REQUESTS)
             measure_again(hold, o->now);
-    } else if (hold->streak > 0)
-        enter(hold, PHASE_STEADY, hold->level);
-    else if (o->now >= hold->next_probe && o->charged >= BINDING * o->traffic.seconds)
+    } else if (o->now >= hold->next_probe && o->charged >= BINDING * o->traffic.seconds)
         enter(hold, PHASE_PROBE, FIRST_PROBE_LEVEL);
-    else if (hold->window.seconds >= TRIM_SECONDS)
+    else if (hold->window.traffic.seconds >= TRIM_SECONDS)
         steer(hold);
 }
 
@@ -206,11 +235,14 @@ static void probe(Hold *hold, const Observation *o, bool slow) {
     if (!queued && hold->elapsed < (first ? FIRST_PROBE_SECONDS : PROBE_SECONDS))
         return;
 
-    double gain = fmin(load_of(hold), hold->level) * (1 - BURST_SECONDS / hold->elapsed);
+    /* Where throughput tells nothing, a disk that stays mostly idle has taken all that it was offered. */
+    bool taken = hold->elastic && usage_of(hold->window) >= BINDING && traffic_busy(hold->window.traffic) < 0.5;
+    double gain =
+        (taken ? hold->level : fmin(load_of(hold, hold->window), hold->level)) * (1 - BURST_SECONDS / hold->elapsed);
     if (!queued && gain > 1) {
         hold->prices = prices_sped_up(hold->prices, gain);
         hold->last_raised = o->now;
-        if (usage_of(hold) >= BINDING) {
+        if (usage_of(hold->window) >= BINDING) {
             enter(hold, PHASE_PROBE, PROBE_LEVEL);
             return;
         }
@@ -229,8 +261,7 @@ void hold_observe(Hold *hold, const Observation *observation, bool slow) {
     static void (*const steps[])(Hold *, const Observation *, bool) = {drain, keep_steady, probe, relieve};
 
     hold->elapsed += observation->traffic.seconds;
-    hold->window = traffic_sum(hold->window, observation->traffic);
-    hold->charged += observation->charged;
+    extend(&hold->window, observation);
     steps[hold->phase](hold, observation, slow);
     hold->last = observation->traffic;
 }

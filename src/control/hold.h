@@ -35,19 +35,26 @@ typedef struct Observation {
 #define SATURATED_BUSY 0.85
 #define USUAL_INTERVAL 0.5
 
+/* Several observations taken together. */
+typedef struct Stretch {
+    Traffic traffic;
+    double charged;
+} Stretch;
+
 typedef struct Hold {
     Prices prices;
     double target; /* the share of the capacity that the steady ceiling lets through; the caller sets it */
     double level;  /* that share now */
     double trim;   /* makes up for what the kernel charges differently */
+    bool elastic;  /* the disk completes about as much under a lower ceiling, so throughput cannot steer it upwards */
     bool small_requests;
     bool proven; /* a drain has worked */
     bool futile; /* the first one has not */
 
     HoldPhase phase;
     double elapsed; /* in this phase */
-    Traffic window; /* what is being measured */
-    double charged; /* in that window */
+    Stretch window; /* what is being measured */
+    Stretch queued; /* since a queue has begun to stand */
     Traffic last;
     unsigned streak; /* of observations with a queue */
 

@@ -4,10 +4,12 @@ import argparse
 
 from lab import SUITES, Guest
 
-from . import calibration, caps, cpu_ticks, daemon, day_one, harm, isolation, profiles, stolen_since
+from . import calibration, caps, ceilings, cpu_ticks, daemon, day_one, harm, isolation, profiles, stolen_since
 
 EXPERIMENTS = {
     "day-one": day_one.run,
+    "ceilings": ceilings.run,
+    "ceiling-cost": ceilings.run_cost,
     "isolation": isolation.run,
     "harm": harm.run,
     "profiles": profiles.run,
@@ -28,7 +30,7 @@ def main() -> None:
         parser.error(f"no such experiment: {', '.join(unknown)}")
 
     for name in arguments.experiments or EXPERIMENTS:
-        with Guest(arguments.suite) as guest:
+        with Guest(arguments.suite, count_instructions=name == "ceiling-cost") as guest:
             guest.install()
             kernel = guest.run("uname -r").stdout.strip()
             print(

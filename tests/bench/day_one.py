@@ -112,14 +112,17 @@ def _manage(guest: Guest, volume: Volume, managed: bool) -> None:
     guest.run(f"slicectl set-disk --runtime {volume.node} Manage={'yes' if managed else 'no'}", check=False)
 
 
-def _share_in_use(disk: Disk | None, span: Span, apart: Span) -> float:
-    def rate(pair: Span, counter: str) -> float:
-        return (getattr(pair[1], counter) - getattr(pair[0], counter)) / (pair[1].time - pair[0].time)
+def _rate(span: Span, counter: str) -> float:
+    return (getattr(span[1], counter) - getattr(span[0], counter)) / (span[1].time - span[0].time)
 
+
+def share_in_use(disk: Disk, span: Span) -> float:
+    if isinstance(disk, CachingDisk):
+        return _rate(span, "requests") * disk.base + _rate(span, "bytes") / disk.bps
     if isinstance(disk, SeekingDisk):
-        return rate(span, "busy")
-    iops, bps = disk.cap() if disk else (rate(apart, "requests"), float("inf"))
-    return max(rate(span, "requests") / iops, rate(span, "bytes") / bps)
+        return _rate(span, "busy")
+    iops, bps = disk.cap()
+    return max(_rate(span, "requests") / iops, _rate(span, "bytes") / bps)
 
 
 def _time_to_protection(done: list[Operation], start: float, span: Span) -> float:
@@ -161,17 +164,21 @@ def measure(guest: Guest, cell: Cell, runs: int = RUNS) -> tuple[str, str, str]:
         return [median(column) for column in zip(*(figures(run[index]) for run in spans), strict=True)]
 
     (apart_rate, apart_p99), (rate, p99), (unaided_rate, unaided_p99) = medians(0), medians(2), figures(unaided)
-    in_use = median(_share_in_use(DISKS[cell.disk], span, apart) for apart, _, span in spans)
+    disk = DISKS[cell.disk]
+    in_use = median(
+        share_in_use(disk, span) if disk else _rate(span, "requests") / _rate(apart, "requests")
+        for apart, _, span in spans
+    )
     first, *later = (_time_to_protection(done, start.time, span) for _, start, span in spans)
     known = max(later, default=0)
     checks = {
         "rate": rate >= 0.9 * apart_rate,
         "p99": p99 <= 2 * apart_p99 + _allowance(cell),
-        "in use": in_use >= 0.8 or isinstance(DISKS[cell.disk], SeekingDisk),
+        "in use": in_use >= 0.8 or isinstance(disk, SeekingDisk),
         "first reaction": first <= 10,
         "later reaction": known <= 3,
         "NO WORSE": min(figures(span)[0] for _, _, span in spans) >= 0.95 * unaided_rate,
-        "no ceiling": DISKS[cell.disk] is not None or holds == 0,
+        "no ceiling": disk is not None or holds == 0,
     }
     missed = ", ".join(name for name, met in checks.items() if not met)
     text = (

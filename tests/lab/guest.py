@@ -14,7 +14,7 @@ from .channel import Result
 from .disks import CappedDisk, Disk
 from .drive import Drive
 from .errors import CommandError, LabError, LabTimeout
-from .qemu import Qemu, base_command, kernel_command_line
+from .qemu import COUNTING, Qemu, base_command, kernel_command_line
 
 _BOOT_ATTEMPTS = 4
 _BOOT_TIMEOUT_S = 180
@@ -25,8 +25,14 @@ class Guest:
     """Boots on entering the context; leaving it pulls the plug and deletes everything."""
 
     def __init__(
-        self, suite: str | None = None, memory_mib: int = 1024, cmdline: Iterable[str] = (), disks: Iterable[Disk] = ()
+        self,
+        suite: str | None = None,
+        memory_mib: int = 1024,
+        cmdline: Iterable[str] = (),
+        disks: Iterable[Disk] = (),
+        count_instructions: bool = False,
     ) -> None:
+        self._count_instructions = count_instructions
         self.suite = suite or image.default_suite()
         self._memory_mib = memory_mib
         self._cmdline: list[str] | None = _words(cmdline)
@@ -37,7 +43,7 @@ class Guest:
 
     def __enter__(self) -> Self:
         self._image = image.get(self.suite)
-        self.accel = accel.choose(self._image)
+        self.accel = COUNTING if self._count_instructions else accel.choose(self._image)
         # Not /tmp, which may be RAM: the disks live here.
         self._folder = Path(tempfile.mkdtemp(prefix="sliced-lab-", dir="/var/tmp"))
         try:

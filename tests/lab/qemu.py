@@ -19,6 +19,10 @@ _CMDLINE = (
 )
 
 
+# In place of an accelerator: emulation in which each instruction takes a nanosecond of the guest's time.
+COUNTING = "icount"
+
+
 def kernel_command_line(extra: Sequence[str]) -> str:
     return " ".join([_CMDLINE, *extra])
 
@@ -32,7 +36,8 @@ def base_command(image: Image, accel: str, memory_mib: int, cmdline: Sequence[st
     return [
         process.tool("qemu-system-x86_64"),
         *("-nodefaults", "-no-user-config", "-no-reboot", "-display", "none", "-nic", "none"),
-        *("-machine", "pc", "-accel", accel, "-cpu", "host" if accel == "kvm" else "qemu64,+rdrand"),
+        *("-machine", "pc", "-cpu", "host" if accel == "kvm" else "qemu64,+rdrand"),
+        *(("-accel", "tcg", "-icount", "shift=0") if accel == COUNTING else ("-accel", accel)),
         *("-smp", "2", "-m", str(memory_mib)),
         *([] if cmdline is None else [*kernel, "-append", kernel_command_line(cmdline)]),
     ]

@@ -43,7 +43,8 @@ def mark(guest: Guest, volume: Volume, after: float = 0) -> Mark:
     stat = f"/sys/block/{PurePosixPath(volume.node).name}/stat"
     time, *words = guest.run(f"sleep {after}; echo $EPOCHREALTIME $(<{stat})", timeout=after + 60).stdout.split()
     counts = list(map(int, words))
-    return Mark(float(time), counts[0] + counts[4], (counts[2] + counts[6]) * 512, counts[9] / 1000)
+    # A flush counts as a write in the guest, but not against a volume's cap.
+    return Mark(float(time), counts[0] + counts[4] - counts[15], (counts[2] + counts[6]) * 512, counts[9] / 1000)
 
 
 def _start(guest: Guest, unit: str, command: str) -> None:

@@ -2,103 +2,145 @@
 
 #include <math.h>
 
-#define TICK 0.01
+#include "cli/measure/calibration.h"
+
+#define STEP 0.01
 #define BURST_SECONDS 0.1
-#define CROWD 8
-#define WINDOW_TICKS 500
+
+/* What one observation has seen. */
+typedef struct Tally {
+    Observation observation;
+    double flood, victim, stalled;
+} Tally;
 
 SimulatedDisk simulated_volume(double iops) {
     return (SimulatedDisk){.iops = iops,
-                           .bps = iops * 41943,
-                           .write_penalty = 1,
+                           .bps = iops * 40000,
                            .volume = true,
                            .base_latency = 0.0003,
                            .depth = 64,
-                           .size = 4096,
-                           .read_share = 1,
-                           .noise = 0.03,
-                           .vrate = 1,
-                           .profile = {1250000000, 30000, 30000, 1250000000, 30000, 30000}};
+                           .size = PAGE_BYTES,
+                           .price = 1,
+                           .clients = 2,
+                           .think = 0.025};
 }
 
-Tuner tuner_for(const SimulatedDisk *disk, bool may_control) {
-    CostModel floor = model_scaled(&disk->profile, 0.0025);
-    return tuner_new(&disk->profile, &floor, false, may_control);
+Guard simulated_guard(void) {
+    Guard guard = guard_new(estimate_new(&(CostModel){1250000000, 30000, 30000, 1250000000, 30000, 30000}, false));
+
+    guard.may_hold = true;
+    guard.headroom = 0.1;
+    return guard;
 }
 
-static double service_time(const SimulatedDisk *disk) {
-    double request = 1 / disk->iops, bytes = disk->size / disk->bps, writes = 1 - disk->read_share;
-    double read = disk->volume ? fmax(request, bytes) : request + bytes;
-    return read * (disk->read_share + writes * disk->write_penalty) + writes * disk->flush_seconds;
+static double service_time(const SimulatedDisk *disk, double size) {
+    return disk->volume ? fmax(1 / disk->iops, size / disk->bps) : 1 / disk->iops + size / disk->bps;
 }
 
-double simulated_capacity(const SimulatedDisk *disk) {
-    double rate = fmin(1 / service_time(disk), disk->depth / disk->base_latency);
-    return disk->cap_iops > 0 ? fmin(rate, disk->cap_iops) : rate;
+/* The flood's requests a second for which the disk has room beside the victim's. */
+static double room_for_flood(const SimulatedDisk *disk, double victim) {
+    if (disk->volume)
+        return fmin(disk->iops - victim, (disk->bps - victim * PAGE_BYTES) / disk->size);
+    return fmax(1 - victim * (service_time(disk, PAGE_BYTES) + disk->seek), 0.05) / service_time(disk, disk->size);
 }
 
-static Traffic traffic_of(const SimulatedDisk *disk, double requests, double waited) {
-    double reads = disk->read_share, writes = 1 - reads;
-    return (Traffic){TICK,
-                     {requests * reads, requests * reads * disk->size, waited * reads},
-                     {requests * writes, requests * writes * disk->size, waited * writes},
-                     .flushes = disk->flush_seconds > 0 ? requests * writes : 0};
+static double idle_latency(const SimulatedDisk *disk) {
+    return disk->volume ? disk->base_latency : service_time(disk, PAGE_BYTES);
 }
 
-static Traffic tick(SimulatedDisk *disk, const CostModel *model, bool *ret_strained) {
-    double service = service_time(disk) * (1 + disk->noise * g_rand_double_range(disk->random, -3, 3));
-    double offered = fmin(disk->depth / disk->base_latency, disk->cap_iops > 0 ? disk->cap_iops : INFINITY) * TICK;
-    double allowed =
-        disk->from_root ? INFINITY : disk->vrate * TICK / traffic_cost(model, traffic_of(disk, 1, 0), true);
-    double waiting = disk->queue + fmin(offered, allowed), time = TICK + disk->burst;
-    double served = fmin(waiting, time / service), passing = served / TICK * disk->base_latency;
+static void step(SimulatedDisk *disk, const CostModel *ceiling, Tally *tally) {
+    bool throttled = ceiling && !disk->from_root;
+    double wait = fmax(disk->latency, idle_latency(disk)) + (throttled ? disk->entangled : 0);
+    double victim = disk->clients / (disk->think + wait), room = room_for_flood(disk, victim);
+    double victim_cost = ceiling ? victim * request_cost(ceiling, (Pattern){.size = PAGE_BYTES}) : 0;
+    double price = throttled ? disk->price * request_cost(ceiling, (Pattern){.size = (uint64_t)disk->size}) : 0;
 
-    disk->burst = disk->volume ? fmin(time - served * service, BURST_SECONDS) : 0;
-    disk->queue = fmin(waiting - served, fmax(disk->depth - passing, 0));
-    disk->now += TICK;
-    *ret_strained = offered > allowed || (disk->queue > CROWD && disk->queue * service > 0.005);
+    /* The flood sends what it has room for, as far as the ceiling lets it. */
+    double rate = room + disk->burst * room / STEP;
+    double wanted = fmax(disk->depth - disk->queue - room * disk->base_latency, 0) / STEP + rate;
+    double sent =
+        fmin(fmin(wanted, disk->depth / idle_latency(disk)), price > 0 ? fmax(1 - victim_cost, 0.5) / price : INFINITY);
+    double served = fmin(disk->queue / STEP + sent, rate * g_rand_double_range(disk->random, 0.97, 1.03));
 
-    Traffic traffic = traffic_of(disk, served, (disk->queue + passing) * TICK);
-    traffic.busy = TICK * fmin(disk->queue + passing + (disk->volume ? 0 : served * service / TICK), 1);
-    return traffic;
+    disk->queue = fmax(disk->queue + (sent - served) * STEP, 0);
+    disk->burst = disk->volume ? CLAMP(disk->burst + (1 - served / room) * STEP, 0, BURST_SECONDS) : 0;
+
+    double used = fmin(
+        victim * (idle_latency(disk) + (served > 0 ? disk->seek : 0)) + served * service_time(disk, disk->size), 1);
+    disk->latency =
+        disk->queue / room + (disk->volume ? disk->base_latency : used / fmax(victim + served, 1) * (1 + used / 2));
+    double depth = (victim + served) * disk->latency;
+
+    Traffic *traffic = &tally->observation.traffic;
+    traffic->seconds += STEP;
+    traffic->writes.requests += (victim + served) * STEP;
+    traffic->writes.bytes += (victim * PAGE_BYTES + served * disk->size) * STEP;
+    traffic->writes.waited += depth * STEP;
+    traffic->busy += (disk->queue > 0.5 ? 1 : disk->volume ? 1 - exp(-depth) : used) * STEP;
+    traffic->in_flight = depth;
+    tally->observation.charged += (victim_cost + sent * price) * STEP;
+    tally->flood += served * STEP;
+    tally->victim += victim * STEP;
+    tally->stalled += fmin(victim * wait, 1) * STEP;
+    disk->now += STEP;
 }
 
-Outcome simulate(SimulatedDisk *disk, Tuner *tuner, double seconds) {
-    Outcome outcome = {.worst_share = INFINITY};
-    CostModel last = {0};
-    double start = disk->now, requests = 0, window = 0;
-    unsigned ticks = 0;
+static void count(const SimulatedDisk *disk, Guard *guard, const Tally *tally) {
+    double seconds = tally->observation.traffic.seconds;
+    double flood = tally->flood * service_time(disk, disk->size),
+           victim = tally->victim * service_time(disk, PAGE_BYTES);
+    DiskUser users[] = {
+        {"/flood",
+         "flood",
+         {0, tally->flood / seconds},
+         tally->flood * disk->size / seconds,
+         flood / (flood + victim),
+         0.5,
+         1},
+        {"/victim",
+         "victim",
+         {0, tally->victim / seconds},
+         tally->victim * PAGE_BYTES / seconds,
+         victim / (flood + victim),
+         0.5,
+         tally->stalled / seconds},
+    };
+    g_autoptr(GPtrArray) list = g_ptr_array_new();
+
+    if (tally->flood > 0 && !disk->from_root)
+        g_ptr_array_add(list, &users[0]);
+    if (disk->only_logs)
+        users[1].stalled = users[1].share = 0;
+    if (tally->victim > 0 && (!disk->only_logs || fmod(disk->now, 5) < seconds))
+        g_ptr_array_add(list, &users[1]);
+    guard_count(guard, list, disk->now);
+}
+
+Outcome simulate(SimulatedDisk *disk, Guard *guard, double seconds) {
+    double start = disk->now, flood_alone = fmin(room_for_flood(disk, 0), disk->depth / idle_latency(disk));
+    Outcome outcome = {0};
+    CostModel last = guard->holding ? hold_ceiling(&guard->hold, HUNDRED_PERCENT).model : (CostModel){0};
 
     while (disk->now < start + seconds) {
-        Observation observation = {.model = disk->profile};
-        CostQos qos;
-        bool pinned = tuner_ceiling(tuner, disk->vrate, &observation.model, &qos);
+        CostModel model = guard->holding ? hold_ceiling(&guard->hold, HUNDRED_PERCENT).model : (CostModel){0};
+        Tally tally = {0};
 
-        outcome.writes += ticks > 0 && memcmp(&last, &observation.model, sizeof last) != 0;
-        last = observation.model;
-        while (observation.traffic.seconds < tuner_interval(tuner) - TICK / 2) {
-            bool strained;
-            Traffic traffic = tick(disk, &observation.model, &strained);
-            observation.traffic = traffic_sum(observation.traffic, traffic);
-            outcome.crowded += disk->queue > CROWD;
-            window += traffic_requests(traffic);
-            if (++ticks % WINDOW_TICKS == 0) {
-                outcome.worst_share =
-                    fmin(outcome.worst_share, window / (WINDOW_TICKS * TICK) / simulated_capacity(disk));
-                window = 0;
-            }
-            /* The kernel's 4% a period, while it throttles or a latency target is missed. */
-            if (pinned && strained && ticks % 5 == 0)
-                disk->vrate = CLAMP(1, disk->vrate * 0.96, disk->vrate * 1.04);
+        outcome.writes += memcmp(&model, &last, sizeof model) != 0;
+        last = model;
+        for (double end = disk->now + guard_interval(guard); disk->now < end - STEP / 2;) {
+            step(disk, guard->holding ? &model : NULL, &tally);
+            outcome.crowded += disk->queue > SHALLOW_DEPTH ? STEP : 0;
+            outcome.held += guard->holding ? STEP : 0;
         }
-        requests += traffic_requests(observation.traffic);
-        observation.now = disk->now;
-        observation.vrate = disk->vrate;
-        observation.charged =
-            disk->from_root ? 0 : traffic_cost(&observation.model, observation.traffic, true) / observation.vrate;
-        tuner_observe(tuner, &observation);
+        tally.observation.now = disk->now;
+        outcome.flood += tally.flood;
+        outcome.victim += tally.victim;
+        count(disk, guard, &tally);
+        guard_observe(guard, &tally.observation);
     }
-    outcome.share = requests / (disk->now - start) / simulated_capacity(disk);
-    outcome.crowded /= ticks;
-    return outcome;
+
+    seconds = disk->now - start;
+    return (Outcome){outcome.flood / seconds / flood_alone,
+                     outcome.victim / seconds / (disk->clients / (disk->think + idle_latency(disk))),
+                     outcome.crowded / seconds, outcome.held / seconds, outcome.writes};
 }

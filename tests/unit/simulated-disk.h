@@ -1,40 +1,41 @@
 #pragma once
 
-/* A disk with its clients and the kernel's throttle, as a fluid, in steps of 10 ms. */
+/* A disk with a flood, a victim and the kernel's throttle, as a fluid, in steps of 10 ms. */
 
-#include "control/tuner.h"
+#include "control/guard.h"
 
 typedef struct SimulatedDisk {
-    /* The disk. A volume has separate caps and allows a short burst; other disks add the two costs. */
+    /* A volume has separate caps and allows a short burst. Any other disk serves one request at a time. */
     double iops, bps;
-    double write_penalty; /* a write costs this many reads */
     bool volume;
     double base_latency; /* that requests spend side by side */
+    double seek;         /* what each of the victim's requests adds on the other kind */
 
-    /* The load: this many requests are always under way. */
-    double depth, size, read_share;
-    double cap_iops;      /* io.max; 0 for none */
-    double flush_seconds; /* a flush after every write, if above 0 */
-    bool from_root;       /* neither charged nor throttled */
-    double noise;
+    /* The flood keeps this many requests under way. */
+    double depth, size;
+    double price;   /* what the kernel charges for them, as a share of the model's figure */
+    bool from_root; /* neither charged nor throttled */
 
-    CostModel profile;
-    double now, vrate, queue, burst;
+    /* Each of the victim's clients thinks between two small requests. */
+    double clients, think;
+    double entangled; /* the seconds that each of them waits for a flood that the ceiling holds back */
+    bool only_logs;   /* its writes are write-back, for which nobody waits */
+
+    double now, queue, burst, latency;
     GRand *random;
 } SimulatedDisk;
 
-/* 4 KiB reads, 64 at a time, on a volume with the virtual class's profile. */
+/* 64 reads of 4 KiB beside two clients, on a volume. */
 SimulatedDisk simulated_volume(double iops);
-Tuner tuner_for(const SimulatedDisk *disk, bool may_control);
-
-/* The requests a second that the load gets without any throttle. */
-double simulated_capacity(const SimulatedDisk *disk);
+/* One that may hold, and knows only the profile of the class virtual. */
+Guard simulated_guard(void);
 
 typedef struct Outcome {
-    double share;       /* of that capacity */
-    double crowded;     /* the share of the time with a standing queue */
-    double worst_share; /* over any 5 seconds */
-    unsigned writes;    /* changes of the model */
+    double flood;   /* its share of what it gets alone and with no throttle */
+    double victim;  /* the same */
+    double crowded; /* the share of the time with a standing queue */
+    double held;    /* the share of the time with a ceiling */
+    unsigned writes;
 } Outcome;
 
-Outcome simulate(SimulatedDisk *disk, Tuner *tuner, double seconds);
+Outcome simulate(SimulatedDisk *disk, Guard *guard, double seconds);

@@ -9,11 +9,15 @@
 #define OTHER "[Disk other]\nMatchModel=Other*\n"
 #define PROFILE "[Disk profile]\nMatchClass=sata-ssd\n" MODEL(1) QOS(1)
 
+#define CALIBRATED ACME MODEL(2) QOS(2) "AutoTune=yes\n"
+#define FREE "min=100.00 max=10000.00"
+
 static void state_init(DiskState *state) {
     const Knobs untouched = {{[KNOB_SCHEDULER] = "mq-deadline",
                               [KNOB_MODEL] = "ctrl=auto",
                               [KNOB_QOS] = "enable=0 ctrl=auto",
-                              [KNOB_WBT] = WBT_DEFAULT}};
+                              [KNOB_WBT] = WBT_DEFAULT,
+                              [KNOB_REQUEST_SIZE] = "1280"}};
     knobs_copy(&state->current, &untouched);
 }
 
@@ -28,15 +32,23 @@ static const struct Choice {
     bool in_hwdb;
     const char *source, *model, *qos;
 } choices[] = {
-    {OTHER MODEL(2), NULL, false, "class", "rbps=1000000 ", "rlat=1 "},
+    {OTHER MODEL(2), NULL, false, "class", "rbps=1000000 ", FREE},
+    {ACME "AutoTune=no", NULL, false, "class", "rbps=1000000 ", "rlat=1 "},
     {ACME QOS(2), NULL, false, "class", "rbps=1000000 ", "rlat=2 "},
-    {NULL, NULL, true, "hwdb", "rbps=8 ", "rlat=8 "},
+    {NULL, NULL, true, "hwdb", "rbps=800 ", FREE},
+    {ACME "AutoTune=no", NULL, true, "hwdb", "rbps=8 ", "rlat=8 "},
+    /* A calibration is no cap, and its AutoTune= does not speak for what the administrator writes later. */
+    {CALIBRATED, NULL, false, "file", "rbps=200000000 ", FREE},
+    {CALIBRATED ACME MODEL(3) QOS(3), NULL, false, "file", "rbps=3000000 ", "rlat=3 "},
+    {CALIBRATED, ACME QOS(3), false, "file", "rbps=2000000 ", "rlat=3 "},
+    {CALIBRATED, ACME "AutoTune=no", false, "file", "rbps=2000000 ", "rlat=2 "},
+    {ACME "AutoTune=yes\n" ACME MODEL(3), NULL, false, "file", "rbps=300000000 ", FREE},
     {ACME "Solution=naive", NULL, true, "hwdb", "rbps=7 ", "rlat=7 "},
     {ACME "Solution=absent\n" QOS(2), NULL, true, "hwdb", "rbps=8 ", "rlat=2 "},
     {ACME QOS(2) MODEL(2), NULL, true, "file", "rbps=2000000 ", "rlat=2 "},
     {ACME MODEL(2) QOS(2) ACME QOS(3), NULL, false, "file", "rbps=2000000 ", "rlat=3 "},
     {ACME MODEL(2) QOS(2), ACME MODEL(3) QOS(3), false, "runtime", "rbps=3000000 ", "rlat=3 "},
-    {ACME MODEL(2) QOS(2), ACME "CostModel=", false, "class", "rbps=1000000 ", "rlat=1 "},
+    {ACME MODEL(2) QOS(2), ACME "CostModel=", false, "class", "rbps=1000000 ", FREE},
 };
 
 static void test_choice(const void *data) {
@@ -172,6 +184,36 @@ static void test_chosen_write_back_latency_stays(void) {
     g_assert_cmpstr(state.current.values[KNOB_WBT], ==, "1234");
 }
 
+static const TextCase request_sizes[] = {{"1280", "256"}, {"128", "128"}};
+
+static void test_ceiling_comes_and_goes(const void *data) {
+    const TextCase *row = data;
+    g_autoptr(Disk) disk = sample_disk();
+    g_auto(DiskState) state = {0};
+    g_auto(Knobs) resting = {0};
+    g_auto(DiskPlan) plan = {0};
+
+    state_init(&state);
+    replace_string(&state.current.values[KNOB_REQUEST_SIZE], g_strdup(row->input));
+    reconcile(disk, &state, CALIBRATED);
+    knobs_copy(&resting, &state.current);
+
+    knobs_copy(&state.tuned, &(Knobs){{[KNOB_MODEL] = "low", [KNOB_QOS] = "pinned", [KNOB_REQUEST_SIZE] = "256"}});
+    reconcile(disk, &state, CALIBRATED);
+    g_assert_cmpstr(state.current.values[KNOB_MODEL], ==, "low");
+    g_assert_cmpstr(state.current.values[KNOB_REQUEST_SIZE], ==, row->expected);
+    g_assert_cmpstr(state.current.values[KNOB_WBT], ==, WBT_DEFAULT);
+
+    plan_with(disk, &state, CALIBRATED, &plan);
+    for (Knob knob = 0; knob < N_KNOBS; knob++)
+        g_assert_cmpstr(plan.untuned.values[knob] ? plan.untuned.values[knob] : state.current.values[knob], ==,
+                        resting.values[knob]);
+
+    knobs_clear(&state.tuned);
+    reconcile(disk, &state, CALIBRATED);
+    g_assert_true(knobs_equal(&state.current, &resting));
+}
+
 static void test_every_class_has_a_profile(void) {
     Host host = capable_host();
     g_autoptr(Config) config = config_new();
@@ -193,6 +235,7 @@ int main(int argc, char **argv) {
     add_table("/disk-plan/choice", choices, test_choice);
     add_table("/disk-plan/skip", skips, test_skip);
     add_table("/disk-plan/settles-and-restores", ways_to_leave, test_settles_and_restores);
+    add_table("/disk-plan/ceiling-comes-and-goes", request_sizes, test_ceiling_comes_and_goes);
     g_test_add_func("/disk-plan/model-discards-lower-qos", test_model_discards_lower_qos);
     g_test_add_func("/disk-plan/chosen-write-back-latency-stays", test_chosen_write_back_latency_stays);
     g_test_add_func("/disk-plan/every-class-has-a-profile", test_every_class_has_a_profile);

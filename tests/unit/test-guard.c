@@ -1,0 +1,236 @@
+/* Properties of the decisions about ceilings, each over many seeded disks. */
+
+#include <math.h>
+
+#include "simulated-disk.h"
+#include "support.h"
+
+#define SEEDS 60
+
+typedef void (*Property)(SimulatedDisk *disk, Guard *guard);
+
+static double between(const SimulatedDisk *disk, double low, double high) {
+    return exp(g_rand_double_range(disk->random, log(low), log(high)));
+}
+
+/* The victim has been at work by itself when the property begins. */
+static void for_many_disks(const void *property) {
+    for (uint32_t seed = 1; seed <= SEEDS && !g_test_failed(); seed++) {
+        g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+        SimulatedDisk disk = simulated_volume(1);
+        Guard guard = simulated_guard();
+
+        disk.random = random;
+        disk.iops = between(&disk, 500, 8000);
+        disk.bps = disk.iops * between(&disk, 40000, 100000);
+        disk.volume = g_rand_boolean(random);
+        disk.size = 4096 << g_rand_int_range(random, 0, 7);
+        disk.depth = 0;
+        simulate(&disk, &guard, 2);
+        disk.depth = between(&disk, 32, 128);
+
+        ((Property)property)(&disk, &guard);
+        if (g_test_failed())
+            g_test_message("seed %u: %s, %.0f IOPS, depth %.0f, size %.0f", seed, disk.volume ? "volume" : "serial",
+                           disk.iops, disk.depth, disk.size);
+        guard_clear(&guard);
+    }
+}
+
+/* The victim's own part of the disk counts as in use. */
+static void assert_protected(SimulatedDisk *disk, Guard *guard, double seconds) {
+    Outcome outcome = simulate(disk, guard, seconds);
+
+    g_assert_cmpfloat(outcome.held, >, 0.999);
+    g_assert_cmpfloat(outcome.crowded, <=, 0.03);
+    g_assert_cmpfloat(outcome.victim, >=, disk->volume ? 0.95 : 0.65);
+    g_assert_cmpfloat(outcome.flood + 80 / disk->iops, >=, 0.8);
+    g_assert_cmpfloat(outcome.writes, <=, 4 + seconds / 3);
+}
+
+static void protects_within_ten_seconds(SimulatedDisk *disk, Guard *guard) {
+    simulate(disk, guard, 10);
+    assert_protected(disk, guard, 300);
+    g_assert_cmpuint(guard->holds, ==, 1);
+    g_assert_cmpstr(guard->contention.flood->unit, ==, "flood");
+    g_assert_cmpstr(guard->contention.victim->unit, ==, "victim");
+}
+
+static void reacts_sooner_on_a_known_disk(SimulatedDisk *disk, Guard *guard) {
+    double depth = disk->depth;
+
+    simulate(disk, guard, 1.4);
+    g_assert_false(guard->holding);
+    simulate(disk, guard, 20);
+    disk->depth = 0;
+    simulate(disk, guard, 30);
+    g_assert_false(guard->holding);
+
+    disk->depth = depth;
+    simulate(disk, guard, 1.4);
+    g_assert_true(guard->holding);
+}
+
+static void leaves_a_lone_job_alone(SimulatedDisk *disk, Guard *guard) {
+    disk->clients = 0;
+    simulate(disk, guard, 40);
+    g_assert_cmpfloat(simulate(disk, guard, 200).held, ==, 0);
+    g_assert_true(guard->estimate.learned);
+}
+
+static void a_log_file_is_no_victim(SimulatedDisk *disk, Guard *guard) {
+    guard_clear(guard);
+    *guard = simulated_guard();
+    disk->only_logs = true;
+    g_assert_cmpfloat(simulate(disk, guard, 100).held, ==, 0);
+}
+
+static void outlasts_a_pause_and_then_lets_go(SimulatedDisk *disk, Guard *guard) {
+    simulate(disk, guard, 20);
+    disk->clients = 0;
+    g_assert_cmpfloat(simulate(disk, guard, 25).held, >, 0.999);
+    disk->clients = 2;
+    simulate(disk, guard, 10);
+    assert_protected(disk, guard, 60);
+
+    disk->clients = 0;
+    simulate(disk, guard, 35);
+    g_assert_cmpfloat(simulate(disk, guard, 20).flood, >=, 0.98);
+}
+
+static void follows_the_cap(SimulatedDisk *disk, Guard *guard, double factor) {
+    simulate(disk, guard, between(disk, 15, 60));
+    disk->iops *= factor;
+    disk->bps *= factor;
+    simulate(disk, guard, 30);
+    assert_protected(disk, guard, 60);
+}
+
+static void follows_a_halved_cap(SimulatedDisk *disk, Guard *guard) {
+    disk->iops *= 2;
+    disk->bps *= 2;
+    follows_the_cap(disk, guard, 0.5);
+}
+
+static void follows_a_tripled_cap(SimulatedDisk *disk, Guard *guard) {
+    disk->base_latency /= 3;
+    follows_the_cap(disk, guard, 3);
+}
+
+static void follows_the_size_of_requests(SimulatedDisk *disk, Guard *guard) {
+    simulate(disk, guard, 20);
+    disk->size = disk->size > 32768 ? 4096 : 262144;
+    simulate(disk, guard, 40);
+    assert_protected(disk, guard, 60);
+}
+
+static void does_not_trust_its_model(SimulatedDisk *disk, Guard *guard) {
+    disk->price = between(disk, 0.4, 1.6);
+    simulate(disk, guard, 30);
+    assert_protected(disk, guard, 60);
+}
+
+static void an_old_estimate_is_no_cap(SimulatedDisk *disk, Guard *guard) {
+    CostModel old = {(uint64_t)disk->bps, (uint64_t)disk->iops, (uint64_t)disk->iops,
+                     (uint64_t)disk->bps, (uint64_t)disk->iops, (uint64_t)disk->iops};
+
+    old = model_scaled(&old, between(disk, 0.1, 3));
+    guard->estimate = estimate_new(&old, true);
+    simulate(disk, guard, 30);
+    assert_protected(disk, guard, 60);
+}
+
+/* Once the victim gets going, its seeks take a good part of the disk from the flood. */
+static void makes_room_for_seeks(SimulatedDisk *disk, Guard *guard) {
+    *disk = (SimulatedDisk){1200,
+                            60e6,
+                            .seek = between(disk, 0.002, 0.008),
+                            .depth = disk->depth,
+                            .size = 262144,
+                            .price = 1,
+                            .clients = 2,
+                            .think = 0.025,
+                            .now = disk->now,
+                            .random = disk->random};
+    simulate(disk, guard, 15);
+
+    Outcome outcome = simulate(disk, guard, 120);
+    g_assert_cmpfloat(outcome.crowded, <=, 0.1);
+    g_assert_cmpfloat(outcome.flood, >=, 0.3);
+}
+
+static void depth_is_no_queue(SimulatedDisk *disk, Guard *guard) {
+    double depth = disk->depth;
+
+    *disk = (SimulatedDisk){1e6,        1e12,         true,           between(disk, 0.002, 0.05), .size = disk->size,
+                            .price = 1, .clients = 2, .think = 0.025, .random = disk->random};
+    guard_clear(guard);
+    *guard = simulated_guard();
+    simulate(disk, guard, 2);
+    disk->depth = 4 * depth;
+    g_assert_cmpfloat(simulate(disk, guard, 600).held, ==, 0);
+
+    /* Had it never seen the disk idle, it would have to try. */
+    guard->unloaded[WRITES] = INFINITY;
+    simulate(disk, guard, 10);
+    g_assert_cmpint(guard->retreat, ==, RETREAT_NO_QUEUE);
+    g_assert_cmpfloat(simulate(disk, guard, 1200).flood, >=, 0.99);
+}
+
+static void cannot_hold_the_kernel_back(SimulatedDisk *disk, Guard *guard) {
+    disk->from_root = true;
+    g_assert_cmpfloat(simulate(disk, guard, 60).held, ==, 0);
+}
+
+static void stands_back_if_the_victim_does_worse(SimulatedDisk *disk, Guard *guard) {
+    disk->entangled = 3;
+    simulate(disk, guard, 15);
+    g_assert_cmpint(guard->retreat, ==, RETREAT_NO_GAIN);
+    g_assert_cmpfloat(simulate(disk, guard, 3000).held, <=, 0.05);
+}
+
+static void more_headroom_leaves_more_unused(SimulatedDisk *disk, Guard *guard) {
+    simulate(disk, guard, 20);
+    double usual = simulate(disk, guard, 60).flood;
+
+    guard->headroom = 0.4;
+    simulate(disk, guard, 5);
+    g_assert_cmpfloat_with_epsilon(simulate(disk, guard, 60).flood, usual - 0.28, 0.08);
+}
+
+static void survives_counters_that_wrap(SimulatedDisk *disk, Guard *guard) {
+    simulate(disk, guard, 20);
+    guard_observe(guard, &(Observation){disk->now, {0.5, {1000, 4096000, -4e6}, .busy = 0.5}, 0.5});
+    assert_protected(disk, guard, 60);
+}
+
+int main(int argc, char **argv) {
+    static const struct {
+        const char *name;
+        Property check;
+    } properties[] = {
+#define PROPERTY(name) {"/guard/" #name, name}
+        PROPERTY(protects_within_ten_seconds),
+        PROPERTY(reacts_sooner_on_a_known_disk),
+        PROPERTY(leaves_a_lone_job_alone),
+        PROPERTY(a_log_file_is_no_victim),
+        PROPERTY(outlasts_a_pause_and_then_lets_go),
+        PROPERTY(follows_a_halved_cap),
+        PROPERTY(follows_a_tripled_cap),
+        PROPERTY(follows_the_size_of_requests),
+        PROPERTY(does_not_trust_its_model),
+        PROPERTY(an_old_estimate_is_no_cap),
+        PROPERTY(makes_room_for_seeks),
+        PROPERTY(depth_is_no_queue),
+        PROPERTY(cannot_hold_the_kernel_back),
+        PROPERTY(stands_back_if_the_victim_does_worse),
+        PROPERTY(more_headroom_leaves_more_unused),
+        PROPERTY(survives_counters_that_wrap),
+    };
+
+    test_init(&argc, &argv);
+    g_test_set_nonfatal_assertions();
+    for (size_t i = 0; i < G_N_ELEMENTS(properties); i++)
+        g_test_add_data_func(properties[i].name, (const void *)properties[i].check, for_many_disks);
+    return g_test_run();
+}
