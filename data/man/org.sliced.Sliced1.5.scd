@@ -182,7 +182,7 @@ Signal *PressureChanged*(u id, s slice, s resource, b above, a{sv} figures)
 
 *ModelSource*, *Solution* (s)
 	*runtime*, *persistent*, *file*, *learned*, *class*, or *hwdb* with the solution's name.
-	"" if not managed.
+	It is *learned* while *AutoTune=* holds a flood back, and "" if not managed.
 
 *CostModel*, *CostQoS*, *Scheduler* (s), *WritebackThrottling* (b)
 	The kernel's values. The first two are "" while it chooses them itself.
@@ -191,13 +191,25 @@ Signal *PressureChanged*(u id, s slice, s resource, b above, a{sv} figures)
 	*yes*, *observe* or *no*.
 
 *LearnedModel*, *LearnedConfidence* (s)
-	The estimated capacity, or "". The confidence is *none*; *low* if the estimate
-	is untested, as with *observe* or after a restart; *medium* after one test; and
-	*high* after a second that agrees within 10%.
+	The estimated capacity, or "". The confidence is *none*; *low* after one
+	measurement or a restart; *medium* after a second that agrees within 10%; and
+	*high* after a third.
 
 *LastAdjustment* (s), *LastAdjustmentUSec* (t)
 	*learned*, *raised*, *lowered*, *restored* (from an earlier start) or "", and
 	when, on CLOCK_REALTIME.
+
+*Activity*, *ActivityMessage* (s)
+	*watching*, *holding* a flood back, *standing-back* because that has not helped,
+	or *none* where sliced may set no ceiling. The message is a sentence for the second
+	and the third, and "" otherwise.
+
+*HeldUnit*, *ProtectedUnit* (s), *HeldBandwidth*, *HeldIOPS* (t)
+	The flood and the victim in that sentence, and what the flood gets each second
+	under the ceiling. The figures follow changes of a tenth or more.
+
+*Holds* (t)
+	How many ceilings the daemon has set on the disk.
 
 *Settings* (aa{sv})
 
@@ -248,6 +260,8 @@ The value reads back, or the service runs in its slice. The reason is "" or:
   are not both on cgroup v2.
 - *limited-by-ancestor*, *limited-by-max*: only part of the protection counts.
   If none does, the state is pending.
+- *starting-point*: *AutoTune=yes* starts from this model, and sets the kernel's model
+  and QoS itself.
 
 ## pending
 
@@ -261,6 +275,8 @@ The value reads back, or the service runs in its slice. The reason is "" or:
 - *slice-inactive*, *slice-frozen*: the slice is not running, or is frozen.
 - *weights-not-enforced*: no disk, or not this one, has IOCost.
 - *oomd-not-running*: the key needs systemd-oomd.
+- *standing-back*: in the *Protection* of *slicectl status*, a ceiling has not helped
+  with the disk's present load.
 
 For members:
 
@@ -275,8 +291,8 @@ For members:
 
 - *set-in-systemd*: another file sets it.
 - *superseded*: a higher layer's path lies on the same disk, or *CostModel=*
-  outranks *Solution=* or a lower layer's *CostQoS=*, or *AutoTune=* has replaced the
-  model, or someone has attached one that is not linear.
+  outranks *Solution=* or a lower layer's *CostQoS=*, or *Headroom=* lacks
+  *AutoTune=yes*, or someone has attached a model that is not linear.
 - *manage-no*, *udev-opt-out*: *Manage=no* or SLICED_MANAGE=0.
 
 ## unsupported

@@ -24,16 +24,17 @@ states and reasons.
 
 *status*
 	Opens with what is protected and what is not: each disk, the memory of your
-	services, and logging in. Then it shows the service's state, the cgroup mode,
-	slices, disks and findings. This is the default.
+	services, and logging in. Then it names any flood that is being held back, and
+	shows the service's state, the cgroup mode, slices, disks and findings. This is
+	the default.
 
 *slices* [_SLICE_...]
 	Shows each setting with its wanted and actual value, state and source, and
 	each assigned service with its state.
 
 *disks* [_DISK_...]
-	Shows what enforces weights on each disk, and where its model comes from, and
-	what self-tuning has learned, with its confidence and last adjustment. For
+	Shows what enforces weights on each disk, and where its model comes from. It
+	also shows what *AutoTune=* is doing, and the capacity that it has found. For
 	a named disk it adds the values for the *Match* keys, and its settings. It
 	warns of a rate that is at the floor of its QoS.
 
@@ -212,7 +213,8 @@ For *metrics*:
 For measuring:
 
 *--solution*=_NAME_
-	Which solution *calibrate* applies. The default is *isolated-bandwidth*.
+	Makes *calibrate* apply this solution as a fixed ceiling. Without it, the result
+	is a starting point for *AutoTune=yes*.
 
 *--iops*=_COUNT_, *--bps*=_RATE_
 	What a volume promises once its burst credits are spent. *calibrate* lowers
@@ -262,10 +264,11 @@ every 5 seconds. The lines below the title name
 a unit that stalls, and the likeliest cause: a RAID check or rebuild; its cap or memory limit; the unit that takes most of the
 disk's time while the other gets less than its due; or the one whose memory grows
 fastest or, failing that, lies furthest above its protection. A process that waits for
-asynchronous I/O does not count as stalled.
+asynchronous I/O does not count as stalled. While the daemon holds a flood back on the
+marked disk, or stands back there, the line for I/O says that instead.
 
-Each disk has what enforces weights, or *profile* for a class profile, which does
-little; its traffic; how much of the time it is busy; and
+Each disk has what enforces weights, or *profile* for a class profile without
+*AutoTune=yes*, which does little; its traffic; how much of the time it is busy; and
 IOCost's *VRATE*: the rate that it allows, as a share of the model. The I/O of slices
 and units is that on the disk marked ">": the given one, or else the busiest.
 
@@ -343,6 +346,13 @@ For each disk:
 *disk_vrate_ratio*, *disk_vrate_at_floor*{disk}
 	IOCost's rate, and whether it is at a *min* that lies below *max*.
 
+*disk_activity*{disk, activity}, *disk_holds_total*{disk}
+	With *AutoTune=yes*: whether sliced is *watching*, *holding* or *standing-back*,
+	and how many ceilings it has set.
+
+*disk_held_bytes_per_second*{disk, unit, for_unit}
+	While sliced holds a flood back: what that unit gets, and for which other.
+
 # DOCTOR
 
 A healthy host has notes at most. Some reasons come with several severities.
@@ -381,7 +391,7 @@ Disks:
 - *weight-under-implied-slice*: a slice has a high weight only within a parent that
   exists because of a dash in its name.
 - *weight-only-for-bfq*: a container's runtime has given its weight to BFQ alone.
-- *class-profile*: the disk has no model of its own.
+- *class-profile*: the disk has neither *AutoTune=yes* nor a model of its own.
 - *writeback-throttling*, *io-cap*, *io-latency*: another throttle acts beside
   IOCost.
 - *vrate-at-floor*: under load, the rate stays at the QoS's *min*.
@@ -531,9 +541,12 @@ disk's capacity, and gives up on a mix below 35%.
 	75% to 100% of the model, steered by latency alone. It isolates least.
 
 The first three are ceilings like that of a bare *CostModel=* in *sliced.conf*(5).
-A volume that limits requests and bytes separately loses up to half of its
-throughput at middle request sizes, whatever the solution; *calibrate* measures
-how much.
+Under any of them, a volume that limits requests and bytes separately loses up to half
+of its throughput at middle request sizes; *calibrate* measures how much.
+
+Unless you give *--solution*, the result includes *AutoTune=yes*. The model then only lets
+sliced react sooner to a flood, and a lone job keeps the whole disk. Delete that line to
+have the ceiling of *isolated-bandwidth* at all times, also while the daemon is stopped.
 
 The result is _/etc/sliced/sliced.conf.d/70-calibrated-NAME.conf_, with the other
 solutions in comments; an earlier file is kept as _.old_. It matches the model and
@@ -544,7 +557,8 @@ QoS, *calibrate* fails before it measures.
 
 ## Verifying
 
-The jobs run in scratch slices below workload.slice and system.slice.
+The jobs run in scratch slices below workload.slice and system.slice. With
+*AutoTune=yes*, sliced gets 8 seconds to react before the reader is measured.
 
 *split*
 	Two saturating jobs share the disk by those slices' weights, within 10%.
@@ -599,6 +613,8 @@ For each verb that changes the policy, *changed* tells whether it has.
 	*Blames*: *victim*, *culprit* and *cause*, which is *cap*, *disk-time*,
 	*memory-limit*, *memory-growth*, *memory-use* or *raid-sync*. For the last, the
 	culprit is the array.
+
+	*ActivityMessage*: what the daemon is doing on that disk, or "".
 
 *metrics*
 	*Metrics*: *name*, *labels* and *value*.

@@ -51,46 +51,74 @@ sliced follows udev and turns IOCost on for every whole disk with a blk-mq queue
 It writes *io.cost.model*, *io.cost.qos* and, if told to, the scheduler.
 
 Write-back throttling is the kernel's own defence against buffered writers. sliced
-keeps it on beside a class profile, although Linux 6.2 and later would turn it off
-together with IOCost. Beside any other model, sliced turns it off, because it ignores
-weights. A *wbt_lat_usec* that differs from the kernel's default is left alone.
+keeps it on beside a class profile and with *AutoTune=yes*, although Linux 6.2 and later
+would turn it off together with IOCost. Beside a fixed model, sliced turns it off, because
+it ignores weights. A *wbt_lat_usec* that differs from the kernel's default is left alone.
 
 LVM, LUKS and md devices are controlled on the disks beneath them, dm-multipath on
 the multipath device. Loop, optical, floppy, null, MTD and eMMC boot devices are
 skipped unless a *[Disk]* section matches them by more than their class or "\*".
 IOCost cannot attach to zram, or to a disk under native NVMe multipath.
 
-## Self-tuning
+## Holding a flood back
 
-With *AutoTune=*, sliced learns a disk's capacity from the host's own traffic, and
-issues no I/O itself. I/O pressure wakes it. A process that waits for asynchronous
-I/O causes none, so the periodic check under Drift also looks for queues, and for
-ceilings that bind. It then
-samples once a second, until the disk has been calm for five.
+Weights work only while requests wait in IOCost instead of in the disk. That takes a
+ceiling just under what the disk delivers, and a ceiling costs throughput. So with
+*AutoTune=yes*, which is the default, sliced sets one only while somebody would be hurt
+without it. It issues no I/O of its own.
 
-A queue that stands in the disk for 3 seconds gives an estimate. Nothing is learned
-from an empty queue, as under a cap; while flushes and discards exceed 5% of the
-requests; or from the kernel's own I/O, such as a RAID rebuild. The first estimate
-scales the whole model. A later one moves each number by how much it counted in that
-mix of reads, writes and sizes. Sequential and random requests keep the proportion of
-the model that it started from.
+At other times the disk has a model that holds nothing back. That is the profile of its
+class, or a hundred times its calibrated model or its entry in the hardware database.
 
-With *observe* that is all, once a minute at most, and nothing is kept. With *yes*:
+sliced sets a ceiling when all of this is true:
 
-- It tests the estimate for about a second at 70%. Unless the latency halves, the
-  disk was only serving many requests at once, and the estimate is dropped.
-- It holds the disk at 95% of the estimate, and turns off write-back throttling.
-- While that ceiling binds, it raises it by a quarter every 30 seconds, and sooner if
-  the mix changes. If no queue forms, it goes on in growing steps. Otherwise the
-  probe has cost about a second of high latency.
-- If nothing has tested the ceiling for 10 minutes, it doubles it every 30 seconds
-  for as long as the load uses a quarter of it, since bursts may be held back.
-- No number of the estimate falls below a floor for the disk's class. For a virtual
-  disk, that is 75 IOPS and 3 MB/s.
-- When the daemon stops or dies, *ExecStopPost=* runs *sliced --lift-ceilings*, which
-  gives each such disk the model that it has without tuning.
+- The disk has been busy for 85% of two seconds, and its requests take more than twice as
+  long as they do under a light load, plus half a millisecond. One second is enough if the
+  disk delivers what its calibration, its entry or an earlier flood has led sliced to expect.
+- One unit, the flood, takes at least 30% of the disk.
+- Another unit, the victim, waits for the disk and gets less than its weight gives it.
+  It may be a light user or a second heavy one. Write-back for which nobody waits, such as
+  a log file's, does not count.
 
-The estimate is kept by the disk's WWID, serial or bus path. The next start uses it,
+What the disk has completed meanwhile is its capacity for that mix of requests. sliced
+lets the queue drain at half of that, and then holds the measured throughput at the
+capacity less *Headroom=*. If the weights favour the flood by 5 to 2 or more, it leaves only
+half of the headroom. While the flood's requests are large, it also lowers the disk's
+*max_sectors_kb* to 256, unless the disk moves that much in a millisecond.
+
+A buffered writer can queue seconds of work on such a slow disk before any ceiling is
+there. So once sliced knows the disk, it keeps the requests that small for as long as a
+light user is at work. That ends within 3 seconds if one job saturates the disk alone.
+
+If a queue forms again, sliced measures anew. Every 20 seconds it lifts the ceiling by a
+fifth, in case the disk can now do more, and goes on in larger steps until a queue begins
+to form. That delays the victim a little for about a fifth of a second.
+
+The ceiling ends 30 seconds after the victim has last used the disk, so a victim that
+pauses or restarts stays protected. For a short command it ends after 10 seconds. It also
+ends after 20 seconds in which nobody has come near it, and at once if the flood has gone and
+the victim reaches it. When the daemon stops or dies, *ExecStopPost=* runs
+*sliced --lift-ceilings*.
+
+sliced stands back if the latency does not fall under the ceiling, as on a disk that only
+serves many requests at once, or if the victim does worse for 6 seconds. It tries again
+after 15 seconds, and doubles that wait up to 5 minutes. It sets no ceiling on a disk
+whose scheduler is BFQ, or against the kernel's own I/O, such as a RAID check.
+
+*slicectl status*, *disks* and *top* say which unit is being held for which, or why sliced
+stands back. With *AutoTune=observe* it only reports the capacity.
+
+A unit is a service, a scope or a container, with all that is inside it. If the flood
+shares a slice with other units that the kernel does not tell apart, such as a template's
+instances or a user's sessions, sliced starts *sliced-io@* there. It stops that again when no
+disk has been saturated for 5 minutes.
+
+I/O pressure wakes the daemon, which then looks twice a second for as long as the disk is
+in use. A process that waits for asynchronous I/O causes no pressure, so the daemon also looks
+after a unit has started, and every 40 seconds. The more cgroups a host has, the less often it
+reads their counters: every 2.5 seconds for 500.
+
+The capacity is kept by the disk's WWID, serial or bus path. The next start uses it,
 unless the disk has got another model to start from.
 
 ## Drift
@@ -98,7 +126,7 @@ unless the disk has got another model to start from.
 A direct write to a kernel file that sliced manages is undone at once. After five
 repairs in quick succession, the wait doubles from 2 seconds up to 5 minutes.
 Some changes cause no event, such as a new I/O scheduler, a directory that has been
-made, or more RAM. sliced looks for those every 90 seconds, or every 160 if a disk
+made, or more RAM. sliced looks for those every 160 seconds, or every 90 if no disk
 has *AutoTune=yes*.
 
 ## A host in trouble
@@ -124,7 +152,7 @@ the values that they had before. *systemctl enable --now sliced* brings the prot
 back, also after a *slicectl release*.
 
 A restart, an upgrade, a crash and a stop of the enabled service leave the protection
-in force, except for self-tuned ceilings. *slicectl release* then takes it back.
+in force, except for the ceilings of *AutoTune=yes*. *slicectl release* then takes it back.
 
 Temporary settings end on time in either case. When the daemon ends,
 *sliced --after-stop* starts a transient timer, which runs *sliced --expire*.
@@ -249,8 +277,8 @@ _/var/lib/sliced/last-good-files.conf_, _last-good-persistent.conf_
 
 _/var/lib/sliced/learned/IDENTITY_
 	A key file with *Format=1*, *Base* and *Capacity* in *[Learned]*: the model
-	that self-tuning started from, and its estimate. It may be deleted. To make a
-	running daemon forget the estimate too, then turn *AutoTune=* off and on again.
+	that *AutoTune=* started from, and the capacity that it has found. It may be deleted. To make a
+	running daemon forget the capacity too, then turn *AutoTune=* off and on again.
 
 _/var/lib/sliced/self-placed_
 	The assigned services whose generated unit files name a slice, one a line. It may
@@ -268,7 +296,7 @@ _/run/sliced/record/disks/DISK_
 	In *[Before]*, the disk's settings before sliced first wrote to it.
 
 _/run/sliced/record/ceilings/DISK_
-	In *[Before]*, the settings that lift a self-tuned ceiling.
+	In *[Before]*, the settings that lift the ceiling of *AutoTune=yes*.
 
 _/run/sliced/record/controllers_
 	On a hybrid host, in *[Enabled]*, the controllers that sliced has enabled
@@ -281,10 +309,6 @@ _/run/sliced/record/mount-points_
 _/run/sliced/released_
 	Marks a release. It holds the time of the link that enables sliced.service, and is
 	void once there is another.
-
-_/run/sliced/restarting_
-	While it exists, *--lift-ceilings* does nothing. A package sets it around the
-	restart of an upgrade.
 
 _/run/sliced/lock_
 	Held by the one process that may act on the records.
@@ -311,6 +335,7 @@ once for as long as it lasts.
 - *1d74c9a0e5b34f8d9b26e8c3a7f05d13*: The host is degraded.
 - *84c2f6d3a1e045b7bd19f7a05c3e6824*: IOCost is on for a disk.
 - *3e7b90c5d2f14a68a5c1f04b8d6e2973*: A disk's capacity has been learned.
+- *9b41d7e2c05a4f83a6e1c8d35f720b94*: A ceiling has been set or lifted.
 - *e9517ab6c08d4c31a7f2d4b9630c1e75*: A setting is not in force.
 - *2ab8e04f7d6c49e3851c0b5fa9d37c46*: A setting is overridden.
 - *c6d31f8920ab4775be64a3d1e8f2b097*: Drift is being repaired.

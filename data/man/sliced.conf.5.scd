@@ -250,10 +250,20 @@ ignored. " ; name=value" after either is refused: it may or may not be a comment
 	*no* restores the disk's settings and leaves it alone. The default is yes.
 
 *AutoTune=no*|*yes*|*observe*
-	*yes* learns the disk's capacity and holds a ceiling just under it. That starts
-	from the model that the disk has otherwise, and then replaces it and its QoS.
-	*observe* only reports the estimate. The default is *observe* for a disk with
-	just its class profile, and *no* for others. See *sliced*(8).
+	*yes* holds a flood back while it hurts other work, and leaves a lone job the
+	whole disk; see *sliced*(8). The disk's model is then only a starting point, and
+	its QoS is not used. *no* keeps both in the kernel exactly as they are written.
+	So does *observe*, which also reports the disk's capacity.
+
+	The default is *no* if you have given the disk *CostModel=*, *CostQoS=* or a
+	*Solution=* that applies, and *yes* otherwise. An *AutoTune=* in the same section as
+	*CostModel=*, as in a calibration, does not carry over to a later section that
+	sets the model or the QoS.
+
+*Headroom=*_percent_
+	How much of the disk *AutoTune=yes* leaves unused while it holds a flood back,
+	from 2% to 50%. The default is 10%. More headroom slows the flood and shortens the
+	victim's waits, most of all on a disk that serves one request at a time.
 
 # UNSAFE VALUES
 

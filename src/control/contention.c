@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#define FLOOD_SHARE 0.3
 /* A user with this much of its due is not being hurt. */
 #define FAIR_ENOUGH 0.8
 #define HEAVY_SHARE 0.05
@@ -13,6 +12,7 @@
 /* Behind a long queue, a victim makes its requests seconds apart. */
 #define RECENT_SECONDS 5.0
 #define FLOOD_PAUSE 3.0
+#define REGULAR_SECONDS 3.0
 /* A victim is waited for the longer, the longer it has been there, so that a short command costs a lone job little. */
 #define SHORTEST_LINGER 10.0
 #define LONGEST_LINGER 30.0
@@ -100,7 +100,7 @@ void contention_count(Contention *contention, const GPtrArray *users, double now
         double due = isnan(user->due) ? tenant->last.due : user->due;
         replace_string(&tenant->unit, g_strdup(user->unit));
         tenant->last = *user;
-        tenant->last.cgroup = tenant->last.unit = NULL;
+        tenant->last.cgroup = tenant->last.unit = tenant->last.crowded = NULL;
         tenant->last.due = due;
     }
     FOREACH_VALUE (Tenant, tenant, contention->tenants)
@@ -176,6 +176,13 @@ void contention_follow(Contention *contention) {
 
 bool contention_lingers(const Contention *contention) {
     return lingers(contention->victim, contention->counted);
+}
+
+bool contention_has_regular(const Contention *contention) {
+    FOREACH_VALUE (const Tenant, tenant, contention->tenants)
+        if (tenant->last_waited - tenant->first_waited >= REGULAR_SECONDS && lingers(tenant, contention->counted))
+            return true;
+    return false;
 }
 
 bool contention_flood_outranks(const Contention *contention) {

@@ -4,6 +4,9 @@
 
 #include "monitor/users.h"
 
+/* Nobody with less of a saturated disk is taken for its flood. */
+#define FLOOD_SHARE 0.3
+
 /* What is remembered of one user. Rates are smoothed over a few seconds. */
 typedef struct Tenant {
     char *unit;
@@ -36,6 +39,8 @@ void contention_follow(Contention *contention);
 
 /* Whether the victim has waited so lately that it may only have paused. */
 bool contention_lingers(const Contention *contention);
+/* Whether anybody has been waiting for the disk for a while, and may still be. */
+bool contention_has_regular(const Contention *contention);
 bool contention_flood_is_active(const Contention *contention);
 
 /* Whether the weights favour the flood over the victim by far. */

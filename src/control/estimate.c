@@ -22,6 +22,10 @@ void estimate_restore(Estimate *estimate, const CostModel *capacity) {
     note_adjustment(estimate, "restored");
 }
 
+bool estimate_is_known(const Estimate *estimate) {
+    return estimate->learned || estimate->base_fits;
+}
+
 CostModel estimate_model(const Estimate *estimate) {
     return capacity_model(&estimate->capacity);
 }
@@ -37,7 +41,7 @@ static double load_of(const Estimate *estimate, Traffic traffic) {
 
 double estimate_agreement(const Estimate *estimate, Traffic saturated) {
     double load = load_of(estimate, saturated);
-    return (estimate->learned || estimate->base_fits) && fabs(load - 1) <= AS_EXPECTED ? load : 0;
+    return estimate_is_known(estimate) && fabs(load - 1) <= AS_EXPECTED ? load : 0;
 }
 
 void estimate_learn(Estimate *estimate, Traffic saturated) {
@@ -48,7 +52,7 @@ void estimate_learn(Estimate *estimate, Traffic saturated) {
         return;
     }
     /* At first, the profile's proportions are the best guess for what the mix has left out. */
-    if (estimate->learned || estimate->base_fits)
+    if (estimate_is_known(estimate))
         capacity_scale_for(&estimate->capacity, saturated, load);
     else
         capacity_scale(&estimate->capacity, load);

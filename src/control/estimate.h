@@ -22,6 +22,7 @@ void estimate_restore(Estimate *estimate, const CostModel *capacity);
 void estimate_learn(Estimate *estimate, Traffic saturated);
 double estimate_agreement(const Estimate *estimate, Traffic saturated);
 
+bool estimate_is_known(const Estimate *estimate);
 CostModel estimate_model(const Estimate *estimate);
 /* "none", "low", "medium" or "high" */
 const char *estimate_confidence(const Estimate *estimate);

@@ -11,6 +11,7 @@
 
 #define MEASURE_SECONDS 1.4
 #define LESSON_INTERVAL 60.0
+#define BRACE_PAUSE 60.0
 #define UNUSED_SECONDS 20.0
 #define WORSE_SECONDS 6.0
 #define FIRST_RETREAT 15.0
@@ -58,18 +59,26 @@ static bool is_any_slow(const Guard *guard, Traffic traffic) {
 }
 
 static bool is_saturated(const Guard *guard, Traffic traffic) {
-    return traffic_busy(traffic) >= SATURATED_BUSY && is_any_slow(guard, traffic);
+    /* A flood that syncs leaves gaps now and then. */
+    double least = isinf(guard->saturated_since) || traffic_depth(traffic) < SHALLOW_DEPTH ? SATURATED_BUSY : 0.7;
+
+    return traffic_busy(traffic) >= least && is_any_slow(guard, traffic);
+}
+
+static void watch_afresh(Guard *guard) {
+    guard->holding = guard->counted_in_flood = false;
+    guard->saturated_since = INFINITY;
 }
 
 void guard_let_go(Guard *guard) {
-    guard->holding = guard->counted_in_flood = false;
-    guard->saturated_since = INFINITY;
+    watch_afresh(guard);
+    guard->braced = false;
 }
 
 static void stand_back(Guard *guard, Retreat why, double now) {
     guard->retreat = why;
     guard->next_attempt = now + fmin(FIRST_RETREAT * exp2(guard->failures++), LONGEST_RETREAT);
-    guard_let_go(guard);
+    watch_afresh(guard);
 }
 
 /* The agreement is that of estimate_agreement(), if the estimate is to stand in for a full measurement. */
@@ -90,7 +99,7 @@ static void start_holding(Guard *guard, double agreement, double now) {
 static void watch(Guard *guard, const Observation *o) {
     if (!is_saturated(guard, o->traffic)) {
         note_unloaded_latency(guard, o->traffic);
-        guard_let_go(guard);
+        watch_afresh(guard);
         return;
     }
     /* This observation does not count: the queue may have formed within it, after a burst. */
@@ -127,7 +136,7 @@ static bool victim_does_worse(const Guard *guard) {
     const Tenant *victim = guard->contention.victim;
 
     return victim == before->victim && victim->streak > 0 && before->stalled > 0 &&
-           victim->requests < 0.8 * before->requests &&
+           victim->requests < 0.9 * before->requests &&
            victim->stalled * before->requests >= 0.7 * before->stalled * victim->requests;
 }
 
@@ -160,8 +169,21 @@ static void keep_holding(Guard *guard, const Observation *o) {
         stand_back(guard, RETREAT_NO_GAIN, o->now);
     else if (!is_needed(guard, o)) {
         guard->failures = 0;
-        guard_let_go(guard);
+        watch_afresh(guard);
     }
+}
+
+/* Write-back fills the queue with some 200 requests within a second, before any ceiling can be there, and on a slow
+ * disk the victim then waits seconds for them. Small requests make that queue a fifth as long. They can cost a lone job
+ * some throughput, so they end when one comes. */
+static void brace(Guard *guard, double now) {
+    double bps = (double)estimate_model(&guard->estimate).wbps;
+
+    if (now - guard->saturated_since > 2 * MEASURE_SECONDS && !guard->holding)
+        guard->next_brace = now + BRACE_PAUSE;
+    guard->braced = guard->may_hold && now >= guard->next_brace && estimate_is_known(&guard->estimate) &&
+                    SMALL_REQUEST_KIB * 1024 / bps > QUICK_REQUEST_SECONDS &&
+                    (guard->braced || isinf(guard->saturated_since)) && contention_has_regular(&guard->contention);
 }
 
 void guard_count(Guard *guard, const GPtrArray *users, double now) {
@@ -180,6 +202,7 @@ void guard_observe(Guard *guard, const Observation *observation) {
         guard->last_active = observation->now;
 
     (guard->holding ? keep_holding : watch)(guard, observation);
+    brace(guard, observation->now);
     if (observation->now > guard->next_attempt + CALM_SECONDS || guard_is_calm(guard, observation->now))
         guard->retreat = RETREAT_NONE;
 }
@@ -191,6 +214,10 @@ bool guard_glance(Guard *guard, Traffic traffic) {
     return traffic_depth(traffic) >= IN_USE_DEPTH;
 }
 
+bool guard_wants_small_requests(const Guard *guard) {
+    return guard->braced || (guard->holding && guard->hold.small_requests);
+}
+
 double guard_interval(const Guard *guard) {
     return guard->holding ? hold_interval(&guard->hold) : USUAL_INTERVAL;
 }
@@ -200,5 +227,5 @@ bool guard_needs_users(const Guard *guard) {
 }
 
 bool guard_is_calm(const Guard *guard, double now) {
-    return !guard->holding && now - guard->last_active >= CALM_SECONDS;
+    return !guard->holding && !guard->braced && now - guard->last_active >= CALM_SECONDS;
 }

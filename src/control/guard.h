@@ -39,6 +39,9 @@ typedef struct Guard {
     bool counted_in_flood;  /* the last count of its users covers nothing else */
     double next_lesson;
 
+    bool braced; /* for a flood, with small requests but no ceiling */
+    double next_brace;
+
     bool holding;
     Hold hold;
     Unaided unaided;
@@ -61,8 +64,11 @@ void guard_count(Guard *guard, const GPtrArray *users, double now);
 /* For a long stretch without observations. Returns whether the disk is in use, so that they should begin. */
 bool guard_glance(Guard *guard, Traffic traffic);
 
-/* Gives up the ceiling, if there is one. */
+/* Gives up all that it has set. */
 void guard_let_go(Guard *guard);
+
+/* Whether the disk's requests should be no larger than SMALL_REQUEST_KIB. */
+bool guard_wants_small_requests(const Guard *guard);
 
 /* How long the next observation should take. */
 double guard_interval(const Guard *guard);

@@ -26,10 +26,6 @@
 #define SHORTEST_INTERVAL 0.06
 #define RELIEF_SECONDS 0.2
 
-/* Larger requests make IOCost overshoot between unequal weights, and a victim wait behind each. A disk that is done
- * with one this quickly keeps its size. */
-#define SMALL_REQUEST_KIB 256
-#define QUICK_REQUEST_SECONDS 0.001
 /* Twice this is the kernel's period. With a shorter one it overshoots. */
 #define HALF_PERIOD_USEC 25000
 
@@ -278,6 +274,5 @@ double hold_interval(const Hold *hold) {
  * bounds only by 4% a period. */
 Ceiling hold_ceiling(const Hold *hold, uint64_t vrate) {
     return (Ceiling){prices_model(hold->prices, hold->level * hold->trim, (double)vrate / HUNDRED_PERCENT),
-                     {.rlat = HALF_PERIOD_USEC, .wlat = HALF_PERIOD_USEC, .min = vrate, .max = vrate},
-                     hold->small_requests ? SMALL_REQUEST_KIB : 0};
+                     {.rlat = HALF_PERIOD_USEC, .wlat = HALF_PERIOD_USEC, .min = vrate, .max = vrate}};
 }

@@ -35,6 +35,11 @@ typedef struct Observation {
 #define SATURATED_BUSY 0.85
 #define USUAL_INTERVAL 0.5
 
+/* Larger requests make IOCost overshoot between unequal weights, and a victim wait behind each. A disk that is done
+ * with one this quickly keeps its size. */
+#define SMALL_REQUEST_KIB 256
+#define QUICK_REQUEST_SECONDS 0.001
+
 /* Several observations taken together. */
 typedef struct Stretch {
     Traffic traffic;
@@ -81,7 +86,6 @@ double hold_interval(const Hold *hold);
 typedef struct Ceiling {
     CostModel model;
     CostQos qos;
-    uint64_t request_kib; /* the largest request; 0 to leave it */
 } Ceiling;
 
 /* What the kernel should have, given the vrate that it had when the hold began. */

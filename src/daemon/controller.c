@@ -25,6 +25,7 @@ struct DiskController {
     sd_event *event;
     const Host *host;
     Disks *disks;
+    Units *units;
     EstimateStore *estimates;
 
     GHashTable *tuned; /* a disk's name -> TunedDisk */
@@ -171,9 +172,13 @@ static void count_users_if_due(DiskController *controller) {
     g_autoptr(Sample) before = controller->census;
     controller->counted = now_monotonic();
     controller->census = sample_take_io(controller->host, &g_array_index(disks, SampledDisk, 0), disks->len, before);
-    FOREACH_VALUE (TunedDisk, disk, controller->tuned)
-        if (before && wants_users(disk))
-            tuned_disk_count(disk, before, controller->census);
+    FOREACH_VALUE (TunedDisk, disk, controller->tuned) {
+        const char *crowded = before && wants_users(disk) ? tuned_disk_count(disk, before, controller->census) : NULL;
+        if (crowded)
+            units_split(controller->units, crowded);
+    }
+    if (is_any_contended(controller))
+        units_keep_splits(controller->units);
 }
 
 static int take_samples(sd_event_source *source, uint64_t usec, void *data) {
@@ -200,13 +205,15 @@ static int take_samples(sd_event_source *source, uint64_t usec, void *data) {
     return 0;
 }
 
-DiskController *controller_new(sd_event *event, const Host *host, Disks *disks, Workers *readers, Storage *storage) {
+DiskController *controller_new(sd_event *event, const Host *host, Disks *disks, Units *units, Workers *readers,
+                               Storage *storage) {
     DiskController *controller = g_new(DiskController, 1);
 
     *controller =
         (DiskController){event,
                          host,
                          disks,
+                         units,
                          estimate_store_new(readers, storage),
                          g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)tuned_disk_free),
                          .timer = timer_new(event, CLOCK_MONOTONIC, take_samples, controller),

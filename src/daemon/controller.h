@@ -6,12 +6,14 @@
 #include "daemon/disks.h"
 #include "daemon/managed-disk.h"
 #include "daemon/storage.h"
+#include "daemon/units.h"
 #include "disk/plan.h"
 
 typedef struct DiskController DiskController;
 
 /* It reads the models of earlier boots, and so comes before the loop. */
-DiskController *controller_new(sd_event *event, const Host *host, Disks *disks, Workers *readers, Storage *storage);
+DiskController *controller_new(sd_event *event, const Host *host, Disks *disks, Units *units, Workers *readers,
+                               Storage *storage);
 void controller_free(DiskController *controller);
 
 /* These are for the DiskCallbacks steer, configured and gone. */

@@ -148,7 +148,7 @@ static void log_success(const Disk *disk, const DiskPlan *plan, bool had_ceiling
 
     if (plan->skip.reason)
         log_debug("%s is left alone: %s", name, plan->skip.message);
-    else if (plan->model_source == MODEL_LEARNED || had_ceiling) /* The controller says what it does. */
+    else if (!knobs_empty(&plan->untuned) || had_ceiling) /* The controller says what it does. */
         log_debug("%s: %s", name, plan->wanted.values[KNOB_MODEL]);
     else if (plan->model_source == MODEL_CLASS)
         log_event(LOG_INFO, MESSAGE_DISK_CONFIGURED, name, "%s: IOCost is on, with the profile of the class %s.", name,
@@ -172,7 +172,7 @@ static void apply(ManagedDisk *disk) {
         disk_prepare(disk->disk, &disk->state, plan, NULL);
         if (!disk->reached) {
             log_success(disk->disk, plan, disk->has_ceiling);
-            disk->has_ceiling = plan->model_source == MODEL_LEARNED;
+            disk->has_ceiling = !knobs_empty(&plan->untuned);
             disk->context->callbacks.configured(disk->context->data, disk->disk);
         }
         disk->reached = true;

@@ -268,8 +268,9 @@ static void observe(ManagedUnit *unit) {
     run->policy = policy_ref(context->policy);
     run->began = now_monotonic();
     run->outcome.released = context->released;
-    run->input = (UnitInput){unit->name, context->released ? NULL : policy_slice_settings(run->policy, unit->name),
-                             context->host, NULL, run->policy};
+    run->input = (UnitInput){unit->name,    context->released ? NULL : policy_slice_settings(run->policy, unit->name),
+                             context->host, NULL,
+                             run->policy,   unit->split && !context->released};
     job_start(context->jobs, unit_observe_task(&run->input, &run->facts), plan_and_apply, unit, &run->job);
 }
 

@@ -60,6 +60,7 @@ struct ManagedUnit {
     uint64_t generation; /* of the last policy whose values have been applied and read back */
     GHashTable *paths;   /* that its last plan needed, as a set */
     bool awaits_paths, awaits_thaw;
+    bool split;   /* see units_split() */
     bool started; /* by us; if it is inactive now, someone wants it so */
 
     UnitStatus status;

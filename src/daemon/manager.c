@@ -251,7 +251,7 @@ Manager *manager_new(sd_event *event, sd_bus *bus) {
                                   from_store, manager);
     all->units = units_new(event, host, all->jobs, all->paths, all->inotify, all->placer, on_unit_ran, manager);
     all->disks = disks_new(event, host, all->inotify, from_disks, manager);
-    manager->controller = controller_new(event, host, all->disks, all->readers, manager->storage);
+    manager->controller = controller_new(event, host, all->disks, all->units, all->readers, manager->storage);
     all->status =
         status_new(event, host, all->inotify, all->store, all->units, all->disks, on_status_published, manager);
     manager->api = api_new(all);

@@ -10,8 +10,6 @@
 #include "host/detect.h"
 #include "host/undo.h"
 
-/* An upgrade sets it, and lifts the ceilings itself if the new daemon does not start. */
-#define RESTARTING_FLAG RUNTIME_DIR "/restarting"
 #define PATIENCE (5 * USEC_PER_SEC)
 
 G_GNUC_NORETURN static void lift(const Host *host, const Disk *disk, const DiskPlan *plan) {
@@ -50,7 +48,7 @@ int lift_ceilings(void) {
     unsigned wanted = 0;
 
     /* Whoever holds the lock looks after the disks. */
-    auto_close int lock = ceiling_records_exist() && !file_exists(RESTARTING_FLAG) ? records_lock(0) : -1;
+    auto_close int lock = ceiling_records_exist() ? records_lock(0) : -1;
     if (lock < 0 || disk_list(&disks) < 0)
         return EXIT_SUCCESS;
 

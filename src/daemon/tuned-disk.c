@@ -57,7 +57,7 @@ void tuned_disk_glance(TunedDisk *disk, bool any_use) {
 }
 
 /* This and the message in observe() make up a trace; see docs/testing.md. */
-void tuned_disk_count(TunedDisk *disk, const Sample *before, const Sample *after) {
+const char *tuned_disk_count(TunedDisk *disk, const Sample *before, const Sample *after) {
     const char *name = disk->managed->disk->name;
     g_autoptr(Frame) frame = frame_new(before, after, name, true);
     g_autoptr(GPtrArray) users = disk_users(frame);
@@ -68,6 +68,11 @@ void tuned_disk_count(TunedDisk *disk, const Sample *before, const Sample *after
                   user->bytes, user->share, user->due, user->stalled, user->unit);
     log_debug("%s: count %.3f", name, now);
     guard_count(&disk->guard, users, now);
+
+    FOREACH (const DiskUser, user, users)
+        if (user->crowded && user->share >= FLOOD_SHARE && disk->guard.counted_in_flood)
+            return user->crowded;
+    return NULL;
 }
 
 /* The disk's other settings do not matter. */
@@ -167,6 +172,8 @@ static void update_status(TunedDisk *disk) {
 
 static void make_knobs(TunedDisk *disk, Knobs *knobs) {
     knobs_clear(knobs);
+    knobs->values[KNOB_REQUEST_SIZE] =
+        guard_wants_small_requests(&disk->guard) ? format_number(SMALL_REQUEST_KIB) : NULL;
     if (!disk->guard.holding) {
         disk->pinned_vrate = 0;
         return;
@@ -178,7 +185,6 @@ static void make_knobs(TunedDisk *disk, Knobs *knobs) {
 
     knobs->values[KNOB_MODEL] = knob_format_model(&ceiling.model);
     knobs->values[KNOB_QOS] = knob_format_qos(true, &ceiling.qos);
-    knobs->values[KNOB_REQUEST_SIZE] = ceiling.request_kib > 0 ? format_number(ceiling.request_kib) : NULL;
 }
 
 bool tuned_disk_observe(TunedDisk *disk) {
@@ -209,7 +215,7 @@ void tuned_disk_steer(TunedDisk *disk, Override *override) {
     /* BFQ shares out the disk by itself, and a borrower has to measure it as it is. */
     disk->guard.may_hold = disk->mode == AUTO_TUNE_YES && !disk_state_has_bfq(&managed->state);
     disk->guard.headroom = (double)managed->plan.headroom / HUNDRED_PERCENT;
-    if (disk->guard.holding && (!disk->guard.may_hold || managed->borrower.answer))
+    if ((disk->guard.holding || disk->guard.braced) && (!disk->guard.may_hold || managed->borrower.answer))
         guard_let_go(&disk->guard);
 
     update_status(disk);

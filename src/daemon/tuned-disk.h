@@ -30,7 +30,9 @@ void tuned_disk_wake(TunedDisk *disk);
 /* While it is asleep: wakes it if it has been in use, or with any_use, if it has done anything at all. */
 void tuned_disk_glance(TunedDisk *disk, bool any_use);
 
-void tuned_disk_count(TunedDisk *disk, const Sample *before, const Sample *after);
+/* Returns the name of a slice whose units have to be told apart, since the flood is among them, or NULL. It borrows
+ * that from the later sample. */
+const char *tuned_disk_count(TunedDisk *disk, const Sample *before, const Sample *after);
 
 /* Ends the observation and begins the next, or falls asleep. Returns whether the override has changed. */
 bool tuned_disk_observe(TunedDisk *disk);

@@ -10,6 +10,7 @@
 
 /* Enough to keep systemd busy. A caller's unit waits for one of them at most. */
 #define RUNS_MAX 8
+#define SPLIT_LIFE (5 * USEC_PER_MINUTE)
 
 typedef struct Entry {
     ManagedUnit *unit;
@@ -27,7 +28,7 @@ struct Units {
     GHashTable *busy;    /* a set of ManagedUnit, so that asking for all of them is cheap */
     GQueue queue;        /* of Entry: those that are due */
     unsigned running;
-    sd_event_source *due_timer, *start_timer;
+    sd_event_source *due_timer, *start_timer, *split_timer;
 };
 
 static void entry_free(void *data) {
@@ -155,8 +156,17 @@ static void on_finished(void *data, ManagedUnit *unit) {
         timer_no_later_than(units->start_timer, AT_ONCE);
 
     units->ran(units->data, unit->name, listed ? &unit->status : NULL, update_findings(entry, listed));
-    if (!listed && !busy && !unit->awaits_thaw)
+    if (!listed && !busy && !unit->awaits_thaw && !unit->split)
         g_hash_table_remove(units->entries, unit->name);
+}
+
+static int end_splits(sd_event_source *source, uint64_t usec, void *data) {
+    FOREACH_VALUE (Entry, entry, ((Units *)data)->entries)
+        if (entry->unit->split) {
+            entry->unit->split = false;
+            managed_unit_mark(entry->unit, PART_VALUES, AT_ONCE);
+        }
+    return 0;
 }
 
 Units *units_new(sd_event *event, const Host *host, JobQueue *jobs, Paths *paths, Inotify *inotify,
@@ -172,6 +182,7 @@ Units *units_new(sd_event *event, const Host *host, JobQueue *jobs, Paths *paths
         .busy = g_hash_table_new(NULL, NULL),
         .due_timer = timer_new(event, CLOCK_MONOTONIC, queue_due_units, units),
         .start_timer = timer_new(event, CLOCK_MONOTONIC, start_next, units),
+        .split_timer = timer_new(event, CLOCK_MONOTONIC, end_splits, units),
     };
     return units;
 }
@@ -182,6 +193,7 @@ void units_free(Units *units) {
     policy_unref(units->context.policy);
     sd_event_source_disable_unref(units->due_timer);
     sd_event_source_disable_unref(units->start_timer);
+    sd_event_source_disable_unref(units->split_timer);
     g_free(units);
 }
 
@@ -193,15 +205,35 @@ static void add(Units *units, const char *name) {
     g_hash_table_insert(units->entries, entry.unit->name, g_memdup2(&entry, sizeof entry));
 }
 
+static bool is_manageable(const char *name) {
+    g_autofree char *valid = NULL;
+    return slice_name_parse(name, &valid, NULL) >= 0 && streq(valid, name);
+}
+
 /* Some may have left the policy while the daemon was down. */
 static void add_recorded(Units *units) {
     g_autoptr(GPtrArray) names = unit_records_list();
 
-    FOREACH (const char, name, names) {
-        g_autofree char *valid = NULL;
-        if (slice_name_parse(name, &valid, NULL) >= 0 && streq(valid, name))
+    FOREACH (const char, name, names)
+        if (is_manageable(name))
             add(units, name);
-    }
+}
+
+void units_split(Units *units, const char *slice) {
+    if (!is_manageable(slice))
+        return;
+
+    add(units, slice);
+    ManagedUnit *unit = find(units, slice);
+    if (!unit->split)
+        managed_unit_mark(unit, PART_VALUES, AT_ONCE);
+    unit->split = true;
+    timer_set(units->split_timer, now_monotonic() + SPLIT_LIFE);
+}
+
+void units_keep_splits(Units *units) {
+    if (sd_event_source_get_enabled(units->split_timer, NULL) > 0)
+        timer_set(units->split_timer, now_monotonic() + SPLIT_LIFE);
 }
 
 void units_set_policy(Units *units, const Policy *policy, bool released, bool afresh) {

@@ -24,6 +24,11 @@ void units_set_policy(Units *units, const Policy *policy, bool released, bool af
 /* For a caller who waits: the unit starts over, ahead of all others. */
 void units_refresh(Units *units, const char *name);
 
+/* Gives a slice's units the io controller, so that they share a disk by their weights. That ends once the second has
+ * not been called for some minutes, because it keeps a user's slice from stopping. */
+void units_split(Units *units, const char *slice);
+void units_keep_splits(Units *units);
+
 /* These make units due at once. */
 void units_mark_all(Units *units);
 void units_mark_members(Units *units);

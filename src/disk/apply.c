@@ -89,9 +89,15 @@ int disk_prepare(const Disk *disk, DiskState *state, const DiskPlan *plan, char 
     }
 
     /* A ceiling's record lasts until the ceiling has left the kernel. */
-    bool leaving = knobs_empty(&plan->untuned) && (plan->writes.values[KNOB_MODEL] || plan->writes.values[KNOB_QOS] ||
-                                                   plan->writes.values[KNOB_REQUEST_SIZE]);
-    int r = leaving ? 0 : ceiling_record_save(disk, &plan->untuned, error);
+    g_auto(Knobs) lifting = {0};
+    ceiling_record_load(disk, &lifting);
+    for (Knob knob = 0; knob < N_KNOBS; knob++)
+        if (plan->untuned.values[knob] || !plan->writes.values[knob])
+            replace_string(&lifting.values[knob], g_strdup(plan->untuned.values[knob]));
+        else if (lifting.values[knob])
+            replace_string(&lifting.values[knob], g_strdup(plan->writes.values[knob]));
+
+    int r = ceiling_record_save(disk, &lifting, error);
     return r < 0 ? r : disk_record_save(disk, &state->before, error);
 }
 

@@ -234,8 +234,8 @@ static void take_tuned_ceiling(const DiskState *state, DiskPlan *plan) {
     if (plan->auto_tune != AUTO_TUNE_YES || knobs_empty(&state->tuned))
         return;
 
-    plan->model_source = MODEL_LEARNED;
-    for (Knob knob = KNOB_MODEL; knob <= KNOB_QOS; knob++) {
+    for (Knob knob = KNOB_MODEL; knob <= KNOB_QOS && state->tuned.values[KNOB_MODEL]; knob++) {
+        plan->model_source = MODEL_LEARNED;
         plan->untuned.values[knob] = plan->wanted.values[knob];
         plan->wanted.values[knob] = g_strdup(state->tuned.values[knob]);
     }

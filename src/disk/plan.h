@@ -16,7 +16,7 @@ typedef enum Knob {
     KNOB_MODEL,
     KNOB_QOS,
     KNOB_WBT,
-    KNOB_REQUEST_SIZE, /* wanted only under a ceiling */
+    KNOB_REQUEST_SIZE, /* wanted only by self-tuning */
     N_KNOBS,
 } Knob;
 

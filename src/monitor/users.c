@@ -6,6 +6,7 @@
 
 /* Cgroups are read one after another, so less than this of a slice's own may be an error of timing. */
 #define NOTABLE_REMAINDER 0.4
+#define NOTABLE_STALL 0.1
 
 static const Row *most_stalled_unit(const Row *row) {
     const Row *worst = NULL;
@@ -14,6 +15,12 @@ static const Row *most_stalled_unit(const Row *row) {
         if (!worst || child->stalled[RESOURCE_IO] > worst->stalled[RESOURCE_IO])
             worst = child;
     return worst && (row->children->len == 1 || worst->stalled[RESOURCE_IO] > 0) ? most_stalled_unit(worst) : row;
+}
+
+static const char *find_crowded_slice(const Row *row) {
+    if (row->children->len == 1)
+        return find_crowded_slice(row->children->pdata[0]);
+    return row->children->len > 1 && row->stalled[RESOURCE_IO] >= NOTABLE_STALL ? cgroup_unit(row->cgroup) : NULL;
 }
 
 static DiskUser user_of(const Row *row, const DiskRow *disk) {
@@ -57,9 +64,10 @@ GPtrArray *disk_users(const Frame *frame) {
             continue;
 
         DiskUser user = user_of(row, frame->disk);
-        if (!subtract_units(&user, row, frame->disk))
+        if (!subtract_units(&user, row, frame->disk)) {
             user.unit = cgroup_unit(most_stalled_unit(row)->cgroup);
-        else if (user.share >= NOTABLE_REMAINDER)
+            user.crowded = find_crowded_slice(row);
+        } else if (user.share >= NOTABLE_REMAINDER)
             user.stalled = 0;
         else
             continue;

@@ -9,9 +9,10 @@ typedef struct DiskUser {
     const char *unit;              /* what to call it; in a slice that counts as one user, the unit that waits most */
     double requests[N_DIRECTIONS]; /* per second, as are the bytes */
     double bytes;
-    double share;   /* of all that the disk has done */
-    double due;     /* the share that its weight gives it; NAN if it has made no request */
-    double stalled; /* on any disk; NAN without PSI */
+    double share;        /* of all that the disk has done */
+    double due;          /* the share that its weight gives it; NAN if it has made no request */
+    double stalled;      /* on any disk; NAN without PSI */
+    const char *crowded; /* a slice in it whose units count as one, although one of them is stalled; may be NULL */
 } DiskUser;
 
 /* Lists those that have made a request or are stalled. The list borrows from the frame's later sample. */

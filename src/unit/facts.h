@@ -57,4 +57,5 @@ typedef struct UnitInput {
     const Host *host;
     const Locations *locations;
     const Policy *policy; /* that the settings are from */
+    bool split;           /* its units have to share the disks by their weights, even if it has none itself */
 } UnitInput;

@@ -169,7 +169,7 @@ void unit_plan(const UnitInput *given, const UnitFacts *facts, bool may_start, U
         plan_key(key, input, facts, ret);
 
     /* Not on v1, where units with cgroups of their own would escape the slice's caps. */
-    bool weighted = is_slice && settings_find(input->settings, KEY_IO_WEIGHT) &&
+    bool weighted = is_slice && (given->split || settings_find(input->settings, KEY_IO_WEIGHT)) &&
                     host_key_home(input->host, KEY_IO_WEIGHT) == HOME_V2;
     ret->add_anchor = weighted && !facts->frozen && !facts->io_below && (facts->active || ret->start);
     ret->remove_anchor = !weighted && facts->anchored;

@@ -1,6 +1,7 @@
 """A light user beside a flood, both in system.slice, with no config and no calibration."""
 
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from statistics import median
 
 from lab import CachingDisk, CappedDisk, Disk, Guest, NamedDisk, SeekingDisk, product, scene
@@ -84,8 +85,8 @@ def _attach(guest: Guest, cell: Cell) -> list[Volume]:
     for node in nodes:
         product.await_iocost(guest, node)
     return [
-        Volume(node, cell.file_system and guest.mount(node, f"/mnt/{side}", cell.file_system))
-        for node, side in zip(nodes, "ab", strict=True)
+        Volume(node, cell.file_system and guest.mount(node, f"/mnt/{side}", cell.file_system), disk)
+        for node, side, disk in zip_longest(nodes, "ab", guest.disks)
     ]
 
 

@@ -1,12 +1,12 @@
-"""The main job, told step by step: a reader beside a hog, without sliced and with it."""
+"""The main job, told step by step: a database's commits beside a backup, before and after one command."""
 
 import argparse
 import sys
-from concurrent.futures import ThreadPoolExecutor, wait
 
-from . import SUITES, CappedDisk, Guest, LabError, fio, product
+from . import SUITES, CappedDisk, Guest, LabError, scene
+from .scene import Volume
 
-_OUTPUT = "/run/demo.log"
+_SECONDS = 12
 
 
 def step(text: str) -> None:
@@ -14,59 +14,43 @@ def step(text: str) -> None:
 
 
 def show(guest: Guest, command: str) -> None:
-    """Run a command, and print its output as it comes."""
     print(f"guest# {command}", flush=True)
-    guest.write(_OUTPUT, "")
-    with ThreadPoolExecutor() as pool:
-        running = pool.submit(guest.run, f"{command} >>{_OUTPUT} 2>&1", timeout=400)
-        shown, ended = 0, False
-        while not ended:
-            ended = bool(wait([running], timeout=4).done)
-            lines = guest.read(_OUTPUT).split("\n")[:-1]
-            for line in lines[shown:]:
-                print(f"    {line}", flush=True)
-            shown = len(lines)
-        running.result()
+    for line in guest.run(f"{command} 2>&1", timeout=120).stdout.splitlines():
+        print(f"    {line}", flush=True)
 
 
-def measure(guest: Guest, node: str) -> tuple[fio.Stats, fio.Stats]:
-    print("A reader in workload.slice wants 200 reads/s; a hog in system.slice keeps 64 reads in flight.", flush=True)
-    reader, hog = fio.reader_beside_hog(guest, node, "workload.slice", "system.slice")
-    print(f"The reader gets {reader.iops:.0f} reads/s at a p99 of {reader.p99_ms:.1f} ms.", flush=True)
-    return reader, hog
+def measure(guest: Guest, volume: Volume, after: float) -> tuple[float, float, float]:
+    """Commits a second, their p99 in ms, and the disk's MB/s."""
+    start, end = scene.mark(guest, volume, after), scene.mark(guest, volume, _SECONDS)
+    rate, p99 = scene.rate_and_p99(scene.operations(guest), start.time, end.time)
+    print(f"The database makes {rate:.0f} commits a second, at a p99 of {p99 * 1000:.0f} ms.", flush=True)
+    return rate, p99 * 1000, (end.bytes - start.bytes) / (end.time - start.time) / 1e6
 
 
 def run(guest: Guest) -> bool:
-    volume = CappedDisk("demo-volume")
-
-    step(f"Before: a volume that is capped at {volume.iops} IOPS, and no control")
-    node = guest.plug(volume)
-    before = measure(guest, node)
-
-    step("Installing sliced and enabling the service")
+    disk = CappedDisk("demo-volume")
     guest.install()
+    node = guest.plug(disk)
+    volume = Volume(node, guest.mount(node))
+
+    step(f"A database, alone on a volume that is capped at {disk.bps / 1e6:.0f} MB/s")
+    scene.start_victim(guest, "committer", volume, "database")
+    alone = measure(guest, volume, 1)
+
+    step("A backup starts to write to the same volume")
+    scene.start_flood(guest, "writer", volume, "backup")
+    before = measure(guest, volume, 4)
+
+    step("One command, with no config and no calibration")
     show(guest, "systemctl enable --now sliced")
-
-    step("Calibrating the volume")
-    directory = guest.mount(node)
-    show(guest, f"slicectl calibrate {directory}")
-    show(guest, f"cat {product.DROP_INS}/*.conf")
-    guest.run(f"umount {directory}")
-    guest.unplug(volume)
-
-    step("Hot-plugging the volume again: its [Disk] section finds it")
-    node = guest.plug(volume)
-    product.await_iocost(guest, node)
+    after = measure(guest, volume, 10)
     show(guest, "slicectl status")
 
-    step("After: the same two jobs")
-    after = measure(guest, node)
-
     step("Result")
-    print(f"{'':8}{'reader, reads/s':>16}{'reader, p99':>14}{'hog, reads/s':>15}")
-    for name, (reader, hog) in ("before", before), ("after", after):
-        print(f"{name:8}{reader.iops:16.0f}{reader.p99_ms:11.1f} ms{hog.iops:15.0f}")
-    return after[0].iops > 2 * before[0].iops
+    print(f"{'':20}{'commits/s':>10}{'p99':>11}{'the disk':>13}")
+    for name, (rate, p99, speed) in ("alone", alone), ("beside the backup", before), ("with sliced", after):
+        print(f"{name:20}{rate:10.0f}{p99:8.0f} ms{speed:8.0f} MB/s")
+    return after[0] > 2 * before[0]
 
 
 def main() -> int:
@@ -78,7 +62,7 @@ def main() -> int:
     with Guest(suite) as guest:
         if run(guest):
             return 0
-    print("The reader was not protected. Is the host busy?", file=sys.stderr)
+    print("The database was not protected. Is the host busy?", file=sys.stderr)
     return 1
 
 

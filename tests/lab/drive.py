@@ -59,6 +59,10 @@ class Drive:
     def update_cap(self, qmp: Qmp) -> None:
         qmp.execute("qom-set", {"path": f"/objects/{self._group}", "property": "limits", "value": self._limits()})
 
+    def requests(self, qmp: Qmp) -> int:
+        (stats,) = (device["stats"] for device in qmp.execute("query-blockstats") if device.get("node-name") == self._name)
+        return stats["rd_operations"] + stats["wr_operations"]
+
     def discard(self) -> None:
         if self._server:
             process.end(self._server)

@@ -205,6 +205,10 @@ class Guest:
         disk.bps = disk.bps if bps is None else bps
         drive.update_cap(self._running().qmp)
 
+    def requests(self, disk: Disk) -> int:
+        """The reads and writes that count against a cap. The guest's own figures include flushes."""
+        return self._drive(disk).requests(self._running().qmp)
+
     def _running(self) -> Qemu:
         if self._qemu is None:
             raise LabError("the guest is not running")

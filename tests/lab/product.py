@@ -18,7 +18,7 @@ cd {CGROUP}
 grep -H . cgroup.subtree_control {{system.slice,user.slice,init.scope}}/{{cgroup.subtree_control,memory.low,memory.min}}
 grep -H . {{system.slice,user.slice,init.scope}}/{{io.weight,io.max,cpu.weight}} 2>/dev/null
 grep -Hv 'enable=0 ctrl=auto' io.cost.qos; grep -Hv ctrl=auto io.cost.model
-grep -H . /sys/block/vd*/queue/{{scheduler,wbt_lat_usec,nomerges}}
+grep -H . /sys/block/vd*/queue/{{scheduler,wbt_lat_usec,nomerges,max_sectors_kb}}
 find /run/systemd/system.control /run/systemd/generator /etc/systemd/system.control -type f 2>/dev/null | sort
 systemctl list-units --all --no-legend 'sliced-io*'
 systemctl show -p Slice ssh dbus

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from . import fio
+from .disks import Disk
 from .guest import Guest
 
 VICTIMS = ("committer", "reader", "postgresql", "etcd")
@@ -21,6 +22,7 @@ _PGBENCH = "runuser -u postgres -- pgbench -p 5440"
 class Volume:
     node: str
     directory: str | None = None
+    disk: Disk | None = None  # if given, its requests are counted outside the guest
 
 
 @dataclass(frozen=True)
@@ -43,8 +45,8 @@ def mark(guest: Guest, volume: Volume, after: float = 0) -> Mark:
     stat = f"/sys/block/{PurePosixPath(volume.node).name}/stat"
     time, *words = guest.run(f"sleep {after}; echo $EPOCHREALTIME $(<{stat})", timeout=after + 60).stdout.split()
     counts = list(map(int, words))
-    # A flush counts as a write in the guest, but not against a volume's cap.
-    return Mark(float(time), counts[0] + counts[4] - counts[15], (counts[2] + counts[6]) * 512, counts[9] / 1000)
+    requests = guest.requests(volume.disk) if volume.disk else counts[0] + counts[4]
+    return Mark(float(time), requests, (counts[2] + counts[6]) * 512, counts[9] / 1000)
 
 
 def _start(guest: Guest, unit: str, command: str) -> None:

@@ -71,6 +71,30 @@ static void reacts_sooner_on_a_known_disk(SimulatedDisk *disk, Guard *guard) {
     g_assert_true(guard->holding);
 }
 
+static void braces_a_slow_disk_only_for_a_light_user(SimulatedDisk *disk, Guard *guard) {
+    CostModel model = {40000000, 1000, 1000, 40000000, 1000, 1000};
+    double depth = disk->depth;
+
+    disk->depth = 0;
+    simulate(disk, guard, 10);
+    g_assert_false(guard_wants_small_requests(guard));
+    guard->estimate = estimate_new(&(CostModel){400000000, 9000, 9000, 400000000, 9000, 9000}, true);
+    simulate(disk, guard, 10);
+    g_assert_false(guard_wants_small_requests(guard));
+    guard->estimate = estimate_new(&model, true);
+    g_assert_cmpfloat(simulate(disk, guard, 10).held, ==, 0);
+    g_assert_true(guard_wants_small_requests(guard));
+
+    disk->clients = 0;
+    simulate(disk, guard, 35);
+    g_assert_true(!guard_wants_small_requests(guard) && guard_is_calm(guard, disk->now));
+    disk->depth = depth;
+    for (unsigned second = 0; second < 100; second++) {
+        simulate(disk, guard, 1);
+        g_assert_false(guard_wants_small_requests(guard));
+    }
+}
+
 static void leaves_a_lone_job_alone(SimulatedDisk *disk, Guard *guard) {
     disk->clients = 0;
     simulate(disk, guard, 40);
@@ -212,6 +236,7 @@ int main(int argc, char **argv) {
 #define PROPERTY(name) {"/guard/" #name, name}
         PROPERTY(protects_within_ten_seconds),
         PROPERTY(reacts_sooner_on_a_known_disk),
+        PROPERTY(braces_a_slow_disk_only_for_a_light_user),
         PROPERTY(leaves_a_lone_job_alone),
         PROPERTY(a_log_file_is_no_victim),
         PROPERTY(outlasts_a_pause_and_then_lets_go),

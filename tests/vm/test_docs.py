@@ -14,24 +14,23 @@ LEAK = "python3 -c 'import time\nheld = []\nwhile True: held.append(b\"x\" * (4 
 
 
 def test_protect_a_database(boot):
-    assign, calibrate, look, end_leaks = docs.how_to("protect-a-database")
+    start, assign, look, add_headroom, end_leaks = docs.how_to("protect-a-database")
     guest = boot(memory_mib=768)
     node = guest.plug(CappedDisk("database", iops=400, bps=20 * MIB))
     guest.mount(node)
     guest.run("cp -a /var/lib/postgresql/. /mnt/data; umount /mnt/data; sync", timeout=180)
     guest.run(f"mount {node} /var/lib/postgresql; rm /etc/systemd/system-generators/postgresql-generator")
-    # Its first round, a minute after the restart, would make the calibration refuse to save.
-    guest.run("pg_conftool $(ls /etc/postgresql) main set autovacuum off")
     guest.run("systemctl daemon-reload; systemctl start postgresql", timeout=180)
     cluster = "systemctl show --value -p {} 'postgresql@*-main.service'"
 
+    docs.follow(guest, start)
     docs.follow(guest, assign)
     guest.wait_for("pg_isready", timeout=90)
     assert guest.run(cluster.format("ControlGroup")).stdout.startswith("/workload.slice/")
-    guest.run("sync; sleep 2")
-    docs.follow(guest, calibrate)
     output = docs.follow(guest, look)
     assert re.search(rf"{node[5:]}: [\d.]+%, enforced by IOCost", output) and "memory.low of workload.slice" in output
+    docs.follow(guest, add_headroom)
+    assert re.search(r"Headroom +25%", guest.run(f"slicectl disks {node}").stdout)
 
     swap = guest.plug(CappedDisk("swap", size=400 * MIB, iops=500, bps=10 * MIB))
     guest.run(f"mkswap {swap} && swapon {swap}")

@@ -21,6 +21,9 @@ def test_known_disks_keep_their_solution_through_change_events(host):
         host.plug(NamedDisk(f"s{n}", model=name, bus="sata")) for n, name in enumerate(["Acme901", "Acme SSD 902"])
     ]
     for node in nodes:
+        await_cgroup_file(host, "io.cost.model", f"{device_number(host, node)} .* rbps=30000000000 .*")
+    product.configure(host, "[Disk fixed]\nMatchModel=Acme*\nAutoTune=no\n")
+    for node in nodes:
         await_cgroup_file(host, "io.cost.qos", f"{device_number(host, node)} enable=1 .* max=60.00")
     in_force = cgroup_file(host, "io.cost.qos")
 

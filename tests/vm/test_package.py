@@ -56,14 +56,6 @@ def test_install_upgrade_and_purge(boot, packages):
     pids, daemon = guest.run(PIDS).stdout, guest.run("pidof sliced").stdout
     assert "0" not in pids.split()
 
-    # A self-tuned ceiling has to last too.
-    tuned = guest.plug(CappedDisk("tuned"))
-    guest.run(f"slicectl set-disk {tuned} AutoTune=yes")
-    fio.start(guest, fio.hog(tuned))
-    guest.wait_for("ls /var/lib/sliced/learned/*", timeout=180)
-    guest.run("systemctl stop test-hog; sleep 12")
-    assert product.disk_report(guest, tuned)["ModelSource"] == "learned"
-
     guest.write("/run/watch.py", WATCH)
     guest.run("systemd-run -q --unit=test-watch -p StandardOutput=file:/run/states python3 /run/watch.py")
     guest.wait_for("test -s /run/states")

@@ -1,35 +1,75 @@
-"""Self-tuning on a real kernel. How well it does is for tests/bench."""
+"""Ceilings on a real kernel, with no config. The bounds only tell protection from none; tests/bench has the figures."""
+
+import re
 
 import pytest
 
-from lab import CappedDisk, fio, product
+from lab import CappedDisk, product, scene
 from lab.product import await_cgroup_file, disk_report
+from lab.scene import Volume
 
 
-@pytest.mark.slow
-def test_an_unknown_volume_tunes_itself_and_is_freed_when_the_daemon_dies(host):
+def await_activity(guest, node, pattern):
+    return guest.wait_for(f"slicectl disks {node} | grep -E '^{node[5:]}: {pattern}'", timeout=60).stdout
+
+
+def commits_per_second(guest, volume):
+    start, end = scene.mark(guest, volume, 4), scene.mark(guest, volume, 5)
+    return scene.rate_and_p99(scene.operations(guest), start.time, end.time)[0]
+
+
+def test_a_database_is_protected_on_day_one_and_freed_when_the_daemon_dies(host):
     node = host.plug(CappedDisk("unknown"))
-    number = product.device_number(host, node)
-    host.run("rm -rf /var/lib/sliced/learned")
-    product.configure(host, "[Disk tuned]\nMatchSerial=unknown\nAutoTune=yes\n")
+    volume, number = Volume(node, host.mount(node)), product.device_number(host, node)
+    queue = f"cat /sys/block/{node[5:]}/queue/{{max_sectors_kb,wbt_lat_usec}}"
+    found = host.run(queue).stdout.split()
 
-    # Synchronous readers, which count as stalled.
-    load = fio.Job("load", node, depth=1, options=["--ioengine=psync", "--numjobs=16", "--thread"])
-    fio.start(host, load)
-    host.wait_for("ls /var/lib/sliced/learned/unknown", timeout=90)
-    host.run("systemctl stop test-load")
-    assert disk_report(host, node)["ModelSource"] == "learned"
-    reader, _ = fio.reader_beside_hog(host, node, "workload.slice", seconds=8, ramp=6)
-    assert reader.iops > 80
+    scene.start_victim(host, "committer", volume)
+    scene.start_flood(host, "writer", volume)
+    await_activity(host, node, "holding test-backup.service to [0-9.]+ MB/s for test-database.service")
+    # Without sliced, it is one or two.
+    assert commits_per_second(host, volume) > 20
+    assert host.run(queue).stdout.split() == ["256", found[1]]
 
-    host.run("systemctl stop sliced")
-    await_cgroup_file(host, "io.cost.model", f"{number} .* rrandiops=30000 .*")
-    host.run("systemctl start sliced")
-    assert disk_report(host, node)["LastAdjustment"] == "restored"
-    await_cgroup_file(host, "io.cost.qos", f"{number} .* min=100.00 max=100.00")
+    host.run("systemctl restart test-database")
+    assert commits_per_second(host, volume) > 20 and disk_report(host, node)["Holds"] == 1
+    for verb in "status", f"top --batch {node}":
+        assert re.search(r"holding test-backup.service to \d+ MB/s", host.run(f"slicectl {verb}").stdout), verb
+    host.wait_for("ls /var/lib/sliced/learned/unknown")
 
     host.write("/etc/systemd/system/sliced.service.d/lab.conf", "[Service]\nRestart=no\n")
     host.run("systemctl daemon-reload; systemctl kill --signal=KILL sliced")
     host.run("rm -r /etc/systemd/system/sliced.service.d")
     await_cgroup_file(host, "io.cost.qos", f"{number} enable=1 .* max=10000.00")
-    host.run("systemctl daemon-reload")
+    await_cgroup_file(host, "io.cost.model", f"{number} .* rrandiops=30000 .*")
+    host.wait_for(f"[[ $({queue} | xargs) == '{' '.join(found)}' ]]")
+
+    host.run("systemctl daemon-reload; systemctl start sliced")
+    await_activity(host, node, "holding")
+    scene.stop_flood(host, volume)
+    host.run("rm -r /var/lib/sliced/learned")
+
+
+READS = "fio --name=reads --filename={} --direct=1 --rw=randread --time_based --runtime=300 --thread"
+RUN = "systemd-run -q --collect -p KillSignal=SIGKILL"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("victim", "flood"),
+    [
+        ("--unit=test-db@main --slice=system-db", "--unit=test-dump@main --slice=system-dump"),
+        ("--unit=test-db@main --slice=system-db", "--unit=test-db@copy --slice=system-db"),
+        ("--unit=test-shell --slice=user-1000", "--unit=test-copy --slice=user-1000"),
+        ("--unit=test-shell --slice=user-1000", "--unit=test-container --slice=machine"),
+    ],
+    ids=["two-templates", "one-template", "one-user", "user-and-container"],
+)
+def test_any_cgroup_can_be_the_victim_or_the_flood(host, victim, flood):
+    node = host.plug(CappedDisk("shared", iops=500))
+    host.run(f"{RUN} {victim} {READS.format(node)} --rate_iops=50")
+    host.run(f"{RUN} {flood} {READS.format(node)} --numjobs=32")
+
+    victim_unit, flood_unit = (re.search(r"--unit=(\S+)", options)[1] for options in (victim, flood))
+    await_activity(host, node, f"holding {flood_unit}.service to [0-9]+ IOPS for {victim_unit}.service")
+    host.run("rm -rf /var/lib/sliced/learned")

@@ -52,8 +52,8 @@ def assert_costs_are_back(guest):
         calibrated_and_set = {line for line in stored if line.startswith(("254:16 ", "254:48 "))}
         assert calibrated_and_set < set(cgroup_file(guest, name).splitlines())
     learned = disk_report(guest, "vdc")
-    assert learned["ModelSource"] == "learned" and "rbps=41668004 rseqiops=1000 " in learned["LearnedModel"]
-    assert "rrandiops=950 " in cgroup_file(guest, "io.cost.model")
+    assert learned["LastAdjustment"] == "restored" and "rbps=41668004 rseqiops=1000 " in learned["LearnedModel"]
+    assert "rrandiops=950 " not in cgroup_file(guest, "io.cost.model")
 
 
 @pytest.fixture

@@ -13,6 +13,7 @@ _ATTRIBUTES = {
     "queue/rotational": "0",
     "queue/scheduler": "[mq-deadline] bfq none",
     "queue/nomerges": "0",
+    "queue/max_sectors_kb": "1280",
     "queue/wbt_lat_usec": "2000",
 }
 BIO_BASED = {"mq/0/nr_tags": None, "queue/scheduler": "none", "queue/wbt_lat_usec": None}
