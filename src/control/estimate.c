@@ -3,8 +3,8 @@
 #include <math.h>
 
 #define SAME 0.1
-/* Half a second of traffic is no more exact than this. */
-#define AS_EXPECTED 0.2
+/* Half a second of traffic, in another mix than the last, is no more exact than this. */
+#define AS_EXPECTED 0.25
 
 Estimate estimate_new(const CostModel *base, bool base_fits) {
     return (Estimate){capacity_new(base), base_fits};
@@ -39,9 +39,8 @@ static double load_of(const Estimate *estimate, Traffic traffic) {
     return fabs(sequential - 1) <= AS_EXPECTED && fabs(random - 1) > AS_EXPECTED ? sequential : random;
 }
 
-double estimate_agreement(const Estimate *estimate, Traffic saturated) {
-    double load = load_of(estimate, saturated);
-    return estimate_is_known(estimate) && fabs(load - 1) <= AS_EXPECTED ? load : 0;
+bool estimate_expects(const Estimate *estimate, Traffic saturated) {
+    return estimate_is_known(estimate) && fabs(load_of(estimate, saturated) - 1) <= AS_EXPECTED;
 }
 
 void estimate_learn(Estimate *estimate, Traffic saturated) {

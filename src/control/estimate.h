@@ -17,10 +17,9 @@ typedef struct Estimate {
 Estimate estimate_new(const CostModel *base, bool base_fits);
 void estimate_restore(Estimate *estimate, const CostModel *capacity);
 
-/* Both take what the disk has completed while it was saturated. The second returns how much of the expected that is,
- * or 0 if nothing or something else was expected. */
+/* Both take what the disk has completed while it was saturated. */
 void estimate_learn(Estimate *estimate, Traffic saturated);
-double estimate_agreement(const Estimate *estimate, Traffic saturated);
+bool estimate_expects(const Estimate *estimate, Traffic saturated);
 
 bool estimate_is_known(const Estimate *estimate);
 CostModel estimate_model(const Estimate *estimate);

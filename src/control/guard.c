@@ -59,10 +59,12 @@ static bool is_any_slow(const Guard *guard, Traffic traffic) {
 }
 
 static bool is_saturated(const Guard *guard, Traffic traffic) {
-    /* A flood that syncs leaves gaps now and then. */
-    double least = isinf(guard->saturated_since) || traffic_depth(traffic) < SHALLOW_DEPTH ? SATURATED_BUSY : 0.7;
+    /* A flood that syncs leaves gaps now and then, and one that has just begun shows only in what is in flight. */
+    bool goes_on =
+        !isinf(guard->saturated_since) && traffic_depth(traffic) >= SHALLOW_DEPTH && traffic_busy(traffic) >= 0.7;
+    bool begins = isinf(guard->saturated_since) && traffic.in_flight >= 4 * DEEP_DEPTH;
 
-    return traffic_busy(traffic) >= least && is_any_slow(guard, traffic);
+    return (traffic_busy(traffic) >= SATURATED_BUSY || goes_on || begins) && is_any_slow(guard, traffic);
 }
 
 static void watch_afresh(Guard *guard) {
@@ -81,12 +83,10 @@ static void stand_back(Guard *guard, Retreat why, double now) {
     watch_afresh(guard);
 }
 
-/* The agreement is that of estimate_agreement(), if the estimate is to stand in for a full measurement. */
-static void start_holding(Guard *guard, double agreement, double now) {
+static void start_holding(Guard *guard, double now) {
     const Tenant *victim = guard->contention.victim;
 
-    guard->hold =
-        hold_new(guard->saturated, prices_sped_up(prices_of(guard->saturated), agreement > 0 ? 1 / agreement : 1));
+    guard->hold = hold_new(guard->saturated);
     guard->unaided = (Unaided){victim, fmin(victim->requests, user_requests(&victim->last)),
                                fmax(victim->stalled, victim->last.stalled)};
     guard->holding = true;
@@ -118,11 +118,11 @@ static void watch(Guard *guard, const Observation *o) {
 
     const bool slow[] = {is_slow(guard, traffic, READS), is_slow(guard, traffic, WRITES)};
     bool measured = traffic.seconds >= MEASURE_SECONDS;
-    double agreement = measured ? 0 : estimate_agreement(&guard->estimate, traffic);
+    bool sure = measured || estimate_expects(&guard->estimate, traffic);
 
-    if (guard->may_hold && guard->counted_in_flood && (measured || agreement > 0) && o->now >= guard->next_attempt &&
+    if (guard->may_hold && guard->counted_in_flood && sure && o->now >= guard->next_attempt &&
         contention_cast(&guard->contention, slow))
-        start_holding(guard, agreement, o->now);
+        start_holding(guard, o->now);
     else if (measured && o->now >= guard->next_lesson && traffic_depth(traffic) >= DEEP_DEPTH) {
         estimate_learn(&guard->estimate, traffic);
         guard->next_lesson = o->now + LESSON_INTERVAL;

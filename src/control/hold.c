@@ -74,7 +74,8 @@ static bool trim_if_undercharged(Hold *hold, Stretch stretch) {
     return undercharged;
 }
 
-static void start_draining(Hold *hold, Traffic saturated, Prices prices, double level) {
+static void start_draining(Hold *hold, Traffic saturated, double level) {
+    Prices prices = prices_of(saturated);
     if (prices_go_by_bytes(prices) != prices_go_by_bytes(hold->prices)) {
         hold->trim = 1;
         hold->elastic = false;
@@ -88,9 +89,9 @@ static void start_draining(Hold *hold, Traffic saturated, Prices prices, double 
     enter(hold, PHASE_DRAIN, level);
 }
 
-Hold hold_new(Traffic saturated, Prices prices) {
+Hold hold_new(Traffic saturated) {
     Hold hold = {.trim = 1, .probe_interval = PROBE_INTERVAL, .last_raised = -INFINITY};
-    start_draining(&hold, saturated, prices, FIRST_DRAIN_LEVEL);
+    start_draining(&hold, saturated, FIRST_DRAIN_LEVEL);
     return hold;
 }
 
@@ -139,7 +140,7 @@ static void judge_drain(Hold *hold, const Observation *o, bool slow) {
         end_drain(hold, window, o->now);
     else {
         hold->cuts++;
-        start_draining(hold, window, prices_of(window), DRAIN_LEVEL);
+        start_draining(hold, window, DRAIN_LEVEL);
     }
 }
 
@@ -187,7 +188,7 @@ static void measure_again(Hold *hold, double now) {
     if (now - hold->last_raised < 2 * PROBE_INTERVAL)
         hold->probe_interval = fmin(2 * hold->probe_interval, LONGEST_PROBE_INTERVAL);
     hold->last_raised = -INFINITY;
-    start_draining(hold, hold->queued.traffic, prices_of(hold->queued.traffic), DRAIN_LEVEL);
+    start_draining(hold, hold->queued.traffic, DRAIN_LEVEL);
 }
 
 /* The measured throughput is what counts, whatever the model says. */

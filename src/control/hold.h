@@ -74,8 +74,8 @@ typedef struct Hold {
     double next_probe, probe_interval, last_raised;
 } Hold;
 
-/* Takes what the disk has completed while it was saturated, and the prices that follow from that. */
-Hold hold_new(Traffic saturated, Prices prices);
+/* Takes what the disk has completed while it was saturated. */
+Hold hold_new(Traffic saturated);
 
 /* Slow means that requests take notably longer than they do on the idle disk. */
 void hold_observe(Hold *hold, const Observation *observation, bool slow);
