@@ -347,7 +347,7 @@ For each disk:
 	IOCost's rate, and whether it is at a *min* that lies below *max*.
 
 *disk_activity*{disk, activity}, *disk_holds_total*{disk}
-	With *AutoTune=yes*: whether sliced is *watching*, *holding* or *standing-back*,
+	For a managed disk: whether sliced is *watching*, *holding* or *standing-back*,
 	and how many ceilings it has set.
 
 *disk_held_bytes_per_second*{disk, unit, for_unit}

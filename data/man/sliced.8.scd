@@ -75,6 +75,7 @@ sliced sets a ceiling when all of this is true:
 - The disk has been busy for 85% of two seconds, and its requests take more than twice as
   long as they do under a light load, plus half a millisecond. One second is enough if the
   disk delivers what its calibration, its entry or an earlier flood has led sliced to expect.
+  A disk that delivers less than half of what it did before the queue gets 7 seconds to recover.
 - One unit, the flood, takes at least 30% of the disk.
 - Another unit, the victim, waits for the disk and gets less than its weight gives it.
   It may be a light user or a second heavy one. Write-back for which nobody waits, such as
@@ -89,10 +90,13 @@ half of the headroom. While the flood's requests are large, it also lowers the d
 A buffered writer can queue seconds of work on such a slow disk before any ceiling is
 there. So once sliced knows the disk, it keeps the requests that small for as long as a
 light user is at work. That ends within 3 seconds if one job saturates the disk alone.
+An LVM, LUKS or md device that is set up meanwhile keeps the smaller size until it is
+set up again.
 
 If a queue forms again, sliced measures anew. Every 20 seconds it lifts the ceiling by a
 fifth, in case the disk can now do more, and goes on in larger steps until a queue begins
-to form. That delays the victim a little for about a fifth of a second.
+to form. That delays the victim a little for about a fifth of a second. If a write cache has
+hidden the queue, it waits longer before the next time, up to 5 minutes.
 
 The ceiling ends 30 seconds after the victim has last used the disk, so a victim that
 pauses or restarts stays protected. For a short command it ends after 10 seconds. It also

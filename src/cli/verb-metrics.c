@@ -144,7 +144,7 @@ static void add_disk(Metrics *out, const Host *host, GVariant *disk) {
     metrics_add(out, &disk_busy, disk_traffic(&(Disk){.sysfs = sysfs}).busy, labels);
     if (dict_boolean(disk, "Managed"))
         metrics_add(out, &enforced, streq(dict_string(disk, "State"), "enforced"), labels);
-    if (disk_report_is_tuned(disk))
+    if (dict_boolean(disk, "Managed"))
         add_activity(out, name, disk);
     if (rate == 0)
         return;

@@ -5,6 +5,8 @@
 /* A user with this much of its due is not being hurt. */
 #define FAIR_ENOUGH 0.8
 #define HEAVY_SHARE 0.05
+#define HEAVY_REQUESTS 10
+#define STEADY_REQUESTS 2
 #define STEADY_STREAK 3
 #define STUCK 0.3
 #define SMOOTHING_SECONDS 2.0
@@ -39,8 +41,8 @@ static bool waits(const Tenant *tenant) {
 
     if (user_requests(user) == 0)
         return user->stalled >= STUCK;
-    return user->requests[READS] > 0 || user->stalled > 0 || user->share >= HEAVY_SHARE ||
-           tenant->streak >= STEADY_STREAK;
+    return user->requests[READS] > 0 || user->stalled > 0 ||
+           (user->share >= HEAVY_SHARE && user_requests(user) >= HEAVY_REQUESTS) || tenant->streak >= STEADY_STREAK;
 }
 
 static Tenant *find_tenant(Contention *contention, const DiskUser *user) {
@@ -54,6 +56,9 @@ static Tenant *find_tenant(Contention *contention, const DiskUser *user) {
     *tenant = (Tenant){.requests = user_requests(user),
                        .bytes = user->bytes,
                        .last_waited = -INFINITY,
+                       .last_steady = -INFINITY,
+                       .last_heavy = -INFINITY,
+                       .last_flooded = -INFINITY,
                        .last_used = {-INFINITY, -INFINITY}};
     g_hash_table_insert(contention->tenants, g_strdup(user->cgroup), tenant);
     return tenant;
@@ -70,11 +75,16 @@ static void update(Tenant *tenant, double now, double weight) {
         if (user->requests[d] > 0)
             tenant->last_active = tenant->last_used[d] = now;
 
+    if (user_requests(user) > 0 && user->share >= fmin(HEAVY_SHARE, user->due / 2))
+        tenant->last_heavy = now;
+
     if (!waits(tenant) || now - tenant->last_active > 2 * RECENT_SECONDS)
         return;
     if (now - tenant->last_waited > LONGEST_LINGER)
         tenant->first_waited = now;
     tenant->last_waited = now;
+    if (user_requests(user) >= STEADY_REQUESTS)
+        tenant->last_steady = now;
 }
 
 static gboolean has_left(void *cgroup, void *pointer, void *data) {
@@ -108,17 +118,20 @@ void contention_count(Contention *contention, const GPtrArray *users, double now
     g_hash_table_foreach_remove(contention->tenants, has_left, contention);
 }
 
-static const Tenant *find_flood(const Contention *contention) {
-    const Tenant *busiest = NULL;
+static Tenant *find_flood(const Contention *contention) {
+    Tenant *busiest = NULL;
 
-    FOREACH_VALUE (const Tenant, tenant, contention->tenants)
+    FOREACH_VALUE (Tenant, tenant, contention->tenants)
         if (tenant->last.share >= FLOOD_SHARE && (!busiest || tenant->last.share > busiest->last.share))
             busiest = tenant;
     return busiest;
 }
 
 static bool has_waited_lately(const Contention *contention, const Tenant *tenant) {
-    return tenant != contention->flood && contention->counted - tenant->last_waited <= RECENT_SECONDS;
+    /* An earlier flood that has just ended is no victim of the next. */
+    bool flooded = contention->counted - tenant->last_flooded <= 2 * RECENT_SECONDS;
+
+    return tenant != contention->flood && contention->counted - tenant->last_waited <= (flooded ? 0 : RECENT_SECONDS);
 }
 
 /* Of several victims, the one that has been there longest is most likely the service that matters. */
@@ -140,7 +153,11 @@ static bool is_hurt(const Contention *contention, const Tenant *tenant, const bo
 }
 
 bool contention_cast(Contention *contention, const bool slow[N_DIRECTIONS]) {
-    contention->flood = find_flood(contention);
+    Tenant *flood = find_flood(contention);
+
+    if (flood)
+        flood->last_flooded = contention->counted;
+    contention->flood = flood;
     contention->victim = NULL;
 
     FOREACH_VALUE (const Tenant, tenant, contention->tenants)
@@ -150,8 +167,10 @@ bool contention_cast(Contention *contention, const bool slow[N_DIRECTIONS]) {
 }
 
 bool contention_flood_is_active(const Contention *contention) {
-    return contention->counted - contention->flood->last_active <= FLOOD_PAUSE ||
-           contention->flood->last.stalled >= STUCK;
+    const Tenant *flood = contention->flood;
+
+    /* Its stall may be on another disk. */
+    return contention->counted - flood->last_heavy <= (flood->last.stalled >= STUCK ? 2 * RECENT_SECONDS : FLOOD_PAUSE);
 }
 
 static bool lingers(const Tenant *victim, double now) {
@@ -180,7 +199,8 @@ bool contention_lingers(const Contention *contention) {
 
 bool contention_has_regular(const Contention *contention) {
     FOREACH_VALUE (const Tenant, tenant, contention->tenants)
-        if (tenant->last_waited - tenant->first_waited >= REGULAR_SECONDS && lingers(tenant, contention->counted))
+        if (tenant->last_steady - tenant->first_waited >= REGULAR_SECONDS &&
+            contention->counted - tenant->last_steady <= LONGEST_LINGER)
             return true;
     return false;
 }

@@ -10,6 +10,8 @@
 #define NOTABLE_DELAY 0.0005
 
 #define MEASURE_SECONDS 1.4
+#define STALLED_FACTOR 2.0
+#define STALL_SECONDS 7.0
 #define LESSON_INTERVAL 60.0
 #define BRACE_PAUSE 60.0
 #define UNUSED_SECONDS 20.0
@@ -79,6 +81,8 @@ void guard_let_go(Guard *guard) {
 
 static void stand_back(Guard *guard, Retreat why, double now) {
     guard->retreat = why;
+    if (now > guard->next_attempt + LONGEST_RETREAT)
+        guard->failures = 0;
     guard->next_attempt = now + fmin(FIRST_RETREAT * exp2(guard->failures++), LONGEST_RETREAT);
     watch_afresh(guard);
 }
@@ -90,7 +94,7 @@ static void start_holding(Guard *guard, double now) {
     guard->unaided = (Unaided){victim, fmin(victim->requests, user_requests(&victim->last)),
                                fmax(victim->stalled, victim->last.stalled)};
     guard->holding = true;
-    guard->worse_since = INFINITY;
+    guard->worse_for = 0;
     guard->last_used = now;
     guard->retreat = RETREAT_NONE;
     guard->holds++;
@@ -99,6 +103,7 @@ static void start_holding(Guard *guard, double now) {
 static void watch(Guard *guard, const Observation *o) {
     if (!is_saturated(guard, o->traffic)) {
         note_unloaded_latency(guard, o->traffic);
+        guard->calm = o->traffic;
         watch_afresh(guard);
         return;
     }
@@ -120,6 +125,11 @@ static void watch(Guard *guard, const Observation *o) {
     bool measured = traffic.seconds >= MEASURE_SECONDS;
     bool sure = measured || estimate_expects(&guard->estimate, traffic);
 
+    /* A disk that does less than it has just done at ease has most likely stalled for a moment. */
+    if (guard->calm.seconds > 0 && prices_load(prices_of(traffic), guard->calm) > STALLED_FACTOR &&
+        o->now - guard->saturated_since < STALL_SECONDS)
+        return;
+
     if (guard->may_hold && guard->counted_in_flood && sure && o->now >= guard->next_attempt &&
         contention_cast(&guard->contention, slow))
         start_holding(guard, o->now);
@@ -130,14 +140,16 @@ static void watch(Guard *guard, const Observation *o) {
 }
 
 /* A victim can wait for the flood itself, as for a journal that they share. Then a ceiling only makes it wait longer.
- * One that has less to do is slower too, but its requests are quick. */
+ * One that has less to do is slower too, but its requests are quick. Waiting for a journal is no stall, however, so a
+ * large loss counts by itself. */
 static bool victim_does_worse(const Guard *guard) {
     const Unaided *before = &guard->unaided;
     const Tenant *victim = guard->contention.victim;
+    bool waits_as_long =
+        victim->stalled > 0 && victim->stalled * before->requests >= 0.7 * before->stalled * victim->requests;
 
-    return victim == before->victim && victim->streak > 0 && before->stalled > 0 &&
-           victim->requests < 0.9 * before->requests &&
-           victim->stalled * before->requests >= 0.7 * before->stalled * victim->requests;
+    return victim == before->victim && victim->last_waited == guard->contention.counted &&
+           victim->requests < (waits_as_long ? 0.9 : 0.5) * before->requests;
 }
 
 static bool is_needed(const Guard *guard, const Observation *o) {
@@ -145,6 +157,15 @@ static bool is_needed(const Guard *guard, const Observation *o) {
     if (o->charged >= BINDING * o->traffic.seconds && !contention_flood_is_active(&guard->contention))
         return false;
     return contention_lingers(&guard->contention) && o->now - guard->last_used <= UNUSED_SECONDS;
+}
+
+/* The throughput has halved and the latency has stayed, so that is the disk's own and needs no second test. */
+static void note_flat_latency(Guard *guard, Traffic traffic) {
+    if (guard->hold.proven || prices_load(guard->hold.prices, traffic) > 1.2 * guard->hold.level)
+        return;
+    for (Direction d = READS; d < N_DIRECTIONS; d++)
+        if (flow_of(traffic, d).requests >= FEWEST_REQUESTS)
+            guard->unloaded[d] = flow_of(traffic, d).waited / flow_of(traffic, d).requests;
 }
 
 static void keep_holding(Guard *guard, const Observation *o) {
@@ -160,12 +181,13 @@ static void keep_holding(Guard *guard, const Observation *o) {
     if (o->charged >= 0.5 * o->traffic.seconds || hold->phase == PHASE_DRAIN)
         guard->last_used = o->now;
     /* While a queue stands, the disk is to blame. */
-    bool worse = hold->phase != PHASE_DRAIN && victim_does_worse(guard);
-    guard->worse_since = worse ? fmin(guard->worse_since, o->now) : INFINITY;
+    if (hold->phase != PHASE_DRAIN)
+        guard->worse_for = fmax(guard->worse_for + (victim_does_worse(guard) ? 1 : -1) * o->traffic.seconds, 0);
 
-    if (hold->futile)
+    if (hold->futile) {
+        note_flat_latency(guard, o->traffic);
         stand_back(guard, RETREAT_NO_QUEUE, o->now);
-    else if (o->now - guard->worse_since >= WORSE_SECONDS)
+    } else if (guard->worse_for >= WORSE_SECONDS)
         stand_back(guard, RETREAT_NO_GAIN, o->now);
     else if (!is_needed(guard, o)) {
         guard->failures = 0;

@@ -34,6 +34,7 @@ typedef struct Guard {
     double unloaded[N_DIRECTIONS]; /* the latency of a lightly used disk; INFINITY until it has been seen */
     double last_active;
 
+    Traffic calm;           /* the last observation without a queue */
     double saturated_since; /* INFINITY while it is not */
     Traffic saturated;      /* the last seconds of that */
     bool counted_in_flood;  /* the last count of its users covers nothing else */
@@ -45,7 +46,7 @@ typedef struct Guard {
     bool holding;
     Hold hold;
     Unaided unaided;
-    double worse_since;
+    double worse_for;
     double last_used; /* when the ceiling was last approached */
     unsigned holds;
 

@@ -7,7 +7,9 @@
 #define MOST_CUTS 4
 #define LONGEST_DRAIN 20.0
 #define SHORT_BACKLOG 0.25
-#define LOWEST_TRIM 0.2
+#define LOWEST_TRIM 0.3
+/* A disk that stalls for a moment must not be taken at its word. One that stays slow is cut again. */
+#define DEEPEST_CUT 0.4
 #define QUEUE_SECONDS 0.9
 #define TRIM_SECONDS 3.0
 /* Each new model freezes the queue, so a smaller error is left. */
@@ -21,6 +23,7 @@
 #define FIRST_PROBE_LEVEL 1.1
 #define FIRST_PROBE_SECONDS 2.0
 #define PROBE_LEVEL 1.4
+#define RECOVERY_LEVEL 2.0
 #define PROBE_SECONDS 1.0
 #define BURST_SECONDS 0.08
 #define SHORTEST_INTERVAL 0.06
@@ -67,19 +70,23 @@ static void trim_by(Hold *hold, double factor) {
  * twice. This holds only for a stretch in which no long queue has shrunk. */
 static bool trim_if_undercharged(Hold *hold, Stretch stretch) {
     double usage = usage_of(stretch), factor = (usage >= BINDING ? 1 : usage) * hold->level / load_of(hold, stretch);
-    bool undercharged = factor < 1 - TOLERANCE && hold->trim > LOWEST_TRIM;
-
-    if (undercharged)
-        trim_by(hold, fmax(factor, 0.5));
-    return undercharged;
+    if (!(factor < 1 - TOLERANCE))
+        return false;
+    /* It is the kernel's own I/O, as in a RAID check, and a lower ceiling would only leave more room for that. */
+    hold->futile = hold->trim <= LOWEST_TRIM;
+    trim_by(hold, fmax(factor, 0.5));
+    return true;
 }
 
 static void start_draining(Hold *hold, Traffic saturated, double level) {
     Prices prices = prices_of(saturated);
+    double load = prices_load(hold->prices, saturated);
+
     if (prices_go_by_bytes(prices) != prices_go_by_bytes(hold->prices)) {
         hold->trim = 1;
         hold->elastic = false;
-    }
+    } else if (load > 0 && load < DEEPEST_CUT)
+        prices = prices_sped_up(prices, DEEPEST_CUT / load);
     hold->earlier = hold->prices;
     hold->prices = prices;
     hold->saturated = saturated;
@@ -107,12 +114,14 @@ static void end_drain(Hold *hold, Traffic calm, double now) {
         hold->prices = prices_sped_up(hold->prices, load / busy);
 
     /* A journal takes many small commits as it took a few large ones. */
-    if (load > 1.4 * hold->level && hold->has_idle_time) {
+    if (load > 1.4 * hold->level && hold->has_idle_time && hold->backlog < SHORT_BACKLOG) {
         trim_by(hold, hold->level / load);
         hold->elastic = true;
     }
 
-    hold->next_probe = now + (hold->cuts > 0 && !hold->has_idle_time ? SOON : hold->probe_interval);
+    /* A first figure, or one that has fallen far, may come from a bad moment. */
+    bool doubtful = !hold->proven || hold->cuts > 0 || prices_load(hold->earlier, calm) < 0.6 * load;
+    hold->next_probe = now + (doubtful && hold->probe_interval <= 2 * PROBE_INTERVAL ? SOON : hold->probe_interval);
     hold->cuts = 0;
     hold->proven = true;
     enter(hold, PHASE_STEADY, hold->target);
@@ -127,14 +136,17 @@ static void take_cut_back(Hold *hold, Traffic calm, double now) {
     }
 }
 
+static bool has_fallen(const Hold *hold, Traffic traffic) {
+    return traffic_latency(traffic) < (hold->cuts == 0 ? 0.85 : 0.75) * traffic_latency(hold->saturated);
+}
+
 static void judge_drain(Hold *hold, const Observation *o, bool slow) {
     Traffic window = hold->window.traffic;
     double load = load_of(hold, hold->window), usage = usage_of(hold->window);
-    bool fallen = traffic_latency(window) < (hold->cuts == 0 ? 0.85 : 0.75) * traffic_latency(hold->saturated);
 
     if (load > 1.25 * hold->level * fmin(usage, 1) && trim_if_undercharged(hold, hold->window))
         enter(hold, PHASE_DRAIN, hold->level);
-    else if (!fallen && (usage >= BINDING || load > hold->level))
+    else if (!has_fallen(hold, window) && (usage >= BINDING || load > hold->level))
         take_cut_back(hold, window, o->now);
     else if (!slow || hold->cuts == MOST_CUTS)
         end_drain(hold, window, o->now);
@@ -150,10 +162,14 @@ static void drain(Hold *hold, const Observation *o, bool slow) {
 
     if (traffic_busy(traffic) < SATURATED_BUSY) {
         /* The queue's last requests have waited longest, and would spoil the figure for the latency without it. */
-        if (traffic_depth(traffic) <= SHALLOW_DEPTH || (!first && traffic_busy(hold->last) < SATURATED_BUSY))
+        bool settled = !first && traffic_busy(hold->last) < SATURATED_BUSY;
+        bool helps = hold->proven || hold->cuts > 0 || has_fallen(hold, traffic);
+
+        start_window(hold);
+        if (helps && (settled || traffic_depth(traffic) <= SHALLOW_DEPTH))
             end_drain(hold, traffic, o->now);
-        else
-            start_window(hold);
+        else if (settled)
+            hold->futile = true;
         return;
     }
 
@@ -181,7 +197,20 @@ static bool has_queue(const Hold *hold, Traffic traffic, bool slow) {
                                                         traffic_latency(traffic) > 1.3 * hold->base_latency));
 }
 
+/* How many times the present capacity the disk has had. */
+static double former_speed(const Hold *hold, Traffic mix) {
+    bool comparable = hold->best.byte > 0 && prices_go_by_bytes(hold->best) == prices_go_by_bytes(hold->prices);
+    return comparable ? prices_load(hold->prices, mix) / prices_load(hold->best, mix) : 0;
+}
+
+/* After a stall, the way back takes large steps. */
+static void start_probe(Hold *hold, Traffic mix, double level) {
+    enter(hold, PHASE_PROBE, former_speed(hold, mix) > 1.1 * RECOVERY_LEVEL ? RECOVERY_LEVEL : level);
+}
+
 static void measure_again(Hold *hold, double now) {
+    if (!(former_speed(hold, hold->queued.traffic) > 1))
+        hold->best = hold->prices;
     if (backlog_of(hold->queued.traffic) < SHORT_BACKLOG)
         trim_if_undercharged(hold, hold->queued);
     /* A write cache takes more for a while, and makes the victim pay for it later. */
@@ -195,6 +224,7 @@ static void measure_again(Hold *hold, double now) {
 static void steer(Hold *hold) {
     double load = load_of(hold, hold->window);
 
+    hold->elastic = hold->elastic && (load > 0.75 * hold->level || usage_of(hold->window) < BINDING);
     if (load > (1 + TOLERANCE) * hold->level && !(hold->elastic && traffic_busy(hold->window.traffic) < SATURATED_BUSY))
         trim_if_undercharged(hold, hold->window);
     else if (load < (1 - TOLERANCE) * hold->level && usage_of(hold->window) >= BINDING && !hold->elastic &&
@@ -216,7 +246,7 @@ static void keep_steady(Hold *hold, const Observation *o, bool slow) {
         if (hold->queued.traffic.seconds >= QUEUE_SECONDS && traffic_requests(hold->queued.traffic) >= FEWEST_REQUESTS)
             measure_again(hold, o->now);
     } else if (o->now >= hold->next_probe && o->charged >= BINDING * o->traffic.seconds)
-        enter(hold, PHASE_PROBE, FIRST_PROBE_LEVEL);
+        start_probe(hold, o->traffic, FIRST_PROBE_LEVEL);
     else if (hold->window.traffic.seconds >= TRIM_SECONDS)
         steer(hold);
 }
@@ -240,10 +270,14 @@ static void probe(Hold *hold, const Observation *o, bool slow) {
         hold->prices = prices_sped_up(hold->prices, gain);
         hold->last_raised = o->now;
         if (usage_of(hold->window) >= BINDING) {
-            enter(hold, PHASE_PROBE, PROBE_LEVEL);
+            start_probe(hold, traffic, PROBE_LEVEL);
             return;
         }
     }
+    if (queued)
+        hold->best = hold->prices;
+    if (first && (queued || gain <= 1))
+        hold->probe_interval = fmax(hold->probe_interval / 2, PROBE_INTERVAL);
     /* Where a large step has failed, a small one may still fit. */
     hold->next_probe = o->now + (first ? hold->probe_interval : SOON);
     enter(hold, queued ? PHASE_RELIEVE : PHASE_STEADY, queued ? FIRST_DRAIN_LEVEL : hold->target);

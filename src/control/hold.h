@@ -54,7 +54,7 @@ typedef struct Hold {
     bool elastic;  /* the disk completes about as much under a lower ceiling, so throughput cannot steer it upwards */
     bool small_requests;
     bool proven; /* a drain has worked */
-    bool futile; /* the first one has not */
+    bool futile; /* the first one has not, or no ceiling reaches the flood */
 
     HoldPhase phase;
     double elapsed; /* in this phase */
@@ -71,6 +71,7 @@ typedef struct Hold {
     double base_latency; /* with no queue */
     bool has_idle_time;  /* under the drain's ceiling */
     double steady_busy;
+    Prices best; /* since the last probe that has found a queue */
     double next_probe, probe_interval, last_raised;
 } Hold;
 

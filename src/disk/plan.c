@@ -189,7 +189,8 @@ static void choose_cost(const Disk *disk, const Policy *policy, DiskPlan *plan) 
         plan->model_source = MODEL_FILE + (setting->origin.layer - LAYER_FILE);
     else if ((plan->solution = choose_solution(disk, settings_find(plan->settings, KEY_SOLUTION)))) {
         plan->model_source = MODEL_HWDB;
-        if (settings_find(plan->settings, KEY_SOLUTION) && !settings_find(plan->settings, KEY_AUTO_TUNE))
+        const Setting *choice = settings_find(plan->settings, KEY_SOLUTION);
+        if (choice && streq(choice->text, plan->solution->name) && !settings_find(plan->settings, KEY_AUTO_TUNE))
             plan->auto_tune = AUTO_TUNE_NO;
         model = plan->solution->model;
         qos = plan->solution->qos;

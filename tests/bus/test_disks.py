@@ -95,6 +95,8 @@ def test_hwdb_ranks_between_the_class_and_a_section(host):
     qos = "rpct=0 rlat=1000 wpct=0 wlat=1000 min=70 max=80"
     disk = host.add_disk(IOCOST_SOLUTIONS="naive", IOCOST_MODEL_NAIVE=OTHER_MODEL, IOCOST_QOS_NAIVE=qos)
     sliced = host.start()
+    assert disk.model.startswith("rbps=20000000000 ") and disk.qos["max"] == "10000.00", "it is no cap on a lone job"
+    sliced.set_disk("sda", {"AutoTune": False})
     assert (disk.model, disk.qos["max"], sliced.disk("sda")["ModelSource"]) == (OTHER_MODEL, "80.00", "hwdb")
     host.configure(f"[Disk a]\nMatchPath=sda\nCostModel={MODEL}\n")
     sliced.reload()

@@ -322,7 +322,7 @@ FAULTS = [
         "bfq",
         "Scheduler=none",
     ),
-    ("class-profile", "note", lambda h: (h.configure(""), h.sliced.reload()), "virtual", "calibrate"),
+    ("class-profile", "note", lambda h: (h.configure("[Disk sda]\nAutoTune=no\n"), h.sliced.reload()), "virtual", "AutoTune=yes"),
     (
         "writeback-throttling",
         "warning",

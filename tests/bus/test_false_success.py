@@ -23,8 +23,10 @@ def test_status_opens_with_what_is_protected(host, disk):
     host.systemctl("StartUnit", "ss", "ssh.service", "fail")
     sliced = host.start()
 
+    assert host.slicectl("status").stdout.startswith("Disks:    Protected on sda. A flood is held back")
+    sliced.set_disk("sda", {"AutoTune": False})
     lines = host.slicectl("status").stdout.splitlines()
-    assert lines[0].startswith("Disks:    NOT protected on sda.") and "slicectl calibrate" in lines[0]
+    assert lines[0].startswith("Disks:    NOT protected on sda.") and "AutoTune=yes" in lines[0]
     assert lines[1].startswith("Memory:   NOT protected.") and "slicectl assign" in lines[1]
     assert lines[2] == "Logins:   NOT protected. It begins at the next reboot for ssh.service."
     assert 'sliced_protected{resource="io",disk="sda"} 0' in host.slicectl("metrics").stdout

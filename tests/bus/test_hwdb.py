@@ -20,6 +20,8 @@ def entry(name, firmware="*", model=MODEL):
 
 
 def install(host, text):
+    """Without AutoTune=, so that the kernel shows the entry as it is."""
+    host.configure("[Disk all]\nMatchPath=*\nAutoTune=no\n")
     host.write("/etc/udev/hwdb.d/90-test.hwdb", text)
     subprocess.run(["systemd-hwdb", "update", "--strict", f"--root={host.root}"], check=True)
 

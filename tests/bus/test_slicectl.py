@@ -112,6 +112,8 @@ def test_plan_foretells_the_start_and_changes_nothing(host, disk):
 
 
 def test_a_rate_at_its_floor_and_a_class_profile_are_pointed_out(host, disk, sliced):
+    assert "weights do little" not in host.slicectl("status").stdout
+    sliced.set_disk("sda", {"AutoTune": False})
     assert "weights do little on: sda" in host.slicectl("status").stdout
     sliced.set_disk("sda", {"CostModel": MODEL, "CostQoS": "min=50 max=100"})
     assert "weights do little" not in host.slicectl("status").stdout

@@ -181,7 +181,7 @@ def test_a_written_model_ends_the_ceiling_and_leaves_nothing_to_lift(host, disk,
 
 def test_a_borrower_gets_the_disk_without_the_ceiling(host, disk, sliced, flood):
     await_hold(host, sliced)
-    loan = sliced.manager.AcquireDisk("sda", 60_000_000).take()
+    loan = sliced.manager("AcquireDisk", "st", "sda", 60_000_000)
     assert (number(disk.model), queue(disk, "max_sectors_kb")) == (PROFILE_IOPS, "1280")
     os.close(loan)
 

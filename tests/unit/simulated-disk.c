@@ -107,6 +107,8 @@ static void count(const SimulatedDisk *disk, Guard *guard, const Tally *tally) {
     };
     g_autoptr(GPtrArray) list = g_ptr_array_new();
 
+    if (disk->name)
+        users[0].cgroup = users[0].unit = disk->name;
     if (tally->flood > 0 && !disk->from_root)
         g_ptr_array_add(list, &users[0]);
     if (disk->only_logs)

@@ -44,6 +44,7 @@ static const struct Choice {
     {CALIBRATED, ACME "AutoTune=no", false, "file", "rbps=2000000 ", "rlat=2 "},
     {ACME "AutoTune=yes\n" ACME MODEL(3), NULL, false, "file", "rbps=300000000 ", FREE},
     {ACME "Solution=naive", NULL, true, "hwdb", "rbps=7 ", "rlat=7 "},
+    {ACME "Solution=absent", NULL, true, "hwdb", "rbps=800 ", FREE},
     {ACME "Solution=absent\n" QOS(2), NULL, true, "hwdb", "rbps=8 ", "rlat=2 "},
     {ACME QOS(2) MODEL(2), NULL, true, "file", "rbps=2000000 ", "rlat=2 "},
     {ACME MODEL(2) QOS(2) ACME QOS(3), NULL, false, "file", "rbps=2000000 ", "rlat=3 "},

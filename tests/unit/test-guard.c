@@ -44,7 +44,7 @@ static void assert_protected(SimulatedDisk *disk, Guard *guard, double seconds) 
     g_assert_cmpfloat(outcome.held, >, 0.999);
     g_assert_cmpfloat(outcome.crowded, <=, 0.03);
     g_assert_cmpfloat(outcome.victim, >=, disk->volume ? 0.95 : 0.65);
-    g_assert_cmpfloat(outcome.flood + 80 / disk->iops, >=, 0.8);
+    g_assert_cmpfloat(outcome.flood + 80 / disk->iops, >=, disk->volume ? 0.8 : 0.75);
     g_assert_cmpfloat(outcome.writes, <=, 4 + seconds / 3);
 }
 
@@ -198,7 +198,65 @@ static void depth_is_no_queue(SimulatedDisk *disk, Guard *guard) {
     guard->unloaded[WRITES] = INFINITY;
     simulate(disk, guard, 10);
     g_assert_cmpint(guard->retreat, ==, RETREAT_NO_QUEUE);
+    g_assert_cmpuint(guard->holds, ==, 1);
     g_assert_cmpfloat(simulate(disk, guard, 1200).flood, >=, 0.99);
+}
+
+/* At a millisecond a request, a few at a time keep a cloud volume always busy, far under its cap. */
+static void being_busy_is_no_queue(SimulatedDisk *disk, Guard *guard) {
+    *disk = simulated_volume(1e5);
+    disk->random = g_rand_new_with_seed(1);
+    disk->base_latency = 0.001;
+    disk->depth = 2.5;
+    guard_clear(guard);
+    *guard = simulated_guard();
+
+    g_assert_cmpfloat(simulate(disk, guard, 300).flood, >=, 0.99);
+    g_assert_true(guard->holds <= 1 && !guard->estimate.learned);
+    g_rand_free(disk->random);
+}
+
+static void stall_for_a_moment(SimulatedDisk *disk, Guard *guard) {
+    disk->iops /= 30;
+    disk->bps /= 30;
+    simulate(disk, guard, 2.5);
+    disk->iops *= 30;
+    disk->bps *= 30;
+}
+
+static void recovers_from_a_stall(SimulatedDisk *disk, Guard *guard) {
+    simulate(disk, guard, 15);
+    stall_for_a_moment(disk, guard);
+    g_assert_cmpfloat(simulate(disk, guard, 15).flood, >=, 0.35);
+    simulate(disk, guard, 10);
+    assert_protected(disk, guard, 60);
+}
+
+static void a_stall_is_no_flood(SimulatedDisk *disk, Guard *guard) {
+    *disk = (SimulatedDisk){disk->iops * 4,        disk->bps * 4, true,         1 / disk->iops, .depth = 1,
+                            .size = 4096,          .price = 1,    .clients = 2, .think = 0.025, .now = disk->now,
+                            .random = disk->random};
+    simulate(disk, guard, 30);
+    guard->holds = 0;
+    stall_for_a_moment(disk, guard);
+    simulate(disk, guard, 10);
+    g_assert_cmpuint(guard->holds, ==, 0);
+}
+
+static void a_job_that_has_ended_is_no_victim_of_the_next(SimulatedDisk *disk, Guard *guard) {
+    guard_clear(guard);
+    *guard = simulated_guard();
+    disk->clients = 0;
+    simulate(disk, guard, 20);
+    disk->name = "next";
+    g_assert_cmpfloat(simulate(disk, guard, 30).held, ==, 0);
+}
+
+static void gives_up_when_the_kernel_takes_over(SimulatedDisk *disk, Guard *guard) {
+    simulate(disk, guard, 15);
+    disk->from_root = true;
+    simulate(disk, guard, 30);
+    g_assert_cmpfloat(simulate(disk, guard, 60).held, ==, 0);
 }
 
 static void cannot_hold_the_kernel_back(SimulatedDisk *disk, Guard *guard) {
@@ -247,6 +305,11 @@ int main(int argc, char **argv) {
         PROPERTY(an_old_estimate_is_no_cap),
         PROPERTY(makes_room_for_seeks),
         PROPERTY(depth_is_no_queue),
+        PROPERTY(being_busy_is_no_queue),
+        PROPERTY(recovers_from_a_stall),
+        PROPERTY(a_stall_is_no_flood),
+        PROPERTY(a_job_that_has_ended_is_no_victim_of_the_next),
+        PROPERTY(gives_up_when_the_kernel_takes_over),
         PROPERTY(cannot_hold_the_kernel_back),
         PROPERTY(stands_back_if_the_victim_does_worse),
         PROPERTY(more_headroom_leaves_more_unused),

@@ -69,6 +69,10 @@ def test_a_calibration_is_applied_and_follows_the_model_and_firmware(host):
     for each in node, twin:
         host.wait_for(f"slicectl disks {each} | grep -E 'Scheduler +none$'")
         report = disk_report(host, each)
+        assert report["AutoTune"] == "yes" and numbers(report["CostModel"])["rrandiops"] > 10000, "it is no cap"
+        host.run(f"slicectl set-disk --runtime {each} AutoTune=no")
+        report = disk_report(host, each)
+        host.run(f"slicectl reset-disk {each}")
         assert (report["CostModel"], report["CostQoS"]) == (result["CostModel"], result["CostQoS"])
     assert disk_report(host, updated)["ModelSource"] == "class"
 
@@ -150,13 +154,13 @@ def test_a_device_is_only_read_and_its_hwdb_entry_resolves(host):
     await_nothing_left(host)
 
     product.install_hwdb(host, run.stdout)
-    host.run("slicectl reload")
+    host.run(f"slicectl reload && slicectl set-disk --runtime {node} AutoTune=no")
     report = disk_report(host, node)
     assert (report["ModelSource"], numbers(report["CostModel"])["rrandiops"]) == ("hwdb", 200)
 
 
 @pytest.mark.slow
-def test_verify_tells_a_profile_from_a_model(host, volume):
+def test_verify_tells_a_profile_from_a_ceiling(host, volume):
     def verify(options=""):
         result = host.run(f"slicectl verify --json {options} /mnt/data", check=False, timeout=400)
         assert result.stdout, result.stderr
@@ -164,6 +168,10 @@ def test_verify_tells_a_profile_from_a_model(host, volume):
         assert result.returncode == (0 if report["Passed"] else 1)
         return {check["name"]: check for check in report["Checks"]}
 
+    checks = verify()
+    assert checks["split"]["figure"] > 4 and checks["lone-job"]["passed"]
+
+    product.configure(host, f"[Disk {volume}]\nAutoTune=no\n")
     checks = verify()
     assert not checks["split"]["passed"] and checks["split"]["figure"] < 1
 
