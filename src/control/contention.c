@@ -39,6 +39,8 @@ void contention_clear(Contention *contention) {
 static bool waits(const Tenant *tenant) {
     const DiskUser *user = &tenant->last;
 
+    if (user->has_ended)
+        return false;
     if (user_requests(user) == 0)
         return user->stalled >= STUCK;
     return user->requests[READS] > 0 || user->stalled > 0 ||
@@ -127,11 +129,17 @@ static Tenant *find_flood(const Contention *contention) {
     return busiest;
 }
 
-static bool has_waited_lately(const Contention *contention, const Tenant *tenant) {
-    /* An earlier flood that has just ended is no victim of the next. */
-    bool flooded = contention->counted - tenant->last_flooded <= 2 * RECENT_SECONDS;
+static bool is_regular(const Tenant *tenant) {
+    return tenant->last_steady - tenant->first_waited >= REGULAR_SECONDS;
+}
 
-    return tenant != contention->flood && contention->counted - tenant->last_waited <= (flooded ? 0 : RECENT_SECONDS);
+/* A job that has just ended is no victim of the next. Only a light user of some standing gets the benefit of the
+ * doubt, since it may be waiting for a journal, which does not show. */
+static bool is_waiting(const Contention *contention, const Tenant *tenant) {
+    bool light = contention->counted - tenant->last_flooded > 2 * RECENT_SECONDS;
+
+    return tenant != contention->flood &&
+           contention->counted - tenant->last_waited <= (light && is_regular(tenant) ? RECENT_SECONDS : 0);
 }
 
 /* Of several victims, the one that has been there longest is most likely the service that matters. */
@@ -142,7 +150,7 @@ static const Tenant *senior(const Tenant *a, const Tenant *b) {
 }
 
 static bool is_hurt(const Contention *contention, const Tenant *tenant, const bool slow[N_DIRECTIONS]) {
-    if (!has_waited_lately(contention, tenant) ||
+    if (!is_waiting(contention, tenant) ||
         (tenant->last.due > 0 && tenant->last.share >= FAIR_ENOUGH * tenant->last.due))
         return false;
 
@@ -199,8 +207,7 @@ bool contention_lingers(const Contention *contention) {
 
 bool contention_has_regular(const Contention *contention) {
     FOREACH_VALUE (const Tenant, tenant, contention->tenants)
-        if (tenant->last_steady - tenant->first_waited >= REGULAR_SECONDS &&
-            contention->counted - tenant->last_steady <= LONGEST_LINGER)
+        if (is_regular(tenant) && contention->counted - tenant->last_steady <= LONGEST_LINGER)
             return true;
     return false;
 }

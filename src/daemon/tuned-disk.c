@@ -64,8 +64,8 @@ const char *tuned_disk_count(TunedDisk *disk, const Sample *before, const Sample
     double now = seconds_now();
 
     FOREACH (const DiskUser, user, users)
-        log_debug("%s: user %.1f %.1f %.0f %.3f %.3f %.3f %s", name, user->requests[READS], user->requests[WRITES],
-                  user->bytes, user->share, user->due, user->stalled, user->unit);
+        log_debug("%s: user %.1f %.1f %.0f %.3f %.3f %.3f %d %s", name, user->requests[READS], user->requests[WRITES],
+                  user->bytes, user->share, user->due, user->stalled, user->has_ended, user->unit);
     log_debug("%s: count %.3f", name, now);
     guard_count(&disk->guard, users, now);
 

@@ -68,7 +68,7 @@ GPtrArray *disk_users(const Frame *frame) {
             user.unit = cgroup_unit(most_stalled_unit(row)->cgroup);
             user.crowded = find_crowded_slice(row);
         } else if (user.share >= NOTABLE_REMAINDER)
-            user.stalled = 0;
+            user.has_ended = true;
         else
             continue;
         if (user_requests(&user) > 0 || user.stalled > 0)

@@ -11,7 +11,6 @@ static const struct Trace {
     unsigned holds;
     /* What the steady ceiling lets through in the end, in bytes or in requests a second. */
     double least, most;
-    Retreat retreat;
 } traces[] = {TRACES};
 
 typedef struct Replay {
@@ -50,9 +49,10 @@ static void take_line(Replay *replay, const char *line) {
     if (streq(words[0], "sample"))
         take_sample(replay, n);
     else if (streq(words[0], "user")) {
-        const char *unit = g_intern_string(words[7]);
-        g_ptr_array_add(replay->users,
-                        g_memdup2(&(DiskUser){unit, unit, {n[0], n[1]}, n[2], n[3], n[4], n[5]}, sizeof(DiskUser)));
+        const char *unit = g_intern_string(words[8]);
+        g_ptr_array_add(
+            replay->users,
+            g_memdup2(&(DiskUser){unit, unit, {n[0], n[1]}, n[2], n[3], n[4], n[5], n[6] > 0}, sizeof(DiskUser)));
     } else {
         guard_count(&replay->guard, replay->users, n[0]);
         g_ptr_array_set_size(replay->users, 0);
