@@ -28,6 +28,8 @@ unit_test_subjects = [
   'syntax',
   'systemd-syntax',
   'text',
+  'traces',
+  'users',
   'worker',
   'write-test',
 ]
@@ -36,6 +38,7 @@ foreach subject : unit_test_subjects
   test(
     subject,
     executable('test-' + subject, 'unit/test-' + subject + '.c', link_with: unit_test_support, dependencies: client),
+    env: {'G_TEST_SRCDIR': meson.current_source_dir() / 'unit'},
     protocol: 'tap',
     suite: 'unit',
   )

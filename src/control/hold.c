@@ -102,11 +102,16 @@ Hold hold_new(Traffic saturated) {
     return hold;
 }
 
+static bool has_fallen(const Hold *hold, Traffic traffic) {
+    return traffic_latency(traffic) < (hold->cuts == 0 ? 0.85 : 0.75) * traffic_latency(hold->saturated);
+}
+
 static void end_drain(Hold *hold, Traffic calm, double now) {
     double load = prices_load(hold->prices, calm), busy = traffic_busy(calm);
 
     hold->base_latency = traffic_latency(calm);
-    hold->has_idle_time = busy < SATURATED_BUSY;
+    hold->has_idle_time =
+        busy < SATURATED_BUSY || (hold->cuts > 0 && traffic_depth(calm) <= SHALLOW_DEPTH && has_fallen(hold, calm));
     hold->steady_busy = busy;
     /* A capacity that keeps falling is that of a disk that seeks between the victim and the flood. It serves one
      * request at a time, so its idle time tells what is left. */
@@ -134,10 +139,6 @@ static void take_cut_back(Hold *hold, Traffic calm, double now) {
         hold->prices = hold->earlier;
         end_drain(hold, calm, now);
     }
-}
-
-static bool has_fallen(const Hold *hold, Traffic traffic) {
-    return traffic_latency(traffic) < (hold->cuts == 0 ? 0.85 : 0.75) * traffic_latency(hold->saturated);
 }
 
 static void judge_drain(Hold *hold, const Observation *o, bool slow) {

@@ -8,6 +8,9 @@
 #include "unit/attributes.h"
 #include "unit/limits.h"
 
+/* No request takes longer, so a cgroup that has made none in this time is not waiting for one. */
+#define LONGEST_WAIT 15.0
+
 G_STATIC_ASSERT(sizeof(dev_t) == sizeof(gint64));
 
 static void counters_free(void *pointer) {
@@ -176,13 +179,30 @@ static bool holds_units(const char *cgroup) {
     return !*cgroup || g_str_has_suffix(cgroup, ".slice");
 }
 
-static void read_io_group(Sample *sample, const Host *host, const char *cgroup, const Sample *earlier) {
+static double count_requests(const Counters *counters) {
+    double requests = 0;
+
+    for (size_t i = 0; counters && counters->io && i < counters->io->len; i++)
+        for (Direction d = READS; d < N_DIRECTIONS; d++)
+            requests += g_array_index(counters->io, IoCounters, i).done.requests[d];
+    return requests;
+}
+
+/* A cgroup without the io controller is as active as its parent. */
+static void read_io_group(Sample *sample, const Host *host, const char *cgroup, const Sample *earlier,
+                          double parents_io) {
     g_autofree char *directory = g_strconcat(host->cgroup_root, cgroup, NULL);
+    const Counters *then = earlier ? g_hash_table_lookup(earlier->by_cgroup, cgroup) : NULL;
     Counters *counters = sample_add_group(sample, cgroup, (double)now_monotonic() / USEC_PER_SEC);
 
     read_io(counters, directory);
-    read_weights(counters, sample, directory, earlier ? g_hash_table_lookup(earlier->by_cgroup, cgroup) : NULL);
-    if (!counters->io || counters->io->len > 0) {
+    read_weights(counters, sample, directory, then);
+    counters->last_io = !counters->io                                              ? parents_io
+                        : then && count_requests(then) == count_requests(counters) ? then->last_io
+                                                                                   : counters->seconds;
+    if (then && counters->seconds - counters->last_io > LONGEST_WAIT)
+        counters->stalled[RESOURCE_IO] = then->stalled[RESOURCE_IO];
+    else {
         g_autofree char *file = g_strconcat(directory, "/io.pressure", NULL);
         counters->stalled[RESOURCE_IO] = read_stall_total(file);
     }
@@ -190,7 +210,7 @@ static void read_io_group(Sample *sample, const Host *host, const char *cgroup, 
     g_autoptr(GPtrArray) names = holds_units(cgroup) ? cgroup_children(directory) : NULL;
     FOREACH (const char, name, names) {
         g_autofree char *child = g_strconcat(cgroup, "/", name, NULL);
-        read_io_group(sample, host, child, earlier);
+        read_io_group(sample, host, child, earlier, counters->last_io);
     }
 }
 
@@ -252,6 +272,6 @@ Sample *sample_take_io(const Host *host, const SampledDisk *disks, size_t n_disk
                                                 .kind = given->disk->kind,
                                                 .control = given->control,
                                                 .traffic = disk_traffic(given->disk)});
-    read_io_group(sample, host, "", earlier);
+    read_io_group(sample, host, "", earlier, 0);
     return sample;
 }

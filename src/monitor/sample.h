@@ -29,6 +29,7 @@ typedef struct Counters {
     double seconds; /* each cgroup has its own time, since reading them all takes a while on a busy host */
     GArray *io;     /* of IoCounters, for the disks that it has used or has a cap on; NULL without the controller */
     uint64_t stalled[N_RESOURCES]; /* microseconds; UNLIMITED if unknown, as is the memory */
+    double last_io;                /* when its I/O was last seen to grow; only sample_take_io() follows that */
     uint64_t memory, swap;
     uint64_t memory_min, memory_low, memory_high, memory_max;
 } Counters;
@@ -64,7 +65,8 @@ typedef struct SampledDisk {
 Sample *sample_take(const Host *host, const SampledDisk *disks, size_t n_disks, const Sample *earlier);
 
 /* The same with only what tells who uses the disks and who waits for them, which is a file or two for most cgroups.
- * Weights are read only for those that have made a request since the earlier sample. */
+ * Weights are read only for those that have made a request since the earlier sample, and stalls for those that have
+ * made one lately. */
 Sample *sample_take_io(const Host *host, const SampledDisk *disks, size_t n_disks, const Sample *earlier);
 
 /* These build a sample from other data. A new group has no limits, and all else about it is unknown. */

@@ -17,7 +17,9 @@ def _numbers(model: str) -> dict[str, float]:
 
 def _calibrate(guest: Guest, disk: CappedDisk | SeekingDisk, directory: str) -> Rows:
     started = time.monotonic()
-    result = json.loads(guest.run(f"slicectl calibrate --json --solution=isolated-bandwidth {directory}", timeout=400).stdout)
+    result = json.loads(
+        guest.run(f"slicectl calibrate --json --solution=isolated-bandwidth {directory}", timeout=400).stdout
+    )
     seconds = time.monotonic() - started
     yield "calibration", f"{seconds:.0f} s", judged("180 s", seconds <= 180)
 

@@ -58,7 +58,7 @@ def _two_hogs(guest: Guest, disk: CappedDisk | SeekingDisk) -> Rows:
 
 def _changes(guest: Guest) -> Rows:
     disk = CappedDisk("resized")
-    volume = Volume(node := guest.plug(disk), guest.mount(node, file_system="xfs"))
+    volume = Volume(node := guest.plug(disk), guest.mount(node, file_system="xfs"), disk)
     scene.start_victim(guest, "committer", volume)
     alone = scene.mark(guest, volume), scene.mark(guest, volume, 5)
     scene.start_flood(guest, "writer", volume)
@@ -97,7 +97,7 @@ def run_cost(guest: Guest) -> Rows:
     guest.wait_for(f"slicectl disks {volume.node} | grep holding", timeout=120)
 
     usage = f"echo $EPOCHREALTIME $(grep usage_usec {product.CGROUP}/*/sliced.service/cpu.stat)"
-    start, _, before, end, _, after = guest.run(f"sleep 8; {usage}; sleep 40; {usage}", timeout=600).stdout.split()
+    start, _, before, end, _, after = guest.run(f"sleep 15; {usage}; sleep 40; {usage}", timeout=600).stdout.split()
     share = (int(after) - int(before)) / 1e6 / (float(end) - float(start))
     held = product.disk_report(guest, volume.node)["Activity"] == "holding"
     text = f"{share * 1000:.1f} million instructions a second, with the kernel's and its workers'"

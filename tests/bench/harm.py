@@ -1,20 +1,16 @@
-"""Is a host with the default install ever worse off than without sliced?"""
+"""Is a host with the default install ever worse off than without sliced? These are disks that day_one.py lacks."""
 
 from collections.abc import Callable
 from functools import partial
 from statistics import median
 
-from lab import CachingDisk, CappedDisk, Disk, Guest, NamedDisk, PlainDisk, SeekingDisk, fio, product
+from lab import Disk, Guest, NamedDisk, PlainDisk, fio, product
 from lab.disks import MIB
 
 from . import Rows, judged
 from .tools import HERE
 
 DISKS = (
-    SeekingDisk("seeking"),
-    CachingDisk("caching"),
-    CappedDisk("capped"),
-    NamedDisk("nvme", bus="nvme", iops=1000, bps=40 * MIB),
     NamedDisk("sata-hdd", bus="sata", rotational=True, iops=200, bps=40 * MIB),
     PlainDisk("plain"),
 )

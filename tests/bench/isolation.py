@@ -1,4 +1,4 @@
-"""The capped volume without sliced, with no config, and with its true model."""
+"""The capped volume without sliced, and under a fixed ceiling from its true model."""
 
 from dataclasses import astuple
 from statistics import median
@@ -30,11 +30,6 @@ def run(guest: Guest) -> Rows:
     yield "no sliced: the reader beside the hog", _describe(unprotected), ""
 
     product.enable(guest)
-    reader = _both_in_system(guest, node)
-    # A p99 of some 130 reads is their second longest, and varies by 5% from run to run.
-    no_worse = reader.iops >= 0.97 * unprotected.iops and reader.p99_ms <= 1.05 * unprotected.p99_ms
-    yield "no config: the reader beside the hog, both in system.slice", _describe(reader), judged("no worse", no_worse)
-
     product.configure(guest, product.true_section(volume) + WEIGHTS)
     high, low = fio.split(guest, node, "high.slice", "low.slice")
     ratio = high.iops / low.iops

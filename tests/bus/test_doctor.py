@@ -322,7 +322,13 @@ FAULTS = [
         "bfq",
         "Scheduler=none",
     ),
-    ("class-profile", "note", lambda h: (h.configure("[Disk sda]\nAutoTune=no\n"), h.sliced.reload()), "virtual", "AutoTune=yes"),
+    (
+        "class-profile",
+        "note",
+        lambda h: (h.configure("[Disk sda]\nAutoTune=no\n"), h.sliced.reload()),
+        "virtual",
+        "AutoTune=yes",
+    ),
     (
         "writeback-throttling",
         "warning",

@@ -60,7 +60,9 @@ class Drive:
         qmp.execute("qom-set", {"path": f"/objects/{self._group}", "property": "limits", "value": self._limits()})
 
     def requests(self, qmp: Qmp) -> int:
-        (stats,) = (device["stats"] for device in qmp.execute("query-blockstats") if device.get("node-name") == self._name)
+        (stats,) = (
+            device["stats"] for device in qmp.execute("query-blockstats") if device.get("node-name") == self._name
+        )
         return stats["rd_operations"] + stats["wr_operations"]
 
     def discard(self) -> None:

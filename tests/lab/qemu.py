@@ -20,6 +20,7 @@ _CMDLINE = (
 
 
 # In place of an accelerator: emulation in which each instruction takes a nanosecond of the guest's time.
+# A guest with two CPUs does not boot that way.
 COUNTING = "icount"
 
 
@@ -38,7 +39,7 @@ def base_command(image: Image, accel: str, memory_mib: int, cmdline: Sequence[st
         *("-nodefaults", "-no-user-config", "-no-reboot", "-display", "none", "-nic", "none"),
         *("-machine", "pc", "-cpu", "host" if accel == "kvm" else "qemu64,+rdrand"),
         *(("-accel", "tcg", "-icount", "shift=0") if accel == COUNTING else ("-accel", accel)),
-        *("-smp", "2", "-m", str(memory_mib)),
+        *("-smp", "1" if accel == COUNTING else "2", "-m", str(memory_mib)),
         *([] if cmdline is None else [*kernel, "-append", kernel_command_line(cmdline)]),
     ]
 

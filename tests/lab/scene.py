@@ -55,7 +55,9 @@ def _start(guest: Guest, unit: str, command: str) -> None:
 
 def start_flood(guest: Guest, kind: str, volume: Volume, unit: str = "test-backup") -> None:
     if kind == "writer":
-        loop = f"while :; do dd if=/dev/zero of={volume.directory}/flood bs=1M count=2000 conv=notrunc status=none; done"
+        loop = (
+            f"while :; do dd if=/dev/zero of={volume.directory}/flood bs=1M count=2000 conv=notrunc status=none; done"
+        )
         command = ["sh", "-c", loop]
     elif kind == "sequential":
         command = ["sh", "-c", f"while :; do dd if={volume.node} of=/dev/null bs=1M iflag=nocache status=none; done"]

@@ -11,7 +11,12 @@ static const struct Trace {
     unsigned holds;
     /* What the steady ceiling lets through in the end, in bytes or in requests a second. */
     double least, most;
-} traces[] = {TRACES};
+} traces[] = {
+    {"writer-on-a-volume", 1, 35e6, 40e6},
+    {"random-reads-on-a-volume", 1, 255, 290},
+    {"many-requests-at-once"},
+    {"lone-jobs-in-turn"},
+};
 
 typedef struct Replay {
     Guard guard;

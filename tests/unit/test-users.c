@@ -1,0 +1,69 @@
+/* Who counts as a user of a disk, from samples that no kernel has made. */
+
+#include <sys/sysmacros.h>
+
+#include "base/text.h"
+#include "monitor/users.h"
+#include "support.h"
+
+#define SDA makedev(8, 0)
+#define NO_CONTROLLER (-1)
+
+typedef struct Group {
+    const char *cgroup;
+    double reads, stall;
+    bool is_new;
+} Group;
+
+static const struct Scene {
+    const char *expected; /* "UNIT READS [ended] [CROWDED SLICE]" for each user */
+    Group groups[5];
+} scenes[] = {
+    {"a.service 900; b.service 100",
+     {{"/s.slice", 1000}, {"/s.slice/a.service", 900}, {"/s.slice/b.service", 100}, {"/s.slice/idle.service"}}},
+    {"s.slice 900 ended; b.service 100", {{"/s.slice", 1000}, {"/s.slice/b.service", 100}}},
+    {"a.service 990; new.service 10",
+     {{"/s.slice", 1000}, {"/s.slice/a.service", 990}, {"/s.slice/new.service", 10, .is_new = true}}},
+    {"a.service 1000; stuck.service 0",
+     {{"/s.slice", 1000}, {"/s.slice/a.service", 1000}, {"/s.slice/stuck.service", 0, 1}}},
+    {"t@1.service 1000", {{"/t.slice", 1000, 1}, {"/t.slice/t@1.service", NO_CONTROLLER}}},
+    {"t@2.service 1000 t.slice",
+     {{"/t.slice", 1000, 1}, {"/t.slice/t@1.service", NO_CONTROLLER, 0.1}, {"/t.slice/t@2.service", NO_CONTROLLER, 1}}},
+};
+
+static Sample *sample_at(const struct Scene *scene, double seconds) {
+    Sample *sample = sample_new(GIB);
+
+    sample_add_disk(sample, &(DiskCounters){"sda", SDA, .control = "iocost",
+                                            .traffic = {seconds, {1000 * seconds}, .busy = seconds}});
+    counters_add_io(sample_add_group(sample, "", seconds), SDA)->done.requests[READS] = 1000 * seconds;
+    for (const Group *group = scene->groups; group->cgroup; group++) {
+        if (group->is_new && seconds == 0)
+            continue;
+        Counters *counters = sample_add_group(sample, group->cgroup, seconds);
+        counters->stalled[RESOURCE_IO] = (uint64_t)(group->stall * seconds * USEC_PER_SEC);
+        if (group->reads != NO_CONTROLLER)
+            counters_add_io(counters, SDA)->done.requests[READS] = group->reads * seconds;
+    }
+    return sample;
+}
+
+static void test_scene(const void *data) {
+    const struct Scene *scene = data;
+    g_autoptr(Sample) before = sample_at(scene, 0), after = sample_at(scene, 1);
+    g_autoptr(Frame) frame = frame_new(before, after, "sda", true);
+    g_autoptr(GPtrArray) users = disk_users(frame), lines = g_ptr_array_new_with_free_func(g_free);
+
+    FOREACH (const DiskUser, user, users)
+        g_ptr_array_add(
+            lines, g_strchomp(g_strdup_printf("%s %.0f %s%s", user->unit, user_requests(user),
+                                              user->has_ended ? "ended" : "", user->crowded ? user->crowded : "")));
+    g_autofree char *text = text_join(lines, "; ");
+    g_assert_cmpstr(text, ==, scene->expected);
+}
+
+int main(int argc, char **argv) {
+    test_init(&argc, &argv);
+    add_table("/users", scenes, test_scene);
+    return g_test_run();
+}
