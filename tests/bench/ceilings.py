@@ -70,7 +70,8 @@ def _changes(guest: Guest) -> Rows:
         done = scene.operations(guest)
         (rate, p99), (best, best_p99) = (scene.rate_and_p99(done, a.time, b.time) for a, b in (span, alone))
         in_use = share_in_use(disk, span)
-        text = f"{rate / best:.0%} of its commits alone, p99 {p99 * 1000:.0f} ms for {best_p99 * 1000:.0f}; {in_use:.0%} in use"
+        text = f"{rate / best:.0%} of its commits alone, p99 {p99 * 1000:.0f} ms for {best_p99 * 1000:.0f}"
+        text += f"; {in_use:.0%} in use"
         yield f"The cap is {name}", text, judged("90%; 80% in use", rate >= 0.9 * best and in_use >= 0.8)
 
     scene.stop_victim(guest)

@@ -11,7 +11,7 @@ from lab.scene import Mark, Operation, Volume
 from . import Rows
 
 RUNS = 3
-RAMP_SECONDS, APART_SECONDS, UNAIDED_SECONDS = 2, 6, 8
+RAMP_SECONDS, APART_SECONDS, UNAIDED_SECONDS = 2, 5, 6
 # The first run meets a disk that sliced has never seen.
 SETTLING_SECONDS = 11, 5, 5
 # Longer than the time between two probes, so that the figures include one.
@@ -183,7 +183,8 @@ def measure(guest: Guest, cell: Cell, runs: int = RUNS) -> tuple[str, str, str]:
     }
     missed = ", ".join(name for name, met in checks.items() if not met)
     text = (
-        f"apart {apart_rate:.0f}/s, {apart_p99 * 1000:.0f} ms; without {unaided_rate:.0f}/s, {unaided_p99 * 1000:.0f} ms; "
+        f"apart {apart_rate:.0f}/s, {apart_p99 * 1000:.0f} ms; "
+        f"without {unaided_rate:.0f}/s, {unaided_p99 * 1000:.0f} ms; "
         f"with {rate:.0f}/s ({rate / apart_rate:.0%}), {p99 * 1000:.0f} ms; {in_use:.0%} in use; "
         f"protected after {first:.1f} s, then {known:.1f} s; {holds} ceilings"
     )

@@ -1,4 +1,4 @@
-"""What the daemon does around its ceilings: waking, reporting, remembering and lifting. tests/unit has the decisions."""
+"""The daemon around its ceilings: waking, reporting, remembering and lifting. tests/unit has the decisions."""
 
 import os
 import signal

@@ -1,6 +1,6 @@
 """guest_client.py KIND TARGET LOG: two light clients that run in the guest until they are killed.
 
-A committer writes 8 KiB to a file in the directory TARGET and syncs it. A reader reads 4 KiB from anywhere on the device.
+A committer writes 8 KiB to a file in the directory TARGET and syncs it. A reader reads 4 KiB at random from the device.
 The third kind stores a key in the etcd at that address. Each thinks for 25 ms between two operations.
 """
 
