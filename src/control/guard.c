@@ -161,7 +161,8 @@ static bool is_needed(const Guard *guard, const Observation *o) {
 
 /* The throughput has halved and the latency has stayed, so that is the disk's own and needs no second test. */
 static void note_flat_latency(Guard *guard, Traffic traffic) {
-    if (guard->hold.proven || prices_load(guard->hold.prices, traffic) > 1.2 * guard->hold.level)
+    if (guard->hold.proven || prices_load(guard->hold.prices, traffic) > 1.2 * guard->hold.level ||
+        traffic_depth(traffic) > 0.8 * traffic_depth(guard->saturated))
         return;
     for (Direction d = READS; d < N_DIRECTIONS; d++)
         if (flow_of(traffic, d).requests >= FEWEST_REQUESTS)

@@ -144,10 +144,12 @@ static void take_cut_back(Hold *hold, Traffic calm, double now) {
 static void judge_drain(Hold *hold, const Observation *o, bool slow) {
     Traffic window = hold->window.traffic;
     double load = load_of(hold, hold->window), usage = usage_of(hold->window);
+    /* A disk that has slowed down to the first ceiling by chance, as when a cache runs out, is still full. */
+    bool full = !hold->proven && hold->cuts == 0 && traffic_depth(window) > 0.8 * traffic_depth(hold->saturated);
 
     if (load > 1.25 * hold->level * fmin(usage, 1) && trim_if_undercharged(hold, hold->window))
         enter(hold, PHASE_DRAIN, hold->level);
-    else if (!has_fallen(hold, window) && (usage >= BINDING || load > hold->level))
+    else if (!full && !has_fallen(hold, window) && (usage >= BINDING || load > hold->level))
         take_cut_back(hold, window, o->now);
     else if (!slow || hold->cuts == MOST_CUTS)
         end_drain(hold, window, o->now);

@@ -91,14 +91,16 @@ def run(guest: Guest) -> Rows:
 def run_cost(guest: Guest) -> Rows:
     """The guest's clock has to count instructions, one a nanosecond. CPU time is then what a slow real core needs."""
     product.enable(guest)
-    volume = Volume(guest.plug(CappedDisk("volume")))
+    # The guest's clock falls behind while it computes, which makes the disk look faster. So it gets little to do.
+    volume = Volume(guest.plug(CappedDisk("volume", iops=300)))
     guest.run(f"python3 - {volume.node}", input=_MAKE_CGROUPS, timeout=300)
     scene.start_victim(guest, "reader", volume)
+    guest.run("sleep 8", timeout=300)
     scene.start_flood(guest, "random", volume)
     guest.wait_for(f"slicectl disks {volume.node} | grep holding", timeout=120)
 
     usage = f"echo $EPOCHREALTIME $(grep usage_usec {product.CGROUP}/*/sliced.service/cpu.stat)"
-    start, _, before, end, _, after = guest.run(f"sleep 15; {usage}; sleep 40; {usage}", timeout=600).stdout.split()
+    start, _, before, end, _, after = guest.run(f"sleep 8; {usage}; sleep 40; {usage}", timeout=600).stdout.split()
     share = (int(after) - int(before)) / 1e6 / (float(end) - float(start))
     held = product.disk_report(guest, volume.node)["Activity"] == "holding"
     text = f"{share * 1000:.1f} million instructions a second, with the kernel's and its workers'"

@@ -232,6 +232,17 @@ static void recovers_from_a_stall(SimulatedDisk *disk, Guard *guard) {
     assert_protected(disk, guard, 60);
 }
 
+static void follows_a_cache_that_runs_out_during_the_test(SimulatedDisk *disk, Guard *guard) {
+    disk->iops *= 2;
+    disk->bps *= 2;
+    while (!guard->holding)
+        simulate(disk, guard, 0.1);
+    disk->iops /= 2;
+    disk->bps /= 2;
+    simulate(disk, guard, 30);
+    assert_protected(disk, guard, 60);
+}
+
 static void a_stall_is_no_flood(SimulatedDisk *disk, Guard *guard) {
     *disk = (SimulatedDisk){disk->iops * 4,        disk->bps * 4, true,         1 / disk->iops, .depth = 1,
                             .size = 4096,          .price = 1,    .clients = 2, .think = 0.025, .now = disk->now,
@@ -307,6 +318,7 @@ int main(int argc, char **argv) {
         PROPERTY(depth_is_no_queue),
         PROPERTY(being_busy_is_no_queue),
         PROPERTY(recovers_from_a_stall),
+        PROPERTY(follows_a_cache_that_runs_out_during_the_test),
         PROPERTY(a_stall_is_no_flood),
         PROPERTY(a_job_that_has_ended_is_no_victim_of_the_next),
         PROPERTY(gives_up_when_the_kernel_takes_over),
