@@ -16,6 +16,7 @@
 #define BRACE_PAUSE 60.0
 #define UNUSED_SECONDS 20.0
 #define WORSE_SECONDS 6.0
+#define CONVINCING_FAILURES 3
 #define FIRST_RETREAT 15.0
 #define LONGEST_RETREAT 300.0
 
@@ -159,9 +160,11 @@ static bool is_needed(const Guard *guard, const Observation *o) {
     return contention_lingers(&guard->contention) && o->now - guard->last_used <= UNUSED_SECONDS;
 }
 
-/* The throughput has halved and the latency has stayed, so that is the disk's own and needs no second test. */
+/* If the throughput has halved and the latency has stayed, that is the disk's own and needs no further test. One such
+ * result may be chance, and would leave the victim unprotected for as long as the flood lasts. */
 static void note_flat_latency(Guard *guard, Traffic traffic) {
-    if (guard->hold.proven || prices_load(guard->hold.prices, traffic) > 1.2 * guard->hold.level ||
+    if (guard->failures + 1 < CONVINCING_FAILURES || guard->hold.proven ||
+        prices_load(guard->hold.prices, traffic) > 1.2 * guard->hold.level ||
         traffic_depth(traffic) > 0.8 * traffic_depth(guard->saturated))
         return;
     for (Direction d = READS; d < N_DIRECTIONS; d++)

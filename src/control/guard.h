@@ -26,8 +26,13 @@ typedef struct Unaided {
 /* Times are seconds. */
 typedef struct Guard {
     /* The caller sets these two. The headroom is the share of the disk that a ceiling leaves unused. */
-    bool may_hold;
     double headroom;
+    bool may_hold;
+
+    bool holding;
+    bool braced;           /* for a flood, with small requests but no ceiling */
+    bool counted_in_flood; /* the last count of its users covers only saturated time */
+    unsigned holds;
 
     Estimate estimate;
     Contention contention;
@@ -37,21 +42,15 @@ typedef struct Guard {
     Traffic calm;           /* the last observation without a queue */
     double saturated_since; /* INFINITY while it is not */
     Traffic saturated;      /* the last seconds of that */
-    bool counted_in_flood;  /* the last count of its users covers nothing else */
-    double next_lesson;
+    double next_lesson, next_brace;
 
-    bool braced; /* for a flood, with small requests but no ceiling */
-    double next_brace;
-
-    bool holding;
     Hold hold;
     Unaided unaided;
     double worse_for;
     double last_used; /* when the ceiling was last approached */
-    unsigned holds;
 
-    Retreat retreat;
     double next_attempt;
+    Retreat retreat;
     unsigned failures;
 } Guard;
 

@@ -211,8 +211,8 @@ static void being_busy_is_no_queue(SimulatedDisk *disk, Guard *guard) {
     guard_clear(guard);
     *guard = simulated_guard();
 
-    g_assert_cmpfloat(simulate(disk, guard, 300).flood, >=, 0.99);
-    g_assert_true(guard->holds <= 1 && !guard->estimate.learned);
+    g_assert_cmpfloat(simulate(disk, guard, 600).flood, >=, 0.99);
+    g_assert_true(guard->holds <= 3 && !guard->estimate.learned);
     g_rand_free(disk->random);
 }
 
