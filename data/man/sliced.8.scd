@@ -120,7 +120,7 @@ disk has been saturated for 5 minutes.
 I/O pressure wakes the daemon, which then looks twice a second for as long as the disk is
 in use. A process that waits for asynchronous I/O causes no pressure, so the daemon also looks
 after a unit has started, and every 40 seconds. The more cgroups a host has, the less often it
-reads their counters: every 2.5 seconds for 500.
+reads their counters: every 3 seconds for 500.
 
 The capacity is kept by the disk's WWID, serial or bus path. The next start uses it,
 unless the disk has got another model to start from.

@@ -18,7 +18,7 @@
 
 /* The more cgroups a host has, the less often they are counted, which bounds the cost. */
 #define SHORTEST_CENSUS_INTERVAL (400 * USEC_PER_MSEC)
-#define CENSUS_INTERVAL_PER_CGROUP (5 * USEC_PER_MSEC)
+#define CENSUS_INTERVAL_PER_CGROUP (6 * USEC_PER_MSEC)
 #define CALM_CENSUS_FACTOR 10
 
 struct DiskController {
