@@ -7,7 +7,7 @@ from lab import Guest, product
 
 from . import Rows, judged, tools
 
-IDLE_SECONDS = 180
+IDLE_SECONDS = 320
 REPEATS = 5
 MODEL = "rbps=9000000 rseqiops=900 rrandiops=900 wbps=9000000 wseqiops=900 wrandiops=900"
 HWDB = f"""block:*:name:scsi_debug*:fwrev:*:
