@@ -66,6 +66,11 @@ static inline void replace_string(char **slot, char *text) {
 uint64_t now_monotonic(void);
 uint64_t now_boottime(void);
 
+/* On the monotonic clock. */
+static inline double now_seconds(void) {
+    return (double)now_monotonic() / USEC_PER_SEC;
+}
+
 /* NULL is an empty array. Elements are never NULL. */
 static inline void *array_at(const GPtrArray *array, size_t index) {
     return array && index < array->len ? array->pdata[index] : NULL;

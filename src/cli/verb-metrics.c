@@ -142,10 +142,10 @@ static void add_disk(Metrics *out, const Host *host, GVariant *disk) {
                         "model_source", dict_string(disk, "ModelSource"), "weight_control",
                         dict_string(disk, "WeightControl")));
     metrics_add(out, &disk_busy, disk_traffic(&(Disk){.sysfs = sysfs}).busy, labels);
-    if (dict_boolean(disk, "Managed"))
+    if (dict_boolean(disk, "Managed")) {
         metrics_add(out, &enforced, streq(dict_string(disk, "State"), "enforced"), labels);
-    if (dict_boolean(disk, "Managed"))
         add_activity(out, name, disk);
+    }
     if (rate == 0)
         return;
     metrics_add(out, &vrate, (double)rate / HUNDRED_PERCENT, labels);

@@ -1,6 +1,5 @@
 #include "daemon/controller.h"
 
-#include "base/quantity.h"
 #include "daemon/estimate-store.h"
 #include "daemon/tuned-disk.h"
 #include "host/pressure.h"

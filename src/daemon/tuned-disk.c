@@ -9,10 +9,6 @@
 /* Each change of the status is a signal on the bus. */
 #define NOTABLE_CHANGE 0.1
 
-static double seconds_now(void) {
-    return (double)now_monotonic() / USEC_PER_SEC;
-}
-
 TunedDisk *tuned_disk_new(const ManagedDisk *managed, Estimate estimate) {
     TunedDisk *disk = g_new(TunedDisk, 1);
 
@@ -35,10 +31,13 @@ void tuned_disk_free(TunedDisk *disk) {
 }
 
 /* The root's io.stat lists all disks, so it is read only under a ceiling. */
+static DiskCost read_cost(const TunedDisk *disk) {
+    return disk->guard.holding ? disk_cost(disk->managed->context->host, disk->managed->disk->device) : (DiskCost){0};
+}
+
 static void start_observation(TunedDisk *disk, Traffic traffic) {
     disk->traffic = traffic;
-    disk->cost =
-        disk->guard.holding ? disk_cost(disk->managed->context->host, disk->managed->disk->device) : (DiskCost){0};
+    disk->cost = read_cost(disk);
     disk->due = now_monotonic() + (uint64_t)(guard_interval(&disk->guard) * USEC_PER_SEC);
 }
 
@@ -61,7 +60,7 @@ const char *tuned_disk_count(TunedDisk *disk, const Sample *before, const Sample
     const char *name = disk->managed->disk->name;
     g_autoptr(Frame) frame = frame_new(before, after, name, true);
     g_autoptr(GPtrArray) users = disk_users(frame);
-    double now = seconds_now();
+    double now = now_seconds();
 
     FOREACH (const DiskUser, user, users)
         log_debug("%s: user %.1f %.1f %.0f %.3f %.3f %.3f %d %s", name, user->requests[READS], user->requests[WRITES],
@@ -85,7 +84,7 @@ static bool holds_our_model(const ManagedDisk *disk) {
 
 static void observe(TunedDisk *disk, Traffic traffic) {
     const ManagedDisk *managed = disk->managed;
-    DiskCost cost = disk->guard.holding ? disk_cost(managed->context->host, managed->disk->device) : (DiskCost){0};
+    DiskCost cost = read_cost(disk);
     Traffic t = traffic_between(disk->traffic, traffic);
     Observation observation = {traffic.seconds, t,
                                (double)(cost.usage - MIN(disk->cost.usage, cost.usage)) / USEC_PER_SEC};

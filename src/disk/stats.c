@@ -11,9 +11,7 @@ enum {
     STAT_WRITES = 4,
     STAT_IN_FLIGHT = 8,
     STAT_BUSY = 9,
-    STAT_DISCARDS = 11,
-    STAT_FLUSHES = 15,
-    N_STATS = 17,
+    N_STATS,
 };
 
 static Flow flow_at(const double *columns) {
@@ -32,11 +30,9 @@ Traffic disk_traffic(const Disk *disk) {
     double columns[N_STATS] = {0};
 
     read_columns(disk, columns);
-    return (Traffic){.seconds = (double)now_monotonic() / USEC_PER_SEC,
+    return (Traffic){.seconds = now_seconds(),
                      .reads = flow_at(columns + STAT_READS),
                      .writes = flow_at(columns + STAT_WRITES),
-                     .discards = columns[STAT_DISCARDS],
-                     .flushes = columns[STAT_FLUSHES],
                      .busy = columns[STAT_BUSY] / 1000,
                      .in_flight = columns[STAT_IN_FLIGHT]};
 }

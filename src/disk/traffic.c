@@ -5,9 +5,8 @@ static Flow flow_add(Flow a, double factor, Flow b) {
 }
 
 static Traffic traffic_add(Traffic a, double factor, Traffic b) {
-    return (Traffic){a.seconds + factor * b.seconds,        flow_add(a.reads, factor, b.reads),
-                     flow_add(a.writes, factor, b.writes),  a.discards + factor * b.discards,
-                     a.flushes + factor * b.flushes,        a.busy + factor * b.busy,
+    return (Traffic){a.seconds + factor * b.seconds, flow_add(a.reads, factor, b.reads),
+                     flow_add(a.writes, factor, b.writes), a.busy + factor * b.busy,
                      factor < 0 ? a.in_flight : b.in_flight};
 }
 

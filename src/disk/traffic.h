@@ -14,7 +14,6 @@ typedef struct Flow {
 typedef struct Traffic {
     double seconds;
     Flow reads, writes;
-    double discards, flushes;
     double busy;      /* seconds with a request in flight */
     double in_flight; /* requests in the disk or in its scheduler, at the latest moment */
 } Traffic;

@@ -193,7 +193,7 @@ static void read_io_group(Sample *sample, const Host *host, const char *cgroup, 
                           double parents_io) {
     g_autofree char *directory = g_strconcat(host->cgroup_root, cgroup, NULL);
     const Counters *then = earlier ? g_hash_table_lookup(earlier->by_cgroup, cgroup) : NULL;
-    Counters *counters = sample_add_group(sample, cgroup, (double)now_monotonic() / USEC_PER_SEC);
+    Counters *counters = sample_add_group(sample, cgroup, now_seconds());
 
     read_io(counters, directory);
     read_weights(counters, sample, directory, then);
@@ -216,7 +216,7 @@ static void read_io_group(Sample *sample, const Host *host, const char *cgroup, 
 
 static void read_group(Sample *sample, const Host *host, const char *cgroup) {
     g_autofree char *directory = g_strconcat(host->cgroup_root, cgroup, NULL);
-    Counters *counters = sample_add_group(sample, cgroup, (double)now_monotonic() / USEC_PER_SEC);
+    Counters *counters = sample_add_group(sample, cgroup, now_seconds());
 
     read_stalls(counters, host, directory);
     read_io(counters, directory);

@@ -24,7 +24,7 @@ static void add_disks(Frame *frame, const Interval *interval) {
             traffic = (Traffic){.seconds = 1};
         *row = (DiskRow){.disk = after,
                          .traffic = traffic,
-                         .busy = fmin(traffic.busy / traffic.seconds, 1),
+                         .busy = fmin(traffic_busy(traffic), 1),
                          .vrate = after->vrate > 0 ? (double)after->vrate / HUNDRED_PERCENT : NAN,
                          .raid = traffic_requests(traffic) > 0 ? after->raid : (RaidSync){0}};
         g_ptr_array_add(frame->disks, row);

@@ -81,7 +81,7 @@ void disturbance_free(Disturbance *d) {
 }
 
 char *disturbance_check(Disturbance *d) {
-    if ((double)now_monotonic() / USEC_PER_SEC < d->last.disk.seconds + WINDOW_SECONDS)
+    if (now_seconds() < d->last.disk.seconds + WINDOW_SECONDS)
         return NULL;
 
     Reading before = d->last, now = d->last = take_reading(d);

@@ -2,5 +2,6 @@
 
 #include "monitor/usage.h"
 
-/* A frame as the dictionary that "top --json" prints: Disks, Disk, Groups and Blames. See slicectl(1). */
+/* A frame as the dictionary that "top --json" prints: Disks, Disk, Groups, Blames and ActivityMessage. See slicectl(1).
+ */
 GVariant *frame_report(const Frame *frame, const char *activity);
