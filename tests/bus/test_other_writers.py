@@ -72,8 +72,8 @@ def test_repairs_slow_down_against_a_second_writer(host, sliced):
             host.poke(host.kernel.cgroup("workload.slice") / "io.weight", "default 7")
         return sliced.verdict("workload", "IOWeight") == ("failed", "second-writer")
 
-    wait_for(fight)
-    assert sliced.state()[0] == "degraded"
+    # The service's state is published in a later turn of the loop than the slice's.
+    wait_for(lambda: fight() and sliced.state()[0] == "degraded")
     assert host.product.log().count("changed directly") < 10
     sliced.reload()
     assert host.weight("workload.slice") == 500
