@@ -20,9 +20,9 @@ _PACKAGES = (
     "systemd-sysv udev dbus polkitd libpam-systemd openssh-server systemd-oomd "
     "fio lvm2 cryptsetup-bin mdadm btrfs-progs xfsprogs e2fsprogs fdisk kmod procps util-linux "
     "grub-pc-bin grub2-common python3 python3-dbus python3-gi libmount1 libsmartcols1 libjson-c5 libncursesw6 "
-    "podman crun postgresql etcd-server prometheus-node-exporter tmux ansible-core"
+    "podman crun docker.io containerd postgresql etcd-server prometheus-node-exporter tmux ansible-core"
 )
-_GLIB = {"bookworm": "libglib2.0-0", "trixie": "libglib2.0-0t64"}
+_SUITE_PACKAGES = {"bookworm": "libglib2.0-0", "trixie": "libglib2.0-0t64 docker-cli"}
 _MAKE_DISK = """
 mkdir tree
 tar -C tree --numeric-owner --exclude='./dev/*' -xpf root.tar
@@ -50,7 +50,7 @@ def get(suite: str) -> Image:
     if suite not in SUITES:
         raise LabError(f"unknown suite {suite!r}: choose from {', '.join(SUITES)}")
     files = sorted(path for path in _FILES.iterdir() if path.is_file())
-    recipe = "\0".join([_PACKAGES, _GLIB[suite], _MAKE_DISK, *(path.read_text() for path in files)])
+    recipe = "\0".join([_PACKAGES, _SUITE_PACKAGES[suite], _MAKE_DISK, *(path.read_text() for path in files)])
     folder = cache.entry(suite, recipe.encode(), lambda target: _build(suite, files, target))
     return Image(folder / "vmlinux", folder / "initrd", folder / "root.img")
 
@@ -78,7 +78,7 @@ def _bootstrap(suite: str, files: list[Path], target: Path, mode: str) -> None:
         "--variant=apt",
         "--format=tar",
         "--architectures=amd64",
-        f"--include={_PACKAGES} {_GLIB[suite]}",
+        f"--include={_PACKAGES} {_SUITE_PACKAGES[suite]}",
         "--dpkgopt=force-unsafe-io",
         "--dpkgopt=path-exclude=/usr/share/doc/*",
         "--dpkgopt=path-exclude=/usr/share/locale/*",

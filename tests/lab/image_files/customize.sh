@@ -12,6 +12,7 @@ cp /lab/lab-agent.service /etc/systemd/system/
 systemctl enable lab-agent.service
 systemctl set-default multi-user.target
 systemctl disable systemd-oomd.service systemd-oomd.socket postgresql.service prometheus-node-exporter.service etcd.service
+systemctl disable docker.service docker.socket containerd.service
 find /etc/systemd/system -type l \( -name 'podman*' -o -name 'netavark*' \) -delete
 
 # These cost seconds under emulation, or would wake up in the middle of a measurement.
