@@ -89,6 +89,8 @@
 
   <interface name="org.sliced.Sliced1.Slice">
     <property name="Name" type="s" access="read"/>
+    <property name="Unit" type="s" access="read"/>
+    <property name="RunningUnits" type="t" access="read"/>
     <property name="ControlGroup" type="s" access="read"/>
     <property name="State" type="s" access="read"/>
     <property name="Populated" type="b" access="read"/>

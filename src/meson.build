@@ -31,6 +31,7 @@ core_sources = files(
   'config/status.c',
   'config/store.c',
   'config/syntax.c',
+  'config/target.c',
   'config/value.c',
   'control/capacity.c',
   'control/contention.c',
@@ -68,12 +69,15 @@ core_sources = files(
   'monitor/sample.c',
   'monitor/usage.c',
   'monitor/users.c',
+  'policy/binding.c',
   'policy/check.c',
   'policy/load.c',
   'policy/offline.c',
+  'policy/protect.c',
   'unit/apply.c',
   'unit/attributes.c',
   'unit/catalog.c',
+  'unit/containers.c',
   'unit/enablement.c',
   'unit/facts.c',
   'unit/findings.c',
@@ -89,7 +93,9 @@ core_sources = files(
   'unit/plan.c',
   'unit/protection.c',
   'unit/record.c',
+  'unit/roster.c',
   'unit/status.c',
+  'unit/summary.c',
   'unit/systemd-blocking.c',
   'unit/systemd-syntax.c',
   'unit/systemd.c',
@@ -111,10 +117,12 @@ daemon_sources = files(
   'daemon/api/request-reload.c',
   'daemon/api/request-reply.c',
   'daemon/api/request.c',
+  'daemon/binder.c',
   'daemon/controller.c',
   'daemon/disk-loan.c',
   'daemon/disks.c',
   'daemon/estimate-store.c',
+  'daemon/follower.c',
   'daemon/main.c',
   'daemon/managed-disk.c',
   'daemon/managed-unit.c',
@@ -126,6 +134,7 @@ daemon_sources = files(
   'daemon/status.c',
   'daemon/storage.c',
   'daemon/systemd-client.c',
+  'daemon/targets.c',
   'daemon/tuned-disk.c',
   'daemon/unit-watches.c',
   'daemon/units.c',
@@ -215,15 +224,15 @@ client_sources = files(
 )
 
 core = declare_dependency(
-  link_with: static_library('sliced-core', core_sources, defaults_header, dependencies: [glib, libsystemd, libmount, libm]),
+  link_with: static_library('sliced-core', core_sources, defaults_header, dependencies: [glib, libsystemd, libmount, libm, json_c]),
   include_directories: '.',
-  dependencies: [glib, libsystemd, libmount, libm],
+  dependencies: [glib, libsystemd, libmount, libm, json_c],
 )
 
 # A library, so that unit tests can link parts of it.
 client = declare_dependency(
-  link_with: static_library('sliced-client', client_sources, dependencies: [core, smartcols, json_c, ncurses]),
-  dependencies: [core, smartcols, json_c, ncurses],
+  link_with: static_library('sliced-client', client_sources, dependencies: [core, smartcols, ncurses]),
+  dependencies: [core, smartcols, ncurses],
 )
 
 executable('sliced', daemon_sources, dependencies: core, install: true, install_dir: daemondir)

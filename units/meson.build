@@ -9,6 +9,7 @@ foreach unit : ['sliced.service', 'sliced-metrics.service']
   )
 endforeach
 install_data(
+  'background.slice',
   'hostcritical.slice',
   'sliced-metrics.timer',
   'sliced-recursiveprot.service',

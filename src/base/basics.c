@@ -26,6 +26,13 @@ uint64_t now_boottime(void) {
     return now(CLOCK_BOOTTIME);
 }
 
+bool strings_equal(const GPtrArray *a, const GPtrArray *b) {
+    FOREACH (const char, string, a)
+        if (!streq(string, array_at(b, string_index)))
+            return false;
+    return a->len == b->len;
+}
+
 int compare_strings(const void *a, const void *b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }

@@ -111,6 +111,8 @@ static inline bool strings_contain(const GPtrArray *strings, const char *text) {
     return g_ptr_array_find_with_equal_func((GPtrArray *)strings, text, g_str_equal, NULL);
 }
 
+bool strings_equal(const GPtrArray *a, const GPtrArray *b);
+
 /* A set that owns its strings. Adding makes a copy. */
 static inline GHashTable *string_set_new(void) {
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

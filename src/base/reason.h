@@ -96,6 +96,9 @@ typedef enum Reason {
     REASON_WEIGHTS_NOT_ENFORCED,
     REASON_WORKLOAD_EMPTY,
 
+    /* Services and containers */
+    REASON_SET_BY_RUNTIME,
+
     /* Assigned services */
     REASON_DAEMON_RELOAD_NEEDED,
     REASON_NO_PROCESSES,

@@ -39,7 +39,7 @@ Policy *load_checked_policy(char *const *files, const Host *host, Locations *loc
     g_autoptr(Catalog) catalog = policy_read_catalog(policy);
     g_autoptr(GHashTable) paths = string_set_new();
 
-    sections_list_paths(policy_slices(policy), host, paths);
+    sections_list_paths(policy_targets(policy), host, paths);
     locate_missing(locations, paths);
     policy_validate(policy, &(CheckInput){host, locations, catalog}, findings);
     policy_check_ancestors(policy, host, findings);

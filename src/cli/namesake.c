@@ -72,7 +72,7 @@ static bool policy_names(const Host *host, const char *slice) {
     g_autoptr(Config) config = config_load_for_startup(host, findings);
     g_autoptr(Policy) policy = policy_merge(config);
 
-    return policy_slice_settings(policy, slice) != NULL;
+    return policy_settings(policy, slice) != NULL;
 }
 
 bool complain_of_namesake(const char *name) {

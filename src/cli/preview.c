@@ -52,11 +52,11 @@ static int preview_slices(const Preview *p, sd_bus *bus) {
     FOREACH (const Section, slice, policy_slices(p->policy))
         g_ptr_array_add(names, slice->name);
     FOREACH (char, name, recorded)
-        if (!policy_slice_settings(p->policy, name))
+        if (!policy_settings(p->policy, name))
             g_ptr_array_add(names, name);
 
     FOREACH (const char, name, names) {
-        UnitInput input = {name, policy_slice_settings(p->policy, name), p->host, p->locations, p->policy};
+        UnitInput input = {name, policy_settings(p->policy, name), p->host, p->locations, p->policy};
         g_auto(UnitFacts) facts = {0};
         g_autofree char *error = NULL;
 

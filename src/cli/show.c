@@ -10,7 +10,7 @@
 /* Reports give sizes in bytes. */
 static char *with_round_sizes(const char *key_name, const char *text) {
     KeyId key;
-    if (key_find(SECTION_SLICE, key_name, &key, NULL) < 0 ||
+    if (key_find(SECTION_TARGET, key_name, &key, NULL) < 0 ||
         (keys[key].kind != VALUE_MEMORY && keys[key].kind != VALUE_BANDWIDTH))
         return g_strdup(text);
 

@@ -50,7 +50,7 @@ static GVariant *describe_section(const Section *section) {
 static void print_json(const Policy *policy, const GPtrArray *findings) {
     g_autoptr(GPtrArray) slices = dict_list_new(), disks = dict_list_new();
 
-    FOREACH (const Section, slice, policy_slices(policy))
+    FOREACH (const Section, slice, policy_targets(policy))
         g_ptr_array_add(slices, describe_section(slice));
     FOREACH (const Section, section, policy ? policy->disks : NULL)
         g_ptr_array_add(disks, describe_section(section));

@@ -70,7 +70,7 @@ static void offer_disks(const Completion *c) {
 }
 
 static void offer_keys(const Completion *c, bool with_value) {
-    SectionType section = g_str_has_prefix(c->verb->synopsis, "DISK") ? SECTION_DISK : SECTION_SLICE;
+    SectionType section = g_str_has_prefix(c->verb->synopsis, "DISK") ? SECTION_DISK : SECTION_TARGET;
 
     for (KeyId key = 0; key < N_KEYS; key++) {
         if (key_section(key) != section || key_is_match(key))

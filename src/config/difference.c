@@ -55,9 +55,10 @@ static const char *stored_source(const GPtrArray *stored, KeyId key) {
     return highest ? layer_name(highest->origin.layer) : "";
 }
 
-static bool is_listed(const GPtrArray *changes, KeyId key) {
+static bool is_listed(const GPtrArray *changes, const char *subject, KeyId key) {
     FOREACH (const Change, change, changes)
-        if (streq(change->key, key == KEY_UNITS ? "Slice" : keys[key].name))
+        if (key == KEY_UNITS ? streq(change->key, "Slice")
+                             : streq(change->key, keys[key].name) && streq(change->subject, subject))
             return true;
     return false;
 }
@@ -73,7 +74,7 @@ bool config_list_differences(const Config *before, const Config *after, const Se
             continue;
         g_autofree char *first = fingerprint(old, key), *second = fingerprint(new, key);
         differ = differ || !streq(first, second);
-        if (streq(first, second) || shows_in_kernel || is_listed(changes, key))
+        if (streq(first, second) || shows_in_kernel || is_listed(changes, subject, key))
             continue;
 
         g_autofree char *from = stored_value(old, key), *to = stored_value(new, key);

@@ -47,6 +47,7 @@ const Key keys[N_KEYS] = {
     [KEY_OOM_PRESSURE] = {"ManagedOOMMemoryPressure", VALUE_CHOICE, .choices = {"auto", "kill"}},
     [KEY_OOM_PRESSURE_LIMIT] = {"ManagedOOMMemoryPressureLimit", VALUE_PERCENT, .maximum = HUNDRED_PERCENT},
     [KEY_OOM_PREFERENCE] = {"ManagedOOMPreference", VALUE_CHOICE, .choices = {"none", "avoid", "omit"}},
+    [KEY_PROTECT] = {"Protect", VALUE_CHOICE, .choices = {"no", "yes"}},
     [KEY_UNITS] = {"Units", VALUE_UNIT},
 
     [KEY_MATCH_MODEL] = {"MatchModel", VALUE_GLOB},
@@ -91,7 +92,7 @@ static const char *suggest(SectionType section, const char *name) {
 
     if (section == SECTION_DISK && g_str_has_suffix(name, "rbps"))
         return keys[KEY_COST_MODEL].name;
-    if (section == SECTION_SLICE && text_distance(name, "Force") == 1)
+    if (section == SECTION_TARGET && text_distance(name, "Force") == 1)
         return "Force";
 
     for (KeyId key = 0; key < N_KEYS; key++) {
@@ -116,7 +117,7 @@ int key_find(SectionType section, const char *name, KeyId *ret, char **error) {
             continue;
         if (key_section(key) != section)
             return fail(error, -ENOENT, "%s= is a key of [%s] sections", keys[key].name,
-                        section == SECTION_SLICE ? "Disk" : "Slice");
+                        section == SECTION_TARGET ? "Disk" : "Slice");
         *ret = key;
         return 0;
     }

@@ -5,7 +5,7 @@
 #include "base/basics.h"
 
 typedef enum SectionType {
-    SECTION_SLICE,
+    SECTION_TARGET,
     SECTION_DISK,
 } SectionType;
 
@@ -30,7 +30,8 @@ typedef enum KeyId {
     KEY_OOM_PREFERENCE,
     N_PROPERTY_KEYS, /* those above are unit properties */
 
-    KEY_UNITS = N_PROPERTY_KEYS,
+    KEY_PROTECT = N_PROPERTY_KEYS,
+    KEY_UNITS,
 
     KEY_MATCH_MODEL,
     KEY_MATCH_FIRMWARE,
@@ -109,7 +110,7 @@ typedef enum AutoTune {
 extern const char *const disk_classes[];
 
 static inline SectionType key_section(KeyId key) {
-    return key <= KEY_UNITS ? SECTION_SLICE : SECTION_DISK;
+    return key <= KEY_UNITS ? SECTION_TARGET : SECTION_DISK;
 }
 
 static inline bool key_is_match(KeyId key) {
@@ -119,6 +120,11 @@ static inline bool key_is_match(KeyId key) {
 /* The four keys that share a line of io.max. */
 static inline bool key_is_io_max(KeyId key) {
     return key >= KEY_IO_READ_BANDWIDTH_MAX && key <= KEY_IO_WRITE_IOPS_MAX;
+}
+
+/* The two keys that Protect= gives values. */
+static inline bool key_protects(KeyId key) {
+    return key == KEY_IO_WEIGHT || key == KEY_MEMORY_LOW;
 }
 
 static inline bool key_caps_writes(KeyId key) {

@@ -1,25 +1,47 @@
 #include "config/merge.h"
 
 #include "base/finding.h"
-#include "config/names.h"
 #include "config/section.h"
+#include "config/target.h"
 
 static int compare_by_key(const void *a, const void *b) {
     return (int)(*(const Setting *const *)a)->key - (int)(*(const Setting *const *)b)->key;
 }
 
-static int compare_in_tree_order(const void *a, const void *b) {
-    return compare_slice_names(&(*(const Section *const *)a)->name, &(*(const Section *const *)b)->name);
+void settings_sort(GPtrArray *settings) {
+    g_ptr_array_sort(settings, compare_by_key); /* stable */
 }
 
-static void merge_slice(Policy *policy, const Section *section) {
-    Section *merged = g_hash_table_lookup(policy->slices, section->name);
+static int compare_by_rank(const void *a, const void *b) {
+    const Setting *x = *(const Setting *const *)a, *y = *(const Setting *const *)b;
+
+    return setting_outranks(x, y) - setting_outranks(y, x);
+}
+
+static void keep_winners(GPtrArray *settings) {
+    settings_drop_replaced(settings);
+    settings_drop_unset(settings);
+    settings_sort(settings);
+}
+
+static int compare_in_tree_order(const void *a, const void *b) {
+    return compare_targets(&(*(const Section *const *)a)->name, &(*(const Section *const *)b)->name);
+}
+
+static void merge_target(Policy *policy, const Section *section) {
+    Section *merged = g_hash_table_lookup(policy->targets, section->name);
 
     if (!merged) {
-        merged = section_new(SECTION_SLICE, section->name, section->origin);
-        g_hash_table_insert(policy->slices, merged->name, merged);
+        merged = section_new(SECTION_TARGET, section->name, section->origin);
+        g_hash_table_insert(policy->targets, merged->name, merged);
     }
     settings_append(merged->settings, section->settings);
+
+    unsigned index;
+    if (g_ptr_array_find_with_equal_func(policy->globs, section->name, g_str_equal, &index))
+        g_ptr_array_remove_index(policy->globs, index);
+    if (target_is_glob(section->name))
+        g_ptr_array_add(policy->globs, g_strdup(section->name));
 }
 
 typedef struct Home {
@@ -37,7 +59,7 @@ static void settle_services(Policy *policy) {
     g_autoptr(GHashTable) losers = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) slices = g_ptr_array_new();
 
-    FOREACH_VALUE (Section, slice, policy->slices)
+    FOREACH_VALUE (Section, slice, policy->targets)
         if (settings_find(slice->settings, KEY_UNITS))
             g_ptr_array_add(slices, slice);
     g_ptr_array_sort(slices, compare_in_tree_order);
@@ -86,7 +108,7 @@ static void report_left_out(const Section *section, GPtrArray *findings) {
         g_autofree char *origin = setting->refusal ? origin_format(setting->origin) : NULL;
         if (origin)
             finding_about(findings_add(findings, REASON_VALUE_SKIPPED,
-                                       section->type == SECTION_SLICE ? section->name : NULL,
+                                       section->type == SECTION_TARGET ? section->name : NULL,
                                        "%s: %s= of %s is not applied: %s", origin, keys[setting->key].name,
                                        section->name, setting->refusal),
                           KEY_BIT(setting->key), setting->text);
@@ -123,36 +145,39 @@ static gboolean has_no_settings(void *name, void *section, void *data) {
 
 Policy *policy_merge(const Config *config) {
     Policy *policy = g_rc_box_new0(Policy);
-    policy->slices = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, section_unref);
+    policy->targets = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, section_unref);
     policy->given = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
+    policy->globs = g_ptr_array_new_with_free_func(g_free);
     policy->disks = sections_new();
     policy->conflicts = findings_new();
 
     for (Layer layer = 0; layer < N_LAYERS; layer++)
         FOREACH (const Section, stored, config->layers[layer]) {
             g_autoptr(Section) section = without_unsafe_values(stored, policy->conflicts);
-            if (section->type == SECTION_SLICE)
-                merge_slice(policy, section);
+            if (section->type == SECTION_TARGET)
+                merge_target(policy, section);
             else
                 g_ptr_array_add(policy->disks, section_ref(section));
         }
 
-    FOREACH_VALUE (Section, slice, policy->slices) {
+    FOREACH_VALUE (Section, slice, policy->targets) {
         GPtrArray *given = settings_new();
         settings_append(given, slice->settings);
         g_hash_table_insert(policy->given, g_strdup(slice->name), given);
 
-        settings_drop_replaced(slice->settings);
-        settings_drop_unset(slice->settings);
-        g_ptr_array_sort(slice->settings, compare_by_key); /* stable */
+        keep_winners(slice->settings);
     }
     settle_services(policy);
-    g_hash_table_foreach_remove(policy->slices, has_no_settings, NULL);
+    g_hash_table_foreach_remove(policy->targets, has_no_settings, NULL);
 
-    policy->in_order = g_ptr_array_sized_new(g_hash_table_size(policy->slices));
-    FOREACH_VALUE (Section, slice, policy->slices)
+    policy->in_order = g_ptr_array_sized_new(g_hash_table_size(policy->targets));
+    FOREACH_VALUE (Section, slice, policy->targets)
         g_ptr_array_add(policy->in_order, slice);
     g_ptr_array_sort(policy->in_order, compare_in_tree_order);
+    policy->slices = g_ptr_array_new();
+    FOREACH (Section, target, policy->in_order)
+        if (target_is_slice(target->name))
+            g_ptr_array_add(policy->slices, target);
     return policy;
 }
 
@@ -163,7 +188,9 @@ Policy *policy_ref(const Policy *policy) {
 static void policy_clear(void *data) {
     Policy *policy = data;
     g_ptr_array_unref(policy->in_order);
-    g_hash_table_unref(policy->slices);
+    g_ptr_array_unref(policy->slices);
+    g_ptr_array_unref(policy->globs);
+    g_hash_table_unref(policy->targets);
     g_hash_table_unref(policy->given);
     g_ptr_array_unref(policy->disks);
     g_ptr_array_unref(policy->conflicts);
@@ -174,13 +201,23 @@ void policy_unref(Policy *policy) {
         g_rc_box_release_full(policy, policy_clear);
 }
 
-const GPtrArray *policy_slice_settings(const Policy *policy, const char *slice) {
-    const Section *section = policy ? g_hash_table_lookup(policy->slices, slice) : NULL;
+const GPtrArray *policy_settings(const Policy *policy, const char *target) {
+    const Section *section = policy ? g_hash_table_lookup(policy->targets, target) : NULL;
     return section ? section->settings : NULL;
 }
 
-const Setting *policy_setting_beneath(const Policy *policy, const char *slice, const Setting *setting) {
-    const GPtrArray *given = policy ? g_hash_table_lookup(policy->given, slice) : NULL;
+GPtrArray *policy_merge_targets(const Policy *policy, const GPtrArray *targets) {
+    g_autoptr(GPtrArray) settings = settings_new();
+
+    FOREACH (const char, target, targets)
+        settings_append(settings, g_hash_table_lookup(policy->given, target));
+    g_ptr_array_sort(settings, compare_by_rank);
+    keep_winners(settings);
+    return settings->len > 0 ? g_steal_pointer(&settings) : NULL;
+}
+
+const Setting *policy_setting_beneath(const Policy *policy, const char *target, const Setting *setting) {
+    const GPtrArray *given = policy ? g_hash_table_lookup(policy->given, target) : NULL;
     const Setting *beneath = NULL;
 
     FOREACH (const Setting, other, given) {

@@ -9,9 +9,11 @@
 /* A policy is a counted reference, and never changes once it is shared. */
 typedef struct Policy {
     uint64_t generation;  /* counts the policies that the daemon has put in force; 0 for any other */
-    GHashTable *slices;   /* name -> Section with the settings that won, by key and then by precedence */
-    GHashTable *given;    /* name -> all settings of the slice, lowest precedence first */
-    GPtrArray *in_order;  /* the same sections, in tree order */
+    GHashTable *targets;  /* name -> Section with the settings that won, by key and then by precedence */
+    GHashTable *given;    /* name -> all settings of the target, lowest precedence first */
+    GPtrArray *in_order;  /* the same sections; see compare_targets() */
+    GPtrArray *slices;    /* those of them that are slices */
+    GPtrArray *globs;     /* the names in "given" that are globs, in the order of their last sections */
     GPtrArray *disks;     /* of Section, lowest precedence first; they merge for each disk that they match */
     GPtrArray *conflicts; /* of Finding: contradictions, and the values that merging has left out */
 } Policy;
@@ -21,15 +23,27 @@ Policy *policy_ref(const Policy *policy);
 void policy_unref(Policy *policy);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Policy, policy_unref)
 
-/* NULL for a slice that is not managed. A NULL policy manages nothing. */
-const GPtrArray *policy_slice_settings(const Policy *policy, const char *slice);
+/* NULL for a target that the policy does not name. A NULL policy manages nothing. */
+const GPtrArray *policy_settings(const Policy *policy, const char *target);
 
 /* The setting whose place this one has taken, or NULL. */
-const Setting *policy_setting_beneath(const Policy *policy, const char *slice, const Setting *setting);
+const Setting *policy_setting_beneath(const Policy *policy, const char *target, const Setting *setting);
 
 /* Of Section, in tree order; NULL for a NULL policy. */
 static inline const GPtrArray *policy_slices(const Policy *policy) {
+    return policy ? policy->slices : NULL;
+}
+
+/* The same, followed by all other targets. */
+static inline const GPtrArray *policy_targets(const Policy *policy) {
     return policy ? policy->in_order : NULL;
 }
+
+/* The settings of a unit that all these targets stand for, or NULL. The higher layer wins, and within a layer the
+ * later target. */
+GPtrArray *policy_merge_targets(const Policy *policy, const GPtrArray *targets);
+
+/* Puts settings in the order that a policy has them in. */
+void settings_sort(GPtrArray *settings);
 
 char *policy_print(const Policy *policy);

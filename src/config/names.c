@@ -4,7 +4,6 @@
 
 #define SLICE_SUFFIX ".slice"
 #define SERVICE_SUFFIX ".service"
-#define UNIT_ALPHABET G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS ":-_.\\"
 
 /* systemd allows 255. The rest leaves room for the names of files and units that are derived from it. */
 #define STEM_MAX 220
@@ -12,8 +11,7 @@
 static const char *const well_known_slices[] = {WORKLOAD_SLICE, HOSTCRITICAL_SLICE, "system.slice",
                                                 "user.slice",   "machine.slice",    NULL};
 
-/* Returns the name without its suffix. The suffix of another unit type is an error. */
-static int take_stem(const char *text, const char *suffix, const char *alphabet, char **ret, char **error) {
+int unit_name_take_stem(const char *text, const char *suffix, const char *alphabet, char **ret, char **error) {
     const char *dot = strrchr(text, '.');
     g_autofree char *ending = g_ascii_strdown(dot ? dot : "", -1);
     const char *type = suffix + 1;
@@ -40,7 +38,7 @@ int slice_name_parse(const char *text, char **ret, char **error) {
     }
 
     g_autofree char *stem = NULL;
-    int r = take_stem(text, SLICE_SUFFIX, UNIT_ALPHABET, &stem, error);
+    int r = unit_name_take_stem(text, SLICE_SUFFIX, UNIT_ALPHABET, &stem, error);
     if (r < 0)
         return r;
     if (streq(stem, "user-"))
@@ -116,7 +114,7 @@ int compare_slice_names(const void *a, const void *b) {
 
 int service_name_parse(const char *text, char **ret, char **error) {
     g_autofree char *stem = NULL;
-    int r = take_stem(text, SERVICE_SUFFIX, UNIT_ALPHABET "@", &stem, error);
+    int r = unit_name_take_stem(text, SERVICE_SUFFIX, UNIT_ALPHABET "@", &stem, error);
     if (r < 0)
         return r;
     if (*stem == '@')

@@ -8,6 +8,9 @@
 #define INIT_SCOPE "init.scope"
 #define WORKLOAD_SLICE "workload.slice"
 #define HOSTCRITICAL_SLICE "hostcritical.slice"
+#define BACKGROUND_SLICE "background.slice"
+
+#define UNIT_ALPHABET G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS ":-_.\\"
 
 typedef enum UnitType {
     UNIT_SLICE,
@@ -18,6 +21,9 @@ typedef enum UnitType {
 UnitType unit_type_of(const char *unit);
 /* "Slice", "Scope" or "Service": both the section in its files and its interface on systemd's bus. */
 const char *unit_type_name(UnitType type);
+
+/* Returns the name without its suffix. The suffix of another unit type is an error. */
+int unit_name_take_stem(const char *text, const char *suffix, const char *alphabet, char **ret, char **error);
 
 /* Adds ".slice". init.scope counts as a slice. */
 int slice_name_parse(const char *text, char **ret, char **error);

@@ -3,9 +3,9 @@
 #include "base/finding.h"
 #include "base/quantity.h"
 #include "base/text.h"
-#include "config/names.h"
 #include "config/section.h"
 #include "config/syntax.h"
+#include "config/target.h"
 #include "config/value.h"
 
 /* A file of the wrong kind would otherwise give one for every line. */
@@ -67,6 +67,13 @@ static void finish_section(Parser *parser) {
     g_ptr_array_add(parser->sections, g_steal_pointer(&section));
 }
 
+static bool find_target_kind(const char *word, TargetKind *ret) {
+    for (*ret = TARGET_SLICE; *ret <= TARGET_CONTAINER; (*ret)++)
+        if (strcaseeq(word, target_section_word(*ret)))
+            return true;
+    return false;
+}
+
 static int start_section(Parser *parser, const char *header, char **error) {
     finish_section(parser);
     parser->skipping = true;
@@ -79,20 +86,25 @@ static int start_section(Parser *parser, const char *header, char **error) {
         return r;
 
     const char *type = words[0] ? words[0] : "";
-    g_autofree char *name = words[0] ? g_strjoinv(" ", words + 1) : NULL, *slice = NULL;
-    if (strcaseeq(type, "Slice")) {
+    g_autofree char *name = words[0] ? g_strjoinv(" ", words + 1) : NULL, *target = NULL;
+    TargetKind kind;
+    if (find_target_kind(type, &kind)) {
+        static const char *const examples[] = {"workload", "nginx.service", "web"};
         if (isempty(name))
-            return fail(error, -EINVAL, "[Slice] needs a name, as in [Slice workload]");
-        r = slice_name_parse(name, &slice, error);
+            return fail(error, -EINVAL, "[%s] needs a name, as in [%s %s]", target_section_word(kind),
+                        target_section_word(kind), examples[kind]);
+        r = target_parse_as(kind, name, &target, error);
         if (r < 0)
             return r;
-        parser->section = section_new(SECTION_SLICE, slice, parser->origin);
+        parser->section = section_new(SECTION_TARGET, target, parser->origin);
     } else if (strcaseeq(type, "Disk")) {
         if (!text_is_printable(name))
             return fail(error, -EINVAL, "the name holds a control character or is not UTF-8");
         parser->section = section_new(SECTION_DISK, name, parser->origin);
     } else
-        return fail(error, -EINVAL, "unknown section [%.60s]; expected [Slice NAME] or [Disk NAME]", header);
+        return fail(error, -EINVAL,
+                    "unknown section [%.60s]; expected [Slice NAME], [Unit NAME], [Container NAME] or [Disk NAME]",
+                    header);
 
     parser->skipping = false;
     return 0;
@@ -143,15 +155,15 @@ static int parse_assignment(Parser *parser, const Line *line, char **error) {
     if (!parser->section)
         return parser->skipping
                    ? 0
-                   : fail(error, -EINVAL, "%.60s= stands before any [Slice NAME] or [Disk NAME] header", line->name);
-    if (parser->section->type == SECTION_SLICE && strcaseeq(line->name, "Force"))
+                   : fail(error, -EINVAL, "%.60s= stands before any header, such as [Slice NAME]", line->name);
+    if (parser->section->type == SECTION_TARGET && strcaseeq(line->name, "Force"))
         return parse_force(parser, line->value, error);
     if (parser->origin.layer == LAYER_RUNTIME && streq(line->name, "Expires"))
         return parse_count(line->value, &parser->expires, error);
 
     KeyId key;
     int r = key_find(parser->section->type, line->name, &key, error);
-    if (r < 0)
+    if (r < 0 || (r = section_check_key(parser->section, key, error)) < 0)
         return r;
     if (comment_may_continue_list(key, line->comment))
         return fail(error, -EINVAL, "%s=: \"%.60s\" is ambiguous: part a list by blanks, or start a comment with #",

@@ -1,6 +1,8 @@
 #include "config/section.h"
 
+#include "config/names.h"
 #include "config/syntax.h"
+#include "config/target.h"
 #include "config/value.h"
 
 Section *section_new(SectionType type, const char *name, Origin origin) {
@@ -34,11 +36,21 @@ bool section_has_match(const Section *section) {
     return false;
 }
 
+int section_check_key(const Section *section, KeyId key, char **error) {
+    if (key == KEY_UNITS && !target_is_slice(section->name))
+        return fail(error, -EINVAL, "Units= is a key of slices, and %s is none", section->name);
+    if (key == KEY_PROTECT && streq(section->name, ROOT_SLICE))
+        return fail(error, -EINVAL, "Protect= gives a part of the host priority over the rest, and %s is all of it",
+                    ROOT_SLICE);
+    return 0;
+}
+
 static void print_header(GString *out, const Section *section, bool forced, uint64_t expires) {
-    g_autofree char *name = syntax_quote_phrase(section->name);
+    bool of_disk = section->type == SECTION_DISK;
+    g_autofree char *name = syntax_quote_phrase(of_disk ? section->name : target_label(section->name));
 
     g_string_append_printf(out, "%s[%s%s%s]\n", out->len > 0 ? "\n" : "",
-                           section->type == SECTION_SLICE ? "Slice" : "Disk", *name ? " " : "", name);
+                           of_disk ? "Disk" : target_section_word(target_kind(section->name)), *name ? " " : "", name);
     if (forced)
         g_string_append(out, "Force=yes\n");
     if (expires != NEVER)

@@ -21,6 +21,9 @@ GPtrArray *sections_new(void);
 
 bool section_has_match(const Section *section);
 
+/* Fails for a key of the section's type that makes no sense for its subject. */
+int section_check_key(const Section *section, KeyId key, char **error);
+
 /* Appends the sections of one file, and a finding for each bad line. Returns whether there was none. A bad line
  * is left out, and with it as much of its section as could otherwise be misread. */
 bool sections_parse(GPtrArray *sections, const char *bytes, size_t size, const char *file, Layer layer,

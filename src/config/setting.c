@@ -19,6 +19,7 @@ static void setting_clear(void *pointer) {
     g_free(setting->item);
     g_free(setting->text);
     g_free(setting->refusal);
+    g_free(setting->protects);
 }
 
 void setting_unref(void *setting) {
@@ -35,6 +36,12 @@ const Setting *settings_find(const GPtrArray *settings, KeyId key) {
         if (setting->key == key)
             found = setting;
     return found;
+}
+
+bool settings_ask_for_protection(const GPtrArray *settings) {
+    const Setting *protect = settings_find(settings, KEY_PROTECT);
+
+    return protect && protect->number != 0;
 }
 
 bool setting_replaces(const Setting *later, const Setting *earlier) {
@@ -107,11 +114,11 @@ bool setting_outranks(const Setting *setting, const Setting *other) {
                                                         : setting->expires < other->expires;
 }
 
-static bool setting_equal(const Setting *a, const Setting *b) {
-    return a == b ||
-           (a->key == b->key && a->unset == b->unset && streq(a->item, b->item) && a->number == b->number &&
-            a->share == b->share && streq(a->text, b->text) && a->forced == b->forced && a->expires == b->expires &&
-            a->origin.layer == b->origin.layer && a->origin.file == b->origin.file && a->origin.line == b->origin.line);
+bool setting_equal(const Setting *a, const Setting *b) {
+    return a == b || (a->key == b->key && a->unset == b->unset && streq(a->item, b->item) && a->number == b->number &&
+                      a->share == b->share && streq(a->text, b->text) && streq(a->protects, b->protects) &&
+                      a->forced == b->forced && a->expires == b->expires && a->origin.layer == b->origin.layer &&
+                      a->origin.file == b->origin.file && a->origin.line == b->origin.line);
 }
 
 bool settings_equal(const GPtrArray *a, const GPtrArray *b) {
@@ -167,6 +174,8 @@ void dict_put_origin(Dict *dict, const Setting *setting) {
         dict_put_string(dict, "file", setting->origin.file);
         dict_put_number(dict, "line", setting->origin.line);
     }
+    if (setting->protects)
+        dict_put_string(dict, "protects", setting->protects);
     if (setting->expires != NEVER)
         dict_put_number(dict, "expires-boottime-usec", setting->expires);
 }

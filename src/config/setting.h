@@ -29,6 +29,7 @@ typedef struct Setting {
     char *text;      /* for keys that are no numbers */
     char
         *refusal; /* why a file's value is skipped; the text is then as it was written, so that storing loses nothing */
+    char *protects; /* if Protect= has brought it about: the target that says so */
     bool forced;
     uint64_t expires; /* CLOCK_BOOTTIME, or NEVER */
     Origin origin;
@@ -44,6 +45,9 @@ GPtrArray *settings_new(void);
 
 /* The last one of that key, or NULL. */
 const Setting *settings_find(const GPtrArray *settings, KeyId key);
+
+/* Whether they say Protect=yes. */
+bool settings_ask_for_protection(const GPtrArray *settings);
 
 /* Whether the later setting takes the place of the earlier. */
 bool setting_replaces(const Setting *later, const Setting *earlier);
@@ -62,6 +66,7 @@ bool setting_outranks(const Setting *setting, const Setting *other);
 bool settings_drop(GPtrArray *settings, bool (*test)(const Setting *setting, const void *data), const void *data);
 void settings_drop_unset(GPtrArray *settings);
 
+bool setting_equal(const Setting *a, const Setting *b);
 bool settings_equal(const GPtrArray *a, const GPtrArray *b);
 
 /* The number, with a share of RAM worked out. */

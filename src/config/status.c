@@ -2,7 +2,7 @@
 
 #include "config/value.h"
 
-static void status_free(void *data) {
+static void status_clear(void *data) {
     SettingStatus *status = data;
     char *strings[] = {status->actual,     status->overridden_by, status->chain, status->similar,
                        status->limited_by, status->unit,          status->cgroup};
@@ -12,19 +12,26 @@ static void status_free(void *data) {
     g_clear_pointer(&status->disks, g_ptr_array_unref);
     verdict_clear(&status->verdict);
     setting_unref(status->setting);
-    g_free(status);
+}
+
+static void status_unref(void *status) {
+    g_rc_box_release_full(status, status_clear);
 }
 
 GPtrArray *statuses_new(void) {
-    return g_ptr_array_new_with_free_func(status_free);
+    return g_ptr_array_new_with_free_func(status_unref);
 }
 
 SettingStatus *statuses_add(GPtrArray *statuses, const Setting *setting) {
-    SettingStatus *status = g_new0(SettingStatus, 1);
+    SettingStatus *status = g_rc_box_new0(SettingStatus);
 
     status->setting = setting_ref(setting);
     g_ptr_array_add(statuses, status);
     return status;
+}
+
+void statuses_share(GPtrArray *statuses, const SettingStatus *status) {
+    g_ptr_array_add(statuses, g_rc_box_acquire((SettingStatus *)status));
 }
 
 State statuses_worst(const GPtrArray *statuses, uint64_t key_mask) {

@@ -29,6 +29,9 @@ typedef struct SettingStatus {
 GPtrArray *statuses_new(void);
 SettingStatus *statuses_add(GPtrArray *statuses, const Setting *setting);
 
+/* Adds a status of another array. */
+void statuses_share(GPtrArray *statuses, const SettingStatus *status);
+
 /* The worst state among the statuses of these keys. */
 State statuses_worst(const GPtrArray *statuses, uint64_t key_mask);
 

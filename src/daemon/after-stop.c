@@ -69,12 +69,13 @@ int after_stop(void) {
 
 /* What has no record has been released, and stays so. */
 static bool apply_to_recorded(sd_bus *bus, const Policy *policy, const Host *host) {
-    g_autoptr(GPtrArray) slices = unit_records_list(), disks = NULL;
+    g_autoptr(GPtrArray) units = unit_records_list(), disks = NULL;
+    g_autoptr(Bindings) bindings = bindings_take(host, policy);
     bool good = disk_list(&disks) >= 0;
 
-    FOREACH (const char, slice, slices)
-        good = offline_apply_slice(bus, slice, policy, host) && good;
-    FOREACH (Disk, disk, slices->len > 0 ? disks : NULL)
+    FOREACH (const char, unit, units)
+        good = offline_apply_unit(bus, unit, bindings) && good;
+    FOREACH (Disk, disk, units->len > 0 ? disks : NULL)
         good = offline_apply_disk(disk, policy, host) && good;
     return good;
 }

@@ -1,6 +1,7 @@
 #include "daemon/managed-unit.h"
 
 #include "base/log.h"
+#include "config/names.h"
 #include "config/status.h"
 #include "daemon/unit-watches.h"
 #include "loop/timer.h"
@@ -20,7 +21,7 @@ struct UnitRun {
     Job *job;
     bool awaited, asks_members;
 
-    Policy *policy; /* NULL if the values are not due */
+    BoundUnit bound; /* without a policy if the values are not due */
     uint64_t began;
     bool repeated;
     Locations *locations; /* as they were for the plan, since the status has to be judged by the same */
@@ -33,7 +34,8 @@ struct UnitRun {
 ManagedUnit *managed_unit_new(const UnitContext *context, const char *name) {
     ManagedUnit *unit = g_new(ManagedUnit, 1);
 
-    *unit = (ManagedUnit){context, g_strdup(name), {{.due = NEVER}, {.due = NEVER}}, .paths = string_set_new()};
+    *unit =
+        (ManagedUnit){context, g_strdup(name), .parts = {{.due = NEVER}, {.due = NEVER}}, .paths = string_set_new()};
     unit->status.name = unit->name;
     return unit;
 }
@@ -43,7 +45,7 @@ static void run_free(UnitRun *run) {
     g_clear_pointer(&run->locations, g_hash_table_unref);
     unit_plan_clear(&run->plan);
     unit_facts_clear(&run->facts);
-    policy_unref(run->policy);
+    bound_unit_clear(&run->bound);
     g_free(run);
 }
 
@@ -56,6 +58,8 @@ void managed_unit_free(ManagedUnit *unit) {
     watch_set_free(unit->etc_watches);
     unit_status_clear(&unit->status);
     g_hash_table_unref(unit->paths);
+    g_clear_pointer(&unit->targets, g_ptr_array_unref);
+    g_clear_pointer(&unit->settings, g_ptr_array_unref);
     g_free(unit->name);
     g_free(unit);
 }
@@ -66,7 +70,7 @@ void managed_unit_mark(ManagedUnit *unit, UnitPart part, uint64_t when) {
 }
 
 void managed_unit_start_over(ManagedUnit *unit) {
-    unit->started = false;
+    unit->started = unit->newborn = false;
     for (UnitPart part = 0; part < N_PARTS; part++) {
         unit->parts[part].backoff = (Backoff){0};
         managed_unit_mark(unit, part, AT_ONCE);
@@ -91,12 +95,13 @@ static void replace_watches(WatchSet **slot, WatchSet *watches) {
     *slot = watches;
 }
 
-static void watch_values(ManagedUnit *unit, const GPtrArray *settings) {
+static void watch_values(ManagedUnit *unit, const UnitInput *input) {
     WatchSet *watches = watch_set_new(unit->context->inotify, on_values_touched, unit);
 
-    watch_unit_values(watches, unit->context->host, unit->name, settings);
+    watch_unit_values(watches, input);
     replace_watches(&unit->parts[PART_VALUES].watches, watches);
-    if (unit->etc_is_watched)
+    /* A scope's values are never stored there. */
+    if (unit->etc_is_watched || (input->passive && unit_type_of(unit->name) == UNIT_SCOPE))
         return;
 
     watches = watch_set_new(unit->context->inotify, on_etc_touched, unit);
@@ -120,14 +125,14 @@ static void retry_later(ManagedUnit *unit, UnitPart part) {
 }
 
 static void finish(ManagedUnit *unit) {
-    if (unit->run->policy && !unit->awaits_paths)
-        unit->generation = unit->run->policy->generation;
+    if (unit->run->bound.policy && !unit->awaits_paths)
+        unit->generation = unit->run->bound.policy->generation;
     g_clear_pointer(&unit->run, run_free);
     unit->context->finished(unit->context->data, unit);
 }
 
 static bool is_assigned_to(const ManagedUnit *unit) {
-    return settings_find(policy_slice_settings(unit->context->policy, unit->name), KEY_UNITS) != NULL;
+    return settings_find(policy_settings(unit->context->policy, unit->name), KEY_UNITS) != NULL;
 }
 
 /* After an error the members stay as they were last seen. */
@@ -190,17 +195,24 @@ static void read_back(void *data, const char *error) {
     ManagedUnit *unit = data;
     UnitRun *run = unit->run;
     PartState *values = &unit->parts[PART_VALUES];
+    bool was_populated = run->facts.populated;
 
     replace_string(&values->error, g_strdup(error));
     run->outcome.error = values->error;
     /* A start over that was asked for meanwhile still gets to start it. */
     unit->started = unit->started || (!error && values->due != AT_ONCE);
     /* While the host is released, the status still lists the policy's settings. */
-    run->input.settings = policy_slice_settings(run->policy, unit->name);
+    run->input.settings = run->bound.settings;
+    unit->forgotten = run->facts.forgotten;
+    if (!error && !unit->awaits_paths && !unit->rebound)
+        unit->newborn = run->input.passive && !run->facts.active;
 
     /* The watches come before the reading, so that no change slips in between. */
-    watch_values(unit, run->input.settings);
-    cgroup_observe(run->input.host, unit->name, &run->facts);
+    watch_values(unit, &run->input);
+    cgroup_observe(run->input.host, unit_place(&run->input), &run->facts);
+    /* It has started during this run, before there was a watch to tell. */
+    if (run->input.passive && !run->facts.active && run->facts.populated && !was_populated)
+        on_values_touched(unit);
 
     unit_status_update(&unit->status, &run->facts,
                        unit_judge_settings(&run->input, &run->facts, &run->plan, &run->outcome));
@@ -263,14 +275,16 @@ static void observe(ManagedUnit *unit) {
     const UnitContext *context = unit->context;
     UnitRun *run = unit->run;
 
-    policy_unref(run->policy);
+    bound_unit_clear(&run->bound);
     unit_facts_clear(&run->facts);
-    run->policy = policy_ref(context->policy);
+    run->bound = bindings_bind(context->bindings, unit->name);
+    unit->rebound = false;
     run->began = now_monotonic();
     run->outcome.released = context->released;
-    run->input = (UnitInput){unit->name,    context->released ? NULL : policy_slice_settings(run->policy, unit->name),
-                             context->host, NULL,
-                             run->policy,   unit->split && !context->released};
+    run->input = run->bound.input;
+    run->input.settings = context->released ? NULL : run->bound.settings;
+    run->input.split = unit->split && !context->released;
+    run->input.newborn = unit->newborn;
     job_start(context->jobs, unit_observe_task(&run->input, &run->facts), plan_and_apply, unit, &run->job);
 }
 

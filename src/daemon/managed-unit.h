@@ -10,6 +10,7 @@
 #include "daemon/paths.h"
 #include "daemon/placer.h"
 #include "loop/inotify.h"
+#include "policy/binding.h"
 #include "unit/status.h"
 
 typedef struct ManagedUnit ManagedUnit;
@@ -21,6 +22,7 @@ typedef struct UnitContext {
     Paths *paths;
     Inotify *inotify;
     const Placer *placer;
+    const Bindings *bindings;
 
     Policy *policy;
     bool released;
@@ -50,6 +52,7 @@ typedef struct UnitRun UnitRun;
 struct ManagedUnit {
     const UnitContext *context;
     char *name;
+    GPtrArray *targets, *settings; /* as bound last; the settings may be NULL */
     PartState parts[N_PARTS];
     UnitRun *run; /* NULL between runs */
 
@@ -60,8 +63,11 @@ struct ManagedUnit {
     uint64_t generation; /* of the last policy whose values have been applied and read back */
     GHashTable *paths;   /* that its last plan needed, as a set */
     bool awaits_paths, awaits_thaw;
-    bool split;   /* see units_split() */
-    bool started; /* by us; if it is inactive now, someone wants it so */
+    bool split;     /* see units_split() */
+    bool rebound;   /* since its last run began */
+    bool newborn;   /* see UnitInput */
+    bool forgotten; /* by systemd, as of its last run */
+    bool started;   /* by us; if it is inactive now, someone wants it so */
 
     UnitStatus status;
 };

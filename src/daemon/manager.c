@@ -5,7 +5,9 @@
 #include "base/bus-util.h"
 #include "base/log.h"
 #include "base/quantity.h"
+#include "config/target.h"
 #include "daemon/api/api.h"
+#include "daemon/binder.h"
 #include "daemon/controller.h"
 #include "daemon/systemd-client.h"
 #include "loop/timer.h"
@@ -26,6 +28,7 @@ struct Manager {
     Subsystems all;
     Storage *storage;
     SystemdClient *systemd;
+    Binder *binder;
     DiskController *controller;
     Api *api;
 
@@ -68,6 +71,7 @@ static void announce_when_ready(Manager *manager, bool settled) {
         return;
     }
     manager->announce_by = NEVER;
+    targets_flush(all->targets);
     status_flush(all->status);
     /* This fails only if the connection has gone, which ends the loop. */
     sd_bus_request_name_async(all->bus, NULL, SLICED_BUS_NAME, 0, on_name_requested, manager);
@@ -87,11 +91,28 @@ static int on_progress(sd_event_source *source, uint64_t usec, void *data) {
     return 0;
 }
 
+static void bind_units(Manager *manager, const Policy *policy, bool released, bool afresh) {
+    bindings_set_policy(manager->all.bindings, policy);
+    units_set_policy(manager->all.units, policy, released, afresh);
+    binder_size_soon(manager->binder);
+}
+
+static void refresh_container_names(const Subsystems *all) {
+    FOREACH (const Section, target, policy_targets(policy_store_policy(all->store)))
+        if (target_kind(target->name) == TARGET_CONTAINER) {
+            follower_refresh_names(all->follower);
+            break;
+        }
+}
+
 static void on_policy_published(void *data, const Policy *policy, bool released, bool afresh) {
     const Subsystems *all = &((Manager *)data)->all;
 
     placer_set_policy(all->placer, policy, released, afresh);
-    units_set_policy(all->units, policy, released, afresh);
+    bind_units(data, policy, released, afresh);
+    targets_set_policy(all->targets, policy, released, afresh);
+    if (afresh)
+        refresh_container_names(all);
     disks_set_policy(all->disks, policy, released, afresh);
     if (afresh)
         controller_reread_models(((Manager *)data)->controller);
@@ -132,6 +153,7 @@ static void on_catalog_read(void *data) {
     const Subsystems *all = &manager->all;
 
     policy_store_recheck(all->store);
+    bind_units(manager, policy_store_policy(all->store), policy_store_is_released(all->store), false);
     /* "systemctl enable" ends a release. */
     if (policy_store_is_released(all->store) && !released_flag_holds(placer_catalog(all->placer)->enablement))
         api_reload(manager->api);
@@ -145,10 +167,39 @@ static void on_placer_progressed(void *data) {
     note_progress(data);
 }
 
-static void on_unit_ran(void *data, const char *name, const UnitStatus *status, bool findings_changed) {
+static void on_target_reported(void *data, const char *name, const UnitStatus *status, bool findings_changed) {
     api_publish_unit(((Manager *)data)->api, name, status);
     if (findings_changed)
         note_findings(data);
+    note_progress(data);
+}
+
+/* The object of a service's name is its target's. */
+static void on_unit_reported(void *data, const char *name, const UnitStatus *status, bool findings_changed) {
+    if (target_is_slice(name))
+        api_publish_unit(((Manager *)data)->api, name, status);
+    if (findings_changed)
+        note_findings(data);
+    note_progress(data);
+}
+
+static void on_target_touched(void *data, const char *target) {
+    targets_mark(((Manager *)data)->all.targets, target);
+}
+
+static void on_population_changed(void *data) {
+    binder_size(((Manager *)data)->binder);
+}
+
+static void on_resident_changed(void *data, const char *unit, bool is_new) {
+    binder_note_unit(((Manager *)data)->binder, unit, is_new);
+}
+
+static void on_roster_changed(void *data) {
+    Manager *manager = data;
+
+    binder_catch_up(manager->binder);
+    api_note_roster(manager->api);
     note_progress(data);
 }
 
@@ -216,10 +267,13 @@ static int on_tick(sd_event_source *source, uint64_t usec, void *data) {
     subsystems_follow_memory(all);
     controller_glance(manager->controller);
     units_mark_unwatched(all->units);
+    follower_catch_up(all->follower);
+    binder_size(manager->binder);
     api_tidy(manager->api);
     if (glance >= tick_interval() || ++manager->glances % GLANCES_PER_RESCAN == 0) {
         disks_rescan(all->disks);
         paths_refresh_missing(all->paths);
+        refresh_container_names(all);
     }
     /* The placer may have a failed step to try again. */
     if (placer_is_busy(all->placer))
@@ -232,6 +286,8 @@ Manager *manager_new(sd_event *event, sd_bus *bus) {
     static const PlacerCallbacks from_placer = {on_catalog_read, on_systemd_reloaded, on_placer_progressed};
     static const PolicyStoreCallbacks from_store = {on_policy_published, note_findings};
     static const SystemdCallbacks from_systemd = {on_systemd_reloaded, on_oomd_changed, on_job_ended};
+    static const FollowerCallbacks from_follower = {on_resident_changed, on_roster_changed};
+    static const UnitCallbacks from_units = {on_unit_reported, on_target_touched, on_population_changed};
     static const DiskCallbacks from_disks = {on_disk_planned,    on_disk_configured, on_disk_reported,
                                              on_weights_changed, on_disk_gone,       on_devices_changed};
     Manager *manager = g_new0(Manager, 1);
@@ -249,11 +305,16 @@ Manager *manager_new(sd_event *event, sd_bus *bus) {
     all->store = policy_store_new(event, manager->storage,
                                   (CheckInput){host, paths_locations(all->paths), placer_catalog(all->placer)},
                                   from_store, manager);
-    all->units = units_new(event, host, all->jobs, all->paths, all->inotify, all->placer, on_unit_ran, manager);
+    all->follower = follower_new(event, host, all->inotify, all->readers, from_follower, manager);
+    all->bindings = bindings_new(host, follower_roster(all->follower), placer_catalog(all->placer));
+    all->units =
+        units_new(event, host, all->jobs, all->paths, all->inotify, all->placer, all->bindings, from_units, manager);
+    manager->binder = binder_new(event, all->bindings, all->units);
+    all->targets = targets_new(event, all->units, on_target_reported, manager);
     all->disks = disks_new(event, host, all->inotify, from_disks, manager);
     manager->controller = controller_new(event, host, all->disks, all->units, all->readers, manager->storage);
-    all->status =
-        status_new(event, host, all->inotify, all->store, all->units, all->disks, on_status_published, manager);
+    all->status = status_new(event, host, all->inotify, all->store, all->units, all->targets, all->disks,
+                             on_status_published, manager);
     manager->api = api_new(all);
 
     manager->progress = timer_new(event, CLOCK_MONOTONIC, on_progress, manager);
@@ -268,7 +329,11 @@ void manager_free(Manager *manager) {
     status_free(all->status);
     controller_free(manager->controller);
     disks_free(all->disks);
+    targets_free(all->targets);
+    binder_free(manager->binder);
     units_free(all->units);
+    bindings_free(all->bindings);
+    follower_free(all->follower);
     policy_store_free(all->store);
     placer_free(all->placer);
     paths_free(all->paths);

@@ -1,6 +1,7 @@
 #include "daemon/placer.h"
 
 #include "base/log.h"
+#include "config/section.h"
 #include "unit/placement.h"
 #include "unit/systemd.h"
 
@@ -54,8 +55,31 @@ static bool update_assignments(Placer *placer) {
     return g_hash_table_size(old) != g_hash_table_size(placer->assignments);
 }
 
+/* Its aliases are not known yet. */
+static bool names_new_service(const Policy *policy, const Policy *old) {
+    FOREACH (const Section, target, policy_targets(policy))
+        if (!policy_settings(old, target->name) && target_is_service(target->name))
+            return true;
+    return false;
+}
+
+static GVariant *order_for(const Policy *policy) {
+    g_autoptr(GHashTable) services = string_set_new();
+
+    sections_list_services(policy_targets(policy), services);
+    return catalog_order(services, NULL);
+}
+
 void placer_set_policy(Placer *placer, const Policy *policy, bool released, bool afresh) {
-    bool first = !placer->policy;
+    bool first = !placer->policy, new_service = names_new_service(policy, placer->policy);
+
+    /* The first policy comes before the loop. A service that it names by an alias would lose its values until then. */
+    if (first && new_service) {
+        g_autoptr(GVariant) order = g_variant_ref_sink(order_for(policy)),
+                            result = g_variant_ref_sink(catalog_run(order));
+        catalog_fill(placer->catalog, result);
+    }
+    placer->must_read = placer->must_read || new_service;
 
     policy_unref(placer->policy);
     placer->policy = policy_ref(policy);
@@ -107,11 +131,9 @@ static void on_catalog_read(void *data, GVariant *result) {
 
 static void read_catalog(Placer *placer) {
     static const WorkType reading = {catalog_run, on_catalog_read};
-    g_autoptr(GHashTable) services = string_set_new();
 
     placer->must_read = false;
-    sections_list_services(policy_slices(placer->policy), services);
-    work_submit(placer->readers, &reading, catalog_order(services, NULL), placer, &placer->reading);
+    work_submit(placer->readers, &reading, order_for(placer->policy), placer, &placer->reading);
 }
 
 static void on_reloaded(void *data, const char *error) {

@@ -17,6 +17,7 @@ struct Status {
     const Host *host;
     PolicyStore *store;
     const Units *units;
+    const Targets *targets;
     const Disks *disks;
     StatusPublished published;
     void *data;
@@ -60,6 +61,7 @@ static GPtrArray *gather_findings(const Status *status) {
         if (finding->reason != REASON_FILESYSTEM_UNSUPPORTED && finding->reason != REASON_NEEDS_FORCE)
             findings_add_copy(parts, finding);
     units_list_findings(status->units, parts);
+    targets_list_findings(status->targets, parts);
     disks_list_findings(status->disks, parts);
     g_ptr_array_sort(parts, compare_subjects);
     g_ptr_array_extend_and_steal(findings, g_steal_pointer(&parts));
@@ -163,12 +165,13 @@ static void on_reboot_flag(void *status) {
 }
 
 Status *status_new(sd_event *event, const Host *host, Inotify *inotify, PolicyStore *store, const Units *units,
-                   const Disks *disks, StatusPublished published, void *data) {
+                   const Targets *targets, const Disks *disks, StatusPublished published, void *data) {
     Status *status = g_new(Status, 1);
 
     *status = (Status){host,
                        store,
                        units,
+                       targets,
                        disks,
                        published,
                        data,

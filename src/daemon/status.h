@@ -4,6 +4,7 @@
 
 #include "daemon/disks.h"
 #include "daemon/policy-store.h"
+#include "daemon/targets.h"
 #include "daemon/units.h"
 #include "loop/inotify.h"
 
@@ -21,7 +22,7 @@ typedef struct Status Status;
 typedef void (*StatusPublished)(void *data, const ManagerStatus *status);
 
 Status *status_new(sd_event *event, const Host *host, Inotify *inotify, PolicyStore *store, const Units *units,
-                   const Disks *disks, StatusPublished published, void *data);
+                   const Targets *targets, const Disks *disks, StatusPublished published, void *data);
 void status_free(Status *status);
 
 /* Some finding may have changed. The next call of status_set_settled() or status_flush() acts on that. */

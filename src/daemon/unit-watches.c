@@ -1,6 +1,7 @@
 #include "daemon/unit-watches.h"
 
 #include "config/status.h"
+#include "config/target.h"
 #include "host/cgroup-tree.h"
 #include "unit/attributes.h"
 #include "unit/unit-files.h"
@@ -12,9 +13,9 @@ static void watch_protection(WatchSet *set, const Host *host, const char *start)
             watch_file(set, directory, file);
 }
 
-static void watch_cgroup(WatchSet *set, const Host *host, const char *slice, const GPtrArray *settings) {
+static void watch_cgroup(WatchSet *set, const Host *host, const char *place, const GPtrArray *settings) {
     g_autofree char *directory = NULL;
-    bool exists = cgroup_find(host->cgroup_root, slice, &directory);
+    bool exists = cgroup_find(host->cgroup_root, place, &directory);
     if (streq(directory, host->cgroup_root))
         return;
 
@@ -40,10 +41,10 @@ static void watch_cgroup(WatchSet *set, const Host *host, const char *slice, con
         watch_protection(set, host, directory);
 }
 
-static void watch_v1_key(WatchSet *set, const Host *host, const char *slice, KeyId key) {
+static void watch_v1_key(WatchSet *set, const Host *host, const char *place, KeyId key) {
     g_autofree char *directory = NULL;
 
-    cgroup_find(cgroup_key_root(host, key), slice, &directory);
+    cgroup_find(cgroup_key_root(host, key), place, &directory);
     /* Cgroups below it escape a cap. */
     watch_directory(set, directory);
     watch_file(set, directory, cgroup_key_file(host, key));
@@ -55,14 +56,18 @@ void watch_unit_drop_ins(WatchSet *set, const char *control_directory, const cha
     watch_directory(set, drop_ins);
 }
 
-void watch_unit_values(WatchSet *set, const Host *host, const char *unit, const GPtrArray *settings) {
-    if (host->cgroup_root)
-        watch_cgroup(set, host, unit, settings);
-    FOREACH (const Setting, setting, settings)
-        if (host_key_home(host, setting->key) == HOME_V1)
-            watch_v1_key(set, host, unit, setting->key);
+void watch_unit_values(WatchSet *set, const UnitInput *input) {
+    const Host *host = input->host;
 
-    watch_unit_drop_ins(set, RUNTIME_CONTROL_DIR, unit);
+    watch_unit_drop_ins(set, RUNTIME_CONTROL_DIR, input->name);
+    /* The roster tells when it gets a cgroup. */
+    if (!input->cgroup && !target_is_slice(input->name))
+        return;
+    if (host->cgroup_root)
+        watch_cgroup(set, host, unit_place(input), input->settings);
+    FOREACH (const Setting, setting, input->settings)
+        if (host_key_home(host, setting->key) == HOME_V1)
+            watch_v1_key(set, host, unit_place(input), setting->key);
 }
 
 void watch_unit_members(WatchSet *set, const Host *host, const char *slice, const GPtrArray *members) {

@@ -5,9 +5,10 @@
 
 #include "host/host.h"
 #include "loop/inotify.h"
+#include "unit/facts.h"
 
 /* All in the kernel and under /run that the unit's values depend on. */
-void watch_unit_values(WatchSet *set, const Host *host, const char *unit, const GPtrArray *settings);
+void watch_unit_values(WatchSet *set, const UnitInput *input);
 
 /* The drop-ins of "systemctl set-property", which sends no signal. */
 void watch_unit_drop_ins(WatchSet *set, const char *control_directory, const char *unit);

@@ -1,10 +1,11 @@
 #include "daemon/units.h"
 
 #include "base/finding.h"
-#include "config/names.h"
-#include "config/section.h"
+#include "config/target.h"
 #include "daemon/managed-unit.h"
+#include "host/cgroup-tree.h"
 #include "loop/timer.h"
+#include "unit/containers.h"
 #include "unit/hazard.h"
 #include "unit/record.h"
 
@@ -15,13 +16,13 @@
 typedef struct Entry {
     ManagedUnit *unit;
     GList link; /* in the queue, if its data is set */
-    bool goes_first;
+    bool goes_first, populated;
     GPtrArray *findings;
 } Entry;
 
 struct Units {
     UnitContext context;
-    UnitRan ran;
+    UnitCallbacks callbacks;
     void *data;
 
     GHashTable *entries; /* name -> Entry */
@@ -58,7 +59,7 @@ static void on_became_due(void *data, ManagedUnit *unit, uint64_t when) {
 }
 
 static int compare_entries(const void *a, const void *b) {
-    return compare_slice_names(&(*(const Entry *const *)a)->unit->name, &(*(const Entry *const *)b)->unit->name);
+    return compare_targets(&(*(const Entry *const *)a)->unit->name, &(*(const Entry *const *)b)->unit->name);
 }
 
 static int queue_due_units(sd_event_source *source, uint64_t usec, void *data) {
@@ -96,7 +97,8 @@ static void take_from_queue(Units *units, Entry *entry) {
 }
 
 static bool an_ancestor_runs(const Units *units, const char *name) {
-    g_autofree char *parent = slice_parent(name);
+    const Resident *resident = roster_find(bindings_roster(units->context.bindings), name);
+    g_autofree char *parent = place_parent(resident ? resident->cgroup : name);
     const ManagedUnit *unit = parent ? find(units, parent) : NULL;
 
     return parent && ((unit && unit->run) || an_ancestor_runs(units, parent));
@@ -126,7 +128,7 @@ static int start_next(sd_event_source *source, uint64_t usec, void *data) {
 }
 
 /* Returns whether they have changed. */
-static bool update_findings(Entry *entry, bool listed) {
+static bool update_findings(Entry *entry, bool listed, bool kept) {
     const ManagedUnit *unit = entry->unit;
     const char *error = managed_unit_error(unit);
     g_autoptr(GPtrArray) old = entry->findings;
@@ -134,19 +136,43 @@ static bool update_findings(Entry *entry, bool listed) {
     entry->findings = findings_new();
     if (listed)
         unit_status_check(&unit->status, entry->findings);
-    if (listed && error && !findings_first_error(entry->findings))
+    if (kept && error && !findings_first_error(entry->findings))
         finding_about(findings_add(entry->findings, REASON_SETTING_FAILED, unit->name, "%s: %s", unit->name, error), 0,
                       error);
     return !findings_read_alike(old, entry->findings);
+}
+
+static void touch_targets(const Units *units, const ManagedUnit *unit) {
+    FOREACH (const char, target, unit->targets)
+        units->callbacks.target_touched(units->data, target);
+}
+
+/* One that only a pattern matches is dropped once systemd has dropped it. */
+static bool is_of_interest(const Units *units, const ManagedUnit *unit) {
+    const Bindings *bindings = units->context.bindings;
+
+    if (unit->parts[PART_VALUES].error || unit->rebound)
+        return true;
+    return (unit->settings || array_at(unit->targets, 0)) &&
+           (!unit->forgotten || bindings_name_unit(bindings, unit->name) ||
+            roster_find(bindings_roster(bindings), unit->name));
+}
+
+/* The others are reported through their targets. */
+static bool has_object(const Units *units, const ManagedUnit *unit) {
+    if (!target_is_slice(unit->name))
+        return false;
+    /* If the policy has changed during the run, the next run decides whether the object goes. */
+    return policy_settings(units->context.policy, unit->name) ||
+           (!unit_is_container(unit->name) &&
+            (unit->settings || unit->parts[PART_VALUES].error || array_at(unit->status.settings, 0)));
 }
 
 static void on_finished(void *data, ManagedUnit *unit) {
     Units *units = data;
     Entry *entry = g_hash_table_lookup(units->entries, unit->name);
     bool busy = managed_unit_is_busy(unit);
-    /* If the policy has changed during the run, the next run decides whether the unit goes. */
-    bool listed = unit->parts[PART_VALUES].error || policy_slice_settings(units->context.policy, unit->name) ||
-                  array_at(unit->status.settings, 0);
+    bool listed = has_object(units, unit), kept = listed || is_of_interest(units, unit);
 
     units->running--;
     if (!busy)
@@ -155,8 +181,12 @@ static void on_finished(void *data, ManagedUnit *unit) {
     if (!g_queue_is_empty(&units->queue))
         timer_no_later_than(units->start_timer, AT_ONCE);
 
-    units->ran(units->data, unit->name, listed ? &unit->status : NULL, update_findings(entry, listed));
-    if (!listed && !busy && !unit->awaits_thaw && !unit->split)
+    touch_targets(units, unit);
+    units->callbacks.ran(units->data, unit->name, listed ? &unit->status : NULL, update_findings(entry, listed, kept));
+    if (entry->populated != unit->status.populated && settings_ask_for_protection(unit->settings))
+        units->callbacks.population_changed(units->data);
+    entry->populated = unit->status.populated;
+    if (!kept && !unit->rebound && !busy && !unit->awaits_thaw && !unit->split)
         g_hash_table_remove(units->entries, unit->name);
 }
 
@@ -170,13 +200,13 @@ static int end_splits(sd_event_source *source, uint64_t usec, void *data) {
 }
 
 Units *units_new(sd_event *event, const Host *host, JobQueue *jobs, Paths *paths, Inotify *inotify,
-                 const Placer *placer, UnitRan ran, void *data) {
+                 const Placer *placer, const Bindings *bindings, UnitCallbacks callbacks, void *data) {
     Units *units = g_new(Units, 1);
 
     *units = (Units){
-        .context = {host, jobs, paths, inotify, placer, .became_due = on_became_due, .finished = on_finished,
+        .context = {host, jobs, paths, inotify, placer, bindings, .became_due = on_became_due, .finished = on_finished,
                     .data = units},
-        .ran = ran,
+        .callbacks = callbacks,
         .data = data,
         .entries = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, entry_free),
         .busy = g_hash_table_new(NULL, NULL),
@@ -207,7 +237,40 @@ static void add(Units *units, const char *name) {
 
 static bool is_manageable(const char *name) {
     g_autofree char *valid = NULL;
-    return slice_name_parse(name, &valid, NULL) >= 0 && streq(valid, name);
+    return target_parse(name, &valid, NULL) >= 0 && streq(valid, name) && target_names_a_unit(name);
+}
+
+/* Returns whether its settings have changed. */
+static bool rebind(const Units *units, ManagedUnit *unit) {
+    g_autoptr(GPtrArray) old = unit->settings, targets = bindings_targets_of(units->context.bindings, unit->name);
+
+    if (!unit->targets || !strings_equal(unit->targets, targets)) {
+        touch_targets(units, unit);
+        g_clear_pointer(&unit->targets, g_ptr_array_unref);
+        unit->targets = g_steal_pointer(&targets);
+        touch_targets(units, unit);
+    }
+    unit->settings = bindings_settings(units->context.bindings, unit->name);
+    return !settings_equal(old, unit->settings);
+}
+
+/* Nobody waits for these runs, or a host whose units keep starting would never settle. */
+void units_follow(Units *units, const char *name, bool is_new) {
+    g_autoptr(GPtrArray) settings = bindings_settings(units->context.bindings, name);
+
+    if (settings && is_manageable(name))
+        add(units, name);
+
+    ManagedUnit *unit = find(units, name);
+    if (!unit)
+        return;
+    rebind(units, unit);
+    unit->rebound = true;
+    if (is_new && !target_is_slice(name)) {
+        unit->newborn = true;
+        unit->parts[PART_VALUES].backoff = (Backoff){0};
+    }
+    managed_unit_mark(unit, PART_VALUES, now_monotonic());
 }
 
 /* Some may have left the policy while the daemon was down. */
@@ -238,22 +301,27 @@ void units_keep_splits(Units *units) {
 
 void units_set_policy(Units *units, const Policy *policy, bool released, bool afresh) {
     g_autoptr(Policy) old = units->context.policy;
+    g_autoptr(GHashTable) bound = string_set_new();
 
     units->context.policy = policy_ref(policy);
     units->context.released = released;
     if (!old)
         add_recorded(units);
-    FOREACH (const Section, section, policy_slices(policy))
-        add(units, section->name);
-    FOREACH_VALUE (Entry, entry, units->entries) {
-        const char *name = entry->unit->name;
-        if (afresh || !settings_equal(policy_slice_settings(old, name), policy_slice_settings(policy, name)))
+    bindings_list_units(units->context.bindings, bound);
+    FOREACH_VALUE (const char, name, bound)
+        if (!find(units, name) && is_manageable(name))
+            add(units, name);
+
+    FOREACH_VALUE (Entry, entry, units->entries)
+        if (rebind(units, entry->unit) || afresh) {
+            entry->unit->rebound = true;
             managed_unit_start_over(entry->unit);
-    }
+        }
 }
 
 void units_refresh(Units *units, const char *name) {
-    Entry *entry = g_hash_table_lookup(units->entries, name);
+    Entry *entry = name ? g_hash_table_lookup(units->entries, name) : NULL;
+
     if (!entry)
         return;
 
@@ -275,7 +343,7 @@ void units_mark_members(Units *units) {
 
 void units_mark_with_keys(Units *units, uint64_t key_mask) {
     FOREACH_VALUE (Entry, entry, units->entries)
-        FOREACH (const Setting, setting, policy_slice_settings(units->context.policy, entry->unit->name))
+        FOREACH (const Setting, setting, entry->unit->settings)
             if (key_mask & KEY_BIT(setting->key))
                 managed_unit_mark(entry->unit, PART_VALUES, AT_ONCE);
 }
@@ -294,7 +362,7 @@ void units_mark_unwatched(Units *units) {
 void units_prune_paths(Units *units) {
     g_autoptr(GHashTable) used = string_set_new();
 
-    sections_list_paths(policy_slices(units->context.policy), units->context.host, used);
+    sections_list_paths(policy_targets(units->context.policy), units->context.host, used);
     FOREACH_VALUE (const Entry, entry, units->entries)
         FOREACH_VALUE (const char, path, entry->unit->paths)
             string_set_add(used, path);
@@ -321,6 +389,14 @@ const char *units_error(const Units *units, const char *name) {
     const ManagedUnit *unit = find(units, name);
 
     return unit ? managed_unit_error(unit) : NULL;
+}
+
+GPtrArray *units_list(const Units *units) {
+    GPtrArray *list = g_ptr_array_sized_new(g_hash_table_size(units->entries));
+
+    FOREACH_VALUE (const Entry, entry, units->entries)
+        g_ptr_array_add(list, entry->unit);
+    return list;
 }
 
 void units_list_findings(const Units *units, GPtrArray *findings) {

@@ -6,22 +6,32 @@
 #include "daemon/paths.h"
 #include "daemon/placer.h"
 #include "loop/inotify.h"
+#include "policy/binding.h"
 #include "unit/job.h"
 #include "unit/status.h"
 
 typedef struct Units Units;
 
-/* After each run. The status is NULL for a unit that the policy no longer names. */
-typedef void (*UnitRan)(void *data, const char *name, const UnitStatus *status, bool findings_changed);
+typedef struct UnitCallbacks {
+    /* After each run. The status is NULL unless the unit is a slice with settings of its own. */
+    void (*ran)(void *data, const char *name, const UnitStatus *status, bool findings_changed);
+    /* A unit that this target stands for has run, come or gone. */
+    void (*target_touched)(void *data, const char *target);
+    /* A protected unit has gained its first process, or lost its last. */
+    void (*population_changed)(void *data);
+} UnitCallbacks;
 
 Units *units_new(sd_event *event, const Host *host, JobQueue *jobs, Paths *paths, Inotify *inotify,
-                 const Placer *placer, UnitRan ran, void *data);
+                 const Placer *placer, const Bindings *bindings, UnitCallbacks callbacks, void *data);
 void units_free(Units *units);
 
-/* Adds the policy's new units, and makes those due whose settings differ. */
+/* Adds the policy's new units, and makes those due whose settings differ. The bindings have the policy already. */
 void units_set_policy(Units *units, const Policy *policy, bool released, bool afresh);
 
-/* For a caller who waits: the unit starts over, ahead of all others. */
+/* The same for one unit whose binding may have changed. A new one has just started. */
+void units_follow(Units *units, const char *name, bool is_new);
+
+/* For a caller who waits: the unit starts over, ahead of all others. The name may be NULL. */
 void units_refresh(Units *units, const char *name);
 
 /* Gives a slice's units the io controller, so that they share a disk by their weights. That ends once the second has
@@ -48,5 +58,8 @@ bool units_are_settled(const Units *units, const char *name);
 /* Both give NULL for a unit that is not managed. */
 const UnitStatus *units_status(const Units *units, const char *name);
 const char *units_error(const Units *units, const char *name);
+
+/* Of ManagedUnit. */
+GPtrArray *units_list(const Units *units);
 
 void units_list_findings(const Units *units, GPtrArray *findings);

@@ -1,7 +1,6 @@
 #include "disk/plan.h"
 
 #include "base/change.h"
-#include "base/quantity.h"
 #include "config/value.h"
 
 const char *const knob_names[N_KNOBS] = {"scheduler",   "nomerges",     "io.cost.model",

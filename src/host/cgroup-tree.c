@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "config/names.h"
+#include "config/target.h"
 
 GPtrArray *cgroup_children(const char *directory) {
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
@@ -94,14 +95,22 @@ char *cgroup_of_process(const char *pid) {
     return NULL;
 }
 
-bool cgroup_find(const char *root, const char *slice, char **ret_directory) {
+char *place_parent(const char *place) {
+    if (*place != '/')
+        return target_is_slice(place) ? slice_parent(place) : g_strdup(ROOT_SLICE);
+
+    g_autofree char *above = g_path_get_dirname(place);
+    return g_strdup(streq(above, "/") ? ROOT_SLICE : cgroup_unit(above));
+}
+
+static bool find_slice(const char *root, const char *slice, char **ret_directory) {
     g_autofree char *parent = slice_parent(slice), *above = NULL;
     if (!parent) {
         *ret_directory = g_strdup(root);
         return true;
     }
 
-    bool exists = cgroup_find(root, parent, &above);
+    bool exists = find_slice(root, parent, &above);
     *ret_directory = g_strconcat(above, "/", slice, NULL);
     if (!exists || file_exists(*ret_directory))
         return exists;
@@ -112,6 +121,13 @@ bool cgroup_find(const char *root, const char *slice, char **ret_directory) {
         return false;
     replace_string(ret_directory, g_steal_pointer(&escaped));
     return true;
+}
+
+bool cgroup_find(const char *root, const char *place, char **ret_directory) {
+    if (*place != '/' && target_is_slice(place))
+        return find_slice(root, place, ret_directory);
+    *ret_directory = g_build_filename(root, place, NULL);
+    return *place == '/' && file_exists(*ret_directory);
 }
 
 uint64_t cgroup_parse_limit(const char *text) {

@@ -25,9 +25,13 @@ bool cgroup_is_system_unit(const char *cgroup);
 /* Where systemd has a process; "self" is one too. NULL if there is no such process. */
 char *cgroup_of_process(const char *pid);
 
-/* The slice's directory below a hierarchy's mount. Returns whether it exists; if not, the path is where it would
- * appear. */
-bool cgroup_find(const char *root, const char *slice, char **ret_directory);
+/* A place is a cgroup, or the name of a slice, which tells its cgroup. The name of any other unit is a place that does
+ * not exist. This finds its directory below a hierarchy's mount, or where that would appear, and returns whether it
+ * exists. */
+bool cgroup_find(const char *root, const char *place, char **ret_directory);
+
+/* The place of the slice that holds it; NULL for the root. */
+char *place_parent(const char *place);
 
 /* A file that holds one number, or "max". */
 uint64_t cgroup_read_limit(const char *directory, const char *file, uint64_t otherwise);

@@ -8,12 +8,12 @@
 
 const char *const pressure_resources[] = {"cpu", "memory", "io", NULL};
 
-char *pressure_file(const Host *host, const char *slice, const char *resource) {
+char *pressure_file(const Host *host, const char *place, const char *resource) {
     g_autofree char *directory = NULL;
 
-    if (!slice || streq(slice, ROOT_SLICE))
+    if (!place || streq(place, ROOT_SLICE))
         return g_strconcat("/proc/pressure/", resource, NULL);
-    if (!host->cgroup_root || !cgroup_find(host->cgroup_root, slice, &directory))
+    if (!host->cgroup_root || !cgroup_find(host->cgroup_root, place, &directory))
         return NULL;
     return g_strconcat(directory, "/", resource, ".pressure", NULL);
 }

@@ -6,8 +6,8 @@
 
 extern const char *const pressure_resources[];
 
-/* The file for a slice, or for the host if that is NULL. NULL if the slice has no cgroup. */
-char *pressure_file(const Host *host, const char *slice, const char *resource);
+/* The file for a place, as in cgroup_find(), or for the host if that is NULL. NULL if the place has no cgroup. */
+char *pressure_file(const Host *host, const char *place, const char *resource);
 
 #define N_PRESSURE_AVERAGES 3
 

@@ -25,6 +25,7 @@ struct WatchSet {
     void *data;
     GArray *interests;
     bool complete;
+    void (*named_callback)(void *data, const char *name); /* in place of the other */
 };
 
 /* systemd puts an underscore before some cgroup names. */
@@ -32,15 +33,19 @@ static const char *unescaped(const char *name) {
     return name + (*name == '_');
 }
 
-static void notify(GHashTable *sets) {
-    if (sets)
-        FOREACH_VALUE (WatchSet, set, sets)
+static void notify(GHashTable *sets, const char *name) {
+    if (!sets)
+        return;
+    FOREACH_VALUE (WatchSet, set, sets)
+        if (set->named_callback)
+            set->named_callback(set->data, name);
+        else
             set->callback(set->data);
 }
 
 static void notify_all(GHashTable *names) {
     FOREACH_VALUE (GHashTable, sets, names)
-        notify(sets);
+        notify(sets, NULL);
 }
 
 static void dispatch(Inotify *inotify, const struct inotify_event *event) {
@@ -52,8 +57,8 @@ static void dispatch(Inotify *inotify, const struct inotify_event *event) {
     } else if (names && event->len == 0)
         notify_all(names);
     else if (names) {
-        notify(g_hash_table_lookup(names, ANY_NAME));
-        notify(g_hash_table_lookup(names, unescaped(event->name)));
+        notify(g_hash_table_lookup(names, ANY_NAME), event->name);
+        notify(g_hash_table_lookup(names, unescaped(event->name)), event->name);
     }
 }
 
@@ -165,6 +170,15 @@ void watch_existence(WatchSet *set, const char *path) {
 void watch_directory(WatchSet *set, const char *path) {
     watch_existence(set, path);
     add_interest(set, path, ENTRY_EVENTS, ANY_NAME);
+}
+
+WatchSet *watch_entries(Inotify *inotify, const char *path, void (*callback)(void *data, const char *name),
+                        void *data) {
+    WatchSet *set = watch_set_new(inotify, NULL, data);
+
+    set->named_callback = callback;
+    add_interest(set, path, ENTRY_EVENTS, ANY_NAME);
+    return set;
 }
 
 bool watch_set_is_complete(const WatchSet *set) {

@@ -29,5 +29,8 @@ void watch_existence(WatchSet *set, const char *path);
 /* The same, and entries coming and going in it. */
 void watch_directory(WatchSet *set, const char *path);
 
+/* A set of its own for the entries that come and go in a directory. The name is NULL if it may have been any. */
+WatchSet *watch_entries(Inotify *inotify, const char *path, void (*callback)(void *data, const char *name), void *data);
+
 /* False if the kernel ran out of watches. The owner then has to look now and then. */
 bool watch_set_is_complete(const WatchSet *set);

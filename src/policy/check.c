@@ -6,6 +6,7 @@
 #include "config/merge.h"
 #include "config/names.h"
 #include "config/section.h"
+#include "config/target.h"
 #include "config/value.h"
 #include "unit/protection.h"
 #include "unit/value.h"
@@ -20,7 +21,7 @@ typedef struct Check {
 } Check;
 
 static uint64_t number_or(const Check *check, const char *slice, KeyId key, uint64_t otherwise) {
-    const Setting *setting = settings_find(policy_slice_settings(check->policy, slice), key);
+    const Setting *setting = settings_find(policy_settings(check->policy, slice), key);
     return setting ? setting_number(setting, check->host->ram) : otherwise;
 }
 
@@ -29,7 +30,7 @@ static Finding *about_setting(const Setting *setting, Finding *finding) {
 }
 
 static void check_name(const Check *check, const Section *slice) {
-    const char *lookalike = slice_name_lookalike(slice->name);
+    const char *lookalike = target_is_slice(slice->name) ? slice_name_lookalike(slice->name) : NULL;
     if (!lookalike)
         return;
 
@@ -207,7 +208,7 @@ static char *describe_terms(const Check *check, const Sum *sum, KeyId key) {
             g_string_append(out, _(", and more"));
             break;
         }
-        g_autofree char *text = setting_describe(settings_find(policy_slice_settings(check->policy, slice), key));
+        g_autofree char *text = setting_describe(settings_find(policy_settings(check->policy, slice), key));
         g_string_append_printf(out, "%s%s %s", slice_index > 0 ? ", " : "", slice, text);
     }
     return g_string_free(out, false);
@@ -225,7 +226,7 @@ static void check_sum(const Check *check, const char *parent, const Sum *sum, Ke
     bool over_limit = sum->bytes > limit;
     g_autofree char *total = format_size(sum->bytes, SIZE_BINARY), *terms = describe_terms(check, sum, key);
     g_autofree char *room = top ? NULL
-                                : setting_describe(settings_find(policy_slice_settings(check->policy, parent),
+                                : setting_describe(settings_find(policy_settings(check->policy, parent),
                                                                  over_limit ? KEY_MEMORY_MAX : key));
     g_autofree char *ram = format_size(usable, SIZE_BINARY);
     Finding *finding = top ? findings_add(check->findings, REASON_PROTECTION_OVERCOMMITTED, NULL,
@@ -291,11 +292,11 @@ static void check_qos(const Check *check, const Section *disk) {
 
 void policy_check(const Policy *policy, const Host *host, const Locations *locations, GPtrArray *findings) {
     const Check check = {policy, host, locations, findings};
-    const GPtrArray *slices = policy_slices(policy);
+    const GPtrArray *slices = policy_targets(policy);
 
     if (slices->len > SLICES_MAX)
-        findings_add(findings, REASON_TOO_MANY_SLICES, NULL, "The policy names %u slices; the limit is %d", slices->len,
-                     SLICES_MAX)
+        findings_add(findings, REASON_TOO_MANY_SLICES, NULL,
+                     "The policy names %u slices, units and containers; the limit is %d", slices->len, SLICES_MAX)
             ->excess = slices->len - SLICES_MAX;
     findings_extend(findings, policy->conflicts);
     FOREACH (const Section, slice, slices)

@@ -18,7 +18,7 @@ void config_list_paths(const Config *config, const Host *host, GHashTable *paths
 Catalog *policy_read_catalog(const Policy *policy) {
     g_autoptr(GHashTable) services = string_set_new();
 
-    sections_list_services(policy_slices(policy), services);
+    sections_list_services(policy_targets(policy), services);
     return catalog_read(services);
 }
 

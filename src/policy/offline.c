@@ -11,13 +11,15 @@
 #include "unit/record.h"
 #include "unit/systemd.h"
 
-bool offline_apply_slice(sd_bus *bus, const char *slice, const Policy *policy, const Host *host) {
+bool offline_apply_unit(sd_bus *bus, const char *unit, const Bindings *bindings) {
     g_autoptr(Locations) locations = locations_new();
-    const UnitInput input = {slice, policy_slice_settings(policy, slice), host, locations, policy};
+    g_auto(BoundUnit) bound = bindings_bind(bindings, unit);
+    UnitInput input = bound.input;
     g_auto(UnitFacts) facts = {0};
     g_auto(UnitPlan) plan = {0};
     g_autofree char *error = NULL;
 
+    input.locations = locations;
     int r = unit_observe_now(bus, &input, locations, &facts, &error);
     if (r >= 0) {
         unit_plan(&input, &facts, false, &plan);
@@ -26,7 +28,7 @@ bool offline_apply_slice(sd_bus *bus, const char *slice, const Policy *policy, c
     if (r >= 0 && plan.awaits_thaw)
         r = fail(&error, -EBUSY, "it is frozen, so its settings stay. Thaw it and try again.");
     if (r < 0)
-        log_error("%s: %s", slice, error);
+        log_error("%s: %s", unit, error);
     return r >= 0;
 }
 
@@ -64,11 +66,12 @@ bool offline_reload_systemd(sd_bus *bus, bool released) {
 }
 
 bool offline_release(sd_bus *bus, const Host *host) {
-    g_autoptr(GPtrArray) slices = unit_records_list(), disks = NULL;
+    g_autoptr(GPtrArray) units = unit_records_list(), disks = NULL;
+    g_autoptr(Bindings) bindings = bindings_take(host, NULL);
     bool good = true;
 
-    FOREACH (const char, slice, slices)
-        good = offline_apply_slice(bus, slice, NULL, host) && good;
+    FOREACH (const char, unit, units)
+        good = offline_apply_unit(bus, unit, bindings) && good;
 
     int r = disk_list(&disks);
     if (r < 0)

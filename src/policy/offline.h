@@ -8,9 +8,10 @@
 #include "config/merge.h"
 #include "disk/disk.h"
 #include "host/host.h"
+#include "policy/binding.h"
 
-/* A NULL policy takes everything back. */
-bool offline_apply_slice(sd_bus *bus, const char *slice, const Policy *policy, const Host *host);
+/* No policy, or a NULL one, takes everything back. */
+bool offline_apply_unit(sd_bus *bus, const char *unit, const Bindings *bindings);
 bool offline_apply_disk(Disk *disk, const Policy *policy, const Host *host);
 
 /* Has systemd run the generator, and waits for that. */

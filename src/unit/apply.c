@@ -2,7 +2,7 @@
 
 #include "base/files.h"
 #include "base/log.h"
-#include "config/names.h"
+#include "host/cgroup-tree.h"
 #include "unit/attributes.h"
 #include "unit/hybrid.h"
 #include "unit/observe.h"
@@ -46,7 +46,7 @@ static void clear_stale_devices(const Run *run) {
         FOREACH (const DeviceValue, old, fact->own.devices)
             if (run->values[key] && !unit_value_find_device(run->values[key], old->device) &&
                 unit_value_find_device(&fact->kernel, old->device))
-                cgroup_write_device(run->input->host, run->input->name, key, old->device, UNLIMITED);
+                cgroup_write_device(run->input->host, unit_place(run->input), key, old->device, UNLIMITED);
     }
 }
 
@@ -60,7 +60,7 @@ static void restore_wiped_limits(const Run *run) {
         return;
 
     g_auto(UnitFacts) now = {0};
-    cgroup_observe(run->input->host, run->input->name, &now);
+    cgroup_observe(run->input->host, unit_place(run->input), &now);
     for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
         const KeyFacts *fact = &run->facts->keys[key];
         const UnitValue *expected = fact->foreign_file ? &fact->foreign
@@ -68,24 +68,24 @@ static void restore_wiped_limits(const Run *run) {
                                                        : &fact->own;
         FOREACH (const DeviceValue, value, key_is_io_max(key) ? expected->devices : NULL)
             if (value->device != 0 && unit_value_device_number(&now.keys[key].kernel, value->device) != value->number)
-                cgroup_write_device(run->input->host, run->input->name, key, value->device, value->number);
+                cgroup_write_device(run->input->host, unit_place(run->input), key, value->device, value->number);
     }
 }
 
 static int write_direct_key(const Run *run, KeyId key, const UnitValue *old, const UnitValue *value) {
     const Host *host = run->input->host;
-    const char *slice = run->input->name;
+    const char *place = unit_place(run->input);
 
     if (!keys[key].per_device)
-        return cgroup_write_number(host, slice, key, value->number);
+        return cgroup_write_number(host, place, key, value->number);
 
     FOREACH (const DeviceValue, device, old->devices)
         if (!unit_value_find_device(value, device->device))
-            cgroup_write_device(host, slice, key, device->device, UNLIMITED);
+            cgroup_write_device(host, place, key, device->device, UNLIMITED);
 
     int result = 0;
     FOREACH (const DeviceValue, device, value->devices) {
-        int r = cgroup_write_device(host, slice, key, device->device, device->number);
+        int r = cgroup_write_device(host, place, key, device->device, device->number);
         result = MIN(result, r);
     }
     return result;
@@ -95,7 +95,7 @@ static int write_direct_key(const Run *run, KeyId key, const UnitValue *old, con
  * writes, only the read-back tells whether the kernel took a value. */
 static int write_direct_keys(const Run *run, char **error) {
     const Host *host = run->input->host;
-    g_autofree char *parent = slice_parent(run->input->name);
+    g_autofree char *parent = place_parent(unit_place(run->input));
 
     for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
         Action action = run->plan->keys[key].action;

@@ -55,12 +55,12 @@ const char *cgroup_key_file(const Host *host, KeyId key) {
     return key_is_on_v1(host, key) ? keys[key].v1_file : keys[key].kernel_file;
 }
 
-char *cgroup_key_path(const Host *host, const char *slice, KeyId key) {
+char *cgroup_key_path(const Host *host, const char *place, KeyId key) {
     g_autofree char *directory = NULL;
     if (!cgroup_key_root(host, key) || !cgroup_key_file(host, key))
         return NULL;
 
-    cgroup_find(cgroup_key_root(host, key), slice, &directory);
+    cgroup_find(cgroup_key_root(host, key), place, &directory);
     return g_build_filename(directory, cgroup_key_file(host, key), NULL);
 }
 
@@ -89,11 +89,11 @@ static void observe_key(const Host *host, KeyId key, const char *directory, KeyF
         fact->presence = directory && file_exists(directory) ? KERNEL_LACKS : KERNEL_ABSENT;
 }
 
-/* The slice's directory if it has the controller, or NULL. */
-static char *find_controlled(const Host *host, const char *slice, Controller controller) {
+/* Its directory if it has the controller, or NULL. */
+static char *find_controlled(const Host *host, const char *place, Controller controller) {
     const char *root = host->homes[controller] == HOME_V1 ? host->v1_roots[controller] : host->cgroup_root;
     g_autofree char *directory = NULL;
-    if (!root || !cgroup_find(root, slice, &directory))
+    if (!root || !cgroup_find(root, place, &directory))
         return NULL;
 
     g_autofree char *controllers = attribute_read(directory, "cgroup.controllers");
@@ -117,29 +117,29 @@ GArray *cgroup_memory_levels(const Host *host, const char *cgroup) {
 }
 
 /* A slice that does not exist yet would be born frozen. */
-static bool is_frozen(const Host *host, const char *slice) {
-    g_autofree char *directory = NULL, *parent = slice_parent(slice);
+static bool is_frozen(const Host *host, const char *place) {
+    g_autofree char *directory = NULL, *parent = place_parent(place);
     uint64_t frozen = 0;
 
-    if (!cgroup_find(host->unit_root, slice, &directory))
+    if (!cgroup_find(host->unit_root, place, &directory))
         return is_frozen(host, parent);
     g_autofree char *events = attribute_read(directory, "cgroup.events");
     text_find_number(events, "frozen", &frozen);
     return frozen != 0;
 }
 
-static void observe_directory(const char *slice, const char *directory, UnitFacts *facts) {
+static void observe_directory(const char *place, const char *directory, UnitFacts *facts) {
     g_autofree char *below = attribute_read(directory, "cgroup.subtree_control");
     g_autofree char *bfq = attribute_read(directory, BFQ_WEIGHT_FILE);
 
     text_find_number(bfq, "default", &facts->bfq_weight);
-    facts->populated = streq(slice, ROOT_SLICE) || cgroup_is_populated(directory);
+    facts->populated = streq(place, ROOT_SLICE) || cgroup_is_populated(directory);
     facts->io_below = text_has_word(below, "io");
     facts->memory_pinned = cgroup_read_pinned_memory(directory, "memory.current", "");
 }
 
-static void observe_controller(const Host *host, const char *slice, Controller controller, UnitFacts *facts) {
-    g_autofree char *directory = find_controlled(host, slice, controller);
+static void observe_controller(const Host *host, const char *place, Controller controller, UnitFacts *facts) {
+    g_autofree char *directory = find_controlled(host, place, controller);
 
     for (KeyId key = 0; key < N_PROPERTY_KEYS; key++)
         if (keys[key].controller == controller)
@@ -148,23 +148,23 @@ static void observe_controller(const Host *host, const char *slice, Controller c
         legacy_observe(controller, directory, facts);
 }
 
-void cgroup_observe(const Host *host, const char *slice, UnitFacts *facts) {
+void cgroup_observe(const Host *host, const char *place, UnitFacts *facts) {
     g_autofree char *directory = NULL;
 
     replace_string(&facts->cgroup, NULL);
     g_clear_pointer(&facts->memory_levels, g_array_unref);
     facts->populated = facts->io_below = false;
     facts->memory_pinned = facts->bfq_weight = 0;
-    facts->frozen = host->unit_root && is_frozen(host, slice);
+    facts->frozen = host->unit_root && is_frozen(host, place);
 
-    if (host->unit_root && cgroup_find(host->unit_root, slice, &directory)) {
+    if (host->unit_root && cgroup_find(host->unit_root, place, &directory)) {
         const char *below_root = directory + strlen(host->unit_root);
         facts->cgroup = g_strdup(*below_root ? below_root : "/");
         facts->memory_levels = cgroup_memory_levels(host, facts->cgroup);
-        observe_directory(slice, directory, facts);
+        observe_directory(place, directory, facts);
     }
     for (Controller controller = CONTROLLER_IO; controller < N_CONTROLLERS; controller++)
-        observe_controller(host, slice, controller, facts);
+        observe_controller(host, place, controller, facts);
 }
 
 bool cgroup_kernel_lacks(const Host *host, KeyId key) {
@@ -176,37 +176,37 @@ bool cgroup_kernel_lacks(const Host *host, KeyId key) {
     return fact.presence == KERNEL_LACKS;
 }
 
-static int write_key(const Host *host, const char *slice, KeyId key, const char *line) {
-    g_autofree char *directory = find_controlled(host, slice, keys[key].controller);
+static int write_key(const Host *host, const char *place, KeyId key, const char *line) {
+    g_autofree char *directory = find_controlled(host, place, keys[key].controller);
     return directory && cgroup_key_file(host, key) ? attribute_write(directory, cgroup_key_file(host, key), line)
                                                    : -ENOENT;
 }
 
-int cgroup_write_device(const Host *host, const char *slice, KeyId key, dev_t device, uint64_t number) {
+int cgroup_write_device(const Host *host, const char *place, KeyId key, dev_t device, uint64_t number) {
     const char *field = key_is_on_v1(host, key) ? NULL : keys[key].kernel_field;
     const char *none = key_is_on_v1(host, key) ? "0" : field ? "max" : "default";
     g_autofree char *value = number != UNLIMITED ? g_strdup_printf("%" PRIu64, number) : g_strdup(none);
     g_autofree char *line =
         g_strdup_printf("%u:%u %s%s%s\n", major(device), minor(device), field ? field : "", field ? "=" : "", value);
 
-    return write_key(host, slice, key, line);
+    return write_key(host, place, key, line);
 }
 
-static int write_weight(const Host *host, const char *slice, uint64_t weight) {
+static int write_weight(const Host *host, const char *place, uint64_t weight) {
     g_autofree char *line = g_strdup_printf("default %" PRIu64 "\n", weight);
     g_autofree char *bfq_line = g_strdup_printf("%" PRIu64 "\n", bfq_weight(weight));
-    g_autofree char *directory = find_controlled(host, slice, CONTROLLER_IO);
+    g_autofree char *directory = find_controlled(host, place, CONTROLLER_IO);
 
     /* The file is there only while BFQ is loaded. */
     if (directory)
         attribute_write(directory, BFQ_WEIGHT_FILE, bfq_line);
-    return write_key(host, slice, KEY_IO_WEIGHT, line);
+    return write_key(host, place, KEY_IO_WEIGHT, line);
 }
 
-int cgroup_write_number(const Host *host, const char *slice, KeyId key, uint64_t number) {
+int cgroup_write_number(const Host *host, const char *place, KeyId key, uint64_t number) {
     if (key == KEY_IO_WEIGHT)
-        return write_weight(host, slice, number == UNLIMITED ? DEFAULT_WEIGHT : number);
+        return write_weight(host, place, number == UNLIMITED ? DEFAULT_WEIGHT : number);
 
     g_autofree char *line = number == UNLIMITED ? g_strdup("max\n") : g_strdup_printf("%" PRIu64 "\n", number);
-    return write_key(host, slice, key, line);
+    return write_key(host, place, key, line);
 }

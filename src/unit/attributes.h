@@ -1,6 +1,6 @@
 #pragma once
 
-/* A slice's cgroup files, on whichever hierarchy each controller is. */
+/* A unit's cgroup files, on whichever hierarchy each controller is. cgroup_find() says what a place is. */
 
 #include "unit/facts.h"
 #include "unit/value.h"
@@ -12,8 +12,8 @@
 const char *cgroup_key_root(const Host *host, KeyId key);
 const char *cgroup_key_file(const Host *host, KeyId key);
 
-/* Where a slice has the key, or would have it. NULL if the host has no such file. */
-char *cgroup_key_path(const Host *host, const char *slice, KeyId key);
+/* Where a unit has the key, or would have it. NULL if the host has no such file. */
+char *cgroup_key_path(const Host *host, const char *place, KeyId key);
 
 /* A key's value in any cgroup below that mount. Without the file it is neutral, and the result false. */
 bool cgroup_read_key(const Host *host, const char *directory, KeyId key, UnitValue *ret);
@@ -22,11 +22,11 @@ bool cgroup_read_key(const Host *host, const char *directory, KeyId key, UnitVal
 GArray *cgroup_memory_levels(const Host *host, const char *cgroup);
 
 /* Fills in, or refreshes, the facts that come from cgroup files. */
-void cgroup_observe(const Host *host, const char *slice, UnitFacts *facts);
+void cgroup_observe(const Host *host, const char *place, UnitFacts *facts);
 
 /* Whether the kernel surely lacks this key's file, judged by a cgroup that always exists. */
 bool cgroup_kernel_lacks(const Host *host, KeyId key);
 
 /* Only for what systemd leaves behind or does not write. UNLIMITED removes a device's value. */
-int cgroup_write_device(const Host *host, const char *slice, KeyId key, dev_t device, uint64_t number);
-int cgroup_write_number(const Host *host, const char *slice, KeyId key, uint64_t number);
+int cgroup_write_device(const Host *host, const char *place, KeyId key, dev_t device, uint64_t number);
+int cgroup_write_number(const Host *host, const char *place, KeyId key, uint64_t number);

@@ -2,6 +2,7 @@
 
 #include "config/names.h"
 #include "config/section.h"
+#include "config/target.h"
 #include "loop/worker.h"
 #include "unit/enablement.h"
 #include "unit/unit-files.h"
@@ -30,7 +31,14 @@ void catalog_free(Catalog *catalog) {
     g_free(catalog);
 }
 
+bool target_is_service(const char *target) {
+    return target_kind(target) == TARGET_UNIT && unit_type_of(target) == UNIT_SERVICE && !target_is_glob(target);
+}
+
 void sections_list_services(const GPtrArray *sections, GHashTable *names) {
+    FOREACH (const Section, section, sections)
+        if (section->type == SECTION_TARGET && target_is_service(section->name))
+            string_set_add(names, section->name);
     FOREACH (const Section, section, sections)
         FOREACH (const Setting, setting, section->settings)
             if (setting->key == KEY_UNITS && !setting->unset)

@@ -25,7 +25,10 @@ Catalog *catalog_new(void);
 void catalog_free(Catalog *catalog);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Catalog, catalog_free)
 
-/* Add the services that Units= names to a set of strings. */
+/* Whether it is the name of a service or a template, which may have a file and aliases. */
+bool target_is_service(const char *target);
+
+/* Add the services that Units= or a header names to a set of strings. */
 void sections_list_services(const GPtrArray *sections, GHashTable *names);
 void config_list_services(const Config *config, GHashTable *names);
 

@@ -17,6 +17,7 @@ typedef struct KeyFacts {
     UnitValue own;
     char *foreign_file; /* the last that sets the key */
     bool foreign_understood;
+    bool by_runtime; /* that file is the kernel's, and a container's runtime has written it */
     UnitValue foreign;
     Presence presence;
     UnitValue kernel;
@@ -34,8 +35,11 @@ typedef enum Lifeline {
 } Lifeline;
 
 typedef struct UnitFacts {
-    char *cgroup; /* below the cgroup root; NULL if it does not exist */
-    bool active;
+    char *cgroup;   /* below the cgroup root; NULL if it does not exist */
+    bool active;    /* for a service or scope: it has a cgroup too */
+    bool exited;    /* it is a service that counts as active without one */
+    bool forgotten; /* systemd holds no values for it, so there is nothing to take back but files */
+    bool has_files;
     bool populated;
     bool io_below; /* its units get the io controller */
     bool anchored;
@@ -58,4 +62,13 @@ typedef struct UnitInput {
     const Locations *locations;
     const Policy *policy; /* that the settings are from */
     bool split;           /* its units have to share the disks by their weights, even if it has none itself */
+    const char *cgroup;   /* of a service or scope; NULL while it has none */
+    bool passive;         /* it is never started, and gets its values once someone else has done that */
+    bool container;
+    bool newborn; /* it has started under these settings, so its limits apply whatever it uses by now */
 } UnitInput;
+
+/* See cgroup_find(). */
+static inline const char *unit_place(const UnitInput *input) {
+    return input->cgroup ? input->cgroup : input->name;
+}

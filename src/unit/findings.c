@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "config/names.h"
 #include "config/status.h"
+#include "config/target.h"
 #include "config/value.h"
 #include "unit/status.h"
 
@@ -12,6 +13,9 @@ static Reason finding_for_setting(const SettingStatus *status) {
     Reason reason = status->verdict.reason;
     State state = status->verdict.state;
 
+    /* The values that it brings about speak for themselves. */
+    if (status->setting->key == KEY_PROTECT)
+        return REASON_NONE;
     /* The checks of the policy and of the host report these once, and not for each setting. */
     if (reason == REASON_CONFLICT || reason == REASON_PATH_MISSING || reason == REASON_PATH_UNRESPONSIVE ||
         reason == REASON_NOT_MOUNTED || (reason == REASON_CGROUP_V1 && status->setting->origin.layer == LAYER_DEFAULT))
@@ -80,7 +84,7 @@ void unit_settings_check(const char *unit, const GPtrArray *settings, GPtrArray 
 void unit_status_check_empty(const UnitStatus *status, GPtrArray *findings) {
     const char *slice = status->name;
 
-    if (status->populated)
+    if (status->populated || !target_is_slice(slice))
         return;
     if (streq(slice, WORKLOAD_SLICE))
         findings_add(findings, REASON_WORKLOAD_EMPTY, slice,
@@ -95,7 +99,7 @@ void unit_status_check(const UnitStatus *status, GPtrArray *findings) {
     unit_settings_check(status->name, status->settings, findings);
     check_members(status->name, status->members, findings);
     FOREACH (const SettingStatus, entry, status->settings)
-        configured = configured || entry->setting->origin.layer != LAYER_DEFAULT;
+        configured = configured || (entry->setting->origin.layer != LAYER_DEFAULT && !entry->setting->protects);
     if (configured)
         unit_status_check_empty(status, findings);
 }

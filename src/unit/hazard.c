@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "config/names.h"
 #include "config/section.h"
+#include "config/target.h"
 
 /* The least under which sshd, the bus and the journal let someone log in within seconds. */
 #define LEAST_MEMORY (UINT64_C(64) << 20)
@@ -33,6 +34,8 @@ Lifeline lifeline_of(const char *unit) {
 }
 
 static Lifeline lifeline_to_come(const Policy *policy, const char *slice) {
+    if (!target_is_slice(slice))
+        return lifeline_of(slice);
     Lifeline found =
         text_matches_any(slice, STRINGS("user.slice", "user-[0-9]*.slice")) ? LIFELINE_LOGINS : LIFELINE_NONE;
     bool ssh_is_assigned = false;
@@ -110,7 +113,8 @@ bool hazard_awaits_paths(const UnitInput *input, const Setting *setting, Lifelin
 }
 
 static bool limits_the_host(const char *slice, const Setting *setting) {
-    return keys[setting->key].hard_limit && (setting->share > 0 || setting->number != UNLIMITED) &&
+    return target_is_slice(slice) && keys[setting->key].hard_limit &&
+           (setting->share > 0 || setting->number != UNLIMITED) &&
            (streq(slice, ROOT_SLICE) || streq(slice, INIT_SCOPE) || slice_is_within(slice, HOSTCRITICAL_SLICE));
 }
 

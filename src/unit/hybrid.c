@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "config/names.h"
+#include "config/target.h"
 #include "host/cgroup-tree.h"
 #include "unit/record.h"
 
@@ -40,7 +41,8 @@ int controllers_enable_below(const Host *host, const char *slice, char **error) 
 
 static bool is_needed_below(const char *slice, const GPtrArray *recorded) {
     FOREACH (const char, other, recorded)
-        if (!streq(other, slice) && slice_is_within(other, slice))
+        /* A service's name does not tell where it runs. */
+        if (!target_is_slice(other) || (!streq(other, slice) && slice_is_within(other, slice)))
             return true;
 
     g_auto(UnitRecord) record = {0};

@@ -270,6 +270,14 @@ void job_ask(Job *job, const char *method, GVariant *arguments, const char *type
     add_call(job, (Call){.method = method, .type = type, .arguments = arguments, .ret = ret});
 }
 
+void job_find_unit(Job *job, const char *unit, GVariant **ret) {
+    add_call(job, (Call){.method = "GetUnit",
+                         .tolerated = SYSTEMD_BUS_NAME ".NoSuchUnit",
+                         .type = "o",
+                         .arguments = g_variant_new("(s)", unit),
+                         .ret = ret});
+}
+
 GHashTable *job_files_new(void) {
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_bytes_unref);
 }

@@ -52,6 +52,9 @@ void job_call(Job *job, const char *method, GVariant *arguments, const char *tol
 /* The same for a method that returns one value of the given type. */
 void job_ask(Job *job, const char *method, GVariant *arguments, const char *type, GVariant **ret);
 
+/* Asks for a unit's object without loading the unit. The result stays NULL unless systemd has it in memory. */
+void job_find_unit(Job *job, const char *unit, GVariant **ret);
+
 /* Adds a file's content, as GBytes, to a table from job_files_new(). A missing file is empty. All files of one
  * step go to the same table. */
 void job_read_file(Job *job, const char *path, GHashTable *files);

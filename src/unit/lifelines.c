@@ -2,6 +2,7 @@
 
 #include "base/finding.h"
 #include "config/section.h"
+#include "config/target.h"
 #include "config/value.h"
 #include "host/cgroup-tree.h"
 #include "unit/hazard.h"
@@ -23,6 +24,8 @@ Lifeline lifeline_running_in(const UnitInput *input) {
     g_autofree char *directory = NULL;
     bool matters = false;
 
+    if (!target_is_slice(input->name))
+        return lifeline_of(input->name);
     FOREACH (const Setting, setting, input->settings)
         matters = matters || setting->key == KEY_MEMORY_HIGH || setting->key == KEY_MEMORY_MAX ||
                   setting_starves(setting, host);
@@ -31,7 +34,7 @@ Lifeline lifeline_running_in(const UnitInput *input) {
 }
 
 void hazards_check(const Policy *policy, const Host *host, const Locations *locations, GPtrArray *findings) {
-    FOREACH (const Section, slice, policy_slices(policy)) {
+    FOREACH (const Section, slice, policy_targets(policy)) {
         const UnitInput input = {slice->name, slice->settings, host, locations, policy};
 
         FOREACH (const Setting, setting, slice->settings) {

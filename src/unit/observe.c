@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "config/names.h"
 #include "config/syntax.h"
+#include "config/target.h"
 #include "disk/locate.h"
 #include "unit/attributes.h"
 #include "unit/lifelines.h"
@@ -116,8 +117,42 @@ static void observe_files(const UnitInput *input, const GPtrArray *files, GHashT
         facts->keys[key].foreign = unit_value_from_unit_settings(key, foreign, input->host);
 }
 
+static bool differs_from_ours(KeyId key, const KeyFacts *fact) {
+    if (!keys[key].per_device)
+        return fact->kernel.number != DEFAULT_WEIGHT && !(fact->own_file && fact->own.number == fact->kernel.number);
+    FOREACH (const DeviceValue, value, fact->kernel.devices)
+        if (unit_value_device_number(&fact->own, value->device) != value->number)
+            return true;
+    return false;
+}
+
+static void credit_to_runtime(const UnitInput *input, KeyId key, KeyFacts *fact) {
+    fact->foreign_file = cgroup_key_path(input->host, unit_place(input), key);
+    fact->foreign_understood = fact->by_runtime = true;
+    fact->foreign.number = fact->kernel.number;
+    FOREACH (const DeviceValue, value, fact->kernel.devices)
+        if (unit_value_device_number(&fact->own, value->device) != value->number)
+            unit_value_add_device(&fact->foreign, value->device, NULL, value->number);
+}
+
+/* Runtimes write a container's I/O values straight to the kernel. One cap of theirs takes all four keys from us,
+ * because systemd writes them as one line, and would wipe theirs at every reload. */
+static void observe_runtime(const UnitInput *input, UnitFacts *facts) {
+    KeyFacts *weight = &facts->keys[KEY_IO_WEIGHT];
+    bool capped = false, in_systemd = false;
+
+    if (weight->presence == KERNEL_PRESENT && !weight->foreign_file && differs_from_ours(KEY_IO_WEIGHT, weight))
+        credit_to_runtime(input, KEY_IO_WEIGHT, weight);
+    for (KeyId key = KEY_IO_READ_BANDWIDTH_MAX; key_is_io_max(key); key++) {
+        capped = capped || differs_from_ours(key, &facts->keys[key]);
+        in_systemd = in_systemd || facts->keys[key].foreign_file;
+    }
+    for (KeyId key = KEY_IO_READ_BANDWIDTH_MAX; capped && !in_systemd && key_is_io_max(key); key++)
+        credit_to_runtime(input, key, &facts->keys[key]);
+}
+
 void oom_values_get(Job *job, const UnitInput *input, const UnitFacts *facts, OomValues *ret) {
-    const GPtrArray *configured = policy_slice_settings(input->policy, input->name);
+    const GPtrArray *configured = input->settings ? input->settings : policy_settings(input->policy, input->name);
 
     for (KeyId key = 0; key < N_PROPERTY_KEYS; key++)
         if (!keys[key].kernel_file && (facts->keys[key].recorded || settings_find(configured, key)))
@@ -144,7 +179,7 @@ typedef struct Query {
     UnitFacts *facts;
     UnitRecord record;
     OomValues oom;
-    GVariant *state;
+    GVariant *object, *state;
     LoadedFiles loaded;
     GPtrArray *paths;
     GHashTable *contents;
@@ -156,6 +191,7 @@ static void query_free(void *data) {
     unit_record_clear(&query->record);
     oom_values_clear(&query->oom);
     loaded_files_clear(&query->loaded);
+    g_clear_pointer(&query->object, g_variant_unref);
     g_clear_pointer(&query->state, g_variant_unref);
     g_clear_pointer(&query->paths, g_ptr_array_unref);
     g_hash_table_unref(query->contents);
@@ -173,7 +209,10 @@ static void ask(Job *job, void *data, char **error) {
     *facts = (UnitFacts){.anchored = query->record.anchored, .lifeline = lifeline_running_in(input)};
     for (KeyId key = 0; key < N_PROPERTY_KEYS; key++)
         facts->keys[key].recorded = query->record.value[key] || query->record.previous[key];
-    cgroup_observe(input->host, input->name, facts);
+    cgroup_observe(input->host, unit_place(input), facts);
+    /* First, because reading a property loads the unit. */
+    if (input->passive)
+        job_find_unit(job, input->name, &query->object);
 
     oom_values_get(job, input, facts, &query->oom);
     systemd_get_files(job, input->name, &query->loaded);
@@ -194,12 +233,28 @@ static void read_files(Job *job, void *data, char **error) {
         job_read_file(job, path, query->contents);
 }
 
+static void conclude_state(const Query *query, UnitFacts *facts) {
+    const char *state = g_variant_get_string(query->state, NULL);
+    UnitType type = unit_type_of(query->input->name);
+
+    facts->has_files = query->paths->len > 0;
+    if (target_is_slice(query->input->name))
+        facts->active = streq(state, "active");
+    else
+        facts->active = facts->cgroup && !string_in(state, STRINGS("inactive", "failed"));
+    facts->exited = type == UNIT_SERVICE && !facts->cgroup && streq(state, "active");
+    /* A scope never starts a second time. */
+    facts->forgotten = query->input->passive && !facts->active && (!query->object || type == UNIT_SCOPE);
+}
+
 static void conclude(Job *job, void *data, char **error) {
     Query *query = data;
 
     oom_values_take(&query->oom, query->facts);
     observe_files(query->input, query->paths, query->contents, &query->record, query->facts);
-    query->facts->active = streq(g_variant_get_string(query->state, NULL), "active");
+    if (query->input->container && query->input->host->mode == CGROUP_UNIFIED)
+        observe_runtime(query->input, query->facts);
+    conclude_state(query, query->facts);
 }
 
 Task unit_observe_task(const UnitInput *input, UnitFacts *ret) {

@@ -119,11 +119,30 @@ static void plan_key(KeyId key, const UnitInput *input, const UnitFacts *facts, 
     /* systemd cannot apply a value to a frozen unit. */
     if (facts->frozen)
         step->obstacle = OBSTACLE_FROZEN;
-    else if (!setting->forced && step->wanted.number != fact->kernel.number &&
-             limit_is_below_use(key, step->wanted.number, facts))
+    else if (!setting->forced && !input->newborn && (facts->active || !input->passive) &&
+             step->wanted.number != fact->kernel.number && limit_is_below_use(key, step->wanted.number, facts))
         step->obstacle = OBSTACLE_BELOW_USE;
     if (step->obstacle != OBSTACLE_NONE)
         step->action = ACTION_NONE;
+}
+
+/* Giving systemd a value makes the unit's cgroup, which would stay behind. So only the values that it holds already are
+ * kept right, for the next start. */
+static void spare_stopped_unit(const UnitInput *input, const UnitFacts *facts, UnitPlan *plan) {
+    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
+        const KeyFacts *fact = &facts->keys[key];
+        KeyPlan *step = &plan->keys[key];
+
+        bool keeps_protection = key_protects(key) && step->action == ACTION_WITHDRAW &&
+                                step->obstacle == OBSTACLE_NONE && settings_ask_for_protection(input->settings);
+
+        if (facts->forgotten || !fact->own_file)
+            step->action = fact->own_file || fact->recorded ? ACTION_DISCARD : ACTION_NONE;
+        else if (step->action == ACTION_REPAIR || keeps_protection)
+            step->action = ACTION_NONE;
+        if (step->obstacle == OBSTACLE_NONE)
+            step->obstacle = OBSTACLE_NOT_RUNNING;
+    }
 }
 
 static bool has_usable_value(const UnitInput *input) {
@@ -160,16 +179,21 @@ static void postpone_withdrawals(UnitPlan *plan) {
 
 void unit_plan(const UnitInput *given, const UnitFacts *facts, bool may_start, UnitPlan *ret) {
     g_autoptr(GPtrArray) settings = without_hazards(given, facts);
-    const UnitInput *input = &(UnitInput){given->name, settings, given->host, given->locations, given->policy};
+    UnitInput safe = *given;
+    safe.settings = settings;
+    const UnitInput *input = &safe;
     bool is_slice = unit_type_of(input->name) == UNIT_SLICE && !streq(input->name, ROOT_SLICE);
 
     /* Only slices are ever started, because systemd forgets one that is neither active nor in use. */
-    *ret = (UnitPlan){.start = may_start && is_slice && !facts->active && !facts->frozen && has_usable_value(input)};
+    *ret = (UnitPlan){.start = may_start && is_slice && !input->passive && !facts->active && !facts->frozen &&
+                               has_usable_value(input)};
     for (KeyId key = 0; key < N_PROPERTY_KEYS; key++)
         plan_key(key, input, facts, ret);
+    if (input->passive && !facts->active)
+        spare_stopped_unit(input, facts, ret);
 
     /* Not on v1, where units with cgroups of their own would escape the slice's caps. */
-    bool weighted = is_slice && (given->split || settings_find(input->settings, KEY_IO_WEIGHT)) &&
+    bool weighted = is_slice && (input->split || (!input->passive && settings_find(input->settings, KEY_IO_WEIGHT))) &&
                     host_key_home(input->host, KEY_IO_WEIGHT) == HOME_V2;
     ret->add_anchor = weighted && !facts->frozen && !facts->io_below && (facts->active || ret->start);
     ret->remove_anchor = !weighted && facts->anchored;

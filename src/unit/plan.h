@@ -1,6 +1,6 @@
 #pragma once
 
-/* What to tell systemd about one slice.
+/* What to tell systemd about one unit.
  *
  * Our values live in systemd's runtime drop-ins. Such a file is ours only while it matches our record; every other file
  * that sets the key is the administrator's, and then we take ours away. Because we never set a key that someone else
@@ -25,6 +25,7 @@ typedef enum Obstacle {
     OBSTACLE_RESOLVING,
     OBSTACLE_BELOW_USE,
     OBSTACLE_FROZEN,
+    OBSTACLE_NOT_RUNNING,
 } Obstacle;
 
 typedef struct KeyPlan {

@@ -2,6 +2,7 @@
 
 #include "base/quantity.h"
 #include "config/names.h"
+#include "host/cgroup-tree.h"
 
 static void level_clear(void *level) {
     g_free(((MemoryLevel *)level)->slice);
@@ -34,7 +35,7 @@ char *protection_explain(const Protection *protection, uint64_t wanted) {
     g_autofree char *effective = format_size(protection->effective, SIZE_BINARY);
     g_autofree char *needed = format_size(wanted, SIZE_BINARY);
     const char *key = keys[protection->limiting_key].name;
-    g_autofree char *parent = slice_parent(protection->limited_by);
+    g_autofree char *parent = place_parent(protection->limited_by);
 
     /* With memory_recursiveprot, a nested slice also gets a share of what its siblings leave unclaimed. */
     if (protection->limiting_key != KEY_MEMORY_MAX && !streq(parent, ROOT_SLICE))

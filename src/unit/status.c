@@ -3,6 +3,7 @@
 #include "base/quantity.h"
 #include "base/state.h"
 #include "config/status.h"
+#include "config/target.h"
 #include "config/value.h"
 #include "unit/hazard.h"
 #include "unit/protection.h"
@@ -37,6 +38,17 @@ static Verdict judge_hazard(const Case *c) {
     return verdict_new(REASON_NEEDS_FORCE, "skipped, because it %s; it needs %s", hazard, hazard_remedy(c->setting));
 }
 
+static Verdict judge_absence(const Case *c) {
+    if (target_is_slice(c->input->name))
+        return verdict_of(REASON_SLICE_INACTIVE);
+    if (c->facts->exited)
+        return verdict_new(REASON_NO_PROCESSES,
+                           "it is active but has no processes; if it only starts other units, name those");
+    if (!c->facts->has_files)
+        return verdict_new(REASON_NOT_RUNNING, "there is no such unit now; applies if one starts");
+    return verdict_new(REASON_NOT_RUNNING, "applies when it starts");
+}
+
 static Verdict judge_obstacle(const Case *c) {
     const Key *key = &keys[c->setting->key];
 
@@ -46,6 +58,9 @@ static Verdict judge_obstacle(const Case *c) {
     case OBSTACLE_ROOT:
         return verdict_new(REASON_ROOT_SLICE, "the root cgroup has no %s", key->kernel_file);
     case OBSTACLE_OVERRIDDEN:
+        if (c->fact->by_runtime)
+            return verdict_new(REASON_SET_BY_RUNTIME, "the container's runtime has written %s",
+                               path_name(c->fact->foreign_file));
         return verdict_new(REASON_SET_IN_SYSTEMD, "set by %s%s", c->fact->foreign_file,
                            host_key_is_direct(c->input->host, c->setting->key)
                                ? _(", which systemd cannot apply on this cgroup hierarchy")
@@ -58,8 +73,7 @@ static Verdict judge_obstacle(const Case *c) {
         g_autofree char *use = format_size(c->facts->memory_pinned, SIZE_BINARY);
         return verdict_new(
             REASON_BELOW_CURRENT_USE,
-            "the slice uses %s besides its caches, so this limit could stall or kill its processes; it needs force",
-            use);
+            "it uses %s besides its caches, so this limit could stall or kill its processes; it needs force", use);
     }
     default:
         return VERDICT_ENFORCED;
@@ -87,6 +101,8 @@ static Verdict judge_read_back(const Case *c) {
     KeyId id = c->setting->key;
     const Key *key = &keys[id];
 
+    if (c->step->obstacle == OBSTACLE_NOT_RUNNING)
+        return judge_absence(c);
     if (c->fact->presence == KERNEL_LACKS)
         return verdict_new(REASON_KERNEL_FEATURE_MISSING, "this kernel has no %s; it needs %s",
                            host_key_home(c->input->host, id) == HOME_V1 ? key->v1_file : key->kernel_file,
@@ -96,9 +112,9 @@ static Verdict judge_read_back(const Case *c) {
     if (c->outcome->error && (c->step->action != ACTION_NONE || c->fact->presence == KERNEL_ABSENT))
         return verdict_new(REASON_APPLY_FAILED, "%s", c->outcome->error);
     if (c->fact->presence == KERNEL_ABSENT && !c->facts->cgroup)
-        return verdict_of(REASON_SLICE_INACTIVE);
+        return judge_absence(c);
     if (c->fact->presence == KERNEL_ABSENT)
-        return verdict_new(REASON_CONTROLLER_DISABLED, "the %s controller is not enabled for this slice",
+        return verdict_new(REASON_CONTROLLER_DISABLED, "the %s controller is not enabled for it",
                            controller_name(key->controller));
 
     if (id == KEY_IO_DEVICE_WEIGHT)
@@ -181,7 +197,7 @@ static void fill_status(Case *c, SettingStatus *status) {
         take_path(c, status);
 
     status->verdict = judge(c);
-    if (status->verdict.reason == REASON_SET_IN_SYSTEMD)
+    if (status->verdict.reason == REASON_SET_IN_SYSTEMD || status->verdict.reason == REASON_SET_BY_RUNTIME)
         status->overridden_by = g_strdup(c->fact->foreign_file);
     if (c->fact->presence == KERNEL_PRESENT)
         status->actual = unit_value_format(key, &c->fact->kernel, &c->wanted);
@@ -195,6 +211,31 @@ static void fill_status(Case *c, SettingStatus *status) {
     unit_value_clear(&c->wanted);
 }
 
+/* Protect= is as good as the two values that it brings about, whoever has set them in the end. */
+static Verdict judge_protect(const Case *c, const GPtrArray *statuses) {
+    const Verdict *worst = &VERDICT_ENFORCED;
+
+    if (c->outcome->released)
+        return verdict_of(REASON_RELEASED);
+    if (!settings_ask_for_protection(c->input->settings))
+        return VERDICT_ENFORCED;
+    if (!c->facts->active)
+        return judge_absence(c);
+    if (!c->facts->populated)
+        return verdict_new(REASON_NOT_RUNNING, "applies when something runs in it");
+    FOREACH (const SettingStatus, status, statuses) {
+        if (!key_protects(status->setting->key))
+            continue;
+        if (status->overridden_by && status->has_protection && status->effective == 0)
+            return verdict_in_state(STATE_PENDING,
+                                    verdict_new(REASON_NOT_SET, "its memory is not protected, because MemoryLow is %s",
+                                                status->verdict.message));
+        if (!status->overridden_by && status->verdict.state > worst->state)
+            worst = &status->verdict;
+    }
+    return verdict_copy(worst);
+}
+
 GPtrArray *unit_judge_settings(const UnitInput *input, const UnitFacts *facts, const UnitPlan *plan,
                                const UnitOutcome *outcome) {
     GPtrArray *statuses = statuses_new();
@@ -203,11 +244,20 @@ GPtrArray *unit_judge_settings(const UnitInput *input, const UnitFacts *facts, c
         if (setting->key < N_PROPERTY_KEYS)
             fill_status(&(Case){input, facts, outcome, setting, &facts->keys[setting->key], &plan->keys[setting->key]},
                         statuses_add(statuses, setting));
+
+    const Setting *protect = settings_find(input->settings, KEY_PROTECT);
+    if (protect) {
+        SettingStatus *status = statuses_add(statuses, protect);
+        status->verdict = judge_protect(&(Case){input, facts, outcome}, statuses);
+        status->actual = status->verdict.state == STATE_ENFORCED ? value_format(protect) : NULL;
+    }
     return statuses;
 }
 
 void unit_status_update(UnitStatus *status, const UnitFacts *facts, GPtrArray *settings) {
     replace_string(&status->cgroup, g_strdup(facts->cgroup));
+    replace_string(&status->unit, g_strdup(status->name));
+    status->running_units = facts->active && facts->cgroup;
     status->populated = facts->populated;
     status->units_share_io = facts->io_below;
     for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
@@ -222,6 +272,7 @@ void unit_status_update(UnitStatus *status, const UnitFacts *facts, GPtrArray *s
 
 void unit_status_clear(UnitStatus *status) {
     replace_string(&status->cgroup, NULL);
+    replace_string(&status->unit, NULL);
     g_clear_pointer(&status->settings, g_ptr_array_unref);
     g_clear_pointer(&status->members, g_ptr_array_unref);
 }
@@ -232,6 +283,8 @@ GVariant *unit_status_to_dict(const UnitStatus *status) {
     Dict report = DICT_INIT;
 
     dict_put_string(&report, "Name", status->name);
+    dict_put_string(&report, "Unit", status->unit);
+    dict_put_number(&report, "RunningUnits", status->running_units);
     dict_put_string(&report, "ControlGroup", status->cgroup);
     dict_put_string(&report, "State", state_name(statuses_worst(status->settings, ALL_KEYS)));
     dict_put_boolean(&report, "Populated", status->populated);

@@ -15,9 +15,11 @@ typedef struct UnitOutcome {
 GPtrArray *unit_judge_settings(const UnitInput *input, const UnitFacts *facts, const UnitPlan *plan,
                                const UnitOutcome *outcome);
 
+/* For a target that stands for several units, or for none, only the name, the count and the settings are known. */
 typedef struct UnitStatus {
     const char *name;
-    char *cgroup;
+    char *unit, *cgroup;
+    uint64_t running_units;
     bool populated, units_share_io;
     uint64_t numbers[N_PROPERTY_KEYS]; /* the kernel's, managed or not */
     uint64_t effective_min, effective_low;

@@ -7,7 +7,7 @@ static uint32_t share_to_bus(uint64_t hundredths) {
     return (uint32_t)((hundredths * UINT32_MAX + HUNDRED_PERCENT / 2) / HUNDRED_PERCENT);
 }
 
-static void add_property(GVariantBuilder *properties, KeyId id, const UnitValue *value) {
+void systemd_add_property(GVariantBuilder *properties, KeyId id, const UnitValue *value) {
     const Key *key = &keys[id];
     const char *name = key->property ? key->property : key->name;
 
@@ -36,9 +36,10 @@ void systemd_set_properties(Job *job, const char *unit, const UnitValue *const v
 
     for (KeyId key = 0; key < N_PROPERTY_KEYS; key++)
         if (values[key])
-            add_property(&properties, key, values[key]);
+            systemd_add_property(&properties, key, values[key]);
+    /* A transient unit can end at any moment, and takes its values with it. */
     job_call(job, "SetUnitProperties", g_variant_new("(sb@a(sv))", unit, true, g_variant_builder_end(&properties)),
-             NULL);
+             SYSTEMD_BUS_NAME ".NoSuchUnit");
 }
 
 /* The job mode "fail" never cancels another job, so none of these can get in the way of a shutdown. */

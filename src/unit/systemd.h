@@ -19,6 +19,9 @@ void loaded_files_clear(LoadedFiles *files);
 void systemd_get_oom_value(Job *job, const char *unit, KeyId key, GVariant **ret);
 bool systemd_oom_number(KeyId key, GVariant *value, uint64_t *ret);
 
+/* Adds a key's value to an a(sv) of unit properties. */
+void systemd_add_property(GVariantBuilder *properties, KeyId id, const UnitValue *value);
+
 /* Sets, for this boot, each key that has a value. */
 void systemd_set_properties(Job *job, const char *unit, const UnitValue *const values[N_PROPERTY_KEYS]);
 

@@ -66,8 +66,8 @@ bool context_has_cause(const Context *context, const char *subject) {
 
 const char *context_advise_raising(Context *context, const char *unit, const char *key) {
     KeyId id;
-    bool ours = key_find(SECTION_SLICE, key, &id, NULL) >= 0 &&
-                settings_find(policy_slice_settings(context->inventory.policy, unit), id);
+    bool ours = key_find(SECTION_TARGET, key, &id, NULL) >= 0 &&
+                settings_find(policy_settings(context->inventory.policy, unit), id);
 
     return say(context, "if that is not meant, raise it: %s %s %s=VALUE",
                ours ? "slicectl set" : "systemctl set-property", shell_word(context, unit), key);

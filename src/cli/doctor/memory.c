@@ -36,7 +36,7 @@ static const char *command_to_set(Context *context, const char *unit, KeyId key,
 static bool is_shipped_for_host_critical(const Context *context, const char *unit, KeyId key) {
     bool placed = false, shipped = false;
 
-    FOREACH (const Setting, setting, policy_slice_settings(context->inventory.policy, HOSTCRITICAL_SLICE))
+    FOREACH (const Setting, setting, policy_settings(context->inventory.policy, HOSTCRITICAL_SLICE))
         placed = placed || (setting->origin.layer == LAYER_DEFAULT && streq(setting->item, unit));
 
     g_autofree char *file = placed ? service_find_file(unit) : NULL;

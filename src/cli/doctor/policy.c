@@ -57,7 +57,7 @@ static void check_setting(Context *context, const char *slice, GVariant *setting
     State state = state_from_name(dict_string(setting, "state"));
     KeyId id;
 
-    if (key_find(SECTION_SLICE, key, &id, NULL) < 0)
+    if (key_find(SECTION_TARGET, key, &id, NULL) < 0)
         return;
     if (*file)
         diagnose(context,

@@ -88,7 +88,7 @@ static void show_limits(GVariant *explanation, const char *list, const char *hea
     FOREACH (GVariant, limit, limits) {
         const char *disk = dict_string(limit, "disk");
         KeyId key = 0;
-        key_find(SECTION_SLICE, dict_string(limit, "key"), &key, NULL);
+        key_find(SECTION_TARGET, dict_string(limit, "key"), &key, NULL);
         g_autofree char *value = value_describe_number(key, dict_number(limit, "value"));
         printf(_("  %s%s%s=%s, enforced by %s of %s\n"), disk, *disk ? ": " : "", keys[key].name, value,
                dict_string(limit, "enforced-by"), cgroup_unit(dict_string(limit, "cgroup")));

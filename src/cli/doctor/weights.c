@@ -20,7 +20,7 @@ static void check_implied_parent(Context *context, const char *cgroup) {
 
     if (weight <= DEFAULT_WEIGHT || streq(above, "/") || file ||
         weight_of(context, above, "io.weight") != DEFAULT_WEIGHT ||
-        policy_slice_settings(context->inventory.policy, parent) ||
+        policy_settings(context->inventory.policy, parent) ||
         text_matches_any(parent, STRINGS("user-*", "system-*", "workload-*")))
         return;
     diagnose(

@@ -7,6 +7,8 @@
 static const sd_bus_vtable slice_vtable[] = {
     SD_BUS_VTABLE_START(0),
     REPORT_PROPERTY("Name", "s", 0),
+    REPORT_PROPERTY("Unit", "s", 0),
+    REPORT_PROPERTY("RunningUnits", "t", 0),
     REPORT_PROPERTY("ControlGroup", "s", 0),
     REPORT_PROPERTY("State", "s", 0),
     REPORT_PROPERTY("Populated", "b", 0),
@@ -123,6 +125,10 @@ void api_publish_disk(Api *api, const char *name, const DiskStatus *status) {
 
 void api_note_progress(Api *api) {
     request_queue_wake(api->methods.requests);
+}
+
+void api_note_roster(Api *api) {
+    pressure_watches_retry(api->methods.pressure);
 }
 
 void api_reload(Api *api) {

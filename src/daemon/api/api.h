@@ -20,6 +20,9 @@ void api_publish_disk(Api *api, const char *name, const DiskStatus *status);
 /* Something that a call may wait for has happened. */
 void api_note_progress(Api *api);
 
+/* Units have come or gone. */
+void api_note_roster(Api *api);
+
 /* A reload without a caller. */
 void api_reload(Api *api);
 

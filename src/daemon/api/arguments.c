@@ -82,7 +82,8 @@ static int read_options(Request *request, GVariant *dict, sd_bus_error *error) {
 static int find_key(const Request *request, const char *name, KeyId *ret, sd_bus_error *error) {
     g_autofree char *cause = NULL;
 
-    if (key_find(request->edit.section->type, name, ret, &cause) < 0)
+    if (key_find(request->edit.section->type, name, ret, &cause) < 0 ||
+        section_check_key(request->edit.section, *ret, &cause) < 0)
         return invalid(error, "%s", cause);
     if (key_is_match(*ret))
         return invalid(error, "%s= only makes sense in a config file; this call names its disk.", keys[*ret].name);

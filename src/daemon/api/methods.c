@@ -1,6 +1,7 @@
 #include "daemon/api/methods.h"
 
 #include "config/names.h"
+#include "config/target.h"
 #include "daemon/api/arguments.h"
 
 #define LONGEST_LOAN (USEC_PER_MINUTE * 60 * 24)
@@ -21,12 +22,12 @@ static int read_disk(const Methods *methods, sd_bus_message *call, const Disk **
     return -ENODEV;
 }
 
-static int read_slice_name(sd_bus_message *call, char **ret, sd_bus_error *error) {
+static int read_target(sd_bus_message *call, char **ret, sd_bus_error *error) {
     g_autofree char *cause = NULL;
     const char *name;
     int r = sd_bus_message_read(call, "s", &name);
 
-    if (r >= 0 && (r = slice_name_parse(name, ret, &cause)) < 0)
+    if (r >= 0 && (r = target_parse(name, ret, &cause)) < 0)
         bus_fail(error, SLICED_ERROR("InvalidName"), "%s", cause);
     return r;
 }
@@ -69,9 +70,9 @@ static int edit_slice(Methods *methods, sd_bus_message *call, EditKind kind, sd_
 
     if (kind == EDIT_UNASSIGN)
         request->subject = g_strdup(ROOT_SLICE);
-    else if ((r = read_slice_name(call, &request->subject, error)) < 0)
+    else if ((r = read_target(call, &request->subject, error)) < 0)
         return r;
-    request->edit.section = section_new(SECTION_SLICE, request->subject, (Origin){LAYER_RUNTIME});
+    request->edit.section = section_new(SECTION_TARGET, request->subject, (Origin){LAYER_RUNTIME});
     r = read_arguments(request, kind, error);
     if (r < 0)
         return r;
@@ -137,7 +138,7 @@ static int method_release(sd_bus_message *call, void *methods, sd_bus_error *err
 }
 
 static int method_list_slices(sd_bus_message *call, void *methods, sd_bus_error *error) {
-    return object_table_reply_list(((Methods *)methods)->slices, call, compare_slice_names);
+    return object_table_reply_list(((Methods *)methods)->slices, call, compare_targets);
 }
 
 static int method_list_disks(sd_bus_message *call, void *methods, sd_bus_error *error) {
@@ -146,7 +147,7 @@ static int method_list_disks(sd_bus_message *call, void *methods, sd_bus_error *
 
 static int method_get_slice(sd_bus_message *call, void *methods, sd_bus_error *error) {
     g_autofree char *name = NULL;
-    int r = read_slice_name(call, &name, error);
+    int r = read_target(call, &name, error);
     if (r < 0)
         return r;
 

@@ -1,7 +1,7 @@
 #include "daemon/api/pressure-watch.h"
 
 #include "base/log.h"
-#include "config/names.h"
+#include "config/target.h"
 #include "daemon/api/polkit.h"
 #include "host/cgroup-tree.h"
 #include "host/pressure.h"
@@ -126,11 +126,11 @@ static void on_slice_touched(void *data) {
         timer_no_later_than(watch->timer, now_monotonic());
 }
 
-static void await_slice(Watch *watch) {
+static void await_slice(Watch *watch, const char *place) {
     WatchSet *set = watch_set_new(watch->all->inotify, on_slice_touched, watch);
     g_autofree char *directory = NULL;
 
-    cgroup_find(watch->all->host->cgroup_root, watch->slice, &directory);
+    cgroup_find(watch->all->host->cgroup_root, place, &directory);
     watch_existence(set, directory);
     watch_file(set, directory, "cgroup.pressure");
     watch_set_free(watch->existence);
@@ -140,9 +140,14 @@ static void await_slice(Watch *watch) {
 static void arm(Watch *watch) {
     Pressure figures;
 
-    if (watch->slice && watch->all->host->cgroup_root)
-        await_slice(watch);
-    g_autofree char *file = pressure_file(watch->all->host, watch->slice, watch->resource);
+    g_autofree char *place = NULL;
+
+    if (watch->slice && bindings_find_place(watch->all->bindings, watch->slice, &place, NULL) < 0)
+        return;
+    if (place && watch->all->host->cgroup_root)
+        await_slice(watch, place);
+
+    g_autofree char *file = pressure_file(watch->all->host, place, watch->resource);
     if (!file || pressure_read(file, &figures) < 0)
         return;
     watch->total = total_of(watch, &figures);
@@ -214,7 +219,7 @@ static int read_subject(const Subsystems *all, sd_bus_message *call, bool may_be
     int r = sd_bus_message_read(call, "ss", &name, &resource);
     if (r < 0)
         return r;
-    if (*name && slice_name_parse(name, &ret->slice, &cause) < 0)
+    if (*name && target_parse(name, &ret->slice, &cause) < 0)
         return bus_fail(error, SLICED_ERROR("InvalidName"), "%s", cause);
     if (!string_in(resource, pressure_resources))
         return bus_fail(error, SD_BUS_ERROR_INVALID_ARGS, "The resource is cpu, memory or io, not \"%.40s\".",
@@ -228,8 +233,14 @@ static int read_subject(const Subsystems *all, sd_bus_message *call, bool may_be
         return bus_fail(error, SLICED_ERROR("PressureUnavailable"),
                         "A slice's pressure is unavailable without cgroup v2.");
 
-    g_autofree char *file = pressure_file(all->host, ret->slice, resource);
-    if (!file && may_be_away && units_status(all->units, ret->slice))
+    g_autofree char *place = NULL;
+    r = ret->slice ? bindings_find_place(all->bindings, ret->slice, &place, &cause) : 0;
+    if (r == -ENOTUNIQ)
+        return bus_fail(error, SLICED_ERROR("PressureUnavailable"), "%s", cause);
+
+    g_autofree char *file = r >= 0 ? pressure_file(all->host, place, resource) : NULL;
+    /* A slice that the policy does not name is more likely a slip. */
+    if (!file && may_be_away && (!target_is_slice(ret->slice) || units_status(all->units, ret->slice)))
         return 0;
     if (!file)
         return bus_fail(error, SLICED_ERROR("NoSuchSlice"), "%s is not running.", ret->slice);

@@ -1,5 +1,6 @@
 #include "daemon/api/request-check.h"
 
+#include "base/change.h"
 #include "base/finding.h"
 #include "config/difference.h"
 #include "config/names.h"
@@ -49,7 +50,8 @@ static int check_policy(Request *request) {
         /* Another slice's unsafe value is skipped in any case. Whether it is unsafe depends on what runs there now,
          * which the call does not change unless it assigns services. */
         if (finding->reason == REASON_NEEDS_FORCE && !related &&
-            !(request_touches(request, KEY_BIT(KEY_UNITS)) && slice_is_within(request->subject, finding->subject)))
+            !(request_assigns(request) && target_is_slice(finding->subject) &&
+              slice_is_within(request->subject, finding->subject)))
             continue;
 
         bool is_new = !findings_cover(policy_store_known_faults(store), finding);
@@ -85,11 +87,10 @@ static int refuse_status(Request *request, const SettingStatus *status) {
 
     switch (status->verdict.reason) {
     case REASON_SET_IN_SYSTEMD:
+    case REASON_SET_BY_RUNTIME:
         return refuse_overridden(request, status);
     case REASON_UNIT_NOT_FOUND:
         return refuse_slip(request, status->unit, catalog_find(request->catalog, status->unit)->similar);
-    case REASON_PATH_MISSING:
-        return refuse_slip(request, status->setting->item, status->similar);
     case REASON_BELOW_CURRENT_USE:
     case REASON_NEEDS_FORCE:
         return request_fail(request, "NeedsForce", "%s: %s: %s", request->subject, key, message);
@@ -104,7 +105,8 @@ static int refuse_obstacles(Request *request, const GPtrArray *statuses) {
     int r = 0;
 
     FOREACH (const SettingStatus, status, request->edit.kind == EDIT_SET ? statuses : NULL)
-        if (request_names(request, status->setting) && (r = refuse_status(request, status)) < 0)
+        if (!status->setting->protects && status->setting->key != KEY_PROTECT &&
+            request_names(request, status->setting) && (r = refuse_status(request, status)) < 0)
             break;
     return r;
 }
@@ -141,11 +143,36 @@ static void predict_placement(const Request *request) {
         note_remaining_assignments(request, assignments);
 }
 
-static GPtrArray *predict_unit(Request *request) {
-    unit_facts_locate(&request->input, &request->facts);
+/* What no unit's status has told. */
+static int refuse_slips(Request *request) {
+    int r = 0;
 
+    if (request->edit.kind != EDIT_SET || request_is_for_disk(request))
+        return 0;
+    if (target_is_service(request->subject) && !roster_find(bindings_roster(request->bindings), request->subject) &&
+        !policy_settings(policy_store_policy(request->all->store), request->subject))
+        r = refuse_slip(request, request->subject, catalog_find(request->catalog, request->subject)->similar);
+    FOREACH (const Setting, setting, request->edit.section->settings) {
+        const Location *location = keys[setting->key].per_device && setting->item
+                                       ? locations_find(request->input.locations, setting->item)
+                                       : NULL;
+        if (r >= 0 && location)
+            r = refuse_slip(request, setting->item, location->similar);
+    }
+    return r;
+}
+
+static GPtrArray *predict_unit(Request *request) {
+    bindings_list_changes(request->all->bindings, request->bindings, request->bound.name, request->changes);
+    if (!request->bound.name)
+        return statuses_new();
+
+    size_t first = request->changes->len;
+    unit_facts_locate(&request->input, &request->facts);
     GPtrArray *settings = unit_predict(&request->input, &request->facts, request->changes);
-    if (request_touches(request, KEY_BIT(KEY_UNITS)))
+    for (size_t i = first; i < request->changes->len; i++)
+        replace_string(&((Change *)request->changes->pdata[i])->subject, g_strdup(request->subject));
+    if (request_assigns(request))
         predict_placement(request);
     return settings;
 }
@@ -171,7 +198,8 @@ int edit_check(Request *request, GPtrArray **ret_settings) {
         return r;
 
     g_autoptr(GPtrArray) settings = request_is_for_disk(request) ? predict_disk(request) : predict_unit(request);
-    if ((r = refuse_obstacles(request, settings)) < 0 || (r = refuse_obstacles(request, request->members)) < 0)
+    if ((r = refuse_slips(request)) < 0 || (r = refuse_obstacles(request, settings)) < 0 ||
+        (r = refuse_obstacles(request, request->members)) < 0)
         return r;
 
     const Section *compared = request->edit.kind == EDIT_UNASSIGN ? NULL : request->edit.section;
@@ -182,8 +210,8 @@ int edit_check(Request *request, GPtrArray **ret_settings) {
 }
 
 uint64_t edit_relieved_keys(const Request *request) {
-    const GPtrArray *before = policy_slice_settings(policy_store_policy(request->all->store), request->subject);
-    const GPtrArray *after = policy_slice_settings(request->proposal.policy, request->subject);
+    const GPtrArray *before = policy_settings(policy_store_policy(request->all->store), request->subject);
+    const GPtrArray *after = policy_settings(request->proposal.policy, request->subject);
 
     return request->edit.key_mask & settings_relieved_keys(before, after, request->all->host->ram);
 }

@@ -3,6 +3,7 @@
 #include "base/finding.h"
 #include "base/log.h"
 #include "base/quantity.h"
+#include "config/target.h"
 #include "config/value.h"
 #include "daemon/api/request-check.h"
 #include "daemon/api/request-reply.h"
@@ -30,6 +31,31 @@ static void add_aliases(Section *section, const Config *config, const Catalog *c
             value_parse(KEY_UNITS, service, section->origin, section->settings, NULL);
 }
 
+/* A container may have been renamed, or have started a moment ago. */
+static bool gather_names(Request *request) {
+    if (request_is_for_disk(request) || target_kind(request->subject) != TARGET_CONTAINER)
+        return true;
+    if (!request->named)
+        follower_refresh_names(request->all->follower);
+    request->named = true;
+    return request->bindings || !follower_is_busy(request->all->follower);
+}
+
+static void bind_subject(Request *request) {
+    g_clear_pointer(&request->bindings, bindings_free);
+    request->bindings =
+        bindings_for_policy(request->all->bindings, request->proposal.policy, request_check_input(request).catalog);
+
+    g_autoptr(GPtrArray) units = bindings_units_of(request->bindings, request->subject);
+    const char *unit = units->len == 1 ? units->pdata[0] : NULL;
+    request->observed = request->observed && streq(unit, request->bound.name);
+    bound_unit_clear(&request->bound);
+    if (unit)
+        request->bound = bindings_bind(request->bindings, unit);
+    request->input = request->bound.input;
+    request->input.locations = paths_locations(request->all->paths);
+}
+
 static int propose(Request *request) {
     const Subsystems *all = request->all;
     Proposal *proposal = &request->proposal;
@@ -46,7 +72,9 @@ static int propose(Request *request) {
         g_autofree char *errors = findings_format_errors(findings);
         return request_fail(request, "InvalidConfig", "%s", errors);
     }
-    if (request_touches(request, KEY_BIT(KEY_UNITS)) && !request_gather_catalog(request, before))
+    bool names_services =
+        request_assigns(request) || (!request_is_for_disk(request) && target_is_service(request->subject));
+    if (names_services && !request_gather_catalog(request, before))
         return PROGRESS_WAITING;
 
     proposal_clear(proposal);
@@ -56,8 +84,8 @@ static int propose(Request *request) {
         add_aliases(proposal->edit.section, proposal->before, request->catalog);
     proposal->after = config_edited(proposal->before, &proposal->edit);
     proposal->policy = policy_merge(proposal->after);
-    request->input = (UnitInput){request->subject, policy_slice_settings(proposal->policy, request->subject), all->host,
-                                 paths_locations(all->paths), proposal->policy};
+    if (!request_is_for_disk(request))
+        bind_subject(request);
     return PROGRESS_DONE;
 }
 
@@ -72,13 +100,15 @@ static void on_answered(void *data, const char *error) {
 static bool ask_systemd(Request *request) {
     JobQueue *jobs = request->all->jobs;
 
+    if (!request->bound.name)
+        return true;
     if (!request->observed) {
         request->observed = true;
         unit_facts_clear(&request->facts);
         job_start(jobs, unit_observe_task(&request->input, &request->facts), on_answered, request, &request->job);
         return false;
     }
-    if (request->members || !request_touches(request, KEY_BIT(KEY_UNITS)))
+    if (request->members || !request_assigns(request))
         return true;
 
     g_autoptr(GHashTable) assignments = assignments_from_policy(request->proposal.policy, request->catalog, NULL);
@@ -88,7 +118,7 @@ static bool ask_systemd(Request *request) {
 }
 
 static int gather(Request *request) {
-    int r = propose(request);
+    int r = gather_names(request) ? propose(request) : PROGRESS_WAITING;
     if (r != PROGRESS_DONE)
         return r;
 
@@ -103,13 +133,15 @@ static int gather(Request *request) {
 
     g_autoptr(GHashTable) paths = string_set_new();
     config_list_paths(request->proposal.after, request->all->host, paths);
-    unit_list_paths(&request->input, &request->facts, paths);
+    if (request->bound.name)
+        unit_list_paths(&request->input, &request->facts, paths);
     return request_gather_paths(request, paths, false) ? PROGRESS_DONE : PROGRESS_WAITING;
 }
 
 static void forget_answers(Request *request) {
     request->observed = false;
     g_clear_pointer(&request->members, g_ptr_array_unref);
+    g_clear_pointer(&request->bindings, bindings_free);
     g_clear_pointer(&request->catalog, catalog_free);
     g_clear_pointer(&request->files[LAYER_PERSISTENT], g_variant_unref);
     proposal_clear(&request->proposal);
@@ -131,7 +163,7 @@ static void relieve(Request *request) {
     edit_clear(&request->relief);
     request->relief = edit_for_keys(&request->edit, key_mask);
     policy_store_add_relief(request->all->store, &request->relief);
-    units_refresh(request->all->units, request->subject);
+    units_refresh(request->all->units, request->bound.name);
 }
 
 static void log_edit(const Request *request) {
@@ -175,7 +207,7 @@ static void on_committed(void *data, const char *error) {
     if (request_is_for_disk(request))
         disks_refresh(all->disks, request->subject);
     else
-        units_refresh(all->units, request->subject);
+        units_refresh(all->units, request->bound.name);
     request_note_published(request);
 }
 

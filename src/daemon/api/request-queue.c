@@ -60,6 +60,7 @@ static int answer_when_settled(const Request *request) {
         return PROGRESS_WAITING;
     }
 
+    targets_flush(request->all->targets);
     status_set_settled(request->all->status, subsystems_are_settled(request->all));
     status_flush(request->all->status);
     if (request->kind == REQUEST_EDIT)

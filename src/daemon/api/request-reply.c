@@ -5,6 +5,8 @@
 #include "config/status.h"
 
 bool request_names(const Request *request, const Setting *setting) {
+    if (setting->protects)
+        return request->edit.kind == EDIT_SET && request_touches(request, KEY_BIT(KEY_PROTECT));
     FOREACH (const Setting, named, request->edit.section->settings)
         if (named->key == setting->key && (!named->item || streq(named->item, setting->item)))
             return true;
@@ -74,6 +76,10 @@ bool edit_is_settled(const Request *request) {
         const ManagedDisk *disk = disks_get(all->disks, request->subject);
         return !disk || disk->generation >= request->generation;
     }
+    /* These concern other units than one of the subject's name. A new service's aliases come from the placer. */
+    if (!target_is_slice(request->subject) || request_touches(request, KEY_BIT(KEY_PROTECT)))
+        return units_are_settled(all->units, NULL) && !placer_is_busy(all->placer);
+
     /* The members are asked about once the placer is done. */
     if (request_touches(request, KEY_BIT(KEY_UNITS)) &&
         (placer_is_busy(all->placer) ||
@@ -92,8 +98,10 @@ static void answer_for_disk(const Request *request) {
 }
 
 static void answer_for_unit(const Request *request) {
-    const UnitStatus *status = units_status(request->all->units, request->subject);
-    const char *failure = units_error(request->all->units, request->subject);
+    const Subsystems *all = request->all;
+    const UnitStatus *status = target_is_slice(request->subject) ? units_status(all->units, request->subject)
+                                                                 : targets_status(all->targets, request->subject);
+    const char *failure = request->bound.name ? units_error(all->units, request->bound.name) : NULL;
 
     if (failure)
         findings_add(request->findings, REASON_SETTING_FAILED, request->subject, "%s: %s", request->subject, failure);

@@ -31,6 +31,8 @@ void request_free(Request *request) {
     g_hash_table_unref(request->refreshed);
     for (Layer layer = 0; layer < N_LAYERS; layer++)
         g_clear_pointer(&request->files[layer], g_variant_unref);
+    g_clear_pointer(&request->bindings, bindings_free);
+    bound_unit_clear(&request->bound);
     g_clear_pointer(&request->catalog, catalog_free);
     proposal_clear(&request->proposal);
     unit_facts_clear(&request->facts);
@@ -107,6 +109,8 @@ bool request_gather_catalog(Request *request, const Config *config) {
     FOREACH (const Setting, setting, request->edit.section ? request->edit.section->settings : NULL)
         if (setting->key == KEY_UNITS && !setting->unset)
             string_set_add(request->edit.kind == EDIT_SET && !request->force ? typed : services, setting->item);
+    if (request->subject && !request_is_for_disk(request) && target_is_service(request->subject))
+        string_set_add(request->edit.kind == EDIT_SET && !request->force ? typed : services, request->subject);
     work_submit(request->all->readers, &reading, catalog_order(services, typed), request, &request->reading);
     return false;
 }

@@ -7,6 +7,7 @@
  * asks it to go as far as it can. */
 
 #include "base/bus-util.h"
+#include "config/target.h"
 #include "daemon/api/subsystems.h"
 
 typedef enum RequestKind {
@@ -24,7 +25,7 @@ typedef struct Request {
     uint64_t began;
 
     /* What an edit asks for. */
-    char *subject; /* a slice or a disk's kernel name; the root slice for EDIT_UNASSIGN */
+    char *subject; /* a target or a disk's kernel name; the root slice for EDIT_UNASSIGN */
     Edit edit;
     bool dry_run, force;
     uint64_t duration; /* of what is set; 0 if it does not expire */
@@ -37,10 +38,12 @@ typedef struct Request {
     uint64_t file_revision;
     Catalog *catalog;
     Proposal proposal;
+    Bindings *bindings; /* of the proposal */
+    BoundUnit bound;    /* the one unit that the subject stands for; empty if there are several or none */
     UnitInput input;
     UnitFacts facts;
     GPtrArray *members;
-    bool awaits_paths, observed;
+    bool awaits_paths, observed, named;
 
     bool storing;
 
@@ -78,6 +81,11 @@ static inline bool request_touches(const Request *request, uint64_t key_mask) {
 
 static inline bool request_is_for_disk(const Request *request) {
     return request->edit.section && request->edit.section->type == SECTION_DISK;
+}
+
+/* A reset of all keys touches Units= only in a slice. */
+static inline bool request_assigns(const Request *request) {
+    return request_touches(request, KEY_BIT(KEY_UNITS)) && target_is_slice(request->subject);
 }
 
 /* Has the queue look at its requests again. */

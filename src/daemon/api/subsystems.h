@@ -2,6 +2,7 @@
 
 /* What the bus API serves. The manager owns all of it. */
 
+#include "daemon/follower.h"
 #include "daemon/placer.h"
 #include "daemon/status.h"
 #include "host/detect.h"
@@ -17,15 +18,18 @@ typedef struct Subsystems {
     Paths *paths;
     Placer *placer;
     PolicyStore *store;
+    Follower *follower;
+    Bindings *bindings;
     Units *units;
+    Targets *targets;
     Disks *disks;
     Status *status;
 } Subsystems;
 
 /* Whether nothing is under way that anyone should wait for. */
 static inline bool subsystems_are_settled(const Subsystems *all) {
-    return units_are_settled(all->units, NULL) && !placer_is_busy(all->placer) && disks_are_settled(all->disks) &&
-           !paths_are_busy(all->paths, NULL);
+    return units_are_settled(all->units, NULL) && !placer_is_busy(all->placer) && !follower_is_busy(all->follower) &&
+           disks_are_settled(all->disks) && !paths_are_busy(all->paths, NULL);
 }
 
 /* Percentages follow the amount of RAM, which can change without an event. */

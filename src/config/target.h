@@ -1,0 +1,41 @@
+#pragma once
+
+/* What a policy can name: a slice, a service, a template, a scope or a container, or a pattern for some of them. */
+
+#include "base/basics.h"
+
+#define CONTAINER_PREFIX "container:"
+
+typedef enum TargetKind {
+    TARGET_SLICE,
+    TARGET_UNIT,
+    TARGET_CONTAINER,
+} TargetKind;
+
+/* For a name that has been parsed, or any unit's. */
+TargetKind target_kind(const char *target);
+
+static inline bool target_is_slice(const char *target) {
+    return target_kind(target) == TARGET_SLICE;
+}
+
+/* A name from a call or the command line. Its form tells its kind, and a bare name is a slice. */
+int target_parse(const char *text, char **ret, char **error);
+
+/* A name from a section's header, which tells its kind. */
+int target_parse_as(TargetKind kind, const char *text, char **ret, char **error);
+
+/* The two parts of its section's header. */
+const char *target_section_word(TargetKind kind);
+const char *target_label(const char *target);
+
+bool target_is_glob(const char *target);
+
+/* Whether it is the name of one unit, which then need not run to be known. */
+bool target_names_a_unit(const char *target);
+
+/* Whether a glob matches a unit's name, or a container's with its prefix. No wildcard matches a slash. */
+bool target_glob_matches(const char *glob, const char *name);
+
+/* Slices come first, in tree order. For g_ptr_array_sort(). */
+int compare_targets(const void *a, const void *b);

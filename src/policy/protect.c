@@ -1,0 +1,200 @@
+#include "policy/protect.h"
+
+#include "base/quantity.h"
+#include "config/names.h"
+#include "config/section.h"
+#include "host/cgroup-tree.h"
+
+#define MEBIBYTE (UINT64_C(1) << 20)
+
+/* As shares of RAM. The floor is for all wards together, and covers a service that has not warmed its cache yet. */
+#define FLOOR (25 * ONE_PERCENT)
+#define MOST (75 * ONE_PERCENT)
+#define LEAST (10 * ONE_PERCENT)
+#define LEFT_UNPROTECTED (10 * ONE_PERCENT)
+
+typedef struct Derivation {
+    const Policy *policy;
+    const Host *host;
+    GHashTable *settings;
+    GHashTable *sums; /* a unit -> the protection that it needs, as a uint64_t */
+} Derivation;
+
+/* Sizes move in steps of about a sixteenth, so that a small change rewrites nothing. */
+static uint64_t step_of(uint64_t bytes) {
+    return MAX(UINT64_C(1) << g_bit_storage(bytes / 32), MEBIBYTE);
+}
+
+static uint64_t round_down(uint64_t bytes) {
+    return bytes < MEBIBYTE ? bytes : bytes - bytes % step_of(bytes);
+}
+
+uint64_t protect_need(uint64_t before, uint64_t use) {
+    uint64_t ahead = use + use / 4;
+
+    return use + use / 10 <= before ? before : round_down(ahead + step_of(ahead));
+}
+
+static uint64_t memory_low_of(const Derivation *d, const GPtrArray *settings) {
+    const Setting *low = settings_find(settings, KEY_MEMORY_LOW);
+
+    return low ? MIN(setting_number(low, d->host->ram), d->host->ram) : 0;
+}
+
+static bool is_chosen(const GPtrArray *settings, KeyId key) {
+    const Setting *setting = settings_find(settings, key);
+
+    return setting && setting->origin.layer != LAYER_DEFAULT;
+}
+
+/* The top-level slice whose own protection the ward has a part of, or "" if it draws on what the host has left. */
+static const char *pool_of(const Derivation *d, const Ward *ward) {
+    g_autofree char *top = g_strndup(ward->cgroup, 1 + strcspn(ward->cgroup + 1, "/"));
+    const char *slice = cgroup_unit(top);
+    const GPtrArray *settings = policy_settings(d->policy, slice);
+
+    if (memory_low_of(d, settings) > 0 && (streq(slice, WORKLOAD_SLICE) || is_chosen(settings, KEY_MEMORY_LOW)))
+        return g_intern_string(slice);
+    return g_intern_static_string("");
+}
+
+/* The RAM that neither huge pages nor the policy's top-level slices claim. The default of workload.slice is left out,
+ * since on most hosts that slice is empty. */
+static uint64_t unclaimed_memory(const Derivation *d) {
+    uint64_t claimed = d->host->huge_pages + percent_of(d->host->ram, LEFT_UNPROTECTED);
+
+    FOREACH (const Section, slice, policy_slices(d->policy))
+        if (!strchr(slice->name, '-') &&
+            (!streq(slice->name, WORKLOAD_SLICE) || is_chosen(slice->settings, KEY_MEMORY_LOW)))
+            claimed += memory_low_of(d, slice->settings);
+    return d->host->ram - MIN(claimed, d->host->ram);
+}
+
+static int compare_sizes(const void *a, const void *b) {
+    uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
+
+    return (x > y) - (x < y);
+}
+
+/* If not all wishes fit, the largest are cut down to the size that this returns. */
+static uint64_t largest_that_fits(GArray *wishes, uint64_t room) {
+    g_array_sort(wishes, compare_sizes);
+    for (size_t i = 0; i < wishes->len; i++) {
+        uint64_t wish = g_array_index(wishes, uint64_t, i), fair = room / (wishes->len - i);
+        if (wish > fair)
+            return round_down(fair);
+        room -= wish;
+    }
+    return UNLIMITED;
+}
+
+static void derive(const Derivation *d, const char *unit, const GPtrArray *given, const Ward *ward, KeyId key,
+                   uint64_t number) {
+    if (is_chosen(given, key))
+        return;
+
+    GPtrArray *settings = g_hash_table_lookup(d->settings, unit);
+    if (!settings)
+        g_hash_table_insert(d->settings, g_strdup(unit), settings = settings_new());
+
+    const Setting *protect = settings_find(ward->settings, KEY_PROTECT);
+    g_autoptr(Setting) setting = setting_new(key, protect->origin);
+    setting->number = number;
+    setting->expires = protect->expires;
+    setting->protects = g_strdup(ward->target);
+    settings_put(settings, setting);
+}
+
+/* What a default gives is never lowered. */
+static void raise_to(const Derivation *d, const char *unit, const GPtrArray *given, const Ward *ward, KeyId key,
+                     uint64_t number) {
+    const Setting *setting = settings_find(given, key);
+
+    if (!setting || setting_number(setting, d->host->ram) < number)
+        derive(d, unit, given, ward, key, number);
+}
+
+/* A weight only divides the parent's share, and the parent's protection bounds that of its units. */
+static void protect_path(const Derivation *d, const Ward *ward, uint64_t size) {
+    g_autoptr(GPtrArray) lineage = cgroup_lineage(ward->cgroup);
+
+    FOREACH (const char, cgroup, lineage) {
+        const char *unit = cgroup_unit(cgroup);
+        const GPtrArray *given = streq(unit, ward->unit) ? ward->settings : policy_settings(d->policy, unit);
+        uint64_t *sum = g_hash_table_lookup(d->sums, unit);
+
+        if (!sum)
+            g_hash_table_insert(d->sums, g_strdup(unit), sum = g_new0(uint64_t, 1));
+        *sum += size;
+        raise_to(d, unit, given, ward, KEY_MEMORY_LOW, *sum);
+        /* All that runs there is meant to yield. */
+        if (!streq(unit, BACKGROUND_SLICE))
+            raise_to(d, unit, given, ward, KEY_IO_WEIGHT, cgroup_index == 0 ? PROTECTED_TOP_WEIGHT : PROTECTED_WEIGHT);
+    }
+}
+
+static uint64_t wish_of(const Derivation *d, const Ward *ward, size_t n_wards) {
+    uint64_t floor = round_down(percent_of(d->host->ram, FLOOR) >> (g_bit_storage(2 * n_wards - 1) - 1));
+
+    if (is_chosen(ward->settings, KEY_MEMORY_LOW))
+        return memory_low_of(d, ward->settings);
+    return MIN(MAX(ward->need, floor), ward->limit);
+}
+
+/* Returns how much it has handed out. */
+static uint64_t share_pool(const Derivation *d, const GPtrArray *wards, uint64_t room) {
+    g_autoptr(GArray) wishes = g_array_new(false, false, sizeof(uint64_t));
+    uint64_t total = 0;
+
+    FOREACH (const Ward, ward, wards)
+        g_array_append_vals(wishes, &(uint64_t){wish_of(d, ward, wards->len)}, 1);
+
+    uint64_t largest = largest_that_fits(wishes, room);
+    FOREACH (const Ward, ward, wards) {
+        uint64_t size = MIN(wish_of(d, ward, wards->len), largest);
+        protect_path(d, ward, size);
+        total += size;
+    }
+    return total;
+}
+
+/* workload.slice gives up the part of its default that it does not use, so that the sum stays within the RAM. */
+static void share_host(const Derivation *d, const GPtrArray *wards, uint64_t workload_use) {
+    const GPtrArray *workload = policy_settings(d->policy, WORKLOAD_SLICE);
+    uint64_t ram = d->host->ram, unclaimed = unclaimed_memory(d);
+    uint64_t offered = is_chosen(workload, KEY_MEMORY_LOW) ? 0 : memory_low_of(d, workload);
+    uint64_t kept = MIN(protect_need(0, workload_use), offered);
+    uint64_t room = CLAMP(unclaimed - MIN(kept, unclaimed), percent_of(ram, LEAST), percent_of(ram, MOST));
+    uint64_t given = share_pool(d, wards, room);
+    uint64_t left = MAX(round_down(unclaimed - MIN(given, unclaimed)), kept);
+
+    if (left < offered)
+        derive(d, WORKLOAD_SLICE, workload, wards->pdata[wards->len - 1], KEY_MEMORY_LOW, left);
+}
+
+GHashTable *protect_derive(const Policy *policy, const Host *host, const GArray *wards, uint64_t workload_use) {
+    g_autoptr(GHashTable) pools =
+        g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GHashTable) sums = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    const Derivation d = {
+        policy, host, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref), sums};
+
+    for (size_t i = 0; i < wards->len; i++) {
+        Ward *ward = &g_array_index(wards, Ward, i);
+        const char *name = pool_of(&d, ward);
+        GPtrArray *pool = g_hash_table_lookup(pools, name);
+        if (!pool)
+            g_hash_table_insert(pools, (char *)name, pool = g_ptr_array_new());
+        g_ptr_array_add(pool, ward);
+    }
+
+    g_autoptr(GPtrArray) names = sorted_keys(pools);
+    FOREACH (const char, name, names) {
+        const GPtrArray *pool = g_hash_table_lookup(pools, name), *derived = g_hash_table_lookup(d.settings, name);
+        if (*name)
+            share_pool(&d, pool, memory_low_of(&d, derived ? derived : policy_settings(policy, name)));
+        else
+            share_host(&d, pool, workload_use);
+    }
+    return d.settings;
+}

@@ -1,0 +1,26 @@
+#pragma once
+
+/* What Protect=yes comes to: a weight and a MemoryLow for each protected unit, and for every slice above it. */
+
+#include "config/merge.h"
+#include "host/host.h"
+
+/* Ten times a sibling's default, and at the top what workload.slice has by default. */
+#define PROTECTED_WEIGHT 1000
+#define PROTECTED_TOP_WEIGHT 500
+
+/* A protected unit that runs. */
+typedef struct Ward {
+    const char *unit, *cgroup, *target;
+    const GPtrArray *settings; /* what the policy gives it */
+    uint64_t need;             /* see protect_need() */
+    uint64_t limit;            /* its own memory limit in the kernel */
+} Ward;
+
+/* The memory that a unit should keep. It grows ahead of the use and never shrinks, because a falling use may be the
+ * very loss that it is there to prevent. */
+uint64_t protect_need(uint64_t before, uint64_t use);
+
+/* Takes an array of Ward, and returns a table from a unit's name to the settings that it gets. They take the place of
+ * defaults, and leave out each key that the administrator has set. */
+GHashTable *protect_derive(const Policy *policy, const Host *host, const GArray *wards, uint64_t workload_use);

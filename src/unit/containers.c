@@ -1,0 +1,207 @@
+#include "unit/containers.h"
+
+#include <json.h>
+
+#include "config/target.h"
+
+#define DOCKER_ROOT "/var/lib/docker"
+#define PODMAN_ROOT "/var/lib/containers/storage"
+#define CONTAINERD_TASKS "/run/containerd/io.containerd.runtime.v2.task"
+#define POD_LOGS "/var/log/pods"
+#define ID_LENGTH 64
+
+ContainerFiles *container_files_new(void) {
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_hash_table_unref);
+}
+
+static GHashTable *names_new(void) {
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+}
+
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
+
+static json_object *read_json(const char *directory, const char *name) {
+    g_autofree char *text = attribute_read(directory, name);
+
+    return text ? json_tokener_parse(text) : NULL;
+}
+
+static json_object *element(json_object *array, size_t index) {
+    return json_object_is_type(array, json_type_array) ? json_object_array_get_idx(array, index) : NULL;
+}
+
+static const char *member(json_object *object, const char *name) {
+    return json_object_get_string(json_object_object_get(object, name));
+}
+
+/* The ID in the name of a scope that starts with this prefix, or NULL. */
+static char *id_of(const char *unit, const char *prefix) {
+    const char *id = g_str_has_prefix(unit, prefix) ? unit + strlen(prefix) : "";
+
+    return strspn(id, G_CSET_DIGITS "abcdef") == ID_LENGTH && streq(id + ID_LENGTH, ".scope") ? g_strndup(id, ID_LENGTH)
+                                                                                              : NULL;
+}
+
+static char *read_docker_name(const char *directory) {
+    g_autoptr(json_object) container = read_json(directory, "config.v2.json");
+
+    return g_strdup(member(container, "Name"));
+}
+
+/* Docker's data may lie anywhere. The files that it mounts into the container tell where. */
+static char *look_in_docker(ContainerFiles *files, const char *id) {
+    g_autofree char *bundle = g_build_filename(CONTAINERD_TASKS, "moby", id, NULL);
+    g_autofree char *directory = g_build_filename(DOCKER_ROOT, "containers", id, NULL);
+    g_autoptr(json_object) spec = read_json(bundle, "config.json");
+    json_object *mount;
+
+    for (size_t i = 0; (mount = element(json_object_object_get(spec, "mounts"), i)); i++) {
+        g_autofree char *source = member(mount, "source") ? g_path_get_dirname(member(mount, "source")) : NULL;
+        if (source && streq(path_name(source), id))
+            replace_string(&directory, g_steal_pointer(&source));
+    }
+    return read_docker_name(directory);
+}
+
+static char *find_podman_root(void) {
+    g_autofree char *config = attribute_read("/etc/containers", "storage.conf");
+    g_autoptr(GRegex) line =
+        g_regex_new("^\\s*graphroot\\s*=\\s*[\"'](/[^\"']+)", G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+
+    return config && g_regex_match(line, config, 0, &match) ? g_match_info_fetch(match, 1) : g_strdup(PODMAN_ROOT);
+}
+
+static void read_podman_list(const char *directory, const char *file, GHashTable *names) {
+    g_autoptr(json_object) list = read_json(directory, file);
+    json_object *container;
+
+    for (size_t i = 0; (container = element(list, i)); i++) {
+        const char *name = json_object_get_string(element(json_object_object_get(container, "names"), 0));
+        if (name && member(container, "id"))
+            g_hash_table_insert(names, g_strdup(member(container, "id")), g_strdup(name));
+    }
+}
+
+/* A table from ID to name. */
+static GHashTable *list_podman(void) {
+    g_autofree char *root = find_podman_root();
+    g_autoptr(GPtrArray) stores = directory_list(root);
+    GHashTable *names = names_new();
+
+    FOREACH (const char, store, stores) {
+        g_autofree char *directory = g_build_filename(root, store, NULL);
+        FOREACH_STRING (file, g_str_has_suffix(store, "-containers")
+                                  ? STRINGS("containers.json", "volatile-containers.json")
+                                  : NULL)
+            read_podman_list(directory, file, names);
+    }
+    return names;
+}
+
+/* A table from UID, spelt as in a slice's name, to namespace/name. The kubelet keeps these folders for any runtime. */
+static GHashTable *list_pods(void) {
+    g_autoptr(GPtrArray) folders = directory_list(POD_LOGS);
+    GHashTable *names = names_new();
+
+    FOREACH (const char, folder, folders) {
+        g_auto(GStrv) parts = g_strsplit(folder, "_", 3);
+        if (g_strv_length(parts) == 3)
+            g_hash_table_insert(names, g_strdelimit(g_strdup(parts[2]), "-", '_'),
+                                g_strconcat(parts[0], "/", parts[1], NULL));
+    }
+    return names;
+}
+
+static char *look_in_list(ContainerFiles *files, const char *title, GHashTable *(*list)(void), const char *id) {
+    if (!g_hash_table_contains(files, title))
+        g_hash_table_insert(files, g_strdup(title), list());
+    return g_strdup(g_hash_table_lookup(g_hash_table_lookup(files, title), id));
+}
+
+static char *look_in_podman(ContainerFiles *files, const char *id) {
+    return look_in_list(files, "podman", list_podman, id);
+}
+
+static char *look_in_containerd(ContainerFiles *files, const char *id) {
+    g_autofree char *bundle = g_build_filename(CONTAINERD_TASKS, "k8s.io", id, NULL);
+    g_autoptr(json_object) spec = read_json(bundle, "config.json");
+    json_object *notes = json_object_object_get(spec, "annotations");
+    const char *space = member(notes, "io.kubernetes.cri.sandbox-namespace"),
+               *pod = member(notes, "io.kubernetes.cri.sandbox-name"),
+               *name = member(notes, "io.kubernetes.cri.container-name");
+
+    /* The container that holds a pod's namespaces has no name, and no other can have one in capitals. */
+    return space && pod ? g_strjoin("/", space, pod, name ? name : "POD", NULL) : NULL;
+}
+
+static const struct {
+    const char *prefix;
+    char *(*look_up)(ContainerFiles *files, const char *id);
+} runtimes[] = {{"docker-", look_in_docker}, {"libpod-", look_in_podman}, {"cri-containerd-", look_in_containerd}};
+
+static char *pod_uid_of(const char *unit) {
+    const char *last = strrchr(unit, '-');
+
+    if (!last || !strstr(unit, "kubepods-") || !g_str_has_prefix(last, "-pod") || !g_str_has_suffix(last, ".slice"))
+        return NULL;
+    return g_strndup(last + strlen("-pod"), strlen(last) - strlen("-pod.slice"));
+}
+
+bool unit_is_container(const char *unit) {
+    g_autofree char *id = pod_uid_of(unit);
+
+    for (size_t i = 0; !id && i < G_N_ELEMENTS(runtimes); i++)
+        id = id_of(unit, runtimes[i].prefix);
+    return id != NULL;
+}
+
+/* Whatever a file holds, only a name that a policy could spell gets any further. */
+static char *as_target(const char *name) {
+    char *target = NULL;
+
+    if (name && !target_is_glob(name))
+        target_parse_as(TARGET_CONTAINER, name, &target, NULL);
+    return target;
+}
+
+char *container_look_up(ContainerFiles *files, const char *unit) {
+    g_autofree char *uid = pod_uid_of(unit), *name = uid ? look_in_list(files, "pods", list_pods, uid) : NULL;
+
+    for (size_t i = 0; !name && i < G_N_ELEMENTS(runtimes); i++) {
+        g_autofree char *id = id_of(unit, runtimes[i].prefix);
+        name = id ? runtimes[i].look_up(files, id) : NULL;
+    }
+    return as_target(name);
+}
+
+bool container_exists(const char *target) {
+    g_autoptr(GHashTable) of_podman = list_podman();
+    g_autoptr(GPtrArray) ids = directory_list(DOCKER_ROOT "/containers");
+
+    FOREACH_VALUE (const char, name, of_podman)
+        if (streq(name, target_label(target)))
+            return true;
+    FOREACH (const char, id, ids) {
+        g_autofree char *directory = g_build_filename(DOCKER_ROOT, "containers", id, NULL);
+        g_autofree char *name = read_docker_name(directory), *other = as_target(name);
+        if (streq(other, target))
+            return true;
+    }
+    return false;
+}
+
+void container_remember(const char *unit, const char *target) {
+    g_autofree char *path = g_build_filename(CONTAINER_NAMES, unit, NULL);
+
+    if (target)
+        file_update(path, target);
+    else
+        file_remove(path);
+}
+
+char *container_recall(const char *unit) {
+    g_autofree char *name = attribute_read(CONTAINER_NAMES, unit);
+
+    return as_target(name);
+}
