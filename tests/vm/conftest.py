@@ -21,6 +21,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption("--suite", action="append", choices=SUITES, help=f"repeatable (default: {default_suite()})")
     group.addoption("--build-dir", type=Path, default=DEFAULT_BUILD_DIR, help="the meson build to install")
     group.addoption("--full", action="store_true", help="add Debian 13 and the slow tests")
+    group.addoption("--kubelet", type=Path, metavar="PATH", help="add the tests that run this kubelet in a guest")
 
 
 def _suites(config: pytest.Config) -> list[str]:
@@ -30,6 +31,7 @@ def _suites(config: pytest.Config) -> list[str]:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "slow: runs only with --full")
+    config.addinivalue_line("markers", "kubelet: runs only with --kubelet")
     config.addinivalue_line("markers", "xdist_group: tests for one worker")
 
 
@@ -44,9 +46,10 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
     for item in items:
         item.add_marker(pytest.mark.xdist_group(f"{item.callspec.params['suite']}-{item.path.stem}"))
     # Deselected rather than skipped: a skip always means that something is wrong.
-    if not config.getoption("full"):
-        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("slow")])
-        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+    for marker, option in ("slow", "full"), ("kubelet", "kubelet"):
+        if not config.getoption(option):
+            config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker(marker)])
+            items[:] = [item for item in items if not item.get_closest_marker(marker)]
 
 
 @pytest.hookimpl(hookwrapper=True)
@@ -76,6 +79,12 @@ def suite(request: pytest.FixtureRequest) -> str:
 @pytest.fixture(scope="session")
 def build_dir(pytestconfig: pytest.Config) -> Path:
     return pytestconfig.getoption("build_dir").resolve()
+
+
+@pytest.fixture(scope="session")
+def kubelet_program(pytestconfig: pytest.Config) -> Path:
+    """For tests with the marker `kubelet`."""
+    return pytestconfig.getoption("kubelet").resolve()
 
 
 @pytest.fixture(scope="session")
