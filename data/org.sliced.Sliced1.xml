@@ -76,6 +76,11 @@
     <method name="UnwatchPressure">
       <arg name="id" type="u" direction="in"/>
     </method>
+    <method name="EnterBackground">
+      <arg name="label" type="s" direction="in"/>
+      <arg name="settings" type="a{sv}" direction="in"/>
+      <arg name="scope" type="s" direction="out"/>
+    </method>
     <method name="Reload"/>
     <method name="Release"/>
     <signal name="PressureChanged">

@@ -22,6 +22,7 @@ const ReasonInfo reason_table[N_REASONS] = {
     [REASON_PROTECTION_OVERCOMMITTED] = {"protection-overcommitted", .severity = SEVERITY_WARNING},
     [REASON_SLICE_NAME_SUSPICIOUS] = {"slice-name-suspicious", .severity = SEVERITY_WARNING},
     [REASON_STILL_ASSIGNED] = {"still-assigned", .severity = SEVERITY_ERROR},
+    [REASON_STILL_PROTECTED] = {"still-protected", .severity = SEVERITY_ERROR},
     [REASON_SUPERSEDED] = {"superseded", STATE_OVERRIDDEN, SEVERITY_WARNING},
     [REASON_STARTING_POINT] = {"starting-point", STATE_ENFORCED, SEVERITY_NOTE},
     [REASON_TOO_MANY_SLICES] = {"too-many-slices", .severity = SEVERITY_ERROR},

@@ -98,6 +98,7 @@ typedef enum Reason {
 
     /* Services and containers */
     REASON_SET_BY_RUNTIME,
+    REASON_STILL_PROTECTED,
 
     /* Assigned services */
     REASON_DAEMON_RELOAD_NEEDED,

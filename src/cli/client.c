@@ -6,7 +6,7 @@
 #include "base/quantity.h"
 #include "cli/json.h"
 #include "cli/polkit-agent.h"
-#include "config/names.h"
+#include "config/target.h"
 #include "disk/disk.h"
 
 /* polkit may ask for a password. */
@@ -85,7 +85,7 @@ int client_call(sd_bus *bus, const char *method, GVariant *arguments, GVariant *
 
 static int compare_slices(const void *a, const void *b) {
     const char *x = dict_string(*(GVariant *const *)a, "Name"), *y = dict_string(*(GVariant *const *)b, "Name");
-    return compare_slice_names(&x, &y);
+    return compare_targets(&x, &y);
 }
 
 static int compare_disks(const void *a, const void *b) {

@@ -29,6 +29,19 @@ static bool has_protection(GVariant *slice) {
     return dict_number(slice, "EffectiveMemoryLow") > 0 || dict_number(slice, "EffectiveMemoryMin") > 0;
 }
 
+/* A slice that only lies on the way to a protected unit does not count. */
+static bool protects_memory(GVariant *target) {
+    g_autoptr(GPtrArray) settings = dict_list(target, "Settings");
+
+    FOREACH (GVariant, setting, settings) {
+        const char *protects = dict_string(setting, "protects"), *name = dict_string(target, "Name");
+        if (dict_number(setting, "effective") > 0 &&
+            (!*protects || streq(protects, name) || streq(name, WORKLOAD_SLICE)))
+            return true;
+    }
+    return false;
+}
+
 static Verdict judge_memory(const Snapshot *snapshot) {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
 
@@ -38,7 +51,7 @@ static Verdict judge_memory(const Snapshot *snapshot) {
 
     FOREACH (GVariant, slice, snapshot->slices) {
         const char *name = dict_string(slice, "Name");
-        if (dict_boolean(slice, "Populated") && has_protection(slice) &&
+        if (dict_boolean(slice, "Populated") && protects_memory(slice) &&
             !string_in(name, STRINGS(HOSTCRITICAL_SLICE, INIT_SCOPE, "user.slice")))
             g_ptr_array_add(names, (char *)name);
     }
@@ -46,9 +59,8 @@ static Verdict judge_memory(const Snapshot *snapshot) {
     g_autofree char *list = text_join(names, ", ");
     if (names->len > 0)
         return verdict_new(REASON_NONE, "What runs in %s keeps its memory beside a leak.", list);
-    return verdict_new(
-        REASON_WORKLOAD_EMPTY,
-        "None of your services is safe from a leak yet. Run \"slicectl assign SERVICE workload\", and restart it.");
+    return verdict_new(REASON_WORKLOAD_EMPTY,
+                       "None of your services is safe from a leak yet. Run \"slicectl protect NAME.service\".");
 }
 
 static Verdict judge_login(const Snapshot *snapshot) {

@@ -21,10 +21,11 @@ static void print_overview(void) {
            _("Look at and change sliced's resource control."), _("Verbs:"));
     for (const Verb *verb = verbs; verb->summary; verb++)
         printf("  %s %-*s %s\n", verb->name, 27 - (int)strlen(verb->name), verb->synopsis, _(verb->summary));
+    printf("\n%s\n", _("A TARGET is a slice, NAME.service, NAME@.service, NAME.scope or container:NAME."));
     print_options(NULL);
 
     printf("\n%s\n", _("Examples:"));
-    FOREACH_STRING (name, STRINGS("assign", "set", "calibrate", "explain"))
+    FOREACH_STRING (name, STRINGS("protect", "run", "set", "explain"))
         print_example(verb_find(name));
     printf("\n%s\n", _("\"slicectl VERB --help\" lists a verb's own options."));
 }

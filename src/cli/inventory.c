@@ -2,9 +2,11 @@
 
 #include "base/finding.h"
 #include "cli/client.h"
+#include "config/target.h"
 #include "disk/inspect.h"
 #include "disk/status.h"
 #include "disk/udev.h"
+#include "host/cgroup-tree.h"
 #include "host/detect.h"
 #include "policy/load.h"
 #include "unit/enablement.h"
@@ -15,6 +17,7 @@ void inventory_take(Inventory *ret) {
     host_probe(&ret->host);
     g_autoptr(Config) config = config_load_for_startup(&ret->host, ret->config_findings);
     ret->policy = policy_merge(config);
+    ret->bindings = bindings_take(&ret->host, ret->policy);
 
     if (disk_list(&ret->disks) < 0)
         ret->disks = g_ptr_array_new();
@@ -30,12 +33,23 @@ void inventory_take(Inventory *ret) {
 }
 
 void inventory_clear(Inventory *inventory) {
+    g_clear_pointer(&inventory->bindings, bindings_free);
     host_clear(&inventory->host);
     g_clear_pointer(&inventory->policy, policy_unref);
     g_clear_pointer(&inventory->config_findings, g_ptr_array_unref);
     g_clear_pointer(&inventory->disks, g_ptr_array_unref);
     g_clear_pointer(&inventory->reports, g_ptr_array_unref);
     g_clear_pointer(&inventory->states, g_ptr_array_unref);
+}
+
+const char *inventory_title(const Inventory *inventory, const char *cgroup) {
+    return roster_title(bindings_roster(inventory->bindings), cgroup_unit(cgroup));
+}
+
+const char *inventory_container(const Inventory *inventory, const char *cgroup) {
+    const char *title = inventory_title(inventory, cgroup);
+
+    return streq(title, cgroup_unit(cgroup)) ? NULL : target_label(title);
 }
 
 bool inventory_has_hung_disk(const Inventory *inventory) {

@@ -6,10 +6,12 @@
 #include "config/merge.h"
 #include "host/host.h"
 #include "monitor/sample.h"
+#include "policy/binding.h"
 
 typedef struct Inventory {
     Host host;
-    Policy *policy;             /* the one that a start would put in force */
+    Policy *policy; /* the one that a start would put in force */
+    Bindings *bindings;
     GPtrArray *config_findings; /* why that is not what the files say */
     GPtrArray *disks;           /* of Disk */
     GPtrArray *reports;         /* one for each disk */
@@ -22,6 +24,12 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Inventory, inventory_clear)
 
 /* Samples the host and these disks; see sample_take(). */
 Sample *inventory_sample(const Inventory *inventory, const Sample *earlier);
+
+/* What people call a cgroup's unit; see roster_title(). */
+const char *inventory_title(const Inventory *inventory, const char *cgroup);
+
+/* The name of the container or pod that has this cgroup, without the prefix, or NULL. */
+const char *inventory_container(const Inventory *inventory, const char *cgroup);
 
 bool inventory_has_hung_disk(const Inventory *inventory);
 

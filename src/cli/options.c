@@ -19,6 +19,7 @@ const Option options[] = {
     {"temporary", AT(temporary), NULL, N_("End only what was set with --for")},
     {"dry-run", AT(dry_run), NULL, N_("Show what would change")},
     {"force", AT(force), NULL, N_("Go on in spite of a risk to the host")},
+    {"property", AT(properties), "KEY=VALUE", N_("Give the command a cap or any other key"), 'p', .repeats = true},
     {"all", AT(all), NULL, N_("Also list empty devices"), 'a'},
     {"batch", AT(batch), NULL, N_("Print plain text, once unless told otherwise"), 'b'},
     {"delay", AT(delay), "TIME", N_("Between updates; the default is 1s"), 'd'},
@@ -75,6 +76,12 @@ static const Option *find_by_word(const char *word) {
     return NULL;
 }
 
+static void add_value(GPtrArray **values, const char *value) {
+    if (!*values)
+        *values = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(*values, g_strdup(value));
+}
+
 static bool take_option(int code, const char *word, Invocation *invocation) {
     const Option *option =
         g_str_has_prefix(word, "--") ? find_by_word(word) : find_by_letter(code == ':' ? optopt : code);
@@ -85,6 +92,8 @@ static bool take_option(int code, const char *word, Invocation *invocation) {
         log_error("Missing argument for %s; see \"slicectl --help\".", word);
     else if (code == '?')
         log_error("--%s takes no value; see \"slicectl --help\".", option->name);
+    else if (option->repeats)
+        add_value(G_STRUCT_MEMBER_P(invocation, option->offset), optarg);
     else if (option->value)
         replace_string(G_STRUCT_MEMBER_P(invocation, option->offset), g_strdup(optarg));
     else
@@ -97,16 +106,23 @@ bool options_parse(char **argv, Invocation *invocation, char ***ret_words) {
     g_autofree char *letters = describe_for_getopt(long_options);
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     int argc = (int)g_strv_length(argv);
+    const char *verb = NULL;
 
     while (optind < argc) {
         const char *word = argv[optind];
         int code = getopt_long(argc, argv, letters, long_options, NULL);
         if (code < 0)
             break;
-        if (code == NOT_AN_OPTION)
-            g_strv_builder_add(builder, word);
-        else if (!take_option(code, word, invocation))
-            return false;
+        if (code != NOT_AN_OPTION) {
+            if (!take_option(code, word, invocation))
+                return false;
+            continue;
+        }
+        g_strv_builder_add(builder, word);
+        /* The rest belongs to the command. */
+        if (streq(verb, "run"))
+            break;
+        verb = verb ? verb : word;
     }
     /* What follows "--". */
     for (int i = optind; i < argc; i++)
@@ -128,6 +144,8 @@ bool option_applies(const Option *option, const Verb *verb) {
 
 void invocation_clear(Invocation *invocation) {
     for (const Option *option = options; option->name; option++)
-        if (option->value)
+        if (option->repeats)
+            g_clear_pointer(&G_STRUCT_MEMBER(GPtrArray *, invocation, option->offset), g_ptr_array_unref);
+        else if (option->value)
             g_free(G_STRUCT_MEMBER(char *, invocation, option->offset));
 }

@@ -10,6 +10,7 @@ typedef struct Option {
     char letter;
     bool common; /* every verb takes it */
     const char *const *choices;
+    bool repeats; /* its values are collected in a GPtrArray */
 } Option;
 
 /* The last has no name. */

@@ -8,9 +8,11 @@
 #include "cli/json.h"
 #include "cli/show.h"
 #include "config/status.h"
+#include "config/target.h"
 #include "disk/inspect.h"
 #include "disk/status.h"
 #include "disk/udev.h"
+#include "policy/binding.h"
 #include "unit/observe.h"
 #include "unit/placement.h"
 #include "unit/record.h"
@@ -47,25 +49,30 @@ static int preview_disks(const Preview *p) {
 }
 
 static int preview_slices(const Preview *p, sd_bus *bus) {
-    g_autoptr(GPtrArray) names = g_ptr_array_new(), recorded = unit_records_list();
+    g_autoptr(Bindings) bindings = bindings_take(p->host, p->policy);
+    g_autoptr(GHashTable) units = string_set_new();
+    g_autoptr(GPtrArray) recorded = unit_records_list();
 
-    FOREACH (const Section, slice, policy_slices(p->policy))
-        g_ptr_array_add(names, slice->name);
-    FOREACH (char, name, recorded)
-        if (!policy_settings(p->policy, name))
-            g_ptr_array_add(names, name);
+    bindings_list_units(bindings, units);
+    FOREACH (const char, name, recorded)
+        string_set_add(units, name);
 
-    FOREACH (const char, name, names) {
-        UnitInput input = {name, policy_settings(p->policy, name), p->host, p->locations, p->policy};
+    g_autoptr(GPtrArray) names = sorted_keys(units);
+    g_ptr_array_sort(names, compare_targets);
+    FOREACH (const char, unit, names) {
+        const char *name = roster_title(bindings_roster(bindings), unit);
+        g_auto(BoundUnit) bound = bindings_bind(bindings, unit);
+        UnitInput input = bound.input;
         g_auto(UnitFacts) facts = {0};
         g_autofree char *error = NULL;
 
+        input.locations = p->locations;
         int r = unit_observe_now(bus, &input, p->locations, &facts, &error);
         if (r < 0) {
             log_error("%s", error);
             return r;
         }
-        g_autoptr(GPtrArray) settings = unit_predict(&input, &facts, p->changes);
+        g_autoptr(GPtrArray) settings = unit_predict(&input, &facts, name, p->changes);
         Dict slice = DICT_INIT;
         dict_put_string(&slice, "Name", name);
         dict_put_statuses(&slice, "Settings", settings);

@@ -136,8 +136,8 @@ void show_activity(const GPtrArray *disks) {
     }
 }
 
-void show_changes(const GPtrArray *changes) {
-    g_autoptr(Table) table = table_new(STRINGS(N_("SUBJECT"), N_("KEY"), N_("NOW"), N_("WOULD BE")));
+static void print_changes(const GPtrArray *changes, const char *before, const char *after) {
+    g_autoptr(Table) table = table_new(STRINGS(N_("SUBJECT"), N_("KEY"), before, after));
 
     FOREACH (GVariant, change, changes) {
         const char *key = dict_string(change, "key");
@@ -150,6 +150,14 @@ void show_changes(const GPtrArray *changes) {
         table_add(table, STRINGS(dict_string(change, "subject"), key, from, *to ? to : _("unmanaged")));
     }
     table_print(table);
+}
+
+void show_past_changes(const GPtrArray *changes) {
+    print_changes(changes, N_("BEFORE"), N_("NOW"));
+}
+
+void show_changes(const GPtrArray *changes) {
+    print_changes(changes, N_("NOW"), N_("WOULD BE"));
     if (changes->len == 0) {
         paragraph();
         puts(_("Nothing would change."));

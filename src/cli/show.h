@@ -26,7 +26,9 @@ void show_text(const GString *text);
 /* A row a disk. Empty devices are left out unless all is set. */
 void show_disks(const GPtrArray *disks, bool all);
 
+/* As they would be, and after they have been made. */
 void show_changes(const GPtrArray *changes);
+void show_past_changes(const GPtrArray *changes);
 
 /* The last line of a verb that changes the policy. */
 void show_whether_changed(bool changed);

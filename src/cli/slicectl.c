@@ -71,9 +71,17 @@ static void set_language(void) {
 
 /* Before the options are parsed, since that can fail too. */
 static bool asks_for_json(char **argv) {
-    for (; *argv && !streq(*argv, "--"); argv++)
-        if (streq(*argv, "--json"))
+    const char *verb = NULL;
+
+    /* The options of a command are its own. */
+    FOREACH_STRING (word, argv + 1) {
+        if (streq(word, "--") || streq(verb, "run"))
+            break;
+        if (streq(word, "--json"))
             return true;
+        if (!verb && *word != '-')
+            verb = word;
+    }
     return false;
 }
 

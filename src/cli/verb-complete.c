@@ -11,6 +11,7 @@
 #include "host/cgroup-tree.h"
 #include "host/detect.h"
 #include "policy/load.h"
+#include "unit/roster.h"
 
 typedef struct Completion {
     const char *typed;
@@ -34,17 +35,32 @@ static void offer_running(const Completion *c, const char *type) {
             offer(c, "", cgroup_unit(cgroup), "");
 }
 
-static void offer_slices(const Completion *c) {
+static void offer_containers(const Completion *c) {
+    g_auto(Host) host = {0};
+
+    host_probe(&host);
+    g_autoptr(Roster) roster = roster_scan(&host);
+    FOREACH_VALUE (const Resident, resident, roster)
+        if (resident->container)
+            offer(c, "", resident->container, "");
+}
+
+static void offer_targets(const Completion *c, bool only_slices) {
     g_auto(Host) host = {0};
     g_autoptr(GPtrArray) findings = findings_new();
 
     host_probe_memory(&host);
     g_autoptr(Config) config = config_load_for_startup(&host, findings);
     g_autoptr(Policy) policy = policy_merge(config);
-    FOREACH (const Section, slice, policy_slices(policy))
-        offer(c, "", slice->name, "");
-    if (string_in(c->verb->name, STRINGS("set", "assign", "pressure")))
-        offer_running(c, ".slice");
+    FOREACH (const Section, target, only_slices ? policy_slices(policy) : policy_targets(policy))
+        if (!streq(c->verb->name, "explain") &&
+            (!streq(c->verb->name, "unprotect") || settings_find(target->settings, KEY_PROTECT)))
+            offer(c, "", target->name, "");
+    if (!string_in(c->verb->name, STRINGS("set", "protect", "assign", "pressure", "explain")))
+        return;
+    offer_running(c, only_slices ? ".slice" : "");
+    if (!only_slices)
+        offer_containers(c);
 }
 
 static void offer_installed_services(const Completion *c) {
@@ -95,19 +111,20 @@ static void offer_options(const Completion *c) {
 }
 
 static void offer_argument(const Completion *c, const char *placeholder) {
-    if (strstr(placeholder, "SLICE"))
-        offer_slices(c);
+    if (strstr(placeholder, "SLICE") || strstr(placeholder, "TARGET"))
+        offer_targets(c, strstr(placeholder, "SLICE"));
     if (strstr(placeholder, "DISK"))
         offer_disks(c);
     if (strstr(placeholder, "KEY"))
         offer_keys(c, strchr(placeholder, '='));
-    if (strstr(placeholder, "UNIT"))
-        offer_running(c, strstr(placeholder, "PID") ? "" : ".service");
-    if (strstr(placeholder, "UNIT..."))
+    if (strstr(placeholder, "UNIT")) {
+        offer_running(c, ".service");
         offer_installed_services(c);
+    }
     if (strstr(placeholder, "DIR"))
         puts(":directories");
-    if (strstr(placeholder, "FILE") || strstr(placeholder, "PATH"))
+    if (strstr(placeholder, "FILE") || strstr(placeholder, "PATH") || strstr(placeholder, "COMMAND") ||
+        streq(placeholder, "[--]"))
         puts(":files");
 }
 

@@ -8,9 +8,13 @@
 #include "cli/json.h"
 #include "cli/prometheus.h"
 #include "cli/verbs.h"
+#include "config/target.h"
 #include "disk/stats.h"
+#include "host/cgroup-tree.h"
 #include "host/detect.h"
 #include "host/pressure.h"
+#include "unit/containers.h"
+#include "unit/roster.h"
 
 static const Metric up = {"sliced_up", "Whether the daemon answers."};
 static const Metric info = {"sliced_info", "The daemon's version and the host's cgroup mode."};
@@ -29,6 +33,11 @@ static const Metric bytes = {"sliced_slice_io_bytes_total", "Bytes to or from a 
 static const Metric cost = {
     "sliced_slice_io_cost_seconds_total",
     "The slice's part of the time that IOCost allows a disk; all of it is one second a second."};
+static const Metric unit_stalled = {"sliced_unit_stalled_seconds_total",
+                                    "Time in which some or all tasks were stalled."};
+static const Metric unit_memory = {"sliced_unit_memory_bytes", "The memory use of a service or container."};
+static const Metric unit_requests = {"sliced_unit_io_requests_total", "Requests to a disk."};
+static const Metric unit_bytes = {"sliced_unit_io_bytes_total", "Bytes to or from a disk."};
 static const Metric disk_info = {"sliced_disk_info", "What the disk is, and where its cost model comes from."};
 static const Metric enforced = {"sliced_disk_enforced", "Whether a managed disk has the settings of the policy."};
 static const Metric disk_busy = {"sliced_disk_busy_seconds_total", "Time with a request in flight."};
@@ -37,6 +46,12 @@ static const Metric at_floor = {"sliced_disk_vrate_at_floor", "Whether that rate
 static const Metric activity = {"sliced_disk_activity", "Whether AutoTune= is doing this on the disk."};
 static const Metric holds = {"sliced_disk_holds_total", "How often a flood has been held back."};
 static const Metric held = {"sliced_disk_held_bytes_per_second", "What the flood that is held back gets."};
+
+/* Whose counters they are, and under which names they go. */
+typedef struct Account {
+    const char *label, *name, *cgroup;
+    const Metric *stalled, *memory, *requests, *bytes, *cost; /* the last may be NULL */
+} Account;
 
 static void add_manager(Metrics *out, GVariant *manager) {
     g_autoptr(GPtrArray) list = dict_list(manager, "Findings");
@@ -63,27 +78,27 @@ static void add_states(Metrics *out, const char *name, GVariant *slice) {
             STRINGS("slice", name, "state", dict_string(member, "state"), "reason", dict_string(member, "reason")));
 }
 
-static void add_pressure(Metrics *out, const Host *host, const char *name) {
+static void add_pressure(Metrics *out, const Host *host, const Account *account) {
     FOREACH_STRING (resource, pressure_resources) {
-        g_autofree char *file = pressure_file(host, name, resource);
+        g_autofree char *file = pressure_file(host, streq(account->cgroup, "/") ? NULL : account->cgroup, resource);
         Pressure figures;
         if (!file || pressure_read(file, &figures) < 0)
             continue;
 
-        metrics_add(out, &stalled, (double)figures.some.total / USEC_PER_SEC,
-                    STRINGS("slice", name, "resource", resource, "kind", "some"));
-        metrics_add(out, &stalled, (double)figures.full.total / USEC_PER_SEC,
-                    STRINGS("slice", name, "resource", resource, "kind", "full"));
+        metrics_add(out, account->stalled, (double)figures.some.total / USEC_PER_SEC,
+                    STRINGS(account->label, account->name, "resource", resource, "kind", "some"));
+        metrics_add(out, account->stalled, (double)figures.full.total / USEC_PER_SEC,
+                    STRINGS(account->label, account->name, "resource", resource, "kind", "full"));
     }
 }
 
-static void add_number(Metrics *out, const Metric *metric, const char *slice, uint64_t number) {
+static void add_number(Metrics *out, const Metric *metric, const Account *account, uint64_t number) {
     if (number != UNLIMITED)
-        metrics_add(out, metric, (double)number, STRINGS("slice", slice));
+        metrics_add(out, metric, (double)number, STRINGS(account->label, account->name));
 }
 
-/* Only for the disks that the slice has used, or there would be one series for each pair. */
-static void add_traffic(Metrics *out, const char *slice, const char *directory, const GPtrArray *disks) {
+/* Only for the disks that it has used, or there would be one series for each pair. */
+static void add_traffic(Metrics *out, const Account *account, const char *directory, const GPtrArray *disks) {
     g_autofree char *text = attribute_read(directory, "io.stat");
 
     FOREACH (GVariant, disk, disks) {
@@ -94,30 +109,56 @@ static void add_traffic(Metrics *out, const char *slice, const char *directory, 
 
         for (Direction d = READS; d < N_DIRECTIONS; d++) {
             const char *const *labels =
-                STRINGS("slice", slice, "disk", name, "direction", d == READS ? "read" : "write");
-            metrics_add(out, &requests, io.requests[d], labels);
-            metrics_add(out, &bytes, io.bytes[d], labels);
+                STRINGS(account->label, account->name, "disk", name, "direction", d == READS ? "read" : "write");
+            metrics_add(out, account->requests, io.requests[d], labels);
+            metrics_add(out, account->bytes, io.bytes[d], labels);
         }
-        if (streq(dict_string(disk, "WeightControl"), "iocost"))
-            metrics_add(out, &cost, io.cost, STRINGS("slice", slice, "disk", name));
+        if (account->cost && streq(dict_string(disk, "WeightControl"), "iocost"))
+            metrics_add(out, account->cost, io.cost, STRINGS(account->label, account->name, "disk", name));
     }
 }
 
-static void add_slice(Metrics *out, const Host *host, GVariant *slice, const GPtrArray *disks) {
-    const char *name = dict_string(slice, "Name"), *cgroup = dict_string(slice, "ControlGroup");
+static void add_counters(Metrics *out, const Host *host, const Account *account, const GPtrArray *disks) {
+    g_autofree char *directory = g_strconcat(host->cgroup_root, account->cgroup, NULL);
 
-    add_states(out, name, slice);
-    if (!*cgroup || !host->cgroup_root)
+    add_pressure(out, host, account);
+    add_number(out, account->memory, account, attribute_number(directory, "memory.current", UNLIMITED));
+    add_traffic(out, account, directory, disks);
+}
+
+static void add_target(Metrics *out, const Host *host, GVariant *target, const GPtrArray *disks) {
+    const Account account = {
+        "slice", dict_string(target, "Name"), dict_string(target, "ControlGroup"), &stalled, &memory, &requests, &bytes,
+        &cost};
+
+    add_states(out, account.name, target);
+    if (!*account.cgroup || !host->cgroup_root || !target_is_slice(account.name))
         return;
 
-    g_autofree char *directory = g_strconcat(host->cgroup_root, cgroup, NULL);
-    add_pressure(out, host, name);
-    add_number(out, &weight, name, dict_number(slice, "IOWeight"));
-    add_number(out, &memory, name, attribute_number(directory, "memory.current", UNLIMITED));
-    add_number(out, &protection, name,
-               MIN(MAX(dict_number(slice, "EffectiveMemoryLow"), dict_number(slice, "EffectiveMemoryMin")), host->ram));
-    add_number(out, &memory_max, name, dict_number(slice, "MemoryMax"));
-    add_traffic(out, name, directory, disks);
+    add_counters(out, host, &account, disks);
+    add_number(out, &weight, &account, dict_number(target, "IOWeight"));
+    add_number(
+        out, &protection, &account,
+        MIN(MAX(dict_number(target, "EffectiveMemoryLow"), dict_number(target, "EffectiveMemoryMin")), host->ram));
+    add_number(out, &memory_max, &account, dict_number(target, "MemoryMax"));
+}
+
+/* Containers, and the services that the policy names. A pod stands for its containers. */
+static void add_units(Metrics *out, const Host *host, const Snapshot *snapshot) {
+    g_autoptr(Roster) roster = roster_scan(host);
+    g_autoptr(GHashTable) named = string_set_new();
+
+    FOREACH (GVariant, target, snapshot->slices)
+        if (!target_is_slice(dict_string(target, "Name")))
+            string_set_add(named, dict_string(target, "Unit"));
+    FOREACH_VALUE (const Resident, resident, roster) {
+        g_autofree char *parent = place_parent(resident->cgroup);
+        if (g_hash_table_contains(named, resident->unit) || (resident->container && !unit_is_container(parent)))
+            add_counters(out, host,
+                         &(Account){"unit", roster_title(roster, resident->unit), resident->cgroup, &unit_stalled,
+                                    &unit_memory, &unit_requests, &unit_bytes},
+                         snapshot->disks);
+    }
 }
 
 static void add_activity(Metrics *out, const char *name, GVariant *disk) {
@@ -172,7 +213,9 @@ static void collect(Metrics *out) {
         metrics_add(out, &protected, dict_boolean(entry, "protected"),
                     STRINGS("resource", dict_string(entry, "resource"), "disk", dict_string(entry, "subject")));
     FOREACH (GVariant, slice, snapshot.slices)
-        add_slice(out, &host, slice, snapshot.disks);
+        add_target(out, &host, slice, snapshot.disks);
+    if (host.cgroup_root)
+        add_units(out, &host, &snapshot);
     FOREACH (GVariant, disk, snapshot.disks)
         if (dict_number(disk, "Size") > 0)
             add_disk(out, &host, disk);

@@ -5,7 +5,7 @@
 #include "cli/json.h"
 #include "cli/table.h"
 #include "cli/verbs.h"
-#include "config/names.h"
+#include "config/target.h"
 #include "host/pressure.h"
 
 /* Of the slices that nobody asked for by name, those that have no figures are left out. */
@@ -13,7 +13,7 @@ static int add_reading(sd_bus *bus, const char *slice, bool required, GPtrArray 
     g_auto(Dict) reading = DICT_INIT;
     g_autofree char *name = NULL;
 
-    slice_name_parse(slice, &name, NULL);
+    target_parse(slice, &name, NULL);
     dict_put_string(&reading, "slice", name);
     FOREACH_STRING (resource, pressure_resources) {
         g_auto(sd_bus_error) error = SD_BUS_ERROR_NULL;
@@ -49,7 +49,7 @@ static int read_all(sd_bus *bus, GPtrArray *readings) {
 
 static void show_readings(const GPtrArray *readings) {
     g_autoptr(Table) table =
-        table_new(STRINGS(N_("SLICE"), N_RIGHT("CPU SOME"), N_RIGHT("FULL"), N_RIGHT("MEMORY SOME"), N_RIGHT("FULL"),
+        table_new(STRINGS(N_("TARGET"), N_RIGHT("CPU SOME"), N_RIGHT("FULL"), N_RIGHT("MEMORY SOME"), N_RIGHT("FULL"),
                           N_RIGHT("IO SOME"), N_RIGHT("FULL")));
 
     FOREACH (GVariant, reading, readings) {

@@ -3,14 +3,14 @@
 #include "cli/json.h"
 #include "cli/show.h"
 #include "cli/verbs.h"
-#include "config/names.h"
+#include "config/target.h"
 
 static GPtrArray *choose(const Invocation *invocation, GPtrArray *slices) {
     g_autoptr(GPtrArray) chosen = g_ptr_array_new();
 
     FOREACH_STRING (argument, invocation->arguments) {
         g_autofree char *name = NULL, *error = NULL;
-        if (slice_name_parse(argument, &name, &error) < 0) {
+        if (target_parse(argument, &name, &error) < 0) {
             log_error("%s", error);
             return NULL;
         }
@@ -37,7 +37,7 @@ int verb_slices(const Invocation *invocation) {
         return EXIT_SUCCESS;
     }
 
-    g_auto(Listing) listing = listing_new(N_("SLICE"));
+    g_auto(Listing) listing = listing_new(N_("TARGET"));
     FOREACH (GVariant, slice, slices) {
         g_autoptr(GPtrArray) settings = dict_list(slice, "Settings"), members = dict_list(slice, "Members");
         listing_add_settings(&listing, dict_string(slice, "Name"), settings);

@@ -11,8 +11,8 @@
 #include "host/undo.h"
 
 static void show_slices(const GPtrArray *slices) {
-    g_autoptr(Table) table =
-        table_new(STRINGS(N_("SLICE"), N_RIGHT("IO WEIGHT"), N_RIGHT("MEMORY LOW"), N_RIGHT("EFFECTIVE"), N_("STATE")));
+    g_autoptr(Table) table = table_new(
+        STRINGS(N_("TARGET"), N_RIGHT("IO WEIGHT"), N_RIGHT("MEMORY LOW"), N_RIGHT("EFFECTIVE"), N_("STATE")));
 
     FOREACH (GVariant, slice, slices) {
         uint64_t weight = dict_number(slice, "IOWeight"), low = dict_number(slice, "MemoryLow");

@@ -16,6 +16,7 @@ typedef struct Invocation {
     char *duration; /* --for */
     char *solution, *iops, *bps;
     char *minimum;
+    GPtrArray *properties;
     char *delay, *iterations, *sort, *output;
 } Invocation;
 
@@ -44,6 +45,9 @@ int verb_disks(const Invocation *invocation);
 int verb_pressure(const Invocation *invocation);
 int verb_set(const Invocation *invocation);
 int verb_reset(const Invocation *invocation);
+int verb_protect(const Invocation *invocation);
+int verb_unprotect(const Invocation *invocation);
+int verb_run(const Invocation *invocation);
 int verb_set_disk(const Invocation *invocation);
 int verb_reset_disk(const Invocation *invocation);
 int verb_assign(const Invocation *invocation);

@@ -4,6 +4,10 @@
 
 /* A user with this much of its due is not being hurt. */
 #define FAIR_ENOUGH 0.8
+/* One that yields is a flood with less, and leaves more. */
+#define YIELDING_FLOOD_SHARE 0.08
+#define FAIR_ENOUGH_BESIDE_YIELDING 0.92
+#define MOST_OF_THE_DISK 0.7
 #define HEAVY_SHARE 0.05
 #define HEAVY_REQUESTS 10
 #define STEADY_REQUESTS 2
@@ -39,7 +43,7 @@ void contention_clear(Contention *contention) {
 static bool waits(const Tenant *tenant) {
     const DiskUser *user = &tenant->last;
 
-    if (user->has_ended)
+    if (user->has_ended || user->yields)
         return false;
     if (user_requests(user) == 0)
         return user->stalled >= STUCK;
@@ -102,7 +106,7 @@ void contention_count(Contention *contention, const GPtrArray *users, double now
 
     contention->counted = now;
     FOREACH_VALUE (Tenant, tenant, contention->tenants)
-        tenant->last = (DiskUser){.due = tenant->last.due};
+        tenant->last = (DiskUser){.due = tenant->last.due, .yields = tenant->last.yields};
 
     FOREACH (const DiskUser, user, users) {
         Tenant *tenant = find_tenant(contention, user);
@@ -120,13 +124,26 @@ void contention_count(Contention *contention, const GPtrArray *users, double now
     g_hash_table_foreach_remove(contention->tenants, has_left, contention);
 }
 
-static Tenant *find_flood(const Contention *contention) {
+static Tenant *find_busiest(const Contention *contention) {
     Tenant *busiest = NULL;
 
     FOREACH_VALUE (Tenant, tenant, contention->tenants)
         if (tenant->last.share >= FLOOD_SHARE && (!busiest || tenant->last.share > busiest->last.share))
             busiest = tenant;
     return busiest;
+}
+
+/* Of two heavy users, the one that the weights favour is no flood, even if it is a little the busier. */
+static Tenant *find_flood(const Contention *contention) {
+    Tenant *flood = find_busiest(contention);
+
+    FOREACH_VALUE (Tenant, tenant, contention->tenants) {
+        const DiskUser *user = &tenant->last;
+        if (flood && user->share >= (user->yields ? YIELDING_FLOOD_SHARE : FLOOD_SHARE) && user->share > user->due &&
+            flood->last.share < flood->last.due)
+            flood = tenant;
+    }
+    return flood;
 }
 
 static bool is_regular(const Tenant *tenant) {
@@ -150,8 +167,10 @@ static const Tenant *senior(const Tenant *a, const Tenant *b) {
 }
 
 static bool is_hurt(const Contention *contention, const Tenant *tenant, const bool slow[N_DIRECTIONS]) {
-    if (!is_waiting(contention, tenant) ||
-        (tenant->last.due > 0 && tenant->last.share >= FAIR_ENOUGH * tenant->last.due))
+    double enough = contention->flood->last.yields ? FAIR_ENOUGH_BESIDE_YIELDING : FAIR_ENOUGH;
+
+    if (!is_waiting(contention, tenant) || tenant->last.yields ||
+        (tenant->last.due > 0 && tenant->last.share >= enough * tenant->last.due))
         return false;
 
     for (Direction d = READS; d < N_DIRECTIONS; d++)
@@ -187,7 +206,7 @@ static bool lingers(const Tenant *victim, double now) {
 }
 
 void contention_follow(Contention *contention) {
-    const Tenant *busiest = find_flood(contention), *heir = NULL;
+    const Tenant *busiest = find_busiest(contention), *heir = NULL;
 
     if (busiest && busiest != contention->victim && busiest->last.share > 4 * contention->flood->last.share)
         contention->flood = busiest;
@@ -212,6 +231,12 @@ bool contention_has_regular(const Contention *contention) {
     return false;
 }
 
-bool contention_flood_outranks(const Contention *contention) {
-    return contention->flood->last.due >= 2.5 * contention->victim->last.due && contention->victim->last.due > 0;
+static bool outranks(const Tenant *tenant, const Tenant *other) {
+    return tenant->last.due >= 2.5 * other->last.due && other->last.due > 0;
+}
+
+bool contention_busiest_outranks(const Contention *contention) {
+    const Tenant *flood = contention->flood, *victim = contention->victim;
+
+    return outranks(flood, victim) || (victim->last.share >= MOST_OF_THE_DISK && outranks(victim, flood));
 }

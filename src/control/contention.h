@@ -44,5 +44,5 @@ bool contention_lingers(const Contention *contention);
 bool contention_has_regular(const Contention *contention);
 bool contention_flood_is_active(const Contention *contention);
 
-/* Whether the weights favour the flood over the victim by far. */
-bool contention_flood_outranks(const Contention *contention);
+/* Whether the weights favour the one of the two that takes most of the disk, and by far. */
+bool contention_busiest_outranks(const Contention *contention);

@@ -4,6 +4,7 @@
 #include "daemon/tuned-disk.h"
 #include "host/pressure.h"
 #include "loop/timer.h"
+#include "unit/least-weight.h"
 
 #define PRESSURE_THRESHOLD (100 * USEC_PER_MSEC)
 #define PRESSURE_WINDOW (2 * USEC_PER_SEC)
@@ -25,6 +26,8 @@ struct DiskController {
     const Host *host;
     Disks *disks;
     Units *units;
+    IdleClass *idle;
+    const Roster *roster;
     EstimateStore *estimates;
 
     GHashTable *tuned; /* a disk's name -> TunedDisk */
@@ -47,7 +50,7 @@ void controller_glance(DiskController *controller) {
 
 uint64_t controller_glance_interval(const DiskController *controller) {
     FOREACH_VALUE (const TunedDisk, disk, controller->tuned)
-        if (disk->guard.may_hold)
+        if (disk->guard.may_hold || disk->mode == AUTO_TUNE_NO)
             return GLANCE_INTERVAL;
     return NEVER;
 }
@@ -109,8 +112,11 @@ void controller_steer(DiskController *controller, const Disk *disk, const DiskPl
     if (plan->auto_tune == AUTO_TUNE_NO) {
         knobs_clear(&override->knobs);
         tuning_status_clear(&override->tuning);
-        controller_forget(controller, disk);
-        return;
+        if (plan->skip.reason || (tuned && tuned->mode != AUTO_TUNE_NO))
+            controller_forget(controller, disk);
+        if (plan->skip.reason)
+            return;
+        tuned = g_hash_table_lookup(controller->tuned, disk->name);
     }
     if (!tuned || tuned->mode != plan->auto_tune || memcmp(&tuned->base, &plan->tuning_base, sizeof tuned->base) != 0) {
         tuned = tuned_disk_new(disks_get(controller->disks, disk->name),
@@ -118,7 +124,8 @@ void controller_steer(DiskController *controller, const Disk *disk, const DiskPl
         g_hash_table_insert(controller->tuned, g_strdup(disk->name), tuned);
         await_pressure(controller);
     }
-    tuned_disk_steer(tuned, override);
+    if (plan->auto_tune != AUTO_TUNE_NO)
+        tuned_disk_steer(tuned, override);
 }
 
 void controller_reread_models(DiskController *controller) {
@@ -142,14 +149,38 @@ static void save_if_due(DiskController *controller, TunedDisk *disk) {
 }
 
 static bool wants_users(const TunedDisk *disk) {
-    return disk->due != NEVER && disk->guard.may_hold;
+    return disk->due != NEVER && !disk_state_has_bfq(&disk->managed->state);
 }
 
 static bool is_any_contended(const DiskController *controller) {
     FOREACH_VALUE (const TunedDisk, disk, controller->tuned)
-        if (guard_needs_users(&disk->guard))
+        if (guard_needs_users(&disk->guard) || (wants_users(disk) && yielding_is_active(&disk->yielding)))
             return true;
     return false;
+}
+
+static void count_users(DiskController *controller, TunedDisk *disk, const Sample *before) {
+    g_autoptr(Frame) frame = frame_new(before, controller->census, disk->managed->disk->name, true);
+    g_autoptr(GPtrArray) users = disk_users(frame);
+
+    FOREACH (DiskUser, user, users)
+        user->unit = roster_title(controller->roster, user->unit);
+    idle_class_mark_users(controller->idle, users);
+
+    const char *crowded = tuned_disk_count(disk, users);
+    if (crowded)
+        units_split(controller->units, crowded);
+}
+
+static void let_slices_yield(const DiskController *controller) {
+    GHashTable *entries = string_set_new();
+
+    FOREACH_VALUE (const TunedDisk, disk, controller->tuned) {
+        g_autoptr(GPtrArray) slices = wants_users(disk) ? yielding_slices(&disk->yielding) : NULL;
+        FOREACH (const char, cgroup, slices)
+            g_hash_table_add(entries, least_weight_entry(disk->managed->disk->device, cgroup));
+    }
+    idle_class_set_slices(controller->idle, entries);
 }
 
 /* One walk through the cgroups serves all disks. */
@@ -171,11 +202,9 @@ static void count_users_if_due(DiskController *controller) {
     g_autoptr(Sample) before = controller->census;
     controller->counted = now_monotonic();
     controller->census = sample_take_io(controller->host, &g_array_index(disks, SampledDisk, 0), disks->len, before);
-    FOREACH_VALUE (TunedDisk, disk, controller->tuned) {
-        const char *crowded = before && wants_users(disk) ? tuned_disk_count(disk, before, controller->census) : NULL;
-        if (crowded)
-            units_split(controller->units, crowded);
-    }
+    FOREACH_VALUE (TunedDisk, disk, controller->tuned)
+        if (before && wants_users(disk))
+            count_users(controller, disk, before);
     if (is_any_contended(controller))
         units_keep_splits(controller->units);
 }
@@ -197,6 +226,7 @@ static int take_samples(sd_event_source *source, uint64_t usec, void *data) {
     /* A disk that has just become saturated needs a count to start from. */
     count_users_if_due(controller);
 
+    let_slices_yield(controller);
     if (next == NEVER)
         g_clear_pointer(&controller->census, sample_free);
     timer_set(controller->timer, next);
@@ -205,7 +235,7 @@ static int take_samples(sd_event_source *source, uint64_t usec, void *data) {
 }
 
 DiskController *controller_new(sd_event *event, const Host *host, Disks *disks, Units *units, Workers *readers,
-                               Storage *storage) {
+                               Storage *storage, IdleClass *idle, const Roster *roster) {
     DiskController *controller = g_new(DiskController, 1);
 
     *controller =
@@ -213,6 +243,8 @@ DiskController *controller_new(sd_event *event, const Host *host, Disks *disks, 
                          host,
                          disks,
                          units,
+                         idle,
+                         roster,
                          estimate_store_new(readers, storage),
                          g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)tuned_disk_free),
                          .timer = timer_new(event, CLOCK_MONOTONIC, take_samples, controller),

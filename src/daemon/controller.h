@@ -1,9 +1,10 @@
 #pragma once
 
-/* Decides when the disks with AutoTune= are observed, and when the cgroups are counted for them. Observing starts with
+/* Decides when the managed disks are observed, and when the cgroups are counted for them. Observing starts with
  * I/O pressure or at a glance, and stops once a disk is calm. daemon/tuned-disk.h has what an observation does. */
 
 #include "daemon/disks.h"
+#include "daemon/idle-class.h"
 #include "daemon/managed-disk.h"
 #include "daemon/storage.h"
 #include "daemon/units.h"
@@ -13,7 +14,7 @@ typedef struct DiskController DiskController;
 
 /* It reads the models of earlier boots, and so comes before the loop. */
 DiskController *controller_new(sd_event *event, const Host *host, Disks *disks, Units *units, Workers *readers,
-                               Storage *storage);
+                               Storage *storage, IdleClass *idle, const Roster *roster);
 void controller_free(DiskController *controller);
 
 /* These are for the DiskCallbacks steer, configured and gone. */

@@ -189,8 +189,9 @@ static void look_at(Follower *follower, const char *cgroup) {
         tell(follower, cgroup_unit(cgroup), true);
 }
 
-static int on_timer(sd_event_source *source, uint64_t usec, void *data) {
-    Follower *follower = data;
+void follower_flush(Follower *follower) {
+    if (g_hash_table_size(follower->touched) == 0)
+        return;
     g_autoptr(GHashTable) touched = follower->touched;
     g_autoptr(GPtrArray) cgroups = sorted_keys(touched);
 
@@ -198,7 +199,12 @@ static int on_timer(sd_event_source *source, uint64_t usec, void *data) {
     FOREACH (const char, cgroup, cgroups)
         look_at(follower, cgroup);
     start_naming(follower);
+    timer_set(follower->timer, NEVER);
     follower->callbacks.progressed(follower->data);
+}
+
+static int on_timer(sd_event_source *source, uint64_t usec, void *follower) {
+    follower_flush(follower);
     return 0;
 }
 

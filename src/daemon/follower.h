@@ -23,6 +23,9 @@ void follower_free(Follower *follower);
 
 const Roster *follower_roster(const Follower *follower);
 
+/* Events are left to settle for a moment. This takes them in now, for a caller who may just have started a unit. */
+void follower_flush(Follower *follower);
+
 /* Nothing tells of a container's new name, so this looks them all up again. */
 void follower_refresh_names(Follower *follower);
 

@@ -29,6 +29,7 @@ struct Manager {
     Storage *storage;
     SystemdClient *systemd;
     Binder *binder;
+    IdleClass *idle;
     DiskController *controller;
     Api *api;
 
@@ -111,6 +112,7 @@ static void on_policy_published(void *data, const Policy *policy, bool released,
     placer_set_policy(all->placer, policy, released, afresh);
     bind_units(data, policy, released, afresh);
     targets_set_policy(all->targets, policy, released, afresh);
+    idle_class_set_released(((Manager *)data)->idle, released);
     if (afresh)
         refresh_container_names(all);
     disks_set_policy(all->disks, policy, released, afresh);
@@ -192,7 +194,12 @@ static void on_population_changed(void *data) {
 }
 
 static void on_resident_changed(void *data, const char *unit, bool is_new) {
-    binder_note_unit(((Manager *)data)->binder, unit, is_new);
+    Manager *manager = data;
+    const Resident *resident = roster_find(follower_roster(manager->all.follower), unit);
+
+    binder_note_unit(manager->binder, unit, is_new);
+    if (resident && is_new)
+        idle_class_note_start(manager->idle, resident->cgroup);
 }
 
 static void on_roster_changed(void *data) {
@@ -227,6 +234,7 @@ static void on_weights_changed(void *data) {
     bool had_bfq = host->bfq_in_use, had_iocost = host->iocost_disks != NULL;
 
     disks_note_weights(manager->all.disks, host);
+    idle_class_review(manager->idle);
     bool all_weights = had_bfq != host->bfq_in_use || had_iocost != (host->iocost_disks != NULL);
     units_mark_with_keys(manager->all.units,
                          KEY_BIT(KEY_IO_DEVICE_WEIGHT) | (all_weights ? KEY_BIT(KEY_IO_WEIGHT) : 0));
@@ -269,6 +277,7 @@ static int on_tick(sd_event_source *source, uint64_t usec, void *data) {
     units_mark_unwatched(all->units);
     follower_catch_up(all->follower);
     binder_size(manager->binder);
+    idle_class_review(manager->idle);
     api_tidy(manager->api);
     if (glance >= tick_interval() || ++manager->glances % GLANCES_PER_RESCAN == 0) {
         disks_rescan(all->disks);
@@ -312,7 +321,9 @@ Manager *manager_new(sd_event *event, sd_bus *bus) {
     manager->binder = binder_new(event, all->bindings, all->units);
     all->targets = targets_new(event, all->units, on_target_reported, manager);
     all->disks = disks_new(event, host, all->inotify, from_disks, manager);
-    manager->controller = controller_new(event, host, all->disks, all->units, all->readers, manager->storage);
+    manager->idle = idle_class_new(event, host, all->readers, all->units);
+    manager->controller = controller_new(event, host, all->disks, all->units, all->readers, manager->storage,
+                                         manager->idle, follower_roster(all->follower));
     all->status = status_new(event, host, all->inotify, all->store, all->units, all->targets, all->disks,
                              on_status_published, manager);
     manager->api = api_new(all);
@@ -328,6 +339,7 @@ void manager_free(Manager *manager) {
     api_free(manager->api);
     status_free(all->status);
     controller_free(manager->controller);
+    idle_class_free(manager->idle);
     disks_free(all->disks);
     targets_free(all->targets);
     binder_free(manager->binder);

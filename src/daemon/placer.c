@@ -176,6 +176,10 @@ bool placer_is_busy(const Placer *placer) {
     return placer->must_read || placer->must_compare || is_waiting(placer);
 }
 
+bool placer_is_reading(const Placer *placer) {
+    return placer->must_read || placer->reading;
+}
+
 const Catalog *placer_catalog(const Placer *placer) {
     return placer->catalog;
 }

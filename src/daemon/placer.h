@@ -32,5 +32,8 @@ void placer_resume(Placer *placer, bool slices_are_ready);
 bool placer_is_busy(const Placer *placer);
 
 /* The catalog lasts as long as the placer, and its content changes. The assignments are a counted reference. */
+/* Whether the catalog is out of date. */
+bool placer_is_reading(const Placer *placer);
+
 const Catalog *placer_catalog(const Placer *placer);
 GHashTable *placer_assignments(const Placer *placer);

@@ -9,6 +9,7 @@
 #include "disk/udev.h"
 #include "host/detect.h"
 #include "host/undo.h"
+#include "unit/least-weight.h"
 
 #define PATIENCE (5 * USEC_PER_SEC)
 
@@ -48,11 +49,12 @@ int lift_ceilings(void) {
     unsigned wanted = 0;
 
     /* Whoever holds the lock looks after the disks. */
-    auto_close int lock = ceiling_records_exist() ? records_lock(0) : -1;
+    auto_close int lock = ceiling_records_exist() || least_weights_exist() ? records_lock(0) : -1;
     if (lock < 0 || disk_list(&disks) < 0)
         return EXIT_SUCCESS;
 
     host_probe(&host);
+    least_weights_set(&host, NULL);
     FOREACH (const Disk, disk, disks) {
         g_auto(DiskPlan) plan = {0};
         ceiling_record_load(disk, &plan.writes);

@@ -14,6 +14,7 @@ TunedDisk *tuned_disk_new(const ManagedDisk *managed, Estimate estimate) {
 
     *disk = (TunedDisk){managed,
                         guard_new(estimate),
+                        yielding_new(),
                         managed->plan.auto_tune,
                         managed->plan.tuning_base,
                         NEVER,
@@ -26,6 +27,7 @@ TunedDisk *tuned_disk_new(const ManagedDisk *managed, Estimate estimate) {
 
 void tuned_disk_free(TunedDisk *disk) {
     guard_clear(&disk->guard);
+    yielding_clear(&disk->yielding);
     tuning_status_clear(&disk->status);
     g_free(disk);
 }
@@ -56,10 +58,8 @@ void tuned_disk_glance(TunedDisk *disk, bool any_use) {
 }
 
 /* This and the message in observe() make up a trace; see docs/testing.md. */
-const char *tuned_disk_count(TunedDisk *disk, const Sample *before, const Sample *after) {
+const char *tuned_disk_count(TunedDisk *disk, const GPtrArray *users) {
     const char *name = disk->managed->disk->name;
-    g_autoptr(Frame) frame = frame_new(before, after, name, true);
-    g_autoptr(GPtrArray) users = disk_users(frame);
     double now = now_seconds();
 
     FOREACH (const DiskUser, user, users)
@@ -67,6 +67,7 @@ const char *tuned_disk_count(TunedDisk *disk, const Sample *before, const Sample
                   user->bytes, user->share, user->due, user->stalled, user->has_ended, user->unit);
     log_debug("%s: count %.3f", name, now);
     guard_count(&disk->guard, users, now);
+    yielding_count(&disk->yielding, users, now);
 
     FOREACH (const DiskUser, user, users)
         if (user->crowded && user->share >= FLOOD_SHARE && disk->guard.counted_in_flood)
@@ -186,7 +187,21 @@ static void make_knobs(TunedDisk *disk, Knobs *knobs) {
     knobs->values[KNOB_QOS] = knob_format_qos(true, &ceiling.qos);
 }
 
+static void observe_use(TunedDisk *disk) {
+    Traffic traffic = disk_traffic(disk->managed->disk);
+
+    if (guard_glance(&disk->guard, traffic_between(disk->traffic, traffic)))
+        disk->guard.last_active = traffic.seconds;
+    start_observation(disk, traffic);
+    if (guard_is_calm(&disk->guard, traffic.seconds))
+        disk->due = NEVER;
+}
+
 bool tuned_disk_observe(TunedDisk *disk) {
+    if (disk->mode == AUTO_TUNE_NO) {
+        observe_use(disk);
+        return false;
+    }
     const ManagedDisk *managed = disk->managed;
     Traffic traffic = disk_traffic(managed->disk);
     bool ours = holds_our_model(managed);

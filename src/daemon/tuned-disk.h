@@ -1,14 +1,17 @@
 #pragma once
 
-/* One disk with AutoTune=. This reads its counters for its guard, and turns the guard's decisions into an override. */
+/* One managed disk. This reads its counters for its guard, and turns the guard's decisions into an override. With
+ * AutoTune=no it only tells when the disk is in use. */
 
 #include "control/guard.h"
+#include "control/yield.h"
 #include "daemon/managed-disk.h"
 #include "disk/stats.h"
 
 typedef struct TunedDisk {
     const ManagedDisk *managed;
     Guard guard;
+    Yielding yielding;
     AutoTune mode;
     CostModel base;
 
@@ -30,9 +33,9 @@ void tuned_disk_wake(TunedDisk *disk);
 /* While it is asleep: wakes it if it has been in use, or with any_use, if it has done anything at all. */
 void tuned_disk_glance(TunedDisk *disk, bool any_use);
 
-/* Returns the name of a slice whose units have to be told apart, since the flood is among them, or NULL. It borrows
- * that from the later sample. */
-const char *tuned_disk_count(TunedDisk *disk, const Sample *before, const Sample *after);
+/* Takes in a list of DiskUser. Returns the name of a slice whose units have to be told apart, since the flood is among
+ * them, or NULL. It borrows that from the list. */
+const char *tuned_disk_count(TunedDisk *disk, const GPtrArray *users);
 
 /* Ends the observation and begins the next, or falls asleep. Returns whether the override has changed. */
 bool tuned_disk_observe(TunedDisk *disk);

@@ -12,6 +12,7 @@ typedef struct DiskUser {
     double share;        /* of all that the disk has done */
     double due;          /* the share that its weight gives it; NAN if it has made no request */
     double stalled;      /* on any disk; NAN without PSI */
+    bool yields;         /* its I/O has the idle class; that is for the caller to fill in */
     bool has_ended;      /* it is what a slice has done besides its present units */
     const char *crowded; /* a slice in it whose units count as one, although one of them is stalled; may be NULL */
 } DiskUser;

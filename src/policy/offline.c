@@ -7,6 +7,7 @@
 #include "disk/queue.h"
 #include "disk/udev.h"
 #include "unit/apply.h"
+#include "unit/least-weight.h"
 #include "unit/observe.h"
 #include "unit/record.h"
 #include "unit/systemd.h"
@@ -72,6 +73,8 @@ bool offline_release(sd_bus *bus, const Host *host) {
 
     FOREACH (const char, unit, units)
         good = offline_apply_unit(bus, unit, bindings) && good;
+
+    least_weights_set(host, NULL);
 
     int r = disk_list(&disks);
     if (r < 0)

@@ -72,6 +72,17 @@ static void restore_wiped_limits(const Run *run) {
     }
 }
 
+/* With any value, systemd writes its own weight over one that a container's runtime has written. */
+static void restore_wiped_weight(const Run *run) {
+    const KeyFacts *fact = &run->facts->keys[KEY_IO_WEIGHT];
+    g_autofree char *line = g_strdup_printf("default %" PRIu64 "\n", fact->foreign.number);
+
+    if (fact->by_runtime) {
+        g_autofree char *directory = g_path_get_dirname(fact->foreign_file);
+        attribute_write(directory, path_name(fact->foreign_file), line);
+    }
+}
+
 static int write_direct_key(const Run *run, KeyId key, const UnitValue *old, const UnitValue *value) {
     const Host *host = run->input->host;
     const char *place = unit_place(run->input);
@@ -166,8 +177,10 @@ static void send_values(Job *job, void *data, char **error) {
 static void finish_values(Job *job, void *data, char **error) {
     Run *run = data;
 
-    if (run->sends)
+    if (run->sends) {
         restore_wiped_limits(run);
+        restore_wiped_weight(run);
+    }
     if (write_direct_keys(run, error) >= 0 && finish_keys(run, error) >= 0)
         unit_record_save(run->input->name, &run->record, error);
 }

@@ -105,12 +105,12 @@ static int on_reply(sd_bus_message *reply, void *data, sd_bus_error *unused) {
 static int send_call(const JobQueue *queue, Call *call) {
     g_autoptr(sd_bus_message) message = NULL;
     g_autofree char *path = NULL;
-    int r = call->unit ? sd_bus_path_encode(SYSTEMD_PATH "/unit", call->unit, &path) : 0;
+    int r = !isempty(call->unit) ? sd_bus_path_encode(SYSTEMD_PATH "/unit", call->unit, &path) : 0;
 
     if (r >= 0)
         r = bus_new_call(queue->bus, SYSTEMD_BUS_NAME, path ? path : SYSTEMD_PATH,
-                         path ? "org.freedesktop.DBus.Properties" : SYSTEMD_MANAGER, call->method, call->arguments,
-                         &message);
+                         call->unit ? "org.freedesktop.DBus.Properties" : SYSTEMD_MANAGER, call->method,
+                         call->arguments, &message);
     return r < 0 ? r : sd_bus_call_async(queue->bus, &call->slot, message, on_reply, call, queue->patience);
 }
 

@@ -43,7 +43,8 @@ int job_run(sd_bus *bus, Task task, char **error);
 
 /* The rest is for steps. Results are stored before the next step runs, and belong to the caller. */
 
-/* Reads a unit's property of the given type. The interface is "Unit", "Service", "Slice" or "Scope". */
+/* Reads a unit's property of the given type. The interface is "Unit", "Service", "Slice" or "Scope". The name "" with
+ * "Manager" reads one of systemd itself. */
 void job_get(Job *job, const char *unit, const char *interface, const char *property, const char *type, GVariant **ret);
 
 /* Calls a method of systemd's manager with a floating tuple, or with NULL. The tolerated error, which may be NULL,

@@ -268,7 +268,7 @@ void unit_facts_locate(const UnitInput *input, UnitFacts *facts) {
         unit_value_locate(&facts->keys[key].foreign, input->locations);
 }
 
-GPtrArray *unit_predict(const UnitInput *input, UnitFacts *facts, GPtrArray *changes) {
+GPtrArray *unit_predict(const UnitInput *input, UnitFacts *facts, const char *title, GPtrArray *changes) {
     g_auto(UnitPlan) plan = {0};
 
     unit_plan(input, facts, true, &plan);
@@ -277,7 +277,7 @@ GPtrArray *unit_predict(const UnitInput *input, UnitFacts *facts, GPtrArray *cha
             cgroup_kernel_lacks(input->host, setting->key))
             facts->keys[setting->key].presence = KERNEL_LACKS;
 
-    unit_plan_list_changes(input, facts, &plan, changes);
+    unit_plan_list_changes(title, facts, &plan, changes);
     return unit_judge_settings(input, facts, &plan, &(UnitOutcome){.predicted = true});
 }
 

@@ -25,8 +25,9 @@ void oom_values_get(Job *job, const UnitInput *input, const UnitFacts *facts, Oo
 void oom_values_take(OomValues *answers, UnitFacts *facts);
 void oom_values_clear(OomValues *answers);
 
-/* A dry run on these facts. It appends what would change, and returns an array of SettingStatus. */
-GPtrArray *unit_predict(const UnitInput *input, UnitFacts *facts, GPtrArray *changes);
+/* A dry run on these facts. It appends what would change, under the given title, and returns an array of SettingStatus.
+ */
+GPtrArray *unit_predict(const UnitInput *input, UnitFacts *facts, const char *title, GPtrArray *changes);
 
 /* For programs without a loop: observes, and resolves the paths that matter. The locations are those of the input. */
 int unit_observe_now(sd_bus *bus, const UnitInput *input, Locations *locations, UnitFacts *ret, char **error);

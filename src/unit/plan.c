@@ -220,7 +220,7 @@ const UnitValue *unit_plan_value(const UnitPlan *plan, const UnitFacts *facts, K
     }
 }
 
-void unit_plan_list_changes(const UnitInput *input, const UnitFacts *facts, const UnitPlan *plan, GPtrArray *changes) {
+void unit_plan_list_changes(const char *title, const UnitFacts *facts, const UnitPlan *plan, GPtrArray *changes) {
     for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
         const KeyFacts *fact = &facts->keys[key];
         bool in_kernel = fact->presence == KERNEL_PRESENT;
@@ -231,9 +231,8 @@ void unit_plan_list_changes(const UnitInput *input, const UnitFacts *facts, cons
         bool leaving = plan->keys[key].action == ACTION_WITHDRAW;
         g_autofree char *from = in_kernel ? unit_value_format(key, &fact->kernel, leaving ? &fact->own : value) : NULL;
         g_autofree char *to = leaving && !fact->foreign_file ? NULL : unit_value_format(key, value, value);
-        changes_add(changes, input->name, keys[key].name, from, to);
+        changes_add(changes, title, keys[key].name, from, to);
     }
     if (plan->add_anchor || plan->remove_anchor)
-        changes_add(changes, input->name, "UnitsShareIO", plan->add_anchor ? "no" : "yes",
-                    plan->add_anchor ? "yes" : NULL);
+        changes_add(changes, title, "UnitsShareIO", plan->add_anchor ? "no" : "yes", plan->add_anchor ? "yes" : NULL);
 }

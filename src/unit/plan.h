@@ -61,4 +61,4 @@ bool unit_plan_has(const UnitPlan *plan, Action action);
 /* What systemd is told, or NULL for nothing. It lives as long as the plan and the facts. */
 const UnitValue *unit_plan_value(const UnitPlan *plan, const UnitFacts *facts, KeyId key);
 
-void unit_plan_list_changes(const UnitInput *input, const UnitFacts *facts, const UnitPlan *plan, GPtrArray *changes);
+void unit_plan_list_changes(const char *title, const UnitFacts *facts, const UnitPlan *plan, GPtrArray *changes);

@@ -35,11 +35,15 @@ uint64_t unit_value_device_number(const UnitValue *target, dev_t device) {
     return value ? value->number : UNLIMITED;
 }
 
+char *device_path_by_number(dev_t device) {
+    return g_strdup_printf(BY_NUMBER "%u:%u", major(device), minor(device));
+}
+
 DeviceValue *unit_value_add_device(UnitValue *target, dev_t device, const char *path, uint64_t number) {
     DeviceValue *value = g_new0(DeviceValue, 1);
     value->device = device;
     /* systemd keeps an entry for each spelling it was ever given, and they overwrite each other. One disk, one path. */
-    value->path = path ? g_strdup(path) : g_strdup_printf(BY_NUMBER "%u:%u", major(device), minor(device));
+    value->path = path ? g_strdup(path) : device_path_by_number(device);
     value->number = number;
 
     if (!target->devices)
@@ -92,7 +96,7 @@ bool unit_value_from_policy(KeyId key, const GPtrArray *settings, const Host *ho
     return resolved;
 }
 
-static dev_t device_named_by_number(const char *path) {
+dev_t device_named_by_number(const char *path) {
     dev_t device = 0;
 
     if (g_str_has_prefix(path, BY_NUMBER))

@@ -29,6 +29,10 @@ DeviceValue *unit_value_find_device(const UnitValue *target, dev_t device);
 /* The device's number, or UNLIMITED. */
 uint64_t unit_value_device_number(const UnitValue *target, dev_t device);
 
+/* To /dev/block/MAJOR:MINOR and back. Any other path gives 0. */
+char *device_path_by_number(dev_t device);
+dev_t device_named_by_number(const char *path);
+
 /* A NULL path stands for /dev/block/MAJOR:MINOR. */
 DeviceValue *unit_value_add_device(UnitValue *target, dev_t device, const char *path, uint64_t number);
 

@@ -70,14 +70,14 @@ static const struct Reset {
     uint64_t mask;
     Stored after;
 } resets[] = {
-    {{A "IOWeight=1\n", A "IOWeight=2\n"}, LAYER_RUNTIME, SECTION_SLICE, "a.slice", ALL, {A "IOWeight=1\n", ""}},
+    {{A "IOWeight=1\n", A "IOWeight=2\n"}, LAYER_RUNTIME, SECTION_TARGET, "a.slice", ALL, {A "IOWeight=1\n", ""}},
     {{A "IOWeight=1\n", A "IOWeight=2\nCPUWeight=2\n"},
      LAYER_PERSISTENT,
-     SECTION_SLICE,
+     SECTION_TARGET,
      "a.slice",
      WEIGHT,
      {"", A "CPUWeight=2\n"}},
-    {{B "IOWeight=1\n", ""}, LAYER_PERSISTENT, SECTION_SLICE, "a.slice", ALL, {B "IOWeight=1\n", ""}},
+    {{B "IOWeight=1\n", ""}, LAYER_PERSISTENT, SECTION_TARGET, "a.slice", ALL, {B "IOWeight=1\n", ""}},
     {{DISK "Manage=no\n", ""}, LAYER_PERSISTENT, SECTION_DISK, "d", UINT64_C(1) << KEY_MANAGE, {"", ""}},
     {{DISK "Manage=no\n", ""},
      LAYER_PERSISTENT,
@@ -141,8 +141,8 @@ static void test_relief(const void *data) {
     g_autofree char *text = g_strdup_printf("[Slice before]\n%s\n[Slice after]\n%s", row->before, row->after);
     g_autoptr(Policy) policy = policy_from((const char *[N_LAYERS]){[LAYER_FILE] = text});
 
-    g_assert_cmphex(settings_relieved_keys(policy_slice_settings(policy, "before.slice"),
-                                           policy_slice_settings(policy, "after.slice"), 16 * GIB),
+    g_assert_cmphex(settings_relieved_keys(policy_settings(policy, "before.slice"),
+                                           policy_settings(policy, "after.slice"), 16 * GIB),
                     ==, row->key_mask);
 }
 

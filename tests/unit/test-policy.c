@@ -45,8 +45,7 @@ static void test_merges(const void *data) {
 
 static void test_winner_keeps_its_origin(void) {
     g_autoptr(Policy) policy = policy_from((const char *[N_LAYERS]){A "IOWeight=1", "\n" A "IOWeight=2"});
-    g_autofree char *origin =
-        origin_format(settings_find(policy_slice_settings(policy, "a.slice"), KEY_IO_WEIGHT)->origin);
+    g_autofree char *origin = origin_format(settings_find(policy_settings(policy, "a.slice"), KEY_IO_WEIGHT)->origin);
     g_assert_cmpstr(origin, ==, "test.conf:3");
 }
 
@@ -58,7 +57,7 @@ static void test_many_services(void) {
     for (unsigned i = 0; i < count; i++)
         g_string_append_printf(text, i % 2 ? " s%u" : "\nUnits=s%u", i);
     g_autoptr(Policy) policy = policy_from((const char *[N_LAYERS]){NULL, text->str, text->str});
-    g_assert_cmpuint(policy_slice_settings(policy, "a.slice")->len, ==, count);
+    g_assert_cmpuint(policy_settings(policy, "a.slice")->len, ==, count);
 }
 
 static const struct Default {
@@ -79,7 +78,7 @@ static void test_defaults(const void *data) {
     g_autoptr(Config) config = config_new();
     g_autoptr(Policy) policy = policy_merge(config);
 
-    g_assert_cmpuint(setting_number(settings_find(policy_slice_settings(policy, row->slice), row->key), row->ram), ==,
+    g_assert_cmpuint(setting_number(settings_find(policy_settings(policy, row->slice), row->key), row->ram), ==,
                      row->number);
 }
 

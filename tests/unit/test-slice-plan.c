@@ -30,7 +30,7 @@ static void scene_init(Scene *scene, const char *slice, const char *lines, const
 
     scene->host = capable_host();
     scene->policy = policy_from((const char *[N_LAYERS]){[LAYER_FILE] = file, [LAYER_RUNTIME] = runtime});
-    scene->input = (UnitInput){slice, policy_slice_settings(scene->policy, slice), &scene->host, fake_locations()};
+    scene->input = (UnitInput){slice, policy_settings(scene->policy, slice), &scene->host, fake_locations()};
     scene->facts = (UnitFacts){.cgroup = g_strconcat("/", slice, NULL), .active = true, .io_below = true};
     for (KeyId key = 0; key < N_PROPERTY_KEYS; key++)
         scene->facts.keys[key] = (KeyFacts){.presence = KERNEL_PRESENT,
@@ -125,7 +125,7 @@ static void test_changes(const void *data) {
     scene_init(&scene, row->slice, row->lines, row->runtime_lines);
     scene.facts.memory_pinned = 2 * GIB;
     scene_plan(&scene, true);
-    unit_plan_list_changes(&scene.input, &scene.facts, &scene.plan, changes);
+    unit_plan_list_changes(scene.input.name, &scene.facts, &scene.plan, changes);
     g_autofree char *text = changes_text(changes);
     g_assert_cmpstr(text, ==, row->changes);
 }

@@ -105,7 +105,7 @@ static const char *const hostile_names[] = {
 static void test_hostile_path_is_stored(const void *data) {
     scratch_root_enter();
     g_autoptr(Config) config = config_new();
-    Section *section = section_new(SECTION_SLICE, "a.slice", (Origin){LAYER_PERSISTENT});
+    Section *section = section_new(SECTION_TARGET, "a.slice", (Origin){LAYER_PERSISTENT});
     Setting *setting = setting_new(KEY_IO_READ_IOPS_MAX, section->origin);
 
     setting->item = g_strconcat("/", *(const char *const *)data, NULL);

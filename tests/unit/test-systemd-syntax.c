@@ -143,7 +143,7 @@ static void test_line(const void *data) {
     g_autoptr(GPtrArray) settings = settings_new(), ours = settings_new();
     KeyId key;
 
-    g_assert_cmpint(key_find(SECTION_SLICE, parts[0], &key, NULL), ==, 0);
+    g_assert_cmpint(key_find(SECTION_TARGET, parts[0], &key, NULL), ==, 0);
     int r = systemd_value_parse(key, parts[1], settings);
     g_assert_cmpint(r, ==,
                     streq(row->expected, IGNORED)       ? -EINVAL

@@ -3,6 +3,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/text.h"
+#include "cli/measure/target.h"
 #include "monitor/users.h"
 #include "support.h"
 

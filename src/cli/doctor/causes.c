@@ -38,15 +38,17 @@ static void report_cap(Context *context, const Frame *frame, Blame blame) {
     KeyId key = (of_requests ? KEY_IO_READ_IOPS_MAX : KEY_IO_READ_BANDWIDTH_MAX) + direction;
 
     add_cause(context, "stalled-at-cap", blame.victim->cgroup,
-              say(context, "%s waits for the cap of %s on %s.", cgroup_unit(blame.victim->cgroup),
-                  cgroup_unit(capped->cgroup), frame->disk->disk->name),
+              say(context, "%s waits for the cap of %s on %s.",
+                  inventory_title(&context->inventory, blame.victim->cgroup),
+                  inventory_title(&context->inventory, capped->cgroup), frame->disk->disk->name),
               say(context, "it stalls %.0f%% of the time, at %s=%s", blame.victim->stalled[RESOURCE_IO] * 100,
                   keys[key].name, keep(context, value_describe_number(key, rate->cap[direction]))),
               context_advise_raising(context, cgroup_unit(capped->cgroup), keys[key].name));
 }
 
 static void report_hog(Context *context, const Frame *frame, Blame blame) {
-    const char *victim = cgroup_unit(blame.victim->cgroup), *hog = cgroup_unit(blame.culprit->cgroup);
+    const char *victim = inventory_title(&context->inventory, blame.victim->cgroup),
+               *hog = inventory_title(&context->inventory, blame.culprit->cgroup);
     const char *disk = frame->disk->disk->name;
 
     add_cause(context, "disk-hog", blame.culprit->cgroup,
@@ -72,8 +74,8 @@ static void report_memory_limit(Context *context, const Row *victim, const Row *
     KeyId key = limited->counters->memory_high == limited->limit ? KEY_MEMORY_HIGH : KEY_MEMORY_MAX;
 
     add_cause(context, "stalled-at-memory-limit", victim->cgroup,
-              say(context, "%s is stalled at the %s= of %s.", cgroup_unit(victim->cgroup), keys[key].name,
-                  cgroup_unit(limited->cgroup)),
+              say(context, "%s is stalled at the %s= of %s.", inventory_title(&context->inventory, victim->cgroup),
+                  keys[key].name, inventory_title(&context->inventory, limited->cgroup)),
               say(context, "it stalls %.0f%% of the time, with %s in use under a limit of %s",
                   victim->stalled[RESOURCE_MEMORY] * 100,
                   keep(context, format_size((uint64_t)limited->memory, SIZE_BINARY)),
@@ -90,7 +92,8 @@ static void check_memory_stalls(Context *context, const Frame *frame) {
     if (blame.cause != CAUSE_GROWTH && blame.cause != CAUSE_MEMORY_USE)
         return;
 
-    const char *victim = cgroup_unit(blame.victim->cgroup), *culprit = cgroup_unit(blame.culprit->cgroup);
+    const char *victim = inventory_title(&context->inventory, blame.victim->cgroup),
+               *culprit = inventory_title(&context->inventory, blame.culprit->cgroup);
     add_cause(context, "memory-shortage", blame.culprit->cgroup,
               say(context,
                   blame.cause == CAUSE_GROWTH ? N_("%s waits for memory while %s grows.")
@@ -99,7 +102,7 @@ static void check_memory_stalls(Context *context, const Frame *frame) {
               say(context, "it stalls %.0f%% of the time, and the other holds %s",
                   blame.victim->stalled[RESOURCE_MEMORY] * 100,
                   keep(context, format_size((uint64_t)blame.culprit->memory, SIZE_BINARY))),
-              say(context, "end or limit %s, or assign what matters to workload.slice", culprit));
+              say(context, "end or limit %s, and use \"slicectl protect\" for what matters", culprit));
 }
 
 static void check_frames(Context *context, const Sample *before, const Sample *after) {

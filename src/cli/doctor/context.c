@@ -66,11 +66,13 @@ bool context_has_cause(const Context *context, const char *subject) {
 
 const char *context_advise_raising(Context *context, const char *unit, const char *key) {
     KeyId id;
-    bool ours = key_find(SECTION_TARGET, key, &id, NULL) >= 0 &&
-                settings_find(policy_settings(context->inventory.policy, unit), id);
+    const Bindings *bindings = context->inventory.bindings;
+    g_autoptr(GPtrArray) settings = bindings_settings(bindings, unit);
+    bool ours = key_find(SECTION_TARGET, key, &id, NULL) >= 0 && settings_find(settings, id);
 
     return say(context, "if that is not meant, raise it: %s %s %s=VALUE",
-               ours ? "slicectl set" : "systemctl set-property", shell_word(context, unit), key);
+               ours ? "slicectl set" : "systemctl set-property",
+               shell_word(context, ours ? roster_title(bindings_roster(bindings), unit) : unit), key);
 }
 
 const char *keep(Context *context, char *text) {

@@ -183,6 +183,7 @@ GVariant *explanation_new(const Inventory *inventory, const char *cgroup, const 
     Dict root = DICT_INIT, io = DICT_INIT;
 
     dict_put_string(&root, "ControlGroup", cgroup);
+    dict_put_string(&root, "Container", inventory_container(inventory, cgroup));
     dict_put_strings(&root, "Lineage", lineage);
     dict_put_string(&io, "path", path);
     dict_put_string(&io, "chain", location ? location->chain : NULL);

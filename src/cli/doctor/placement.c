@@ -49,8 +49,7 @@ static void check_service(Context *context, const char *cgroup, GHashTable *assi
                                   "%s shares system.slice with backups and cron jobs, and has no protection from them.",
                                   unit),
                               say(context, "its cgroup is %s", cgroup),
-                              verbatim(context, "slicectl assign %s workload && systemctl restart %s",
-                                       shell_word(context, unit), shell_word(context, unit))});
+                              verbatim(context, "slicectl protect %s", shell_word(context, unit))});
 }
 
 /* Every new installation waits for a boot to move the default services, so those alone are only a note. */
@@ -78,8 +77,7 @@ static void report_containers(Context *context, const GPtrArray *containers) {
                  &(Diagnosis){SEVERITY_WARNING, "containers-unprotected", NULL,
                               _("Containers run in system.slice, with its low weight and no memory protection."),
                               say(context, "%u of them, such as %s", containers->len, (char *)containers->pdata[0]),
-                              _("start them with --cgroup-parent=workload.slice, or for Docker set \"cgroup-parent\": "
-                                "\"workload.slice\" in /etc/docker/daemon.json and restart it")});
+                              _("slicectl protect container:NAME, for those that matter")});
 }
 
 /* Without pam_systemd a login stays in the cgroup of the server. */
@@ -117,12 +115,17 @@ void check_placement(Context *context) {
         if (!path_is_within(cgroup, "/system.slice") || !cgroup_is_system_unit(cgroup) ||
             !cgroup_is_populated(directory))
             continue;
+        g_autoptr(GPtrArray) settings = bindings_settings(context->inventory.bindings, unit);
+        /* With Protect=no, it is meant to have none. */
+        if (settings_find(settings, KEY_PROTECT))
+            continue;
         if (text_matches_any(unit, STRINGS("docker-*.scope", "libpod-*.scope", "cri-containerd-*.scope", "crio-*.scope",
                                            "nerdctl-*.scope")))
-            g_ptr_array_add(containers, cgroup);
+            g_ptr_array_add(containers, (char *)inventory_title(&context->inventory, cgroup));
         else
             check_service(context, cgroup, assignments, waiting);
     }
     report_waiting(context, waiting, assignments);
-    report_containers(context, containers);
+    if (!bindings_protect_any(context->inventory.bindings))
+        report_containers(context, containers);
 }

@@ -5,8 +5,8 @@
 #include "base/finding.h"
 #include "cli/doctor/context.h"
 #include "cli/measure/progress.h"
-#include "config/section.h"
 #include "config/status.h"
+#include "config/target.h"
 #include "disk/location.h"
 #include "unit/attributes.h"
 #include "unit/enablement.h"
@@ -47,17 +47,19 @@ static void report_second_writer(Context *context, const char *subject, const ch
                                    evidence, say(context, "find it with \"auditctl -w %s -p w\", and stop it", file)});
 }
 
-static void check_setting(Context *context, const char *slice, GVariant *setting) {
+static void check_setting(Context *context, const char *slice, const char *cgroup, GVariant *setting) {
     const char *key = dict_string(setting, "key"), *reason = dict_string(setting, "reason");
     const char *message = dict_string(setting, "message"), *file = dict_string(setting, "overridden-by");
     const char *actual = dict_string(setting, "actual");
     const char *wanted = verbatim(context, "%s=%s", key, dict_string(setting, "wanted"));
     const char *values = say(context, "the policy has %s; the kernel has %s", wanted, *actual ? actual : _("nothing"));
-    const char *give_up = verbatim(context, "slicectl set %s %s=", slice, key);
+    const char *protects = dict_string(setting, "protects");
+    const char *give_up = *protects ? verbatim(context, "slicectl unprotect %s", shell_word(context, protects))
+                                    : verbatim(context, "slicectl set %s %s=", shell_word(context, slice), key);
     State state = state_from_name(dict_string(setting, "state"));
     KeyId id;
 
-    if (key_find(SECTION_TARGET, key, &id, NULL) < 0)
+    if (key_find(SECTION_TARGET, key, &id, NULL) < 0 || id == KEY_PROTECT)
         return;
     if (*file)
         diagnose(context,
@@ -65,7 +67,8 @@ static void check_setting(Context *context, const char *slice, GVariant *setting
                      SEVERITY_NOTE, "overridden", slice, say(context, "%s: %s is %s.", slice, key, message), values,
                      say(context, "%s; or keep it: %s", keep(context, unit_file_advise(file, slice, key)), give_up)});
     else if (streq(reason, "second-writer"))
-        report_second_writer(context, slice, values, keep(context, cgroup_key_path(context->host, slice, id)));
+        report_second_writer(context, slice, values,
+                             keep(context, cgroup_key_path(context->host, isempty(cgroup) ? slice : cgroup, id)));
     else if (streq(reason, "buffered-writes-escape"))
         diagnose(context, &(Diagnosis){SEVERITY_WARNING, "buffered-writes-escape", slice,
                                        say(context, "%s: %s %s.", slice, wanted, message), values,
@@ -84,7 +87,7 @@ static void check_daemons_view(Context *context) {
     FOREACH (GVariant, slice, context->daemon.slices) {
         g_autoptr(GPtrArray) settings = dict_list(slice, "Settings");
         FOREACH (GVariant, setting, settings)
-            check_setting(context, dict_string(slice, "Name"), setting);
+            check_setting(context, dict_string(slice, "Name"), dict_string(slice, "ControlGroup"), setting);
     }
 
     FOREACH (GVariant, disk, context->daemon.disks) {
@@ -104,17 +107,26 @@ static void check_daemons_view(Context *context) {
 static void check_own_view(Context *context) {
     g_autoptr(Locations) locations = locations_new();
 
-    FOREACH (const Section, slice, policy_slices(context->inventory.policy)) {
-        UnitInput input = {slice->name, slice->settings, context->host, locations, context->inventory.policy};
+    const Bindings *bindings = context->inventory.bindings;
+    g_autoptr(GHashTable) units = string_set_new();
+
+    bindings_list_units(bindings, units);
+    g_autoptr(GPtrArray) names = sorted_keys(units);
+    g_ptr_array_sort(names, compare_targets);
+    FOREACH (const char, unit, names) {
+        const char *title = roster_title(bindings_roster(bindings), unit);
+        g_auto(BoundUnit) bound = bindings_bind(bindings, unit);
         g_auto(UnitFacts) facts = {0};
-        if (unit_observe_now(context->bus, &input, locations, &facts, NULL) < 0)
+
+        bound.input.locations = locations;
+        if (unit_observe_now(context->bus, &bound.input, locations, &facts, NULL) < 0)
             return;
 
         /* In the form in which the daemon would report them. */
-        g_autoptr(GPtrArray) changes = changes_new(), statuses = unit_predict(&input, &facts, changes);
+        g_autoptr(GPtrArray) changes = changes_new(), statuses = unit_predict(&bound.input, &facts, title, changes);
         g_autoptr(GPtrArray) settings = statuses_to_dicts(statuses);
         FOREACH (GVariant, setting, settings)
-            check_setting(context, slice->name, setting);
+            check_setting(context, title, facts.cgroup, setting);
     }
 }
 

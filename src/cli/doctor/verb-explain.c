@@ -9,6 +9,7 @@
 #include "cli/table.h"
 #include "cli/verbs.h"
 #include "config/names.h"
+#include "config/target.h"
 #include "config/value.h"
 #include "host/cgroup-tree.h"
 #include "unit/unit-files.h"
@@ -33,7 +34,21 @@ static void complain_of_absence(const GPtrArray *cgroups, const char *name, cons
     log_error("%s is not running, so it has no cgroup. Name a running unit, a slice or a PID.", name);
 }
 
-static char *find_cgroup(const Host *host, const char *name) {
+/* For what is not the name of one unit. */
+static char *find_target(const Bindings *bindings, const char *name) {
+    g_autofree char *target = NULL, *error = NULL;
+    char *cgroup = NULL;
+
+    if (target_parse(name, &target, &error) < 0 || bindings_find_place(bindings, target, &cgroup, &error) < 0)
+        log_error("%s", error);
+    return cgroup;
+}
+
+static char *find_cgroup(const Inventory *inventory, const char *name) {
+    const Host *host = &inventory->host;
+
+    if (!target_is_slice(name) && !target_names_a_unit(name))
+        return find_target(inventory->bindings, name);
     if (*name && !name[strspn(name, G_CSET_DIGITS)]) {
         char *cgroup = cgroup_of_process(name);
         if (!cgroup)
@@ -61,7 +76,7 @@ static void show_remark(GVariant *entry) {
         printf(_("    but %s\n"), dict_string(entry, "message"));
 }
 
-static void show_share(GVariant *share, const char *cgroup) {
+static void show_share(const Inventory *inventory, GVariant *share, const char *cgroup) {
     g_autoptr(GPtrArray) levels = dict_list(share, "levels");
     double percent;
 
@@ -72,15 +87,16 @@ static void show_share(GVariant *share, const char *cgroup) {
     printf(_("  %s: %.1f%%, enforced by %s\n"), dict_string(share, "disk"), percent,
            streq(dict_string(share, "enforced-by"), "bfq") ? "BFQ" : "IOCost");
     FOREACH (GVariant, level, levels)
-        printf(_("    %s has the weight %" PRIu64 " of %" PRIu64 "\n"), cgroup_unit(dict_string(level, "cgroup")),
-               dict_number(level, "weight"), dict_number(level, "total"));
+        printf(_("    %s has the weight %" PRIu64 " of %" PRIu64 "\n"),
+               inventory_title(inventory, dict_string(level, "cgroup")), dict_number(level, "weight"),
+               dict_number(level, "total"));
     if (!streq(dict_string(share, "group"), cgroup))
         printf(_("    all of %s shares that as one group: the io controller is off below it\n"),
-               cgroup_unit(dict_string(share, "group")));
+               inventory_title(inventory, dict_string(share, "group")));
     show_remark(share);
 }
 
-static void show_limits(GVariant *explanation, const char *list, const char *heading) {
+static void show_limits(const Inventory *inventory, GVariant *explanation, const char *list, const char *heading) {
     g_autoptr(GPtrArray) limits = dict_list(explanation, list);
 
     paragraph();
@@ -91,11 +107,11 @@ static void show_limits(GVariant *explanation, const char *list, const char *hea
         key_find(SECTION_TARGET, dict_string(limit, "key"), &key, NULL);
         g_autofree char *value = value_describe_number(key, dict_number(limit, "value"));
         printf(_("  %s%s%s=%s, enforced by %s of %s\n"), disk, *disk ? ": " : "", keys[key].name, value,
-               dict_string(limit, "enforced-by"), cgroup_unit(dict_string(limit, "cgroup")));
+               dict_string(limit, "enforced-by"), inventory_title(inventory, dict_string(limit, "cgroup")));
     }
 }
 
-static void show_protection(GVariant *protection) {
+static void show_protection(const Inventory *inventory, GVariant *protection) {
     g_autofree char *size = format_size(dict_number(protection, "effective"), SIZE_BINARY);
     bool shared = dict_boolean(protection, "shared");
 
@@ -106,18 +122,20 @@ static void show_protection(GVariant *protection) {
     printf(shared ? _("  %s: up to %s, enforced by %s of %s, whose units share it by use\n")
                   : _("  %s: %s, enforced by %s of %s\n"),
            dict_string(protection, "key"), size, dict_string(protection, "enforced-by"),
-           dict_string(protection, "set-by"));
+           inventory_title(inventory, dict_string(protection, "set-by")));
     show_remark(protection);
 }
 
-static void show_explanation(GVariant *explanation) {
+static void show_explanation(const Inventory *inventory, GVariant *explanation) {
     g_autoptr(GVariant) io = g_variant_lookup_value(explanation, "IO", NULL);
     g_autoptr(GPtrArray) shares = dict_list(explanation, "Shares"), protections = dict_list(explanation, "Protection");
     const char *cgroup = dict_string(explanation, "ControlGroup"), *chain = dict_string(io, "chain");
     const Fields fields = {stdout, .width = 9};
 
     paragraph();
-    /* TRANSLATORS: This label, "Path:" and "I/O:" have 8 columns. */
+    if (*dict_string(explanation, "Container"))
+        print_field(fields, N_("Name:"), "%s", inventory_title(inventory, cgroup));
+    /* TRANSLATORS: This label, "Name:", "Path:" and "I/O:" have 8 columns. */
     print_field(fields, N_("Cgroup:"), "%s", cgroup);
     if (*dict_string(io, "path"))
         print_field(fields, N_("Path:"), *chain ? N_("%s is on %s") : "%s%s", dict_string(io, "path"), chain);
@@ -128,14 +146,14 @@ static void show_explanation(GVariant *explanation) {
         paragraph();
         puts(_("Share of each disk, while everything that runs wants all of it:"));
         FOREACH (GVariant, share, shares)
-            show_share(share, cgroup);
-        show_limits(explanation, "Caps", _("Caps"));
+            show_share(inventory, share, cgroup);
+        show_limits(inventory, explanation, "Caps", _("Caps"));
     }
     paragraph();
     puts(_("Memory protection:"));
     FOREACH (GVariant, protection, protections)
-        show_protection(protection);
-    show_limits(explanation, "MemoryLimits", _("Memory limits"));
+        show_protection(inventory, protection);
+    show_limits(inventory, explanation, "MemoryLimits", _("Memory limits"));
 }
 
 int verb_explain(const Invocation *invocation) {
@@ -153,7 +171,7 @@ int verb_explain(const Invocation *invocation) {
         log_error("systemd's cgroup hierarchy is not mounted.");
         return EXIT_FAILURE;
     }
-    g_autofree char *cgroup = find_cgroup(&inventory.host, invocation->arguments[0]);
+    g_autofree char *cgroup = find_cgroup(&inventory, invocation->arguments[0]);
     if (!cgroup)
         return EXIT_FAILURE;
 
@@ -161,6 +179,6 @@ int verb_explain(const Invocation *invocation) {
     if (invocation->json)
         json_print(explanation);
     else
-        show_explanation(explanation);
+        show_explanation(&inventory, explanation);
     return EXIT_SUCCESS;
 }

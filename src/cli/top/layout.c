@@ -64,9 +64,12 @@ static char *shortened(const char *text, unsigned width) {
     return copy;
 }
 
-static char *name_of(const Row *row, unsigned width) {
+static char *name_of(const Page *page, const Row *row, unsigned width) {
+    const char *container = inventory_container(&page->watch->inventory, row->cgroup);
     g_autofree char *name = g_strdup(cgroup_unit(row->cgroup));
 
+    if (container)
+        return shortened(container, width);
     if (g_str_has_suffix(name, ".service"))
         *strrchr(name, '.') = '\0';
     return shortened(name, width);
@@ -121,7 +124,7 @@ static void add_blame(const Page *page, Blame blame) {
         return;
 
     unsigned room = (page->width - 44) / 2;
-    g_autofree char *victim = name_of(blame.victim, room), *culprit = name_of(blame.culprit, room);
+    g_autofree char *victim = name_of(page, blame.victim, room), *culprit = name_of(page, blame.culprit, room);
     Figure io = percent(blame.victim->stalled[RESOURCE_IO]), memory = percent(blame.victim->stalled[RESOURCE_MEMORY]);
     char *text;
 
@@ -198,7 +201,7 @@ static void add_row(const Page *page, const Row *row, const int *widths) {
     for (const Row *at = row->parent; at->parent && indent < 8; at = at->parent)
         indent++;
 
-    g_autofree char *name = name_of(row, (unsigned)(widths[0] - indent));
+    g_autofree char *name = name_of(page, row, (unsigned)(widths[0] - indent));
     g_autofree char *indented = g_strdup_printf("%*s%s", indent, "", name);
     g_autofree char *stalled =
         g_strdup_printf("%3s %3s %3s", percent(row->stalled[RESOURCE_CPU]).text,

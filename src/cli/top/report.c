@@ -34,10 +34,12 @@ static GVariant *describe_disk(const DiskRow *row) {
     return dict_end(&dict);
 }
 
-static GVariant *describe_row(const Row *row) {
+static GVariant *describe_row(const Inventory *inventory, const Row *row) {
     Dict dict = DICT_INIT;
 
     dict_put_string(&dict, "cgroup", row->parent ? row->cgroup : "/");
+    if (inventory_container(inventory, row->cgroup))
+        dict_put_string(&dict, "container", inventory_container(inventory, row->cgroup));
     put_figure(&dict, "cpu-stall-percent", row->stalled[RESOURCE_CPU] * 100);
     put_figure(&dict, "memory-stall-percent", row->stalled[RESOURCE_MEMORY] * 100);
     put_figure(&dict, "io-stall-percent", row->stalled[RESOURCE_IO] * 100);
@@ -52,13 +54,13 @@ static GVariant *describe_row(const Row *row) {
     return dict_end(&dict);
 }
 
-static void put_frame(Dict *dict, const Frame *frame) {
+static void put_frame(Dict *dict, const Inventory *inventory, const Frame *frame) {
     g_autoptr(GPtrArray) disks = dict_list_new(), groups = dict_list_new();
 
     FOREACH (const DiskRow, row, frame->disks)
         g_ptr_array_add(disks, describe_disk(row));
     FOREACH (const Row, row, frame->rows)
-        g_ptr_array_add(groups, describe_row(row));
+        g_ptr_array_add(groups, describe_row(inventory, row));
     dict_put_list(dict, "Disks", disks);
     dict_put_string(dict, "Disk", frame->disk ? frame->disk->disk->name : NULL);
     dict_put_list(dict, "Groups", groups);
@@ -81,10 +83,10 @@ static void put_blames(Dict *dict, const Frame *frame) {
     dict_put_list(dict, "Blames", list);
 }
 
-GVariant *frame_report(const Frame *frame, const char *activity) {
+GVariant *frame_report(const Inventory *inventory, const Frame *frame, const char *activity) {
     Dict dict = DICT_INIT;
 
-    put_frame(&dict, frame);
+    put_frame(&dict, inventory, frame);
     put_blames(&dict, frame);
     dict_put_string(&dict, "ActivityMessage", activity);
     return dict_end(&dict);

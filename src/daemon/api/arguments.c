@@ -1,6 +1,7 @@
 #include "daemon/api/arguments.h"
 
 #include "base/quantity.h"
+#include "config/names.h"
 #include "config/syntax.h"
 #include "config/value.h"
 
@@ -186,6 +187,18 @@ int request_read_settings(Request *request, GVariant *dict, GVariant *options_di
         settings_put(request->edit.section->settings, setting);
     }
     return 0;
+}
+
+int read_lone_settings(sd_bus_message *call, GPtrArray **ret, sd_bus_error *error) {
+    g_autoptr(Section) section = section_new(SECTION_TARGET, BACKGROUND_SLICE, (Origin){LAYER_RUNTIME});
+    g_autoptr(GVariant) dict = NULL, no_options = g_variant_ref_sink(g_variant_new_parsed("@a{sv} {}"));
+
+    int r = bus_read_argument(call, &dict);
+    if (r <= 0)
+        return r == -E2BIG ? refuse_too_many_values(error) : invalid(error, "A value has a type that no key takes.");
+    r = request_read_settings(&(Request){.edit = {EDIT_SET, LAYER_RUNTIME, section}}, dict, no_options, error);
+    *ret = g_ptr_array_ref(section->settings);
+    return r;
 }
 
 int request_read_keys(Request *request, GVariant *names, GVariant *options_dict, sd_bus_error *error) {

@@ -211,6 +211,10 @@ static int method_unwatch_pressure(sd_bus_message *call, void *methods, sd_bus_e
     return pressure_serve_unwatch(((Methods *)methods)->pressure, call, error);
 }
 
+static int method_enter_background(sd_bus_message *call, void *methods, sd_bus_error *error) {
+    return background_serve(((Methods *)methods)->background, call, error);
+}
+
 /* The handlers decide who may do what. */
 #define ANYONE SD_BUS_VTABLE_UNPRIVILEGED
 #define PROPERTY(name, signature) REPORT_PROPERTY(name, signature, offsetof(Methods, manager))
@@ -247,6 +251,8 @@ const sd_bus_vtable manager_vtable[] = {
                             SD_BUS_ARGS("s", slice, "s", resource, "s", kind, "t", threshold_usec, "t", window_usec),
                             SD_BUS_RESULT("u", id), method_watch_pressure, ANYONE),
     SD_BUS_METHOD_WITH_ARGS("UnwatchPressure", SD_BUS_ARGS("u", id), SD_BUS_NO_RESULT, method_unwatch_pressure, ANYONE),
+    SD_BUS_METHOD_WITH_ARGS("EnterBackground", SD_BUS_ARGS("s", label, "a{sv}", settings), SD_BUS_RESULT("s", scope),
+                            method_enter_background, ANYONE),
     SD_BUS_METHOD_WITH_ARGS("Reload", SD_BUS_NO_ARGS, SD_BUS_NO_RESULT, method_reload, ANYONE),
     SD_BUS_METHOD_WITH_ARGS("Release", SD_BUS_NO_ARGS, SD_BUS_NO_RESULT, method_release, ANYONE),
     SD_BUS_SIGNAL_WITH_ARGS("PressureChanged",

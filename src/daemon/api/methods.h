@@ -2,6 +2,7 @@
 
 /* The members of org.sliced.Sliced1.Manager. */
 
+#include "daemon/api/background.h"
 #include "daemon/api/object.h"
 #include "daemon/api/polkit.h"
 #include "daemon/api/pressure-watch.h"
@@ -13,6 +14,7 @@ typedef struct Methods {
     Callers *callers;
     RequestQueue *requests;
     PressureWatches *pressure;
+    BackgroundCalls *background;
     BusObject manager;
     ObjectTable *slices, *disks;
 } Methods;

@@ -234,6 +234,7 @@ static int read_subject(const Subsystems *all, sd_bus_message *call, bool may_be
                         "A slice's pressure is unavailable without cgroup v2.");
 
     g_autofree char *place = NULL;
+    follower_flush(all->follower);
     r = ret->slice ? bindings_find_place(all->bindings, ret->slice, &place, &cause) : 0;
     if (r == -ENOTUNIQ)
         return bus_fail(error, SLICED_ERROR("PressureUnavailable"), "%s", cause);

@@ -1,6 +1,5 @@
 #include "daemon/api/request-check.h"
 
-#include "base/change.h"
 #include "base/finding.h"
 #include "config/difference.h"
 #include "config/names.h"
@@ -162,16 +161,28 @@ static int refuse_slips(Request *request) {
     return r;
 }
 
+/* No call can take back what a file or another section says. */
+static void note_remaining_protection(const Request *request) {
+    const GPtrArray *settings =
+        request->bound.name ? request->bound.settings : policy_settings(request->proposal.policy, request->subject);
+
+    if (request->edit.kind != EDIT_RESET || request->edit.key_mask != KEY_BIT(KEY_PROTECT) ||
+        !settings_ask_for_protection(settings))
+        return;
+
+    g_autofree char *text = setting_describe(settings_find(settings, KEY_PROTECT));
+    findings_add(request->findings, REASON_STILL_PROTECTED, request->subject,
+                 "%s is still protected, by %s. To overrule that, set Protect=no for it.", request->subject, text);
+}
+
 static GPtrArray *predict_unit(Request *request) {
+    note_remaining_protection(request);
     bindings_list_changes(request->all->bindings, request->bindings, request->bound.name, request->changes);
     if (!request->bound.name)
         return statuses_new();
 
-    size_t first = request->changes->len;
     unit_facts_locate(&request->input, &request->facts);
-    GPtrArray *settings = unit_predict(&request->input, &request->facts, request->changes);
-    for (size_t i = first; i < request->changes->len; i++)
-        replace_string(&((Change *)request->changes->pdata[i])->subject, g_strdup(request->subject));
+    GPtrArray *settings = unit_predict(&request->input, &request->facts, request->subject, request->changes);
     if (request_assigns(request))
         predict_placement(request);
     return settings;

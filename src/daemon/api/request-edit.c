@@ -31,8 +31,9 @@ static void add_aliases(Section *section, const Config *config, const Catalog *c
             value_parse(KEY_UNITS, service, section->origin, section->settings, NULL);
 }
 
-/* A container may have been renamed, or have started a moment ago. */
+/* The subject may have started a moment ago, and a container may have been renamed. */
 static bool gather_names(Request *request) {
+    follower_flush(request->all->follower);
     if (request_is_for_disk(request) || target_kind(request->subject) != TARGET_CONTAINER)
         return true;
     if (!request->named)
@@ -52,6 +53,8 @@ static void bind_subject(Request *request) {
     bound_unit_clear(&request->bound);
     if (unit)
         request->bound = bindings_bind(request->bindings, unit);
+    request->reaches_others = !target_is_slice(request->subject) || bindings_protect_any(request->bindings) ||
+                              bindings_protect_any(request->all->bindings);
     request->input = request->bound.input;
     request->input.locations = paths_locations(request->all->paths);
 }

@@ -76,9 +76,11 @@ bool edit_is_settled(const Request *request) {
         const ManagedDisk *disk = disks_get(all->disks, request->subject);
         return !disk || disk->generation >= request->generation;
     }
-    /* These concern other units than one of the subject's name. A new service's aliases come from the placer. */
-    if (!target_is_slice(request->subject) || request_touches(request, KEY_BIT(KEY_PROTECT)))
-        return units_are_settled(all->units, NULL) && !placer_is_busy(all->placer);
+    if (request->reaches_others && !units_are_settled(all->units, NULL))
+        return false;
+    /* A new service's aliases come from the placer. */
+    if (!target_is_slice(request->subject))
+        return !target_is_service(request->subject) || !placer_is_reading(all->placer);
 
     /* The members are asked about once the placer is done. */
     if (request_touches(request, KEY_BIT(KEY_UNITS)) &&

@@ -93,10 +93,24 @@ def Reload(self):
         self.EmitSignal(MAIN_IFACE, "Reloading", "b", [False])
 
 
+@dbus.service.method(MAIN_IFACE, in_signature="s", out_signature="o")
+def GetUnit(self, name):
+    if not self.units.is_held(name):
+        raise dbus.DBusException(f"Unit {name} not loaded.", name=BUS_NAME + ".NoSuchUnit")
+    return dbus.ObjectPath(MAIN_OBJ + "/unit/any")
+
+
+@dbus.service.method(MOCK_IFACE, in_signature="ss")
+def StartScope(self, name, slice):
+    self.units.start_scope(name, slice)
+
+
 @dbus.service.method(MAIN_IFACE, in_signature="sba(sv)")
 def SetUnitProperties(self, name, runtime, properties):
     if self.refusal:
         raise dbus.DBusException(self.refusal, name="org.freedesktop.DBus.Error.Failed")
+    if name.endswith(".scope") and not self.units.get(name).active:
+        raise dbus.DBusException(f"Unit {name} not found.", name=BUS_NAME + ".NoSuchUnit")
     self.units.set_properties(name, runtime, properties)
 
 

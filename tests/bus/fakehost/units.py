@@ -2,6 +2,7 @@
 
 import contextlib
 import re
+import shutil
 from dataclasses import dataclass, field
 
 from fakehost.kernel import RAM, device_lines
@@ -10,7 +11,15 @@ UNLIMITED = 2**64 - 1
 RUNTIME_CONTROL = "/run/systemd/system.control"
 PERSISTENT_CONTROL = "/etc/systemd/system.control"
 GENERATED = "/run/systemd/generator"
-SEARCH_PATH = (PERSISTENT_CONTROL, RUNTIME_CONTROL, "/etc/systemd/system", GENERATED, "/usr/lib/systemd/system")
+TRANSIENT = "/run/systemd/transient"
+SEARCH_PATH = (
+    PERSISTENT_CONTROL,
+    RUNTIME_CONTROL,
+    TRANSIENT,
+    "/etc/systemd/system",
+    GENERATED,
+    "/usr/lib/systemd/system",
+)
 
 IO_LIMITS = {
     "IOReadBandwidthMax": "rbps",
@@ -57,7 +66,11 @@ class Unit:
     drop_ins: list = field(default_factory=list)
     settings: dict = field(default_factory=dict)  # a per-device key holds {path: value}
     active: bool = False
-    cgroup: str = ""  # of a running service
+    cgroup: str = ""  # of a running service or scope
+
+    @property
+    def transient(self):
+        return self.fragment.startswith(TRANSIENT)
 
     def assign(self, key, value):
         if not value:
@@ -114,6 +127,11 @@ class Units:
             self._load(self.loaded[name])
         return self.loaded[name]
 
+    def is_held(self, name):
+        """systemd drops a unit from its memory once it has stopped, unless something wants it."""
+        wanted = self._real(f"/etc/systemd/system/multi-user.target.wants/{name}").is_symlink()
+        return name in self.loaded and (self.loaded[name].active or wanted or name.endswith(".slice"))
+
     def _load(self, unit):
         names = [unit.name, *([unit.name.split("@")[0] + "@.service"] if "@" in unit.name else [])]
         places = [f"{directory}/{name}" for name in names for directory in SEARCH_PATH]
@@ -138,15 +156,23 @@ class Units:
             if unit.active:
                 self._realize(unit)
 
+    def start_scope(self, name, slice):
+        self._real(TRANSIENT).mkdir(parents=True, exist_ok=True)
+        self._real(f"{TRANSIENT}/{name}").write_text(f"[Scope]\nSlice={slice}\n")
+        self.start(name)
+
     def start(self, name):
+        if not self.is_held(name):
+            self.loaded.pop(name, None)
         unit = self.get(name)
         unit.active = True
         self._realize(unit)
-        if name.endswith(".service") and self.kernel.mode == "unified":
+        if (name.endswith(".service") or unit.transient) and self.kernel.mode == "unified":
             parent = self.kernel.cgroup(unit.slice)
             self.start(unit.slice)
             self.kernel.make_cgroup(parent / name)
-            self.kernel.write(parent / "cgroup.events", "populated 1\nfrozen 0")
+            for directory in parent / name, parent:
+                self.kernel.write(directory / "cgroup.events", "populated 1\nfrozen 0")
             unit.cgroup = f"/{parent.relative_to(self.kernel.cgroups)}/{name}"
             self._realize(unit)
 
@@ -155,6 +181,10 @@ class Units:
         directory = self._directory(unit)
         unit.active, unit.cgroup = False, ""
         self.kernel.remove_cgroup(directory)
+        if unit.transient:
+            self._real(unit.fragment).unlink()
+            shutil.rmtree(self._real(unit.fragment + ".d"), ignore_errors=True)
+            del self.loaded[name]
 
     def enable_io_below(self, name, enabled):
         self.kernel.write(self.kernel.cgroup(name) / "cgroup.subtree_control", "io memory" if enabled else "memory")
@@ -167,7 +197,8 @@ class Units:
             if key in PER_DEVICE:
                 values = ["", *(f"{path} {value}" for path, value in unit.settings.get(key, {}).items())]
 
-            path = f"{RUNTIME_CONTROL if runtime else PERSISTENT_CONTROL}/{name}.d/50-{stem}.conf"
+            folder = TRANSIENT if unit.transient else RUNTIME_CONTROL if runtime else PERSISTENT_CONTROL
+            path = f"{folder}/{name}.d/50-{stem}.conf"
             section = name.rsplit(".", 1)[1].capitalize()
             self._real(path).parent.mkdir(parents=True, exist_ok=True)
             draft = self._real(path).with_name(".draft")
@@ -178,7 +209,7 @@ class Units:
         self._realize(unit)
 
     def _realize(self, unit):
-        if unit.name == "-.slice" or (unit.name.endswith(".service") and not unit.cgroup):
+        if unit.name == "-.slice" or ((unit.name.endswith(".service") or unit.transient) and not unit.cgroup):
             return
         directory = self._directory(unit)
         self.kernel.make_cgroup(directory)

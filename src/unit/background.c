@@ -1,0 +1,211 @@
+#include "unit/background.h"
+
+#include "base/files.h"
+#include "config/names.h"
+#include "host/cgroup-tree.h"
+#include "unit/attributes.h"
+#include "unit/hazard.h"
+#include "unit/systemd.h"
+
+#define NO_LIMIT "18446744073709551615"
+#define LABEL_MAX 32
+
+/* What holds for a unit's cgroup, and would not hold for a process that has left it. */
+static const struct {
+    const char *property, *neutral;
+} confinements[] = {
+    {"MemoryMax", NO_LIMIT},
+    {"MemoryHigh", NO_LIMIT},
+    {"MemorySwapMax", NO_LIMIT},
+    {"CPUQuotaPerSecUSec", NO_LIMIT},
+    {"RuntimeMaxUSec", NO_LIMIT},
+    {"IOReadBandwidthMax", "[]"},
+    {"IOWriteBandwidthMax", "[]"},
+    {"IOReadIOPSMax", "[]"},
+    {"IOWriteIOPSMax", "[]"},
+    {"AllowedCPUs", "[]"},
+    {"AllowedMemoryNodes", "[]"},
+    {"DevicePolicy", "'auto'"},
+    {"DeviceAllow", "[]"},
+    {"IPAddressDeny", "[]"},
+    {"IPIngressFilterPath", "[]"},
+    {"IPEgressFilterPath", "[]"},
+    {"BPFProgram", "[]"},
+    {"SocketBindDeny", "[]"},
+    {"RestrictNetworkInterfaces", "(false, [])"},
+};
+
+typedef struct Query {
+    BackgroundRun *run;
+    char *cgroup;
+    char *slice, *unit; /* the system's own that hold the process; there is no unit in the root cgroup */
+    GVariant *values[G_N_ELEMENTS(confinements)];
+    GVariant *tasks_max, *default_tasks_max, *kill_mode;
+} Query;
+
+static void query_free(void *data) {
+    Query *query = data;
+
+    for (size_t i = 0; i < G_N_ELEMENTS(confinements); i++)
+        g_clear_pointer(&query->values[i], g_variant_unref);
+    g_clear_pointer(&query->tasks_max, g_variant_unref);
+    g_clear_pointer(&query->default_tasks_max, g_variant_unref);
+    g_clear_pointer(&query->kill_mode, g_variant_unref);
+    g_free(query->cgroup);
+    g_free(query->slice);
+    g_free(query->unit);
+    g_free(query);
+}
+
+void background_run_clear(BackgroundRun *run) {
+    g_clear_pointer(&run->settings, g_ptr_array_unref);
+    g_free(run->label);
+    g_free(run->scope);
+    g_free(run->confinement);
+}
+
+static bool is_modest(const Host *host, const Setting *setting) {
+    if (setting->key == KEY_IO_WEIGHT || setting->key == KEY_IO_DEVICE_WEIGHT || setting->key == KEY_CPU_WEIGHT)
+        return setting->number <= DEFAULT_WEIGHT;
+    /* Others wait for capped writes too, through the file system's journal. */
+    return keys[setting->key].hard_limit && !(key_caps_writes(setting->key) && setting_starves(setting, host));
+}
+
+int background_check(const Host *host, uid_t uid, const Setting *setting, char **error) {
+    KeyId key = setting->key;
+
+    if (key >= N_PROPERTY_KEYS)
+        return fail(error, -EINVAL, "%s= is no key for a command.", keys[key].name);
+    if (setting->unset)
+        return fail(error, -EINVAL, "%s= needs a value.", keys[key].name);
+    if (host_key_home(host, key) == HOME_NONE || host_key_is_direct(host, key))
+        return fail(error, -EOPNOTSUPP, "%s= cannot be enforced on this host; see \"slicectl doctor\".",
+                    keys[key].name);
+    if (uid != 0 && !is_modest(host, setting))
+        return fail(error, -EPERM,
+                    "%s=: only root may give a command protection, a weight above 100, or a write cap under 1M bytes "
+                    "or 50 requests a second.",
+                    keys[key].name);
+    return 0;
+}
+
+/* The bus tells who has opened a connection, and that process may have left its number to another. */
+static char *find_process(const BackgroundRun *run) {
+    g_autofree char *pid = g_strdup_printf("%d", run->pid), *directory = g_build_filename("/proc", pid, NULL);
+    g_autofree char *status = attribute_read(directory, "status");
+    g_autofree char *owner = g_strdup_printf("\nUid:\t%u\t%u\t%u\t", run->uid, run->uid, run->uid);
+
+    return run->uid == 0 || (status && strstr(status, owner)) ? cgroup_of_process(pid) : NULL;
+}
+
+static void find_origin(Query *query) {
+    g_autoptr(GPtrArray) lineage = cgroup_lineage(query->cgroup);
+
+    query->slice = g_strdup(ROOT_SLICE);
+    FOREACH (const char, cgroup, lineage) {
+        const char *unit = cgroup_unit(cgroup);
+        if (g_str_has_suffix(unit, ".slice")) {
+            replace_string(&query->slice, g_strdup(unit));
+            continue;
+        }
+        query->unit = g_strdup(unit);
+        /* A user's own manager can set no limit that the user could not lift. */
+        if (!g_str_is_ascii(unit) || !string_in(strrchr(unit, '.'), STRINGS(".service", ".scope")) ||
+            (!streq(cgroup, query->cgroup) && !g_str_has_prefix(unit, "user@")))
+            error_set(&query->run->confinement, "%s is not systemd's to divide", cgroup);
+        break;
+    }
+}
+
+static void ask_about_origin(Job *job, void *data, char **error) {
+    Query *query = data;
+
+    query->cgroup = find_process(query->run);
+    if (!query->cgroup) {
+        error_set(error, "the calling process cannot be found");
+        return;
+    }
+    find_origin(query);
+    if (!query->unit || query->run->confinement)
+        return;
+
+    const char *interface = unit_type_name(unit_type_of(query->unit));
+    for (size_t i = 0; i < G_N_ELEMENTS(confinements); i++)
+        job_get(job, query->unit, interface, confinements[i].property, "*", &query->values[i]);
+    job_get(job, query->unit, interface, "TasksMax", "t", &query->tasks_max);
+    job_get(job, query->unit, interface, "KillMode", "s", &query->kill_mode);
+    job_get(job, "", "Manager", "DefaultTasksMax", "t", &query->default_tasks_max);
+}
+
+static const char *find_confinement(const Query *query) {
+    for (size_t i = 0; i < G_N_ELEMENTS(confinements); i++) {
+        g_autofree char *value = g_variant_print(query->values[i], false);
+        if (!streq(value, confinements[i].neutral))
+            return confinements[i].property;
+    }
+    return g_variant_get_uint64(query->tasks_max) < g_variant_get_uint64(query->default_tasks_max) ? "TasksMax" : NULL;
+}
+
+static char *name_scope(const BackgroundRun *run) {
+    g_autofree char *label =
+        g_strcanon(g_strndup(run->label, LABEL_MAX), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-", '_');
+
+    return g_strdup_printf("background-%u-%s-%06x.scope", run->uid, label, g_random_int() >> 8);
+}
+
+bool background_scope_is_of(const char *unit, uid_t uid) {
+    g_autofree char *prefix = g_strdup_printf("background-%u-", uid);
+
+    return g_str_has_prefix(unit, prefix);
+}
+
+static GVariant *scope_properties(const Query *query) {
+    const BackgroundRun *run = query->run;
+    GVariantBuilder properties = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a(sv)"));
+    /* Only root may leave its slice. The root slice has no limits. */
+    bool stays = run->uid != 0 && !streq(query->slice, ROOT_SLICE);
+
+    g_variant_builder_add_parsed(&properties, "('Description', <'Command of slicectl run'>)");
+    g_variant_builder_add_parsed(&properties, "('Slice', <%s>)", stays ? query->slice : BACKGROUND_SLICE);
+    g_variant_builder_add_parsed(&properties, "('PIDs', <[%u]>)", (uint32_t)run->pid);
+    g_variant_builder_add_parsed(&properties, "('CollectMode', <'inactive-or-failed'>)");
+    g_variant_builder_add_parsed(&properties, "('IOAccounting', <%b>)", run->host->mode == CGROUP_UNIFIED);
+    /* A service that ends all of its processes goes on doing so. */
+    if (query->unit && unit_type_of(query->unit) == UNIT_SERVICE &&
+        !string_in(g_variant_get_string(query->kill_mode, NULL), STRINGS("process", "none")))
+        g_variant_builder_add_parsed(&properties, "('StopPropagatedFrom', <[%s]>)", query->unit);
+
+    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
+        g_auto(UnitValue) value = unit_value_from_unit_settings(key, run->settings, run->host);
+        if (settings_find(run->settings, key))
+            systemd_add_property(&properties, key, &value);
+        else if (stays && (key == KEY_IO_WEIGHT || key == KEY_CPU_WEIGHT) && run->host->mode == CGROUP_UNIFIED)
+            systemd_add_property(&properties, key, &(UnitValue){1});
+    }
+    return g_variant_builder_end(&properties);
+}
+
+static void start_scope(Job *job, void *data, char **error) {
+    const Query *query = data;
+    BackgroundRun *run = query->run;
+    const char *property = query->tasks_max ? find_confinement(query) : NULL;
+    g_autofree char *cgroup = find_process(run);
+
+    if (property)
+        error_set(&run->confinement, "%s has %s=", query->unit, property);
+    if (run->confinement)
+        return;
+    if (!streq(cgroup, query->cgroup)) {
+        error_set(error, "the calling process cannot be found");
+        return;
+    }
+    run->scope = name_scope(run);
+    job_call(job, "StartTransientUnit",
+             g_variant_new_parsed("(%s, 'fail', %@a(sv), @a(sa(sv)) [])", run->scope, scope_properties(query)), NULL);
+}
+
+Task background_task(BackgroundRun *run) {
+    static const JobStep steps[] = {ask_about_origin, start_scope, NULL};
+
+    return (Task){steps, g_memdup2(&(Query){run}, sizeof(Query)), query_free};
+}

@@ -1,0 +1,64 @@
+#include "unit/least-weight.h"
+
+#include <sys/sysmacros.h>
+
+#include "base/quantity.h"
+#include "base/text.h"
+#include "host/undo.h"
+#include "unit/attributes.h"
+
+#define RECORD RECORDS "/least-weights"
+#define LEAST_WEIGHT 1
+
+char *least_weight_entry(dev_t disk, const char *cgroup) {
+    return g_strdup_printf("%u:%u %s", major(disk), minor(disk), cgroup);
+}
+
+/* UNLIMITED if the cgroup has none for that disk, and 0 if it can have none. */
+static uint64_t read_weight(const Host *host, const char *entry) {
+    g_autofree char *directory = g_strconcat(host->cgroup_root, strchr(entry, '/'), NULL);
+    g_auto(UnitValue) weights = {0};
+    dev_t disk;
+
+    if (!parse_device_number(entry, &disk) || !strchr(entry, '/') ||
+        !cgroup_read_key(host, directory, KEY_IO_DEVICE_WEIGHT, &weights))
+        return 0;
+    return unit_value_device_number(&weights, disk);
+}
+
+static void write_weight(const Host *host, const char *entry, uint64_t weight) {
+    dev_t disk = 0;
+
+    parse_device_number(entry, &disk);
+    cgroup_write_device(host, strchr(entry, '/'), KEY_IO_DEVICE_WEIGHT, disk, weight);
+}
+
+void least_weights_set(const Host *host, GHashTable *entries) {
+    g_autofree char *record = host->cgroup_root ? attribute_read(RECORD, NULL) : NULL;
+    g_auto(GStrv) recorded = text_split(record, "\n");
+    g_autoptr(GPtrArray) wanted = entries ? sorted_keys(entries) : NULL, kept = g_ptr_array_new(),
+                         added = g_ptr_array_new();
+
+    FOREACH_STRING (entry, recorded) {
+        if (read_weight(host, entry) != LEAST_WEIGHT)
+            continue;
+        if (entries && g_hash_table_contains(entries, entry))
+            g_ptr_array_add(kept, (char *)entry);
+        else
+            write_weight(host, entry, UNLIMITED);
+    }
+    FOREACH (char, entry, wanted)
+        if (read_weight(host, entry) == UNLIMITED)
+            g_ptr_array_add(added, entry);
+
+    g_ptr_array_extend(kept, added, NULL, NULL);
+    g_autofree char *text = text_join(kept, "\n");
+    if (*text ? file_update(RECORD, text) < 0 : record && file_remove(RECORD) < 0)
+        return;
+    FOREACH (const char, entry, added)
+        write_weight(host, entry, LEAST_WEIGHT);
+}
+
+bool least_weights_exist(void) {
+    return file_exists(RECORD);
+}

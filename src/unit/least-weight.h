@@ -1,0 +1,15 @@
+#pragma once
+
+/* The weight of cgroups that yield. It is written for one disk, straight to the kernel: there it takes the place of
+ * the weight that systemd writes, and systemd leaves it alone. A record under /run lists where it is. */
+
+#include "host/host.h"
+
+/* For the set below. */
+char *least_weight_entry(dev_t disk, const char *cgroup);
+
+/* Gives it to a set of entries, and takes it from all others. NULL is empty. It passes over a cgroup that has someone
+ * else's weight for that disk. */
+void least_weights_set(const Host *host, GHashTable *entries);
+
+bool least_weights_exist(void);
