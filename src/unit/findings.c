@@ -21,6 +21,10 @@ static Reason finding_for_setting(const SettingStatus *status) {
         reason == REASON_NOT_MOUNTED || (reason == REASON_CGROUP_V1 && status->setting->origin.layer == LAYER_DEFAULT))
         return REASON_NONE;
 
+    /* Many hosts have no cpu controller, and lack nothing that was asked of them. */
+    if (state == STATE_UNSUPPORTED && status->setting->key == KEY_CPU_WEIGHT &&
+        status->setting->origin.layer == LAYER_DEFAULT)
+        return REASON_NONE;
     if (reason == REASON_NEEDS_FORCE || reason == REASON_CGROUP_V1)
         return reason;
     if (state == STATE_FAILED)
@@ -88,7 +92,8 @@ void unit_status_check_empty(const UnitStatus *status, GPtrArray *findings) {
         return;
     if (streq(slice, WORKLOAD_SLICE))
         findings_add(findings, REASON_WORKLOAD_EMPTY, slice,
-                     "%s is empty, so it protects nothing yet. Use \"slicectl assign UNIT workload\".", slice);
+                     "%s is empty, so it protects nothing yet. \"slicectl assign UNIT workload\" puts a service there.",
+                     slice);
     else
         findings_add(findings, REASON_SLICE_EMPTY, slice, "%s is empty, so its settings affect nothing yet.", slice);
 }

@@ -4,7 +4,7 @@ import argparse
 
 from lab import SUITES, Guest
 
-from . import calibration, caps, ceilings, cpu_ticks, daemon, day_one, harm, isolation, profiles, stolen_since
+from . import calibration, caps, ceilings, cpu_ticks, daemon, day_one, harm, isolation, profiles, stolen_since, targets
 
 EXPERIMENTS = {
     "day-one": day_one.run,
@@ -18,6 +18,10 @@ EXPERIMENTS = {
     "calibration": calibration.run,
     "daemon": daemon.run,
     "scale": daemon.run_scale,
+    "yielding": targets.run_yielding,
+    "protect": targets.run_protect,
+    "containers": targets.run_containers,
+    "churn": targets.run_churn,
 }
 
 
@@ -30,7 +34,7 @@ def main() -> None:
         parser.error(f"no such experiment: {', '.join(unknown)}")
 
     for name in arguments.experiments or EXPERIMENTS:
-        with Guest(arguments.suite, count_instructions=name == "ceiling-cost") as guest:
+        with Guest(arguments.suite, count_instructions=name in ("ceiling-cost", "churn")) as guest:
             guest.install()
             kernel = guest.run("uname -r").stdout.strip()
             print(

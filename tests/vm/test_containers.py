@@ -1,18 +1,14 @@
-"""Container runtimes, with the shipped examples."""
+"""Container runtimes, by name and with the shipped examples."""
+
+import re
 
 import pytest
 
-from lab import CappedDisk, product, writes
+from lab import CappedDisk, docs, kubelet, product, runtimes, writes
 from lab.disks import MIB
-from lab.product import await_cgroup_file, cgroup_file, query
+from lab.product import await_cgroup_file, cgroup_file, query, setting
 
 pytestmark = pytest.mark.slow
-
-MAKE_IMAGE = """
-mkdir -p /run/image/bin && cp /bin/busybox /run/image/bin
-for tool in sh dd seq; do ln -sf busybox /run/image/bin/$tool; done
-tar -C /run/image -c . | podman import -q - localhost/busybox
-"""
 
 
 def use_example(guest, name):
@@ -30,7 +26,7 @@ def test_podman_containers_share_by_weight_and_keep_a_cap(host):
     host.mount(node, file_system="xfs")
     product.configure(host, product.true_section(volume))
     use_example(host, "podman")
-    host.run(MAKE_IMAGE, timeout=120)
+    runtimes.import_image(host, "podman")
     try:
         # Without control, the one with more readers would win.
         for name, first, last in ("web", 1, 8), ("batch", 9, 24):
@@ -70,3 +66,97 @@ def test_what_a_kubelet_sets_is_left_alone(host):
         assert cgroup_file(host, "kubepods.slice/memory.max") == str(900 * MIB)
     finally:
         host.run("rm -r /run/systemd/system.control/kubepods*; systemctl stop kubepods.slice; systemctl daemon-reload")
+
+
+def cgroup_of(guest, name):
+    return query(guest, f"explain container:{name}")["ControlGroup"][1:]
+
+
+@pytest.mark.parametrize("runtime", runtimes.RUN)
+def test_a_cap_follows_a_container_by_its_name(boot, runtime):
+    cap, look, protect, remove = docs.how_to("control-containers")
+    guest = boot(memory_mib=1280)
+    node = guest.plug(CappedDisk("volume"))
+    guest.mount(node, "/srv", "xfs")
+    product.enable(guest)
+    if runtime == "docker":
+        runtimes.start_docker(guest, {"data-root": "/opt/docker"})
+    runtimes.import_image(guest, runtime)
+    run = f"{runtimes.RUN[runtime]} -d -v /srv:/data"
+
+    docs.follow(guest, cap)
+    assert setting(guest, "container:indexer", "IOWriteBandwidthMax")["reason"] == "not-running"
+    for action in f"{run} --name=indexer {runtimes.IMAGE} sleep 600", f"{runtime} restart -t0 indexer":
+        guest.run(action, timeout=120)
+        await_cgroup_file(guest, f"{cgroup_of(guest, 'indexer')}/io.max", ".* wbps=10000000 .*")
+
+    # The runtime is not needed for any of this.
+    guest.run(f"{run} --name=db {runtimes.IMAGE} sleep 600; {runtime} kill indexer; {runtime} rm indexer", timeout=120)
+    guest.run(f"{run} --name=indexer {runtimes.IMAGE} dd if=/dev/zero of=/data/file bs=1M count=3000", timeout=120)
+    guest.run("pkill -STOP dockerd; systemctl restart sliced")
+    assert 8.5e6 < writes.device_rate(guest, node, 25) < 11.5e6
+    output = docs.follow(guest, look)
+    assert re.search(r"^ indexer .* w[\d.]+M/10M ", output, re.MULTILINE) and "io.max of container:indexer" in output
+    assert 'unit="container:db"' in guest.run("slicectl metrics").stdout
+    assert "container:db\n" in guest.run("slicectl complete -- set container:", user="alice").stdout
+
+    assert "container:db now has priority" in docs.follow(guest, protect)
+    assert query(guest, "explain container:db")["Protection"][1]["effective"] > 200 * MIB
+    docs.follow(guest, remove)
+    assert not cgroup_file(guest, f"{cgroup_of(guest, 'indexer')}/io.max")
+    assert cgroup_file(guest, f"{cgroup_of(guest, 'db')}/memory.low") == "0"
+
+
+def test_what_docker_sets_wins(boot):
+    guest = boot()
+    product.enable(guest)
+    product.configure(guest, "[Container *]\nIOWeight=7\nMemoryMax=300M\nCPUWeight=20\n")
+    runtimes.start_docker(guest)
+    runtimes.import_image(guest, "docker")
+    guest.run(f"{runtimes.RUN['docker']} -d --name=web -m 100m --blkio-weight=300 {runtimes.IMAGE} sleep 600")
+    cgroup = cgroup_of(guest, "web")
+
+    await_cgroup_file(guest, f"{cgroup}/cpu.weight", "20")
+    guest.wait_for("[[ $(slicectl slices 'container:*' | grep -c ' overridden ') == 2 ]]")
+    assert cgroup_file(guest, f"{cgroup}/io.weight") == "default 2930"
+    assert cgroup_file(guest, f"{cgroup}/memory.max") == str(100 * MIB)
+
+    guest.run("docker rename web shop; slicectl set container:shop CPUWeight=30")
+    assert [cgroup_file(guest, f"{cgroup}/{file}") for file in ("cpu.weight", "io.weight")] == ["30", "default 2930"]
+
+
+@pytest.mark.kubelet
+def test_a_guaranteed_pod_is_protected_from_a_best_effort_flood(boot, kubelet_program):
+    guest = boot(memory_mib=1536)
+    node = guest.plug(CappedDisk("volume", iops=400))
+    kubelet.start(guest, kubelet_program)
+
+    def readers(first, last):
+        read = f"dd if={node} of=/dev/null bs=4k iflag=direct skip=$((n * 16384))"
+        return f"for n in $(seq {first} {last}); do while :; do {read}; done & done; wait"
+
+    def iops():
+        groups = query(guest, f"top {node} --delay=10s")["Groups"]
+        rates = {group.get("container"): group.get("read-iops") for group in groups}
+        return rates["shop/db-lab"], rates["batch/scan-lab"]
+
+    pod = kubelet.add_pod(guest, "db", "shop", readers(1, 4), guaranteed=True, device=node)
+    kubelet.add_pod(guest, "scan", "batch", readers(5, 36), device=node)
+    before = iops()
+    product.enable(guest)
+    use_example(guest, "kubernetes")
+    guest.wait_for(f"slicectl disks {node} | grep 'holding container:batch/scan-lab.* for container:shop/db-lab'", 90)
+    guest.run("sleep 5")
+    after = iops()
+    print(f"IOPS of the Guaranteed and the BestEffort pod: {before} without sliced, {after} with it")
+    assert before[0] < 0.2 * sum(before) and after[0] > 0.6 * sum(before)
+
+    guest.run("slicectl protect container:shop/db-lab")
+    kubelet.restart(guest)
+    assert query(guest, "explain container:shop/db-lab")["Protection"][1]["effective"] == 128 * MIB
+    settings = [entry for target in query(guest, "slices")["Slices"] for entry in target["Settings"]]
+    assert {entry["state"] for entry in settings if entry["source"] != "default"} == {"enforced"}
+
+    kubelet.remove_pod(guest, pod)
+    guest.wait_for("slicectl slices container:shop/db-lab | grep pending")
+    assert query(guest, "status")["State"] == "active"

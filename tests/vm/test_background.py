@@ -1,0 +1,86 @@
+"""slicectl run and ionice. The bounds only tell yielding from sharing; tests/bench has the figures."""
+
+import re
+
+import pytest
+
+from lab import CappedDisk, product, yielding
+from lab.product import CGROUP, await_cgroup_file, cgroup_file
+
+WHERE = "sh -c 'cut -d: -f3 /proc/self/cgroup; ionice'"
+AS_ALICE = "systemd-run -qP --collect --unit=test-caller --uid=alice"
+
+
+def test_the_command_takes_the_place_of_slicectl(host):
+    script = "echo $PPID $MARK $PWD $(cat) $*; exit 7"
+    result = host.run(f"cd /etc; echo $$; echo in | MARK=kept slicectl run sh -c '{script}' sh --json -p; exit", False)
+    shell, line = result.stdout.splitlines()
+    assert (line, result.returncode, result.stderr) == (f"{shell} kept /etc in --json -p", 7, "")
+    assert host.run("timeout -s INT --preserve-status 3 slicectl run sleep 60", check=False).returncode == 130
+    assert host.run("slicectl run no-such-program", check=False).returncode == 127
+
+    assert re.fullmatch(
+        r"/background.slice/background-0-sh-\w+.scope\nidle\n", host.run(f"slicectl run {WHERE}").stdout
+    )
+    host.run("systemd-run -q --collect --unit=test-job slicectl run sleep 600")
+    await_cgroup_file(host, "background.slice/io.weight", "default 5")
+    await_cgroup_file(host, "background.slice/cpu.weight", "1")
+    host.run("systemctl stop test-job")
+    host.wait_for(f"test ! -e {CGROUP}/background.slice")
+
+
+def test_a_cap_is_there_before_the_command_starts(host):
+    node = host.plug(CappedDisk("volume"))
+    number, directory = product.device_number(host, node), host.mount(node)
+    show = f"sh -c 'cd {CGROUP}$(cut -d: -f3 /proc/self/cgroup); cat io.max memory.max'"
+    command = f"slicectl run -p IOWriteBandwidthMax='{directory} 5M' -p MemoryMax=64M {show}"
+
+    for user in None, "alice":
+        assert host.run(command, user=user).stdout == f"{number} rbps=max wbps=5000000 riops=max wiops=max\n67108864\n"
+    for setting in "IOWeight=500", "MemoryLow=100M", f"IOWriteBandwidthMax='{directory} 10K'":
+        refused = host.run(f"slicectl run -p {setting} echo ran", check=False, user="alice")
+        assert (refused.returncode, refused.stdout) == (1, "") and "only root" in refused.stderr
+
+
+def test_a_user_gets_out_of_no_limit(host):
+    moved = host.run(f"{AS_ALICE} --slice=user-1000 slicectl run {WHERE}")
+    assert re.fullmatch(r"/user.slice/user-1000.slice/background-1000-sh-\w+.scope\nidle\n", moved.stdout)
+
+    for limit in "MemoryMax=200M", "IPAddressDeny=any", "TasksMax=20":
+        stayed = host.run(f"{AS_ALICE} -p {limit} slicectl run {WHERE}")
+        assert (stayed.stdout, stayed.stderr) == ("/system.slice/test-caller.service\nidle\n", "")
+    refused = host.run(f"{AS_ALICE} -p MemoryMax=200M slicectl run -p CPUQuota=50% true", check=False)
+    assert refused.returncode == 1 and "test-caller.service has MemoryMax=" in refused.stderr
+
+    # Nor does it outlive its service.
+    host.run("systemd-run -q --collect --unit=test-job --uid=alice sh -c 'slicectl run sleep 601; true'")
+    host.wait_for("pgrep -xf 'sleep 601'")
+    host.run("systemctl stop test-job")
+    host.wait_for("! pgrep -xf 'sleep 601'")
+
+
+def test_a_command_runs_without_the_daemon(host):
+    host.run("systemctl stop sliced")
+    assert host.run(f"slicectl run {WHERE}").stdout.startswith("/background.slice/")
+    result = host.run(f"slicectl run {WHERE}", user="alice")
+    assert result.stdout.endswith("\nidle\n") and "sliced is not running" in result.stderr
+
+
+@pytest.mark.parametrize(
+    "launcher",
+    [pytest.param(name, marks=() if name == "ionice -c3" else pytest.mark.slow) for name in yielding.LAUNCHERS],
+)
+def test_a_job_yields_under_a_fixed_model(host, launcher):
+    volume = CappedDisk("volume", iops=500)
+    node = host.plug(volume)
+    product.configure(host, product.true_section(volume))
+    assert yielding.normal_iops_beside(host, launcher, node, seconds=5) > 0.75 * volume.iops
+
+
+@pytest.mark.slow
+def test_only_a_running_daemon_keeps_a_unit_yielding(host):
+    host.run("systemd-run -q --collect --unit=test-idle -p IOSchedulingClass=idle sleep 600")
+    weight = "system.slice/test-idle.service/io.weight"
+    await_cgroup_file(host, weight, "[0-9]+:[0-9]+ 1")
+    host.run("systemctl stop sliced")
+    assert cgroup_file(host, weight) == "default 100"
