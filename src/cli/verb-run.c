@@ -3,6 +3,7 @@
 #include <sys/resource.h>
 
 #include "base/bus-util.h"
+#include "base/finding.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/client.h"
@@ -13,8 +14,9 @@
 #include "host/cgroup-tree.h"
 #include "host/detect.h"
 #include "host/io-class.h"
+#include "policy/background.h"
+#include "policy/load.h"
 #include "unit/attributes.h"
-#include "unit/background.h"
 #include "unit/hazard.h"
 #include "unit/plan.h"
 
@@ -134,13 +136,27 @@ static int await_arrival(const BackgroundRun *run, char **error) {
     return fail(error, -ETIMEDOUT, "systemd has not started %s", run->scope);
 }
 
+static int ask_systemd(sd_bus *bus, BackgroundRun *run, char **error) {
+    g_autoptr(GPtrArray) findings = findings_new();
+    g_autoptr(Config) config = config_load_for_startup(run->host, findings);
+    g_autoptr(Policy) policy = policy_merge(config);
+    g_autoptr(Bindings) bindings = bindings_take(run->host, policy);
+
+    if (!bus_name_has_owner(bus, SLICED_BUS_NAME))
+        log_warning("sliced is not running, so %s does not get its low weights.", BACKGROUND_SLICE);
+    run->bindings = bindings;
+    int r = job_run(bus, background_task(run), error);
+    run->bindings = NULL;
+    return r;
+}
+
 static int enter_background(BackgroundRun *run, char **error) {
     g_autoptr(sd_bus) bus = NULL;
 
     int r = sd_bus_open_system(&bus);
     if (r < 0)
         return fail(error, r, "Cannot connect to the system bus: %s", g_strerror(-r));
-    r = run->uid == 0 ? job_run(bus, background_task(run), error) : ask_daemon(bus, run, error);
+    r = run->uid == 0 ? ask_systemd(bus, run, error) : ask_daemon(bus, run, error);
     if (r < 0)
         return r;
     return run->confinement ? fail(error, -EPERM, "%s", run->confinement) : await_arrival(run, error);
@@ -148,8 +164,8 @@ static int enter_background(BackgroundRun *run, char **error) {
 
 static int prepare(const Invocation *invocation) {
     g_auto(Host) host = {0};
-    g_auto(BackgroundRun) run = {&host, getpid(), geteuid(), g_path_get_basename(invocation->arguments[0]),
-                                 settings_new()};
+    g_auto(BackgroundRun) run = {
+        &host, NULL, getpid(), geteuid(), g_path_get_basename(invocation->arguments[0]), settings_new()};
     g_autoptr(GPtrArray) given = settings_new();
     g_autofree char *error = NULL;
 

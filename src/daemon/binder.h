@@ -14,6 +14,9 @@ void binder_free(Binder *binder);
 void binder_note_unit(Binder *binder, const char *unit, bool is_new);
 void binder_catch_up(Binder *binder);
 
+/* The protected units have changed. */
+void binder_note_wards(Binder *binder);
+
 /* A protected unit may be about to grow, as after its start. */
 void binder_size_soon(Binder *binder);
 

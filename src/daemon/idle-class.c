@@ -113,6 +113,8 @@ static void look(Candidate *candidate) {
     IdleThreads threads = cgroup_idle_threads(directory);
 
     candidate->looked = now_monotonic();
+    /* It may have got the io controller since. */
+    idle->changed = idle->changed || candidate->yields;
     /* A slice counts as one user only while its units have no weights of their own. */
     if (g_str_has_suffix(candidate->cgroup, ".slice")) {
         if (threads != IDLE_NONE)

@@ -190,7 +190,7 @@ static void on_target_touched(void *data, const char *target) {
 }
 
 static void on_population_changed(void *data) {
-    binder_size(((Manager *)data)->binder);
+    binder_note_wards(((Manager *)data)->binder);
 }
 
 static void on_resident_changed(void *data, const char *unit, bool is_new) {

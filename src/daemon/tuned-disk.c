@@ -187,6 +187,12 @@ static void make_knobs(TunedDisk *disk, Knobs *knobs) {
     knobs->values[KNOB_QOS] = knob_format_qos(true, &ceiling.qos);
 }
 
+static void fall_asleep(TunedDisk *disk) {
+    disk->due = NEVER;
+    yielding_clear(&disk->yielding);
+    disk->yielding = yielding_new();
+}
+
 static void observe_use(TunedDisk *disk) {
     Traffic traffic = disk_traffic(disk->managed->disk);
 
@@ -194,7 +200,7 @@ static void observe_use(TunedDisk *disk) {
         disk->guard.last_active = traffic.seconds;
     start_observation(disk, traffic);
     if (guard_is_calm(&disk->guard, traffic.seconds))
-        disk->due = NEVER;
+        fall_asleep(disk);
 }
 
 bool tuned_disk_observe(TunedDisk *disk) {
@@ -215,7 +221,7 @@ bool tuned_disk_observe(TunedDisk *disk) {
         guard_let_go(&disk->guard);
     start_observation(disk, traffic);
     if (interrupted || (ours && guard_is_calm(&disk->guard, traffic.seconds)))
-        disk->due = NEVER;
+        fall_asleep(disk);
 
     update_status(disk);
     make_knobs(disk, &knobs);

@@ -326,7 +326,8 @@ void units_refresh(Units *units, const char *name) {
         return;
 
     take_from_queue(units, entry);
-    entry->goes_first = true;
+    /* A protection reads back as void until the slices above have theirs. */
+    entry->goes_first = !settings_ask_for_protection(entry->unit->settings);
     managed_unit_start_over(entry->unit);
 }
 

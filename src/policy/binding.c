@@ -136,8 +136,11 @@ GPtrArray *bindings_settings(const Bindings *bindings, const char *unit) {
 
     GPtrArray *settings = settings_new();
     settings_append(settings, given);
-    settings_append(settings, derived);
-    settings_drop_replaced(settings);
+    FOREACH (const Setting, setting, derived) {
+        const Setting *other = settings_find(given, setting->key);
+        if (!other || other->origin.layer == LAYER_DEFAULT)
+            settings_put(settings, setting);
+    }
     settings_sort(settings);
     return settings;
 }

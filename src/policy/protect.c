@@ -7,8 +7,11 @@
 
 #define MEBIBYTE (UINT64_C(1) << 20)
 
-/* As shares of RAM. The floor is for all wards together, and covers a service that has not warmed its cache yet. */
+/* Percentages are of the RAM. The floor is for all wards together, and covers a service that has not warmed its cache
+ * yet. */
 #define FLOOR (25 * ONE_PERCENT)
+#define FLOOR_PER_NEED 4
+#define SMALL_FLOOR (256 * MEBIBYTE)
 #define MOST (75 * ONE_PERCENT)
 #define LEAST (10 * ONE_PERCENT)
 #define LEFT_UNPROTECTED (10 * ONE_PERCENT)
@@ -29,10 +32,12 @@ static uint64_t round_down(uint64_t bytes) {
     return bytes < MEBIBYTE ? bytes : bytes - bytes % step_of(bytes);
 }
 
-uint64_t protect_need(uint64_t before, uint64_t use) {
-    uint64_t ahead = use + use / 4;
+static uint64_t round_up(uint64_t bytes) {
+    return bytes + (step_of(bytes) - bytes % step_of(bytes)) % step_of(bytes);
+}
 
-    return use + use / 10 <= before ? before : round_down(ahead + step_of(ahead));
+uint64_t protect_need(uint64_t before, uint64_t use) {
+    return use + use / 10 <= before ? before : round_up(use + use / 4);
 }
 
 static uint64_t memory_low_of(const Derivation *d, const GPtrArray *settings) {
@@ -126,7 +131,7 @@ static void protect_path(const Derivation *d, const Ward *ward, uint64_t size) {
         if (!sum)
             g_hash_table_insert(d->sums, g_strdup(unit), sum = g_new0(uint64_t, 1));
         *sum += size;
-        raise_to(d, unit, given, ward, KEY_MEMORY_LOW, *sum);
+        raise_to(d, unit, given, ward, KEY_MEMORY_LOW, *sum == size ? size : round_up(*sum));
         /* All that runs there is meant to yield. */
         if (!streq(unit, BACKGROUND_SLICE))
             raise_to(d, unit, given, ward, KEY_IO_WEIGHT, cgroup_index == 0 ? PROTECTED_TOP_WEIGHT : PROTECTED_WEIGHT);
@@ -138,6 +143,8 @@ static uint64_t wish_of(const Derivation *d, const Ward *ward, size_t n_wards) {
 
     if (is_chosen(ward->settings, KEY_MEMORY_LOW))
         return memory_low_of(d, ward->settings);
+    /* What it does not use shields its siblings, a leak among them. */
+    floor = MIN(floor, MAX(FLOOR_PER_NEED * ward->need, SMALL_FLOOR));
     return MIN(MAX(ward->need, floor), ward->limit);
 }
 

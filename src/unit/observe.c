@@ -179,7 +179,7 @@ typedef struct Query {
     UnitFacts *facts;
     UnitRecord record;
     OomValues oom;
-    GVariant *object, *state;
+    GVariant *object, *state, *load_state;
     LoadedFiles loaded;
     GPtrArray *paths;
     GHashTable *contents;
@@ -193,6 +193,7 @@ static void query_free(void *data) {
     loaded_files_clear(&query->loaded);
     g_clear_pointer(&query->object, g_variant_unref);
     g_clear_pointer(&query->state, g_variant_unref);
+    g_clear_pointer(&query->load_state, g_variant_unref);
     g_clear_pointer(&query->paths, g_ptr_array_unref);
     g_hash_table_unref(query->contents);
     g_free(query);
@@ -217,6 +218,8 @@ static void ask(Job *job, void *data, char **error) {
     oom_values_get(job, input, facts, &query->oom);
     systemd_get_files(job, input->name, &query->loaded);
     job_get(job, input->name, "Unit", "ActiveState", "s", &query->state);
+    if (input->passive && !facts->populated)
+        job_get(job, input->name, "Unit", "LoadState", "s", &query->load_state);
 }
 
 static void read_files(Job *job, void *data, char **error) {
@@ -243,8 +246,9 @@ static void conclude_state(const Query *query, UnitFacts *facts) {
     else
         facts->active = facts->cgroup && !string_in(state, STRINGS("inactive", "failed"));
     facts->exited = type == UNIT_SERVICE && !facts->cgroup && streq(state, "active");
-    /* A scope never starts a second time. */
-    facts->forgotten = query->input->passive && !facts->active && (!query->object || type == UNIT_SCOPE);
+    /* A scope never starts a second time, and systemd takes no value for a unit that is masked or has lost its file. */
+    bool loaded = !query->load_state || streq(g_variant_get_string(query->load_state, NULL), "loaded");
+    facts->forgotten = query->input->passive && !facts->active && (!query->object || !loaded || type == UNIT_SCOPE);
 }
 
 static void conclude(Job *job, void *data, char **error) {

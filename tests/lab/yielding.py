@@ -22,7 +22,7 @@ def start(guest: Guest, launcher: str, node: str) -> None:
 
 
 def stop(guest: Guest) -> None:
-    guest.run("systemctl kill --signal=KILL 'background-*.scope'; systemctl stop test-low 'background-*.scope'")
+    guest.run("systemctl kill --signal=KILL 'background-*.scope'; systemctl stop 'test-low*' 'background-*.scope'")
 
 
 def normal_iops_beside(guest: Guest, launcher: str, node: str, seconds: int = 10, ramp: int = 8) -> float:

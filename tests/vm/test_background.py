@@ -52,11 +52,32 @@ def test_a_user_gets_out_of_no_limit(host):
     refused = host.run(f"{AS_ALICE} -p MemoryMax=200M slicectl run -p CPUQuota=50% true", check=False)
     assert refused.returncode == 1 and "test-caller.service has MemoryMax=" in refused.stderr
 
+    assert "only root" in host.run(f"{AS_ALICE} slicectl run -p IOWeight=50 true", check=False).stderr
+    host.run("slicectl set --runtime test-caller.service MemoryHigh=200M")
+    assert host.run(f"{AS_ALICE} slicectl run {WHERE}").stdout.startswith("/system.slice/test-caller.service\n")
+
     # Nor does it outlive its service.
-    host.run("systemd-run -q --collect --unit=test-job --uid=alice sh -c 'slicectl run sleep 601; true'")
+    host.run("systemd-run -q --collect --unit=test-job --uid=alice sh -c 'slicectl run slicectl run sleep 601; true'")
     host.wait_for("pgrep -xf 'sleep 601'")
     host.run("systemctl stop test-job")
     host.wait_for("! pgrep -xf 'sleep 601'")
+
+
+@pytest.mark.slow
+def test_a_login_can_leave_a_command_running(host):
+    """Through SSH and PAM, so that there is a real session."""
+    host.run("mkdir -p .ssh; ssh-keygen -qN '' -f .ssh/id_ed25519 -t ed25519 <<<y; cp .ssh/*.pub .ssh/authorized_keys", user="alice")
+    login = "ssh -o StrictHostKeyChecking=no localhost"
+    assert "/user.slice/user-1000.slice/background-" in host.run(f'{login} "slicectl run {WHERE}"', user="alice").stdout
+
+    host.run(f"{login} 'nohup slicectl run sleep 602 >/dev/null 2>&1 &'", user="alice")
+    host.wait_for("! loginctl list-sessions | grep alice")
+    host.run("kill $(pgrep -xf 'sleep 602')")
+
+    host.run(f"{login} 'slicectl run sleep 603; true' >/dev/null 2>&1 &", user="alice")
+    host.wait_for("pgrep -xf 'sleep 603'")
+    host.run("loginctl terminate-session $(loginctl list-sessions | awk '/alice/ && !/manager/ { print $1 }')")
+    host.wait_for("! pgrep -xf 'sleep 603'")
 
 
 def test_a_command_runs_without_the_daemon(host):

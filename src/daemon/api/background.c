@@ -2,9 +2,7 @@
 
 #include "base/bus-util.h"
 #include "daemon/api/arguments.h"
-#include "unit/background.h"
-
-#define COMMANDS_PER_USER 64
+#include "policy/background.h"
 
 struct BackgroundCalls {
     const Subsystems *all;
@@ -99,7 +97,8 @@ static int read_call(BackgroundCalls *calls, sd_bus_message *message, Background
 }
 
 int background_serve(BackgroundCalls *calls, sd_bus_message *message, sd_bus_error *error) {
-    g_autoptr(Call) call = g_memdup2(&(Call){calls, sd_bus_message_ref(message), {calls->all->host}}, sizeof(Call));
+    g_autoptr(Call) call =
+        g_memdup2(&(Call){calls, sd_bus_message_ref(message), {calls->all->host, calls->all->bindings}}, sizeof(Call));
 
     int r = read_call(calls, message, &call->run, error);
     if (r < 0)

@@ -5,10 +5,14 @@
 
 #include "config/setting.h"
 #include "host/host.h"
+#include "policy/binding.h"
 #include "unit/job.h"
+
+#define COMMANDS_PER_USER 16
 
 typedef struct BackgroundRun {
     const Host *host;
+    const Bindings *bindings;
     pid_t pid;
     uid_t uid;
     char *label;         /* for the scope's name */

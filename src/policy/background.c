@@ -1,4 +1,4 @@
-#include "unit/background.h"
+#include "policy/background.h"
 
 #include "base/files.h"
 #include "config/names.h"
@@ -9,6 +9,9 @@
 
 #define NO_LIMIT "18446744073709551615"
 #define LABEL_MAX 32
+#define SCOPE_PREFIX "background-"
+/* A service may have 15% of the host's tasks, and all of a user's commands together must not get all of them. */
+#define PARTS_OF_TASKS (COMMANDS_PER_USER / 4)
 
 /* What holds for a unit's cgroup, and would not hold for a process that has left it. */
 static const struct {
@@ -40,7 +43,7 @@ typedef struct Query {
     char *cgroup;
     char *slice, *unit; /* the system's own that hold the process; there is no unit in the root cgroup */
     GVariant *values[G_N_ELEMENTS(confinements)];
-    GVariant *tasks_max, *default_tasks_max, *kill_mode;
+    GVariant *tasks_max, *default_tasks_max, *kill_mode, *stopped_with, *part_of;
 } Query;
 
 static void query_free(void *data) {
@@ -51,6 +54,8 @@ static void query_free(void *data) {
     g_clear_pointer(&query->tasks_max, g_variant_unref);
     g_clear_pointer(&query->default_tasks_max, g_variant_unref);
     g_clear_pointer(&query->kill_mode, g_variant_unref);
+    g_clear_pointer(&query->stopped_with, g_variant_unref);
+    g_clear_pointer(&query->part_of, g_variant_unref);
     g_free(query->cgroup);
     g_free(query->slice);
     g_free(query->unit);
@@ -64,11 +69,15 @@ void background_run_clear(BackgroundRun *run) {
     g_free(run->confinement);
 }
 
+static bool is_weight(KeyId key) {
+    return key == KEY_IO_WEIGHT || key == KEY_IO_DEVICE_WEIGHT || key == KEY_CPU_WEIGHT;
+}
+
 static bool is_modest(const Host *host, const Setting *setting) {
-    if (setting->key == KEY_IO_WEIGHT || setting->key == KEY_IO_DEVICE_WEIGHT || setting->key == KEY_CPU_WEIGHT)
+    if (is_weight(setting->key))
         return setting->number <= DEFAULT_WEIGHT;
-    /* Others wait for capped writes too, through the file system's journal. */
-    return keys[setting->key].hard_limit && !(key_caps_writes(setting->key) && setting_starves(setting, host));
+    /* Others wait for capped requests too, through the file system's locks and journal. */
+    return keys[setting->key].hard_limit && !(key_is_io_max(setting->key) && setting_starves(setting, host));
 }
 
 int background_check(const Host *host, uid_t uid, const Setting *setting, char **error) {
@@ -83,8 +92,8 @@ int background_check(const Host *host, uid_t uid, const Setting *setting, char *
                     keys[key].name);
     if (uid != 0 && !is_modest(host, setting))
         return fail(error, -EPERM,
-                    "%s=: only root may give a command protection, a weight above 100, or a write cap under 1M bytes "
-                    "or 50 requests a second.",
+                    "%s=: only root may give a command protection, a weight above 100, or a cap under 1M bytes or 50 "
+                    "requests a second.",
                     keys[key].name);
     return 0;
 }
@@ -134,46 +143,85 @@ static void ask_about_origin(Job *job, void *data, char **error) {
         job_get(job, query->unit, interface, confinements[i].property, "*", &query->values[i]);
     job_get(job, query->unit, interface, "TasksMax", "t", &query->tasks_max);
     job_get(job, query->unit, interface, "KillMode", "s", &query->kill_mode);
+    job_get(job, query->unit, "Unit", "StopPropagatedFrom", "as", &query->stopped_with);
+    job_get(job, query->unit, "Unit", "PartOf", "as", &query->part_of);
     job_get(job, "", "Manager", "DefaultTasksMax", "t", &query->default_tasks_max);
 }
 
+static bool is_background_scope(const char *unit) {
+    return g_str_has_prefix(unit, SCOPE_PREFIX) && unit_type_of(unit) == UNIT_SCOPE;
+}
+
 static const char *find_confinement(const Query *query) {
+    g_autoptr(GPtrArray) settings = bindings_settings(query->run->bindings, query->unit);
+
+    /* A unit that has just started may not have these yet. */
+    FOREACH (const Setting, setting, settings)
+        if (keys[setting->key].hard_limit && (setting->share > 0 || setting->number != UNLIMITED))
+            return keys[setting->key].name;
     for (size_t i = 0; i < G_N_ELEMENTS(confinements); i++) {
         g_autofree char *value = g_variant_print(query->values[i], false);
         if (!streq(value, confinements[i].neutral))
             return confinements[i].property;
     }
-    return g_variant_get_uint64(query->tasks_max) < g_variant_get_uint64(query->default_tasks_max) ? "TasksMax" : NULL;
+    return !is_background_scope(query->unit) &&
+                   g_variant_get_uint64(query->tasks_max) < g_variant_get_uint64(query->default_tasks_max)
+               ? "TasksMax"
+               : NULL;
 }
 
 static char *name_scope(const BackgroundRun *run) {
     g_autofree char *label =
         g_strcanon(g_strndup(run->label, LABEL_MAX), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-", '_');
 
-    return g_strdup_printf("background-%u-%s-%06x.scope", run->uid, label, g_random_int() >> 8);
+    return g_strdup_printf(SCOPE_PREFIX "%u-%s-%06x.scope", run->uid, label, g_random_int() >> 8);
 }
 
 bool background_scope_is_of(const char *unit, uid_t uid) {
-    g_autofree char *prefix = g_strdup_printf("background-%u-", uid);
+    g_autofree char *prefix = g_strdup_printf(SCOPE_PREFIX "%u-", uid);
 
     return g_str_has_prefix(unit, prefix);
+}
+
+/* Only root may leave its slice. The root slice has no limits. */
+static bool stays_in_slice(const Query *query) {
+    return query->run->uid != 0 && !streq(query->slice, ROOT_SLICE);
+}
+
+/* In a slice of the user's own, more scopes only divide what the user has. In any other they take from the rest. */
+static bool is_among_others(const Query *query) {
+    g_autofree char *own = g_strdup_printf("user-%u.slice", query->run->uid);
+
+    return stays_in_slice(query) && !slice_is_within(query->slice, own);
+}
+
+/* Whoever could end the process by stopping its unit still can. */
+static void tie_to_origin(const Query *query, GVariantBuilder *properties) {
+    if (is_background_scope(query->unit)) {
+        g_variant_builder_add(properties, "(sv)", "StopPropagatedFrom", query->stopped_with);
+        g_variant_builder_add(properties, "(sv)", "PartOf", query->part_of);
+    } else if (unit_type_of(query->unit) == UNIT_SCOPE)
+        /* The other would also end it when a session runs empty, as it does under nohup. */
+        g_variant_builder_add_parsed(properties, "('PartOf', <[%s]>)", query->unit);
+    else if (!string_in(g_variant_get_string(query->kill_mode, NULL), STRINGS("process", "none")))
+        g_variant_builder_add_parsed(properties, "('StopPropagatedFrom', <[%s]>)", query->unit);
 }
 
 static GVariant *scope_properties(const Query *query) {
     const BackgroundRun *run = query->run;
     GVariantBuilder properties = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a(sv)"));
-    /* Only root may leave its slice. The root slice has no limits. */
-    bool stays = run->uid != 0 && !streq(query->slice, ROOT_SLICE);
+    bool stays = stays_in_slice(query);
 
     g_variant_builder_add_parsed(&properties, "('Description', <'Command of slicectl run'>)");
     g_variant_builder_add_parsed(&properties, "('Slice', <%s>)", stays ? query->slice : BACKGROUND_SLICE);
     g_variant_builder_add_parsed(&properties, "('PIDs', <[%u]>)", (uint32_t)run->pid);
     g_variant_builder_add_parsed(&properties, "('CollectMode', <'inactive-or-failed'>)");
     g_variant_builder_add_parsed(&properties, "('IOAccounting', <%b>)", run->host->mode == CGROUP_UNIFIED);
-    /* A service that ends all of its processes goes on doing so. */
-    if (query->unit && unit_type_of(query->unit) == UNIT_SERVICE &&
-        !string_in(g_variant_get_string(query->kill_mode, NULL), STRINGS("process", "none")))
-        g_variant_builder_add_parsed(&properties, "('StopPropagatedFrom', <[%s]>)", query->unit);
+    if (query->unit)
+        tie_to_origin(query, &properties);
+    if (query->unit && is_among_others(query))
+        g_variant_builder_add_parsed(&properties, "('TasksMax', <%t>)",
+                                     MAX(g_variant_get_uint64(query->default_tasks_max) / PARTS_OF_TASKS, 1));
 
     for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
         g_auto(UnitValue) value = unit_value_from_unit_settings(key, run->settings, run->host);
@@ -199,6 +247,11 @@ static void start_scope(Job *job, void *data, char **error) {
         error_set(error, "the calling process cannot be found");
         return;
     }
+    FOREACH (const Setting, setting, is_among_others(query) ? run->settings : NULL)
+        if (is_weight(setting->key) && setting->number > 1) {
+            error_set(error, "only root may raise %s= in %s", keys[setting->key].name, query->slice);
+            return;
+        }
     run->scope = name_scope(run);
     job_call(job, "StartTransientUnit",
              g_variant_new_parsed("(%s, 'fail', %@a(sv), @a(sa(sv)) [])", run->scope, scope_properties(query)), NULL);
