@@ -18,6 +18,7 @@ unit_test_subjects = [
   'names',
   'parser',
   'policy',
+  'protect',
   'protection',
   'pressure',
   'quantity',
@@ -32,6 +33,7 @@ unit_test_subjects = [
   'users',
   'worker',
   'write-test',
+  'yield',
 ]
 
 foreach subject : unit_test_subjects

@@ -8,7 +8,7 @@ org.sliced.Sliced1 - the D-Bus API of sliced
 
 *sliced*(8) owns *org.sliced.Sliced1* on the system bus. The object
 _/org/sliced/Sliced1_ has the interface *org.sliced.Sliced1.Manager* and an
-ObjectManager. Below it, each slice of the policy has *org.sliced.Sliced1.Slice*
+ObjectManager. Below it, each target of the policy has *org.sliced.Sliced1.Slice*
 and each whole disk *org.sliced.Sliced1.Disk*. All properties are read-only and
 signal their changes. The introspection data is in
 _/usr/share/dbus-1/interfaces/org.sliced.Sliced1.xml_.
@@ -18,7 +18,8 @@ Messages are for people and may change. In strings, control characters and
 invalid UTF-8 are spelt \\xNN. Times are microseconds, sizes are bytes, and
 UINT64_MAX means no limit.
 
-A _slice_ argument is a name as in *sliced.conf*(5). A _disk_ is a kernel name, a
+A _slice_ argument is any target: a service, template or scope with its suffix,
+*container:*_NAME_, or else a slice. *sliced.conf*(5) describes these names. A _disk_ is a kernel name, a
 node or one of udev's links.
 
 # MANAGER
@@ -47,7 +48,7 @@ A value is one of:
 
 - *s* in config syntax, for any key;
 - any integer type, in bytes, microseconds or whole percent;
-- *b* for *Manage* and *AutoTune*;
+- *b* for *Protect*, *Manage* and *AutoTune*;
 - *(st)*, *a(st)* or *as* for keys with a path, and *as* for *Units*; an empty array
   is an empty value;
 - *a{st}* for *CostModel* and *CostQoS*.
@@ -85,7 +86,8 @@ unmanaged counts as enforced; a reset of all keys leaves those out. It also has
 ## Finding objects
 
 *ListSlices*() → a(so), *ListDisks*() → a(so)
-	Names and object paths. Slices come parents first.
+	Names and object paths. Slices come parents first, and before the other targets. A
+	slice that *Protect=* has given values is listed too.
 
 *GetSlice*(s slice) → o, *GetDisk*(s disk) → o
 
@@ -97,9 +99,18 @@ unmanaged counts as enforced; a reset of all keys leaves those out. It also has
 	throttling return when the descriptor's last copy closes, after _usec_ (at most
 	24 hours), on a release, or when the daemon restarts.
 
+## Running in the background
+
+*EnterBackground*(s label, a{sv} settings) → s scope
+	Moves the process that has opened the connection into a new scope, as *run* in
+	*slicectl*(1) describes. It needs no authorisation. The label becomes part of the
+	scope's name, and the process arrives there shortly after the answer. A disk in the
+	settings has to be named as _/dev/block/MAJOR:MINOR_.
+
 ## Pressure
 
-The _slice_ is any running slice, or "" for the host. The _resource_ is *cpu*,
+The _slice_ is any running target, or "" for the host. A template or a glob has to stand
+for one unit, or for all that a slice holds. The _resource_ is *cpu*,
 *memory* or *io*.
 
 *GetPressure*(s slice, s resource) → a{sv}
@@ -108,8 +119,8 @@ The _slice_ is any running slice, or "" for the host. The _resource_ is *cpu*,
 
 *WatchPressure*(s slice, s resource, s kind, t threshold, t window) → u id
 	Watches for a stall of the _kind_ *some* or *full* that reaches the threshold
-	within a window of 2, 4, 6, 8 or 10 seconds. A slice of the policy need not be
-	running. The watch outlasts its slice, and ends with the caller's connection
+	within a window of 2, 4, 6, 8 or 10 seconds. The target need not be running,
+	unless it is a slice that the policy does not name. The watch outlasts its target, and ends with the caller's connection
 	or the daemon.
 
 *UnwatchPressure*(u id)
@@ -143,8 +154,15 @@ Signal *PressureChanged*(u id, s slice, s resource, b above, a{sv} figures)
 
 # SLICE
 
+A target that stands for several running units, or for none, has no cgroup and none of the
+kernel's values. Each of its *Settings* is reported as in the unit where it fares worst.
+
 *Name*, *ControlGroup* (s)
 	The cgroup is "" while it does not exist.
+
+*Unit* (s), *RunningUnits* (t)
+	The name that systemd knows it by, or "" unless it stands for one; and how many running
+	units it stands for.
 
 *State* (s)
 	The worst state in *Settings*. Members do not count.
@@ -225,7 +243,7 @@ Setting
 	*chain*, the way down to them, for people; *stacked* (b) says that it leads
 	through device-mapper or md, which may lose the owner of a request. *MemoryMin* and *MemoryLow* have
 	*effective* (t) and *limited-by*, a slice or "", once they can be read back.
-	With the reason *set-in-systemd*, *overridden-by* names the file. With *path-missing*,
+	With the reasons *set-in-systemd* and *set-by-runtime*, *overridden-by* names the file. With *path-missing*,
 	*similar* may name the path that was probably meant.
 
 Member
@@ -235,7 +253,8 @@ Member
 The source
 	*source* is the layer: *default*, *file*, *persistent* or *runtime*. A file's
 	value has *file* and *line* (t). A temporary one has *expires-boottime-usec* (t), on
-	CLOCK_BOOTTIME.
+	CLOCK_BOOTTIME. A value that *Protect=* has brought about has that key's source, and
+	in *protects* the name of its target, or of one of them.
 
 Change
 	*subject*, a slice, disk or service; *key*, a config key, a disk's kernel
@@ -272,7 +291,10 @@ The value reads back, or the service runs in its slice. The reason is "" or:
 - *resolving*, *path-missing*, *path-unresponsive*: the disks beneath the path are
   not known yet, are not there, or gave no answer in 5 seconds.
 - *not-mounted*: nothing is mounted on the path's mount point.
-- *slice-inactive*, *slice-frozen*: the slice is not running, or is frozen.
+- *slice-inactive*, *not-running*: the slice, or another target, is not running.
+- *slice-frozen*: it is frozen.
+- *no-processes*: the service is active without a process; name what it starts.
+- *not-set*: *Protect=* protects no memory, because someone else has set *MemoryLow=*.
 - *weights-not-enforced*: no disk, or not this one, has IOCost.
 - *oomd-not-running*: the key needs systemd-oomd.
 - *standing-back*: in the *Protection* of *slicectl status*, a ceiling has not helped
@@ -290,7 +312,9 @@ For members:
 ## overridden
 
 - *set-in-systemd*: another file sets it.
-- *superseded*: a higher layer's path lies on the same disk, or *CostModel=*
+- *set-by-runtime*: a container's runtime has written its weight or a cap to the kernel.
+- *superseded*: another section wins in all of the target's units, or a higher layer's path
+  lies on the same disk, or *CostModel=*
   outranks *Solution=* or a lower layer's *CostQoS=*, or *Headroom=* lacks
   *AutoTune=yes*, or someone has attached a model that is not linear.
 - *manage-no*, *udev-opt-out*: *Manage=no* or SLICED_MANAGE=0.
@@ -329,6 +353,7 @@ For members:
 - *conflict*, *needs-force*, *value-skipped*, *too-many-slices*: see *sliced.conf*(5).
 - *still-assigned*: only from *UnassignUnits*, when a file assigns the service. It is a
   note if the defaults do.
+- *still-protected*: only from resetting *Protect*, when a file or another target says yes.
 - *protection-overcommitted*: a sum is too large. It can be a warning.
 - *setting-failed*, *setting-unsupported*, *disk-failed*: a slice's setting, or a
   disk, is in that state.
@@ -371,7 +396,7 @@ These reasons are also warnings, with the same meaning: *daemon-reload-needed*,
 
 Each name starts with *org.sliced.Sliced1.Error.*
 
-- *InvalidName*: not a slice's name.
+- *InvalidName*: not a target's name.
 - *InvalidSetting*: an unknown key, or a bad value or type.
 - *InvalidConfig*: a file is broken, or a reload found an error.
 - *Conflict*: the call would make the policy contradict itself, or overcommit
@@ -386,7 +411,8 @@ Each name starts with *org.sliced.Sliced1.Error.*
 - *NoStableIdentity*: a persistent value for a disk known only by its node, or by a
   WWID that its replacement would get too.
 - *Busy*: the disk is lent or being set up.
-- *PressureUnavailable*: the kernel does not report it.
+- *PressureUnavailable*: the kernel does not report it, or the target stands for several units.
+- *Confined*: the caller's unit has a limit that it would escape, so it stays there.
 - *QuotaExceeded*: see QUOTAS.
 - *StorageFailed*: a file could not be written; nothing has changed.
 - *Failed*: anything else, such as a release that is not complete.
@@ -395,11 +421,11 @@ Other bad arguments give *org.freedesktop.DBus.Error.InvalidArgs*.
 
 # AUTHORISATION
 
-Anyone may read and watch. For changes, dry runs too, callers other than root need
+Anyone may read, watch and enter the background. For changes, dry runs too, callers other than root need
 a polkit action. Each starts with *org.sliced.Sliced1.* and defaults to
 auth_admin.
 
-- *set-runtime*: setting or resetting a slice's runtime values, or unassigning.
+- *set-runtime*: setting or resetting a target's runtime values, or unassigning.
 - *set-persistent*: the same for persistent ones.
 - *manage-disks*: *SetDiskPolicy*, *ResetDiskPolicy* and *AcquireDisk*. Persistent
   values need *set-persistent* as well.
@@ -417,8 +443,9 @@ If a password would help and the call allows no prompt, the error is
 - Pressure watches: 64 for each user, 4096 for root.
 - Connections that have pressure watches: 256 of root's, and 240 of all other users
   together.
+- Scopes from *EnterBackground*: 16 for each user but root.
 - Values in one call: 1024.
-- Slices in the policy: see *sliced.conf*(5).
+- Targets in the policy: see *sliced.conf*(5).
 
 # EXAMPLES
 

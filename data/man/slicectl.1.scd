@@ -14,7 +14,9 @@ slicectl - look at and change sliced's resource control
 polkit's consent. If that takes a password and standard input is a terminal, it
 starts *pkttyagent*(1) to ask for it.
 
-Slice names, keys and values are those of *sliced.conf*(5). A _DISK_ is a whole
+A _TARGET_ is a service, template or scope with its suffix, as in nginx.service or
+postgresql@.service; a container, as in *container:*_NAME_; or else a slice. Names, keys and
+values are those of *sliced.conf*(5). A _DISK_ is a whole
 disk's kernel name, its node or a link to it. *org.sliced.Sliced1*(5) explains the
 states and reasons.
 
@@ -28,7 +30,7 @@ states and reasons.
 	shows the service's state, the cgroup mode, slices, disks and findings. This is
 	the default.
 
-*slices* [_SLICE_...]
+*slices* [_TARGET_...]
 	Shows each setting with its wanted and actual value, state and source, and
 	each assigned service with its state.
 
@@ -38,9 +40,9 @@ states and reasons.
 	a named disk it adds the values for the *Match* keys, and its settings. It
 	warns of a rate that is at the floor of its QoS.
 
-*pressure* [_SLICE_...]
+*pressure* [_TARGET_...]
 	Shows CPU, memory and I/O pressure over the last 10 seconds; by default for
-	the host and the policy's running slices.
+	the host and the policy's running targets.
 
 *top* [_DISK_]
 	Shows live who uses a disk and who waits. It needs cgroup v2, and neither the
@@ -56,16 +58,25 @@ whether anything has changed.
 
 A service or a path whose name just misses that of an existing one is refused. If it
 is merely absent, the change is stored, and the exit status is 1 until it can take
-effect. Add *--force* to prepare for something that comes later.
+effect. Add *--force* to prepare for something that comes later. A _TARGET_ that does
+not run needs no force: its values are pending until it starts.
 
-*set* _SLICE_ _KEY_=_VALUE_...
+*protect* _TARGET_...
+	Gives priority for I/O and memory, in place and with no restart, and shows the values
+	that this has taken. It is the same as *set* with *Protect=yes*; see *sliced.conf*(5).
+
+*unprotect* _TARGET_...
+	Takes back *protect*, and with it all of those values. It fails if a config file or
+	another target still protects one of them.
+
+*set* _TARGET_ _KEY_=_VALUE_...
 	Sets keys, all or none, and shows what the kernel then holds. Paths and
 	services add to those already set. An empty value makes the key unmanaged.
 
-	If _SLICE_ would be new and a service or a container has that name, write it with
-	".slice". Otherwise it is refused, since the slice would be empty.
+	A bare name is a slice. If that would be new and a service or a container has the
+	name, it is refused, since the slice would be empty. Write it with ".slice" then.
 
-*reset* _SLICE_ [_KEY_...]
+*reset* _TARGET_ [_KEY_...]
 	Takes back what *set* and *assign* did to these keys, or to all, so that the
 	config files and the defaults apply. With *--runtime* it takes back only
 	runtime values, and with *--temporary* only those that would expire.
@@ -86,9 +97,25 @@ effect. Add *--force* to prepare for something that comes later.
 	this.
 
 *release*
-	Gives slices and disks the values that they had before sliced, and removes
+	Gives units and disks the values that they had before sliced, and removes
 	the services' drop-ins. This lasts until *reload*, a reboot or enabling sliced
 	anew; restarting the daemon does not end it. Root can release while the daemon is stopped.
+
+## Running a command
+
+*run* [*--*] _COMMAND_ [_ARGUMENT_...]
+	Runs a command that gets all of a disk or a CPU while nobody else wants it, and yields
+	otherwise. The command takes the place of *slicectl*, so it keeps the terminal, the
+	environment, the signals and the exit status. It has the idle class of *ionice*(1),
+	and a scope of its own.
+
+	Root's scope lies in background.slice. Other users need no password, and their scope
+	lies in the slice that they come from, with the least weights, so that slice's limits
+	still hold. Stopping the caller's service or terminating its session ends the command too.
+
+	The command stays where it is if its unit has a limit or a restriction of its own, such
+	as *MemoryMax=* or *IPAddressDeny=*. It also does, with a warning, if it cannot be moved.
+	It then has only the idle class and a nice value of 19, and with *-p* it is not run.
 
 ## Measuring
 
@@ -113,8 +140,8 @@ These need neither the daemon nor root.
 	working or makes I/O slow, the most severe first. Each finding comes with its evidence and its fix. It only reads, and watches the
 	host for one second, so run it while the trouble lasts. See DOCTOR.
 
-*explain* _UNIT_|_PID_ [_PATH_]
-	Follows a running unit, slice, cgroup or process to the disks beneath the
+*explain* _TARGET_|_PID_ [_PATH_]
+	Follows a running target, cgroup or process to the disks beneath the
 	path, or to all disks. It shows the share of each disk, the caps, and the
 	memory protection and limits, each with what enforces it or the first reason
 	why nothing does. The share is what remains while every running sibling, at
@@ -154,28 +181,33 @@ dead mount blocks them.
 A verb refuses an option that does not apply to it.
 
 *--json*
-	Prints JSON. For every verb, but not beside *--hwdb* or *--output*.
+	Prints JSON. For every verb except *run*, but not beside *--hwdb* or *--output*.
 
 *--runtime*
 	Changes only until the next boot. For *set*, *reset*, *set-disk*,
-	*reset-disk*, *assign* and *unassign*.
+	*reset-disk*, *protect*, *unprotect*, *assign* and *unassign*.
 
 *--temporary*
 	For *reset* and *reset-disk*: ends what was set with *--for*, and leaves the rest.
 
 *--for*=_TIME_
 	Makes a runtime change that expires after this time span. The value from before
-	then returns. For *set*, *set-disk* and *assign*.
+	then returns. For *set*, *set-disk*, *protect* and *assign*.
 
 *--dry-run*
 	Shows the difference and changes nothing. For every changing verb and *migrate*. With
 	*reload* it is *plan*. With *calibrate* it stops after the first checks.
 
 *--force*
-	For *set*: allows a value that could lock you out, as *Force=* in *sliced.conf*(5)
-	does. For *set* and *assign*: allows a change that has no effect yet. For *calibrate* and *verify*:
+	For *set* and *run*: allows a value that could lock you out, as *Force=* in *sliced.conf*(5)
+	does. For *set*, *protect* and *assign*: allows a change that has no effect yet. For *calibrate* and *verify*:
 	measures even on a busy disk, though a spoiled calibration is only printed. For
 	*migrate*: goes on in spite of errors.
+
+*-p*, *--property*=_KEY_=_VALUE_
+	For *run*: gives the command any key of a *[Unit]* section except *Protect=*, and may
+	be repeated. Users other than root may give limits, but no cap under 1M bytes or 50
+	requests a second. They may give weights up to 100, and only within their own user's slice.
 
 *-a*, *--all*
 	For *disks*: also lists devices of size 0, as the JSON always does.
@@ -288,7 +320,8 @@ and units is that on the disk marked ">": the given one, or else the busiest.
 	Its use, and its own effective *MemoryLow* or *MemoryMin*.
 
 The graphs show its time and, from 94 columns, its worse stall. If the rows do not
-fit, those that rank lowest are left out. ".service" is left out of names.
+fit, those that rank lowest are left out. ".service" is left out of names, and a
+container or a pod has its own name.
 
 The first letter of an order sorts by it. *d* turns to the next disk, *a* follows
 the busiest again, and *q* quits.
@@ -315,7 +348,7 @@ of *org.sliced.Sliced1*(5). What the kernel does not report is left out.
 	or login.
 
 *findings*{severity, reason}, *settings*{slice, key, state, reason}, *members*{slice, state, reason}
-	How many there are.
+	How many there are. The label _slice_ has the name of any target.
 
 For each running slice of the policy:
 
@@ -331,6 +364,14 @@ For each running slice of the policy:
 *slice_io_cost_seconds_total*{slice, disk}
 	What IOCost has charged it. All of the time that the disk is allowed adds up to one
 	second a second, at any vrate.
+
+For each running container and pod, and each other target that stands for one unit:
+
+*unit_stalled_seconds_total*{unit, resource, kind}, *unit_memory_bytes*{unit}
+	As for a slice. A container's label is *container:*_NAME_.
+
+*unit_io_requests_total*, *unit_io_bytes_total*{unit, disk, direction}
+	As for a slice.
 
 For each disk:
 
@@ -419,8 +460,8 @@ Memory:
 Placement:
 
 - *service-unprotected*: a well-known database or queue runs in system.slice.
-  Assigning it to system.slice says that this is meant.
-- *containers-unprotected*: containers run there.
+  *Protect=no*, or assigning it to system.slice, says that this is meant.
+- *containers-unprotected*: containers run there, and nothing has *Protect=yes*.
 - *restart-needed*: services that are assigned elsewhere do. For those that the defaults
   assign, it is a note.
 - *ssh-sessions-critical*: logins stay in sshd's cgroup.
@@ -698,6 +739,9 @@ For each verb that changes the policy, *changed* tells whether it has.
 
 *2*
 	Wrong usage.
+
+Once *run* has started its command, the status is the command's. It is 127 if there is no
+such program, and 126 if that cannot be executed.
 
 # ENVIRONMENT
 

@@ -12,7 +12,7 @@ sliced - keep a host's important work running under I/O and memory contention
 
 # DESCRIPTION
 
-*sliced* gives systemd slices their I/O weights, memory protection and limits,
+*sliced* gives slices, services and containers their I/O weights, memory protection and limits,
 and gives each disk a cost model for IOCost, the kernel's proportional I/O
 controller. It reads every value back from the kernel and reports what is in
 force. *sliced.conf*(5) describes the policy, *slicectl*(1) the client and
@@ -34,7 +34,19 @@ systemd enables the io controller for a slice's units only if one of them asks
 for it. In a slice with *IOWeight=* where none does, sliced starts the transient
 unit *sliced-io@*_NAME_*.service*, which asks for it and holds no process.
 
-## Services
+## Services and containers
+
+A service, a scope or a container gets its values in the same way, within a moment of each
+start. sliced learns of a start from the cgroup tree. It reads a container's name from the
+runtime's files and never calls the runtime, so one that hangs holds up nothing. A container
+that is renamed keeps its old name until the next reload, the next change for any container,
+or the next look for drift.
+
+A value that a runtime has given systemd wins as any other does. So does an I/O weight or cap
+that it has written straight to the container's cgroup. One such cap overrides all four
+of sliced's, because the kernel keeps them in one line.
+
+## Moving services
 
 *sliced-generator* turns *Units=* into *Slice=* drop-ins, while sliced.service is
 enabled and not released. A service moves at its next start; sliced restarts
@@ -76,15 +88,15 @@ sliced sets a ceiling when all of this is true:
   long as they do under a light load, plus half a millisecond. One second is enough if the
   disk delivers what its calibration, its entry or an earlier flood has led sliced to expect.
   A disk that delivers less than half of what it did before the queue gets 7 seconds to recover.
-- One unit, the flood, takes at least 30% of the disk.
+- One unit, the flood, takes at least 30% of the disk, or 8% if it has the idle class.
 - Another unit, the victim, waits for the disk and gets less than its weight gives it.
   It may be a light user or a second heavy one. Write-back for which nobody waits, such as
-  a log file's, does not count.
+  a log file's, does not count, and neither does a unit that has the idle class.
 
 What the disk has completed meanwhile is its capacity for that mix of requests. sliced
 lets the queue drain at half of that, and then holds the measured throughput at the
-capacity less *Headroom=*. If the weights favour the flood by 5 to 2 or more, it leaves only
-half of the headroom. While the flood's requests are large, it also lowers the disk's
+capacity less *Headroom=*. If the weights favour the one that takes most of the disk by 5 to 2 or
+more, it leaves only half of the headroom. While the flood's requests are large, it also lowers the disk's
 *max_sectors_kb* to 256, unless the disk moves that much in a millisecond.
 
 A buffered writer can queue seconds of work on such a slow disk before any ceiling is
@@ -125,13 +137,32 @@ reads their counters: every 3 seconds for 500.
 The capacity is kept by the disk's WWID, serial or bus path. The next start uses it,
 unless the disk has got another model to start from.
 
+## The idle class
+
+*ionice -c3* and *IOSchedulingClass=idle* tell a disk's scheduler to serve a process last.
+IOCost knows no such classes, so sliced gives the least weight to each unit whose I/O all has
+the idle class. The weight is set for each disk, and shows in *slicectl explain*. A unit
+with an *IOWeight=* of its own keeps that.
+
+A unit whose processes all have the class yields within a second of its start. One that has
+both kinds, as cron or a login has, yields some seconds after it has begun to use a disk, and for as
+long as its normal processes move no more than 8K a second. To tell that, the daemon reads
+_/proc/PID/io_, for which it has CAP_SYS_PTRACE.
+
+A weight only divides the parent's share. So while such a unit competes with work in another
+slice, its own slices get the least weight on that disk too, unless something else in them has
+used the disk within 15 seconds. When something does, the slice has its weight back at the next
+reading of the counters. hostcritical.slice always keeps its weight.
+
+These weights end with the daemon.
+
 ## Drift
 
 A direct write to a kernel file that sliced manages is undone at once. After five
 repairs in quick succession, the wait doubles from 2 seconds up to 5 minutes.
 Some changes cause no event, such as a new I/O scheduler, a directory that has been
-made, or more RAM. sliced looks for those every 160 seconds, or every 90 if no disk
-has *AutoTune=yes*.
+made, or more RAM. sliced looks for those every 160 seconds, or every 90 if all disks
+have *AutoTune=observe* or *Manage=no*.
 
 ## A host in trouble
 
@@ -151,12 +182,13 @@ To switch sliced off, run:
 systemctl disable --now sliced
 ```
 
-When the service is stopped while it is not enabled, it gives every slice and disk
+When the service is stopped while it is not enabled, it gives every unit and disk
 the values that they had before. *systemctl enable --now sliced* brings the protection
 back, also after a *slicectl release*.
 
 A restart, an upgrade, a crash and a stop of the enabled service leave the protection
-in force, except for the ceilings of *AutoTune=yes*. *slicectl release* then takes it back.
+in force, except for the ceilings of *AutoTune=yes* and the weights of the idle class. A unit
+that starts meanwhile gets its values once the daemon is back. *slicectl release* takes it all back.
 
 Temporary settings end on time in either case. When the daemon ends,
 *sliced --after-stop* starts a transient timer, which runs *sliced --expire*.
@@ -292,7 +324,10 @@ _/run/sliced/assignments.conf_
 	The *Units=* in force. The generator prefers it to the config, so a
 	daemon-reload does not pick up a half-finished edit.
 
-_/run/sliced/record/slices/SLICE_
+_/run/sliced/containers/UNIT_
+	The name of a running container, for users who may not read the runtime's files.
+
+_/run/sliced/record/slices/UNIT_
 	What sliced has told systemd, in the groups *[Value]* and, during a change,
 	*[Previous]*. A drop-in counts as sliced's only while it matches.
 
@@ -301,6 +336,9 @@ _/run/sliced/record/disks/DISK_
 
 _/run/sliced/record/ceilings/DISK_
 	In *[Before]*, the settings that lift the ceiling of *AutoTune=yes*.
+
+_/run/sliced/record/least-weights_
+	A line for each weight of the idle class: a disk's number, a blank and a cgroup.
 
 _/run/sliced/record/controllers_
 	On a hybrid host, in *[Enabled]*, the controllers that sliced has enabled

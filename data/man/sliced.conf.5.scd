@@ -2,7 +2,7 @@ sliced.conf(5) "sliced"
 
 # NAME
 
-sliced.conf - the policy for slices and disks
+sliced.conf - the policy for slices, services, containers and disks
 
 # SYNOPSIS
 
@@ -13,8 +13,8 @@ _/usr/lib/sliced/sliced.conf.d/\*.conf_
 
 # DESCRIPTION
 
-These files hold *[Slice]* and *[Disk]* sections for *sliced*(8). None has to
-exist. Test an edit with *slicectl check*, and apply it with *systemctl reload
+These files hold *[Slice]*, *[Unit]*, *[Container]* and *[Disk]* sections for
+*sliced*(8). None has to exist. Test an edit with *slicectl check*, and apply it with *systemctl reload
 sliced*.
 
 ```
@@ -25,6 +25,12 @@ Units=postgresql@.service nginx.service
 [Slice backup]
 IOWriteBandwidthMax=/srv/data 50M
 Units=restic.service
+
+[Unit mariadb.service]
+Protect=yes
+
+[Container ci-runner-*]
+MemoryMax=2G
 
 [Disk fast-ssd]
 MatchModel=Acme SSD 900*
@@ -98,9 +104,9 @@ The *Memory* keys, the I/O limits and *CPUQuota=* also take *infinity*, *max* or
 _NAME_ may leave out ".slice". A dash nests: workload-db lies in workload.slice.
 *init.scope* counts as a slice. The root slice, "-", has no cgroup files for these
 keys and takes only the *ManagedOOM* ones. Sections of one name merge. A policy
-may name 4096 slices.
+may name 4096 slices, units and containers.
 
-Except for *Units=* and *Force=*, the keys mean what they do in
+Except for *Protect=*, *Units=* and *Force=*, the keys mean what they do in
 *systemd.resource-control*(5).
 
 ## I/O
@@ -170,6 +176,31 @@ These do nothing unless systemd-oomd runs. The defaults are systemd's.
 
 *ManagedOOMPreference=none*|*avoid*|*omit*
 
+## Priority
+
+*Protect=*_boolean_
+	Gives priority for I/O and memory where the target runs now, with no restart. A
+	weight only divides the parent's share, and a parent's protection bounds that of
+	its units, so sliced raises both on every slice above the target too.
+
+	The target and the slices on the way get an *IOWeight=* of 1000, and the
+	top-level slice 500. That favours the other units of those slices as well, against
+	the rest of the host. The target's *MemoryLow=* is a quarter more than the most
+	that it has used since it was protected, swap included. A target that uses little
+	starts with up to 256M. sliced looks at the use every few seconds after a start, and
+	at least every 90 seconds later on.
+
+	Protected targets together get at most 75% of the RAM, and less if other slices
+	are protected or workload.slice is in use. If that is too little, the largest give
+	way. To keep the sum within the RAM, workload.slice gives up the part of its default
+	protection that it does not use. Targets within workload.slice, or within a
+	top-level slice that you have given *MemoryLow=*, share that slice's protection
+	instead.
+
+	A value that you have set yourself, on the target or on a slice above it, stays as it
+	is. All these values end with the key, and those of the slices also while the
+	target does not run.
+
 ## Members and safety
 
 *Units=*_service_...
@@ -180,6 +211,24 @@ These do nothing unless systemd-oomd runs. The defaults are systemd's.
 *Force=*_boolean_
 	Applies this section's values even where they could lock you out. See UNSAFE
 	VALUES.
+
+# [UNIT NAME], [CONTAINER NAME]
+
+These take the keys of *[Slice]*, except for *Units=*. The values apply to each unit or
+container by itself, while it runs and without a restart. sliced never starts one, and
+sets the values again each time that it starts.
+
+For *[Unit]*, _NAME_ is a service, one of its aliases, a scope, or a template such as
+postgresql@.service, which stands for all of its instances. ".service" may be left out.
+
+For *[Container]*, _NAME_ is that of a container that root runs with podman, or with
+Docker and its systemd cgroup driver. A pod of Kubernetes is called _NAMESPACE_/_POD_. With
+containerd, one of its containers is called _NAMESPACE_/_POD_/_CONTAINER_.
+
+Either name may be a glob, in which no wildcard matches a slash. If several sections
+stand for one unit, the higher layer wins. Within a layer, a unit's own name wins over a
+container's, that over a template, and that over a glob. Of two globs the later wins.
+An empty value exempts a unit from what a less specific section says.
 
 # [DISK NAME]
 
@@ -292,10 +341,11 @@ These need *Force=yes*, or *--force*:
   limits are the I/O limits, *MemoryHigh=*, *MemoryMax=*, *MemorySwapMax=* and
   *CPUQuota=*.
 - A bandwidth under 4096 bytes a second, on any slice.
-- A new *MemoryMax=* below what the slice uses besides its clean caches.
+- A new *MemoryMax=* below what the target uses besides its clean caches. A unit that
+  starts under the limit gets it in any case.
 
-More is refused for a slice that holds sshd, the system bus, the journal, sliced or
-login shells. It counts whether they run there now or are assigned there. Until the
+More is refused for sshd, the system bus, the journal, sliced and login shells, and for a
+slice that holds one of them. It counts whether they run there now or are assigned there. Until the
 first reboot, that includes system.slice.
 
 - *MemoryHigh=* or *MemoryMax=* under 64M, or less than 32M above what the slice uses
@@ -331,6 +381,10 @@ left.
 :  50
 :  5% max=512M
 :  -
+|  background
+:  5
+:  -
+:  -
 |  init.scope
 :  -
 :  -
@@ -339,6 +393,9 @@ left.
 hostcritical holds those of sliced, ssh, sshd, ssh@, sshd@, dbus, dbus-broker, polkit,
 systemd-journald, systemd-udevd, systemd-logind and systemd-oomd that are
 installed. SSH sessions run in user.slice.
+
+background.slice holds the commands of *slicectl run*, and also has *CPUWeight=1*. It
+exists only while it is used, unless you give it a setting of your own.
 
 A class profile is made to do no harm on a disk that it does not fit, so it is faster
 than most disks and hardly ever throttles. For weights that hold, give the disk its own

@@ -408,7 +408,7 @@ FAULTS = [
         "warning",
         lambda h: run_in(h, "system.slice/system-postgresql.slice/postgresql@15.service"),
         "system-postgresql",
-        "assign postgresql@15.service workload",
+        "protect postgresql@15.service",
     ),
     ("restart-needed", "note", lambda h: run_in(h, "system.slice/ssh.service"), "ssh.service", "restart"),
     (
@@ -423,7 +423,7 @@ FAULTS = [
         "warning",
         lambda h: run_in(h, "system.slice/docker-abc.scope"),
         "docker-abc",
-        "cgroup-parent",
+        "protect container:",
     ),
     ("ssh-sessions-critical", "warning", lambda h: ssh(h, "sshd", "rsync"), "2 (rsync)", "UsePAM yes"),
     (

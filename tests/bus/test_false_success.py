@@ -27,7 +27,7 @@ def test_status_opens_with_what_is_protected(host, disk):
     sliced.set_disk("sda", {"AutoTune": False})
     lines = host.slicectl("status").stdout.splitlines()
     assert lines[0].startswith("Disks:    NOT protected on sda.") and "AutoTune=yes" in lines[0]
-    assert lines[1].startswith("Memory:   NOT protected.") and "slicectl assign" in lines[1]
+    assert lines[1].startswith("Memory:   NOT protected.") and "slicectl protect" in lines[1]
     assert lines[2] == "Logins:   NOT protected. It begins at the next reboot for ssh.service."
     assert 'sliced_protected{resource="io",disk="sda"} 0' in host.slicectl("metrics").stdout
 
@@ -59,9 +59,9 @@ def test_status_names_release_while_the_daemon_is_down(host, sliced):
         (
             "/var/lib/containers/storage/overlay-containers/containers.json",
             '[{"id":"c1","names":["web"]}]',
-            "libpod-c1",
+            "container:web",
         ),
-        ("/var/lib/docker/containers/d1/config.v2.json", '{"Name":"/web"}', "docker-d1.scope"),
+        ("/var/lib/docker/containers/d1/config.v2.json", '{"Name":"/web"}', "container:web"),
     ],
 )
 def test_a_bare_name_does_not_make_an_empty_namesake(host, sliced, path, text, other_spelling):

@@ -23,6 +23,10 @@ def samples(text):
 def busy_host(host, sliced):
     sliced.set_disk("sda", {"CostModel": MODEL, "CostQoS": "min=50 max=100"})
     sliced.set("workload", {"MemoryMax": "7G", "Units": "missing"})
+    host.add_service("web.service")
+    host.systemctl("StartUnit", "ss", "web.service", "replace")
+    host.write("/sys/fs/cgroup/system.slice/web.service/io.stat", "8:0 rbytes=5 wbytes=6 rios=7 wios=8\n")
+    sliced.set("web.service", {"IOWeight": 300})
     workload = host.kernel.cgroup("workload.slice")
     host.write("/sys/fs/cgroup/io.stat", "8:0 cost.vrate=50.00\n")
     (workload / "io.stat").write_text("8:0 rbytes=12345678901234 wbytes=2 rios=3 wios=4 cost.usage=1500000\n")

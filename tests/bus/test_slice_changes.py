@@ -65,7 +65,7 @@ def test_oom_keys_wait_for_systemd_oomd(sliced):
 def test_a_refused_call_names_its_error_and_changes_nothing(host, sliced):
     sent = len(host.systemd.calls("SetUnitProperties"))
     for name, settings, options, error, piece in [
-        ("workload.service", {}, {}, "InvalidName", "not a slice"),
+        ("workload.timer", {}, {}, "InvalidName", "not a slice"),
         ("a--b", {}, {}, "InvalidName", "dash"),
         ("workload", {"MemoryHihg": "1G"}, {}, "InvalidSetting", "did you mean MemoryHigh"),
         ("workload", {"CPUWeight": 0}, {}, "InvalidSetting", "CPUWeight"),

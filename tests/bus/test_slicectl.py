@@ -16,7 +16,7 @@ def test_json_holds_what_the_bus_does(host, sliced):
 
     host.poke(host.path("/proc/pressure/io"), "some avg10=1.25 avg60=0.50 avg300=0.10 total=77")
     readings = host.json("pressure")["Pressure"]
-    assert [reading["slice"] for reading in readings] == ["", *sliced.slices()]
+    assert [reading["slice"] for reading in readings] == ["", *(s["Name"] for s in slices if s["ControlGroup"])]
     assert readings[0]["io"] == sliced.pressure("")
 
 

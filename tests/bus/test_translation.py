@@ -129,13 +129,13 @@ def test_tables_line_up_in_chinese(host, disk, speak):
     host.start()
     status = host.slicectl("status").stdout
     assert value_columns(status, "状态：", "Cgroup：") == {10}
-    assert_table(status, "SLICE", ">IO 权重", ">内存保护", ">有效值", "状态")
+    assert_table(status, "目标", ">IO 权重", ">内存保护", ">有效值", "状态")
     for output in status, host.slicectl("disks").stdout:
         assert_table(output, "磁盘", ">大小", "型号", "类别", "权重", "成本来源", "状态", "备注")
         assert "由 IOCost 实施" in output and "enforced" in output
-    assert_table(host.slicectl("slices").stdout, "SLICE", "键", "期望值", "实际值", "状态", "来源")
+    assert_table(host.slicectl("slices").stdout, "目标", "键", "期望值", "实际值", "状态", "来源")
     assert_table(
-        host.slicectl("pressure").stdout, "SLICE", ">CPU 部分", ">全部", ">内存 部分", ">全部", ">IO 部分", ">全部"
+        host.slicectl("pressure").stdout, "目标", ">CPU 部分", ">全部", ">内存 部分", ">全部", ">IO 部分", ">全部"
     )
 
 

@@ -190,7 +190,7 @@ def test_a_calibration_is_a_starting_point_and_no_cap(host, disk):
     host.configure(f"[Disk known]\nMatchModel=Acme*\nCostModel={MODEL}\n")
     remember(host)
     sliced = host.start()
-    assert (sliced.disk("sda")["AutoTune"], disk.model, host.server.triggers()) == ("no", MODEL, [])
+    assert (sliced.disk("sda")["AutoTune"], disk.model, sliced.disk("sda")["LearnedModel"]) == ("no", MODEL, "")
 
     assert sliced.set_disk("sda", {"AutoTune": True})["AutoTune"] == "enforced"
     report = sliced.disk("sda")

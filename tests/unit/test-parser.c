@@ -170,9 +170,16 @@ static void test_disk_mistakes(const void *row) {
 }
 
 static const TextCase header_mistakes[] = {
-    {"IOWeight=5", "before any [Slice NAME]"},
+    {"IOWeight=5", "before any header"},
     {"[]", "unknown section"},
-    {"[workload]", "expected [Slice NAME] or [Disk NAME]"},
+    {"[workload]", "expected [Slice NAME], [Unit NAME], [Container NAME] or [Disk NAME]"},
+    {"[Unit]", "as in [Unit nginx.service]"},
+    {"[Unit a.slice]", "belongs in a [Slice] section"},
+    {"[Unit container:a]", "belongs in a [Container] section"},
+    {"[Unit a.timer]", "not a service"},
+    {"[Unit a/b]", "not a valid service name"},
+    {"[Slice a.service]", "belongs in a [Unit] section"},
+    {"[Container a b]", "not a valid container name"},
     {"[Slice]", "needs a name"},
     {"[Slice ../etc]", "not a valid slice name"},
     {"[Disk a\033b]", "control character"},

@@ -66,7 +66,10 @@ def test_a_user_gets_out_of_no_limit(host):
 @pytest.mark.slow
 def test_a_login_can_leave_a_command_running(host):
     """Through SSH and PAM, so that there is a real session."""
-    host.run("mkdir -p .ssh; ssh-keygen -qN '' -f .ssh/id_ed25519 -t ed25519 <<<y; cp .ssh/*.pub .ssh/authorized_keys", user="alice")
+    host.run(
+        "mkdir -p .ssh; ssh-keygen -qN '' -f .ssh/id_ed25519 -t ed25519 <<<y; cp .ssh/*.pub .ssh/authorized_keys",
+        user="alice",
+    )
     login = "ssh -o StrictHostKeyChecking=no localhost"
     assert "/user.slice/user-1000.slice/background-" in host.run(f'{login} "slicectl run {WHERE}"', user="alice").stdout
 

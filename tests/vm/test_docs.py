@@ -14,7 +14,7 @@ LEAK = "python3 -c 'import time\nheld = []\nwhile True: held.append(b\"x\" * (4 
 
 
 def test_protect_a_database(boot):
-    start, assign, look, add_headroom, end_leaks = docs.how_to("protect-a-database")
+    start, protect, look, add_headroom, end_leaks = docs.how_to("protect-a-database")
     guest = boot(memory_mib=768)
     node = guest.plug(CappedDisk("database", iops=400, bps=20 * MIB))
     guest.mount(node)
@@ -23,19 +23,19 @@ def test_protect_a_database(boot):
     guest.run("systemctl daemon-reload; systemctl start postgresql", timeout=180)
     cluster = "systemctl show --value -p {} 'postgresql@*-main.service'"
 
-    docs.follow(guest, start)
-    docs.follow(guest, assign)
     guest.wait_for("pg_isready", timeout=90)
-    assert guest.run(cluster.format("ControlGroup")).stdout.startswith("/workload.slice/")
+    database = guest.run(cluster.format("MainPID")).stdout
+
+    docs.follow(guest, start)
+    docs.follow(guest, protect)
     output = docs.follow(guest, look)
-    assert re.search(rf"{node[5:]}: [\d.]+%, enforced by IOCost", output) and "memory.low of workload.slice" in output
+    assert re.search(rf"{node[5:]}: [\d.]+%, enforced by IOCost", output) and "memory.low of postgresql@" in output
     docs.follow(guest, add_headroom)
     assert re.search(r"Headroom +25%", guest.run(f"slicectl disks {node}").stdout)
 
     swap = guest.plug(CappedDisk("swap", size=400 * MIB, iops=500, bps=10 * MIB))
     guest.run(f"mkswap {swap} && swapon {swap}")
     docs.follow(guest, end_leaks)
-    database = guest.run(cluster.format("MainPID")).stdout
     guest.wait_for("oomctl | grep 'Path: /system.slice/system-expendable.slice'")
     guest.run(f"systemd-run -q --unit=test-leak --slice=system-expendable {LEAK}")
     guest.wait_for("systemctl is-failed test-leak", timeout=240)
@@ -49,25 +49,27 @@ def test_protect_a_database(boot):
 
 
 def test_cap_a_backup(host):
-    weigh, cap, relax, tighten, remove = docs.how_to("cap-a-backup")
+    run, run_capped, cap, relax, tighten, remove = docs.how_to("cap-a-backup")
     node = host.plug(PlainDisk("srv"))
     host.mount(node, "/srv", "xfs")
     host.write(
         "/run/systemd/system/backup.service", "[Service]\nExecStart=dd if=/dev/zero of=/srv/dump bs=1M count=3500\n"
     )
     try:
-        docs.follow(host, weigh)
+        for block in run, run_capped:
+            docs.follow(host, block)
+            host.run("tar -tzf /srv/etc.tar.gz etc/passwd && rm /srv/etc.tar.gz")
         docs.follow(host, cap)
-        assert cgroup_file(host, "backup.slice/io.weight") == "default 10"
+        assert cgroup_file(host, "system.slice/backup.service/io.weight") == "default 10"
         # On Linux 6.12, XFS's writes pass the cap in bursts of a second or two's worth.
         assert 5e6 < writes.device_rate(host, node, 20) < 12e6
-        assert re.search(r"^backup.slice .* w[\d.]+M/10M ", host.run("slicectl top -b -d3s").stdout, re.MULTILINE)
+        assert re.search(r"^ backup .* w[\d.]+M/10M ", host.run("slicectl top -b -d3s").stdout, re.MULTILINE)
         docs.follow(host, relax)
-        assert "wbps=200000000 " in cgroup_file(host, "backup.slice/io.max")
+        assert "wbps=200000000 " in cgroup_file(host, "system.slice/backup.service/io.max")
         docs.follow(host, tighten)
-        assert "wbps=10000000 " in cgroup_file(host, "backup.slice/io.max")
+        assert "wbps=10000000 " in cgroup_file(host, "system.slice/backup.service/io.max")
         docs.follow(host, remove)
-        assert not cgroup_file(host, "backup.slice/io.max")
+        assert not cgroup_file(host, "system.slice/backup.service/io.max")
     finally:
         host.run("systemctl stop backup; rm /run/systemd/system/backup.service /srv/dump; umount /srv", timeout=180)
 

@@ -97,8 +97,11 @@ def test_protect_works_in_place_and_unprotect_restores_every_value(host):
 @pytest.mark.slow
 def test_a_protected_service_gets_most_of_a_contended_disk(host):
     node = host.plug(CappedDisk("volume", iops=500))
-    host.run("slicectl protect --runtime 'fio*-favoured.service'")
-    favoured, other = fio.split(host, node, "system.slice", "user.slice", ramp=10)
+    host.run("slicectl protect --runtime test-favoured.service")
+    fio.start(host, fio.hog(node, "user.slice"))
+    fio.start(host, fio.Job("favoured", node, depth=16))
+    host.wait_for(f"slicectl disks {node} | grep holding", timeout=90)
+    rates = {group["cgroup"]: group.get("read-iops") for group in query(host, f"top {node} --delay=8s")["Groups"]}
     host.run("rm -rf /var/lib/sliced/learned")
     # Without sliced it gets a fifth, and without protection half.
-    assert favoured.iops > 3 * other.iops
+    assert rates["/system.slice"] > 3 * rates["/user.slice"]
