@@ -18,7 +18,7 @@ i18n.merge_file(
   install_dir: datadir / 'polkit-1/actions',
 )
 
-install_data('prometheus-alerts.yml', install_dir: datadir / 'sliced')
+install_data('prometheus-alerts.yml', 'grafana-dashboard.json', install_dir: datadir / 'sliced')
 install_subdir('examples', install_dir: datadir / 'sliced')
 install_data('completion/slicectl.bash', rename: 'slicectl', install_dir: datadir / 'bash-completion/completions')
 install_data('completion/_slicectl', install_dir: get_option('zshcompletiondir'))

@@ -81,6 +81,16 @@
       <arg name="settings" type="a{sv}" direction="in"/>
       <arg name="scope" type="s" direction="out"/>
     </method>
+    <method name="ListIncidents">
+      <arg name="incidents" type="aa{sv}" direction="out"/>
+    </method>
+    <method name="ListIncidentsSince">
+      <arg name="usec" type="t" direction="in"/>
+      <arg name="incidents" type="aa{sv}" direction="out"/>
+    </method>
+    <method name="CountIncidents">
+      <arg name="counts" type="aa{sv}" direction="out"/>
+    </method>
     <method name="Reload"/>
     <method name="Release"/>
     <signal name="PressureChanged">
@@ -89,6 +99,12 @@
       <arg name="resource" type="s"/>
       <arg name="above" type="b"/>
       <arg name="figures" type="a{sv}"/>
+    </signal>
+    <signal name="IncidentBegan">
+      <arg name="incident" type="a{sv}"/>
+    </signal>
+    <signal name="IncidentEnded">
+      <arg name="incident" type="a{sv}"/>
     </signal>
   </interface>
 

@@ -74,3 +74,29 @@ groups:
           severity: warning
         annotations:
           summary: sliced's metrics are out of date. Check sliced-metrics.timer.
+
+      - alert: SlicedIncidentGoesOn
+        # A flood that is being held back needs nobody, and a limit may be meant to bind.
+        expr: sliced_incidents_open{action=~"none|stood-back", cause!~"cap|cpu-quota"}
+        for: 10m
+        labels:
+          severity: warning
+        annotations:
+          summary: >-
+            {{ $labels.victim }} waits for {{ $labels.resource }}{{ with $labels.culprit }} because of {{ . }}{{ end }}.
+            Run "slicectl incidents".
+
+      - alert: SlicedOutOfMemoryKill
+        expr: increase(sliced_oom_kills_total[15m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: A process was killed for want of memory ({{ $labels.killer }}). Run "slicectl incidents".
+
+      - alert: SlicedUnitStallsOnMemory
+        expr: rate(sliced_unit_stalled_seconds_total{resource="memory", kind="full"}[5m]) > 0.25
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.unit }} stands still for want of memory for {{ $value | humanizePercentage }} of the time."

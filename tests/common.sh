@@ -22,15 +22,16 @@ need_packages() {
 }
 
 # Unpacked and not installed, since Debian's package would start a server.
-need_promtool() {
-    [[ -x build/promtool ]] && return
-    echo "== fetching promtool"
-    local folder package=prometheus
+need_prometheus() {
+    [[ -x build/promtool && -x build/prometheus ]] && return
+    echo "== fetching Prometheus"
+    local folder package packages=(prometheus)
     # Debian 13 has split it off.
-    apt-cache show promtool >/dev/null 2>&1 && package=promtool
+    apt-cache show promtool >/dev/null 2>&1 && packages+=(promtool)
     folder=$(mktemp -d)
-    (cd "$folder" && { apt-get download -qq "$package" || { as_root apt-get update -qq && apt-get download -qq "$package"; }; })
-    dpkg-deb --fsys-tarfile "$folder"/*.deb | tar -xC build --strip-components=3 ./usr/bin/promtool
+    (cd "$folder" && { apt-get download -qq "${packages[@]}" || { as_root apt-get update -qq && apt-get download -qq "${packages[@]}"; }; })
+    for package in "$folder"/*.deb; do dpkg-deb --extract "$package" "$folder/tree"; done
+    cp "$folder"/tree/usr/bin/{prometheus,promtool} build/
     rm -r "$folder"
 }
 

@@ -15,6 +15,7 @@ unit_test_subjects = [
   'fio-report',
   'guard',
   'kernel-arguments',
+  'ledger',
   'names',
   'parser',
   'policy',

@@ -131,6 +131,20 @@ Signal *PressureChanged*(u id, s slice, s resource, b above, a{sv} figures)
 	(b: the kernel took no trigger, so sliced samples) and *gone* (b: the slice
 	went away while above, and there are no figures).
 
+## Incidents
+
+*ListIncidents*() → aa{sv}, *ListIncidentsSince*(t usec) → aa{sv}
+	All incidents that are kept, or those that are open or have ended after a time on
+	CLOCK_REALTIME. The oldest comes first. See DICTIONARIES.
+
+*CountIncidents*() → aa{sv}
+	For each *resource* and *cause*, the *count* (t) of those that have ended since the
+	daemon started.
+
+Signals *IncidentBegan*(a{sv} incident), *IncidentEnded*(a{sv} incident)
+	Anyone may receive them, so they never name a process. A kill sends both at once, and
+	*IncidentEnded* again each time that it is repeated.
+
 ## Properties
 
 *Version* (s)
@@ -265,6 +279,44 @@ Change
 Finding
 	*severity* (*error*, *warning* or *note*), *reason*, *message* and *subject*: a
 	slice, disk or file, or "" for the host.
+
+Incident
+	*id* (t); *start* and *end* (t), on CLOCK_REALTIME, where the end is 0 while it goes on;
+	*duration-usec* (t); *resource*, which is *io*, *memory* or *cpu*; *disk*; *cause*; and
+	*message*. A string that does not apply is "".
+
+	*victim* is a unit's name or *container:*_NAME_, and *victim-cgroup* is its cgroup.
+	*stall-percent* (d) is how much of the time it waited before sliced acted. If sliced has
+	acted, *stall-after-percent* (d) is how much it waited afterwards.
+
+	*culprit* and *culprit-cgroup* are "" if the evidence is weak, and *other-culprits* (as) names any
+	that took nearly as much. *process* is the name of the culprit's largest process, or of
+	the one that was killed; it is "" for callers other than root. *share-percent* (d) is the
+	culprit's share of the disk's work, of the RAM or of the CPU time in use. *rate* (d) is
+	its bytes a second on the disk, its growth in bytes a second, or the CPUs that it kept busy.
+
+	*victim-trace* and *culprit-trace* (aq) have the stall and the share in percent, with a value
+	for each *step-usec* (t). A kill has *kills* (t), which is how often it came.
+
+	The *cause* is one of these:
+
+	- *disk-time*, *swap*: the culprit took the disk, for its own I/O or by swapping.
+	- *raid-sync*: the culprit is an md array that was being checked or rebuilt.
+	- *memory-growth*, *memory-use*: the culprit grew, or held much of the RAM.
+	- *cpu-time*: the culprit took the CPUs.
+	- *cap*, *memory-limit*, *cpu-quota*: the victim was at a limit. The culprit is the unit that has the
+	  limit, which is the victim or one of its slices.
+	- *oom-kill*, *oomd-kill*: the kernel or systemd-oomd killed in the victim.
+	- *unclear*: no unit stands out.
+
+	The *action* is *held* if sliced held the culprit back, *stood-back* if that did not help, or else
+	*none*. Then the *reason* says why:
+
+	- *no-ceiling*: the disk had no queue that a ceiling would have ended.
+	- *auto-tune-off*, *bfq*: the disk lacks *AutoTune=yes*, or has that scheduler.
+	- *kernel-io*: no weight holds the kernel's own I/O back.
+	- *own-limit*: someone has set the limit on purpose.
+	- *not-automatic*: sliced does not step in for this cause.
 
 # STATES AND REASONS
 

@@ -26,8 +26,8 @@ states and reasons.
 
 *status*
 	Opens with what is protected and what is not: each disk, the memory of your
-	services, and logging in. Then it names any flood that is being held back, and
-	shows the service's state, the cgroup mode, slices, disks and findings. This is
+	services, and logging in. Then it names any flood that is being held back, tells of
+	the open incidents and counts the last day's, and shows the service's state, the cgroup mode, slices, disks and findings. This is
 	the default.
 
 *slices* [_TARGET_...]
@@ -47,6 +47,12 @@ states and reasons.
 *top* [_DISK_]
 	Shows live who uses a disk and who waits. It needs cgroup v2, and neither the
 	daemon nor root. See TOP.
+
+*incidents* [_TARGET_]
+	Lists who has hurt whom, the oldest first, with a line for each incident. With a target,
+	it lists those in which that is the victim or a culprit, or holds one. If only one
+	incident is chosen, it also draws the victim's stall and the culprit's share over time.
+	Root can use it while the daemon is stopped. *sliced*(8) says what counts as an incident.
 
 *metrics*
 	Prints metrics in Prometheus's text format. See METRICS.
@@ -237,6 +243,16 @@ For *top*:
 	*time* (the default), *iops*, *bytes*, *memory*, *pressure* (the worse of memory
 	and I/O) or *name*.
 
+For *incidents*:
+
+*-S*, *--since*=_TIME_, *-U*, *--until*=_TIME_
+	Choose those that were going on at any time in this span. Times are written as for
+	*journalctl*(1): "2026-03-14 03:00", "03:00", "yesterday", "now", "-2h" or "2h ago".
+	They are local, unless they end in "UTC".
+
+*--id*=_NUMBER_
+	Chooses one incident.
+
 For *metrics*:
 
 *-o*, *--output*=_FILE_
@@ -293,8 +309,8 @@ For *migrate*:
 
 Each figure covers the time since the last update; disks and their settings are read
 every 5 seconds. The lines below the title name
-a unit that stalls, and the likeliest cause: a RAID check or rebuild; its cap or memory limit; the unit that takes most of the
-disk's time while the other gets less than its due; or the one whose memory grows
+a unit that stalls, and the likeliest cause: a RAID check or rebuild; its cap, memory limit or CPU quota; the unit that takes most of the
+disk's time or of the CPUs while the other gets less than its due; or the one whose memory grows
 fastest or, failing that, lies furthest above its protection. A process that waits for
 asynchronous I/O does not count as stalled. While the daemon holds a flood back on the
 marked disk, or stands back there, the line for I/O says that instead.
@@ -331,7 +347,8 @@ the busiest again, and *q* quits.
 *sliced-metrics.timer* writes them every 30 seconds to
 _/var/lib/prometheus/node-exporter/sliced.prom_, for node_exporter's textfile collector.
 For another file, set *Environment=METRICS_FILE=* in a drop-in of
-sliced-metrics.service. _/usr/share/sliced/prometheus-alerts.yml_ has alert rules.
+sliced-metrics.service. _/usr/share/sliced/prometheus-alerts.yml_ has alert rules, and
+_grafana-dashboard.json_ beside it is a dashboard to import into Grafana.
 
 Names and labels are permanent, and start with *sliced\_*. Values of labels are those
 of *org.sliced.Sliced1*(5). What the kernel does not report is left out.
@@ -350,6 +367,18 @@ of *org.sliced.Sliced1*(5). What the kernel does not report is left out.
 *findings*{severity, reason}, *settings*{slice, key, state, reason}, *members*{slice, state, reason}
 	How many there are. The label _slice_ has the name of any target.
 
+*incidents_total*{resource, cause}
+	How many incidents have ended since the daemon started.
+
+*incidents_open*{resource, cause, victim, culprit, action}
+	How many go on. There are at most 64.
+
+*oom_kills_total*{killer}
+	Kills by the *kernel* since the boot, and by *systemd-oomd* since the daemon started.
+
+*units_omitted*
+	How many services and containers have no metrics, because of the bound below.
+
 For each running slice of the policy:
 
 *slice_stalled_seconds_total*{slice, resource, kind}
@@ -365,13 +394,26 @@ For each running slice of the policy:
 	What IOCost has charged it. All of the time that the disk is allowed adds up to one
 	second a second, at any vrate.
 
-For each running container and pod, and each other target that stands for one unit:
+For each running service, container and pod, and each other target that stands for one unit.
+At most 200 are reported: first those that the policy names, and then those with the most memory. Each
+has up to 12 series, and 6 more for each of the 4 disks that it has used most, which makes at most 7200.
+Services whose name is new at each start are left out, such as those of *systemd-run*(1).
 
 *unit_stalled_seconds_total*{unit, resource, kind}, *unit_memory_bytes*{unit}
 	As for a slice. A container's label is *container:*_NAME_.
 
 *unit_io_requests_total*, *unit_io_bytes_total*{unit, disk, direction}
 	As for a slice.
+
+*unit_io_max_bytes_per_second*{unit, disk, direction}
+	The tightest cap on its bandwidth, its own or a slice's, if there is one.
+
+*unit_memory_max_bytes*, *unit_memory_limit_events_total*, *unit_oom_kills_total*{unit}
+	The lower of its *MemoryHigh* and *MemoryMax*, how often it has run into them, and how many of
+	its processes the kernel has killed.
+
+*unit_cpu_seconds_total*, *unit_cpu_throttled_seconds_total*{unit}
+	The CPU time that it has used, and the time for which its quota has stopped it.
 
 For each disk:
 
@@ -633,7 +675,11 @@ For each verb that changes the policy, *changed* tells whether it has.
 *status*
 	The manager's properties, with *Slices* and *Disks*: the properties of each
 	object. *Protection* lists *resource*, *subject* (the disk), *protected*, *reason*
-	and *message*. Besides the daemon's reasons there is *not-placed*.
+	and *message*. Besides the daemon's reasons there is *not-placed*. *Incidents* has those of the
+	last day.
+
+*incidents*
+	*Incidents*, as *ListIncidents* gives them.
 
 *slices*, *disks*
 	*Slices* or *Disks* alone.
@@ -651,9 +697,8 @@ For each verb that changes the policy, *changed* tells whether it has.
 	*cpu-*, *memory-* and *io-stall-percent*, *time-percent*, *due-percent*, *memory*
 	and *protection*. What is unknown is left out.
 
-	*Blames*: *victim*, *culprit* and *cause*, which is *cap*, *disk-time*,
-	*memory-limit*, *memory-growth*, *memory-use* or *raid-sync*. For the last, the
-	culprit is the array.
+	*Blames*: *victim*, *culprit* and *cause*, which is one of an incident's. The first two are
+	cgroups, except that the culprit of *raid-sync* is the array.
 
 	*ActivityMessage*: what the daemon is doing on that disk, or "".
 

@@ -156,6 +156,29 @@ reading of the counters. hostcritical.slice always keeps its weight.
 
 These weights end with the daemon.
 
+## Incidents
+
+An incident is a stretch of time in which one unit or container, the victim, waits for a
+disk, for memory or for a CPU because of something else. sliced records it with the culprit and with
+what it did about it. *slicectl incidents* lists the record, and *org.sliced.Sliced1*(5) has its fields.
+
+The culprit is usually another unit. It can also be a RAID check or the victim's own limit. A kill by the
+kernel's OOM killer or by systemd-oomd is an incident too. Where no unit stands out, sliced
+names none. A job that only waits for its own requests is no victim, and neither is background work that
+waits for others.
+
+An incident begins once sliced has seen the harm for 3 seconds, and ends when it has seen none for 8. While
+a flood is held back, the incident goes on. If a unit keeps running into its own limit or keeps being killed,
+all that happens within 10 minutes counts as one.
+
+The kernel's pressure figures wake the daemon, so an idle host costs nothing. They are averages over
+the host's busy CPUs. On a large and busy host, a single unit that waits for memory or a CPU may therefore go
+unnoticed. I/O incidents are recorded on the disks that sliced manages, with any value of *AutoTune=*.
+
+The newest 1000 incidents are kept, in at most 4 MiB. A helper process writes them without
+syncing, so a power cut can lose the last half minute. While the disk is full or stalled, they wait
+in memory. Only root learns the names of processes, and their arguments are never read.
+
 ## Drift
 
 A direct write to a kernel file that sliced manages is undone at once. After five
@@ -316,6 +339,12 @@ _/var/lib/sliced/learned/IDENTITY_
 	that *AutoTune=* started from, and the capacity that it has found. It may be deleted. To make a
 	running daemon forget the capacity too, then turn *AutoTune=* off and on again.
 
+_/var/lib/sliced/incidents_, _incidents.old_
+	Each line has an incident's number, a blank, and its dictionary in the text format of
+	GVariant. The last line with a number counts, and lines that do not parse are passed
+	over. At 2 MiB the file takes the place of the older one. Both may be deleted while the
+	daemon is stopped. What it could not store before it stopped waits in _/run/sliced/incidents_.
+
 _/var/lib/sliced/self-placed_
 	The assigned services whose generated unit files name a slice, one a line. It may
 	be deleted.
@@ -360,7 +389,7 @@ _/run/systemd/generator/UNIT.d/00-sliced.conf_
 
 The daemon's _.conf_ files have the syntax of *sliced.conf*(5) and start
 with "# sliced, format 1". Records are key files with *Format=1* in *[Record]*.
-Each file is replaced in one step.
+Each file but those of incidents is replaced in one step.
 
 If a slice's record is damaged, the daemon takes the runtime drop-ins that agree with
 the policy for its own. If a disk's is, a release turns IOCost off, and leaves the
@@ -382,7 +411,13 @@ once for as long as it lasts.
 - *2ab8e04f7d6c49e3851c0b5fa9d37c46*: A setting is overridden.
 - *c6d31f8920ab4775be64a3d1e8f2b097*: Drift is being repaired.
 - *57f9b2c4e3a1406d92e8d7160bc4fa38*: A release has begun.
+- *4c1f7e92b6a34d58a0e3f5c7918d2b64*: An incident has begun.
+- *d85a30c6f1e7492bb74c6e09a3f2158d*: An incident has ended, or a process has been killed.
 - *a04e6d5b8f2c4b19837a95e2c1d0f6b9*: Any other warning or note.
+
+The entries of an incident have its number in *SLICED_INCIDENT*, and its times in *SLICED_START_USEC* and
+*SLICED_END_USEC*. Where they apply, they also have *SLICED_RESOURCE*, *SLICED_DISK*, *SLICED_CAUSE*,
+*SLICED_VICTIM*, *SLICED_CULPRIT*, *SLICED_PROCESS* and *SLICED_ACTION*.
 
 # SEE ALSO
 

@@ -33,7 +33,8 @@ void log_copy_errors_to(GString *text) {
 
 /* sd_journal_send() would wait for a journal that is stuck on its disk. The fields hold no line ends, so the journal's
  * protocol is a line for each. */
-static int send_to_journal(int priority, const char *message_id, const char *subject, const char *message) {
+static int send_to_journal(int priority, const char *message_id, const char *subject, const char *fields,
+                           const char *message) {
     static const struct sockaddr_un journal = {AF_UNIX, "/run/systemd/journal/socket"};
     g_autoptr(GString) entry = g_string_new(NULL);
 
@@ -45,6 +46,9 @@ static int send_to_journal(int priority, const char *message_id, const char *sub
         g_autofree char *printable = text_printable(subject);
         g_string_append_printf(entry, "SLICED_SUBJECT=%s\n", printable);
     }
+
+    if (fields)
+        g_string_append(entry, fields);
 
     auto_close int fd = socket(AF_UNIX, SOCK_DGRAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
     if (fd < 0 || sendto(fd, entry->str, entry->len, 0, (const struct sockaddr *)&journal, sizeof journal) < 0)
@@ -69,11 +73,15 @@ void log_event(int priority, const char *message_id, const char *subject, const 
     g_autofree char *raw = g_strdup_vprintf(_(format), arguments);
     va_end(arguments);
 
-    g_autofree char *message = text_printable(raw);
+    log_with_fields(priority, message_id, subject, NULL, raw);
+}
+
+void log_with_fields(int priority, const char *message_id, const char *subject, const char *fields, const char *text) {
+    g_autofree char *message = text_printable(text);
     if (errors && priority <= LOG_ERR)
         g_string_append_printf(errors, "%s%s", errors->len > 0 ? "\n" : "", message);
     if (to_journal) {
-        if (send_to_journal(priority, message_id, subject, message) < 0)
+        if (send_to_journal(priority, message_id, subject, fields, message) < 0)
             send_to_stream(priority, message);
         return;
     }

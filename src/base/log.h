@@ -15,6 +15,8 @@
 #define MESSAGE_OVERRIDDEN "2ab8e04f7d6c49e3851c0b5fa9d37c46"
 #define MESSAGE_DRIFT_REPAIRED "c6d31f8920ab4775be64a3d1e8f2b097"
 #define MESSAGE_RELEASED "57f9b2c4e3a1406d92e8d7160bc4fa38"
+#define MESSAGE_INCIDENT_BEGAN "4c1f7e92b6a34d58a0e3f5c7918d2b64"
+#define MESSAGE_INCIDENT_ENDED "d85a30c6f1e7492bb74c6e09a3f2158d"
 #define MESSAGE_FINDING "a04e6d5b8f2c4b19837a95e2c1d0f6b9"
 
 /* Logs to the journal if stderr leads there, otherwise to stderr. $SLICED_DEBUG adds debug messages. */
@@ -26,6 +28,9 @@ void log_copy_errors_to(GString *text);
 
 /* The ID and the subject (a slice or disk, for the field SLICED_SUBJECT) may be NULL. */
 void log_event(int priority, const char *message_id, const char *subject, const char *format, ...) G_GNUC_PRINTF(4, 5);
+
+/* The fields are printable lines of NAME=VALUE, or NULL. */
+void log_with_fields(int priority, const char *message_id, const char *subject, const char *fields, const char *text);
 
 #define log_debug(...) log_event(LOG_DEBUG, NULL, NULL, __VA_ARGS__)
 #define log_info(...) log_event(LOG_INFO, NULL, NULL, __VA_ARGS__)

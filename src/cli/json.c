@@ -36,6 +36,8 @@ static json_object *convert(GVariant *value, const char *number_format) {
     switch (g_variant_classify(value)) {
     case G_VARIANT_CLASS_BOOLEAN:
         return json_object_new_boolean(g_variant_get_boolean(value));
+    case G_VARIANT_CLASS_UINT16:
+        return json_object_new_uint64(g_variant_get_uint16(value));
     case G_VARIANT_CLASS_UINT64:
         return json_object_new_uint64(g_variant_get_uint64(value));
     case G_VARIANT_CLASS_DOUBLE:

@@ -1,20 +1,19 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
-#include "base/files.h"
 #include "base/log.h"
 #include "cli/client.h"
 #include "cli/coverage.h"
+#include "cli/incidents.h"
 #include "cli/json.h"
 #include "cli/prometheus.h"
+#include "cli/unit-metrics.h"
 #include "cli/verbs.h"
 #include "config/target.h"
 #include "disk/stats.h"
-#include "host/cgroup-tree.h"
 #include "host/detect.h"
-#include "host/pressure.h"
-#include "unit/containers.h"
-#include "unit/roster.h"
+#include "monitor/blame.h"
+#include "monitor/kills.h"
 
 static const Metric up = {"sliced_up", "Whether the daemon answers."};
 static const Metric info = {"sliced_info", "The daemon's version and the host's cgroup mode."};
@@ -23,21 +22,6 @@ static const Metric protected = {"sliced_protected", "Whether a disk, the servic
 static const Metric findings = {"sliced_findings", "How many findings the service has."};
 static const Metric settings = {"sliced_settings", "How many of a slice's settings are in this state."};
 static const Metric members = {"sliced_members", "How many of a slice's assigned services are in this state."};
-static const Metric stalled = {"sliced_slice_stalled_seconds_total", "Time in which some or all tasks were stalled."};
-static const Metric weight = {"sliced_slice_io_weight", "The slice's I/O weight in the kernel."};
-static const Metric memory = {"sliced_slice_memory_bytes", "The slice's memory use."};
-static const Metric protection = {"sliced_slice_memory_protected_bytes", "The effective MemoryLow or MemoryMin."};
-static const Metric memory_max = {"sliced_slice_memory_max_bytes", "The slice's MemoryMax, if it has one."};
-static const Metric requests = {"sliced_slice_io_requests_total", "Requests to a disk."};
-static const Metric bytes = {"sliced_slice_io_bytes_total", "Bytes to or from a disk."};
-static const Metric cost = {
-    "sliced_slice_io_cost_seconds_total",
-    "The slice's part of the time that IOCost allows a disk; all of it is one second a second."};
-static const Metric unit_stalled = {"sliced_unit_stalled_seconds_total",
-                                    "Time in which some or all tasks were stalled."};
-static const Metric unit_memory = {"sliced_unit_memory_bytes", "The memory use of a service or container."};
-static const Metric unit_requests = {"sliced_unit_io_requests_total", "Requests to a disk."};
-static const Metric unit_bytes = {"sliced_unit_io_bytes_total", "Bytes to or from a disk."};
 static const Metric disk_info = {"sliced_disk_info", "What the disk is, and where its cost model comes from."};
 static const Metric enforced = {"sliced_disk_enforced", "Whether a managed disk has the settings of the policy."};
 static const Metric disk_busy = {"sliced_disk_busy_seconds_total", "Time with a request in flight."};
@@ -47,11 +31,31 @@ static const Metric activity = {"sliced_disk_activity", "Whether AutoTune= is do
 static const Metric holds = {"sliced_disk_holds_total", "How often a flood has been held back."};
 static const Metric held = {"sliced_disk_held_bytes_per_second", "What the flood that is held back gets."};
 
-/* Whose counters they are, and under which names they go. */
-typedef struct Account {
-    const char *label, *name, *cgroup;
-    const Metric *stalled, *memory, *requests, *bytes, *cost; /* the last may be NULL */
-} Account;
+static const Metric incidents = {"sliced_incidents_total", "Incidents that have ended."};
+static const Metric open_incidents = {"sliced_incidents_open", "Incidents that go on."};
+static const Metric kills = {"sliced_oom_kills_total", "Kills for want of memory, by the kernel or by systemd-oomd."};
+
+static void add_incidents(Metrics *out, sd_bus *bus) {
+    g_autoptr(GPtrArray) open = NULL;
+    g_autoptr(GVariant) counts = NULL;
+
+    if (client_call(bus, "CountIncidents", NULL, &counts) < 0 || incidents_fetch(bus, NEVER, &open) < 0)
+        return;
+    for (size_t i = 0; i < g_variant_n_children(counts); i++) {
+        g_autoptr(GVariant) entry = g_variant_get_child_value(counts, i);
+        const char *cause = dict_string(entry, "cause");
+        metrics_add(out, &incidents, (double)dict_number(entry, "count"),
+                    STRINGS("resource", dict_string(entry, "resource"), "cause", cause));
+        if (streq(cause, cause_name(CAUSE_OOMD_KILL)))
+            metrics_add(out, &kills, (double)dict_number(entry, "count"), STRINGS("killer", "systemd-oomd"));
+    }
+    metrics_add(out, &kills, (double)kills_count(), STRINGS("killer", "kernel"));
+    FOREACH (GVariant, incident, open)
+        metrics_add(out, &open_incidents, 1,
+                    STRINGS("resource", dict_string(incident, "resource"), "cause", dict_string(incident, "cause"),
+                            "victim", dict_string(incident, "victim"), "culprit", dict_string(incident, "culprit"),
+                            "action", dict_string(incident, "action")));
+}
 
 static void add_manager(Metrics *out, GVariant *manager) {
     g_autoptr(GPtrArray) list = dict_list(manager, "Findings");
@@ -76,89 +80,6 @@ static void add_states(Metrics *out, const char *name, GVariant *slice) {
         metrics_add(
             out, &members, 1,
             STRINGS("slice", name, "state", dict_string(member, "state"), "reason", dict_string(member, "reason")));
-}
-
-static void add_pressure(Metrics *out, const Host *host, const Account *account) {
-    FOREACH_STRING (resource, pressure_resources) {
-        g_autofree char *file = pressure_file(host, streq(account->cgroup, "/") ? NULL : account->cgroup, resource);
-        Pressure figures;
-        if (!file || pressure_read(file, &figures) < 0)
-            continue;
-
-        metrics_add(out, account->stalled, (double)figures.some.total / USEC_PER_SEC,
-                    STRINGS(account->label, account->name, "resource", resource, "kind", "some"));
-        metrics_add(out, account->stalled, (double)figures.full.total / USEC_PER_SEC,
-                    STRINGS(account->label, account->name, "resource", resource, "kind", "full"));
-    }
-}
-
-static void add_number(Metrics *out, const Metric *metric, const Account *account, uint64_t number) {
-    if (number != UNLIMITED)
-        metrics_add(out, metric, (double)number, STRINGS(account->label, account->name));
-}
-
-/* Only for the disks that it has used, or there would be one series for each pair. */
-static void add_traffic(Metrics *out, const Account *account, const char *directory, const GPtrArray *disks) {
-    g_autofree char *text = attribute_read(directory, "io.stat");
-
-    FOREACH (GVariant, disk, disks) {
-        CgroupIo io = cgroup_io_parse(text, disk_report_device(disk));
-        const char *name = dict_string(disk, "Name");
-        if (io.requests[READS] + io.requests[WRITES] == 0)
-            continue;
-
-        for (Direction d = READS; d < N_DIRECTIONS; d++) {
-            const char *const *labels =
-                STRINGS(account->label, account->name, "disk", name, "direction", d == READS ? "read" : "write");
-            metrics_add(out, account->requests, io.requests[d], labels);
-            metrics_add(out, account->bytes, io.bytes[d], labels);
-        }
-        if (account->cost && streq(dict_string(disk, "WeightControl"), "iocost"))
-            metrics_add(out, account->cost, io.cost, STRINGS(account->label, account->name, "disk", name));
-    }
-}
-
-static void add_counters(Metrics *out, const Host *host, const Account *account, const GPtrArray *disks) {
-    g_autofree char *directory = g_strconcat(host->cgroup_root, account->cgroup, NULL);
-
-    add_pressure(out, host, account);
-    add_number(out, account->memory, account, attribute_number(directory, "memory.current", UNLIMITED));
-    add_traffic(out, account, directory, disks);
-}
-
-static void add_target(Metrics *out, const Host *host, GVariant *target, const GPtrArray *disks) {
-    const Account account = {
-        "slice", dict_string(target, "Name"), dict_string(target, "ControlGroup"), &stalled, &memory, &requests, &bytes,
-        &cost};
-
-    add_states(out, account.name, target);
-    if (!*account.cgroup || !host->cgroup_root || !target_is_slice(account.name))
-        return;
-
-    add_counters(out, host, &account, disks);
-    add_number(out, &weight, &account, dict_number(target, "IOWeight"));
-    add_number(
-        out, &protection, &account,
-        MIN(MAX(dict_number(target, "EffectiveMemoryLow"), dict_number(target, "EffectiveMemoryMin")), host->ram));
-    add_number(out, &memory_max, &account, dict_number(target, "MemoryMax"));
-}
-
-/* Containers, and the services that the policy names. A pod stands for its containers. */
-static void add_units(Metrics *out, const Host *host, const Snapshot *snapshot) {
-    g_autoptr(Roster) roster = roster_scan(host);
-    g_autoptr(GHashTable) named = string_set_new();
-
-    FOREACH (GVariant, target, snapshot->slices)
-        if (!target_is_slice(dict_string(target, "Name")))
-            string_set_add(named, dict_string(target, "Unit"));
-    FOREACH_VALUE (const Resident, resident, roster) {
-        g_autofree char *parent = place_parent(resident->cgroup);
-        if (g_hash_table_contains(named, resident->unit) || (resident->container && !unit_is_container(parent)))
-            add_counters(out, host,
-                         &(Account){"unit", roster_title(roster, resident->unit), resident->cgroup, &unit_stalled,
-                                    &unit_memory, &unit_requests, &unit_bytes},
-                         snapshot->disks);
-    }
 }
 
 static void add_activity(Metrics *out, const char *name, GVariant *disk) {
@@ -212,10 +133,14 @@ static void collect(Metrics *out) {
     FOREACH (GVariant, entry, coverage)
         metrics_add(out, &protected, dict_boolean(entry, "protected"),
                     STRINGS("resource", dict_string(entry, "resource"), "disk", dict_string(entry, "subject")));
-    FOREACH (GVariant, slice, snapshot.slices)
-        add_target(out, &host, slice, snapshot.disks);
+    FOREACH (GVariant, target, snapshot.slices) {
+        add_states(out, dict_string(target, "Name"), target);
+        if (host.cgroup_root && *dict_string(target, "ControlGroup") && target_is_slice(dict_string(target, "Name")))
+            metrics_add_slice(out, &host, target, snapshot.disks);
+    }
+    add_incidents(out, bus);
     if (host.cgroup_root)
-        add_units(out, &host, &snapshot);
+        metrics_add_units(out, &host, &snapshot);
     FOREACH (GVariant, disk, snapshot.disks)
         if (dict_number(disk, "Size") > 0)
             add_disk(out, &host, disk);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/client.h"
 #include "cli/coverage.h"
+#include "cli/incidents.h"
 #include "cli/json.h"
 #include "cli/show.h"
 #include "cli/verbs.h"
@@ -25,7 +26,7 @@ static void show_slices(const GPtrArray *slices) {
     table_print(table);
 }
 
-static void show_status(const Snapshot *snapshot, const GPtrArray *coverage) {
+static void show_status(const Snapshot *snapshot, const GPtrArray *coverage, const GPtrArray *incidents) {
     const Fields fields = {stdout, .width = 10};
     GVariant *manager = snapshot->manager;
     g_autoptr(GPtrArray) reasons = dict_strings(manager, "Reasons"), findings = dict_list(manager, "Findings");
@@ -34,6 +35,7 @@ static void show_status(const Snapshot *snapshot, const GPtrArray *coverage) {
     paragraph();
     coverage_show(coverage);
     show_activity(snapshot->disks);
+    incidents_show_recent(incidents);
     paragraph();
     /* TRANSLATORS: This label and "Cgroups:" have 9 columns. */
     print_field(fields, N_("State:"), *list ? "%s (%s)" : "%s%s", state, list);
@@ -53,17 +55,20 @@ int verb_status(const Invocation *invocation) {
         return EXIT_FAILURE;
     }
 
-    g_autoptr(GPtrArray) coverage = coverage_list(&snapshot);
+    g_autoptr(GPtrArray) coverage = coverage_list(&snapshot), incidents = NULL;
+    if (incidents_fetch(bus, (uint64_t)g_get_real_time() - USEC_PER_MINUTE * 60 * 24, &incidents) < 0)
+        incidents = dict_list_new();
 
     if (invocation->json) {
         Dict root = DICT_INIT;
         dict_put_all(&root, snapshot.manager);
         dict_put_list(&root, "Protection", coverage);
+        dict_put_list(&root, "Incidents", incidents);
         dict_put_list(&root, "Slices", snapshot.slices);
         dict_put_list(&root, "Disks", snapshot.disks);
         g_autoptr(GVariant) value = dict_end(&root);
         json_print(value);
     } else
-        show_status(&snapshot, coverage);
+        show_status(&snapshot, coverage, incidents);
     return streq(dict_string(snapshot.manager, "State"), "active") ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -14,6 +14,8 @@ const Verb verbs[] = {
      "workload system"},
     {"top", "[DISK]", 0, 1, "json batch delay iterations sort", verb_top, N_("Watch who uses the disks and who waits"),
      "--batch --sort=pressure"},
+    {"incidents", "[TARGET]", 0, 1, "json since until id", verb_incidents, N_("List who has hurt whom, and when"),
+     "--since=yesterday postgresql@.service"},
     {"metrics", "", 0, 0, "json output", verb_metrics, N_("Print metrics for Prometheus"), "--output=/tmp/sliced.prom"},
     {"protect", "TARGET...", 1, MANY, CHANGE_OPTIONS " for force", verb_protect,
      N_("Give priority for I/O and memory, with no restart"), "postgresql@.service"},

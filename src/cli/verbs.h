@@ -16,6 +16,7 @@ typedef struct Invocation {
     char *duration; /* --for */
     char *solution, *iops, *bps;
     char *minimum;
+    char *since, *until, *id;
     GPtrArray *properties;
     char *delay, *iterations, *sort, *output;
 } Invocation;
@@ -63,5 +64,6 @@ int verb_explain(const Invocation *invocation);
 int verb_probe(const Invocation *invocation);
 int verb_migrate(const Invocation *invocation);
 int verb_top(const Invocation *invocation);
+int verb_incidents(const Invocation *invocation);
 int verb_metrics(const Invocation *invocation);
 int verb_complete(const Invocation *invocation);

@@ -9,6 +9,7 @@
 #define WORKLOAD_SLICE "workload.slice"
 #define HOSTCRITICAL_SLICE "hostcritical.slice"
 #define BACKGROUND_SLICE "background.slice"
+#define BACKGROUND_SCOPE_PREFIX "background-"
 
 #define UNIT_ALPHABET G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS ":-_.\\"
 

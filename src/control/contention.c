@@ -66,7 +66,8 @@ static Tenant *find_tenant(Contention *contention, const DiskUser *user) {
                        .last_heavy = -INFINITY,
                        .last_flooded = -INFINITY,
                        .last_used = {-INFINITY, -INFINITY}};
-    g_hash_table_insert(contention->tenants, g_strdup(user->cgroup), tenant);
+    tenant->cgroup = g_strdup(user->cgroup);
+    g_hash_table_insert(contention->tenants, (char *)tenant->cgroup, tenant);
     return tenant;
 }
 

@@ -9,6 +9,7 @@
 
 /* What is remembered of one user. Rates are smoothed over a few seconds. */
 typedef struct Tenant {
+    const char *cgroup;
     char *unit;
     DiskUser last; /* without its names */
     double requests, bytes, stalled;

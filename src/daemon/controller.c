@@ -20,6 +20,8 @@
 #define SHORTEST_CENSUS_INTERVAL (400 * USEC_PER_MSEC)
 #define CENSUS_INTERVAL_PER_CGROUP (6 * USEC_PER_MSEC)
 #define CALM_CENSUS_FACTOR 10
+/* In a shorter frame, one slow request looks like a stall. */
+#define SHORTEST_RECORDED_FRAME 1.8
 
 struct DiskController {
     sd_event *event;
@@ -27,11 +29,13 @@ struct DiskController {
     Disks *disks;
     Units *units;
     IdleClass *idle;
+    Recorder *recorder;
     const Roster *roster;
     EstimateStore *estimates;
 
     GHashTable *tuned; /* a disk's name -> TunedDisk */
     Sample *census;    /* NULL while all disks sleep */
+    Sample *recorded;  /* the census that the recorder's next frames start from */
     uint64_t counted;
     unsigned extra_glances;
     sd_event_source *timer, *glance_timer, *pressure;
@@ -149,12 +153,13 @@ static void save_if_due(DiskController *controller, TunedDisk *disk) {
 }
 
 static bool wants_users(const TunedDisk *disk) {
-    return disk->due != NEVER && !disk_state_has_bfq(&disk->managed->state);
+    return disk->due != NEVER;
 }
 
 static bool is_any_contended(const DiskController *controller) {
     FOREACH_VALUE (const TunedDisk, disk, controller->tuned)
-        if (guard_needs_users(&disk->guard) || (wants_users(disk) && yielding_is_active(&disk->yielding)))
+        if (guard_needs_users(&disk->guard) ||
+            (wants_users(disk) && (yielding_is_active(&disk->yielding) || (disk->busy && !disk->guard.may_hold))))
             return true;
     return false;
 }
@@ -170,6 +175,30 @@ static void count_users(DiskController *controller, TunedDisk *disk, const Sampl
     const char *crowded = tuned_disk_count(disk, users);
     if (crowded)
         units_split(controller->units, crowded);
+}
+
+static double seconds_of(const Sample *sample) {
+    return ((const Counters *)sample->groups->pdata[0])->seconds;
+}
+
+static void record_if_due(DiskController *controller) {
+    Sample *before = controller->recorded;
+
+    if (before && seconds_of(controller->census) < seconds_of(before) + SHORTEST_RECORDED_FRAME)
+        return;
+    FOREACH_VALUE (const TunedDisk, disk, controller->tuned) {
+        const Disk *device = disk->managed->disk;
+        /* What calibrate and verify do to each other is no incident. */
+        if (!before || !wants_users(disk) || disk->managed->loan || !sample_find_disk(before, device->device))
+            continue;
+
+        g_autoptr(Frame) frame = frame_new(before, controller->census, device->name, true);
+        Roles roles = tuned_disk_roles(disk);
+        if (frame->disk && frame->disk->disk->device == device->device)
+            recorder_note_disk(controller->recorder, frame, &roles);
+    }
+    g_clear_pointer(&controller->recorded, sample_unref);
+    controller->recorded = sample_ref(controller->census);
 }
 
 static void let_slices_yield(const DiskController *controller) {
@@ -205,6 +234,7 @@ static void count_users_if_due(DiskController *controller) {
     FOREACH_VALUE (TunedDisk, disk, controller->tuned)
         if (before && wants_users(disk))
             count_users(controller, disk, before);
+    record_if_due(controller);
     if (is_any_contended(controller))
         units_keep_splits(controller->units);
 }
@@ -227,15 +257,17 @@ static int take_samples(sd_event_source *source, uint64_t usec, void *data) {
     count_users_if_due(controller);
 
     let_slices_yield(controller);
-    if (next == NEVER)
-        g_clear_pointer(&controller->census, sample_free);
+    if (next == NEVER) {
+        g_clear_pointer(&controller->census, sample_unref);
+        g_clear_pointer(&controller->recorded, sample_unref);
+    }
     timer_set(controller->timer, next);
     disks_keep_worker(controller->disks, is_any_contended(controller));
     return 0;
 }
 
 DiskController *controller_new(sd_event *event, const Host *host, Disks *disks, Units *units, Workers *readers,
-                               Storage *storage, IdleClass *idle, const Roster *roster) {
+                               Storage *storage, IdleClass *idle, Recorder *recorder, const Roster *roster) {
     DiskController *controller = g_new(DiskController, 1);
 
     *controller =
@@ -244,6 +276,7 @@ DiskController *controller_new(sd_event *event, const Host *host, Disks *disks, 
                          disks,
                          units,
                          idle,
+                         recorder,
                          roster,
                          estimate_store_new(readers, storage),
                          g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)tuned_disk_free),
@@ -258,7 +291,8 @@ void controller_free(DiskController *controller) {
     sd_event_source_disable_unref(controller->glance_timer);
     sd_event_source_disable_unref(controller->pressure);
     g_hash_table_unref(controller->tuned);
-    g_clear_pointer(&controller->census, sample_free);
+    g_clear_pointer(&controller->census, sample_unref);
+    g_clear_pointer(&controller->recorded, sample_unref);
     estimate_store_free(controller->estimates);
     g_free(controller);
 }

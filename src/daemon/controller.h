@@ -6,6 +6,7 @@
 #include "daemon/disks.h"
 #include "daemon/idle-class.h"
 #include "daemon/managed-disk.h"
+#include "daemon/recorder.h"
 #include "daemon/storage.h"
 #include "daemon/units.h"
 #include "disk/plan.h"
@@ -14,7 +15,7 @@ typedef struct DiskController DiskController;
 
 /* It reads the models of earlier boots, and so comes before the loop. */
 DiskController *controller_new(sd_event *event, const Host *host, Disks *disks, Units *units, Workers *readers,
-                               Storage *storage, IdleClass *idle, const Roster *roster);
+                               Storage *storage, IdleClass *idle, Recorder *recorder, const Roster *roster);
 void controller_free(DiskController *controller);
 
 /* These are for the DiskCallbacks steer, configured and gone. */

@@ -115,6 +115,7 @@ static void dismiss(Follower *follower, const char *cgroup) {
     g_hash_table_remove(follower->slices, cgroup);
     if (!resident || !streq(resident->cgroup, cgroup))
         return;
+    follower->callbacks.leaving(follower->data, resident);
     if (resident->container)
         container_remember(unit, NULL);
     g_hash_table_remove(follower->young, unit);

@@ -153,6 +153,12 @@ void idle_class_mark_users(IdleClass *idle, GPtrArray *users) {
     write_weights(idle);
 }
 
+bool idle_class_has(const IdleClass *idle, const char *cgroup) {
+    const Candidate *candidate = g_hash_table_lookup(idle->candidates, cgroup);
+
+    return candidate && candidate->yields;
+}
+
 static int look_at_started(sd_event_source *source, uint64_t usec, void *data) {
     IdleClass *idle = data;
 

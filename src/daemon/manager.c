@@ -7,6 +7,7 @@
 #include "base/quantity.h"
 #include "config/target.h"
 #include "daemon/api/api.h"
+#include "daemon/api/incidents.h"
 #include "daemon/binder.h"
 #include "daemon/controller.h"
 #include "daemon/systemd-client.h"
@@ -202,6 +203,18 @@ static void on_resident_changed(void *data, const char *unit, bool is_new) {
         idle_class_note_start(manager->idle, resident->cgroup);
 }
 
+static void on_resident_leaving(void *data, const Resident *resident) {
+    recorder_note_departure(((Manager *)data)->all.recorder, resident);
+}
+
+static void on_oomd_killed(void *data, const char *cgroup) {
+    recorder_note_oomd_kill(((Manager *)data)->all.recorder, cgroup);
+}
+
+static void on_incident(void *data, GVariant *incident, bool ended) {
+    incidents_signal(((Manager *)data)->all.bus, incident, ended);
+}
+
 static void on_roster_changed(void *data) {
     Manager *manager = data;
 
@@ -278,6 +291,7 @@ static int on_tick(sd_event_source *source, uint64_t usec, void *data) {
     follower_catch_up(all->follower);
     binder_size(manager->binder);
     idle_class_review(manager->idle);
+    recorder_catch_up(all->recorder);
     api_tidy(manager->api);
     if (glance >= tick_interval() || ++manager->glances % GLANCES_PER_RESCAN == 0) {
         disks_rescan(all->disks);
@@ -294,8 +308,8 @@ static int on_tick(sd_event_source *source, uint64_t usec, void *data) {
 Manager *manager_new(sd_event *event, sd_bus *bus) {
     static const PlacerCallbacks from_placer = {on_catalog_read, on_systemd_reloaded, on_placer_progressed};
     static const PolicyStoreCallbacks from_store = {on_policy_published, note_findings};
-    static const SystemdCallbacks from_systemd = {on_systemd_reloaded, on_oomd_changed, on_job_ended};
-    static const FollowerCallbacks from_follower = {on_resident_changed, on_roster_changed};
+    static const SystemdCallbacks from_systemd = {on_systemd_reloaded, on_oomd_changed, on_job_ended, on_oomd_killed};
+    static const FollowerCallbacks from_follower = {on_resident_changed, on_resident_leaving, on_roster_changed};
     static const UnitCallbacks from_units = {on_unit_reported, on_target_touched, on_population_changed};
     static const DiskCallbacks from_disks = {on_disk_planned,    on_disk_configured, on_disk_reported,
                                              on_weights_changed, on_disk_gone,       on_devices_changed};
@@ -322,8 +336,10 @@ Manager *manager_new(sd_event *event, sd_bus *bus) {
     all->targets = targets_new(event, all->units, on_target_reported, manager);
     all->disks = disks_new(event, host, all->inotify, from_disks, manager);
     manager->idle = idle_class_new(event, host, all->readers, all->units);
+    all->recorder =
+        recorder_new(event, host, all->readers, follower_roster(all->follower), manager->idle, on_incident, manager);
     manager->controller = controller_new(event, host, all->disks, all->units, all->readers, manager->storage,
-                                         manager->idle, follower_roster(all->follower));
+                                         manager->idle, all->recorder, follower_roster(all->follower));
     all->status = status_new(event, host, all->inotify, all->store, all->units, all->targets, all->disks,
                              on_status_published, manager);
     manager->api = api_new(all);
@@ -339,6 +355,7 @@ void manager_free(Manager *manager) {
     api_free(manager->api);
     status_free(all->status);
     controller_free(manager->controller);
+    recorder_free(all->recorder);
     idle_class_free(manager->idle);
     disks_free(all->disks);
     targets_free(all->targets);

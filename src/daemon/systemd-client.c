@@ -1,6 +1,8 @@
 #include "daemon/systemd-client.h"
 
 #include "base/bus-util.h"
+#include "base/files.h"
+#include "host/detect.h"
 #include "unit/job.h"
 
 #define OWNER_CHANGED(name)                                                                                            \
@@ -11,7 +13,7 @@ struct SystemdClient {
     sd_bus *bus;
     SystemdCallbacks callbacks;
     void *data;
-    sd_bus_slot *reloads, *jobs, *systemd_owner, *oomd_owner;
+    sd_bus_slot *reloads, *jobs, *systemd_owner, *oomd_owner, *kills;
 };
 
 SystemdClient *systemd_client_new(sd_bus *bus, SystemdCallbacks callbacks, void *data) {
@@ -23,6 +25,7 @@ void systemd_client_free(SystemdClient *client) {
     sd_bus_slot_unref(client->jobs);
     sd_bus_slot_unref(client->systemd_owner);
     sd_bus_slot_unref(client->oomd_owner);
+    sd_bus_slot_unref(client->kills);
     g_free(client);
 }
 
@@ -40,6 +43,17 @@ static int on_job_removed(sd_bus_message *signal, void *data, sd_bus_error *erro
 
     if (bus_signal_is_broadcast(signal))
         client->callbacks.job_ended(client->data);
+    return 0;
+}
+
+static int on_killed(sd_bus_message *signal, void *data, sd_bus_error *error) {
+    const SystemdClient *client = data;
+    const char *cgroup;
+
+    /* It names the cgroup's directory. */
+    if (bus_signal_is_broadcast(signal) && sd_bus_message_read(signal, "s", &cgroup) >= 0)
+        client->callbacks.oomd_killed(client->data,
+                                      cgroup + (path_is_within(cgroup, CGROUP_MOUNT) ? strlen(CGROUP_MOUNT) : 0));
     return 0;
 }
 
@@ -77,6 +91,9 @@ int systemd_client_start(SystemdClient *client) {
     if (r >= 0)
         r = sd_bus_match_signal(bus, &client->jobs, SYSTEMD_BUS_NAME, SYSTEMD_PATH, SYSTEMD_MANAGER, "JobRemoved",
                                 on_job_removed, client);
+    if (r >= 0)
+        r = sd_bus_match_signal(bus, &client->kills, OOMD_BUS_NAME, "/org/freedesktop/oom1", OOMD_BUS_NAME ".Manager",
+                                "Killed", on_killed, client);
     if (r >= 0)
         r = sd_bus_add_match(bus, &client->systemd_owner, OWNER_CHANGED(SYSTEMD_BUS_NAME), on_owner_changed, client);
     if (r >= 0)

@@ -11,6 +11,7 @@ typedef struct SystemdCallbacks {
     void (*reloaded)(void *data); /* also after a daemon-reexec */
     void (*oomd_changed)(void *data, bool running);
     void (*job_ended)(void *data); /* most likely, a unit has started */
+    void (*oomd_killed)(void *data, const char *cgroup);
 } SystemdCallbacks;
 
 SystemdClient *systemd_client_new(sd_bus *bus, SystemdCallbacks callbacks, void *data);

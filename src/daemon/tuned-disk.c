@@ -8,6 +8,8 @@
 
 /* Each change of the status is a signal on the bus. */
 #define NOTABLE_CHANGE 0.1
+/* A unit that waits for its own cap leaves the disk all but idle. */
+#define PRESSURE_LINGER (5 * USEC_PER_SEC)
 
 TunedDisk *tuned_disk_new(const ManagedDisk *managed, Estimate estimate) {
     TunedDisk *disk = g_new(TunedDisk, 1);
@@ -18,7 +20,7 @@ TunedDisk *tuned_disk_new(const ManagedDisk *managed, Estimate estimate) {
                         managed->plan.auto_tune,
                         managed->plan.tuning_base,
                         NEVER,
-                        disk_traffic(managed->disk),
+                        .traffic = disk_traffic(managed->disk),
                         .saved_adjustments = estimate.adjustments};
     /* All that the disk has done so far, which is at least udev's look at it, may show its latency without a queue. */
     guard_glance(&disk->guard, disk->traffic);
@@ -48,13 +50,17 @@ void tuned_disk_wake(TunedDisk *disk) {
 }
 
 void tuned_disk_glance(TunedDisk *disk, bool any_use) {
+    if (any_use && disk->due != NEVER && now_monotonic() < disk->last_used + PRESSURE_LINGER)
+        disk->pressed_until = now_monotonic() + PRESSURE_LINGER;
     if (disk->due != NEVER)
         return;
 
     Traffic now = disk_traffic(disk->managed->disk), traffic = traffic_between(disk->traffic, now);
     disk->traffic = now;
-    if (guard_glance(&disk->guard, traffic) || (any_use && traffic_requests(traffic) + traffic.busy > 0))
+    if (guard_glance(&disk->guard, traffic) || (any_use && traffic_requests(traffic) + traffic.busy > 0)) {
+        disk->pressed_until = any_use ? now_monotonic() + PRESSURE_LINGER : 0;
         start_observation(disk, now);
+    }
 }
 
 /* This and the message in observe() make up a trace; see docs/testing.md. */
@@ -193,23 +199,34 @@ static void fall_asleep(TunedDisk *disk) {
     disk->yielding = yielding_new();
 }
 
-static void observe_use(TunedDisk *disk) {
-    Traffic traffic = disk_traffic(disk->managed->disk);
+static bool may_sleep(const TunedDisk *disk, double now) {
+    return guard_is_calm(&disk->guard, now) && now_monotonic() >= disk->pressed_until;
+}
+
+static void note_use(TunedDisk *disk, Traffic traffic) {
+    disk->busy = traffic_busy(traffic) >= SATURATED_BUSY;
+    if (traffic_requests(traffic) > 0)
+        disk->last_used = now_monotonic();
+}
+
+static void observe_use(TunedDisk *disk, Traffic traffic) {
 
     if (guard_glance(&disk->guard, traffic_between(disk->traffic, traffic)))
         disk->guard.last_active = traffic.seconds;
     start_observation(disk, traffic);
-    if (guard_is_calm(&disk->guard, traffic.seconds))
+    if (may_sleep(disk, traffic.seconds))
         fall_asleep(disk);
 }
 
 bool tuned_disk_observe(TunedDisk *disk) {
-    if (disk->mode == AUTO_TUNE_NO) {
-        observe_use(disk);
-        return false;
-    }
     const ManagedDisk *managed = disk->managed;
     Traffic traffic = disk_traffic(managed->disk);
+
+    note_use(disk, traffic_between(disk->traffic, traffic));
+    if (disk->mode == AUTO_TUNE_NO) {
+        observe_use(disk, traffic);
+        return false;
+    }
     bool ours = holds_our_model(managed);
     /* Our own write is no interruption, even while it waits behind the queue. */
     bool interrupted = !ours && !managed->writing && !managed_disk_is_busy(managed);
@@ -220,7 +237,7 @@ bool tuned_disk_observe(TunedDisk *disk) {
     if (interrupted)
         guard_let_go(&disk->guard);
     start_observation(disk, traffic);
-    if (interrupted || (ours && guard_is_calm(&disk->guard, traffic.seconds)))
+    if (interrupted || (ours && may_sleep(disk, traffic.seconds)))
         fall_asleep(disk);
 
     update_status(disk);
@@ -241,4 +258,16 @@ void tuned_disk_steer(TunedDisk *disk, Override *override) {
     update_status(disk);
     make_knobs(disk, &override->knobs);
     tuning_status_copy(&override->tuning, &disk->status);
+}
+
+Roles tuned_disk_roles(const TunedDisk *disk) {
+    const Guard *guard = &disk->guard;
+    const Contention *contention = &guard->contention;
+
+    if (guard->holding && contention_flood_is_active(contention))
+        return (Roles){RESPONSE_HELD, contention->flood->cgroup, contention->victim->cgroup,
+                       guard->unaided.victim == contention->victim ? guard->unaided.stalled : NAN};
+    if (disk->mode != AUTO_TUNE_YES)
+        return (Roles){RESPONSE_AUTO_TUNE_OFF};
+    return (Roles){!guard->may_hold ? RESPONSE_BFQ : guard->retreat ? RESPONSE_STOOD_BACK : RESPONSE_NO_CEILING};
 }

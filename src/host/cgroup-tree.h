@@ -16,6 +16,9 @@ GPtrArray *cgroup_lineage(const char *cgroup);
 /* Whether it, or a cgroup below it, holds a process. */
 bool cgroup_is_populated(const char *directory);
 
+/* The name of the process in it or below it that has the most memory, or NULL. */
+char *cgroup_largest_process(const char *directory);
+
 /* The unit's name: the last component, without systemd's escape. */
 const char *cgroup_unit(const char *cgroup);
 

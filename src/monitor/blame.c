@@ -4,21 +4,18 @@
 
 #define NOTABLE_IO_STALL 0.3
 #define NOTABLE_MEMORY_STALL 0.1
+#define NOTABLE_CPU_STALL 0.3
+#define NOTABLE_THROTTLING 0.1
 #define NOTABLE_TIME 0.4
-#define NOTABLE_GROWTH (1 << 20)
+/* On a disk that is full, a smaller share stands out too. */
+#define FULL_DISK 0.85
+#define NOTABLE_TIME_ON_FULL_DISK 0.25
 #define AT_CAP 0.85
 #define AT_LIMIT 0.95
 
-/* A slice stands for its units where they have no counters of their own. */
-static bool is_smallest_account(const Row *row, bool of_memory) {
-    FOREACH (const Row, child, row->children)
-        if (!isnan(of_memory ? child->memory : child->time))
-            return false;
-    return row->parent && !isnan(of_memory ? row->memory : row->time);
-}
-
 bool rate_is_at_cap(const Rate *rate) {
     Direction d = rate_nearest_cap(rate);
+
     return d != N_DIRECTIONS && rate->now[d] >= AT_CAP * (double)rate->cap[d];
 }
 
@@ -28,54 +25,38 @@ static const Row *find_binding_cap(const Row *row) {
     return row;
 }
 
+/* A stall does not tell on which disk it was, so it counts for those that the row uses most. */
+static bool stalls_on_this_disk(const Row *row) {
+    return row->stalled[RESOURCE_IO] >= NOTABLE_IO_STALL && rate_total(&row->iops) > row->iops_elsewhere / 4;
+}
+
 /* Whoever waits for a request is stalled. Only waiting well beyond the disk's time for it is a queue. */
 static double time_in_queue(const Row *row) {
-    return rate_total(&row->iops) > 0 ? row->stalled[RESOURCE_IO] - 2 * row->time : 0;
+    return row->stalled[RESOURCE_IO] - 2 * row->time;
 }
 
-/* One that has all that its weight gives it, or waits for its own cap, is not being hurt by another. */
-static bool is_short_changed(const Row *row) {
-    return time_in_queue(row) >= NOTABLE_IO_STALL && !(row->time >= AT_CAP * row->due) && !find_binding_cap(row);
+static bool is_syncing(const Frame *frame) {
+    return frame->disk && frame->disk->raid.array && frame->disk->busy >= NOTABLE_TIME;
 }
 
-static Blame blame_raid_sync(const Frame *frame) {
-    const Row *host = frame->rows->pdata[0], *victim = NULL;
+static Blame blame_io(const Frame *frame, const Row *row) {
+    const Row *host = frame->rows->pdata[0], *capped = find_binding_cap(row);
 
-    FOREACH (const Row, row, frame->rows)
-        if (is_smallest_account(row, false) && row->stalled[RESOURCE_IO] >= NOTABLE_IO_STALL &&
-            (!victim || row->stalled[RESOURCE_IO] > victim->stalled[RESOURCE_IO]))
-            victim = row;
-    return (Blame){CAUSE_RAID_SYNC, victim ? victim : host, host};
-}
+    if (!stalls_on_this_disk(row))
+        return (Blame){0};
+    if (capped)
+        return (Blame){CAUSE_OWN_CAP, row, capped};
+    if (is_syncing(frame))
+        return (Blame){CAUSE_RAID_SYNC, row, host};
+    /* One that has all that its weight gives it is not being hurt by another. */
+    if (row == frame->hog || time_in_queue(row) < NOTABLE_IO_STALL || row->time >= AT_CAP * row->due)
+        return (Blame){0};
 
-Blame blame_for_io(const Frame *frame) {
-    if (frame->disk && frame->disk->raid.array && frame->disk->busy >= NOTABLE_TIME)
-        return blame_raid_sync(frame);
-    const Row *hog = NULL, *victim = NULL, *capped = NULL;
-
-    FOREACH (const Row, row, frame->rows) {
-        if (!is_smallest_account(row, false))
-            continue;
-        if (!hog || row->time > hog->time)
-            hog = row;
-        if (is_short_changed(row) && (!victim || time_in_queue(row) > time_in_queue(victim)))
-            victim = row;
-        if (find_binding_cap(row) && row->stalled[RESOURCE_IO] >= NOTABLE_IO_STALL && rate_total(&row->iops) > 0)
-            capped = row;
-    }
-    if (victim && hog != victim && hog->time >= NOTABLE_TIME)
-        return (Blame){CAUSE_DISK_HOG, victim, hog};
-    return capped ? (Blame){CAUSE_OWN_CAP, capped, find_binding_cap(capped)} : (Blame){0};
-}
-
-/* A slice's protection covers its units. */
-static double excess(const Row *row) {
-    double least = row->memory;
-
-    for (; row; row = row->parent)
-        if (row->protection > 0)
-            least = fmin(least, row->memory - row->protection);
-    return least;
+    bool full = frame->disk->busy >= FULL_DISK;
+    if (frame->hog->time >= (full ? NOTABLE_TIME_ON_FULL_DISK : NOTABLE_TIME))
+        return (Blame){CAUSE_DISK_HOG, row, frame->hog};
+    /* Of many that are alike, none is a victim. */
+    return full && row->time < frame->hog->time / 2 ? (Blame){CAUSE_UNCLEAR, row, host} : (Blame){0};
 }
 
 static const Row *find_binding_limit(const Row *row) {
@@ -85,43 +66,110 @@ static const Row *find_binding_limit(const Row *row) {
 }
 
 const Row *row_stalling_limit(const Row *row) {
-    return is_smallest_account(row, true) && row->stalled[RESOURCE_MEMORY] >= NOTABLE_MEMORY_STALL
+    return row_is_account(row, RESOURCE_MEMORY) && row->stalled[RESOURCE_MEMORY] >= NOTABLE_MEMORY_STALL
                ? find_binding_limit(row)
                : NULL;
 }
 
+static Blame blame_shortage(const Frame *frame, const Row *row) {
+    return frame->grower ? (Blame){CAUSE_GROWTH, row, frame->grower} : (Blame){CAUSE_MEMORY_USE, row, frame->largest};
+}
+
+static Blame blame_memory(const Frame *frame, const Row *row) {
+    const Row *limited = find_binding_limit(row);
+    Blame blame = limited ? (Blame){CAUSE_OWN_LIMIT, row, limited} : blame_shortage(frame, row);
+
+    return row->stalled[RESOURCE_MEMORY] >= NOTABLE_MEMORY_STALL && (limited || blame.culprit != row) ? blame
+                                                                                                      : (Blame){0};
+}
+
+static Blame blame_cpu(const Frame *frame, const Row *row) {
+    const Row *host = frame->rows->pdata[0], *hog = frame->busiest, *limited = row;
+
+    if (!(row->stalled[RESOURCE_CPU] >= NOTABLE_CPU_STALL))
+        return (Blame){0};
+    while (limited && limited->throttled < NOTABLE_THROTTLING)
+        limited = limited->parent;
+    if (limited)
+        return (Blame){CAUSE_OWN_QUOTA, row, limited};
+    /* Jobs that are about as busy only share the CPUs. */
+    return hog->cpus >= host->cpus / 2 && hog->cpus > 3 * row->cpus ? (Blame){CAUSE_CPU_HOG, row, hog} : (Blame){0};
+}
+
+Blame blame_for_row(const Frame *frame, Resource resource, const Row *row) {
+    static Blame (*const judges[N_RESOURCES])(const Frame *, const Row *) = {blame_cpu, blame_memory, blame_io};
+
+    return row_is_account(row, resource) ? judges[resource](frame, row) : (Blame){0};
+}
+
+/* One that waits at its own limit is of interest only if nobody waits for another. */
+static double gravity(Blame blame, Resource resource) {
+    double stall = resource == RESOURCE_IO ? time_in_queue(blame.victim) : blame.victim->stalled[resource];
+
+    return cause_is_own_limit(blame.cause) ? stall - 10 : stall;
+}
+
+static Blame blame_worst(const Frame *frame, Resource resource) {
+    Blame worst = {0};
+
+    FOREACH (const Row, row, frame->rows) {
+        Blame blame = blame_for_row(frame, resource, row);
+        if (blame.victim && (!worst.victim || gravity(blame, resource) > gravity(worst, resource)))
+            worst = blame;
+    }
+    return worst;
+}
+
+Blame blame_for_io(const Frame *frame) {
+    const Row *host = frame->rows->pdata[0];
+    Blame worst = blame_worst(frame, RESOURCE_IO);
+
+    return is_syncing(frame) && worst.cause != CAUSE_RAID_SYNC ? (Blame){CAUSE_RAID_SYNC, host, host} : worst;
+}
+
 Blame blame_for_memory(const Frame *frame) {
-    const Row *grower = NULL, *largest = NULL, *victim = NULL;
+    Blame worst = blame_worst(frame, RESOURCE_MEMORY);
+    const Row *culprit = frame->grower ? frame->grower : frame->largest;
 
-    FOREACH (const Row, row, frame->rows) {
-        if (!is_smallest_account(row, true))
-            continue;
-        if (row->growth >= NOTABLE_GROWTH && (!grower || row->growth > grower->growth))
-            grower = row;
-        if (!largest || excess(row) > excess(largest))
-            largest = row;
-    }
+    /* A leak stalls most of all itself, which is of interest only if nobody else does. */
+    if ((!worst.victim || worst.cause == CAUSE_OWN_LIMIT) && culprit &&
+        culprit->stalled[RESOURCE_MEMORY] >= NOTABLE_MEMORY_STALL && !find_binding_limit(culprit))
+        return blame_shortage(frame, culprit);
+    return worst;
+}
 
-    /* A leak stalls most of all itself, which is of interest only if nobody else does. So is one at its own limit. */
-    const Row *culprit = grower ? grower : largest, *limited = NULL;
-    FOREACH (const Row, row, frame->rows) {
-        if (!is_smallest_account(row, true) || !(row->stalled[RESOURCE_MEMORY] >= NOTABLE_MEMORY_STALL))
-            continue;
-        if (find_binding_limit(row))
-            limited = row;
-        else if (!victim || victim == culprit ||
-                 (row != culprit && row->stalled[RESOURCE_MEMORY] > victim->stalled[RESOURCE_MEMORY]))
-            victim = row;
-    }
-    if (victim)
-        return (Blame){grower ? CAUSE_GROWTH : CAUSE_MEMORY_USE, victim, culprit};
-    return limited ? (Blame){CAUSE_OWN_LIMIT, limited, find_binding_limit(limited)} : (Blame){0};
+Blame blame_for_cpu(const Frame *frame) {
+    return blame_worst(frame, RESOURCE_CPU);
+}
+
+#define ON(resource) (1U << (resource))
+
+static const struct {
+    const char *name;
+    unsigned resources;
+} causes[N_CAUSES] = {
+    [CAUSE_OWN_CAP] = {"cap", ON(RESOURCE_IO)},
+    [CAUSE_DISK_HOG] = {"disk-time", ON(RESOURCE_IO)},
+    [CAUSE_RAID_SYNC] = {"raid-sync", ON(RESOURCE_IO)},
+    [CAUSE_SWAP] = {"swap", ON(RESOURCE_IO)},
+    [CAUSE_GROWTH] = {"memory-growth", ON(RESOURCE_MEMORY)},
+    [CAUSE_MEMORY_USE] = {"memory-use", ON(RESOURCE_MEMORY)},
+    [CAUSE_OWN_LIMIT] = {"memory-limit", ON(RESOURCE_MEMORY)},
+    [CAUSE_OOM_KILL] = {"oom-kill", ON(RESOURCE_MEMORY)},
+    [CAUSE_OOMD_KILL] = {"oomd-kill", ON(RESOURCE_MEMORY)},
+    [CAUSE_OWN_QUOTA] = {"cpu-quota", ON(RESOURCE_CPU)},
+    [CAUSE_CPU_HOG] = {"cpu-time", ON(RESOURCE_CPU)},
+    [CAUSE_UNCLEAR] = {"unclear", ON(RESOURCE_IO) | ON(RESOURCE_MEMORY)},
+};
+
+bool cause_is_own_limit(Cause cause) {
+    return cause == CAUSE_OWN_CAP || cause == CAUSE_OWN_LIMIT || cause == CAUSE_OWN_QUOTA;
+}
+
+bool cause_applies_to(Cause cause, Resource resource) {
+    return causes[cause].resources & ON(resource);
 }
 
 const char *cause_name(Cause cause) {
-    static const char *const names[] = {
-        [CAUSE_OWN_CAP] = "cap",           [CAUSE_DISK_HOG] = "disk-time",     [CAUSE_GROWTH] = "memory-growth",
-        [CAUSE_MEMORY_USE] = "memory-use", [CAUSE_OWN_LIMIT] = "memory-limit", [CAUSE_RAID_SYNC] = "raid-sync",
-    };
-    return names[cause];
+    return causes[cause].name;
 }

@@ -12,6 +12,15 @@ typedef enum Cause {
     CAUSE_MEMORY_USE,
     CAUSE_OWN_LIMIT, /* of memory; as for a cap */
     CAUSE_RAID_SYNC, /* on the frame's disk; the culprit is the host, and so is the victim if nobody stalls */
+    CAUSE_OWN_QUOTA, /* of CPU time; as for a cap */
+    CAUSE_CPU_HOG,
+    CAUSE_UNCLEAR, /* no unit stands out; the culprit is the host */
+
+    /* Only incidents have these. */
+    CAUSE_SWAP,
+    CAUSE_OOM_KILL,
+    CAUSE_OOMD_KILL,
+    N_CAUSES,
 } Cause;
 
 typedef struct Blame {
@@ -19,6 +28,11 @@ typedef struct Blame {
     const Row *victim, *culprit;
 } Blame;
 
+/* CAUSE_NONE unless this row suffers. */
+Blame blame_for_row(const Frame *frame, Resource resource, const Row *row);
+
+/* For the row that suffers most. */
+Blame blame_for_cpu(const Frame *frame);
 Blame blame_for_io(const Frame *frame);
 Blame blame_for_memory(const Frame *frame);
 
@@ -26,6 +40,9 @@ bool rate_is_at_cap(const Rate *rate);
 
 /* The row whose memory limit stalls this one, or NULL. */
 const Row *row_stalling_limit(const Row *row);
+
+bool cause_is_own_limit(Cause cause);
+bool cause_applies_to(Cause cause, Resource resource);
 
 /* The public token, or NULL for CAUSE_NONE. */
 const char *cause_name(Cause cause);

@@ -21,7 +21,7 @@ static void counters_free(void *pointer) {
 }
 
 Sample *sample_new(uint64_t ram) {
-    Sample *sample = g_new(Sample, 1);
+    Sample *sample = g_rc_box_new(Sample);
 
     *sample = (Sample){.ram = ram,
                        .groups = g_ptr_array_new_with_free_func(counters_free),
@@ -31,12 +31,20 @@ Sample *sample_new(uint64_t ram) {
     return sample;
 }
 
-void sample_free(Sample *sample) {
+static void sample_clear(void *data) {
+    Sample *sample = data;
     g_hash_table_unref(sample->by_cgroup);
     g_ptr_array_unref(sample->groups);
     g_hash_table_unref(sample->by_device);
     g_ptr_array_unref(sample->disks);
-    g_free(sample);
+}
+
+Sample *sample_ref(Sample *sample) {
+    return g_rc_box_acquire(sample);
+}
+
+void sample_unref(Sample *sample) {
+    g_rc_box_release_full(sample, sample_clear);
 }
 
 void sample_add_disk(Sample *sample, const DiskCounters *disk) {
@@ -96,13 +104,28 @@ static uint64_t read_stall_total(const char *file) {
     return pressure_read(file, &pressure) < 0 ? UNLIMITED : pressure.some.total;
 }
 
-static void read_stalls(Counters *counters, const Host *host, const char *directory) {
-    for (Resource resource = 0; resource < N_RESOURCES; resource++) {
-        const char *name = pressure_resources[resource];
-        g_autofree char *file =
-            *counters->cgroup ? g_strconcat(directory, "/", name, ".pressure", NULL) : pressure_file(host, NULL, name);
-        counters->stalled[resource] = read_stall_total(file);
-    }
+static void read_stall(Counters *counters, const Host *host, const char *directory, Resource resource) {
+    const char *name = pressure_resources[resource];
+    g_autofree char *file =
+        *counters->cgroup ? g_strconcat(directory, "/", name, ".pressure", NULL) : pressure_file(host, NULL, name);
+
+    counters->stalled[resource] = read_stall_total(file);
+}
+
+static void read_cpu(Counters *counters, const char *directory) {
+    g_autofree char *text = attribute_read(directory, "cpu.stat");
+
+    text_find_number(text, "usage_usec", &counters->cpu_usec);
+    text_find_number(text, "throttled_usec", &counters->throttled_usec);
+}
+
+static uint64_t read_swapped(const Host *host) {
+    g_autofree char *text = attribute_read("/proc", "vmstat");
+    uint64_t in = 0, out = 0;
+
+    text_find_number(text, "pswpin", &in);
+    text_find_number(text, "pswpout", &out);
+    return (in + out) * host->page_size;
 }
 
 static void read_memory(Counters *counters, const char *directory) {
@@ -206,6 +229,8 @@ static void read_io_group(Sample *sample, const Host *host, const char *cgroup, 
         g_autofree char *file = g_strconcat(directory, "/io.pressure", NULL);
         counters->stalled[RESOURCE_IO] = read_stall_total(file);
     }
+    if (*cgroup && counters->io && then && counters->stalled[RESOURCE_IO] != then->stalled[RESOURCE_IO])
+        read_caps(counters, host, directory);
 
     g_autoptr(GPtrArray) names = holds_units(cgroup) ? cgroup_children(directory) : NULL;
     FOREACH (const char, name, names) {
@@ -214,16 +239,24 @@ static void read_io_group(Sample *sample, const Host *host, const char *cgroup, 
     }
 }
 
-static void read_group(Sample *sample, const Host *host, const char *cgroup) {
+/* N_RESOURCES stands for all of them. */
+static void read_group(Sample *sample, const Host *host, const char *cgroup, Resource only) {
     g_autofree char *directory = g_strconcat(host->cgroup_root, cgroup, NULL);
     Counters *counters = sample_add_group(sample, cgroup, now_seconds());
 
-    read_stalls(counters, host, directory);
-    read_io(counters, directory);
-    read_weights(counters, sample, directory, NULL);
+    for (Resource resource = 0; resource < N_RESOURCES; resource++)
+        if (only == N_RESOURCES || only == resource)
+            read_stall(counters, host, directory, resource);
+    if (only == N_RESOURCES) {
+        read_io(counters, directory);
+        read_weights(counters, sample, directory, NULL);
+    }
     if (counters->io)
         read_caps(counters, host, directory);
-    read_memory(counters, directory);
+    if (only != RESOURCE_CPU)
+        read_memory(counters, directory);
+    if (only != RESOURCE_MEMORY)
+        read_cpu(counters, directory);
     if (!holds_units(cgroup))
         return;
 
@@ -231,8 +264,8 @@ static void read_group(Sample *sample, const Host *host, const char *cgroup) {
     FOREACH (const char, name, names) {
         g_autofree char *child = g_strconcat(cgroup, "/", name, NULL), *below = g_build_filename(directory, name, NULL);
         /* A slice's dirty pages are written after its last unit has ended. */
-        if (g_str_has_suffix(name, ".slice") || cgroup_is_populated(below))
-            read_group(sample, host, child);
+        if (only != N_RESOURCES || g_str_has_suffix(name, ".slice") || cgroup_is_populated(below))
+            read_group(sample, host, child, only);
     }
 }
 
@@ -259,7 +292,14 @@ Sample *sample_take(const Host *host, const SampledDisk *disks, size_t n_disks, 
     for (size_t i = 0; i < n_disks; i++)
         if (disks[i].disk->size > 0)
             read_disk(sample, host, &disks[i], earlier);
-    read_group(sample, host, "");
+    read_group(sample, host, "", N_RESOURCES);
+    return sample;
+}
+
+Sample *sample_take_load(const Host *host, Resource resource) {
+    Sample *sample = sample_new(host->ram);
+
+    read_group(sample, host, "", resource);
     return sample;
 }
 
@@ -271,7 +311,9 @@ Sample *sample_take_io(const Host *host, const SampledDisk *disks, size_t n_disk
                                                 .device = given->disk->device,
                                                 .kind = given->disk->kind,
                                                 .control = given->control,
-                                                .traffic = disk_traffic(given->disk)});
+                                                .traffic = disk_traffic(given->disk),
+                                                .raid = raid_sync_on(given->disk)});
+    sample->swapped = read_swapped(host);
     read_io_group(sample, host, "", earlier, 0);
     return sample;
 }

@@ -30,6 +30,7 @@ typedef struct Counters {
     GArray *io;     /* of IoCounters, for the disks that it has used or has a cap on; NULL without the controller */
     uint64_t stalled[N_RESOURCES]; /* microseconds; UNLIMITED if unknown, as is the memory */
     double last_io;                /* when its I/O was last seen to grow; only sample_take_io() follows that */
+    uint64_t cpu_usec, throttled_usec;
     uint64_t memory, swap;
     uint64_t memory_min, memory_low, memory_high, memory_max;
 } Counters;
@@ -45,8 +46,10 @@ typedef struct DiskCounters {
     RaidSync raid;
 } DiskCounters;
 
+/* A counted reference. */
 typedef struct Sample {
     uint64_t ram;
+    uint64_t swapped;  /* bytes in and out since the boot */
     GPtrArray *groups; /* of Counters: slices, and units with processes; each is followed by its descendants */
     GHashTable *by_cgroup;
     GPtrArray *disks; /* of DiskCounters */
@@ -65,9 +68,12 @@ typedef struct SampledDisk {
 Sample *sample_take(const Host *host, const SampledDisk *disks, size_t n_disks, const Sample *earlier);
 
 /* The same with only what tells who uses the disks and who waits for them, which is a file or two for most cgroups.
- * Weights are read only for those that have made a request since the earlier sample, and stalls for those that have
- * made one lately. */
+ * Weights are read only for those that have made a request since the earlier sample, stalls for those that have
+ * made one lately, and caps for those that have stalled. */
 Sample *sample_take_io(const Host *host, const SampledDisk *disks, size_t n_disks, const Sample *earlier);
+
+/* Only what tells who uses memory, or the CPUs, and who waits for that. */
+Sample *sample_take_load(const Host *host, Resource resource);
 
 /* These build a sample from other data. A new group has no limits, and all else about it is unknown. */
 Sample *sample_new(uint64_t ram);
@@ -77,8 +83,9 @@ Counters *sample_add_group(Sample *sample, const char *cgroup, double seconds);
 /* Finds the disk's entry, or adds one without I/O or caps. The pointer is valid until the next call. */
 IoCounters *counters_add_io(Counters *counters, dev_t device);
 
-void sample_free(Sample *sample);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sample, sample_free)
+Sample *sample_ref(Sample *sample);
+void sample_unref(Sample *sample);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sample, sample_unref)
 
 /* NULL if the sample has no such disk. */
 const DiskCounters *sample_find_disk(const Sample *sample, dev_t device);

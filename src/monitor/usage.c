@@ -9,6 +9,8 @@
 /* So that the view does not jump between disks that are about as busy. */
 #define MUCH_BUSIER 0.25
 
+#define NOTABLE_GROWTH (1 << 20)
+
 typedef struct Interval {
     const Sample *before, *after;
     const DiskRow *disk;
@@ -76,6 +78,21 @@ static void measure_io(Row *row, const DiskRow *disk, const Counters *before, co
         row->weight = now.weight;
 }
 
+static double measure_iops_elsewhere(const Interval *interval, const Counters *before, const Counters *after) {
+    double most = 0;
+
+    for (size_t i = 0; i < after->io->len; i++) {
+        const IoCounters *now = &g_array_index(after->io, IoCounters, i);
+        const DiskCounters *disk = sample_find_disk(interval->after, now->device);
+        CgroupIo then = counters_io(before, now->device).done;
+
+        if (disk && disk != interval->disk->disk && disk->kind == DISK_REGULAR)
+            most = fmax(most, gain(then.requests[READS] + then.requests[WRITES],
+                                   now->done.requests[READS] + now->done.requests[WRITES]));
+    }
+    return most / seconds_between(before, after);
+}
+
 static uint64_t effective_protection(const Row *row) {
     g_autoptr(GArray) levels = g_array_new(false, false, sizeof(MemoryLevel));
 
@@ -122,8 +139,13 @@ static Row *row_new(const Interval *interval, const Counters *after, Row *parent
                               : fmin(gain((double)before->stalled[r], (double)after->stalled[r]) / USEC_PER_SEC /
                                          seconds_between(before, after),
                                      1);
-    if (after->io && interval->disk)
+    row->cpus = gain((double)before->cpu_usec, (double)after->cpu_usec) / USEC_PER_SEC / seconds_between(before, after);
+    row->throttled = gain((double)before->throttled_usec, (double)after->throttled_usec) / USEC_PER_SEC /
+                     seconds_between(before, after);
+    if (after->io && interval->disk) {
         measure_io(row, interval->disk, before->io ? before : after, after);
+        row->iops_elsewhere = measure_iops_elsewhere(interval, before->io ? before : after, after);
+    }
     if (after->memory != UNLIMITED)
         measure_memory(row, interval->after->ram, before, after);
     return row;
@@ -163,6 +185,42 @@ static void row_free(void *pointer) {
     g_free(row);
 }
 
+static bool has_counters(const Row *row, Resource resource) {
+    return resource == RESOURCE_CPU || !isnan(resource == RESOURCE_MEMORY ? row->memory : row->time);
+}
+
+bool row_is_account(const Row *row, Resource resource) {
+    FOREACH (const Row, child, row->children)
+        if (has_counters(child, resource))
+            return false;
+    return row->parent && has_counters(row, resource);
+}
+
+/* A slice's protection covers its units. */
+static double excess(const Row *row) {
+    double least = row->memory;
+
+    for (; row; row = row->parent)
+        if (row->protection > 0)
+            least = fmin(least, row->memory - row->protection);
+    return least;
+}
+
+static void find_leaders(Frame *frame) {
+    FOREACH (const Row, row, frame->rows) {
+        if (row_is_account(row, RESOURCE_IO) && (!frame->hog || row->time > frame->hog->time))
+            frame->hog = row;
+        if (row_is_account(row, RESOURCE_CPU) && (!frame->busiest || row->cpus > frame->busiest->cpus))
+            frame->busiest = row;
+        if (!row_is_account(row, RESOURCE_MEMORY))
+            continue;
+        if (row->growth >= NOTABLE_GROWTH && (!frame->grower || row->growth > frame->grower->growth))
+            frame->grower = row;
+        if (!frame->largest || excess(row) > excess(frame->largest))
+            frame->largest = row;
+    }
+}
+
 Frame *frame_new(const Sample *before, const Sample *after, const char *disk, bool pinned) {
     Interval interval = {before, after};
     Frame *frame = g_new(Frame, 1);
@@ -180,6 +238,12 @@ Frame *frame_new(const Sample *before, const Sample *after, const char *disk, bo
     total = fmax(total, host->time);
     host->due = 1;
     share_out(host, frame->disk && total > 0 ? frame->disk->busy / total : 0);
+    find_leaders(frame);
+
+    const Counters *then = g_hash_table_lookup(before->by_cgroup, "");
+    frame->seconds = seconds_between(then ? then : host->counters, host->counters);
+    frame->ram = after->ram;
+    frame->swap_rate = gain((double)before->swapped, (double)after->swapped) / frame->seconds;
     return frame;
 }
 

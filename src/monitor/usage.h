@@ -29,6 +29,8 @@ typedef struct Row {
     double due;  /* what the weights give it among those who use the disk */
     uint64_t weight;
     Rate iops, bps;
+    double iops_elsewhere;  /* on the other disk that it uses most */
+    double cpus, throttled; /* how many it keeps busy, and the share of the time in which its quota stops it */
     double memory, protection, growth;
     uint64_t limit; /* its own MemoryHigh or MemoryMax */
 } Row;
@@ -37,6 +39,12 @@ typedef struct Frame {
     GPtrArray *disks;    /* of DiskRow */
     const DiskRow *disk; /* NULL if there is none */
     GPtrArray *rows;     /* of Row, parents first; the first is the host */
+    double seconds;
+    uint64_t ram;
+    double swap_rate;
+    /* For blame: the accounts that take most of the disk, grow fastest, lie furthest above their protection, and use
+     * most CPU time. Each may be NULL. */
+    const Row *hog, *grower, *largest, *busiest;
 } Frame;
 
 /* Takes the named disk unless it has gone, or is not pinned and another is much busier. The frame borrows from the
@@ -48,6 +56,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Frame, frame_free)
 static inline double rate_total(const Rate *rate) {
     return rate->now[READS] + rate->now[WRITES];
 }
+
+/* Whether it is the smallest part that has counters for the resource. A slice stands for units that have none. */
+bool row_is_account(const Row *row, Resource resource);
 
 /* For memory or for I/O. */
 double row_worst_stall(const Row *row);

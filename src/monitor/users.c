@@ -8,13 +8,13 @@
 #define NOTABLE_REMAINDER 0.4
 #define NOTABLE_STALL 0.1
 
-static const Row *most_stalled_unit(const Row *row) {
+const Row *row_principal(const Row *row) {
     const Row *worst = NULL;
 
     FOREACH (const Row, child, row->children)
         if (!worst || child->stalled[RESOURCE_IO] > worst->stalled[RESOURCE_IO])
             worst = child;
-    return worst && (row->children->len == 1 || worst->stalled[RESOURCE_IO] > 0) ? most_stalled_unit(worst) : row;
+    return worst && (row->children->len == 1 || worst->stalled[RESOURCE_IO] > 0) ? row_principal(worst) : row;
 }
 
 static const char *find_crowded_slice(const Row *row) {
@@ -65,7 +65,7 @@ GPtrArray *disk_users(const Frame *frame) {
 
         DiskUser user = user_of(row, frame->disk);
         if (!subtract_units(&user, row, frame->disk)) {
-            user.unit = cgroup_unit(most_stalled_unit(row)->cgroup);
+            user.unit = cgroup_unit(row_principal(row)->cgroup);
             user.crowded = find_crowded_slice(row);
         } else if (user.share >= NOTABLE_REMAINDER)
             user.has_ended = true;

@@ -20,6 +20,9 @@ typedef struct DiskUser {
 /* Lists those that have made a request or are stalled. The list borrows from the frame's later sample. */
 GPtrArray *disk_users(const Frame *frame);
 
+/* The unit that stands for a row: in a slice that counts as one user, the one that waits most. */
+const Row *row_principal(const Row *row);
+
 static inline double user_requests(const DiskUser *user) {
     return user->requests[READS] + user->requests[WRITES];
 }

@@ -9,7 +9,6 @@
 
 #define NO_LIMIT "18446744073709551615"
 #define LABEL_MAX 32
-#define SCOPE_PREFIX "background-"
 /* A service may have 15% of the host's tasks, and all of a user's commands together must not get all of them. */
 #define PARTS_OF_TASKS (COMMANDS_PER_USER / 4)
 
@@ -149,7 +148,7 @@ static void ask_about_origin(Job *job, void *data, char **error) {
 }
 
 static bool is_background_scope(const char *unit) {
-    return g_str_has_prefix(unit, SCOPE_PREFIX) && unit_type_of(unit) == UNIT_SCOPE;
+    return g_str_has_prefix(unit, BACKGROUND_SCOPE_PREFIX) && unit_type_of(unit) == UNIT_SCOPE;
 }
 
 static const char *find_confinement(const Query *query) {
@@ -174,11 +173,11 @@ static char *name_scope(const BackgroundRun *run) {
     g_autofree char *label =
         g_strcanon(g_strndup(run->label, LABEL_MAX), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-", '_');
 
-    return g_strdup_printf(SCOPE_PREFIX "%u-%s-%06x.scope", run->uid, label, g_random_int() >> 8);
+    return g_strdup_printf(BACKGROUND_SCOPE_PREFIX "%u-%s-%06x.scope", run->uid, label, g_random_int() >> 8);
 }
 
 bool background_scope_is_of(const char *unit, uid_t uid) {
-    g_autofree char *prefix = g_strdup_printf(SCOPE_PREFIX "%u-", uid);
+    g_autofree char *prefix = g_strdup_printf(BACKGROUND_SCOPE_PREFIX "%u-", uid);
 
     return g_str_has_prefix(unit, prefix);
 }

@@ -4,7 +4,20 @@ import argparse
 
 from lab import SUITES, Guest
 
-from . import calibration, caps, ceilings, cpu_ticks, daemon, day_one, harm, isolation, profiles, stolen_since, targets
+from . import (
+    calibration,
+    caps,
+    ceilings,
+    cpu_ticks,
+    daemon,
+    day_one,
+    harm,
+    incidents,
+    isolation,
+    profiles,
+    stolen_since,
+    targets,
+)
 
 EXPERIMENTS = {
     "day-one": day_one.run,
@@ -22,6 +35,7 @@ EXPERIMENTS = {
     "protect": targets.run_protect,
     "containers": targets.run_containers,
     "churn": targets.run_churn,
+    "incidents": incidents.run,
 }
 
 

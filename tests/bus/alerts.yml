@@ -139,3 +139,45 @@ tests:
           - exp_labels: {severity: warning, resource: memory}
             exp_annotations:
               summary: 'There is no memory protection. Run "slicectl status".'
+
+  - interval: 1m
+    input_series:
+      - series: sliced_incidents_open{resource="io", cause="disk-time", victim="db", culprit="tar", action="stood-back"}
+        values: 1x40
+      - series: sliced_incidents_open{resource="io", cause="disk-time", victim="web", culprit="tar", action="held"}
+        values: 1x40
+      - series: sliced_incidents_open{resource="io", cause="cap", victim="tar", culprit="tar", action="none"}
+        values: 1x40
+      - series: sliced_oom_kills_total{killer="kernel"}
+        values: 3x10 4x40
+      - series: sliced_oom_kills_total{killer="systemd-oomd"}
+        values: 5x50
+      - series: sliced_unit_stalled_seconds_total{unit="db", resource="memory", kind="full"}
+        values: 0+30x40
+      - series: sliced_unit_stalled_seconds_total{unit="web", resource="memory", kind="full"}
+        values: 0+3x40
+      - series: sliced_unit_stalled_seconds_total{unit="tar", resource="io", kind="full"}
+        values: 0+50x40
+    alert_rule_test:
+      - alertname: SlicedIncidentGoesOn
+        eval_time: 5m
+      - alertname: SlicedIncidentGoesOn
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning, resource: io, cause: disk-time, victim: db, culprit: tar, action: stood-back}
+            exp_annotations:
+              summary: db waits for io because of tar. Run "slicectl incidents".
+      - alertname: SlicedOutOfMemoryKill
+        eval_time: 15m
+        exp_alerts:
+          - exp_labels: {severity: warning, killer: kernel}
+            exp_annotations:
+              summary: A process was killed for want of memory (kernel). Run "slicectl incidents".
+      - alertname: SlicedOutOfMemoryKill
+        eval_time: 40m
+      - alertname: SlicedUnitStallsOnMemory
+        eval_time: 30m
+        exp_alerts:
+          - exp_labels: {severity: warning, unit: db, resource: memory, kind: full}
+            exp_annotations:
+              summary: db stands still for want of memory for 50% of the time.

@@ -5,6 +5,7 @@ import subprocess
 from pathlib import Path
 
 from fakehost.disks import MODEL
+from fakehost.loads import limited_service, running_service
 
 HERE = Path(__file__).parent
 TREE = HERE.parents[1]
@@ -25,7 +26,7 @@ def busy_host(host, sliced):
     sliced.set("workload", {"MemoryMax": "7G", "Units": "missing"})
     host.add_service("web.service")
     host.systemctl("StartUnit", "ss", "web.service", "replace")
-    host.write("/sys/fs/cgroup/system.slice/web.service/io.stat", "8:0 rbytes=5 wbytes=6 rios=7 wios=8\n")
+    limited_service(host, "job.service")
     sliced.set("web.service", {"IOWeight": 300})
     workload = host.kernel.cgroup("workload.slice")
     host.write("/sys/fs/cgroup/io.stat", "8:0 cost.vrate=50.00\n")
@@ -50,6 +51,11 @@ def test_the_figures_are_the_kernels(host, sliced):
         f'sliced_slice_stalled_seconds_total{{{workload},resource="io",kind="some"}}': 2.500001,
         f"sliced_slice_memory_bytes{{{workload}}}": 4096,
         f"sliced_slice_memory_protected_bytes{{{workload}}}": 6 << 30,
+        'sliced_unit_io_bytes_total{unit="job.service",disk="sda",direction="write"}': 6,
+        'sliced_unit_io_max_bytes_per_second{unit="job.service",disk="sda",direction="write"}': 9000,
+        'sliced_unit_memory_limit_events_total{unit="job.service"}': 5,
+        'sliced_unit_cpu_throttled_seconds_total{unit="job.service"}': 0.5,
+        'sliced_incidents_total{resource="io",cause="disk-time"}': 0,
         'sliced_disk_vrate_ratio{disk="sda"}': 0.5,
         'sliced_disk_vrate_at_floor{disk="sda"}': 1,
     }
@@ -69,12 +75,22 @@ def test_json_has_the_same_samples_as_the_text(host, sliced):
 def test_the_manual_and_the_rules_have_the_real_names(host, sliced):
     busy_host(host, sliced)
     names = {name.split("{")[0] for name in samples(host.slicectl("metrics").stdout)}
-    # test_tuning.py has a flood, which this one needs.
-    names.add("sliced_disk_held_bytes_per_second")
+    # test_tuning.py and test_incidents.py have the loads that these need.
+    names |= {"sliced_disk_held_bytes_per_second", "sliced_incidents_open"}
     section = (TREE / "data/man/slicectl.1.scd").read_text().split("\n*up*\n")[1].split("\n# ")[0]
     headings = "".join(line for line in section.splitlines() if line.startswith("*"))
     assert {f"sliced_{name}" for name in ["up", *re.findall(r"\*(\w+)\*", headings)]} == names
     assert set(re.findall(r"sliced_\w+", (TREE / "data/prometheus-alerts.yml").read_text())) <= names
+
+
+def test_only_so_many_units_have_series(host, sliced):
+    for n in range(205):
+        running_service(host, f"s{n}.service", memory_current=str(n + 1))
+    running_service(host, "run-u17.service", memory_current="9999")
+    sliced.set("s0.service", {"IOWeight": 300}, force=True)
+    found = samples(host.slicectl("metrics").stdout)
+    units = {name.split('"')[1] for name in found if name.startswith("sliced_unit_memory_bytes")}
+    assert units == {f"s{n}.service" for n in (0, *range(6, 205))} and found["sliced_units_omitted"] >= 5
 
 
 def test_odd_names_are_escaped(host):

@@ -1,6 +1,7 @@
 /* The sizes and weights that Protect= comes to, on a host with 16G. */
 
 #include "base/text.h"
+#include "cli/measure/target.h"
 #include "config/value.h"
 #include "policy/protect.h"
 #include "support.h"
@@ -33,7 +34,7 @@ static const struct Scene {
     {"",
      {{"/system.slice/a.service", 15 * GIB}},
      8 * GIB,
-     "a.service 4.2G 1000; system.slice 4.2G 500; workload.slice 10G"},
+     "a.service 4.3G 1000; system.slice 4.3G 500; workload.slice 10G"},
     {"", {{"/workload.slice/a.service", 15 * GIB}}, 0, "a.service 12G 1000"},
     {"[Slice system]\nIOWeight=70\nMemoryLow=1G\n", {{"/system.slice/a.service", 4 * GIB}}, 0, "a.service 1G 1000"},
     {"", {{"/background.slice/a.scope", 8 * MIB}}, 0, "a.scope 256M 1000; background.slice 256M"},

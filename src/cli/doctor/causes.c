@@ -151,7 +151,7 @@ void watch_causes(Context *context) {
     Sample *sample = inventory_sample(&context->inventory, context->sample);
     if (context->sample) {
         check_frames(context, context->sample, sample);
-        sample_free(context->sample);
+        sample_unref(context->sample);
     }
     context->sample = sample;
 

@@ -32,7 +32,7 @@ void context_clear(Context *context) {
     g_ptr_array_unref(context->diagnoses);
     g_ptr_array_unref(context->causes);
     g_ptr_array_unref(context->explained);
-    g_clear_pointer(&context->sample, sample_free);
+    g_clear_pointer(&context->sample, sample_unref);
     g_hash_table_unref(context->baselines);
     g_ptr_array_unref(context->texts);
 }

@@ -39,9 +39,14 @@ void history_sweep(History *history) {
     g_hash_table_foreach_remove(history, is_stale, NULL);
 }
 
-char *history_graph(History *history, const char *subject, const char *figure, unsigned width) {
+const char *graph_block(double share) {
     static const char *const blocks[LEVELS + 1] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     static const char *const ascii[LEVELS + 1] = {" ", "_", ".", ":", "-", "=", "+", "*", "#"};
+
+    return (g_get_charset(NULL) ? blocks : ascii)[share < 0.01 ? 0 : (size_t)ceil(fmin(share, 1) * LEVELS)];
+}
+
+char *history_graph(History *history, const char *subject, const char *figure, unsigned width) {
     g_autofree char *key = g_strconcat(subject, " ", figure, NULL);
     const Trace *trace = g_hash_table_lookup(history, key);
     GString *graph = g_string_new(NULL);
@@ -51,7 +56,7 @@ char *history_graph(History *history, const char *subject, const char *figure, u
         full = fmax(full, trace->values[age]);
     for (unsigned age = width; age-- > 0;) {
         double share = trace && age < LENGTH ? trace->values[age] / full : 0;
-        g_string_append(graph, (g_get_charset(NULL) ? blocks : ascii)[share < 0.01 ? 0 : (size_t)ceil(share * LEVELS)]);
+        g_string_append(graph, graph_block(share));
     }
     return g_string_free(graph, false);
 }

@@ -17,3 +17,6 @@ void history_sweep(History *history);
 
 /* So many columns wide, the newest on the right. A full bar is 1, or the largest value if that is more. */
 char *history_graph(History *history, const char *subject, const char *figure, unsigned width);
+
+/* One character that is filled from the bottom by this share, which may lie outside 0 to 1. */
+const char *graph_block(double share);

@@ -126,6 +126,7 @@ static void add_blame(const Page *page, Blame blame) {
     unsigned room = (page->width - 44) / 2;
     g_autofree char *victim = name_of(page, blame.victim, room), *culprit = name_of(page, blame.culprit, room);
     Figure io = percent(blame.victim->stalled[RESOURCE_IO]), memory = percent(blame.victim->stalled[RESOURCE_MEMORY]);
+    Figure cpu = percent(blame.victim->stalled[RESOURCE_CPU]);
     char *text;
 
     if (blame.cause == CAUSE_RAID_SYNC)
@@ -136,6 +137,14 @@ static void add_blame(const Page *page, Blame blame) {
     else if (blame.cause == CAUSE_DISK_HOG)
         text = g_strdup_printf(_("%s stalls %s%% while %s takes %s%% of %s."), victim, io.text, culprit,
                                percent(blame.culprit->time).text, page->watch->disk);
+    else if (blame.cause == CAUSE_UNCLEAR)
+        text =
+            g_strdup_printf(_("%s stalls %s%% on %s, and no one unit stands out."), victim, io.text, page->watch->disk);
+    else if (blame.cause == CAUSE_OWN_QUOTA)
+        text = g_strdup_printf(_("%s stalls %s%% at the CPU quota of %s."), victim, cpu.text, culprit);
+    else if (blame.cause == CAUSE_CPU_HOG)
+        text = g_strdup_printf(_("%s stalls %s%% while %s keeps %.1f CPUs busy."), victim, cpu.text, culprit,
+                               blame.culprit->cpus);
     else if (blame.cause == CAUSE_OWN_LIMIT)
         text = g_strdup_printf(_("%s stalls %s%% at the memory limit of %s."), victim, memory.text, culprit);
     else if (blame.cause == CAUSE_GROWTH)
@@ -159,6 +168,8 @@ static void add_blames(const Page *page) {
     add_blame(page, page->memory);
     if (page->watch->inventory.host.homes[CONTROLLER_IO] != HOME_V2)
         add_line(page, STYLE_PLAIN, g_strdup(_("The io controller is not on cgroup v2, so no unit's I/O shows.")));
+    if (page->lines->len < end)
+        add_blame(page, blame_for_cpu(page->frame));
     while (page->lines->len < end)
         add_line(page, STYLE_PLAIN, g_strdup(""));
 }

@@ -67,7 +67,7 @@ static void put_frame(Dict *dict, const Inventory *inventory, const Frame *frame
 }
 
 static void put_blames(Dict *dict, const Frame *frame) {
-    const Blame blames[] = {blame_for_io(frame), blame_for_memory(frame)};
+    const Blame blames[] = {blame_for_io(frame), blame_for_memory(frame), blame_for_cpu(frame)};
     g_autoptr(GPtrArray) list = dict_list_new();
 
     for (size_t i = 0; i < G_N_ELEMENTS(blames); i++) {

@@ -63,7 +63,7 @@ static void remember(const Watch *watch) {
 
 void watch_update(Watch *watch) {
     refresh_inventory(watch);
-    g_clear_pointer(&watch->before, sample_free);
+    g_clear_pointer(&watch->before, sample_unref);
     watch->before = watch->after;
     watch->after = inventory_sample(&watch->inventory, watch->before);
     make_frame(watch);
@@ -84,8 +84,8 @@ void watch_change_disk(Watch *watch, bool pinned) {
 
 void watch_clear(Watch *watch) {
     g_clear_pointer(&watch->frame, frame_free);
-    g_clear_pointer(&watch->before, sample_free);
-    g_clear_pointer(&watch->after, sample_free);
+    g_clear_pointer(&watch->before, sample_unref);
+    g_clear_pointer(&watch->after, sample_unref);
     g_clear_pointer(&watch->history, g_hash_table_unref);
     g_clear_pointer(&watch->disk, g_free);
     g_clear_pointer(&watch->activity, g_free);

@@ -3,6 +3,7 @@
 #include "config/names.h"
 #include "config/target.h"
 #include "daemon/api/arguments.h"
+#include "daemon/api/incidents.h"
 
 #define LONGEST_LOAN (USEC_PER_MINUTE * 60 * 24)
 
@@ -211,6 +212,18 @@ static int method_unwatch_pressure(sd_bus_message *call, void *methods, sd_bus_e
     return pressure_serve_unwatch(((Methods *)methods)->pressure, call, error);
 }
 
+static int method_list_incidents(sd_bus_message *call, void *data, sd_bus_error *error) {
+    const Methods *methods = data;
+    uint64_t since = 0;
+
+    int r = sd_bus_message_is_empty(call) ? 0 : sd_bus_message_read(call, "t", &since);
+    return r < 0 ? r : incidents_serve_list(methods->all->recorder, methods->callers, call, since);
+}
+
+static int method_count_incidents(sd_bus_message *call, void *methods, sd_bus_error *error) {
+    return incidents_serve_counts(((Methods *)methods)->all->recorder, call);
+}
+
 static int method_enter_background(sd_bus_message *call, void *methods, sd_bus_error *error) {
     return background_serve(((Methods *)methods)->background, call, error);
 }
@@ -253,9 +266,17 @@ const sd_bus_vtable manager_vtable[] = {
     SD_BUS_METHOD_WITH_ARGS("UnwatchPressure", SD_BUS_ARGS("u", id), SD_BUS_NO_RESULT, method_unwatch_pressure, ANYONE),
     SD_BUS_METHOD_WITH_ARGS("EnterBackground", SD_BUS_ARGS("s", label, "a{sv}", settings), SD_BUS_RESULT("s", scope),
                             method_enter_background, ANYONE),
+    SD_BUS_METHOD_WITH_ARGS("ListIncidents", SD_BUS_NO_ARGS, SD_BUS_RESULT("aa{sv}", incidents), method_list_incidents,
+                            ANYONE),
+    SD_BUS_METHOD_WITH_ARGS("ListIncidentsSince", SD_BUS_ARGS("t", usec), SD_BUS_RESULT("aa{sv}", incidents),
+                            method_list_incidents, ANYONE),
+    SD_BUS_METHOD_WITH_ARGS("CountIncidents", SD_BUS_NO_ARGS, SD_BUS_RESULT("aa{sv}", counts), method_count_incidents,
+                            ANYONE),
     SD_BUS_METHOD_WITH_ARGS("Reload", SD_BUS_NO_ARGS, SD_BUS_NO_RESULT, method_reload, ANYONE),
     SD_BUS_METHOD_WITH_ARGS("Release", SD_BUS_NO_ARGS, SD_BUS_NO_RESULT, method_release, ANYONE),
     SD_BUS_SIGNAL_WITH_ARGS("PressureChanged",
                             SD_BUS_ARGS("u", id, "s", slice, "s", resource, "b", above, "a{sv}", figures), 0),
+    SD_BUS_SIGNAL_WITH_ARGS("IncidentBegan", SD_BUS_ARGS("a{sv}", incident), 0),
+    SD_BUS_SIGNAL_WITH_ARGS("IncidentEnded", SD_BUS_ARGS("a{sv}", incident), 0),
     SD_BUS_VTABLE_END,
 };

@@ -4,6 +4,7 @@
 
 #include "daemon/follower.h"
 #include "daemon/placer.h"
+#include "daemon/recorder.h"
 #include "daemon/status.h"
 #include "host/detect.h"
 
@@ -23,6 +24,7 @@ typedef struct Subsystems {
     Units *units;
     Targets *targets;
     Disks *disks;
+    Recorder *recorder;
     Status *status;
 } Subsystems;
 

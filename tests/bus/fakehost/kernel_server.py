@@ -5,6 +5,9 @@ import select
 import socket
 import threading
 
+# The daemon keeps these for its record of incidents, whatever its callers watch.
+SHORTAGE_TRIGGERS = {("/proc/pressure/memory", "some 20000 2000000"), ("/proc/pressure/cpu", "some 200000 2000000")}
+
 
 class KernelServer:
     def __init__(self, kernel, address):
@@ -58,17 +61,17 @@ class KernelServer:
             return error.errno
         return 0
 
-    def _open_triggers(self):
+    def _open_triggers(self, shortage=False):
         poll = select.poll()
         for connection, _, _ in list(self._triggers):
             poll.register(connection, select.POLLHUP)
         closed = dict(poll.poll(0))
-        return [trigger for trigger in self._triggers if trigger[0].fileno() not in closed]
+        return [t for t in self._triggers if t[0].fileno() not in closed and (t[1:] in SHORTAGE_TRIGGERS) == shortage]
 
     def triggers(self):
         """(path, text) of those whose descriptor is still open."""
         return [(path, text) for _, path, text in self._open_triggers()]
 
-    def fire_triggers(self):
-        for connection, _, _ in self._open_triggers():
+    def fire_triggers(self, shortage=False):
+        for connection, _, _ in self._open_triggers(shortage):
             connection.send(b"!")

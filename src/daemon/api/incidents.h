@@ -1,0 +1,10 @@
+#pragma once
+
+/* Incidents on the bus. Only root learns the names of processes, which /proc may hide from others. */
+
+#include "daemon/api/polkit.h"
+#include "daemon/recorder.h"
+
+int incidents_serve_list(const Recorder *recorder, Callers *callers, sd_bus_message *call, uint64_t since);
+int incidents_serve_counts(const Recorder *recorder, sd_bus_message *call);
+void incidents_signal(sd_bus *bus, GVariant *incident, bool ended);

@@ -1,0 +1,152 @@
+#include "daemon/incident-store.h"
+
+#include "base/dict.h"
+#include "base/log.h"
+#include "loop/worker.h"
+#include "monitor/incident-log.h"
+
+/* What a power cut can take from the end of an open incident. */
+#define SHORTEST_PAUSE (15 * USEC_PER_SEC)
+#define LONGEST_PAUSE (15 * USEC_PER_MINUTE)
+
+typedef struct Stored {
+    GVariant *incident;
+    uint64_t id, end;
+    uint64_t saved_duration;
+    enum {
+        SAVED,
+        TO_SAVE,
+        BEING_SAVED
+    } state;
+} Stored;
+
+struct IncidentStore {
+    Workers *worker;
+    Work *writing;
+    GPtrArray *all; /* of Stored, by ID */
+    uint64_t last_id;
+    bool failing;
+};
+
+static void stored_free(void *stored) {
+    g_variant_unref(((Stored *)stored)->incident);
+    g_free(stored);
+}
+
+static GVariant *append(GVariant *lines) {
+    int r = incident_log_append(INCIDENT_LOG, g_variant_get_bytestring(lines));
+
+    /* Its lines are among these, and would hide later ones. */
+    if (r >= 0)
+        file_remove(INCIDENT_LEFTOVERS);
+    return g_variant_new_int32(r);
+}
+
+static char *take_unsaved_lines(const IncidentStore *store) {
+    GString *lines = g_string_new(NULL);
+
+    FOREACH (Stored, stored, store->all)
+        if (stored->state != SAVED) {
+            g_autofree char *line = incident_log_line(stored->incident);
+            g_string_append(lines, line);
+            stored->state = BEING_SAVED;
+        }
+    return g_string_free(lines, false);
+}
+
+static void on_written(void *data, GVariant *result) {
+    IncidentStore *store = data;
+    int r = result ? g_variant_get_int32(result) : -EIO;
+
+    if (r < 0 && !store->failing)
+        log_warning("Cannot write %s, so incidents may be lost at a reboot: %s", INCIDENT_LOG, g_strerror(-r));
+    store->failing = r < 0;
+    FOREACH (Stored, stored, store->all)
+        if (stored->state == BEING_SAVED)
+            stored->state = store->failing ? TO_SAVE : SAVED;
+    if (!store->failing)
+        incident_store_retry(store);
+}
+
+void incident_store_retry(IncidentStore *store) {
+    static const WorkType appending = {append, on_written};
+    g_autofree char *lines = store->writing ? NULL : take_unsaved_lines(store);
+
+    if (!isempty(lines))
+        work_submit(store->worker, &appending, g_variant_new_bytestring(lines), store, &store->writing);
+}
+
+static Stored *keep(IncidentStore *store, GVariant *incident) {
+    uint64_t id = dict_number(incident, "id");
+    Stored *stored = NULL;
+
+    for (unsigned i = id <= store->last_id ? store->all->len : 0; i-- > 0 && !stored;)
+        if (((Stored *)store->all->pdata[i])->id == id)
+            stored = store->all->pdata[i];
+    if (!stored) {
+        if (store->all->len == INCIDENTS_MAX)
+            g_ptr_array_remove_index(store->all, 0);
+        g_ptr_array_add(store->all, stored = g_new0(Stored, 1));
+    }
+    g_clear_pointer(&stored->incident, g_variant_unref);
+    stored->incident = g_variant_ref(incident);
+    stored->id = id;
+    stored->end = dict_number(incident, "end");
+    store->last_id = MAX(store->last_id, id);
+    /* This packs its many small values into one block. */
+    g_variant_get_data(incident);
+    return stored;
+}
+
+void incident_store_put(IncidentStore *store, GVariant *incident) {
+    Stored *stored = keep(store, incident);
+    uint64_t duration = dict_number(incident, "duration-usec"), saved = stored->saved_duration;
+
+    if (stored->end == 0 && saved > 0 && duration < saved + CLAMP(saved, SHORTEST_PAUSE, LONGEST_PAUSE))
+        return;
+    stored->saved_duration = duration;
+    stored->state = TO_SAVE;
+    if (!store->failing || stored->end > 0)
+        incident_store_retry(store);
+}
+
+IncidentStore *incident_store_new(sd_event *event) {
+    IncidentStore *store = g_memdup2(
+        &(IncidentStore){workers_new(event, WORK_IN_ORDER), .all = g_ptr_array_new_with_free_func(stored_free)},
+        sizeof(IncidentStore));
+    g_autoptr(GPtrArray) incidents = incident_log_load();
+    g_autofree char *leftovers = attribute_read(INCIDENT_LEFTOVERS, NULL);
+    g_autofree char *lines = g_strconcat("\n", leftovers, NULL);
+
+    FOREACH (GVariant, incident, incidents) {
+        Stored *stored = keep(store, incident);
+        g_autofree char *start = g_strdup_printf("\n%" PRIu64 " ", stored->id);
+        stored->state = strstr(lines, start) ? TO_SAVE : SAVED;
+    }
+    incident_store_retry(store);
+    return store;
+}
+
+void incident_store_free(IncidentStore *store) {
+    g_autofree char *lines = take_unsaved_lines(store);
+
+    workers_free(store->worker);
+    file_remove(INCIDENT_LEFTOVERS);
+    if (*lines)
+        incident_log_append(INCIDENT_LEFTOVERS, lines);
+    g_ptr_array_unref(store->all);
+    g_free(store);
+}
+
+uint64_t incident_store_next_id(IncidentStore *store) {
+    return store->last_id + 1;
+}
+
+GPtrArray *incident_store_list(const IncidentStore *store, uint64_t since) {
+    GPtrArray *list = g_ptr_array_new();
+
+    FOREACH (const Stored, stored, store->all)
+        if (stored->end == 0 || stored->end >= since)
+            g_ptr_array_add(list, stored->incident);
+    return list;
+}

@@ -1,0 +1,83 @@
+#include "daemon/load-watch.h"
+
+#include <sys/epoll.h>
+
+#include "host/pressure.h"
+
+#define WINDOW (2 * USEC_PER_SEC)
+/* The host's pressure is a mean over its busy CPUs, so one stalled unit shows only in part. Most hosts have a little
+ * CPU pressure at all times. */
+#define MEMORY_THRESHOLD (20 * USEC_PER_MSEC)
+#define CPU_THRESHOLD (200 * USEC_PER_MSEC)
+#define LINGER (2 * WINDOW)
+
+/* The more cgroups a host has, the less often they are read, which bounds the cost. */
+#define SHORTEST_INTERVAL (2 * USEC_PER_SEC)
+#define INTERVAL_PER_CGROUP (30 * USEC_PER_MSEC)
+
+struct LoadWatch {
+    const Host *host;
+    Resource resource;
+    LoadSeen seen;
+    void *data;
+    sd_event_source *trigger, *timer;
+    uint64_t triggered;
+    Sample *sample; /* NULL while it sleeps */
+};
+
+static void take_sample(LoadWatch *watch) {
+    g_autoptr(Sample) before = watch->sample;
+
+    watch->sample = sample_take_load(watch->host, watch->resource);
+    if (before) {
+        g_autoptr(Frame) frame = frame_new(before, watch->sample, NULL, false);
+        watch->seen(watch->data, watch->resource, frame);
+    }
+    if (now_monotonic() > watch->triggered + LINGER)
+        g_clear_pointer(&watch->sample, sample_unref);
+    else
+        timer_set(watch->timer,
+                  now_monotonic() + MAX(SHORTEST_INTERVAL, watch->sample->groups->len * INTERVAL_PER_CGROUP));
+}
+
+static int on_timer(sd_event_source *source, uint64_t usec, void *watch) {
+    take_sample(watch);
+    return 0;
+}
+
+static int on_trigger(sd_event_source *source, int fd, uint32_t events, void *data) {
+    LoadWatch *watch = data;
+
+    if (events & EPOLLERR) {
+        watch->trigger = sd_event_source_disable_unref(watch->trigger);
+        return 0;
+    }
+    watch->triggered = now_monotonic();
+    if (!watch->sample)
+        take_sample(watch);
+    return 0;
+}
+
+LoadWatch *load_watch_new(sd_event *event, const Host *host, Resource resource, LoadSeen seen, void *data) {
+    LoadWatch *watch = g_new(LoadWatch, 1);
+    g_autofree char *file = pressure_file(host, NULL, pressure_resources[resource]);
+
+    *watch = (LoadWatch){host, resource, seen, data, .timer = timer_new(event, CLOCK_MONOTONIC, on_timer, watch)};
+    if (!host->pressure || !host->cgroup_root)
+        return watch;
+
+    auto_close int fd =
+        pressure_open_trigger(file, "some", resource == RESOURCE_CPU ? CPU_THRESHOLD : MEMORY_THRESHOLD, WINDOW);
+    if (fd >= 0 && sd_event_add_io(event, &watch->trigger, fd, EPOLLPRI, on_trigger, watch) >= 0) {
+        sd_event_source_set_io_fd_own(watch->trigger, true);
+        steal_fd(&fd);
+    }
+    return watch;
+}
+
+void load_watch_free(LoadWatch *watch) {
+    sd_event_source_disable_unref(watch->trigger);
+    sd_event_source_disable_unref(watch->timer);
+    g_clear_pointer(&watch->sample, sample_unref);
+    g_free(watch);
+}

@@ -1,0 +1,13 @@
+#pragma once
+
+/* Samples the cgroups' use of memory or of the CPUs for as long as the host is under that pressure, and sleeps on a
+ * kernel trigger otherwise. */
+
+#include "loop/timer.h"
+#include "monitor/usage.h"
+
+typedef struct LoadWatch LoadWatch;
+typedef void (*LoadSeen)(void *data, Resource resource, const Frame *frame);
+
+LoadWatch *load_watch_new(sd_event *event, const Host *host, Resource resource, LoadSeen seen, void *data);
+void load_watch_free(LoadWatch *watch);

@@ -1,0 +1,34 @@
+#pragma once
+
+/* Records who hurt whom. The controller hands it the frames of the disks; it watches memory, the CPUs and kills itself.
+ */
+
+#include "daemon/idle-class.h"
+#include "daemon/incident-store.h"
+#include "monitor/sighting.h"
+
+typedef struct Recorder Recorder;
+
+/* An incident has begun or ended. */
+typedef void (*IncidentChanged)(void *data, GVariant *incident, bool ended);
+
+/* It reads the earlier incidents, and so comes before the loop. */
+Recorder *recorder_new(sd_event *event, const Host *host, Workers *readers, const Roster *roster, const IdleClass *idle,
+                       IncidentChanged changed, void *data);
+
+/* Ends the open incidents. */
+void recorder_free(Recorder *recorder);
+
+void recorder_note_disk(Recorder *recorder, const Frame *frame, const Roles *roles);
+void recorder_note_oomd_kill(Recorder *recorder, const char *cgroup);
+
+/* A unit is about to leave the roster. It may have been killed. */
+void recorder_note_departure(Recorder *recorder, const Resident *resident);
+
+/* For the slow tick. */
+void recorder_catch_up(Recorder *recorder);
+
+const IncidentStore *recorder_store(const Recorder *recorder);
+
+/* Dictionaries with resource, cause, and how many incidents have ended since the daemon's start. */
+GPtrArray *recorder_list_counts(const Recorder *recorder);

@@ -1,0 +1,85 @@
+#include "monitor/incident-log.h"
+
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "base/dict.h"
+#include "base/text.h"
+#include "monitor/incident.h"
+
+#define OLDER ".old"
+#define LARGEST_FILE (2 << 20)
+
+char *incident_log_line(GVariant *incident) {
+    g_autofree char *text = g_variant_print(incident, false);
+
+    return g_strdup_printf("%" PRIu64 " %s\n", dict_number(incident, "id"), text);
+}
+
+int incident_log_append(const char *path, const char *lines) {
+    g_autofree char *real = rooted(path), *older = g_strconcat(real, OLDER, NULL),
+                    *directory = g_path_get_dirname(real);
+    /* A line that a full disk or a crash has cut short must not spoil the next. */
+    g_autofree char *text = g_strconcat("\n", lines, NULL);
+    size_t size = strlen(text);
+    struct stat status;
+
+    if (stat(real, &status) == 0 && (size_t)status.st_size + size > LARGEST_FILE && rename(real, older) < 0)
+        return negative_errno();
+    g_mkdir_with_parents(directory, 0755);
+
+    /* The names of processes are not for everyone. */
+    auto_close int fd = open(real, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY, 0600);
+    ssize_t written = fd < 0 ? -1 : write(fd, text, size);
+    return written < 0 ? negative_errno() : (size_t)written < size ? -ENOSPC : 0;
+}
+
+static GVariant *parse_line(const char *text) {
+    g_autoptr(GVariant) incident =
+        text_is_printable(text) ? g_variant_parse(G_VARIANT_TYPE_VARDICT, text, NULL, NULL, NULL) : NULL;
+
+    if (!incident || dict_number(incident, "start") == 0)
+        return NULL;
+    if (dict_number(incident, "end") > 0)
+        return g_steal_pointer(&incident);
+    return incident_with(incident, "end",
+                         g_variant_new_uint64(dict_number(incident, "start") + dict_number(incident, "duration-usec")));
+}
+
+/* Backwards, so that only the line that counts is parsed. */
+static void load_file(const char *path, GHashTable *seen, GPtrArray *incidents) {
+    g_autofree char *bytes = NULL;
+    size_t size = 0;
+
+    if (file_read(path, &bytes, &size) < 0)
+        return;
+    for (size_t end = size; end > 0 && incidents->len < INCIDENTS_MAX;) {
+        const char *before = memrchr(bytes, '\n', end);
+        size_t start = before ? (size_t)(before - bytes) + 1 : 0;
+        g_autofree char *line = g_strndup(bytes + start, end - start), *id = g_strndup(line, strcspn(line, " "));
+
+        GVariant *incident = g_hash_table_contains(seen, id) ? NULL : parse_line(line + strlen(id));
+        if (incident) {
+            string_set_add(seen, id);
+            g_ptr_array_add(incidents, incident);
+        }
+        end = start - (start > 0);
+    }
+}
+
+static int compare_ids(const void *a, const void *b) {
+    uint64_t x = dict_number(*(GVariant *const *)a, "id"), y = dict_number(*(GVariant *const *)b, "id");
+
+    return (x > y) - (x < y);
+}
+
+GPtrArray *incident_log_load(void) {
+    g_autoptr(GHashTable) seen = string_set_new();
+    GPtrArray *incidents = dict_list_new();
+
+    FOREACH_STRING (path, STRINGS(INCIDENT_LEFTOVERS, INCIDENT_LOG, INCIDENT_LOG OLDER))
+        load_file(path, seen, incidents);
+    g_ptr_array_sort(incidents, compare_ids);
+    return incidents;
+}

@@ -1,0 +1,129 @@
+#include "monitor/incident-text.h"
+
+#include <math.h>
+
+#include "base/dict.h"
+#include "base/quantity.h"
+#include "base/text.h"
+#include "monitor/incident.h"
+
+static double figure(GVariant *incident, const char *key) {
+    double value = NAN;
+
+    g_variant_lookup(incident, key, "d", &value);
+    return value;
+}
+
+static void describe_victim(GString *text, GVariant *incident) {
+    const char *resource = dict_string(incident, "resource"), *victim = dict_string(incident, "victim");
+    const char *what = streq(resource, "io")    ? dict_string(incident, "disk")
+                       : streq(resource, "cpu") ? _("a CPU")
+                                                : _("memory");
+    double stall = figure(incident, "stall-percent");
+
+    /* Waiting for asynchronous I/O is no stall. */
+    if (stall >= 1)
+        g_string_append_printf(text, _("%s waited for %s %.0f%% of the time"), victim, what, stall);
+    else
+        g_string_append_printf(text, _("%s got less than its share of %s"), victim, what);
+}
+
+static char *name_culprit(GVariant *incident) {
+    const char *process = dict_string(incident, "process"), *culprit = dict_string(incident, "culprit");
+
+    return *process ? g_strdup_printf("%s (%s)", culprit, process) : g_strdup(culprit);
+}
+
+static void describe_cause(GString *text, GVariant *incident) {
+    const char *cause = dict_string(incident, "cause"), *unit = dict_string(incident, "culprit");
+    double share = figure(incident, "share-percent"), rate = figure(incident, "rate");
+    g_autofree char *culprit = name_culprit(incident);
+    g_autofree char *bytes =
+        format_size(rate > 0 ? (uint64_t)rate : 0, streq(cause, "memory-growth") ? SIZE_BINARY : SIZE_DECIMAL);
+
+    if (streq(cause, "disk-time"))
+        g_string_append_printf(text, _(", while %s did %.0f%% of the disk's work, at %s/s."), culprit, share, bytes);
+    else if (streq(cause, "swap"))
+        g_string_append_printf(text, _(", while %s was swapping at %s/s."), culprit, bytes);
+    else if (streq(cause, "raid-sync"))
+        g_string_append_printf(text, _(", while the RAID array %s was being checked or rebuilt."), unit);
+    else if (streq(cause, "memory-growth"))
+        g_string_append_printf(text, _(", while %s grew by %s/s."), culprit, bytes);
+    else if (streq(cause, "memory-use"))
+        g_string_append_printf(text, _(", while %s held %.0f%% of the RAM."), culprit, share);
+    else if (streq(cause, "cpu-time"))
+        g_string_append_printf(text, _(", while %s kept %.1f CPUs busy."), culprit, rate);
+    else if (streq(cause, "cap"))
+        g_string_append_printf(text, _(", at the cap of %s."), unit);
+    else if (streq(cause, "memory-limit"))
+        g_string_append_printf(text, _(", at the memory limit of %s."), unit);
+    else if (streq(cause, "cpu-quota"))
+        g_string_append_printf(text, _(", at the CPU quota of %s."), unit);
+    else
+        g_string_append(text, _(". The evidence does not point to any one unit."));
+}
+
+static void describe_action(GString *text, GVariant *incident) {
+    static const char *const reasons[][2] = {
+        {"no-ceiling", N_("sliced saw no queue that a ceiling would have ended.")},
+        {"auto-tune-off", N_("sliced set no ceiling, as the disk does not have AutoTune=yes.")},
+        {"bfq", N_("sliced sets no ceiling under BFQ.")},
+        {"kernel-io", N_("No weight holds that back, but sync_speed_max does.")},
+        {"not-automatic", N_("sliced does not step in for this by itself.")},
+    };
+    const char *action = dict_string(incident, "action");
+    double after = figure(incident, "stall-after-percent");
+
+    if (streq(action, "held") && !isnan(after) && figure(incident, "stall-percent") >= 1)
+        g_string_append_printf(text, _(" sliced held it back, and the wait was then %.0f%%."), after);
+    else if (streq(action, "held"))
+        g_string_append(text, _(" sliced held it back."));
+    else if (streq(action, "stood-back"))
+        g_string_append(text, _(" sliced tried a ceiling, which did not help."));
+    for (size_t i = 0; i < G_N_ELEMENTS(reasons); i++)
+        if (streq(dict_string(incident, "reason"), reasons[i][0]))
+            g_string_append_printf(text, " %s", _(reasons[i][1]));
+}
+
+static char *describe_kill(GVariant *incident) {
+    const char *cause = dict_string(incident, "cause"), *culprit = dict_string(incident, "culprit"),
+               *process = dict_string(incident, "process");
+    const char *unit = *dict_string(incident, "victim") ? dict_string(incident, "victim") : _("an unknown unit");
+    g_autofree char *victim =
+        *process ? g_strdup_printf(_("%s in %s"), process, unit) : g_strdup_printf(_("a process in %s"), unit);
+
+    if (streq(cause, "oomd-kill"))
+        return g_strdup_printf(_("systemd-oomd killed %s, as memory was short."), unit);
+    if (streq(dict_string(incident, "reason"), "own-limit"))
+        return g_strdup_printf(_("The kernel killed %s, at the memory limit of %s."), victim, culprit);
+    if (*culprit)
+        return g_strdup_printf(_("The kernel killed %s, as %s had used up the memory."), victim, culprit);
+    return g_strdup_printf(_("The kernel killed %s, as memory had run out."), victim);
+}
+
+char *incident_describe(GVariant *incident) {
+    uint64_t kills = dict_number(incident, "kills");
+    g_autofree char *kill = kills > 0 ? describe_kill(incident) : NULL;
+
+    if (kill)
+        return kills == 1 ? g_steal_pointer(&kill)
+                          : g_strdup_printf(_("%s That happened %" PRIu64 " times."), kill, kills);
+
+    GString *text = g_string_new(NULL);
+    g_autoptr(GPtrArray) others = dict_strings(incident, "other-culprits");
+    g_autofree char *list = text_join(others, ", ");
+
+    describe_victim(text, incident);
+    describe_cause(text, incident);
+    describe_action(text, incident);
+    if (*list)
+        g_string_append_printf(text, _(" Also to blame: %s."), list);
+    return g_string_free(text, false);
+}
+
+GVariant *incident_for_reader(GVariant *incident, bool privileged) {
+    g_autoptr(GVariant) shown =
+        privileged ? g_variant_ref(incident) : incident_with(incident, "process", g_variant_new_string(""));
+
+    return incident_with(shown, "message", g_variant_new_take_string(incident_describe(shown)));
+}

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "base/basics.h"
+
+/* An incident's dictionary in plain words, on one line and without its times. */
+char *incident_describe(GVariant *incident);
+
+/* A copy with that as its message. Without privilege, it names no process. */
+GVariant *incident_for_reader(GVariant *incident, bool privileged);

@@ -1,0 +1,251 @@
+#include "monitor/incident.h"
+
+#include <math.h>
+
+#include "base/dict.h"
+#include "host/pressure.h"
+
+#define SUSPECTS_MAX 16
+#define FIRST_STEP 2.0
+/* What a flood has queued still delays the victim for this long after the ceiling is there. */
+#define DRAIN_SECONDS 6.0
+/* Of the culprit's part, for a second one to be named. */
+#define ACCOMPLICE_PART 0.4
+
+static void suspect_free(void *data) {
+    Suspect *suspect = data;
+
+    g_free(suspect->name);
+    g_free(suspect->cgroup);
+    g_free(suspect->process);
+    g_free(suspect);
+}
+
+Incident *incident_new(const Sighting *sighting, double now, uint64_t now_realtime) {
+    Incident *incident = g_new(Incident, 1);
+
+    *incident = (Incident){.start_usec = now_realtime - (uint64_t)(sighting->seconds * USEC_PER_SEC),
+                           .began = now - sighting->seconds,
+                           .seen = now,
+                           .resource = sighting->resource,
+                           .victim = g_strdup(sighting->victim.name),
+                           .victim_cgroup = g_strdup(sighting->victim.cgroup),
+                           .disk = g_strdup(sighting->disk),
+                           .own_limit = cause_is_own_limit(sighting->cause),
+                           .suspects = g_ptr_array_new_with_free_func(suspect_free),
+                           .response = sighting->response,
+                           .acted = INFINITY,
+                           .step = FIRST_STEP};
+    return incident;
+}
+
+void incident_free(Incident *incident) {
+    g_free(incident->victim);
+    g_free(incident->victim_cgroup);
+    g_free(incident->disk);
+    g_ptr_array_unref(incident->suspects);
+    g_free(incident);
+}
+
+static void mean_add(Mean *mean, double value, double seconds) {
+    if (!isnan(value))
+        *mean = (Mean){mean->sum + value * seconds, mean->seconds + seconds};
+}
+
+static double mean_of(Mean mean) {
+    return mean.seconds > 0 ? mean.sum / mean.seconds : 0;
+}
+
+static void halve(Mean *trace) {
+    for (size_t i = 0; i < TRACE_POINTS; i++)
+        trace[i] = i >= TRACE_POINTS / 2 ? (Mean){0}
+                                         : (Mean){trace[2 * i].sum + trace[2 * i + 1].sum,
+                                                  trace[2 * i].seconds + trace[2 * i + 1].seconds};
+}
+
+static void add_to_traces(Incident *incident, const Sighting *sighting, double now) {
+    double end = now - incident->began, start = fmax(end - sighting->seconds, 0), share = 0;
+
+    while (end > incident->step * TRACE_POINTS) {
+        halve(incident->victim_trace);
+        halve(incident->culprit_trace);
+        incident->step *= 2;
+    }
+    for (size_t i = 0; i < CULPRITS_MAX; i++)
+        share += sighting->culprits[i].share;
+    for (size_t i = (size_t)(start / incident->step); i < TRACE_POINTS && (double)i * incident->step < end; i++) {
+        double overlap = fmin(end, (double)(i + 1) * incident->step) - fmax(start, (double)i * incident->step);
+        mean_add(&incident->victim_trace[i], sighting->stall, overlap);
+        mean_add(&incident->culprit_trace[i], fmin(share, 1), overlap);
+    }
+}
+
+Suspect *incident_find_suspect(const Incident *incident, const char *name) {
+    FOREACH (Suspect, suspect, incident->suspects)
+        if (streq(suspect->name, name))
+            return suspect;
+    return NULL;
+}
+
+static void add_suspect(Incident *incident, const Party *party, double seconds) {
+    Suspect *suspect = incident_find_suspect(incident, party->name);
+
+    if (!suspect && incident->suspects->len == SUSPECTS_MAX)
+        return;
+    if (!suspect) {
+        suspect = g_memdup2(&(Suspect){g_strdup(party->name), g_strdup(party->cgroup)}, sizeof(Suspect));
+        g_ptr_array_add(incident->suspects, suspect);
+    }
+    mean_add(&suspect->share, party->share, seconds);
+    /* A leak that has filled the host can grow no more. */
+    if (party->rate > 0)
+        mean_add(&suspect->rate, party->rate, seconds);
+}
+
+static void add_stall(Incident *incident, const Sighting *sighting, double now) {
+    if (sighting->response == RESPONSE_HELD && isinf(incident->acted)) {
+        incident->acted = now;
+        /* This sighting may cover time from before the ceiling too. */
+        mean_add(&incident->before, fmax(sighting->unaided_stall, sighting->stall), sighting->seconds);
+        return;
+    }
+    mean_add(isinf(incident->acted)                  ? &incident->before
+             : now < incident->acted + DRAIN_SECONDS ? &incident->draining
+                                                     : &incident->after,
+             sighting->stall, sighting->seconds);
+}
+
+void incident_add(Incident *incident, const Sighting *sighting, double now) {
+    /* The members of an array each show the same stretch. */
+    incident->evidence += incident->evidence > 0 ? fmin(sighting->seconds, now - incident->seen) : sighting->seconds;
+    incident->seen = now;
+    incident->causes[sighting->cause] += sighting->seconds;
+    incident->response = MAX(incident->response, sighting->response);
+    add_stall(incident, sighting, now);
+    add_to_traces(incident, sighting, now);
+    for (size_t i = 0; i < CULPRITS_MAX && sighting->culprits[i].name; i++)
+        add_suspect(incident, &sighting->culprits[i], sighting->seconds);
+}
+
+Cause incident_cause(const Incident *incident) {
+    /* Growth is the surest sign of a leak, and ends early. Any evidence counts for more than none. */
+    static const double extra_weights[N_CAUSES] = {[CAUSE_GROWTH] = 9, [CAUSE_UNCLEAR] = -0.7};
+    Cause likeliest = CAUSE_NONE;
+
+    for (Cause cause = 0; cause < N_CAUSES; cause++)
+        if (incident->causes[cause] * (1 + extra_weights[cause]) >
+            incident->causes[likeliest] * (1 + extra_weights[likeliest]))
+            likeliest = cause;
+    return likeliest;
+}
+
+Suspect *incident_culprit(const Incident *incident) {
+    Suspect *culprit = NULL;
+
+    FOREACH (Suspect, suspect, incident_cause(incident) != CAUSE_UNCLEAR ? incident->suspects : NULL)
+        if (!culprit || suspect->share.sum > culprit->share.sum)
+            culprit = suspect;
+    return culprit;
+}
+
+static void put_figure(Dict *dict, const char *key, double value) {
+    dict_put(dict, key, g_variant_new_double(value));
+}
+
+static void put_percent(Dict *dict, const char *key, Mean mean) {
+    put_figure(dict, key, round(mean_of(mean) * 100));
+}
+
+static void put_culprit(Dict *dict, const Incident *incident) {
+    const Suspect *culprit = incident_culprit(incident), *named = culprit ? culprit : &(Suspect){0};
+    g_autoptr(GPtrArray) others = g_ptr_array_new();
+
+    FOREACH (const Suspect, suspect, culprit ? incident->suspects : NULL)
+        if (suspect != culprit && suspect->share.sum >= ACCOMPLICE_PART * culprit->share.sum)
+            g_ptr_array_add(others, suspect->name);
+    dict_put_string(dict, "culprit", named->name);
+    dict_put_string(dict, "culprit-cgroup", named->cgroup);
+    dict_put_strings(dict, "other-culprits", others);
+    dict_put_string(dict, "process", named->process);
+    put_percent(dict, "share-percent", named->share);
+    put_figure(dict, "rate", round(mean_of(named->rate) * 100) / 100);
+}
+
+static void put_trace(Dict *dict, const char *key, const Incident *incident, const Mean *trace) {
+    size_t count = MIN((size_t)ceil((incident->seen - incident->began) / incident->step), TRACE_POINTS);
+    uint16_t percents[TRACE_POINTS];
+
+    for (size_t i = 0; i < count; i++)
+        percents[i] = (uint16_t)lround(mean_of(trace[i]) * 100);
+    dict_put(dict, key, g_variant_new_fixed_array(G_VARIANT_TYPE_UINT16, percents, count, sizeof *percents));
+}
+
+GVariant *incident_to_dict(const Incident *incident, bool ended) {
+    static const char *const responses[N_RESPONSES][2] = {
+        [RESPONSE_NO_CEILING] = {"none", "no-ceiling"},
+        [RESPONSE_AUTO_TUNE_OFF] = {"none", "auto-tune-off"},
+        [RESPONSE_BFQ] = {"none", "bfq"},
+        [RESPONSE_KERNEL_IO] = {"none", "kernel-io"},
+        [RESPONSE_OWN_LIMIT] = {"none", "own-limit"},
+        [RESPONSE_NOT_AUTOMATIC] = {"none", "not-automatic"},
+        [RESPONSE_STOOD_BACK] = {"stood-back", ""},
+        [RESPONSE_HELD] = {"held", ""},
+    };
+    uint64_t duration = (uint64_t)((incident->seen - incident->began) * USEC_PER_SEC);
+    Dict dict = DICT_INIT;
+
+    dict_put_number(&dict, "id", incident->id);
+    dict_put_number(&dict, "start", incident->start_usec);
+    dict_put_number(&dict, "end", ended ? incident->start_usec + duration : 0);
+    dict_put_number(&dict, "duration-usec", duration);
+    dict_put_string(&dict, "resource", pressure_resources[incident->resource]);
+    dict_put_string(&dict, "disk", incident->disk);
+    dict_put_string(&dict, "cause", cause_name(incident_cause(incident)));
+    dict_put_string(&dict, "victim", incident->victim);
+    dict_put_string(&dict, "victim-cgroup", incident->victim_cgroup);
+    put_percent(&dict, "stall-percent", incident->before);
+    if (incident->after.seconds + incident->draining.seconds > 0)
+        put_percent(&dict, "stall-after-percent", incident->after.seconds > 0 ? incident->after : incident->draining);
+    put_culprit(&dict, incident);
+    dict_put_string(&dict, "action", responses[incident->response][0]);
+    dict_put_string(&dict, "reason", responses[incident->response][1]);
+    dict_put_number(&dict, "step-usec", (uint64_t)(incident->step * USEC_PER_SEC));
+    put_trace(&dict, "victim-trace", incident, incident->victim_trace);
+    put_trace(&dict, "culprit-trace", incident, incident->culprit_trace);
+    return dict_end(&dict);
+}
+
+GVariant *incident_with(GVariant *incident, const char *key, GVariant *value) {
+    Dict dict = DICT_INIT;
+    GVariantIter iter;
+    const char *name;
+    GVariant *old;
+
+    g_variant_iter_init(&iter, incident);
+    while (g_variant_iter_loop(&iter, "{&sv}", &name, &old))
+        dict_put(&dict, name, value && streq(name, key) ? g_steal_pointer(&value) : old);
+    if (value)
+        dict_put(&dict, key, value);
+    return dict_end(&dict);
+}
+
+GVariant *incident_of_kill(const Sighting *sighting, uint64_t id, uint64_t realtime, const char *process) {
+    g_autoptr(Incident) incident = incident_new(sighting, 0, realtime);
+
+    incident->id = id;
+    incident->causes[sighting->cause] = 1;
+    add_suspect(incident, &sighting->culprits[0], 1);
+    incident_culprit(incident)->process = g_strdup(process);
+
+    g_autoptr(GVariant) dict = incident_to_dict(incident, true);
+    return incident_with(dict, "kills", g_variant_new_uint64(1));
+}
+
+GVariant *incident_with_another_kill(GVariant *incident, uint64_t realtime) {
+    g_autoptr(GVariant) counted =
+        incident_with(incident, "kills", g_variant_new_uint64(dict_number(incident, "kills") + 1));
+    g_autoptr(GVariant) longer =
+        incident_with(counted, "duration-usec", g_variant_new_uint64(realtime - dict_number(incident, "start")));
+
+    return incident_with(longer, "end", g_variant_new_uint64(realtime));
+}

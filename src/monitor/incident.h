@@ -1,0 +1,60 @@
+#pragma once
+
+/* One incident while it lasts: the sum of its sightings. Times are seconds on the monotonic clock. */
+
+#include "monitor/sighting.h"
+
+#define TRACE_POINTS 48
+
+typedef struct Mean {
+    double sum, seconds;
+} Mean;
+
+/* What is known of one unit that has been blamed. */
+typedef struct Suspect {
+    char *name, *cgroup;
+    char *process; /* the name of its largest; for the caller to fill in */
+    Mean share, rate;
+} Suspect;
+
+typedef struct Incident {
+    uint64_t id;         /* 0 until it has lasted long enough to count */
+    uint64_t start_usec; /* CLOCK_REALTIME */
+    double began, seen, evidence;
+
+    Resource resource;
+    char *victim, *victim_cgroup, *disk;
+    bool own_limit;
+    double causes[N_CAUSES]; /* for how long each was seen */
+    GPtrArray *suspects;
+    Response response;
+    double acted;
+    Mean before, draining, after; /* the victim's stall */
+
+    /* When the points run out, each two become one. */
+    double step;
+    Mean victim_trace[TRACE_POINTS], culprit_trace[TRACE_POINTS];
+} Incident;
+
+/* The sighting covers the time up to now, and still has to be added. */
+Incident *incident_new(const Sighting *sighting, double now, uint64_t now_realtime);
+void incident_free(Incident *incident);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Incident, incident_free)
+
+void incident_add(Incident *incident, const Sighting *sighting, double now);
+
+Cause incident_cause(const Incident *incident);
+
+/* Both may be NULL. There is no culprit if the evidence is weak. */
+Suspect *incident_find_suspect(const Incident *incident, const char *name);
+Suspect *incident_culprit(const Incident *incident);
+
+/* The dictionary that org.sliced.Sliced1(5) describes, without its message. */
+GVariant *incident_to_dict(const Incident *incident, bool ended);
+
+/* The same for a kill, which has only one sighting, and for that incident after the same kill has come again. */
+GVariant *incident_of_kill(const Sighting *sighting, uint64_t id, uint64_t realtime, const char *process);
+GVariant *incident_with_another_kill(GVariant *incident, uint64_t realtime);
+
+/* A copy of a dictionary with one value replaced or added. Takes a floating value. */
+GVariant *incident_with(GVariant *incident, const char *key, GVariant *value);

@@ -1,0 +1,32 @@
+#pragma once
+
+/* Decides when sightings make an incident, and when that has ended. Times are seconds on the monotonic clock. */
+
+#include "monitor/incident.h"
+
+typedef struct Ledger Ledger;
+
+typedef struct LedgerCallbacks {
+    /* Returns the new incident's number. */
+    uint64_t (*number)(void *data);
+    /* It has been seen for long enough, has been seen again, or has ended and is about to be freed. */
+    void (*began)(void *data, const Incident *incident);
+    void (*grew)(void *data, const Incident *incident);
+    void (*ended)(void *data, const Incident *incident);
+    /* Returns the name of a cgroup's largest process, or NULL. */
+    char *(*find_process)(void *data, const char *cgroup);
+} LedgerCallbacks;
+
+Ledger *ledger_new(LedgerCallbacks callbacks, void *data);
+void ledger_free(Ledger *ledger);
+
+void ledger_note(Ledger *ledger, const Sighting *sighting, double now, uint64_t now_realtime);
+
+/* Ends those that have not been seen for a while, or all for INFINITY. Returns when to call it again, or INFINITY. */
+double ledger_expire(Ledger *ledger, double now);
+
+/* The incident, or the beginnings of one, in which another unit hurts this one. */
+const Incident *ledger_find(const Ledger *ledger, Resource resource, const char *victim);
+
+/* The unit that is being blamed for a shortage of memory now, or NULL. */
+const Suspect *ledger_memory_culprit(const Ledger *ledger);

@@ -1,0 +1,133 @@
+#include "monitor/sighting.h"
+
+#include <math.h>
+
+#include "base/files.h"
+#include "config/names.h"
+#include "host/cgroup-tree.h"
+#include "monitor/users.h"
+#include "unit/unit-files.h"
+
+#define ACCOMPLICE_SHARE 0.2
+/* A unit that does not grow and holds less of the RAM is only the largest of many. */
+#define TELLING_MEMORY 0.4
+#define STEADY_REQUESTS 2
+#define STUCK 0.3
+
+static Party party_of(const Frame *frame, Resource resource, const Row *row, const Witness *witness) {
+    const Row *host = frame->rows->pdata[0], *unit = resource == RESOURCE_IO ? row_principal(row) : row;
+    Party party = {roster_title(witness->roster, cgroup_unit(unit->cgroup)), unit->cgroup};
+
+    if (resource == RESOURCE_IO) {
+        party.share = frame->disk->busy > 0 ? row->time / frame->disk->busy : 0;
+        party.rate = rate_total(&row->bps);
+    } else if (resource == RESOURCE_MEMORY) {
+        party.share = row->memory / (double)frame->ram;
+        party.rate = fmax(row->growth, 0);
+    } else {
+        party.share = host->cpus > 0 ? fmin(row->cpus / host->cpus, 1) : 0;
+        party.rate = row->cpus;
+    }
+    return party;
+}
+
+static void name_culprits(const Frame *frame, Blame blame, const Witness *witness, Sighting *sighting) {
+    Resource resource = sighting->resource;
+    size_t count = 0;
+
+    if (blame.cause == CAUSE_RAID_SYNC) {
+        sighting->culprits[0] = (Party){frame->disk->raid.array, "", 1 - sighting->victim.share,
+                                        traffic_bytes(frame->disk->traffic) / frame->disk->traffic.seconds};
+        return;
+    }
+    if (blame.cause == CAUSE_MEMORY_USE && blame.culprit->memory < TELLING_MEMORY * (double)frame->ram)
+        sighting->cause = CAUSE_UNCLEAR;
+    if (sighting->cause == CAUSE_UNCLEAR)
+        return;
+
+    sighting->culprits[count++] = party_of(frame, resource, blame.culprit, witness);
+    /* A limit may be a slice's, and is then not that of any unit in it. */
+    if (cause_is_own_limit(blame.cause)) {
+        sighting->culprits[0].name = roster_title(witness->roster, cgroup_unit(blame.culprit->cgroup));
+        sighting->culprits[0].cgroup = blame.culprit->cgroup;
+    }
+    FOREACH (const Row, row, cause_is_own_limit(blame.cause) || resource == RESOURCE_MEMORY ? NULL : frame->rows) {
+        if (row == blame.victim || row == blame.culprit || !row_is_account(row, resource))
+            continue;
+        Party party = party_of(frame, resource, row, witness);
+        if (count < CULPRITS_MAX && party.share >= ACCOMPLICE_SHARE)
+            sighting->culprits[count++] = party;
+    }
+}
+
+static bool is_mostly_swap(const Frame *frame) {
+    double bytes = traffic_bytes(frame->disk->traffic) / frame->disk->traffic.seconds;
+
+    /* Far more is swap on another device. */
+    return frame->swap_rate >= 0.5 * bytes && frame->swap_rate <= 1.5 * bytes && bytes > 0;
+}
+
+static Response response_to(Cause cause, const Roles *roles) {
+    if (cause_is_own_limit(cause))
+        return RESPONSE_OWN_LIMIT;
+    if (cause == CAUSE_RAID_SYNC)
+        return RESPONSE_KERNEL_IO;
+    return roles ? roles->response : RESPONSE_NOT_AUTOMATIC;
+}
+
+/* Background work is meant to wait for others, and sliced's own helpers wait for the disk as they store an incident. */
+static bool is_of_interest(Blame blame) {
+    const char *cgroup = blame.victim->cgroup;
+
+    if (streq(cgroup_unit(cgroup), OWN_SERVICE))
+        return false;
+    return cause_is_own_limit(blame.cause) || !(path_is_within(cgroup, "/" BACKGROUND_SLICE) ||
+                                                g_str_has_prefix(cgroup_unit(cgroup), BACKGROUND_SCOPE_PREFIX));
+}
+
+static void report(const Frame *frame, Resource resource, Blame blame, const Roles *roles, const Witness *witness) {
+    double stall = blame.victim->stalled[resource];
+    Sighting sighting = {resource,
+                         blame.cause,
+                         resource == RESOURCE_IO ? frame->disk->disk->name : NULL,
+                         response_to(blame.cause, roles),
+                         party_of(frame, resource, blame.victim, witness),
+                         .stall = isnan(stall) ? 0 : stall,
+                         .unaided_stall =
+                             roles && streq(roles->victim, blame.victim->cgroup) ? roles->unaided_stall : NAN,
+                         .seconds = frame->seconds};
+
+    if (blame.cause == CAUSE_DISK_HOG && is_mostly_swap(frame))
+        sighting.cause = CAUSE_SWAP;
+    name_culprits(frame, blame, witness, &sighting);
+    witness->saw(witness->data, &sighting);
+}
+
+static Blame blame_under_ceiling(const Frame *frame, const Row *row, const Row *flood, const Roles *roles,
+                                 const Witness *witness) {
+    Blame blame = blame_for_row(frame, RESOURCE_IO, row);
+
+    if (blame.cause == CAUSE_OWN_CAP || blame.cause == CAUSE_RAID_SYNC)
+        return blame;
+    if (row == flood || !row_is_account(row, RESOURCE_IO))
+        return (Blame){0};
+
+    bool is_victim = streq(row->cgroup, roles->victim) ||
+                     witness->is_victim(witness->data, RESOURCE_IO, party_of(frame, RESOURCE_IO, row, witness).name);
+    bool at_work = rate_total(&row->iops) >= STEADY_REQUESTS || row->stalled[RESOURCE_IO] >= STUCK;
+    return is_victim && at_work ? (Blame){CAUSE_DISK_HOG, row, flood} : blame;
+}
+
+void sight_victims(const Frame *frame, Resource resource, const Roles *roles, const Witness *witness) {
+    const Row *flood = NULL;
+
+    FOREACH (const Row, row, roles && roles->flood ? frame->rows : NULL)
+        if (streq(row->cgroup, roles->flood))
+            flood = row;
+    FOREACH (const Row, row, frame->rows) {
+        Blame blame =
+            flood ? blame_under_ceiling(frame, row, flood, roles, witness) : blame_for_row(frame, resource, row);
+        if (blame.cause != CAUSE_NONE && is_of_interest(blame))
+            report(frame, resource, blame, roles, witness);
+    }
+}

@@ -1,0 +1,57 @@
+#pragma once
+
+/* What one frame says of one victim, by the blame that "slicectl top" shows. It borrows from the frame. */
+
+#include "monitor/blame.h"
+#include "unit/roster.h"
+
+/* What sliced does about it, or why it does nothing. */
+typedef enum Response {
+    RESPONSE_NO_CEILING,
+    RESPONSE_AUTO_TUNE_OFF,
+    RESPONSE_BFQ,
+    RESPONSE_KERNEL_IO,
+    RESPONSE_OWN_LIMIT,
+    RESPONSE_NOT_AUTOMATIC,
+    RESPONSE_STOOD_BACK,
+    RESPONSE_HELD,
+    N_RESPONSES,
+} Response;
+
+typedef struct Party {
+    const char *name, *cgroup;
+    double share; /* of the disk's work, of the RAM, or of the CPU time in use */
+    double rate;  /* bytes a second on the disk or of growth, or CPUs */
+} Party;
+
+#define CULPRITS_MAX 3
+
+typedef struct Sighting {
+    Resource resource;
+    Cause cause;
+    const char *disk;
+    Response response;
+    Party victim;
+    Party culprits[CULPRITS_MAX]; /* the likeliest first; none if the evidence is weak */
+    double stall;
+    double unaided_stall; /* under a ceiling: what it was just before */
+    double seconds;
+} Sighting;
+
+/* A ceiling hides the harm that it prevents, so the controller has to tell who is who. */
+typedef struct Roles {
+    Response response;
+    const char *flood, *victim; /* cgroups; NULL unless an active flood is being held */
+    double unaided_stall;
+} Roles;
+
+typedef struct Witness {
+    const Roster *roster;
+    /* Whether a unit is known as a victim on this resource already. */
+    bool (*is_victim)(void *data, Resource resource, const char *name);
+    void (*saw)(void *data, const Sighting *sighting);
+    void *data;
+} Witness;
+
+/* The roles are for I/O, and NULL otherwise. */
+void sight_victims(const Frame *frame, Resource resource, const Roles *roles, const Witness *witness);

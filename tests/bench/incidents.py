@@ -1,0 +1,44 @@
+"""Whether the record of incidents names the right units, and stays empty where nobody is hurt."""
+
+from lab import Guest, product, staged
+
+from . import Rows, judged
+
+# Each night's backup hurts this many services.
+NIGHTS, VICTIMS = 31, 5
+
+
+def _tell(incidents: list[dict]) -> str:
+    return " ".join(incident["message"] for incident in incidents) or "no incident"
+
+
+def _list_seconds(guest: Guest, count: int) -> float:
+    """The log is filled with copies of a real incident."""
+    _, line = guest.run("grep -m1 disk-time /var/lib/sliced/incidents").stdout.split(" ", 1)
+    rest = line.split(",", 1)[1]
+    guest.run("systemctl stop sliced; rm /var/lib/sliced/incidents*")
+    guest.write("/var/lib/sliced/incidents", "".join(f"{n} {{'id': <uint64 {n}>,{rest}" for n in range(1, count + 1)))
+    guest.run("systemctl start sliced")
+    output = guest.run("TIMEFORMAT=%R; { time slicectl incidents | wc -l; } 2>&1").stdout.split()
+    if int(output[0]) < count:
+        raise RuntimeError(f"only {output[0]} of {count} incidents were listed")
+    return float(output[1])
+
+
+def run(guest: Guest) -> Rows:
+    product.enable(guest)
+    for scene in staged.HARMLESS:
+        found = staged.play(guest, scene)
+        yield scene.name, _tell(found), judged("none", not found)
+    for scene in staged.INCIDENTS:
+        found = staged.play(guest, scene)
+        blamed = {incident["culprit"] for incident in found} - {""}
+        right = any(map(scene.is_told_by, found)) and blamed <= set(scene.culprits)
+        yield scene.name, _tell(found), judged("the right victim and culprit", right)
+    seconds = _list_seconds(guest, NIGHTS * VICTIMS)
+    yield (
+        f"Listing a month of nightly backups, {NIGHTS * VICTIMS} incidents",
+        f"{seconds:.2f} s",
+        judged("1 s", seconds < 1),
+    )
+    yield "Listing the 1,000 that are kept at most", f"{_list_seconds(guest, 1000):.2f} s", ""

@@ -1,0 +1,140 @@
+"""Recording, storing and reading incidents. tests/unit/test-ledger.c has the decisions."""
+
+import signal
+import time
+
+import pytest
+
+from fakehost.client import NAME, SECOND
+from fakehost.loads import Leak
+from fakehost.waiting import wait_for
+
+LOG = "/var/lib/sliced/incidents"
+NOON = 1_700_049_600  # 2023-11-15 12:00 UTC
+
+
+@pytest.fixture
+def leak(host, sliced):
+    with Leak(host) as leak:
+        yield leak
+
+
+def line(number, start, victim="db.service", culprit="backup.service", seconds=600):
+    times = {
+        "id": number,
+        "start": start * SECOND,
+        "end": (start + seconds) * SECOND,
+        "duration-usec": seconds * SECOND,
+    }
+    names = {"resource": "io", "disk": "sda", "cause": "disk-time", "victim": victim, "culprit": culprit}
+    names |= {"victim-cgroup": f"/system.slice/{victim}", "process": "tar", "action": "held"}
+    fields = [f"'{key}': <uint64 {value}>" for key, value in times.items()]
+    fields += [f"'{key}': <'{value}'>" for key, value in names.items()]
+    fields += ["'stall-percent': <90.0>, 'stall-after-percent': <10.0>, 'share-percent': <98.0>, 'rate': <4e7>"]
+    fields += ["'victim-trace': <[uint16 100, 10]>, 'culprit-trace': <[uint16 98, 80]>"]
+    return f"{number} {{{', '.join(fields)}}}\n"
+
+
+def listed(host, *arguments):
+    return [incident["id"] for incident in host.json("incidents", *arguments)["Incidents"]]
+
+
+def test_an_incident_begins_and_ends_on_the_bus(host, sliced, nobody, leak):
+    began, ended = nobody.listen(NAME, "IncidentBegan"), nobody.listen(NAME, "IncidentEnded")
+    leak.await_incident(sliced)
+    (incident,) = sliced.manager("ListIncidents")
+    expected = {"id": 1, "end": 0, "resource": "memory", "cause": "memory-growth", "victim": "db.service"}
+    expected |= {"culprit": "leak.service", "process": r"hungry\x1b[0m", "action": "none"}
+    assert {key: incident[key] for key in expected} == expected
+    assert incident["stall-percent"] == pytest.approx(50, abs=15)
+    assert "still going on: db.service waited for memory" in host.slicectl("status").stdout
+    assert 'victim="db.service",culprit="leak.service",action="none"} 1' in host.slicectl("metrics").stdout
+
+    leak.done.set()
+    wait_for(ended, "its end")
+    assert [(signal[1]["id"], signal[1]["end"] > 0) for signal in began() + ended()] == [(1, False), (1, True)]
+    assert "hungry" not in str([began(), ended(), nobody.manager("ListIncidents")])
+    assert 'sliced_incidents_total{resource="memory",cause="memory-growth"} 1' in host.slicectl("metrics").stdout
+    assert host.path(LOG).stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_one_that_is_open_outlasts_the_daemon(host, sliced, leak, how):
+    leak.await_incident(sliced)
+    wait_for(lambda: host.path(LOG).exists() and host.path(LOG).read_text(), "the log")
+    leak.done.set()
+    host.stop(how)
+    assert listed(host) == [1]
+    (incident,) = host.start().manager("ListIncidents")
+    assert incident["culprit"] == "leak.service" and incident["end"] > incident["start"]
+
+
+def test_a_full_disk_loses_nothing_that_a_restart_would_keep(host, sliced, leak):
+    host.path(LOG).symlink_to("/dev/full")
+    leak.await_incident(sliced)
+    leak.done.set()
+    wait_for(lambda: "No space left" in host.product.log(), "a warning")
+    host.stop()
+    host.path(LOG).unlink()
+    assert len(host.start().manager("ListIncidents")) == 1
+    wait_for(lambda: host.path(LOG).exists() and "leak.service" in host.path(LOG).read_text(), "the log")
+
+
+def test_a_line_in_plain_words_and_a_graph(host):
+    host.product.environment["TZ"] = "UTC"
+    host.write(LOG, line(3, NOON))
+    text, *graph = host.slicectl("incidents").stdout.splitlines()
+    assert text == (
+        "#3 2023-11-15 12:00:00, for 10min: db.service waited for sda 90% of the time, while backup.service (tar) did "
+        "98% of the disk's work, at 40M/s. sliced held it back, and the wait was then 10%."
+    )
+    assert graph[-1].split() == ["12:00:00", "12:10:00"]
+    assert len(graph[2].rstrip()) == len("100% |") + 24
+
+
+def test_times_and_targets_choose(host):
+    host.product.environment["TZ"] = "UTC"
+    recently = int(time.time()) - 3600
+    host.write(LOG, line(1, NOON) + line(2, NOON + 3600, "pg@15.service") + line(3, recently, culprit="container:web"))
+    host.start()
+    for arguments, expected in (
+        ([], [1, 2, 3]),
+        (["--since=2023-11-15 12:05"], [1, 2, 3]),
+        (["--since=2023-11-15 12:11", "--until=2023-11-16"], [2]),
+        (["-U", f"@{NOON}"], [1]),
+        (["--since=-2h"], [3]),
+        (["--since", "10 min ago"], []),
+        (["--since=yesterday"], [3]),
+        (["db"], [1, 3]),
+        (["backup.service"], [1, 2]),
+        (["pg@.service"], [2]),
+        (["container:web"], [3]),
+        (["system.slice"], [1, 2, 3]),
+        (["workload"], []),
+        (["--id=2"], [2]),
+    ):
+        assert listed(host, *arguments) == expected, arguments
+    assert [incident["id"] for incident in host.json("status")["Incidents"]] == [3]
+
+
+def test_bad_input_is_refused(host):
+    for option in "--since=soon", "--until=2023-02-30", "--since=25:00", "--since=", "--id=x":
+        assert option.split("=")[0] in host.slicectl("incidents", option, status=2).stderr
+    assert "after" in host.slicectl("incidents", "--since=now", "--until=yesterday", status=2).stderr
+    assert "no incident 9" in host.slicectl("incidents", "--id=9", status=1).stderr
+
+
+def test_damage_costs_only_its_own_lines(host):
+    host.write(f"{LOG}.old", line(1, NOON) + line(2, NOON, seconds=5))
+    host.write(LOG, f"\0\0\0\n{line(2, NOON, seconds=9)}{line(2, NOON)[:80]}\n7 {{}}\n{line(4, NOON)}")
+    found = host.start().manager("ListIncidents")
+    assert [(i["id"], i["duration-usec"] // SECOND) for i in found] == [(1, 600), (2, 9), (4, 600)]
+
+
+def test_only_the_newest_are_kept(host, disk):
+    host.write(f"{LOG}.old", "gone\n")
+    host.write(LOG, "".join(line(n, NOON) for n in range(1, 1201)) + "\n" * (3 << 19))
+    sliced, older = host.start(), host.path(f"{LOG}.old")
+    with Leak(host) as leak:
+        leak.wait_for(lambda: "gone" not in older.read_text(), "a new file")
+    assert [incident["id"] for incident in sliced.manager("ListIncidents")] == list(range(202, 1202))

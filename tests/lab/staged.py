@@ -1,0 +1,185 @@
+"""Staged incidents with the record that each should leave, and harmless loads that should leave none."""
+
+import shlex
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from . import fio, product, runtimes, scene
+from .disks import MIB, CappedDisk, Disk, NamedDisk, SeekingDisk
+from .guest import Guest
+from .scene import Volume
+
+VICTIM, CULPRIT, ACCOMPLICE = "test-database.service", "test-backup.service", "test-scan.service"
+
+_LOADS = Path(__file__).with_name("guest_loads.py")
+_CLEAR = """
+systemctl kill --signal=KILL 'test-*.service'; systemctl stop 'test-*.service'; systemctl reset-failed
+systemctl -q is-active docker && docker ps -aq | xargs -r docker rm -f
+rm -f /mnt/data/* /run/warm; umount /mnt/data; swapoff --all; mdadm --stop --scan
+"""
+
+
+@dataclass(frozen=True)
+class Staged:
+    name: str
+    start: Callable[[Guest], None]
+    causes: tuple[str, ...] = ()  # any of them is right; none for a harmless load
+    culprits: tuple[str, ...] = (CULPRIT,)
+    seconds: int = 16
+
+    def is_told_by(self, incident: dict[str, Any]) -> bool:
+        named = {incident["culprit"], *incident["other-culprits"]}
+        return incident["victim"] == VICTIM and incident["cause"] in self.causes and named == set(self.culprits)
+
+
+def run_service(guest: Guest, unit: str, command: str, *properties: str) -> None:
+    options = shlex.join(f"--property={setting}" for setting in ("KillSignal=SIGKILL", *properties))
+    guest.run(f"systemd-run -q --collect --unit={unit} {options} {command}")
+
+
+def run_load(guest: Guest, unit: str, arguments: str, *properties: str) -> None:
+    guest.write("/run/loads.py", _LOADS.read_text())
+    run_service(guest, unit, f"python3 /run/loads.py {arguments}", *properties)
+
+
+def _volume(guest: Guest, disk: Disk | None = None, file_system: str | None = None) -> Volume:
+    node = guest.plug(disk or CappedDisk("data"))
+    product.await_iocost(guest, node)
+    return Volume(node, guest.mount(node, file_system=file_system) if file_system else None)
+
+
+def _reader(guest: Guest, disk: Disk | None = None) -> Volume:
+    scene.start_victim(guest, "reader", volume := _volume(guest, disk))
+    return volume
+
+
+def _buffered(guest: Guest) -> None:
+    scene.start_victim(guest, "committer", volume := _volume(guest, file_system="ext4"))
+    scene.start_flood(guest, "writer", volume)
+
+
+def _direct(guest: Guest) -> None:
+    scene.start_flood(guest, "random", _reader(guest, SeekingDisk("data")))
+
+
+def _short(guest: Guest) -> None:
+    volume = _reader(guest, NamedDisk("data", bus="nvme", iops=1000, bps=40 * MIB))
+    fio.start(guest, fio.hog(volume.node, name="backup"), seconds=10)
+
+
+def _two(guest: Guest) -> None:
+    volume = _reader(guest)
+    for unit in CULPRIT, ACCOMPLICE:
+        scene.start_flood(guest, "random", volume, unit)
+
+
+def _untuned(guest: Guest) -> None:
+    volume = _reader(guest)
+    guest.run(f"slicectl set-disk --runtime {volume.node} AutoTune=no")
+    scene.start_flood(guest, "random", volume)
+
+
+def _container(guest: Guest) -> None:
+    runtimes.start_docker(guest)
+    runtimes.import_image(guest, "docker")
+    scene.start_victim(guest, "committer", volume := _volume(guest, file_system="xfs"))
+    command = f"{runtimes.IMAGE} dd if=/dev/zero of=/data/file bs=1M count=3000"
+    guest.run(f"{runtimes.RUN['docker']} -d --name=importer -v {volume.directory}:/data {command}", timeout=120)
+
+
+def _serve(guest: Guest, mib: int, *properties: str) -> None:
+    """The disk gets its caps once the service is warm."""
+    disk = CappedDisk("data", iops=0, bps=0)
+    volume = _volume(guest, disk, "ext4")
+    guest.run(f"dd if=/dev/zero of={volume.directory}/set bs=1M count={mib} oflag=direct", timeout=180)
+    run_load(guest, VICTIM, f"serve {volume.directory}/set", *properties)
+    guest.wait_for("test -e /run/warm", timeout=120)
+    guest.set_cap(disk, iops=1000, bps=40 * MIB)
+
+
+def _leak(guest: Guest) -> None:
+    _serve(guest, 400)
+    swap = guest.plug(CappedDisk("swap"))
+    guest.run(f"mkswap {swap} && swapon {swap}")
+    run_load(guest, CULPRIT, "leak 40")
+
+
+def _at_cap(guest: Guest) -> None:
+    guest.run(f"systemctl set-property --runtime {VICTIM} IOReadIOPSMax='{_reader(guest).node} 20'")
+
+
+def _cpu_hog(guest: Guest) -> None:
+    run_load(guest, VICTIM, "work 30")
+    run_service(guest, CULPRIT, "sh -c 'for n in $(seq 16); do while :; do :; done & done; wait'", "CPUWeight=5000")
+
+
+def _raid_check(guest: Guest) -> None:
+    nodes = [_volume(guest, CappedDisk(serial, iops=300, bps=15 * MIB)).node for serial in ("one", "two")]
+    guest.run(f"mdadm --create -R /dev/md0 --level=1 -n2 --assume-clean {' '.join(nodes)}")
+    scene.start_victim(guest, "reader", Volume("/dev/md0"))
+    guest.run("echo 200000 >/sys/block/md0/md/sync_speed_min; echo check >/sys/block/md0/md/sync_action")
+
+
+def _two_readers(guest: Guest) -> None:
+    volume = _reader(guest, SeekingDisk("data"))
+    fio.start(guest, fio.Job("scan", volume.node, depth=1, rate_iops=20))
+
+
+def _other_disk(guest: Guest) -> None:
+    _reader(guest)
+    scene.start_flood(guest, "random", _volume(guest, CappedDisk("other")))
+
+
+def _background(guest: Guest) -> None:
+    volume = _volume(guest)
+    scene.start_flood(guest, "random", volume)
+    command = f"slicectl run -- dd if={volume.node} of=/dev/null bs=4k iflag=direct"
+    run_service(guest, ACCOMPLICE, command)
+
+
+def _compute(guest: Guest) -> None:
+    run_load(guest, VICTIM, "work 5")
+    run_service(guest, CULPRIT, "sh -c 'for n in $(seq 4); do while :; do :; done & done; wait'")
+
+
+_OWN = (VICTIM,)
+INCIDENTS = (
+    Staged("a buffered flood", _buffered, ("disk-time",), seconds=24),
+    Staged("a direct flood on the seeking disk", _direct, ("disk-time",)),
+    Staged("a job of 10 s on NVMe", _short, ("disk-time",)),
+    Staged("two culprits", _two, ("disk-time",), (CULPRIT, ACCOMPLICE)),
+    Staged("a flood with AutoTune=no", _untuned, ("disk-time",)),
+    Staged("a service at its cap", _at_cap, ("cap",), _OWN),
+    Staged("a RAID check", _raid_check, ("raid-sync",), ("md0",)),
+    Staged("a leak", _leak, ("memory-growth",), seconds=40),
+    Staged("thrashing at a limit", lambda guest: _serve(guest, 120, "MemoryMax=60M"), ("memory-limit",), _OWN),
+    Staged("a kill at a limit", lambda g: run_load(g, VICTIM, "leak 40", "MemoryMax=60M"), ("oom-kill",), _OWN, 10),
+    Staged("a CPU quota", lambda guest: run_load(guest, VICTIM, "work 90", "CPUQuota=20%"), ("cpu-quota",), _OWN),
+    Staged("a CPU hog", _cpu_hog, ("cpu-time",)),
+    Staged("a container", _container, ("disk-time",), ("container:importer",), 24),
+)
+HARMLESS = (
+    Staged("a lone writer", lambda g: scene.start_flood(g, "writer", _volume(g, file_system="ext4")), seconds=24),
+    Staged("a lone random reader", lambda guest: scene.start_flood(guest, "random", _volume(guest))),
+    Staged("two light users of the seeking disk", _two_readers),
+    Staged("a flood on another disk", _other_disk),
+    Staged("background work that waits", _background),
+    Staged("a job on all CPUs beside a light service", _compute),
+)
+
+
+def play(guest: Guest, staged: Staged) -> list[dict[str, Any]]:
+    """Returns the incidents that it has left, once all have ended."""
+    known = {incident["id"] for incident in product.query(guest, "incidents")["Incidents"]}
+    try:
+        staged.start(guest)
+        guest.run(f"sleep {staged.seconds}", timeout=staged.seconds + 120)
+    finally:
+        guest.run(_CLEAR, check=False, timeout=300)
+        for disk in guest.disks:
+            guest.unplug(disk)
+    # A restart ends what is open, and makes the next scene begin without this one's history.
+    guest.run("rm -f /run/sliced/runtime.conf; systemctl reset-failed; systemctl restart sliced")
+    return [incident for incident in product.query(guest, "incidents")["Incidents"] if incident["id"] not in known]
