@@ -76,6 +76,17 @@
     <method name="UnwatchPressure">
       <arg name="id" type="u" direction="in"/>
     </method>
+    <method name="Freeze">
+      <arg name="slice" type="s" direction="in"/>
+      <arg name="usec" type="t" direction="in"/>
+    </method>
+    <method name="Thaw">
+      <arg name="slice" type="s" direction="in"/>
+      <arg name="changed" type="b" direction="out"/>
+    </method>
+    <method name="ListFrozen">
+      <arg name="frozen" type="aa{sv}" direction="out"/>
+    </method>
     <method name="EnterBackground">
       <arg name="label" type="s" direction="in"/>
       <arg name="settings" type="a{sv}" direction="in"/>
@@ -99,6 +110,11 @@
       <arg name="resource" type="s"/>
       <arg name="above" type="b"/>
       <arg name="figures" type="a{sv}"/>
+    </signal>
+    <signal name="KillImminent">
+      <arg name="unit" type="s"/>
+      <arg name="cgroup" type="s"/>
+      <arg name="usec" type="t"/>
     </signal>
     <signal name="IncidentBegan">
       <arg name="incident" type="a{sv}"/>

@@ -146,6 +146,13 @@ int bus_reply_value(sd_bus_message *call, GVariant *value) {
     return r < 0 ? r : sd_bus_send(NULL, reply, NULL);
 }
 
+int bus_reply_dicts(sd_bus_message *call, const GPtrArray *dicts) {
+    g_autoptr(GVariant) list =
+        g_variant_ref_sink(g_variant_new_array(G_VARIANT_TYPE_VARDICT, (GVariant **)dicts->pdata, dicts->len));
+
+    return bus_reply_value(call, list);
+}
+
 int bus_fail(sd_bus_error *error, const char *name, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

@@ -32,6 +32,7 @@ int bus_new_call(sd_bus *bus, const char *destination, const char *path, const c
                  GVariant *arguments, sd_bus_message **ret);
 
 int bus_reply_value(sd_bus_message *call, GVariant *value);
+int bus_reply_dicts(sd_bus_message *call, const GPtrArray *dicts);
 
 /* Text that came from users or disks cannot make the message invalid. */
 int bus_fail(sd_bus_error *error, const char *name, const char *format, ...) G_GNUC_PRINTF(3, 4);

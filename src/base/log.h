@@ -17,6 +17,7 @@
 #define MESSAGE_RELEASED "57f9b2c4e3a1406d92e8d7160bc4fa38"
 #define MESSAGE_INCIDENT_BEGAN "4c1f7e92b6a34d58a0e3f5c7918d2b64"
 #define MESSAGE_INCIDENT_ENDED "d85a30c6f1e7492bb74c6e09a3f2158d"
+#define MESSAGE_ON_PRESSURE "70be5c19d3a84f26b1d8e4a6c92f035b"
 #define MESSAGE_FINDING "a04e6d5b8f2c4b19837a95e2c1d0f6b9"
 
 /* Logs to the journal if stderr leads there, otherwise to stderr. $SLICED_DEBUG adds debug messages. */

@@ -3,6 +3,7 @@
 #include "base/state.h"
 #include "base/text.h"
 #include "cli/table.h"
+#include "config/keys.h"
 #include "config/names.h"
 #include "unit/hazard.h"
 
@@ -42,6 +43,17 @@ static bool protects_memory(GVariant *target) {
     return false;
 }
 
+static bool shelters_by_itself(const Snapshot *snapshot) {
+    GVariant *root = reports_find(snapshot->slices, ROOT_SLICE);
+    g_autoptr(GPtrArray) settings = root ? dict_list(root, "Settings") : NULL;
+
+    FOREACH (GVariant, setting, settings)
+        if (streq(dict_string(setting, "key"), keys[KEY_AUTO_PROTECT].name) &&
+            streq(dict_string(setting, "wanted"), "no"))
+            return false;
+    return dict_boolean(snapshot->manager, "PressureAvailable");
+}
+
 static Verdict judge_memory(const Snapshot *snapshot) {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
 
@@ -59,6 +71,8 @@ static Verdict judge_memory(const Snapshot *snapshot) {
     g_autofree char *list = text_join(names, ", ");
     if (names->len > 0)
         return verdict_new(REASON_NONE, "What runs in %s keeps its memory beside a leak.", list);
+    if (shelters_by_itself(snapshot))
+        return verdict_new(REASON_NONE, "A service that begins to lose its memory to a leak gets to keep it.");
     return verdict_new(REASON_WORKLOAD_EMPTY,
                        "None of your services is safe from a leak yet. Run \"slicectl protect NAME.service\".");
 }

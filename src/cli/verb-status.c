@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/client.h"
 #include "cli/coverage.h"
+#include "cli/frozen.h"
 #include "cli/incidents.h"
 #include "cli/json.h"
 #include "cli/show.h"
@@ -26,7 +27,8 @@ static void show_slices(const GPtrArray *slices) {
     table_print(table);
 }
 
-static void show_status(const Snapshot *snapshot, const GPtrArray *coverage, const GPtrArray *incidents) {
+static void show_status(const Snapshot *snapshot, const GPtrArray *coverage, const GPtrArray *incidents,
+                        const GPtrArray *frozen) {
     const Fields fields = {stdout, .width = 10};
     GVariant *manager = snapshot->manager;
     g_autoptr(GPtrArray) reasons = dict_strings(manager, "Reasons"), findings = dict_list(manager, "Findings");
@@ -35,6 +37,7 @@ static void show_status(const Snapshot *snapshot, const GPtrArray *coverage, con
     paragraph();
     coverage_show(coverage);
     show_activity(snapshot->disks);
+    frozen_show(frozen);
     incidents_show_recent(incidents);
     paragraph();
     /* TRANSLATORS: This label and "Cgroups:" have 9 columns. */
@@ -55,7 +58,7 @@ int verb_status(const Invocation *invocation) {
         return EXIT_FAILURE;
     }
 
-    g_autoptr(GPtrArray) coverage = coverage_list(&snapshot), incidents = NULL;
+    g_autoptr(GPtrArray) coverage = coverage_list(&snapshot), frozen = frozen_fetch(bus), incidents = NULL;
     if (incidents_fetch(bus, (uint64_t)g_get_real_time() - USEC_PER_MINUTE * 60 * 24, &incidents) < 0)
         incidents = dict_list_new();
 
@@ -64,11 +67,12 @@ int verb_status(const Invocation *invocation) {
         dict_put_all(&root, snapshot.manager);
         dict_put_list(&root, "Protection", coverage);
         dict_put_list(&root, "Incidents", incidents);
+        dict_put_list(&root, "Frozen", frozen);
         dict_put_list(&root, "Slices", snapshot.slices);
         dict_put_list(&root, "Disks", snapshot.disks);
         g_autoptr(GVariant) value = dict_end(&root);
         json_print(value);
     } else
-        show_status(&snapshot, coverage, incidents);
+        show_status(&snapshot, coverage, incidents, frozen);
     return streq(dict_string(snapshot.manager, "State"), "active") ? EXIT_SUCCESS : EXIT_FAILURE;
 }

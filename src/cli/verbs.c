@@ -23,6 +23,8 @@ const Verb verbs[] = {
      "postgresql@.service"},
     {"run", "[--] COMMAND...", 1, MANY, "property force", verb_run, N_("Run a command that yields to all other work"),
      "-p IOReadBandwidthMax='/srv 50M' -- du -s /srv"},
+    {"freeze", "TARGET", 1, 1, "json for", verb_freeze, N_("Pause a target for a time"), "workload.slice --for=1s"},
+    {"thaw", "TARGET", 1, 1, "json", verb_thaw, N_("End a freeze early"), "workload.slice"},
     {"set", "TARGET KEY=VALUE...", 2, MANY, CHANGE_OPTIONS " for force", verb_set,
      N_("Set the keys of a slice, a service or a container"), "backup IOWriteBandwidthMax='/srv 50M' --for=6h"},
     {"reset", "TARGET [KEY...]", 1, MANY, CHANGE_OPTIONS " temporary", verb_reset,

@@ -48,6 +48,8 @@ int verb_set(const Invocation *invocation);
 int verb_reset(const Invocation *invocation);
 int verb_protect(const Invocation *invocation);
 int verb_unprotect(const Invocation *invocation);
+int verb_freeze(const Invocation *invocation);
+int verb_thaw(const Invocation *invocation);
 int verb_run(const Invocation *invocation);
 int verb_set_disk(const Invocation *invocation);
 int verb_reset_disk(const Invocation *invocation);

@@ -31,6 +31,8 @@ typedef enum KeyId {
     N_PROPERTY_KEYS, /* those above are unit properties */
 
     KEY_PROTECT = N_PROPERTY_KEYS,
+    KEY_AUTO_PROTECT,
+    KEY_ON_PRESSURE,
     KEY_UNITS,
 
     KEY_MATCH_MODEL,
@@ -104,6 +106,13 @@ typedef enum AutoTune {
     AUTO_TUNE_OBSERVE,
 } AutoTune;
 
+/* The choices of OnPressure=. */
+typedef enum OnPressure {
+    ON_PRESSURE_NONE,
+    ON_PRESSURE_FREEZE,
+    ON_PRESSURE_KILL,
+} OnPressure;
+
 /* CPUWeight=idle */
 #define CPU_WEIGHT_IDLE 0
 
@@ -125,6 +134,11 @@ static inline bool key_is_io_max(KeyId key) {
 /* The two keys that Protect= gives values. */
 static inline bool key_protects(KeyId key) {
     return key == KEY_IO_WEIGHT || key == KEY_MEMORY_LOW;
+}
+
+/* The two keys that say what sliced may do under pressure. A slice's value holds for the units in it. */
+static inline bool key_is_inherited(KeyId key) {
+    return key == KEY_AUTO_PROTECT || key == KEY_ON_PRESSURE;
 }
 
 static inline bool key_caps_writes(KeyId key) {

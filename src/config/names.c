@@ -1,5 +1,6 @@
 #include "config/names.h"
 
+#include "base/files.h"
 #include "base/text.h"
 
 #define SLICE_SUFFIX ".slice"
@@ -144,4 +145,8 @@ UnitType unit_type_of(const char *unit) {
 const char *unit_type_name(UnitType type) {
     static const char *const names[] = {[UNIT_SLICE] = "Slice", [UNIT_SCOPE] = "Scope", [UNIT_SERVICE] = "Service"};
     return names[type];
+}
+
+bool cgroup_is_background(const char *cgroup) {
+    return path_is_within(cgroup, "/" BACKGROUND_SLICE) || g_str_has_prefix(path_name(cgroup), BACKGROUND_SCOPE_PREFIX);
 }

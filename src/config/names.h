@@ -35,6 +35,9 @@ char *slice_parent(const char *slice);
 /* Whether it is that slice or lies below it. */
 bool slice_is_within(const char *slice, const char *ancestor);
 
+/* Whether it is that of a command of "slicectl run", or lies in background.slice. */
+bool cgroup_is_background(const char *cgroup);
+
 /* A well-known slice that this name just misses, or NULL. */
 const char *slice_name_lookalike(const char *slice);
 

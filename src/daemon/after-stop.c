@@ -39,6 +39,34 @@ static bool start_timer(sd_bus *bus, uint64_t expiry) {
     return true;
 }
 
+/* The copies are what is in force. The files may have been edited since. */
+static Config *load_config_in_force(void) {
+    Config *config = config_new();
+
+    for (Layer layer = LAYER_FILE; layer < N_LAYERS; layer++)
+        if (layer == LAYER_RUNTIME || !config_load_last_good(config, layer))
+            config_salvage_layer(config, layer);
+    return config;
+}
+
+/* What has no record has been released, and stays so. */
+static bool apply_to_recorded_units(sd_bus *bus, const Policy *policy, const Host *host) {
+    g_autoptr(GPtrArray) units = unit_records_list();
+    g_autoptr(Bindings) bindings = bindings_take(host, policy);
+    bool good = true;
+
+    FOREACH (const char, unit, units)
+        good = offline_apply_unit(bus, unit, bindings) && good;
+    return good;
+}
+
+static bool lift_shelters(sd_bus *bus, const Host *host) {
+    g_autoptr(Config) config = load_config_in_force();
+    g_autoptr(Policy) policy = policy_merge(config);
+
+    return (released_flag_is_set() || apply_to_recorded_units(bus, policy, host)) && file_remove(SHELTER_MARK) >= 0;
+}
+
 int after_stop(void) {
     g_autoptr(Config) config = config_new();
     g_autoptr(sd_bus) bus = NULL;
@@ -47,7 +75,8 @@ int after_stop(void) {
     config_salvage_layer(config, LAYER_RUNTIME);
     uint64_t expiry = config_next_expiry(config);
     bool disabled = streq(g_getenv("SERVICE_RESULT"), "success") && !sliced_is_enabled();
-    if (!disabled && expiry == NEVER)
+    bool sheltered = file_exists(SHELTER_MARK);
+    if (!disabled && !sheltered && expiry == NEVER)
         return EXIT_SUCCESS;
 
     auto_close int lock = records_lock(LOCK_PATIENCE);
@@ -56,25 +85,23 @@ int after_stop(void) {
     if (systemd_is_shutting_down(bus))
         return EXIT_SUCCESS;
 
+    host_probe(&host);
     if (disabled && systemd_has_stop_job(bus, OWN_SERVICE)) {
         log_event(LOG_NOTICE, MESSAGE_RELEASED, NULL,
                   "sliced is stopped and not enabled, so it releases all slices and disks.");
-        host_probe(&host);
         /* The next start is meant to protect. */
         released_flag_set(false, NULL, NULL);
         return offline_release(bus, &host) ? EXIT_SUCCESS : EXIT_FAILURE;
     }
-    return expiry == NEVER || start_timer(bus, expiry) ? EXIT_SUCCESS : EXIT_FAILURE;
+    bool good = expiry == NEVER || start_timer(bus, expiry);
+    return (!sheltered || lift_shelters(bus, &host)) && good ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
-/* What has no record has been released, and stays so. */
 static bool apply_to_recorded(sd_bus *bus, const Policy *policy, const Host *host) {
     g_autoptr(GPtrArray) units = unit_records_list(), disks = NULL;
-    g_autoptr(Bindings) bindings = bindings_take(host, policy);
-    bool good = disk_list(&disks) >= 0;
+    bool good = apply_to_recorded_units(bus, policy, host);
 
-    FOREACH (const char, unit, units)
-        good = offline_apply_unit(bus, unit, bindings) && good;
+    good = disk_list(&disks) >= 0 && good;
     FOREACH (Disk, disk, units->len > 0 ? disks : NULL)
         good = offline_apply_disk(disk, policy, host) && good;
     return good;
@@ -90,7 +117,6 @@ static bool update_placement(sd_bus *bus, const Policy *policy) {
 
 int expire_settings(void) {
     auto_close int lock = records_lock(LOCK_PATIENCE);
-    g_autoptr(Config) config = config_new();
     g_autoptr(sd_bus) bus = NULL;
     g_auto(Host) host = {0};
 
@@ -99,10 +125,7 @@ int expire_settings(void) {
     if (lock < 0 || !connect_to_bus(&bus))
         return EXIT_FAILURE;
 
-    /* The copies are what is in force. The files may have been edited since. */
-    for (Layer layer = LAYER_FILE; layer < N_LAYERS; layer++)
-        if (layer == LAYER_RUNTIME || !config_load_last_good(config, layer))
-            config_salvage_layer(config, layer);
+    g_autoptr(Config) config = load_config_in_force();
     config_expire(config);
 
     g_autoptr(Policy) policy = policy_merge(config);

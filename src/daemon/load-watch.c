@@ -15,9 +15,14 @@
 #define SHORTEST_INTERVAL (2 * USEC_PER_SEC)
 #define INTERVAL_PER_CGROUP (30 * USEC_PER_MSEC)
 
+/* A fast leak takes within seconds what its victim needs minutes to get back. */
+#define HURRIED_FRAMES 8
+#define HURRY 4
+
 struct LoadWatch {
     const Host *host;
     Resource resource;
+    unsigned frames;
     LoadSeen seen;
     void *data;
     sd_event_source *trigger, *timer;
@@ -29,15 +34,18 @@ static void take_sample(LoadWatch *watch) {
     g_autoptr(Sample) before = watch->sample;
 
     watch->sample = sample_take_load(watch->host, watch->resource);
-    if (before) {
-        g_autoptr(Frame) frame = frame_new(before, watch->sample, NULL, false);
-        watch->seen(watch->data, watch->resource, frame);
-    }
-    if (now_monotonic() > watch->triggered + LINGER)
+    g_autoptr(Frame) frame = before ? frame_new(before, watch->sample, NULL, false) : NULL;
+    bool wanted = frame && watch->seen(watch->data, frame);
+
+    if (!wanted && now_monotonic() > watch->triggered + LINGER) {
         g_clear_pointer(&watch->sample, sample_unref);
-    else
-        timer_set(watch->timer,
-                  now_monotonic() + MAX(SHORTEST_INTERVAL, watch->sample->groups->len * INTERVAL_PER_CGROUP));
+        watch->seen(watch->data, NULL);
+        return;
+    }
+    watch->frames = before ? watch->frames + 1 : 0;
+    bool hurry = watch->resource == RESOURCE_MEMORY && watch->frames < HURRIED_FRAMES;
+    timer_set(watch->timer, now_monotonic() + MAX(SHORTEST_INTERVAL, watch->sample->groups->len * INTERVAL_PER_CGROUP) /
+                                                  (hurry ? HURRY : 1));
 }
 
 static int on_timer(sd_event_source *source, uint64_t usec, void *watch) {
@@ -62,7 +70,7 @@ LoadWatch *load_watch_new(sd_event *event, const Host *host, Resource resource, 
     LoadWatch *watch = g_new(LoadWatch, 1);
     g_autofree char *file = pressure_file(host, NULL, pressure_resources[resource]);
 
-    *watch = (LoadWatch){host, resource, seen, data, .timer = timer_new(event, CLOCK_MONOTONIC, on_timer, watch)};
+    *watch = (LoadWatch){host, resource, 0, seen, data, .timer = timer_new(event, CLOCK_MONOTONIC, on_timer, watch)};
     if (!host->pressure || !host->cgroup_root)
         return watch;
 

@@ -7,7 +7,8 @@
 #include "monitor/usage.h"
 
 typedef struct LoadWatch LoadWatch;
-typedef void (*LoadSeen)(void *data, Resource resource, const Frame *frame);
+/* Returns whether it wants more frames even if the pressure is over. NULL says that the watch goes to sleep. */
+typedef bool (*LoadSeen)(void *data, Frame *frame);
 
 LoadWatch *load_watch_new(sd_event *event, const Host *host, Resource resource, LoadSeen seen, void *data);
 void load_watch_free(LoadWatch *watch);

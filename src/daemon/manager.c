@@ -7,9 +7,12 @@
 #include "base/quantity.h"
 #include "config/target.h"
 #include "daemon/api/api.h"
+#include "daemon/api/freezing.h"
 #include "daemon/api/incidents.h"
 #include "daemon/binder.h"
 #include "daemon/controller.h"
+#include "daemon/enforcer.h"
+#include "daemon/memory-guard.h"
 #include "daemon/systemd-client.h"
 #include "loop/timer.h"
 #include "unit/enablement.h"
@@ -32,6 +35,8 @@ struct Manager {
     Binder *binder;
     IdleClass *idle;
     DiskController *controller;
+    MemoryGuard *memory;
+    Enforcer *enforcer;
     Api *api;
 
     sd_event_source *progress, *tick;
@@ -110,10 +115,13 @@ static void refresh_container_names(const Subsystems *all) {
 static void on_policy_published(void *data, const Policy *policy, bool released, bool afresh) {
     const Subsystems *all = &((Manager *)data)->all;
 
+    freezer_set_released(all->freezer, released);
     placer_set_policy(all->placer, policy, released, afresh);
     bind_units(data, policy, released, afresh);
     targets_set_policy(all->targets, policy, released, afresh);
     idle_class_set_released(((Manager *)data)->idle, released);
+    memory_guard_set_released(((Manager *)data)->memory, released);
+    enforcer_set_released(((Manager *)data)->enforcer, released);
     if (afresh)
         refresh_container_names(all);
     disks_set_policy(all->disks, policy, released, afresh);
@@ -145,6 +153,10 @@ static void on_oomd_changed(void *data, bool running) {
 
     manager->host.oomd_running = running;
     units_mark_with_keys(manager->all.units, OOM_KEYS);
+}
+
+static void on_job_queued(void *data, const char *unit) {
+    freezer_note_job(((Manager *)data)->all.freezer, unit);
 }
 
 static void on_job_ended(void *data) {
@@ -204,7 +216,19 @@ static void on_resident_changed(void *data, const char *unit, bool is_new) {
 }
 
 static void on_resident_leaving(void *data, const Resident *resident) {
-    recorder_note_departure(((Manager *)data)->all.recorder, resident);
+    const Manager *manager = data;
+
+    recorder_note_departure(manager->all.recorder, resident);
+    enforcer_note_departure(manager->enforcer, resident->cgroup);
+    freezer_thaw(manager->all.freezer, resident->cgroup, NULL);
+}
+
+static void on_sighted(void *data, const Sighting *sighting) {
+    enforcer_note(((Manager *)data)->enforcer, sighting);
+}
+
+static void on_kill_imminent(void *data, const char *unit, const char *cgroup, uint64_t usec) {
+    freezing_signal_kill(((Manager *)data)->all.bus, unit, cgroup, usec);
 }
 
 static void on_oomd_killed(void *data, const char *cgroup) {
@@ -308,7 +332,9 @@ static int on_tick(sd_event_source *source, uint64_t usec, void *data) {
 Manager *manager_new(sd_event *event, sd_bus *bus) {
     static const PlacerCallbacks from_placer = {on_catalog_read, on_systemd_reloaded, on_placer_progressed};
     static const PolicyStoreCallbacks from_store = {on_policy_published, note_findings};
-    static const SystemdCallbacks from_systemd = {on_systemd_reloaded, on_oomd_changed, on_job_ended, on_oomd_killed};
+    static const SystemdCallbacks from_systemd = {on_systemd_reloaded, on_oomd_changed, on_job_queued, on_job_ended,
+                                                  on_oomd_killed};
+    static const RecorderCallbacks from_recorder = {on_incident, on_sighted};
     static const FollowerCallbacks from_follower = {on_resident_changed, on_resident_leaving, on_roster_changed};
     static const UnitCallbacks from_units = {on_unit_reported, on_target_touched, on_population_changed};
     static const DiskCallbacks from_disks = {on_disk_planned,    on_disk_configured, on_disk_reported,
@@ -337,7 +363,11 @@ Manager *manager_new(sd_event *event, sd_bus *bus) {
     all->disks = disks_new(event, host, all->inotify, from_disks, manager);
     manager->idle = idle_class_new(event, host, all->readers, all->units);
     all->recorder =
-        recorder_new(event, host, all->readers, follower_roster(all->follower), manager->idle, on_incident, manager);
+        recorder_new(event, host, all->readers, follower_roster(all->follower), manager->idle, from_recorder, manager);
+    manager->memory = memory_guard_new(event, host, all->bindings, manager->binder, all->recorder);
+    all->freezer = freezer_new(event, host, all->jobs, follower_roster(all->follower));
+    manager->enforcer =
+        enforcer_new(event, host, all->jobs, all->bindings, all->freezer, all->recorder, on_kill_imminent, manager);
     manager->controller = controller_new(event, host, all->disks, all->units, all->readers, manager->storage,
                                          manager->idle, all->recorder, follower_roster(all->follower));
     all->status = status_new(event, host, all->inotify, all->store, all->units, all->targets, all->disks,
@@ -355,6 +385,9 @@ void manager_free(Manager *manager) {
     api_free(manager->api);
     status_free(all->status);
     controller_free(manager->controller);
+    freezer_free(all->freezer);
+    enforcer_free(manager->enforcer);
+    memory_guard_free(manager->memory);
     recorder_free(all->recorder);
     idle_class_free(manager->idle);
     disks_free(all->disks);

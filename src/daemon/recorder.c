@@ -19,12 +19,12 @@ struct Recorder {
     const Host *host;
     const Roster *roster;
     const IdleClass *idle;
-    IncidentChanged changed;
+    RecorderCallbacks callbacks;
     void *data;
 
     IncidentStore *store;
     Ledger *ledger;
-    LoadWatch *memory, *cpu;
+    LoadWatch *cpu;
     KillWatch *kills;
     sd_event_source *timer;
 
@@ -69,7 +69,7 @@ static void on_began(void *data, const Incident *incident) {
 
     incident_store_put(recorder->store, dict);
     log_incident(dict, false);
-    recorder->changed(recorder->data, dict, false);
+    recorder->callbacks.changed(recorder->data, dict, false);
 }
 
 static void on_ended(void *data, const Incident *incident) {
@@ -79,7 +79,7 @@ static void on_ended(void *data, const Incident *incident) {
     recorder->counts[incident->resource][incident_cause(incident)]++;
     incident_store_put(recorder->store, dict);
     log_incident(dict, true);
-    recorder->changed(recorder->data, dict, true);
+    recorder->callbacks.changed(recorder->data, dict, true);
 }
 
 static char *find_process(void *data, const char *cgroup) {
@@ -107,9 +107,15 @@ static void on_sighting(void *data, const Sighting *sighting) {
     const Recorder *recorder = data;
 
     /* A unit with the idle class has asked to wait. */
-    if (sighting->resource != RESOURCE_IO || cause_is_own_limit(sighting->cause) ||
-        !idle_class_has(recorder->idle, sighting->victim.cgroup))
-        ledger_note(recorder->ledger, sighting, now_seconds(), (uint64_t)g_get_real_time());
+    if (sighting->resource == RESOURCE_IO && !cause_is_own_limit(sighting->cause) &&
+        idle_class_has(recorder->idle, sighting->victim.cgroup))
+        return;
+    ledger_note(recorder->ledger, sighting, now_seconds(), (uint64_t)g_get_real_time());
+
+    const Incident *incident = ledger_find(recorder->ledger, sighting->resource, sighting->victim.name);
+    const Suspect *culprit = incident && incident->id > 0 ? incident_culprit(incident) : NULL;
+    if (culprit && streq(culprit->name, sighting->culprits[0].name))
+        recorder->callbacks.sighted(recorder->data, sighting);
 }
 
 static void judge(Recorder *recorder, const Frame *frame, Resource resource, const Roles *roles) {
@@ -121,12 +127,20 @@ void recorder_note_disk(Recorder *recorder, const Frame *frame, const Roles *rol
     judge(recorder, frame, RESOURCE_IO, roles);
 }
 
-static void on_load_seen(void *data, Resource resource, const Frame *frame) {
-    Recorder *recorder = data;
+void recorder_note_memory(Recorder *recorder, const Frame *frame, const Roles *roles) {
+    judge(recorder, frame, RESOURCE_MEMORY, roles);
+    kill_watch_check(recorder->kills);
+}
 
-    judge(recorder, frame, resource, NULL);
-    if (resource == RESOURCE_MEMORY)
-        kill_watch_check(recorder->kills);
+void recorder_note_response(Recorder *recorder, const Sighting *sighting) {
+    ledger_note(recorder->ledger, sighting, now_seconds(), (uint64_t)g_get_real_time());
+    expire(recorder);
+}
+
+static bool on_cpu_seen(void *recorder, Frame *frame) {
+    if (frame)
+        judge(recorder, frame, RESOURCE_CPU, NULL);
+    return false;
 }
 
 /* The system's unit that holds a cgroup, by the name that it has or had. */
@@ -171,8 +185,8 @@ static void record_kill(Recorder *recorder, Cause cause, const Kill *kill) {
     incident_store_put(recorder->store, dict);
     log_incident(dict, true);
     if (!earlier)
-        recorder->changed(recorder->data, dict, false);
-    recorder->changed(recorder->data, dict, true);
+        recorder->callbacks.changed(recorder->data, dict, false);
+    recorder->callbacks.changed(recorder->data, dict, true);
 }
 
 static void on_killed(void *recorder, const Kill *kill) {
@@ -218,19 +232,18 @@ GPtrArray *recorder_list_counts(const Recorder *recorder) {
 }
 
 Recorder *recorder_new(sd_event *event, const Host *host, Workers *readers, const Roster *roster, const IdleClass *idle,
-                       IncidentChanged changed, void *data) {
+                       RecorderCallbacks callbacks, void *data) {
     static const LedgerCallbacks from_ledger = {number_incident, on_began, on_grew, on_ended, find_process};
     Recorder *recorder = g_new(Recorder, 1);
 
     *recorder = (Recorder){host,
                            roster,
                            idle,
-                           changed,
+                           callbacks,
                            data,
                            incident_store_new(event),
                            ledger_new(from_ledger, recorder),
-                           load_watch_new(event, host, RESOURCE_MEMORY, on_load_seen, recorder),
-                           load_watch_new(event, host, RESOURCE_CPU, on_load_seen, recorder),
+                           load_watch_new(event, host, RESOURCE_CPU, on_cpu_seen, recorder),
                            kill_watch_new(event, readers, on_killed, recorder),
                            timer_new(event, CLOCK_MONOTONIC, on_timer, recorder),
                            g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
@@ -241,7 +254,6 @@ void recorder_free(Recorder *recorder) {
     ledger_expire(recorder->ledger, INFINITY);
     ledger_free(recorder->ledger);
     incident_store_free(recorder->store);
-    load_watch_free(recorder->memory);
     load_watch_free(recorder->cpu);
     kill_watch_free(recorder->kills);
     sd_event_source_disable_unref(recorder->timer);

@@ -1,6 +1,6 @@
 #pragma once
 
-/* Records who hurt whom. The controller hands it the frames of the disks; it watches memory, the CPUs and kills itself.
+/* Records who hurt whom. It is handed the frames of the disks and of memory, and watches the CPUs and kills itself.
  */
 
 #include "daemon/idle-class.h"
@@ -9,17 +9,24 @@
 
 typedef struct Recorder Recorder;
 
-/* An incident has begun or ended. */
-typedef void (*IncidentChanged)(void *data, GVariant *incident, bool ended);
+typedef struct RecorderCallbacks {
+    /* An incident has begun or ended. */
+    void (*changed)(void *data, GVariant *incident, bool ended);
+    /* An open incident, in which one unit hurts another, has been seen again. */
+    void (*sighted)(void *data, const Sighting *sighting);
+} RecorderCallbacks;
 
 /* It reads the earlier incidents, and so comes before the loop. */
 Recorder *recorder_new(sd_event *event, const Host *host, Workers *readers, const Roster *roster, const IdleClass *idle,
-                       IncidentChanged changed, void *data);
+                       RecorderCallbacks callbacks, void *data);
 
 /* Ends the open incidents. */
 void recorder_free(Recorder *recorder);
 
 void recorder_note_disk(Recorder *recorder, const Frame *frame, const Roles *roles);
+void recorder_note_memory(Recorder *recorder, const Frame *frame, const Roles *roles);
+/* For what sliced does to a culprit, which no frame shows. */
+void recorder_note_response(Recorder *recorder, const Sighting *sighting);
 void recorder_note_oomd_kill(Recorder *recorder, const char *cgroup);
 
 /* A unit is about to leave the roster. It may have been killed. */

@@ -9,6 +9,7 @@
 #include "disk/udev.h"
 #include "host/detect.h"
 #include "host/undo.h"
+#include "unit/freeze.h"
 #include "unit/least-weight.h"
 
 #define PATIENCE (5 * USEC_PER_SEC)
@@ -49,12 +50,16 @@ int lift_ceilings(void) {
     unsigned wanted = 0;
 
     /* Whoever holds the lock looks after the disks. */
-    auto_close int lock = ceiling_records_exist() || least_weights_exist() ? records_lock(0) : -1;
-    if (lock < 0 || disk_list(&disks) < 0)
+    auto_close int lock =
+        ceiling_records_exist() || least_weights_exist() || frozen_cgroups_exist() ? records_lock(0) : -1;
+    if (lock < 0)
         return EXIT_SUCCESS;
 
     host_probe(&host);
+    frozen_cgroups_set(&host, NULL);
     least_weights_set(&host, NULL);
+    if (disk_list(&disks) < 0)
+        return EXIT_SUCCESS;
     FOREACH (const Disk, disk, disks) {
         g_auto(DiskPlan) plan = {0};
         ceiling_record_load(disk, &plan.writes);

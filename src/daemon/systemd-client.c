@@ -13,7 +13,7 @@ struct SystemdClient {
     sd_bus *bus;
     SystemdCallbacks callbacks;
     void *data;
-    sd_bus_slot *reloads, *jobs, *systemd_owner, *oomd_owner, *kills;
+    sd_bus_slot *reloads, *new_jobs, *jobs, *systemd_owner, *oomd_owner, *kills;
 };
 
 SystemdClient *systemd_client_new(sd_bus *bus, SystemdCallbacks callbacks, void *data) {
@@ -22,6 +22,7 @@ SystemdClient *systemd_client_new(sd_bus *bus, SystemdCallbacks callbacks, void 
 
 void systemd_client_free(SystemdClient *client) {
     sd_bus_slot_unref(client->reloads);
+    sd_bus_slot_unref(client->new_jobs);
     sd_bus_slot_unref(client->jobs);
     sd_bus_slot_unref(client->systemd_owner);
     sd_bus_slot_unref(client->oomd_owner);
@@ -35,6 +36,15 @@ static int on_reloading(sd_bus_message *signal, void *data, sd_bus_error *error)
 
     if (bus_signal_is_broadcast(signal) && sd_bus_message_read(signal, "b", &active) >= 0 && !active)
         client->callbacks.reloaded(client->data);
+    return 0;
+}
+
+static int on_job_new(sd_bus_message *signal, void *data, sd_bus_error *error) {
+    const SystemdClient *client = data;
+    const char *unit;
+
+    if (bus_signal_is_broadcast(signal) && sd_bus_message_read(signal, "uos", NULL, NULL, &unit) >= 0)
+        client->callbacks.job_queued(client->data, unit);
     return 0;
 }
 
@@ -88,6 +98,9 @@ int systemd_client_start(SystemdClient *client) {
     int r = sd_bus_match_signal(bus, &client->reloads, SYSTEMD_BUS_NAME, SYSTEMD_PATH, SYSTEMD_MANAGER, "Reloading",
                                 on_reloading, client);
 
+    if (r >= 0)
+        r = sd_bus_match_signal(bus, &client->new_jobs, SYSTEMD_BUS_NAME, SYSTEMD_PATH, SYSTEMD_MANAGER, "JobNew",
+                                on_job_new, client);
     if (r >= 0)
         r = sd_bus_match_signal(bus, &client->jobs, SYSTEMD_BUS_NAME, SYSTEMD_PATH, SYSTEMD_MANAGER, "JobRemoved",
                                 on_job_removed, client);

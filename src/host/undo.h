@@ -33,3 +33,6 @@ void reboot_flag_check(GPtrArray *findings);
 
 /* Only one process may act on the records. Returns a descriptor that holds the lock, or -EBUSY. */
 int records_lock(uint64_t patience_usec);
+
+/* Units may hold values that only a shelter has brought about. */
+#define SHELTER_MARK RECORDS "/sheltered"

@@ -11,7 +11,6 @@
 #define FULL_DISK 0.85
 #define NOTABLE_TIME_ON_FULL_DISK 0.25
 #define AT_CAP 0.85
-#define AT_LIMIT 0.95
 
 bool rate_is_at_cap(const Rate *rate) {
     Direction d = rate_nearest_cap(rate);
@@ -33,6 +32,12 @@ static bool stalls_on_this_disk(const Row *row) {
 /* Whoever waits for a request is stalled. Only waiting well beyond the disk's time for it is a queue. */
 static double time_in_queue(const Row *row) {
     return row->stalled[RESOURCE_IO] - 2 * row->time;
+}
+
+bool row_is_hurt(const Row *row, Resource resource) {
+    if (resource == RESOURCE_IO)
+        return time_in_queue(row) >= NOTABLE_IO_STALL;
+    return row->stalled[resource] >= (resource == RESOURCE_CPU ? NOTABLE_CPU_STALL : NOTABLE_MEMORY_STALL);
 }
 
 static bool is_syncing(const Frame *frame) {
@@ -59,24 +64,20 @@ static Blame blame_io(const Frame *frame, const Row *row) {
     return full && row->time < frame->hog->time / 2 ? (Blame){CAUSE_UNCLEAR, row, host} : (Blame){0};
 }
 
-static const Row *find_binding_limit(const Row *row) {
-    while (row && !(row->memory >= AT_LIMIT * (double)row->limit))
-        row = row->parent;
-    return row;
-}
-
 const Row *row_stalling_limit(const Row *row) {
     return row_is_account(row, RESOURCE_MEMORY) && row->stalled[RESOURCE_MEMORY] >= NOTABLE_MEMORY_STALL
-               ? find_binding_limit(row)
+               ? row_binding_limit(row)
                : NULL;
 }
 
 static Blame blame_shortage(const Frame *frame, const Row *row) {
-    return frame->grower ? (Blame){CAUSE_GROWTH, row, frame->grower} : (Blame){CAUSE_MEMORY_USE, row, frame->largest};
+    const Row *grower = frame->leak ? frame->leak : frame->grower;
+
+    return grower ? (Blame){CAUSE_GROWTH, row, grower} : (Blame){CAUSE_MEMORY_USE, row, frame->largest};
 }
 
 static Blame blame_memory(const Frame *frame, const Row *row) {
-    const Row *limited = find_binding_limit(row);
+    const Row *limited = row_binding_limit(row);
     Blame blame = limited ? (Blame){CAUSE_OWN_LIMIT, row, limited} : blame_shortage(frame, row);
 
     return row->stalled[RESOURCE_MEMORY] >= NOTABLE_MEMORY_STALL && (limited || blame.culprit != row) ? blame
@@ -133,7 +134,7 @@ Blame blame_for_memory(const Frame *frame) {
 
     /* A leak stalls most of all itself, which is of interest only if nobody else does. */
     if ((!worst.victim || worst.cause == CAUSE_OWN_LIMIT) && culprit &&
-        culprit->stalled[RESOURCE_MEMORY] >= NOTABLE_MEMORY_STALL && !find_binding_limit(culprit))
+        culprit->stalled[RESOURCE_MEMORY] >= NOTABLE_MEMORY_STALL && !row_binding_limit(culprit))
         return blame_shortage(frame, culprit);
     return worst;
 }

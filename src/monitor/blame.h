@@ -36,6 +36,9 @@ Blame blame_for_cpu(const Frame *frame);
 Blame blame_for_io(const Frame *frame);
 Blame blame_for_memory(const Frame *frame);
 
+/* Whether it waits enough to be a victim, whatever the cause. */
+bool row_is_hurt(const Row *row, Resource resource);
+
 bool rate_is_at_cap(const Rate *rate);
 
 /* The row whose memory limit stalls this one, or NULL. */

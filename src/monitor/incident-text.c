@@ -24,6 +24,8 @@ static void describe_victim(GString *text, GVariant *incident) {
     /* Waiting for asynchronous I/O is no stall. */
     if (stall >= 1)
         g_string_append_printf(text, _("%s waited for %s %.0f%% of the time"), victim, what, stall);
+    else if (streq(resource, "memory"))
+        g_string_append_printf(text, _("%s was losing its memory"), victim);
     else
         g_string_append_printf(text, _("%s got less than its share of %s"), victim, what);
 }
@@ -63,23 +65,47 @@ static void describe_cause(GString *text, GVariant *incident) {
         g_string_append(text, _(". The evidence does not point to any one unit."));
 }
 
+static void describe_outlook(GString *text, GVariant *incident) {
+    uint64_t seen = dict_number(incident, "start") + dict_number(incident, "duration-usec"),
+             exhaustion = dict_number(incident, "exhaustion");
+    uint64_t left = exhaustion - MIN(seen, exhaustion);
+    uint64_t step = left > 180 * USEC_PER_MINUTE ? 60 * USEC_PER_MINUTE
+                    : left > 3 * USEC_PER_MINUTE ? USEC_PER_MINUTE
+                                                 : USEC_PER_SEC;
+    g_autofree char *span = format_timespan(left - left % step);
+
+    if (left >= USEC_PER_SEC)
+        g_string_append_printf(text, _(" At its last rate, memory would run out after another %s."), span);
+}
+
 static void describe_action(GString *text, GVariant *incident) {
     static const char *const reasons[][2] = {
         {"no-ceiling", N_("sliced saw no queue that a ceiling would have ended.")},
         {"auto-tune-off", N_("sliced set no ceiling, as the disk does not have AutoTune=yes.")},
         {"bfq", N_("sliced sets no ceiling under BFQ.")},
         {"kernel-io", N_("No weight holds that back, but sync_speed_max does.")},
+        {"not-protected", N_("sliced gave the victim no further protection.")},
         {"not-automatic", N_("sliced does not step in for this by itself.")},
+    };
+    static const char *const actions[][2] = {
+        {"held", N_("sliced held it back")},
+        {"protected", N_("sliced protected the victim's memory")},
+        {"froze", N_("sliced paused it, with regular turns")},
     };
     const char *action = dict_string(incident, "action");
     double after = figure(incident, "stall-after-percent");
 
-    if (streq(action, "held") && !isnan(after) && figure(incident, "stall-percent") >= 1)
-        g_string_append_printf(text, _(" sliced held it back, and the wait was then %.0f%%."), after);
-    else if (streq(action, "held"))
-        g_string_append(text, _(" sliced held it back."));
-    else if (streq(action, "stood-back"))
+    for (size_t i = 0; i < G_N_ELEMENTS(actions); i++)
+        if (streq(action, actions[i][0]) && !isnan(after) && figure(incident, "stall-percent") >= 1)
+            g_string_append_printf(text, _(" %s, and the wait was then %.0f%%."), _(actions[i][1]), after);
+        else if (streq(action, actions[i][0]))
+            g_string_append_printf(text, _(" %s."), _(actions[i][1]));
+    if (streq(action, "stood-back"))
         g_string_append(text, _(" sliced tried a ceiling, which did not help."));
+    else if (streq(action, "thawed"))
+        g_string_append(text, _(" sliced paused it, and thawed it because the victim then stood still."));
+    else if (streq(action, "killed"))
+        g_string_append(text, _(" sliced killed it."));
     for (size_t i = 0; i < G_N_ELEMENTS(reasons); i++)
         if (streq(dict_string(incident, "reason"), reasons[i][0]))
             g_string_append_printf(text, " %s", _(reasons[i][1]));
@@ -116,6 +142,7 @@ char *incident_describe(GVariant *incident) {
     describe_victim(text, incident);
     describe_cause(text, incident);
     describe_action(text, incident);
+    describe_outlook(text, incident);
     if (*list)
         g_string_append_printf(text, _(" Also to blame: %s."), list);
     return g_string_free(text, false);

@@ -7,6 +7,7 @@
 
 #define SUSPECTS_MAX 16
 #define FIRST_STEP 2.0
+#define FAR_OFF (365 * 86400.0)
 /* What a flood has queued still delays the victim for this long after the ceiling is there. */
 #define DRAIN_SECONDS 6.0
 /* Of the culprit's part, for a second one to be named. */
@@ -71,7 +72,7 @@ static void add_to_traces(Incident *incident, const Sighting *sighting, double n
         halve(incident->culprit_trace);
         incident->step *= 2;
     }
-    for (size_t i = 0; i < CULPRITS_MAX; i++)
+    for (size_t i = 0; i < CULPRITS_MAX && !sighting->idle_culprit; i++)
         share += sighting->culprits[i].share;
     for (size_t i = (size_t)(start / incident->step); i < TRACE_POINTS && (double)i * incident->step < end; i++) {
         double overlap = fmin(end, (double)(i + 1) * incident->step) - fmax(start, (double)i * incident->step);
@@ -103,7 +104,7 @@ static void add_suspect(Incident *incident, const Party *party, double seconds) 
 }
 
 static void add_stall(Incident *incident, const Sighting *sighting, double now) {
-    if (sighting->response == RESPONSE_HELD && isinf(incident->acted)) {
+    if (sighting->response >= RESPONSE_HELD && isinf(incident->acted)) {
         incident->acted = now;
         /* This sighting may cover time from before the ceiling too. */
         mean_add(&incident->before, fmax(sighting->unaided_stall, sighting->stall), sighting->seconds);
@@ -121,6 +122,9 @@ void incident_add(Incident *incident, const Sighting *sighting, double now) {
     incident->seen = now;
     incident->causes[sighting->cause] += sighting->seconds;
     incident->response = MAX(incident->response, sighting->response);
+    if (sighting->seconds_left > 0 && sighting->seconds_left < FAR_OFF && !sighting->idle_culprit)
+        incident->exhaustion_usec =
+            incident->start_usec + (uint64_t)((now - incident->began + sighting->seconds_left) * USEC_PER_SEC);
     add_stall(incident, sighting, now);
     add_to_traces(incident, sighting, now);
     for (size_t i = 0; i < CULPRITS_MAX && sighting->culprits[i].name; i++)
@@ -190,6 +194,11 @@ GVariant *incident_to_dict(const Incident *incident, bool ended) {
         [RESPONSE_NOT_AUTOMATIC] = {"none", "not-automatic"},
         [RESPONSE_STOOD_BACK] = {"stood-back", ""},
         [RESPONSE_HELD] = {"held", ""},
+        [RESPONSE_NOT_SHELTERED] = {"none", "not-protected"},
+        [RESPONSE_SHELTERED] = {"protected", ""},
+        [RESPONSE_FROZEN] = {"froze", ""},
+        [RESPONSE_THAWED] = {"thawed", ""},
+        [RESPONSE_KILLED] = {"killed", ""},
     };
     uint64_t duration = (uint64_t)((incident->seen - incident->began) * USEC_PER_SEC);
     Dict dict = DICT_INIT;
@@ -207,6 +216,8 @@ GVariant *incident_to_dict(const Incident *incident, bool ended) {
     if (incident->after.seconds + incident->draining.seconds > 0)
         put_percent(&dict, "stall-after-percent", incident->after.seconds > 0 ? incident->after : incident->draining);
     put_culprit(&dict, incident);
+    if (incident->exhaustion_usec > 0)
+        dict_put_number(&dict, "exhaustion", incident->exhaustion_usec);
     dict_put_string(&dict, "action", responses[incident->response][0]);
     dict_put_string(&dict, "reason", responses[incident->response][1]);
     dict_put_number(&dict, "step-usec", (uint64_t)(incident->step * USEC_PER_SEC));

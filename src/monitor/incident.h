@@ -29,6 +29,7 @@ typedef struct Incident {
     GPtrArray *suspects;
     Response response;
     double acted;
+    uint64_t exhaustion_usec;     /* when a leak will have used up memory and swap, on CLOCK_REALTIME; or 0 */
     Mean before, draining, after; /* the victim's stall */
 
     /* When the points run out, each two become one. */

@@ -140,6 +140,24 @@ static void read_memory(Counters *counters, const char *directory) {
     counters->memory_max = cgroup_read_limit(directory, "memory.max", UNLIMITED);
 }
 
+static uint64_t sum_fields(const char *text, const char *const *fields) {
+    uint64_t sum = 0, number;
+
+    FOREACH_STRING (field, fields)
+        sum += text_find_number(text, field, &number) ? number : 0;
+    return sum;
+}
+
+static void read_memory_kinds(Counters *counters, const char *directory) {
+    g_autofree char *text = attribute_read(directory, "memory.stat");
+    uint64_t in_both = sum_fields(text, STRINGS("swapcached"));
+
+    counters->unreclaimable =
+        sum_fields(text, STRINGS("active_anon", "inactive_anon", "unevictable", "slab_unreclaimable")) +
+        counters->swap - MIN(in_both, counters->swap);
+    counters->refaults = sum_fields(text, STRINGS("workingset_refault_anon", "workingset_refault_file"));
+}
+
 static void read_caps(Counters *counters, const Host *host, const char *directory) {
     for (Direction d = READS; d < N_DIRECTIONS; d++) {
         g_auto(UnitValue) iops = {0}, bps = {0};
@@ -255,6 +273,8 @@ static void read_group(Sample *sample, const Host *host, const char *cgroup, Res
         read_caps(counters, host, directory);
     if (only != RESOURCE_CPU)
         read_memory(counters, directory);
+    if (only == RESOURCE_MEMORY && counters->memory != UNLIMITED)
+        read_memory_kinds(counters, directory);
     if (only != RESOURCE_MEMORY)
         read_cpu(counters, directory);
     if (!holds_units(cgroup))
@@ -299,6 +319,9 @@ Sample *sample_take(const Host *host, const SampledDisk *disks, size_t n_disks, 
 Sample *sample_take_load(const Host *host, Resource resource) {
     Sample *sample = sample_new(host->ram);
 
+    g_autofree char *sizes = resource == RESOURCE_MEMORY ? attribute_read("/proc", "meminfo") : NULL;
+
+    sample->room = sum_fields(sizes, STRINGS("MemAvailable", "SwapFree")) << 10;
     read_group(sample, host, "", resource);
     return sample;
 }

@@ -32,6 +32,8 @@ typedef struct Counters {
     double last_io;                /* when its I/O was last seen to grow; only sample_take_io() follows that */
     uint64_t cpu_usec, throttled_usec;
     uint64_t memory, swap;
+    uint64_t unreclaimable, refaults; /* its bytes besides caches, in RAM or swap, and the lost pages that it has
+                                         fetched again; only sample_take_load() reads these */
     uint64_t memory_min, memory_low, memory_high, memory_max;
 } Counters;
 
@@ -49,6 +51,7 @@ typedef struct DiskCounters {
 /* A counted reference. */
 typedef struct Sample {
     uint64_t ram;
+    uint64_t room;     /* the memory and swap that are left; only sample_take_load() reads it */
     uint64_t swapped;  /* bytes in and out since the boot */
     GPtrArray *groups; /* of Counters: slices, and units with processes; each is followed by its descendants */
     GHashTable *by_cgroup;

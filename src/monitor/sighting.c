@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "base/files.h"
 #include "config/names.h"
 #include "host/cgroup-tree.h"
 #include "monitor/users.h"
@@ -11,6 +10,8 @@
 #define ACCOMPLICE_SHARE 0.2
 /* A unit that does not grow and holds less of the RAM is only the largest of many. */
 #define TELLING_MEMORY 0.4
+/* Every small service loses a few pages to a leak. They are recorded only if they suffer. */
+#define NOTABLE_SHELTER 0.03
 #define STEADY_REQUESTS 2
 #define STUCK 0.3
 
@@ -23,7 +24,7 @@ static Party party_of(const Frame *frame, Resource resource, const Row *row, con
         party.rate = rate_total(&row->bps);
     } else if (resource == RESOURCE_MEMORY) {
         party.share = row->memory / (double)frame->ram;
-        party.rate = fmax(row->growth, 0);
+        party.rate = fmax(row == frame->leak ? row->lasting_growth : row->growth, 0);
     } else {
         party.share = host->cpus > 0 ? fmin(row->cpus / host->cpus, 1) : 0;
         party.rate = row->cpus;
@@ -67,11 +68,18 @@ static bool is_mostly_swap(const Frame *frame) {
     return frame->swap_rate >= 0.5 * bytes && frame->swap_rate <= 1.5 * bytes && bytes > 0;
 }
 
-static Response response_to(Cause cause, const Roles *roles) {
+static bool is_sheltered(const Row *row, const Roles *roles) {
+    return roles && roles->sheltered && g_hash_table_contains(roles->sheltered, row->cgroup);
+}
+
+static Response response_to(Blame blame, const Roles *roles) {
+    Cause cause = blame.cause;
     if (cause_is_own_limit(cause))
         return RESPONSE_OWN_LIMIT;
     if (cause == CAUSE_RAID_SYNC)
         return RESPONSE_KERNEL_IO;
+    if (is_sheltered(blame.victim, roles))
+        return RESPONSE_SHELTERED;
     return roles ? roles->response : RESPONSE_NOT_AUTOMATIC;
 }
 
@@ -81,8 +89,7 @@ static bool is_of_interest(Blame blame) {
 
     if (streq(cgroup_unit(cgroup), OWN_SERVICE))
         return false;
-    return cause_is_own_limit(blame.cause) || !(path_is_within(cgroup, "/" BACKGROUND_SLICE) ||
-                                                g_str_has_prefix(cgroup_unit(cgroup), BACKGROUND_SCOPE_PREFIX));
+    return cause_is_own_limit(blame.cause) || !cgroup_is_background(cgroup);
 }
 
 static void report(const Frame *frame, Resource resource, Blame blame, const Roles *roles, const Witness *witness) {
@@ -90,17 +97,22 @@ static void report(const Frame *frame, Resource resource, Blame blame, const Rol
     Sighting sighting = {resource,
                          blame.cause,
                          resource == RESOURCE_IO ? frame->disk->disk->name : NULL,
-                         response_to(blame.cause, roles),
+                         response_to(blame, roles),
                          party_of(frame, resource, blame.victim, witness),
                          .stall = isnan(stall) ? 0 : stall,
                          .unaided_stall =
                              roles && streq(roles->victim, blame.victim->cgroup) ? roles->unaided_stall : NAN,
-                         .seconds = frame->seconds};
+                         .seconds = frame->seconds,
+                         .hurts = !cause_is_own_limit(blame.cause) && row_is_hurt(blame.victim, resource)};
+
+    if (blame.culprit == frame->leak && frame->leak->lasting_growth > 0)
+        sighting.seconds_left = (double)frame->room / frame->leak->lasting_growth;
 
     if (blame.cause == CAUSE_DISK_HOG && is_mostly_swap(frame))
         sighting.cause = CAUSE_SWAP;
     name_culprits(frame, blame, witness, &sighting);
-    witness->saw(witness->data, &sighting);
+    if (cause_is_own_limit(blame.cause) || !streq(sighting.culprits[0].cgroup, sighting.victim.cgroup))
+        witness->saw(witness->data, &sighting);
 }
 
 static Blame blame_under_ceiling(const Frame *frame, const Row *row, const Row *flood, const Roles *roles,
@@ -122,11 +134,15 @@ void sight_victims(const Frame *frame, Resource resource, const Roles *roles, co
     const Row *flood = NULL;
 
     FOREACH (const Row, row, roles && roles->flood ? frame->rows : NULL)
-        if (streq(row->cgroup, roles->flood))
+        /* Once a flood has ended, its slice stands for it. */
+        if (streq(row->cgroup, roles->flood) && row_is_account(row, resource))
             flood = row;
     FOREACH (const Row, row, frame->rows) {
         Blame blame =
             flood ? blame_under_ceiling(frame, row, flood, roles, witness) : blame_for_row(frame, resource, row);
+        if (blame.cause == CAUSE_NONE && is_sheltered(row, roles) &&
+            row->memory >= NOTABLE_SHELTER * (double)frame->ram)
+            blame = (Blame){CAUSE_GROWTH, row, frame->leak};
         if (blame.cause != CAUSE_NONE && is_of_interest(blame))
             report(frame, resource, blame, roles, witness);
     }

@@ -13,8 +13,13 @@ typedef enum Response {
     RESPONSE_KERNEL_IO,
     RESPONSE_OWN_LIMIT,
     RESPONSE_NOT_AUTOMATIC,
+    RESPONSE_NOT_SHELTERED,
     RESPONSE_STOOD_BACK,
-    RESPONSE_HELD,
+    RESPONSE_HELD, /* from here on, sliced has acted */
+    RESPONSE_SHELTERED,
+    RESPONSE_FROZEN,
+    RESPONSE_THAWED,
+    RESPONSE_KILLED,
     N_RESPONSES,
 } Response;
 
@@ -36,13 +41,17 @@ typedef struct Sighting {
     double stall;
     double unaided_stall; /* under a ceiling: what it was just before */
     double seconds;
+    double seconds_left; /* until a leak will have used up memory and swap, or 0 */
+    bool hurts;          /* in spite of what sliced does */
+    bool idle_culprit;   /* its figures are those from before sliced stopped it */
 } Sighting;
 
-/* A ceiling hides the harm that it prevents, so the controller has to tell who is who. */
+/* A ceiling or a shelter hides the harm that it prevents, so its owner has to tell who is who. */
 typedef struct Roles {
     Response response;
     const char *flood, *victim; /* cgroups; NULL unless an active flood is being held */
     double unaided_stall;
+    GHashTable *sheltered; /* for memory; its keys are cgroups */
 } Roles;
 
 typedef struct Witness {
@@ -53,5 +62,5 @@ typedef struct Witness {
     void *data;
 } Witness;
 
-/* The roles are for I/O, and NULL otherwise. */
+/* The roles are NULL for the CPUs. */
 void sight_victims(const Frame *frame, Resource resource, const Roles *roles, const Witness *witness);

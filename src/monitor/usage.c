@@ -10,6 +10,7 @@
 #define MUCH_BUSIER 0.25
 
 #define NOTABLE_GROWTH (1 << 20)
+#define AT_LIMIT 0.95
 
 typedef struct Interval {
     const Sample *before, *after;
@@ -111,9 +112,14 @@ static void measure_memory(Row *row, uint64_t ram, const Counters *before, const
     row->memory = (double)after->memory;
     row->limit = MIN(after->memory_high, after->memory_max);
     row->protection = (double)MIN(protection, ram);
-    if (before->memory != UNLIMITED)
-        row->growth = ((double)(after->memory + after->swap) - (double)(before->memory + before->swap)) /
-                      seconds_between(before, after);
+    if (before->memory == UNLIMITED)
+        return;
+
+    double seconds = seconds_between(before, after);
+    row->earlier_memory = before->memory;
+    row->growth = ((double)(after->memory + after->swap) - (double)(before->memory + before->swap)) / seconds;
+    row->lasting_growth = ((double)after->unreclaimable - (double)before->unreclaimable) / seconds;
+    row->refaults = gain((double)before->refaults, (double)after->refaults) / seconds;
 }
 
 static Row *row_new(const Interval *interval, const Counters *after, Row *parent) {
@@ -243,6 +249,7 @@ Frame *frame_new(const Sample *before, const Sample *after, const char *disk, bo
     const Counters *then = g_hash_table_lookup(before->by_cgroup, "");
     frame->seconds = seconds_between(then ? then : host->counters, host->counters);
     frame->ram = after->ram;
+    frame->room = after->room;
     frame->swap_rate = gain((double)before->swapped, (double)after->swapped) / frame->seconds;
     return frame;
 }
@@ -251,6 +258,12 @@ void frame_free(Frame *frame) {
     g_ptr_array_unref(frame->disks);
     g_ptr_array_unref(frame->rows);
     g_free(frame);
+}
+
+const Row *row_binding_limit(const Row *row) {
+    while (row && !(row->memory >= AT_LIMIT * (double)row->limit))
+        row = row->parent;
+    return row;
 }
 
 double row_worst_stall(const Row *row) {

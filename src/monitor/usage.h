@@ -32,6 +32,9 @@ typedef struct Row {
     double iops_elsewhere;  /* on the other disk that it uses most */
     double cpus, throttled; /* how many it keeps busy, and the share of the time in which its quota stops it */
     double memory, protection, growth;
+    double lasting_growth; /* besides caches; a LeakFinder makes it a mean over several frames */
+    double refaults;
+    uint64_t earlier_memory;
     uint64_t limit; /* its own MemoryHigh or MemoryMax */
 } Row;
 
@@ -40,11 +43,12 @@ typedef struct Frame {
     const DiskRow *disk; /* NULL if there is none */
     GPtrArray *rows;     /* of Row, parents first; the first is the host */
     double seconds;
-    uint64_t ram;
+    uint64_t ram, room;
     double swap_rate;
     /* For blame: the accounts that take most of the disk, grow fastest, lie furthest above their protection, and use
      * most CPU time. Each may be NULL. */
     const Row *hog, *grower, *largest, *busiest;
+    const Row *leak; /* for a LeakFinder to fill in */
 } Frame;
 
 /* Takes the named disk unless it has gone, or is not pinned and another is much busier. The frame borrows from the
@@ -59,6 +63,9 @@ static inline double rate_total(const Rate *rate) {
 
 /* Whether it is the smallest part that has counters for the resource. A slice stands for units that have none. */
 bool row_is_account(const Row *row, Resource resource);
+
+/* The row whose memory limit this one is at, or NULL. */
+const Row *row_binding_limit(const Row *row);
 
 /* For memory or for I/O. */
 double row_worst_stall(const Row *row);

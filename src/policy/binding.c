@@ -23,6 +23,7 @@ struct Bindings {
     GHashTable *protected; /* the residents that have Protect=yes, as a set */
     GHashTable *needs;     /* a unit -> its protect_need(), as a uint64_t */
     GHashTable *derived;   /* a unit -> the settings that Protect= brings about */
+    GPtrArray *claims;
 };
 
 static GHashTable *table_of_arrays(void) {
@@ -53,6 +54,7 @@ void bindings_free(Bindings *bindings) {
     g_hash_table_unref(bindings->protected);
     g_hash_table_unref(bindings->needs);
     g_hash_table_unref(bindings->derived);
+    g_clear_pointer(&bindings->claims, g_ptr_array_unref);
     g_free(bindings);
 }
 
@@ -201,6 +203,45 @@ static const char *protecting_target(const Bindings *bindings, const char *unit,
     return unit;
 }
 
+void bindings_set_claims(Bindings *bindings, GPtrArray *claims) {
+    g_clear_pointer(&bindings->claims, g_ptr_array_unref);
+    bindings->claims = claims;
+}
+
+uint64_t bindings_inherited_choice(const Bindings *bindings, const char *cgroup, KeyId key, uint64_t otherwise) {
+    g_autoptr(GPtrArray) lineage = cgroup_lineage(cgroup);
+    const Setting *setting = settings_find(policy_settings(bindings->policy, ROOT_SLICE), key);
+    uint64_t choice = setting ? setting->number : otherwise;
+
+    FOREACH (const char, level, lineage) {
+        g_autoptr(GPtrArray) settings = given_settings(bindings, cgroup_unit(level));
+        setting = settings_find(settings, key);
+        choice = setting ? setting->number : choice;
+    }
+    return choice;
+}
+
+bool bindings_allow_shelter(const Bindings *bindings, const char *cgroup) {
+    const char *unit = cgroup_unit(cgroup);
+    g_autoptr(GPtrArray) settings = given_settings(bindings, unit);
+
+    /* A slice's units that cannot be told apart may hold the leak. */
+    return !target_is_slice(unit) && roster_find(bindings->roster, unit) && !settings_ask_for_protection(settings) &&
+           !settings_find(settings, KEY_MEMORY_LOW) && !cgroup_is_background(cgroup) &&
+           bindings_inherited_choice(bindings, cgroup, KEY_AUTO_PROTECT, true);
+}
+
+static void add_sheltered(const Bindings *bindings, GArray *wards) {
+    FOREACH (const Claim, claim, bindings->claims)
+        if (claim->leak && bindings_allow_shelter(bindings, claim->cgroup)) {
+            const char *unit = cgroup_unit(claim->cgroup);
+            g_array_append_vals(wards,
+                                &(Ward){unit, claim->cgroup, roster_title(bindings->roster, unit), .need = claim->size,
+                                        .leak = claim->leak},
+                                1);
+        }
+}
+
 static GArray *list_wards(Bindings *bindings, GPtrArray *kept_settings) {
     g_autoptr(GPtrArray) units = sorted_keys(bindings->protected);
     GArray *wards = g_array_new(false, false, sizeof(Ward));
@@ -230,6 +271,7 @@ static GArray *list_wards(Bindings *bindings, GPtrArray *kept_settings) {
     }
     g_hash_table_unref(bindings->needs);
     bindings->needs = needs;
+    add_sheltered(bindings, wards);
     return wards;
 }
 
@@ -247,8 +289,8 @@ void bindings_size_protection(Bindings *bindings, GHashTable *changed) {
     g_autofree char *workload = g_strconcat(bindings->host->unit_root, "/" WORKLOAD_SLICE, NULL);
     g_autoptr(GHashTable) old = bindings->derived;
 
-    bindings->derived =
-        protect_derive(bindings->policy, bindings->host, wards, wards->len > 0 ? memory_use(workload) : 0);
+    bindings->derived = protect_derive(bindings->policy, bindings->host, wards, bindings->claims,
+                                       wards->len > 0 ? memory_use(workload) : 0);
     if (changed) {
         list_differing(old, bindings->derived, changed);
         list_differing(bindings->derived, old, changed);
@@ -324,6 +366,7 @@ Bindings *bindings_for_policy(const Bindings *bindings, const Policy *policy, co
 
     g_hash_table_unref(other->needs);
     other->needs = g_hash_table_ref(bindings->needs);
+    other->claims = bindings->claims ? g_ptr_array_ref(bindings->claims) : NULL;
     bindings_set_policy(other, policy);
     return other;
 }

@@ -25,6 +25,15 @@ bool bindings_protect_any(const Bindings *bindings);
  * strings, which may be NULL. */
 void bindings_size_protection(Bindings *bindings, GHashTable *changed);
 
+/* Takes a list of Claim, or NULL, for the next sizing. */
+void bindings_set_claims(Bindings *bindings, GPtrArray *claims);
+
+/* Whether a unit may get a shelter. One whose memory the policy protects in another way may not. */
+bool bindings_allow_shelter(const Bindings *bindings, const char *cgroup);
+
+/* The value of a key that a unit takes from the nearest slice above it, if it has none of its own. */
+uint64_t bindings_inherited_choice(const Bindings *bindings, const char *cgroup, KeyId key, uint64_t otherwise);
+
 /* The names of the targets that stand for a unit, the most specific last. */
 GPtrArray *bindings_targets_of(const Bindings *bindings, const char *unit);
 

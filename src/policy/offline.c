@@ -7,6 +7,7 @@
 #include "disk/queue.h"
 #include "disk/udev.h"
 #include "unit/apply.h"
+#include "unit/freeze.h"
 #include "unit/least-weight.h"
 #include "unit/observe.h"
 #include "unit/record.h"
@@ -71,6 +72,7 @@ bool offline_release(sd_bus *bus, const Host *host) {
     g_autoptr(Bindings) bindings = bindings_take(host, NULL);
     bool good = true;
 
+    frozen_cgroups_set(host, NULL);
     FOREACH (const char, unit, units)
         good = offline_apply_unit(bus, unit, bindings) && good;
 

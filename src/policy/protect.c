@@ -19,6 +19,7 @@
 typedef struct Derivation {
     const Policy *policy;
     const Host *host;
+    const GPtrArray *claims;
     GHashTable *settings;
     GHashTable *sums; /* a unit -> the protection that it needs, as a uint64_t */
 } Derivation;
@@ -38,6 +39,16 @@ static uint64_t round_up(uint64_t bytes) {
 
 uint64_t protect_need(uint64_t before, uint64_t use) {
     return use + use / 10 <= before ? before : round_up(use + use / 4);
+}
+
+Claim *claim_new(const char *cgroup, uint64_t size, const char *leak) {
+    return g_memdup2(&(Claim){g_strdup(cgroup), g_strdup(leak), size}, sizeof(Claim));
+}
+
+void claim_free(void *claim) {
+    g_free(((Claim *)claim)->cgroup);
+    g_free(((Claim *)claim)->leak);
+    g_free(claim);
 }
 
 static uint64_t memory_low_of(const Derivation *d, const GPtrArray *settings) {
@@ -103,9 +114,9 @@ static void derive(const Derivation *d, const char *unit, const GPtrArray *given
         g_hash_table_insert(d->settings, g_strdup(unit), settings = settings_new());
 
     const Setting *protect = settings_find(ward->settings, KEY_PROTECT);
-    g_autoptr(Setting) setting = setting_new(key, protect->origin);
+    g_autoptr(Setting) setting = setting_new(key, protect ? protect->origin : (Origin){LAYER_DEFAULT});
     setting->number = number;
-    setting->expires = protect->expires;
+    setting->expires = protect ? protect->expires : NEVER;
     setting->protects = g_strdup(ward->target);
     settings_put(settings, setting);
 }
@@ -115,8 +126,20 @@ static void raise_to(const Derivation *d, const char *unit, const GPtrArray *giv
                      uint64_t number) {
     const Setting *setting = settings_find(given, key);
 
+    const Setting *earlier = settings_find(g_hash_table_lookup(d->settings, unit), key);
+
+    if (ward->leak && earlier && earlier->number >= number)
+        return;
     if (!setting || setting_number(setting, d->host->ram) < number)
         derive(d, unit, given, ward, key, number);
+}
+
+static uint64_t add_to_sum(const Derivation *d, const char *unit, uint64_t size) {
+    uint64_t *sum = g_hash_table_lookup(d->sums, unit);
+
+    if (!sum)
+        g_hash_table_insert(d->sums, g_strdup(unit), sum = g_new0(uint64_t, 1));
+    return *sum += size;
 }
 
 /* A weight only divides the parent's share, and the parent's protection bounds that of its units. */
@@ -126,14 +149,15 @@ static void protect_path(const Derivation *d, const Ward *ward, uint64_t size) {
     FOREACH (const char, cgroup, lineage) {
         const char *unit = cgroup_unit(cgroup);
         const GPtrArray *given = streq(unit, ward->unit) ? ward->settings : policy_settings(d->policy, unit);
-        uint64_t *sum = g_hash_table_lookup(d->sums, unit);
+        uint64_t sum = add_to_sum(d, unit, size);
 
-        if (!sum)
-            g_hash_table_insert(d->sums, g_strdup(unit), sum = g_new0(uint64_t, 1));
-        *sum += size;
-        raise_to(d, unit, given, ward, KEY_MEMORY_LOW, *sum == size ? size : round_up(*sum));
-        /* All that runs there is meant to yield. */
-        if (!streq(unit, BACKGROUND_SLICE))
+        raise_to(d, unit, given, ward, KEY_MEMORY_LOW, sum == size ? size : round_up(sum));
+        /* A shelter helps the victim's reads against the leak's swapping, and leaves the policy's slices their ranks.
+         */
+        if (ward->leak && cgroup_index > 0 && !path_is_within(ward->leak, cgroup))
+            raise_to(d, unit, given, ward, KEY_IO_WEIGHT, SHELTERED_WEIGHT);
+        /* All that runs in background.slice is meant to yield. */
+        else if (!ward->leak && !streq(unit, BACKGROUND_SLICE))
             raise_to(d, unit, given, ward, KEY_IO_WEIGHT, cgroup_index == 0 ? PROTECTED_TOP_WEIGHT : PROTECTED_WEIGHT);
     }
 }
@@ -141,6 +165,8 @@ static void protect_path(const Derivation *d, const Ward *ward, uint64_t size) {
 static uint64_t wish_of(const Derivation *d, const Ward *ward, size_t n_wards) {
     uint64_t floor = round_down(percent_of(d->host->ram, FLOOR) >> (g_bit_storage(2 * n_wards - 1) - 1));
 
+    if (ward->leak)
+        return ward->need;
     if (is_chosen(ward->settings, KEY_MEMORY_LOW))
         return memory_low_of(d, ward->settings);
     /* What it does not use shields its siblings, a leak among them. */
@@ -149,7 +175,7 @@ static uint64_t wish_of(const Derivation *d, const Ward *ward, size_t n_wards) {
 }
 
 /* Returns how much it has handed out. */
-static uint64_t share_pool(const Derivation *d, const GPtrArray *wards, uint64_t room) {
+static uint64_t share_among(const Derivation *d, const GPtrArray *wards, uint64_t room) {
     g_autoptr(GArray) wishes = g_array_new(false, false, sizeof(uint64_t));
     uint64_t total = 0;
 
@@ -159,10 +185,42 @@ static uint64_t share_pool(const Derivation *d, const GPtrArray *wards, uint64_t
     uint64_t largest = largest_that_fits(wishes, room);
     FOREACH (const Ward, ward, wards) {
         uint64_t size = MIN(wish_of(d, ward, wards->len), largest);
-        protect_path(d, ward, size);
+        if (size > 0 || !ward->leak)
+            protect_path(d, ward, size);
         total += size;
     }
     return total;
+}
+
+/* Siblings that together claim more than their slice has are all cut down. So the slices on a shelter's way have to
+ * cover the other claims too. Returns how much those are. */
+static uint64_t count_other_claims(const Derivation *d, const GPtrArray *sheltered) {
+    uint64_t total = 0;
+
+    FOREACH (const Claim, claim, d->claims) {
+        g_autoptr(GPtrArray) lineage = cgroup_lineage(claim->cgroup);
+        bool is_rival = false;
+
+        FOREACH (const Ward, ward, sheltered)
+            is_rival = is_rival || path_is_within(ward->cgroup, lineage->pdata[0]);
+        if (!is_rival || claim->leak || g_hash_table_contains(d->sums, cgroup_unit(claim->cgroup)))
+            continue;
+        FOREACH (const char, cgroup, lineage)
+            add_to_sum(d, cgroup_unit(cgroup), claim->size);
+        total += claim->size;
+    }
+    return total;
+}
+
+static uint64_t share_pool(const Derivation *d, const GPtrArray *wards, uint64_t room) {
+    g_autoptr(GPtrArray) protected = g_ptr_array_new(), sheltered = g_ptr_array_new();
+
+    FOREACH (Ward, ward, wards)
+        g_ptr_array_add(ward->leak ? sheltered : protected, ward);
+
+    uint64_t taken = share_among(d, protected, room);
+    taken += count_other_claims(d, sheltered);
+    return taken + share_among(d, sheltered, room - MIN(taken, room));
 }
 
 /* workload.slice gives up the part of its default that it does not use, so that the sum stays within the RAM. */
@@ -179,12 +237,14 @@ static void share_host(const Derivation *d, const GPtrArray *wards, uint64_t wor
         derive(d, WORKLOAD_SLICE, workload, wards->pdata[wards->len - 1], KEY_MEMORY_LOW, left);
 }
 
-GHashTable *protect_derive(const Policy *policy, const Host *host, const GArray *wards, uint64_t workload_use) {
+GHashTable *protect_derive(const Policy *policy, const Host *host, const GArray *wards, const GPtrArray *claims,
+                           uint64_t workload_use) {
     g_autoptr(GHashTable) pools =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GHashTable) sums = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    const Derivation d = {
-        policy, host, g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref), sums};
+    const Derivation d = {policy, host, claims,
+                          g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref),
+                          sums};
 
     for (size_t i = 0; i < wards->len; i++) {
         Ward *ward = &g_array_index(wards, Ward, i);

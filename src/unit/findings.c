@@ -16,6 +16,9 @@ static Reason finding_for_setting(const SettingStatus *status) {
     /* The values that it brings about speak for themselves. */
     if (status->setting->key == KEY_PROTECT)
         return REASON_NONE;
+    /* Nobody has asked for a shelter's values, so their fate is no finding. */
+    if (status->setting->protects && status->setting->origin.layer == LAYER_DEFAULT)
+        return REASON_NONE;
     /* The checks of the policy and of the host report these once, and not for each setting. */
     if (reason == REASON_CONFLICT || reason == REASON_PATH_MISSING || reason == REASON_PATH_UNRESPONSIVE ||
         reason == REASON_NOT_MOUNTED || (reason == REASON_CGROUP_V1 && status->setting->origin.layer == LAYER_DEFAULT))

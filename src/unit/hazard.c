@@ -33,6 +33,11 @@ Lifeline lifeline_of(const char *unit) {
     return lifeline;
 }
 
+bool unit_is_vital(const char *unit) {
+    return lifeline_of(unit) > LIFELINE_LOGINS ||
+           string_in(unit, STRINGS(INIT_SCOPE, "systemd-logind.service", "polkit.service"));
+}
+
 static Lifeline lifeline_to_come(const Policy *policy, const char *slice) {
     if (!target_is_slice(slice))
         return lifeline_of(slice);
@@ -119,6 +124,9 @@ static bool limits_the_host(const char *slice, const Setting *setting) {
 }
 
 char *hazard_describe(const UnitInput *input, const Setting *setting, Lifeline running) {
+    if (setting->key == KEY_ON_PRESSURE && setting->number != ON_PRESSURE_NONE &&
+        (unit_is_vital(input->name) || streq(input->name, HOSTCRITICAL_SLICE)))
+        return g_strdup(_("would stop what keeps the host reachable"));
     if (setting->forced)
         return NULL;
     if (limits_the_host(input->name, setting))
@@ -146,6 +154,8 @@ char *hazard_describe(const UnitInput *input, const Setting *setting, Lifeline r
 }
 
 const char *hazard_remedy(const Setting *setting) {
+    if (setting->key == KEY_ON_PRESSURE)
+        return _("another target");
     return setting->origin.layer == LAYER_FILE ? _("Force=yes in its section") : "force";
 }
 

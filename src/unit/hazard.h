@@ -9,6 +9,9 @@
 /* What the unit of this name is to an operator who needs to log in. */
 Lifeline lifeline_of(const char *unit);
 
+/* Whether the host needs it for new logins, or to undo a mistake. Such a unit is never frozen or killed. */
+bool unit_is_vital(const char *unit);
+
 /* Whether a login could not work under this value. It matters only where something needs one to. */
 bool setting_starves(const Setting *setting, const Host *host);
 

@@ -236,6 +236,18 @@ static Verdict judge_protect(const Case *c, const GPtrArray *statuses) {
     return verdict_copy(worst);
 }
 
+static Verdict judge_permission(const Case *c) {
+    const Host *host = c->input->host;
+
+    if (c->outcome->released)
+        return verdict_of(REASON_RELEASED);
+    if (c->setting->number != 0 && !host->cgroup_root)
+        return verdict_new(REASON_CGROUP_V1, "needs the unified cgroup hierarchy");
+    if (c->setting->number != 0 && !host->pressure)
+        return verdict_new(REASON_KERNEL_FEATURE_MISSING, "the kernel does not report pressure");
+    return judge_hazard(c);
+}
+
 GPtrArray *unit_judge_settings(const UnitInput *input, const UnitFacts *facts, const UnitPlan *plan,
                                const UnitOutcome *outcome) {
     GPtrArray *statuses = statuses_new();
@@ -244,6 +256,13 @@ GPtrArray *unit_judge_settings(const UnitInput *input, const UnitFacts *facts, c
         if (setting->key < N_PROPERTY_KEYS)
             fill_status(&(Case){input, facts, outcome, setting, &facts->keys[setting->key], &plan->keys[setting->key]},
                         statuses_add(statuses, setting));
+
+    FOREACH (const Setting, setting, input->settings)
+        if (key_is_inherited(setting->key)) {
+            SettingStatus *status = statuses_add(statuses, setting);
+            status->verdict = judge_permission(&(Case){input, facts, outcome, setting});
+            status->actual = status->verdict.state == STATE_ENFORCED ? value_format(setting) : NULL;
+        }
 
     const Setting *protect = settings_find(input->settings, KEY_PROTECT);
     if (protect) {

@@ -1,7 +1,9 @@
 """Runs in the guest: users of memory and CPU time that go on until they are stopped. Usage: FUNCTION ARGUMENT..."""
 
+import fcntl
 import itertools
 import mmap
+import os
 import random
 import sys
 import time
@@ -20,22 +22,55 @@ def paced(rate):
             yield
 
 
+def answer_requests(pages):
+    """A hundred a second, of ten random pages each. /run/served grows by a byte for each."""
+    served = os.open("/run/served", os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
+    for _ in paced(100):
+        sum(pages[random.randrange(len(pages))] for _ in range(10))
+        os.write(served, b".")
+
+
 def serve(path):
-    """Reads 1,000 random pages a second of a mapped file."""
     with open(path, "rb") as file:
         pages = mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ)
     for _ in range(2):
         sum(pages[::PAGE])
     pages.madvise(mmap.MADV_RANDOM)
-    open("/run/warm", "w").close()
-    for _ in paced(100):
-        sum(pages[random.randrange(len(pages))] for _ in range(10))
+    answer_requests(pages)
+
+
+def serve_anonymous(mib):
+    answer_requests(b"x" * (int(mib) * MIB))
 
 
 def leak(mib_a_second):
     held = []
     for _ in paced(int(mib_a_second) / 2):
         held.append(b"x" * (2 * MIB))
+
+
+def hold_lock(path):
+    """Keeps many processes busy, and holds the lock for nine tenths of the time."""
+    for _ in range(16):
+        if os.fork() == 0:
+            while True:
+                pass
+    with open(path, "w") as file:
+        while True:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            time.sleep(0.2)
+            fcntl.flock(file, fcntl.LOCK_UN)
+            time.sleep(0.001)
+
+
+def need_lock(path):
+    with open(path, "w") as file:
+        while True:
+            fcntl.flock(file, fcntl.LOCK_EX)
+            fcntl.flock(file, fcntl.LOCK_UN)
+            end = time.process_time() + 0.2
+            while time.process_time() < end:
+                pass
 
 
 def work(percent):

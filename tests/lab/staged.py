@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from . import fio, product, runtimes, scene
-from .disks import MIB, CappedDisk, Disk, NamedDisk, SeekingDisk
+from .disks import GIB, MIB, CappedDisk, Disk, NamedDisk, SeekingDisk
 from .guest import Guest
 from .scene import Volume
 
@@ -17,14 +17,14 @@ _LOADS = Path(__file__).with_name("guest_loads.py")
 _CLEAR = """
 systemctl kill --signal=KILL 'test-*.service'; systemctl stop 'test-*.service'; systemctl reset-failed
 systemctl -q is-active docker && docker ps -aq | xargs -r docker rm -f
-rm -f /mnt/data/* /run/warm; umount /mnt/data; swapoff --all; mdadm --stop --scan
+swapoff --all; rm -rf /mnt/data/* /run/served; umount /mnt/data; mdadm --stop --scan
 """
 
 
 @dataclass(frozen=True)
 class Staged:
     name: str
-    start: Callable[[Guest], None]
+    start: Callable[[Guest], object]
     causes: tuple[str, ...] = ()  # any of them is right; none for a harmless load
     culprits: tuple[str, ...] = (CULPRIT,)
     seconds: int = 16
@@ -89,20 +89,31 @@ def _container(guest: Guest) -> None:
     guest.run(f"{runtimes.RUN['docker']} -d --name=importer -v {volume.directory}:/data {command}", timeout=120)
 
 
-def _serve(guest: Guest, mib: int, *properties: str) -> None:
-    """The disk gets its caps once the service is warm."""
-    disk = CappedDisk("data", iops=0, bps=0)
+def start_service(guest: Guest, kind: str, mib: int, *properties: str) -> Volume:
+    """Its working set is a "file" or "anonymous". The disk gets its caps once the service is warm."""
+    disk = CappedDisk("data", iops=0, bps=0, size=12 * GIB)
     volume = _volume(guest, disk, "ext4")
-    guest.run(f"dd if=/dev/zero of={volume.directory}/set bs=1M count={mib} oflag=direct", timeout=180)
-    run_load(guest, VICTIM, f"serve {volume.directory}/set", *properties)
-    guest.wait_for("test -e /run/warm", timeout=120)
+    if kind == "file":
+        guest.run(f"dd if=/dev/zero of={volume.directory}/set bs=1M count={mib} oflag=direct", timeout=180)
+    run_load(guest, VICTIM, f"serve {volume.directory}/set" if kind == "file" else f"serve_anonymous {mib}", *properties)
+    guest.wait_for("test -s /run/served", timeout=120)
     guest.set_cap(disk, iops=1000, bps=40 * MIB)
+    return volume
+
+
+def add_swap(guest: Guest, volume: Volume) -> None:
+    file = f"{volume.directory}/swap"
+    guest.run(f"fallocate -l 6G {file} && chmod 600 {file} && mkswap {file} && swapon {file}", timeout=120)
+
+
+def share_served(guest: Guest, seconds: int) -> float:
+    mark = "echo $EPOCHREALTIME $(wc -c </run/served)"
+    start, before, end, after = map(float, guest.run(f"{mark}; sleep {seconds}; {mark}", timeout=300).stdout.split())
+    return (after - before) / (end - start) / 100
 
 
 def _leak(guest: Guest) -> None:
-    _serve(guest, 400)
-    swap = guest.plug(CappedDisk("swap"))
-    guest.run(f"mkswap {swap} && swapon {swap}")
+    add_swap(guest, start_service(guest, "file", 400))
     run_load(guest, CULPRIT, "leak 40")
 
 
@@ -154,7 +165,7 @@ INCIDENTS = (
     Staged("a service at its cap", _at_cap, ("cap",), _OWN),
     Staged("a RAID check", _raid_check, ("raid-sync",), ("md0",)),
     Staged("a leak", _leak, ("memory-growth",), seconds=40),
-    Staged("thrashing at a limit", lambda guest: _serve(guest, 120, "MemoryMax=60M"), ("memory-limit",), _OWN),
+    Staged("thrashing at a limit", lambda guest: start_service(guest, "file", 120, "MemoryMax=60M"), ("memory-limit",), _OWN),
     Staged("a kill at a limit", lambda g: run_load(g, VICTIM, "leak 40", "MemoryMax=60M"), ("oom-kill",), _OWN, 10),
     Staged("a CPU quota", lambda guest: run_load(guest, VICTIM, "work 90", "CPUQuota=20%"), ("cpu-quota",), _OWN),
     Staged("a CPU hog", _cpu_hog, ("cpu-time",)),
@@ -170,6 +181,12 @@ HARMLESS = (
 )
 
 
+def clear(guest: Guest) -> None:
+    guest.run(_CLEAR, check=False, timeout=300)
+    for disk in guest.disks:
+        guest.unplug(disk)
+
+
 def play(guest: Guest, staged: Staged) -> list[dict[str, Any]]:
     """Returns the incidents that it has left, once all have ended."""
     known = {incident["id"] for incident in product.query(guest, "incidents")["Incidents"]}
@@ -177,9 +194,7 @@ def play(guest: Guest, staged: Staged) -> list[dict[str, Any]]:
         staged.start(guest)
         guest.run(f"sleep {staged.seconds}", timeout=staged.seconds + 120)
     finally:
-        guest.run(_CLEAR, check=False, timeout=300)
-        for disk in guest.disks:
-            guest.unplug(disk)
+        clear(guest)
     # A restart ends what is open, and makes the next scene begin without this one's history.
     guest.run("rm -f /run/sliced/runtime.conf; systemctl reset-failed; systemctl restart sliced")
     return [incident for incident in product.query(guest, "incidents")["Incidents"] if incident["id"] not in known]

@@ -71,7 +71,7 @@ static void test_scene(const void *row) {
         g_array_append_val(wards, ward);
     }
 
-    g_autoptr(GHashTable) derived = protect_derive(policy, &host, wards, scene->workload_use);
+    g_autoptr(GHashTable) derived = protect_derive(policy, &host, wards, NULL, scene->workload_use);
     g_autofree char *text = describe(derived);
     g_assert_cmpstr(text, ==, scene->expected);
 }

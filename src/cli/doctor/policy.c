@@ -59,7 +59,7 @@ static void check_setting(Context *context, const char *slice, const char *cgrou
     State state = state_from_name(dict_string(setting, "state"));
     KeyId id;
 
-    if (key_find(SECTION_TARGET, key, &id, NULL) < 0 || id == KEY_PROTECT)
+    if (key_find(SECTION_TARGET, key, &id, NULL) < 0 || id >= N_PROPERTY_KEYS)
         return;
     if (*file)
         diagnose(context,

@@ -3,13 +3,6 @@
 #include "base/bus-util.h"
 #include "monitor/incident-text.h"
 
-static int reply_list(sd_bus_message *call, const GPtrArray *dicts) {
-    g_autoptr(GVariant) list =
-        g_variant_ref_sink(g_variant_new_array(G_VARIANT_TYPE_VARDICT, (GVariant **)dicts->pdata, dicts->len));
-
-    return bus_reply_value(call, list);
-}
-
 int incidents_serve_list(const Recorder *recorder, Callers *callers, sd_bus_message *call, uint64_t since) {
     g_autoptr(GPtrArray) stored = incident_store_list(recorder_store(recorder), since), shown = dict_list_new();
     uid_t uid;
@@ -19,13 +12,13 @@ int incidents_serve_list(const Recorder *recorder, Callers *callers, sd_bus_mess
         return r;
     FOREACH (GVariant, incident, stored)
         g_ptr_array_add(shown, incident_for_reader(incident, uid == 0));
-    return reply_list(call, shown);
+    return bus_reply_dicts(call, shown);
 }
 
 int incidents_serve_counts(const Recorder *recorder, sd_bus_message *call) {
     g_autoptr(GPtrArray) counts = recorder_list_counts(recorder);
 
-    return reply_list(call, counts);
+    return bus_reply_dicts(call, counts);
 }
 
 void incidents_signal(sd_bus *bus, GVariant *incident, bool ended) {

@@ -3,6 +3,7 @@
 #include "config/names.h"
 #include "config/target.h"
 #include "daemon/api/arguments.h"
+#include "daemon/api/freezing.h"
 #include "daemon/api/incidents.h"
 
 #define LONGEST_LOAN (USEC_PER_MINUTE * 60 * 24)
@@ -224,6 +225,35 @@ static int method_count_incidents(sd_bus_message *call, void *methods, sd_bus_er
     return incidents_serve_counts(((Methods *)methods)->all->recorder, call);
 }
 
+static int method_freeze(sd_bus_message *call, void *data, sd_bus_error *error) {
+    Methods *methods = data;
+    g_autofree char *target = NULL;
+    uint64_t usec;
+
+    int r = read_target(call, &target, error);
+    if (r < 0 || (r = sd_bus_message_read(call, "t", &usec)) < 0)
+        return r;
+    r = caller_authorize(methods->callers, call, POLKIT_RUNTIME, NULL, (Handler){method_freeze, methods}, error);
+    return r > 0 ? freezing_serve_freeze(methods->all, call, target, usec, error) : r < 0 ? r : 1;
+}
+
+static int method_thaw(sd_bus_message *call, void *data, sd_bus_error *error) {
+    Methods *methods = data;
+    g_autofree char *target = NULL;
+
+    int r = read_target(call, &target, error);
+    if (r < 0)
+        return r;
+    r = caller_authorize(methods->callers, call, POLKIT_RUNTIME, NULL, (Handler){method_thaw, methods}, error);
+    return r > 0 ? freezing_serve_thaw(methods->all, call, target) : r < 0 ? r : 1;
+}
+
+static int method_list_frozen(sd_bus_message *call, void *methods, sd_bus_error *error) {
+    g_autoptr(GPtrArray) frozen = freezer_list(((Methods *)methods)->all->freezer);
+
+    return bus_reply_dicts(call, frozen);
+}
+
 static int method_enter_background(sd_bus_message *call, void *methods, sd_bus_error *error) {
     return background_serve(((Methods *)methods)->background, call, error);
 }
@@ -272,11 +302,15 @@ const sd_bus_vtable manager_vtable[] = {
                             method_list_incidents, ANYONE),
     SD_BUS_METHOD_WITH_ARGS("CountIncidents", SD_BUS_NO_ARGS, SD_BUS_RESULT("aa{sv}", counts), method_count_incidents,
                             ANYONE),
+    SD_BUS_METHOD_WITH_ARGS("Freeze", SD_BUS_ARGS("s", slice, "t", usec), SD_BUS_NO_RESULT, method_freeze, ANYONE),
+    SD_BUS_METHOD_WITH_ARGS("Thaw", SD_BUS_ARGS("s", slice), SD_BUS_RESULT("b", changed), method_thaw, ANYONE),
+    SD_BUS_METHOD_WITH_ARGS("ListFrozen", SD_BUS_NO_ARGS, SD_BUS_RESULT("aa{sv}", frozen), method_list_frozen, ANYONE),
     SD_BUS_METHOD_WITH_ARGS("Reload", SD_BUS_NO_ARGS, SD_BUS_NO_RESULT, method_reload, ANYONE),
     SD_BUS_METHOD_WITH_ARGS("Release", SD_BUS_NO_ARGS, SD_BUS_NO_RESULT, method_release, ANYONE),
     SD_BUS_SIGNAL_WITH_ARGS("PressureChanged",
                             SD_BUS_ARGS("u", id, "s", slice, "s", resource, "b", above, "a{sv}", figures), 0),
     SD_BUS_SIGNAL_WITH_ARGS("IncidentBegan", SD_BUS_ARGS("a{sv}", incident), 0),
     SD_BUS_SIGNAL_WITH_ARGS("IncidentEnded", SD_BUS_ARGS("a{sv}", incident), 0),
+    SD_BUS_SIGNAL_WITH_ARGS("KillImminent", SD_BUS_ARGS("s", unit, "s", cgroup, "t", usec), 0),
     SD_BUS_VTABLE_END,
 };

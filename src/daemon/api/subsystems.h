@@ -3,6 +3,7 @@
 /* What the bus API serves. The manager owns all of it. */
 
 #include "daemon/follower.h"
+#include "daemon/freezer.h"
 #include "daemon/placer.h"
 #include "daemon/recorder.h"
 #include "daemon/status.h"
@@ -25,6 +26,7 @@ typedef struct Subsystems {
     Targets *targets;
     Disks *disks;
     Recorder *recorder;
+    Freezer *freezer;
     Status *status;
 } Subsystems;
 

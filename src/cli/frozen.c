@@ -1,0 +1,28 @@
+#include "cli/frozen.h"
+
+#include <stdio.h>
+
+#include "base/dict.h"
+#include "base/quantity.h"
+#include "cli/client.h"
+#include "cli/table.h"
+
+GPtrArray *frozen_fetch(sd_bus *bus) {
+    g_autoptr(GVariant) list = NULL;
+    GPtrArray *frozen = dict_list_new();
+
+    if (client_call(bus, "ListFrozen", NULL, &list) >= 0)
+        for (size_t i = 0; i < g_variant_n_children(list); i++)
+            g_ptr_array_add(frozen, g_variant_get_child_value(list, i));
+    return frozen;
+}
+
+void frozen_show(const GPtrArray *frozen) {
+    if (frozen->len > 0)
+        paragraph();
+    FOREACH (GVariant, entry, frozen) {
+        g_autofree char *span =
+            format_timespan((dict_number(entry, "remaining-usec") + USEC_PER_SEC - 1) / USEC_PER_SEC * USEC_PER_SEC);
+        printf(_("%s is frozen, for at most %s more.\n"), dict_string(entry, "unit"), span);
+    }
+}

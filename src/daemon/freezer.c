@@ -1,0 +1,237 @@
+#include "daemon/freezer.h"
+
+#include "base/dict.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "config/names.h"
+#include "host/cgroup-tree.h"
+#include "unit/freeze.h"
+
+struct Freezer {
+    const Host *host;
+    JobQueue *jobs;
+    const Roster *roster;
+    GHashTable *ends;     /* a cgroup -> when it is thawed, as a uint64_t */
+    GHashTable *attempts; /* a set of Attempt */
+    sd_event_source *timer;
+    bool released;
+};
+
+/* What systemd says of one unit that would be frozen. */
+typedef struct Inmate {
+    char *unit;
+    GVariant *state, *watchdog;
+} Inmate;
+
+typedef struct Attempt {
+    Freezer *freezer;
+    GPtrArray *cgroups, *inmates;
+    uint64_t usec;
+    JobDone done;
+    void *owner;
+    Job *job;
+} Attempt;
+
+static void inmate_free(void *data) {
+    Inmate *inmate = data;
+
+    g_free(inmate->unit);
+    g_clear_pointer(&inmate->state, g_variant_unref);
+    g_clear_pointer(&inmate->watchdog, g_variant_unref);
+    g_free(inmate);
+}
+
+static void attempt_free(void *data) {
+    Attempt *attempt = data;
+
+    job_cancel(&attempt->job);
+    if (attempt->done)
+        attempt->done(attempt->owner, _("sliced is stopping."));
+    g_ptr_array_unref(attempt->cgroups);
+    g_ptr_array_unref(attempt->inmates);
+    g_free(attempt);
+}
+
+static const char *title_of(const Freezer *freezer, const char *cgroup) {
+    return roster_title(freezer->roster, cgroup_unit(cgroup));
+}
+
+static int apply(Freezer *freezer) {
+    uint64_t next = NEVER;
+
+    FOREACH_VALUE (const uint64_t, end, freezer->ends)
+        next = MIN(next, *end);
+    timer_set(freezer->timer, next);
+    return frozen_cgroups_set(freezer->host, freezer->ends);
+}
+
+unsigned freezer_thaw(Freezer *freezer, const char *cgroup, const char *cause) {
+    g_autoptr(GPtrArray) frozen = sorted_keys(freezer->ends);
+    g_autofree char *within = g_strdup(cgroup);
+    unsigned count = 0;
+
+    FOREACH (const char, each, frozen) {
+        if (*within && !path_is_within(each, within))
+            continue;
+        if (cause)
+            log_info("Thawed %s, as %s.", title_of(freezer, each), cause);
+        count += g_hash_table_remove(freezer->ends, each);
+    }
+    if (count > 0)
+        apply(freezer);
+    return count;
+}
+
+static const char *find_due(const Freezer *freezer) {
+    GHashTableIter iter;
+    void *cgroup, *end;
+
+    g_hash_table_iter_init(&iter, freezer->ends);
+    while (g_hash_table_iter_next(&iter, &cgroup, &end))
+        if (*(uint64_t *)end <= now_monotonic())
+            return cgroup;
+    return NULL;
+}
+
+static int on_timer(sd_event_source *source, uint64_t usec, void *freezer) {
+    for (const char *cgroup; (cgroup = find_due(freezer));)
+        freezer_thaw(freezer, cgroup, "its time is up");
+    return 0;
+}
+
+bool freezer_holds(const Freezer *freezer, const char *cgroup) {
+    return g_hash_table_contains(freezer->ends, cgroup);
+}
+
+void freezer_note_job(Freezer *freezer, const char *unit) {
+    const Resident *resident = g_hash_table_size(freezer->ends) > 0 ? roster_find(freezer->roster, unit) : NULL;
+    g_autoptr(GPtrArray) lineage = resident ? cgroup_lineage(resident->cgroup) : NULL;
+
+    if (streq(unit, "shutdown.target"))
+        freezer_thaw(freezer, "", "the host is shutting down");
+    FOREACH (const char, cgroup, lineage)
+        if (freezer_holds(freezer, cgroup))
+            freezer_thaw(freezer, cgroup, "systemd has a job for it");
+}
+
+void freezer_set_released(Freezer *freezer, bool released) {
+    freezer->released = released;
+    if (released)
+        freezer_thaw(freezer, "", "the host is released");
+}
+
+static void check_cgroups(Job *job, void *data, char **error) {
+    const Attempt *attempt = data;
+    const Freezer *freezer = attempt->freezer;
+
+    if (freezer->released)
+        error_set(error, "The host is released; run \"slicectl reload\" first.");
+    FOREACH (const char, cgroup, attempt->cgroups) {
+        g_autofree char *hazard = freeze_describe_hazard(freezer->host, cgroup);
+        if (!hazard && !freezer_holds(freezer, cgroup) && cgroup_is_set_frozen(freezer->host, cgroup))
+            hazard = g_strdup(_("something else has frozen it already"));
+        if (hazard && !*error)
+            error_set(error, "sliced does not freeze %s, because %s.", title_of(freezer, cgroup), hazard);
+    }
+}
+
+static void ask_systemd(Job *job, void *data, char **error) {
+    const Attempt *attempt = data;
+
+    FOREACH_VALUE (const Resident, resident, (Roster *)attempt->freezer->roster)
+        FOREACH (const char, cgroup, attempt->cgroups) {
+            if (!path_is_within(resident->cgroup, cgroup))
+                continue;
+            Inmate *inmate = g_memdup2(&(Inmate){g_strdup(resident->unit)}, sizeof(Inmate));
+            g_ptr_array_add(attempt->inmates, inmate);
+            job_get(job, inmate->unit, "Unit", "ActiveState", "s", &inmate->state);
+            if (unit_type_of(inmate->unit) == UNIT_SERVICE)
+                job_get(job, inmate->unit, "Service", "WatchdogUSec", "t", &inmate->watchdog);
+        }
+}
+
+static void check_answers(Job *job, void *data, char **error) {
+    const Attempt *attempt = data;
+
+    FOREACH (const Inmate, inmate, attempt->inmates) {
+        uint64_t watchdog = inmate->watchdog ? g_variant_get_uint64(inmate->watchdog) : 0;
+        const char *hazard = streq(g_variant_get_string(inmate->state, NULL), "deactivating") ? _("it is being stopped")
+                             : watchdog > 0 && watchdog != NEVER ? _("its watchdog would kill it")
+                                                                 : NULL;
+        if (hazard && !*error)
+            error_set(error, "sliced does not freeze %s, because %s.", inmate->unit, hazard);
+    }
+}
+
+static void freeze(Job *job, void *data, char **error) {
+    const Attempt *attempt = data;
+    Freezer *freezer = attempt->freezer;
+    uint64_t end = now_monotonic() + attempt->usec;
+
+    FOREACH (const char, cgroup, attempt->cgroups)
+        g_hash_table_insert(freezer->ends, g_strdup(cgroup), g_memdup2(&end, sizeof end));
+
+    int r = apply(freezer);
+    FOREACH (const char, cgroup, r < 0 ? attempt->cgroups : NULL)
+        freezer_thaw(freezer, cgroup, NULL);
+    if (r < 0)
+        error_set(error, "Cannot freeze: %s.", g_strerror(-r));
+}
+
+static void on_attempted(void *data, const char *error) {
+    Attempt *attempt = data;
+    JobDone done = attempt->done;
+
+    attempt->done = NULL;
+    done(attempt->owner, error);
+    g_hash_table_remove(attempt->freezer->attempts, attempt);
+}
+
+void freezer_freeze(Freezer *freezer, const GPtrArray *cgroups, uint64_t usec, JobDone done, void *owner) {
+    static const JobStep steps[] = {check_cgroups, ask_systemd, check_answers, check_cgroups, freeze, NULL};
+    Attempt *attempt = g_new(Attempt, 1);
+
+    *attempt = (Attempt){
+        freezer, g_ptr_array_new_with_free_func(g_free), g_ptr_array_new_with_free_func(inmate_free), usec, done,
+        owner};
+    FOREACH (const char, cgroup, cgroups)
+        g_ptr_array_add(attempt->cgroups, g_strdup(cgroup));
+    g_hash_table_add(freezer->attempts, attempt);
+    job_start(freezer->jobs, (Task){steps, attempt}, on_attempted, attempt, &attempt->job);
+}
+
+GPtrArray *freezer_list(const Freezer *freezer) {
+    g_autoptr(GPtrArray) frozen = sorted_keys(freezer->ends);
+    GPtrArray *list = dict_list_new();
+
+    FOREACH (const char, cgroup, frozen) {
+        uint64_t end = *(uint64_t *)g_hash_table_lookup(freezer->ends, cgroup), now = now_monotonic();
+        Dict entry = DICT_INIT;
+        dict_put_string(&entry, "unit", title_of(freezer, cgroup));
+        dict_put_string(&entry, "cgroup", cgroup);
+        dict_put_number(&entry, "remaining-usec", end - MIN(now, end));
+        g_ptr_array_add(list, dict_end(&entry));
+    }
+    return list;
+}
+
+Freezer *freezer_new(sd_event *event, const Host *host, JobQueue *jobs, const Roster *roster) {
+    Freezer *freezer = g_new(Freezer, 1);
+
+    *freezer = (Freezer){host,
+                         jobs,
+                         roster,
+                         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                         g_hash_table_new_full(NULL, NULL, attempt_free, NULL),
+                         timer_new(event, CLOCK_MONOTONIC, on_timer, freezer)};
+    frozen_cgroups_set(host, NULL);
+    return freezer;
+}
+
+void freezer_free(Freezer *freezer) {
+    frozen_cgroups_set(freezer->host, NULL);
+    g_hash_table_unref(freezer->attempts);
+    g_hash_table_unref(freezer->ends);
+    sd_event_source_disable_unref(freezer->timer);
+    g_free(freezer);
+}

@@ -1,0 +1,33 @@
+#pragma once
+
+/* Keeps cgroups frozen, each until its time is up, systemd has a job for a unit in it, or the daemon ends. */
+
+#include "loop/timer.h"
+#include "unit/job.h"
+#include "unit/roster.h"
+
+#define LONGEST_FREEZE (USEC_PER_MINUTE * 60 * 24)
+
+typedef struct Freezer Freezer;
+
+/* It thaws what an earlier daemon has left. */
+Freezer *freezer_new(sd_event *event, const Host *host, JobQueue *jobs, const Roster *roster);
+void freezer_free(Freezer *freezer);
+
+/* Freezes all of these cgroups or none, or gives them a new end. The error is a sentence. "done" is called in any case,
+ * perhaps before this returns, and at the latest when the freezer is freed. */
+void freezer_freeze(Freezer *freezer, const GPtrArray *cgroups, uint64_t usec, JobDone done, void *owner);
+
+/* Thaws what is frozen within a cgroup, and returns how many that were. The cause is for the log, and may be NULL. */
+unsigned freezer_thaw(Freezer *freezer, const char *cgroup, const char *cause);
+
+bool freezer_holds(const Freezer *freezer, const char *cgroup);
+
+/* A frozen unit could not carry out a stop, a restart or a reload. */
+void freezer_note_job(Freezer *freezer, const char *unit);
+
+/* While the host is released, nothing is frozen. */
+void freezer_set_released(Freezer *freezer, bool released);
+
+/* Dictionaries with unit, cgroup and remaining-usec. */
+GPtrArray *freezer_list(const Freezer *freezer);

@@ -1,0 +1,100 @@
+#include "monitor/leak.h"
+
+#include <math.h>
+
+#define LEAST_GAIN (8 << 20)
+#define LEAST_GAIN_OF_RAM 0.002
+#define LEAST_RISES 2
+/* The growth is a mean over about this time. */
+#define MEMORY_SPAN 10.0
+/* A run of growth ends with a pause of this length. */
+#define PAUSE 60.0
+#define NOTABLE_RISE (16 << 10)
+#define CALM_STALL 0.005
+
+typedef struct History {
+    double seen, rose;
+    double held, start, top; /* now, at the start of this run of growth, and the most since */
+    double grown, seconds;   /* both fade */
+    unsigned rises;
+} History;
+
+struct LeakFinder {
+    GHashTable *histories; /* by cgroup */
+    char *leak;
+    double troubled; /* when the host last stalled */
+};
+
+LeakFinder *leak_finder_new(void) {
+    return g_memdup2(&(LeakFinder){g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)}, sizeof(LeakFinder));
+}
+
+void leak_finder_free(LeakFinder *finder) {
+    g_hash_table_unref(finder->histories);
+    g_free(finder->leak);
+    g_free(finder);
+}
+
+static void extend(History *history, const Row *row, double seconds, double now, bool is_leak) {
+    double held = (double)row->counters->unreclaimable, fading = exp(-seconds / MEMORY_SPAN);
+
+    /* One that gives much back is no leak, as a compiler is not, and neither is a service that has restarted. */
+    if (held < (history->start + history->top) / 2 - LEAST_GAIN || (!is_leak && now - history->rose > PAUSE))
+        *history = (History){.rose = now, .held = held, .start = held, .top = held};
+    if (held >= history->top + NOTABLE_RISE) {
+        history->top = held;
+        history->rose = now;
+        history->rises++;
+    }
+    history->grown = history->grown * fading + held - history->held;
+    history->seconds = history->seconds * fading + seconds;
+    history->held = held;
+    history->seen = now;
+}
+
+static History *update(const LeakFinder *finder, const Frame *frame, Row *row, double now) {
+    History *history = g_hash_table_lookup(finder->histories, row->cgroup);
+
+    if (!history || now - history->seen > 1.5 * frame->seconds + 1) {
+        double earlier = (double)row->counters->unreclaimable - row->lasting_growth * frame->seconds;
+        history = g_memdup2(&(History){now, now, earlier, earlier, earlier}, sizeof(History));
+        g_hash_table_insert(finder->histories, g_strdup(row->cgroup), history);
+    }
+    extend(history, row, frame->seconds, now, streq(row->cgroup, finder->leak));
+    row->lasting_growth = history->grown / history->seconds;
+    return history;
+}
+
+static gboolean is_gone(void *cgroup, void *history, void *now) {
+    return ((History *)history)->seen < *(double *)now;
+}
+
+void leak_finder_judge(LeakFinder *finder, Frame *frame, double now) {
+    const Row *host = frame->rows->pdata[0], *known = NULL, *fastest = NULL;
+
+    if (host->stalled[RESOURCE_MEMORY] >= CALM_STALL)
+        finder->troubled = now;
+    FOREACH (Row, row, frame->rows) {
+        if (!row_is_account(row, RESOURCE_MEMORY))
+            continue;
+
+        const History *history = update(finder, frame, row, now);
+        if (history->rises < LEAST_RISES ||
+            history->held - history->start < fmax(LEAST_GAIN, LEAST_GAIN_OF_RAM * (double)frame->ram) ||
+            now - fmax(history->rose, finder->troubled) > PAUSE)
+            continue;
+        if (streq(row->cgroup, finder->leak))
+            known = row;
+        /* What grows up to a limit of its own takes little from others. */
+        else if (row->lasting_growth > 0 && !row_binding_limit(row) &&
+                 (!fastest || row->lasting_growth > fastest->lasting_growth))
+            fastest = row;
+    }
+    g_hash_table_foreach_remove(finder->histories, is_gone, &now);
+
+    /* A leak that is being held back grows slowly, and must not pass the blame to one that merely varies. */
+    const History *old = known ? g_hash_table_lookup(finder->histories, known->cgroup) : NULL,
+                  *new = fastest ? g_hash_table_lookup(finder->histories, fastest->cgroup) : NULL;
+    frame->leak = old && (!new || old->held - old->start >= new->held - new->start) ? known : fastest;
+    replace_string(&finder->leak, frame->leak ? g_strdup(frame->leak->cgroup) : NULL);
+}

@@ -1,0 +1,16 @@
+#pragma once
+
+/* Finds the unit whose memory keeps growing. Caches do not count: they grow whenever there is room, and a victim's grow
+ * as it gets its pages back. Times are seconds on the monotonic clock. */
+
+#include "monitor/usage.h"
+
+typedef struct LeakFinder LeakFinder;
+
+LeakFinder *leak_finder_new(void);
+void leak_finder_free(LeakFinder *finder);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(LeakFinder, leak_finder_free)
+
+/* Takes in the next frame, and fills in its leak and each row's lasting growth. A leak stays one until it has given
+ * much of its memory back, or the host has been calm for a while. */
+void leak_finder_judge(LeakFinder *finder, Frame *frame, double now);
