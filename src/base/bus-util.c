@@ -29,6 +29,10 @@ static int append_container(sd_bus_message *message, GVariant *value, char type,
 int bus_append_value(sd_bus_message *message, GVariant *value) {
     const char *signature = g_variant_get_type_string(value);
 
+    /* The traces of a thousand incidents are too many numbers to go one by one. */
+    if (streq(signature, "aq"))
+        return sd_bus_message_append_array(message, 'q', g_variant_get_data(value), g_variant_get_size(value));
+
     switch (*signature) {
     case 'a':
         return append_container(message, value, SD_BUS_TYPE_ARRAY, signature + 1);
@@ -73,6 +77,18 @@ static int read_basic(sd_bus_message *message, char type, GVariant **ret) {
     return 1;
 }
 
+static int read_trace(sd_bus_message *message, GVariant **ret) {
+    const void *numbers;
+    size_t size;
+    int r = sd_bus_message_read_array(message, 'q', &numbers, &size);
+    if (r < 0)
+        return r;
+
+    *ret = g_variant_ref_sink(
+        g_variant_new_fixed_array(G_VARIANT_TYPE_UINT16, numbers, size / sizeof(uint16_t), sizeof(uint16_t)));
+    return 1;
+}
+
 static GVariant *build_container(char type, const char *contents, const GPtrArray *children) {
     GVariant **values = (GVariant **)children->pdata;
 
@@ -100,6 +116,8 @@ static int read_nested(sd_bus_message *message, unsigned depth, size_t *budget, 
         return -E2BIG;
     if (!peeked)
         return read_basic(message, type, ret);
+    if (type == SD_BUS_TYPE_ARRAY && streq(peeked, "q"))
+        return read_trace(message, ret);
     if (depth == DEPTH_MAX || strpbrk(peeked, "gh"))
         return -EOPNOTSUPP;
 

@@ -7,7 +7,7 @@ static void print_options(const Verb *verb) {
     for (const Option *option = options; option->name; option++) {
         g_autofree char *letter = option->letter ? g_strdup_printf("-%c,", option->letter) : g_strdup("");
         g_autofree char *name = g_strconcat(option->name, option->value ? "=" : NULL, option->value, NULL);
-        if (!verb || option_applies(option, verb))
+        if (verb ? option_applies(option, verb) : option->common)
             printf("  %-3s --%-17s %s\n", letter, name, _(option->help));
     }
 }
@@ -17,10 +17,13 @@ static void print_example(const Verb *verb) {
 }
 
 static void print_overview(void) {
-    printf("%s\n\n%s\n\n%s\n", _("Usage: slicectl [OPTION...] [VERB [ARGUMENT...]]"),
-           _("Look at and change sliced's resource control."), _("Verbs:"));
-    for (const Verb *verb = verbs; verb->summary; verb++)
+    printf("%s\n\n%s\n", _("Usage: slicectl [OPTION...] [VERB [ARGUMENT...]]"),
+           _("Look at and change sliced's resource control."));
+    for (const Verb *verb = verbs; verb->summary; verb++) {
+        if (verb->heading)
+            printf("\n%s\n", _(verb->heading));
         printf("  %s %-*s %s\n", verb->name, 27 - (int)strlen(verb->name), verb->synopsis, _(verb->summary));
+    }
     printf("\n%s\n", _("A TARGET is a slice, NAME.service, NAME@.service, NAME.scope or container:NAME."));
     print_options(NULL);
 

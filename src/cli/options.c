@@ -15,7 +15,7 @@
 const Option options[] = {
     {"json", AT(json), NULL, N_("Print JSON")},
     {"runtime", AT(runtime), NULL, N_("Change only until the next boot")},
-    {"for", AT(duration), "TIME", N_("Change only for this long, such as 6h")},
+    {"for", AT(duration), "TIME", N_("Only for this long, such as 6h")},
     {"temporary", AT(temporary), NULL, N_("End only what was set with --for")},
     {"dry-run", AT(dry_run), NULL, N_("Show what would change")},
     {"force", AT(force), NULL, N_("Go on in spite of a risk to the host")},

@@ -29,6 +29,7 @@ typedef struct Verb {
     int (*run)(const Invocation *invocation);
     const char *summary; /* NULL hides the verb */
     const char *example; /* its arguments */
+    const char *heading; /* of the group of verbs that it opens in the help */
 } Verb;
 
 /* The first is the default, and the last has no name. */

@@ -3,7 +3,6 @@
 #include "policy/protect.h"
 
 /* Lost pages come back no faster than the disk reads them, so it pays to act on the first signs. */
-#define FIRST_STALL 0.005
 #define FIRST_REFAULTS 10
 
 Shelters shelters_new(void) {
@@ -27,7 +26,7 @@ static void put(GHashTable *table, const char *cgroup, uint64_t size) {
 }
 
 static bool is_losing(const Row *row) {
-    return row->stalled[RESOURCE_MEMORY] >= FIRST_STALL && row->refaults >= FIRST_REFAULTS && !row_binding_limit(row);
+    return row->refaults >= FIRST_REFAULTS && !row_binding_limit(row);
 }
 
 /* One that grows about as fast may be a second leak. Once it has a shelter, it is judged by that shelter's size. */

@@ -37,7 +37,8 @@ static void log_incident(GVariant *incident, bool ended) {
                                             {"victim", "VICTIM"},     {"culprit", "CULPRIT"}, {"process", "PROCESS"},
                                             {"action", "ACTION"}};
     uint64_t id = dict_number(incident, "id"), duration = dict_number(incident, "duration-usec");
-    g_autofree char *text = incident_describe(incident), *span = format_timespan(duration - duration % USEC_PER_SEC);
+    g_autofree char *text = incident_describe(incident),
+                    *span = format_timespan((duration + USEC_PER_SEC / 2) / USEC_PER_SEC * USEC_PER_SEC);
     g_autofree char *message = !ended ? g_strdup_printf("Incident %" PRIu64 " has begun: %s", id, text)
                                : duration > 0
                                    ? g_strdup_printf("Incident %" PRIu64 " has ended after %s: %s", id, span, text)

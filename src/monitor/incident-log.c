@@ -37,7 +37,7 @@ int incident_log_append(const char *path, const char *lines) {
 
 static GVariant *parse_line(const char *text) {
     g_autoptr(GVariant) incident =
-        text_is_printable(text) ? g_variant_parse(G_VARIANT_TYPE_VARDICT, text, NULL, NULL, NULL) : NULL;
+        *text && text_is_printable(text) ? g_variant_parse(G_VARIANT_TYPE_VARDICT, text, NULL, NULL, NULL) : NULL;
 
     if (!incident || dict_number(incident, "start") == 0)
         return NULL;

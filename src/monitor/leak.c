@@ -97,4 +97,6 @@ void leak_finder_judge(LeakFinder *finder, Frame *frame, double now) {
                   *new = fastest ? g_hash_table_lookup(finder->histories, fastest->cgroup) : NULL;
     frame->leak = old && (!new || old->held - old->start >= new->held - new->start) ? known : fastest;
     replace_string(&finder->leak, frame->leak ? g_strdup(frame->leak->cgroup) : NULL);
+    FOREACH (Row, row, frame->leak ? frame->rows : NULL)
+        row_count_refetching(row);
 }

@@ -263,7 +263,7 @@ static void read_group(Sample *sample, const Host *host, const char *cgroup, Res
     Counters *counters = sample_add_group(sample, cgroup, now_seconds());
 
     for (Resource resource = 0; resource < N_RESOURCES; resource++)
-        if (only == N_RESOURCES || only == resource)
+        if (only == N_RESOURCES || only == resource || (only == RESOURCE_MEMORY && resource == RESOURCE_IO))
             read_stall(counters, host, directory, resource);
     if (only == N_RESOURCES) {
         read_io(counters, directory);
@@ -273,7 +273,8 @@ static void read_group(Sample *sample, const Host *host, const char *cgroup, Res
         read_caps(counters, host, directory);
     if (only != RESOURCE_CPU)
         read_memory(counters, directory);
-    if (only == RESOURCE_MEMORY && counters->memory != UNLIMITED)
+    if (counters->memory != UNLIMITED &&
+        (only == RESOURCE_MEMORY || MIN(counters->memory_high, counters->memory_max) != UNLIMITED))
         read_memory_kinds(counters, directory);
     if (only != RESOURCE_MEMORY)
         read_cpu(counters, directory);

@@ -32,8 +32,9 @@ typedef struct Counters {
     double last_io;                /* when its I/O was last seen to grow; only sample_take_io() follows that */
     uint64_t cpu_usec, throttled_usec;
     uint64_t memory, swap;
-    uint64_t unreclaimable, refaults; /* its bytes besides caches, in RAM or swap, and the lost pages that it has
-                                         fetched again; only sample_take_load() reads these */
+    /* Its bytes besides caches, in RAM or swap, and the lost pages that it has fetched again. sample_take() reads these
+     * only where there is a limit. */
+    uint64_t unreclaimable, refaults;
     uint64_t memory_min, memory_low, memory_high, memory_max;
 } Counters;
 

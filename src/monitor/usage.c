@@ -11,6 +11,7 @@
 
 #define NOTABLE_GROWTH (1 << 20)
 #define AT_LIMIT 0.95
+#define REFETCHING 50
 
 typedef struct Interval {
     const Sample *before, *after;
@@ -154,6 +155,8 @@ static Row *row_new(const Interval *interval, const Counters *after, Row *parent
     }
     if (after->memory != UNLIMITED)
         measure_memory(row, interval->after->ram, before, after);
+    if (row_binding_limit(row))
+        row_count_refetching(row);
     return row;
 }
 
@@ -264,6 +267,11 @@ const Row *row_binding_limit(const Row *row) {
     while (row && !(row->memory >= AT_LIMIT * (double)row->limit))
         row = row->parent;
     return row;
+}
+
+void row_count_refetching(Row *row) {
+    if (row->refaults >= REFETCHING)
+        row->stalled[RESOURCE_MEMORY] = row_worst_stall(row);
 }
 
 double row_worst_stall(const Row *row) {

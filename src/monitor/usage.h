@@ -67,6 +67,10 @@ bool row_is_account(const Row *row, Resource resource);
 /* The row whose memory limit this one is at, or NULL. */
 const Row *row_binding_limit(const Row *row);
 
+/* The kernel counts the wait for a lost page as a stall on memory only if that page had been on its active list, and
+ * otherwise as one on I/O. Where a limit or a leak explains the loss, this counts both as a stall on memory. */
+void row_count_refetching(Row *row);
+
 /* For memory or for I/O. */
 double row_worst_stall(const Row *row);
 

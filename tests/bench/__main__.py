@@ -14,6 +14,7 @@ from . import (
     harm,
     incidents,
     isolation,
+    leaks,
     profiles,
     stolen_since,
     targets,
@@ -36,6 +37,10 @@ EXPERIMENTS = {
     "containers": targets.run_containers,
     "churn": targets.run_churn,
     "incidents": incidents.run,
+    "leaks": leaks.run,
+    "leaks-other-swap": leaks.run_other_swap,
+    "leaks-database": leaks.run_database,
+    "no-leak": leaks.run_harmless,
 }
 
 

@@ -21,6 +21,8 @@ CHANGES = [
     (lambda client: client.set_disk("sda", {"Scheduler": "none"}), ["manage-disks"]),
     (lambda client: client.reset_disk("sda", persistent=True), ["manage-disks", "set-persistent"]),
     (lambda client: os.close(client.manager("AcquireDisk", "st", "sda", SECOND)), ["manage-disks"]),
+    (lambda client: client.manager("Freeze", "st", "workload", SECOND), ["set-runtime"]),
+    (lambda client: client.manager("Thaw", "s", "workload"), ["set-runtime"]),
     (lambda client: client.manager("Release"), ["release"]),
     (lambda client: client.reload(), ["reload"]),
 ]

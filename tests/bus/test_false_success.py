@@ -24,6 +24,8 @@ def test_status_opens_with_what_is_protected(host, disk):
     sliced = host.start()
 
     assert host.slicectl("status").stdout.startswith("Disks:    Protected on sda. A flood is held back")
+    assert "\nMemory:   Protected. A service that begins to lose" in host.slicectl("status").stdout
+    sliced.set("-", {"AutoProtect": False})
     sliced.set_disk("sda", {"AutoTune": False})
     lines = host.slicectl("status").stdout.splitlines()
     assert lines[0].startswith("Disks:    NOT protected on sda.") and "AutoTune=yes" in lines[0]

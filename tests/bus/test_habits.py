@@ -22,6 +22,7 @@ def test_the_help_fits_a_terminal_and_agrees_with_the_manual(host):
     manual = (DATA / "man/slicectl.1.scd").read_text()
     overview, verbs = host.slicectl("--help").stdout, complete(host, "")
     assert {"status", "top", "verify"} <= set(verbs)
+    assert "\nFind a fault:\n  doctor " in overview and "--thorough" not in overview
     for verb in verbs:
         text = host.slicectl(verb, "--help").stdout
         assert f"\n  {verb} " in overview and f"\n  slicectl {verb}" in text and f"*{verb}*" in manual

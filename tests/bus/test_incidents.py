@@ -133,7 +133,7 @@ def test_damage_costs_only_its_own_lines(host):
 
 def test_only_the_newest_are_kept(host, disk):
     host.write(f"{LOG}.old", "gone\n")
-    host.write(LOG, "".join(line(n, NOON) for n in range(1, 1201)) + "\n" * (3 << 19))
+    host.write(LOG, "".join(line(n, NOON) for n in range(1, 1201)) + "\n" * 100 + "#" * (3 << 19) + "\n")
     sliced, older = host.start(), host.path(f"{LOG}.old")
     with Leak(host) as leak:
         leak.wait_for(lambda: "gone" not in older.read_text(), "a new file")

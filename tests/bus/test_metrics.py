@@ -84,6 +84,8 @@ def test_the_manual_and_the_rules_have_the_real_names(host, sliced):
 
 
 def test_only_so_many_units_have_series(host, sliced):
+    host.add_service("s0.service")
+    host.systemctl("StartUnit", "ss", "s0.service", "replace")
     for n in range(205):
         running_service(host, f"s{n}.service", memory_current=str(n + 1))
     running_service(host, "run-u17.service", memory_current="9999")

@@ -8,7 +8,7 @@ def test_json_holds_what_the_bus_does(host, sliced):
     slices, disks = [sliced.slice(name) for name in sliced.slices()], [sliced.disk("sda")]
     status = host.json("status")
     assert status == host.json() and status.pop("Protection")
-    assert status == sliced.properties() | {"Slices": slices, "Disks": disks}
+    assert status == sliced.properties() | {"Slices": slices, "Disks": disks, "Incidents": [], "Frozen": []}
     assert host.json("slices") == {"Slices": slices}
     assert host.json("slices", "workload") == {"Slices": [sliced.slice("workload")]}
     assert host.json("disks") == host.json("disks", "/dev/disk/by-id/ata-acme") == {"Disks": disks}

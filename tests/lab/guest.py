@@ -102,13 +102,15 @@ class Guest:
 
         The root disk and the disks present at boot keep their content. Hot-plugged disks are gone.
         """
-        qemu = self._running()
         # In the background, so that the answer gets out before the agent is killed.
         self.run("systemctl poweroff &")
-        qemu.wait_for_exit(_BOOT_TIMEOUT_S)
+        self.await_power_off()
         if cmdline is not None:
             self._cmdline = _words(cmdline)
         self.cut_power()
+
+    def await_power_off(self) -> None:
+        self._running().wait_for_exit(_BOOT_TIMEOUT_S)
 
     def cut_power(self) -> None:
         """Boot again, without all that the guest has not yet written to its disks."""

@@ -1,4 +1,4 @@
-"""Runs in the guest: users of memory and CPU time that go on until they are stopped. Usage: FUNCTION ARGUMENT..."""
+"""Runs in the guest: users of memory and CPU time. Usage: FUNCTION ARGUMENT..."""
 
 import fcntl
 import itertools
@@ -7,9 +7,11 @@ import os
 import random
 import sys
 import time
+import zlib
 
 MIB = 1 << 20
 PAGE = 4096
+NOISE = os.urandom(PAGE // 2) + bytes(PAGE // 2)
 
 
 def paced(rate):
@@ -23,11 +25,11 @@ def paced(rate):
 
 
 def answer_requests(pages):
-    """A hundred a second, of ten random pages each. /run/served grows by a byte for each."""
+    """A hundred a second, of ten random pages each. /run/served gets a line with the time of each."""
     served = os.open("/run/served", os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
     for _ in paced(100):
         sum(pages[random.randrange(len(pages))] for _ in range(10))
-        os.write(served, b".")
+        os.write(served, b"%.3f\n" % time.time())
 
 
 def serve(path):
@@ -43,10 +45,42 @@ def serve_anonymous(mib):
     answer_requests(b"x" * (int(mib) * MIB))
 
 
-def leak(mib_a_second):
-    held = []
+def chunk():
+    """Half of it can be compressed, as is common."""
+    return NOISE * (2 * MIB // len(NOISE))
+
+
+def leak(mib_a_second, mib_at_once=0):
+    held = [chunk() for _ in range(int(mib_at_once) // 2)]
     for _ in paced(int(mib_a_second) / 2):
-        held.append(b"x" * (2 * MIB))
+        held.append(chunk())
+
+
+def churn(mib_a_second, _mib_at_once):
+    """A leak's work without the leak."""
+    for _ in paced(int(mib_a_second) / 2):
+        with mmap.mmap(-1, 2 * MIB, flags=mmap.MAP_PRIVATE) as pages:
+            pages.write(chunk())
+
+
+def warm(path, mib):
+    """Fills a buffer pool from a table, and then reads the whole table twice."""
+    with open(path, "rb", buffering=0) as file:
+        pool = [file.read(MIB) for _ in range(int(mib))]
+        for _ in range(2):
+            file.seek(0)
+            while file.read(MIB):
+                pass
+    del pool
+
+
+def build(mib):
+    """Like a compiler on several large files, it grows, works and gives all back."""
+    for _ in range(4):
+        held = [chunk() for _ in range(int(mib) // 2)]
+        for piece in held[::4]:
+            zlib.compress(piece, 1)
+        del held
 
 
 def hold_lock(path):

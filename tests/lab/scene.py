@@ -75,11 +75,13 @@ def stop_flood(guest: Guest, volume: Volume, unit: str = "test-backup") -> None:
     guest.run(f"systemctl stop {unit}{remove}", timeout=180)
 
 
-def _start_postgresql(guest: Guest, directory: str) -> None:
-    script = f"""set -e; install -do postgres {directory}/database
+def start_database(guest: Guest, volume: Volume, scale: int = 1) -> None:
+    """PostgreSQL under pgbench. Each step of the scale adds 15 MiB."""
+    directory = volume.directory
+    script = f"""set -e; rm -rf {_LOG}; install -dm 777 {_LOG}; install -do postgres {directory}/database
         pg_createcluster -d {directory}/database -p 5440 -o autovacuum=off {_CLUSTER} -- --no-sync
         sync; echo 3 >/proc/sys/vm/drop_caches
-        systemctl start {_POSTGRESQL}; {_PGBENCH} -qi; runuser -u postgres -- psql -p 5440 -c checkpoint"""
+        systemctl start {_POSTGRESQL}; {_PGBENCH} -qi -s {scale}; runuser -u postgres -- psql -p 5440 -c checkpoint"""
     guest.run(script, timeout=600)
     _start(guest, "test-client", f"{_PGBENCH} -n -c 2 -T 3600 --log --log-prefix={_LOG}/log")
 
@@ -89,7 +91,7 @@ def start_victim(guest: Guest, kind: str, volume: Volume, unit: str = "test-data
     guest.run(f"rm -rf {_LOG}; install -dm 777 {_LOG}")
     guest.write("/run/client.py", _CLIENT.read_text())
     if kind == "postgresql":
-        _start_postgresql(guest, volume.directory)
+        start_database(guest, volume)
     elif kind == "etcd":
         _start(guest, unit, f"etcd --data-dir {volume.directory}/etcd --log-level error")
         _start(guest, "test-client", f"python3 /run/client.py etcd localhost:2379 {_LOG}/log")

@@ -1,19 +1,15 @@
 """Staged incidents with the record that each should leave, and harmless loads that should leave none."""
 
-import shlex
 from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
-from . import fio, product, runtimes, scene
-from .disks import GIB, MIB, CappedDisk, Disk, NamedDisk, SeekingDisk
+from . import fio, leaks, product, runtimes, scene
+from .disks import MIB, CappedDisk, Disk, NamedDisk, SeekingDisk
 from .guest import Guest
+from .loads import ACCOMPLICE, CULPRIT, VICTIM, run_load, run_service
 from .scene import Volume
 
-VICTIM, CULPRIT, ACCOMPLICE = "test-database.service", "test-backup.service", "test-scan.service"
-
-_LOADS = Path(__file__).with_name("guest_loads.py")
 _CLEAR = """
 systemctl kill --signal=KILL 'test-*.service'; systemctl stop 'test-*.service'; systemctl reset-failed
 systemctl -q is-active docker && docker ps -aq | xargs -r docker rm -f
@@ -32,16 +28,6 @@ class Staged:
     def is_told_by(self, incident: dict[str, Any]) -> bool:
         named = {incident["culprit"], *incident["other-culprits"]}
         return incident["victim"] == VICTIM and incident["cause"] in self.causes and named == set(self.culprits)
-
-
-def run_service(guest: Guest, unit: str, command: str, *properties: str) -> None:
-    options = shlex.join(f"--property={setting}" for setting in ("KillSignal=SIGKILL", *properties))
-    guest.run(f"systemd-run -q --collect --unit={unit} {options} {command}")
-
-
-def run_load(guest: Guest, unit: str, arguments: str, *properties: str) -> None:
-    guest.write("/run/loads.py", _LOADS.read_text())
-    run_service(guest, unit, f"python3 /run/loads.py {arguments}", *properties)
 
 
 def _volume(guest: Guest, disk: Disk | None = None, file_system: str | None = None) -> Volume:
@@ -89,31 +75,8 @@ def _container(guest: Guest) -> None:
     guest.run(f"{runtimes.RUN['docker']} -d --name=importer -v {volume.directory}:/data {command}", timeout=120)
 
 
-def start_service(guest: Guest, kind: str, mib: int, *properties: str) -> Volume:
-    """Its working set is a "file" or "anonymous". The disk gets its caps once the service is warm."""
-    disk = CappedDisk("data", iops=0, bps=0, size=12 * GIB)
-    volume = _volume(guest, disk, "ext4")
-    if kind == "file":
-        guest.run(f"dd if=/dev/zero of={volume.directory}/set bs=1M count={mib} oflag=direct", timeout=180)
-    run_load(guest, VICTIM, f"serve {volume.directory}/set" if kind == "file" else f"serve_anonymous {mib}", *properties)
-    guest.wait_for("test -s /run/served", timeout=120)
-    guest.set_cap(disk, iops=1000, bps=40 * MIB)
-    return volume
-
-
-def add_swap(guest: Guest, volume: Volume) -> None:
-    file = f"{volume.directory}/swap"
-    guest.run(f"fallocate -l 6G {file} && chmod 600 {file} && mkswap {file} && swapon {file}", timeout=120)
-
-
-def share_served(guest: Guest, seconds: int) -> float:
-    mark = "echo $EPOCHREALTIME $(wc -c </run/served)"
-    start, before, end, after = map(float, guest.run(f"{mark}; sleep {seconds}; {mark}", timeout=300).stdout.split())
-    return (after - before) / (end - start) / 100
-
-
 def _leak(guest: Guest) -> None:
-    add_swap(guest, start_service(guest, "file", 400))
+    leaks.add_swap(guest, "disk", leaks.start_service(guest, "file", 400))
     run_load(guest, CULPRIT, "leak 40")
 
 
@@ -165,7 +128,12 @@ INCIDENTS = (
     Staged("a service at its cap", _at_cap, ("cap",), _OWN),
     Staged("a RAID check", _raid_check, ("raid-sync",), ("md0",)),
     Staged("a leak", _leak, ("memory-growth",), seconds=40),
-    Staged("thrashing at a limit", lambda guest: start_service(guest, "file", 120, "MemoryMax=60M"), ("memory-limit",), _OWN),
+    Staged(
+        "thrashing at a limit",
+        lambda guest: leaks.start_service(guest, "file", 120, "MemoryMax=60M"),
+        ("memory-limit",),
+        _OWN,
+    ),
     Staged("a kill at a limit", lambda g: run_load(g, VICTIM, "leak 40", "MemoryMax=60M"), ("oom-kill",), _OWN, 10),
     Staged("a CPU quota", lambda guest: run_load(guest, VICTIM, "work 90", "CPUQuota=20%"), ("cpu-quota",), _OWN),
     Staged("a CPU hog", _cpu_hog, ("cpu-time",)),

@@ -3,7 +3,6 @@
 #include <math.h>
 #include <sys/sysmacros.h>
 
-#include "cli/measure/target.h"
 #include "monitor/blame.h"
 #include "support.h"
 

@@ -1,7 +1,6 @@
 /* The sizes and weights that Protect= comes to, on a host with 16G. */
 
 #include "base/text.h"
-#include "cli/measure/target.h"
 #include "config/value.h"
 #include "policy/protect.h"
 #include "support.h"
@@ -14,9 +13,11 @@ static const struct Scene {
     struct {
         const char *cgroup;
         uint64_t need, limit;
+        const char *leak;
     } wards[3];
     uint64_t workload_use;
     const char *expected;
+    Claim other;
 } scenes[] = {
     {"",
      {{"/system.slice/system-db.slice/a.service", 4 * GIB}},
@@ -38,6 +39,23 @@ static const struct Scene {
     {"", {{"/workload.slice/a.service", 15 * GIB}}, 0, "a.service 12G 1000"},
     {"[Slice system]\nIOWeight=70\nMemoryLow=1G\n", {{"/system.slice/a.service", 4 * GIB}}, 0, "a.service 1G 1000"},
     {"", {{"/background.slice/a.scope", 8 * MIB}}, 0, "a.scope 256M 1000; background.slice 256M"},
+    /* A shelter leaves the ranks of the top-level slices as they are. */
+    {"",
+     {{"/system.slice/a.service", 4 * GIB, .leak = "/system.slice/leak.service"}},
+     0,
+     "a.service 4G 500; system.slice 4G; workload.slice 10G"},
+    /* It gets only what a protected unit leaves. */
+    {"",
+     {{"/system.slice/a.service", 10 * GIB},
+      {"/system.slice/b.service", 8 * GIB, .leak = "/system.slice/leak.service"}},
+     0,
+     "a.service 10G 1000; b.service 2G 500; system.slice 500 12G; workload.slice 2.4G"},
+    /* The slice also covers a sibling's own protection, which would otherwise be cut down. */
+    {"",
+     {{"/system.slice/a.service", 4 * GIB, .leak = "/user.slice/leak.scope"}},
+     0,
+     "a.service 4G 500; system.slice 6G; workload.slice 8G",
+     {"/system.slice/own.service", NULL, 2 * GIB}},
 };
 
 static char *describe(GHashTable *derived) {
@@ -65,13 +83,18 @@ static void test_scene(const void *row) {
         Ward ward = {strrchr(scene->wards[i].cgroup, '/') + 1,
                      scene->wards[i].cgroup,
                      "*.service",
-                     policy_settings(policy, "*.service"),
+                     scene->wards[i].leak ? NULL : policy_settings(policy, "*.service"),
                      scene->wards[i].need,
-                     scene->wards[i].limit ? scene->wards[i].limit : UNLIMITED};
+                     scene->wards[i].limit ? scene->wards[i].limit : UNLIMITED,
+                     scene->wards[i].leak};
         g_array_append_val(wards, ward);
     }
 
-    g_autoptr(GHashTable) derived = protect_derive(policy, &host, wards, NULL, scene->workload_use);
+    g_autoptr(GPtrArray) claims = g_ptr_array_new();
+    if (scene->other.cgroup)
+        g_ptr_array_add(claims, (Claim *)&scene->other);
+
+    g_autoptr(GHashTable) derived = protect_derive(policy, &host, wards, claims, scene->workload_use);
     g_autofree char *text = describe(derived);
     g_assert_cmpstr(text, ==, scene->expected);
 }

@@ -10,11 +10,9 @@ from lab.product import cgroup_file, disk_report
 
 pytestmark = pytest.mark.slow
 
-LEAK = "python3 -c 'import time\nheld = []\nwhile True: held.append(b\"x\" * (4 << 20)); time.sleep(0.02)'"
-
 
 def test_protect_a_database(boot):
-    start, protect, look, add_headroom, end_leaks = docs.how_to("protect-a-database")
+    start, protect, look, add_headroom = docs.how_to("protect-a-database")
     guest = boot(memory_mib=768)
     node = guest.plug(CappedDisk("database", iops=400, bps=20 * MIB))
     guest.mount(node)
@@ -33,23 +31,12 @@ def test_protect_a_database(boot):
     docs.follow(guest, add_headroom)
     assert re.search(r"Headroom +25%", guest.run(f"slicectl disks {node}").stdout)
 
-    swap = guest.plug(CappedDisk("swap", size=400 * MIB, iops=500, bps=10 * MIB))
-    guest.run(f"mkswap {swap} && swapon {swap}")
-    docs.follow(guest, end_leaks)
-    guest.wait_for("oomctl | grep 'Path: /system.slice/system-expendable.slice'")
-    guest.run(f"systemd-run -q --unit=test-leak --slice=system-expendable {LEAK}")
-    guest.wait_for("systemctl is-failed test-leak", timeout=240)
-    # systemd-oomd kills first and logs afterwards.
-    guest.wait_for(
-        "journalctl -u systemd-oomd | grep -F 'Killed /system.slice/system-expendable.slice/test-leak.service'",
-        timeout=60,
-    )
     assert guest.run(cluster.format("MainPID")).stdout == database
     guest.run("psql -c 'select 1'", user="postgres")
 
 
 def test_cap_a_backup(host):
-    run, run_capped, cap, relax, tighten, remove = docs.how_to("cap-a-backup")
+    run, run_capped, cap, relax, tighten, remove, *_ = docs.how_to("cap-a-backup")
     node = host.plug(PlainDisk("srv"))
     host.mount(node, "/srv", "xfs")
     host.write(

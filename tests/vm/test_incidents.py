@@ -5,8 +5,8 @@ import re
 import pytest
 
 from lab import CappedDisk, docs, product, scene, staged
+from lab.loads import CULPRIT, VICTIM, run_load
 from lab.scene import Volume
-from lab.staged import CULPRIT, VICTIM
 
 SCENES = {scene.name: scene for scene in staged.INCIDENTS}
 
@@ -43,7 +43,7 @@ def test_a_flood_is_on_record_the_morning_after(boot):
 
 
 def test_a_kill_is_recorded_although_its_unit_is_gone(host):
-    staged.run_load(host, VICTIM, "leak 40", "MemoryMax=60M", "MemorySwapMax=0")
+    run_load(host, VICTIM, "leak 40", "MemoryMax=60M", "MemorySwapMax=0")
     host.wait_for(
         f"slicectl incidents | grep 'killed python3 in {VICTIM}, at the memory limit of {VICTIM}'", timeout=90
     )

@@ -1,5 +1,6 @@
 """Services whose counters tell of a load."""
 
+import contextlib
 import threading
 import time
 
@@ -13,7 +14,7 @@ def running_service(host, name, **files):
     directory = host.kernel.cgroups / "system.slice" / name
     host.kernel.make_cgroup(directory)
     for file, text in {"cgroup_events": "populated 1", **files}.items():
-        kernel.store(directory / file.replace("_", "."), text)
+        (directory / file.replace("_", ".")).write_text(f"{text}\n")
     return directory
 
 
@@ -30,12 +31,14 @@ def limited_service(host, name):
 
 
 class Leak:
-    """leak.service grows while db.service waits for memory."""
+    """leak.service grows while db.service waits for memory. A victim that is losing has to fetch lost pages too."""
 
-    def __init__(self, host):
+    def __init__(self, host, losing=False):
+        self.losing = losing
         self.host, self.done = host, threading.Event()
         self.victim = running_service(host, "db.service")
         self.culprit = running_service(host, "leak.service", cgroup_procs="77")
+        kernel.store(self.victim / "memory.current", str(1 << 30))
         self._thread = threading.Thread(target=self._run)
         host.write("/proc/77/comm", "hungry\x1b[0m\n")
         host.write("/proc/77/statm", "900 800 0 0 0 0 0\n")
@@ -53,7 +56,11 @@ class Leak:
         while not self.done.wait(0.05):
             seconds = time.monotonic() - start
             kernel.store(self.victim / "memory.pressure", f"some avg10=0.00 total={seconds * SECOND / 2:.0f}")
-            kernel.store(self.culprit / "memory.current", f"{seconds * (50 << 20):.0f}")
+            kernel.store(self.victim / "memory.stat", f"workingset_refault_file {seconds * 500 * self.losing:.0f}")
+            # The culprit may have been killed.
+            with contextlib.suppress(FileNotFoundError):
+                kernel.store(self.culprit / "memory.current", f"{seconds * (50 << 20):.0f}")
+                kernel.store(self.culprit / "memory.stat", f"inactive_anon {seconds * (50 << 20):.0f}")
 
     def wait_for(self, condition, what):
         return wait_for(lambda: self.host.server.fire_triggers(shortage=True) or condition(), what)

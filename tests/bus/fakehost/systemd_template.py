@@ -43,6 +43,7 @@ class UnitObjects(dbus.service.FallbackObject):
             "ActiveState": "active" if unit.active else "inactive",
             "SubState": "running" if unit.active else "dead",
             "Slice": unit.slice,
+            "WatchdogUSec": dbus.UInt64(int(unit.settings.get("WatchdogSec", 0)) * 1_000_000),
             "ControlGroup": unit.cgroup,
             "ManagedOOMMemoryPressureLimit": dbus.UInt32(round(limit * (2**32 - 1) / 100)),
             **{key: unit.settings.get(key, default) for key, default in CHOICES.items()},
@@ -142,6 +143,16 @@ def StopUnit(self, name, _mode):
     else:
         raise dbus.DBusException(f"Unit {name} not loaded.", name=BUS_NAME + ".NoSuchUnit")
     return JOB
+
+
+@dbus.service.method(MAIN_IFACE, in_signature="ssi")
+def KillUnit(self, name, _whom, _signal):
+    self.units.stop(name)
+
+
+@dbus.service.method(MOCK_IFACE, in_signature="s")
+def QueueJob(self, name):
+    self.EmitSignal(MAIN_IFACE, "JobNew", "uos", [1, JOB, name])
 
 
 @dbus.service.method(MAIN_IFACE, in_signature="asas", out_signature="a(ssssssouso)")

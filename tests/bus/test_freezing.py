@@ -1,0 +1,97 @@
+"""Freezes on request, and all the ways in which one ends."""
+
+import signal
+
+import pytest
+
+from fakehost import kernel
+from fakehost.client import SECOND, refused
+from fakehost.waiting import wait_for
+
+HOUR = 3600 * SECOND
+
+
+def start(host, name, text=""):
+    host.add_service(name, text)
+    host.systemctl("StartUnit", "ss", name, "replace")
+    return lambda: kernel.read(host.kernel.cgroup("system.slice") / name / "cgroup.freeze") == "1"
+
+
+def freeze(sliced, target, usec=HOUR):
+    sliced.manager("Freeze", "st", target, usec)
+
+
+@pytest.fixture
+def is_frozen(host, sliced):
+    """batch.service is, to begin with."""
+    is_frozen = start(host, "batch.service")
+    freeze(sliced, "batch.service")
+    assert is_frozen()
+    return is_frozen
+
+
+def test_status_shows_it_and_thaw_ends_it(host, is_frozen):
+    assert "batch.service is frozen, for at most " in host.slicectl("status").stdout
+    assert [entry["unit"] for entry in host.json("status")["Frozen"]] == ["batch.service"]
+    assert host.json("thaw", "batch.service") == {"changed": True, "Frozen": []} and not is_frozen()
+    assert not host.json("thaw", "batch.service")["changed"]
+
+
+def test_a_new_freeze_replaces_the_end(host, is_frozen):
+    assert host.json("freeze", "batch.service", "--for=1s")["changed"]
+    wait_for(lambda: not is_frozen(), "the end")
+
+
+@pytest.mark.parametrize("unit", ["batch.service", "shutdown.target"])
+def test_a_job_of_systemd_ends_it(host, is_frozen, unit):
+    host.systemd.control("QueueJob", "s", unit)
+    wait_for(lambda: not is_frozen(), "the thaw")
+
+
+def test_it_ends_with_the_daemon(host, is_frozen):
+    host.stop()
+    assert not is_frozen()
+
+
+@pytest.mark.parametrize("command", [("sliced", "--lift-ceilings"), ("slicectl", "release"), None])
+def test_it_ends_after_a_crash(host, is_frozen, command):
+    host.stop(signal.SIGKILL)
+    assert is_frozen()
+    host.product.run(*command) if command else host.start()
+    assert not is_frozen()
+
+
+def test_a_release_ends_it_and_allows_no_other(sliced, is_frozen):
+    sliced.manager("Release")
+    assert not is_frozen()
+    with refused("NotFrozen", "released"):
+        freeze(sliced, "batch.service")
+
+
+def test_what_would_lock_the_operator_out_is_refused(host, sliced):
+    start(host, "ssh.service")
+    for target in "ssh.service", "system.slice", "user.slice", "hostcritical", "init.scope", "-.slice":
+        with refused("NotFrozen", "does not freeze"):
+            freeze(sliced, target)
+    assert not sliced.manager("ListFrozen")
+
+
+def test_what_a_freeze_would_kill_or_another_has_frozen_is_refused(host, sliced):
+    start(host, "watched.service", "WatchdogSec=30\n")
+    with refused("NotFrozen", "watchdog"):
+        freeze(sliced, "watched.service")
+
+    is_frozen = start(host, "paused.service")
+    kernel.store(host.kernel.cgroup("system.slice") / "paused.service/cgroup.freeze", "1")
+    with refused("NotFrozen", "already"):
+        freeze(sliced, "paused.service")
+    assert not sliced.manager("Thaw", "s", "paused.service") and is_frozen()
+
+
+def test_a_freeze_needs_an_end_and_a_target_that_runs(host, sliced):
+    is_frozen = start(host, "batch.service")
+    for options in [], ["--for=0"], ["--for=soon"], ["--for=infinity"]:
+        assert "--for" in host.slicectl("freeze", "batch.service", *options, status=2).stderr
+    assert "24 hours" in host.slicectl("freeze", "batch.service", "--for=2d", status=1).stderr
+    assert "not running" in host.slicectl("freeze", "gone.service", "--for=1s", status=1).stderr
+    assert not is_frozen()

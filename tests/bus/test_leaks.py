@@ -1,0 +1,111 @@
+"""Shelters from a leak, and OnPressure=. tests/unit has the decisions."""
+
+import signal
+import time
+
+import pytest
+
+from fakehost import kernel
+from fakehost.client import NAME, SECOND, refused
+from fakehost.loads import Leak
+from fakehost.waiting import wait_for
+
+SHELTER = str(1280 << 20)
+
+
+@pytest.fixture
+def leak(host, disk):
+    for name in "db.service", "leak.service":
+        host.add_service(name)
+        host.systemctl("StartUnit", "ss", name, "replace")
+    with Leak(host, losing=True) as leak:
+        yield leak
+
+
+def low(directory):
+    return kernel.read(directory / "memory.low")
+
+
+def await_shelter(leak):
+    leak.wait_for(lambda: low(leak.victim) == low(leak.victim.parent) == SHELTER, "a shelter")
+
+
+def keep_going(leak, seconds):
+    end = time.monotonic() + seconds
+    leak.wait_for(lambda: time.monotonic() > end, "the time to pass")
+
+
+def test_the_victim_is_sheltered_until_the_leak_ends(host, leak):
+    sliced = host.start()
+    await_shelter(leak)
+    assert low(leak.culprit) == "0" and sliced.state() == ("active",)
+    (incident,) = leak.await_incident(sliced)
+    assert (incident["action"], incident["culprit"]) == ("protected", "leak.service")
+    assert incident["rate"] == pytest.approx(50 << 20, rel=0.3)
+
+    host.systemctl("StopUnit", "ss", "leak.service", "replace")
+    wait_for(lambda: low(leak.victim) == low(leak.victim.parent) == "0", "its end")
+    wait_for(lambda: not [path for path in host.control_files() if "db.service" in str(path)], "no drop-in")
+
+
+@pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])
+def test_a_shelter_ends_with_the_daemon(host, leak, how):
+    host.enable()
+    host.start()
+    await_shelter(leak)
+    host.stop(how)
+    host.product.run("sliced", "--after-stop")
+    assert low(leak.victim) == low(leak.victim.parent) == "0"
+    assert host.weight("workload.slice") == 500 and host.value("workload.slice", "memory.low") == str(6 << 30)
+
+
+@pytest.mark.parametrize("section", ["Slice -", "Slice system", "Unit db.service"])
+def test_one_key_turns_it_off(host, leak, section):
+    host.configure(f"[{section}]\nAutoProtect=no\n")
+    (incident,) = leak.await_incident(host.start())
+    assert (incident["action"], incident["reason"], low(leak.victim)) == ("none", "not-protected", "0")
+    assert ("Memory:   NOT protected" in host.slicectl("status").stdout) == (section == "Slice -")
+
+
+def test_the_administrators_value_stays(host, leak):
+    host.set_property("db.service", True, MemoryLow=4096)
+    sliced = host.start()
+    leak.await_incident(sliced)
+    assert low(leak.victim) == "4096" and sliced.state() == ("active",)
+
+
+def test_by_default_nothing_is_frozen_or_killed(host, leak):
+    sliced = host.start()
+    leak.await_incident(sliced)
+    keep_going(leak, 13)
+    assert kernel.read(leak.culprit / "cgroup.freeze") == "0" and not host.systemd.calls("KillUnit")
+
+
+def test_a_culprit_is_frozen_where_asked_for_and_thawed_when_the_key_goes(host, leak):
+    sliced = host.start()
+    sliced.set("leak.service", {"OnPressure": "freeze"})
+    leak.await_incident(sliced)
+    keep_going(leak, 5)
+    leak.wait_for(lambda: kernel.read(leak.culprit / "cgroup.freeze") == "1", "a freeze")
+    leak.wait_for(lambda: sliced.manager("ListIncidents")[0]["action"] == "froze", "the record")
+    sliced.reset("leak.service")
+    wait_for(lambda: kernel.read(leak.culprit / "cgroup.freeze") == "0", "the thaw")
+
+
+def test_a_kill_is_announced_first(host, leak, nobody):
+    sliced = host.start()
+    sliced.set("leak.service", {"OnPressure": "kill"})
+    warnings = nobody.listen(NAME, "KillImminent")
+    leak.await_incident(sliced)
+    keep_going(leak, 5)
+    leak.wait_for(warnings, "the warning")
+    assert warnings()[0][1:] == ("leak.service", "/system.slice/leak.service", 5 * SECOND) and leak.culprit.exists()
+    leak.wait_for(lambda: sliced.manager("ListIncidents")[0]["action"] == "killed", "the kill")
+    assert not leak.culprit.exists()
+
+
+@pytest.mark.parametrize("target", ["ssh.service", "dbus.service", "sliced.service", "hostcritical"])
+def test_what_keeps_the_host_reachable_takes_no_such_key(host, sliced, target):
+    host.add_service(target)
+    with refused("NeedsForce", "reachable"):
+        sliced.set(target, {"OnPressure": "kill"}, force=True)

@@ -1,0 +1,49 @@
+"""A leak on a real kernel. The benchmarks "leaks" and those after it have the figures."""
+
+import pytest
+
+from lab import CappedDisk, docs, leaks, product
+from lab.disks import MIB
+from lab.loads import CULPRIT, VICTIM, run_load
+from lab.product import cgroup_file
+
+
+def protection(guest, unit=""):
+    return int(cgroup_file(guest, f"system.slice/{unit}/memory.low")) // MIB
+
+
+def test_a_service_keeps_its_memory_until_the_daemon_dies(boot):
+    look, *_ = docs.how_to("survive-a-leak")
+    guest = boot()
+    guest.write("/run/systemd/system/sliced.service.d/50.conf", "[Service]\nRestart=no\n")
+    product.enable(guest)
+    leaks.add_swap(guest, "disk", leaks.start_service(guest, "file", 400))
+    run_load(guest, CULPRIT, "leak 40")
+    guest.wait_for(f"slicectl incidents | grep '{VICTIM} .* while {CULPRIT} .* grew by .* protected the'", timeout=240)
+    assert protection(guest) >= protection(guest, VICTIM) >= 350 and protection(guest, CULPRIT) == 0
+    assert "memory would run out" in docs.follow(guest, look)
+
+    guest.run("systemctl kill --signal=KILL sliced", timeout=120)
+    guest.wait_for("systemctl is-failed sliced", timeout=240)
+    assert protection(guest) == protection(guest, VICTIM) == 0
+
+
+@pytest.mark.slow
+def test_the_ways_to_end_a_leak(boot):
+    _, limit, kill, hand_to_oomd, turn_off = docs.how_to("survive-a-leak")
+    product.enable(guest := boot(memory_mib=768))
+    guest.write("/run/systemd/system/leaky.service", "[Service]\nExecStart=python3 /run/loads.py leak 200\n")
+    run_load(guest, VICTIM, "work 1")
+    guest.run("systemctl start leaky; systemctl stop leaky")
+    docs.follow(guest, limit + kill + turn_off)
+    assert product.setting(guest, "leaky.service", "OnPressure")["wanted"] == "kill"
+    assert "Memory:   NOT protected" in guest.run("slicectl status").stdout
+    guest.run("slicectl reset leaky.service")
+
+    swap = guest.plug(CappedDisk("swap", size=400 * MIB, iops=500, bps=10 * MIB))
+    guest.run(f"mkswap {swap} && swapon {swap}")
+    docs.follow(guest, hand_to_oomd)
+    guest.wait_for("oomctl | grep 'Path: /system.slice/system-expendable.slice'")
+    guest.run("systemctl start leaky")
+    guest.wait_for("slicectl incidents | grep 'systemd-oomd killed leaky.service'", timeout=240)
+    guest.run(f"systemctl is-active {VICTIM}")
