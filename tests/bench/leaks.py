@@ -1,4 +1,4 @@
-"""A service beside a leak, both in system.slice, with no config: without control, with systemd-oomd, and with sliced."""
+"""A service beside a leak, both in system.slice, with no config: under no control, systemd-oomd and sliced."""
 
 from collections.abc import Callable
 from statistics import median
