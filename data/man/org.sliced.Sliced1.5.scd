@@ -6,14 +6,17 @@ org.sliced.Sliced1 - the D-Bus API of sliced
 
 # DESCRIPTION
 
-*sliced*(8) owns *org.sliced.Sliced1* on the system bus. The object
+Programs can use this API to change the policy of *sliced*(8), to read what is in force, and to be told of pressure and incidents.
+This page also explains the states and reasons that *slicectl*(1) shows.
+
+sliced owns the name *org.sliced.Sliced1* on the system bus. The object
 _/org/sliced/Sliced1_ has the interface *org.sliced.Sliced1.Manager* and an
 ObjectManager. Below it, each target of the policy has *org.sliced.Sliced1.Slice*
 and each whole disk *org.sliced.Sliced1.Disk*. All properties are read-only and
 signal their changes. The introspection data is in
 _/usr/share/dbus-1/interfaces/org.sliced.Sliced1.xml_.
 
-Members, dictionary keys, tokens and errors are permanent; expect new ones.
+The names of members, dictionary keys, states, reasons and errors never change, but a later release may add new ones.
 Messages are for people and may change. In strings, control characters and
 invalid UTF-8 are spelt \\xNN. Times are microseconds, sizes are bytes, and
 UINT64_MAX means no limit.
@@ -32,13 +35,11 @@ node or one of udev's links.
 *ResetDiskPolicy*(s disk, as keys, a{sv} options) → a{sv}++
 *UnassignUnits*(as units, a{sv} options) → a{sv}
 
-A call is checked and stored whole or not at all, and waits for as long as that
-takes; see "A host in trouble" in *sliced*(8). The answer then comes once the values
-are read back, or after 15 seconds with every key pending. Calls for the same slice
-or disk take effect in their order.
+sliced checks each call, and stores either all of it or none. On a stalled host that can take long; see "A host in trouble" in *sliced*(8).
+It answers once it has read the values back from the kernel. If that takes more than 15 seconds, it answers that every key is pending.
+Calls for the same target or disk take effect in the order in which they came.
 
-Resetting removes the
-keys, or all for an empty list, so the next lower layer applies. A disk's settings
+Resetting removes the given keys, or all keys if the list is empty. The value from the next lower layer then applies. A disk's settings
 are stored under its WWID, serial, bus path or node, the first that it has.
 *UnassignUnits* removes these services from *Units*, in whichever slice a call has put
 them.
@@ -48,7 +49,7 @@ A value is one of:
 
 - *s* in config syntax, for any key;
 - any integer type, in bytes, microseconds or whole percent;
-- *b* for *Protect*, *Manage* and *AutoTune*;
+- *b* for *Protect*, *AutoProtect*, *Manage* and *AutoTune*;
 - *(st)*, *a(st)* or *as* for keys with a path, and *as* for *Units*; an empty array
   is an empty value;
 - *a{st}* for *CostModel* and *CostQoS*.
@@ -106,6 +107,20 @@ unmanaged counts as enforced; a reset of all keys leaves those out. It also has
 	*slicectl*(1) describes. It needs no authorisation. The label becomes part of the
 	scope's name, and the process arrives there shortly after the answer. A disk in the
 	settings has to be named as _/dev/block/MAJOR:MINOR_.
+
+## Freezing
+
+*Freeze*(s slice, t usec)
+	Freezes a running target for this time, which may be up to 24 hours. FREEZING AND KILLING in *sliced*(8) says what is refused.
+
+*Thaw*(s slice) → b changed
+	Ends sliced's freezes of the target and of the units within it.
+
+*ListFrozen*() → aa{sv}
+	Lists what sliced has frozen, each with its *unit*, its *cgroup* and the most time that is left, in *remaining-usec* (t).
+
+Signal *KillImminent*(s unit, s cgroup, t usec)
+	sliced will kill this unit after that time, as its *OnPressure=kill* allows. A hook can use the time to save evidence.
 
 ## Pressure
 
@@ -296,7 +311,8 @@ Incident
 	its bytes a second on the disk, its growth in bytes a second, or the CPUs that it kept busy.
 
 	*victim-trace* and *culprit-trace* (aq) have the stall and the share in percent, with a value
-	for each *step-usec* (t). A kill has *kills* (t), which is how often it came.
+	for each *step-usec* (t). A kill has *kills* (t), which is how often it came. A leak has *exhaustion* (t), which is
+	when memory and swap would be used up at its last rate, on CLOCK_REALTIME.
 
 	The *cause* is one of these:
 
@@ -309,12 +325,20 @@ Incident
 	- *oom-kill*, *oomd-kill*: the kernel or systemd-oomd killed in the victim.
 	- *unclear*: no unit stands out.
 
-	The *action* is *held* if sliced held the culprit back, *stood-back* if that did not help, or else
-	*none*. Then the *reason* says why:
+	The *action* is the strongest thing that sliced has done:
+
+	- *held*: it held the culprit back with a ceiling.
+	- *stood-back*: it tried a ceiling, which did not help.
+	- *protected*: it protected the victim's memory.
+	- *froze*, *killed*: it did that to the culprit, as *OnPressure=* allows.
+	- *thawed*: it froze the culprit, and gave that up because the victim stood still.
+
+	If it has done nothing, the action is *none*, and the *reason* says why:
 
 	- *no-ceiling*: the disk had no queue that a ceiling would have ended.
 	- *auto-tune-off*, *bfq*: the disk lacks *AutoTune=yes*, or has that scheduler.
 	- *kernel-io*: no weight holds the kernel's own I/O back.
+	- *not-protected*: the victim has a protection of its own or *AutoProtect=no*, or is not losing its pages.
 	- *own-limit*: someone has set the limit on purpose.
 	- *not-automatic*: sliced does not step in for this cause.
 
@@ -457,7 +481,7 @@ Each name starts with *org.sliced.Sliced1.Error.*
 - *Overridden*: another file sets the key; the message names it.
 - *Released*: nothing can be set or reset until a reload. A release waits 5 seconds
   at most for earlier calls, and those that it then passes get this error too.
-- *NoSuchSlice*: the policy does not name it or, for pressure, it is not running.
+- *NoSuchSlice*: the policy does not name it or, for pressure and a freeze, it is not running.
 - *NoSuchDisk*: no whole disk of that name is present.
 - *NoSuchWatch*: this connection has no such watch.
 - *NoStableIdentity*: a persistent value for a disk known only by its node, or by a
@@ -465,6 +489,7 @@ Each name starts with *org.sliced.Sliced1.Error.*
 - *Busy*: the disk is lent or being set up.
 - *PressureUnavailable*: the kernel does not report it, or the target stands for several units.
 - *Confined*: the caller's unit has a limit that it would escape, so it stays there.
+- *NotFrozen*: sliced refuses to freeze the target, and the message says why.
 - *QuotaExceeded*: see QUOTAS.
 - *StorageFailed*: a file could not be written; nothing has changed.
 - *Failed*: anything else, such as a release that is not complete.
@@ -477,7 +502,7 @@ Anyone may read, watch and enter the background. For changes, dry runs too, call
 a polkit action. Each starts with *org.sliced.Sliced1.* and defaults to
 auth_admin.
 
-- *set-runtime*: setting or resetting a target's runtime values, or unassigning.
+- *set-runtime*: setting or resetting a target's runtime values, unassigning, freezing and thawing.
 - *set-persistent*: the same for persistent ones.
 - *manage-disks*: *SetDiskPolicy*, *ResetDiskPolicy* and *AcquireDisk*. Persistent
   values need *set-persistent* as well.

@@ -10,39 +10,38 @@ slicectl - look at and change sliced's resource control
 
 # DESCRIPTION
 
-*slicectl* is the client of *sliced*(8). Anyone may look. Changes need root or
-polkit's consent. If that takes a password and standard input is a terminal, it
+*slicectl* shows what *sliced*(8) is doing, and changes its policy. That manual explains slices, weights, protection, cost models and ceilings.
+
+Anyone may look. A change needs root, or the consent of polkit. If polkit wants a password and standard input is a terminal, *slicectl*
 starts *pkttyagent*(1) to ask for it.
 
-A _TARGET_ is a service, template or scope with its suffix, as in nginx.service or
-postgresql@.service; a container, as in *container:*_NAME_; or else a slice. Names, keys and
+A _TARGET_ is a service, a template or a scope with its suffix, as in nginx.service or
+postgresql@.service, or a container, as in *container:*_NAME_. Any other name is a slice. The keys and their
 values are those of *sliced.conf*(5). A _DISK_ is a whole
-disk's kernel name, its node or a link to it. *org.sliced.Sliced1*(5) explains the
-states and reasons.
+disk's kernel name, its node or a link to it.
+
+Each setting has a *state*, such as enforced or pending, and often a *reason* for it. *org.sliced.Sliced1*(5) explains them all.
 
 # VERBS
 
 ## Looking
 
 *status*
-	Opens with what is protected and what is not: each disk, the memory of your
-	services, and logging in. Then it names any flood that is being held back, tells of
-	the open incidents and counts the last day's, and shows the service's state, the cgroup mode, slices, disks and findings. This is
-	the default.
+	Says whether the disks, the memory of your services and logging in are protected. It goes on with what sliced is holding back or has frozen, and with
+	the incidents of the last day. Then it lists the slices, the disks and any findings. This is the default verb.
 
 *slices* [_TARGET_...]
-	Shows each setting with its wanted and actual value, state and source, and
-	each assigned service with its state.
+	Shows for each setting what the policy wants, where that comes from, and what the kernel really has. It also shows whether each assigned
+	service runs in its slice yet.
 
 *disks* [_DISK_...]
 	Shows what enforces weights on each disk, and where its model comes from. It
 	also shows what *AutoTune=* is doing, and the capacity that it has found. For
-	a named disk it adds the values for the *Match* keys, and its settings. It
-	warns of a rate that is at the floor of its QoS.
+	a named disk it adds its settings, and the values that the *Match* keys are compared with.
 
 *pressure* [_TARGET_...]
-	Shows CPU, memory and I/O pressure over the last 10 seconds; by default for
-	the host and the policy's running targets.
+	Shows how much of the last 10 seconds each target has waited for a CPU, for memory and for I/O. Without a target, it shows
+	the host and all running targets of the policy.
 
 *top* [_DISK_]
 	Shows live who uses a disk and who waits. It needs cgroup v2, and neither the
@@ -62,10 +61,9 @@ states and reasons.
 A change is persistent unless *--runtime* or *--for* is given. Its output ends with
 whether anything has changed.
 
-A service or a path whose name just misses that of an existing one is refused. If it
-is merely absent, the change is stored, and the exit status is 1 until it can take
-effect. Add *--force* to prepare for something that comes later. A _TARGET_ that does
-not run needs no force: its values are pending until it starts.
+If you name a service or a path that does not exist, but one with nearly that name does, *slicectl* takes it for a typo and refuses.
+If there is no similar name, it stores the change and exits with 1, because the change has no effect yet. Add *--force* to prepare for
+something that comes later. A _TARGET_ that merely does not run needs no force, and its values are pending until it starts.
 
 *protect* _TARGET_...
 	Gives priority for I/O and memory, in place and with no restart, and shows the values
@@ -123,13 +121,22 @@ not run needs no force: its values are pending until it starts.
 	as *MemoryMax=* or *IPAddressDeny=*. It also does, with a warning, if it cannot be moved.
 	It then has only the idle class and a nice value of 19, and with *-p* it is not run.
 
+## Pausing
+
+*freeze* _TARGET_ *--for*=_TIME_
+	Stops all processes of a running target for this time, which may be up to 24 hours. They then carry on where they were. Freezing the target
+	again sets a new end. *sliced*(8) says what cannot be frozen, and what ends a freeze early.
+
+*thaw* _TARGET_
+	Ends sliced's freezes of the target and of the units within it.
+
 ## Measuring
 
 Both verbs need root, the daemon, fio and a quiet disk, which they saturate. See
 MEASURING.
 
 *calibrate* _DIR_|_DISK_
-	Measures the disk's cost model, finds its QoS by experiment, saves both as a
+	Measures what the disk can do, and finds the ceiling at which weights hold on it. It saves both as a
 	drop-in and reloads the config. It takes up to 3 minutes, and 75 seconds more
 	with *--memory*.
 
@@ -147,20 +154,17 @@ These need neither the daemon nor root.
 	host for one second, so run it while the trouble lasts. See DOCTOR.
 
 *explain* _TARGET_|_PID_ [_PATH_]
-	Follows a running target, cgroup or process to the disks beneath the
-	path, or to all disks. It shows the share of each disk, the caps, and the
-	memory protection and limits, each with what enforces it or the first reason
-	why nothing does. The share is what remains while every running sibling, at
-	each level, wants the whole disk. Protection is shown before siblings' claims.
+	Shows what a running target, cgroup or process gets on the disks beneath the
+	path, or on all disks: its share of each disk, its caps, and its
+	memory protection and limits. For each, it names what enforces it, or the
+	reason why nothing does. The share is the least that it gets, which is when all other running units want the whole disk too.
 
 *probe* _DIR_
-	Writes 4 KiB blocks in sequence, direct and one at a time, for 5 seconds, to a
-	scratch file without a name of at most 256M and a quarter of the free space.
-	It prints throughput and latency, and fails under *--min*. The cause is then,
-	in this order: a *cap* on its own cgroup that is under the minimum or nearly
-	reached; *contention*, if others are in the way and add a quarter to its requests
-	or bytes, and at least 20 IOPS or 2 MB/s; *iocost*, a model that holds back a
-	mostly idle disk; or the *device*, with the disk's part of the latency. To probe as a service would, use *systemd-run -P --slice=*_SLICE_.
+	Finds out why small writes to a directory are slow. It writes 4 KiB blocks directly and one at a time, for 5 seconds, to a
+	scratch file of at most 256M. It prints their throughput and latency, and fails if the throughput is under *--min*.
+
+	It then names the cause. That is a *cap* on its own cgroup, *contention* with other work, an *iocost* model that holds back a
+	mostly idle disk, or else the *device* itself. To probe as a service would, start it with *systemd-run -P --slice=*_SLICE_.
 
 ## Leaving cgroup v1
 
@@ -175,9 +179,8 @@ Both verbs work without the daemon. They resolve the policy's paths themselves, 
 dead mount blocks them.
 
 *check* [_FILE_...]
-	Validates the host's config, API changes included, or else the defaults plus
-	the given files ("-" is standard input). Prints the merged policy in config
-	syntax with sizes in bytes, without the disk class profiles. Findings go to standard error.
+	Checks the host's config together with the changes that *set* has stored. If you name files, it checks those instead, on top of the defaults, and
+	"-" is standard input. It prints the merged policy in config syntax, with sizes in bytes. What it finds wrong goes to standard error.
 
 *plan*
 	Shows what enabling or reloading would change on this host.
@@ -198,10 +201,10 @@ A verb refuses an option that does not apply to it.
 
 *--for*=_TIME_
 	Makes a runtime change that expires after this time span. The value from before
-	then returns. For *set*, *set-disk*, *protect* and *assign*.
+	then returns. For *set*, *set-disk*, *protect* and *assign*. For *freeze*, it is how long the freeze lasts.
 
 *--dry-run*
-	Shows the difference and changes nothing. For every changing verb and *migrate*. With
+	Shows the difference and changes nothing. For the verbs under "Changing", and for *migrate*. With
 	*reload* it is *plan*. With *calibrate* it stops after the first checks.
 
 *--force*
@@ -307,35 +310,30 @@ For *migrate*:
 
 # TOP
 
-Each figure covers the time since the last update; disks and their settings are read
-every 5 seconds. The lines below the title name
-a unit that stalls, and the likeliest cause: a RAID check or rebuild; its cap, memory limit or CPU quota; the unit that takes most of the
-disk's time or of the CPUs while the other gets less than its due; or the one whose memory grows
-fastest or, failing that, lies furthest above its protection. A process that waits for
-asynchronous I/O does not count as stalled. While the daemon holds a flood back on the
-marked disk, or stands back there, the line for I/O says that instead.
+Each figure covers the time since the last update. The lines below the title name
+a unit that is stalled, and the likeliest cause, as an incident would. While the daemon holds a flood back,
+the line for I/O says that instead. A process that waits for asynchronous I/O does not count as stalled.
 
-Each disk has what enforces weights, or *profile* for a class profile without
-*AutoTune=yes*, which does little; its traffic; how much of the time it is busy; and
-IOCost's *VRATE*: the rate that it allows, as a share of the model. The I/O of slices
-and units is that on the disk marked ">": the given one, or else the busiest.
+The table of disks shows what enforces weights on each, its traffic, and how much of the time it is busy. *VRATE* is IOCost's ceiling,
+as a share of the cost model. A disk that shows *profile* has neither a model of its own nor *AutoTune=yes*, so weights do little there.
+
+The table of slices and units shows their I/O on one disk, which is marked ">". That is the disk that you have named, or else the busiest. Its columns are:
 
 *STALLED*
 	The share of the time in which some task waited for a CPU, memory or any disk.
 
 *TIME*
-	The share of the disk's time that it *HAS*: the busy time, divided by IOCost's
-	charges or, without IOCost, by requests and bytes. *DUE* is what the weights give
+	*HAS* is the share of the disk's time that it takes. *DUE* is the share that the weights give
 	it among those that use the disk now. It may have more while others want less.
 
 *IOPS*, *BYTES/S*
-	Reads and writes together. With a cap, the direction that comes nearest to its
-	own, *r* or *w*, and that cap.
+	Its reads and writes together. If it has a cap, the column shows only the reads (*r*) or the writes (*w*), whichever come nearer
+	to their cap, followed by that cap.
 
 *MEMORY*
 	Its use, and its own effective *MemoryLow* or *MemoryMin*.
 
-The graphs show its time and, from 94 columns, its worse stall. If the rows do not
+The graph shows its share of the disk over time. A terminal of 94 columns or more gets a second graph for its stall. If the rows do not
 fit, those that rank lowest are left out. ".service" is left out of names, and a
 container or a pod has its own name.
 
@@ -438,7 +436,7 @@ For each disk:
 
 # DOCTOR
 
-A healthy host has notes at most. Some reasons come with several severities.
+Each finding is an error, a warning or a note, and a healthy host has only notes. These are the reasons that *doctor* can give.
 
 What holds a unit back. These come first:
 
@@ -521,7 +519,7 @@ What no cgroup setting cures:
 
 ## What it lists
 
-For a unified hierarchy, as warnings:
+Before it changes anything, *migrate* warns of what would stop working on cgroup v2:
 
 - *old-runtime*: Docker before 20.10, containerd 1.4, runc 1.0.0-rc91, podman 2.0,
   CRI-O 1.20, the kubelet 1.25, LXC 4.0 or libvirt 5.5. It runs each with
@@ -549,8 +547,7 @@ run that was cut short. Until the reboot, _/run/sliced/reboot-pending_ exists an
 
 ## Boot loaders
 
-Only GRUB on Debian 12 and 13 has been booted in tests. The others are tested against
-stand-ins.
+*migrate* edits the config of GRUB and of grubby. For other boot loaders it prints the steps.
 
 *grub*
 	On Debian and Ubuntu, if GRUB has booted the running kernel. It writes
@@ -598,30 +595,22 @@ if others use more of the disk than the quiet figures above and than 5% of its t
 for 3 seconds. It is also spoiled if the hypervisor holds back the CPUs for 5% of the
 time, and that could have lowered a figure.
 
-The six numbers of the model come from lone jobs, with merging and write-back
-throttling off. Each stops once it is steady, and is repeated with a longer queue for
-as long as that gains half as much again. Writes go on for at least 15 seconds,
-so that a small write cache runs out; the model has the rates that last.
-
-Three mixes then contend, weighted 2:1 beside a light reader: small random reads
-against each other and against large writes, and large reads against small random
-writes. For each, the search looks for the highest rate at which device time is
-split 2:1 within 15% and no queue stands before the reader. It stays 5% below the
-disk's capacity, and gives up on a mix below 35%.
+*calibrate* first measures the six numbers of the cost model, with one job at a time. It writes for at least 15 seconds,
+so that a small write cache runs out. It then lets several mixes of jobs compete, and looks for the highest ceiling at which each gets what its
+weight gives it and a light reader does not have to queue. That leads to four *solutions*, which trade throughput for isolation:
 
 *bandwidth*
-	The highest rate that holds among small reads.
+	The highest ceiling at which weights hold among small reads.
 
 *isolated-bandwidth*
-	The highest that holds in every mix. With *--memory*, no higher than helps
-	the paging service.
+	The highest at which they hold in every mix. With *--memory*, it is no higher than what helps
+	a service that is paging.
 
 *isolation*
-	As low as still shortens the reader's p99 by a fifth and, with *--memory*,
-	protects the service better from the leak.
+	A lower ceiling, for as long as lowering it still makes the light reader clearly quicker.
 
 *naive*
-	75% to 100% of the model, steered by latency alone. It isolates least.
+	The kernel moves the ceiling between 75% and 100% of the model, by latency alone. It isolates least.
 
 The first three are ceilings like that of a bare *CostModel=* in *sliced.conf*(5).
 Under any of them, a volume that limits requests and bytes separately loses up to half
@@ -676,7 +665,10 @@ For each verb that changes the policy, *changed* tells whether it has.
 	The manager's properties, with *Slices* and *Disks*: the properties of each
 	object. *Protection* lists *resource*, *subject* (the disk), *protected*, *reason*
 	and *message*. Besides the daemon's reasons there is *not-placed*. *Incidents* has those of the
-	last day.
+	last day, and *Frozen* is the result of *ListFrozen*.
+
+*freeze*, *thaw*
+	*changed*, and *Frozen* as it is afterwards.
 
 *incidents*
 	*Incidents*, as *ListIncidents* gives them.
@@ -705,7 +697,7 @@ For each verb that changes the policy, *changed* tells whether it has.
 *metrics*
 	*Metrics*: *name*, *labels* and *value*.
 
-*set*, *reset*, *set-disk*, *reset-disk*, *assign*, *unassign*
+*set*, *reset*, *set-disk*, *reset-disk*, *protect*, *unprotect*, *assign*, *unassign*
 	The method's result.
 
 *reload*

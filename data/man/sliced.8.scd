@@ -12,154 +12,104 @@ sliced - keep a host's important work running under I/O and memory contention
 
 # DESCRIPTION
 
-*sliced* gives slices, services and containers their I/O weights, memory protection and limits,
-and gives each disk a cost model for IOCost, the kernel's proportional I/O
-controller. It reads every value back from the kernel and reports what is in
-force. *sliced.conf*(5) describes the policy, *slicectl*(1) the client and
+*sliced* is a service that keeps one program from starving the others of disk time or memory.
+It needs no config. When a job floods a disk or leaks memory, sliced protects the service that
+suffers, for as long as the trouble lasts, and records what has happened.
+
+sliced also applies a *policy*: the weights, protections and limits that you give to slices,
+services and containers. It reads every value back from the kernel, and reports whether it is
+really in force. *sliced.conf*(5) describes the policy, *slicectl*(1) the client, and
 *org.sliced.Sliced1*(5) the bus API.
 
-It needs the io and memory controllers on cgroup v2. On any other host it starts,
-applies what it can and reports itself as degraded; see CGROUP V1.
+The host should use cgroup v2, with the io and memory controllers. On any other host sliced
+applies what it can, and reports itself as degraded; see CGROUP V1.
 
-## Slices
+# CONCEPTS
 
-Values go to systemd as runtime unit properties. sliced starts each slice that
-has one.
+Unit
+	systemd runs every process in a unit, which is a service or a scope. A login and a container
+	are scopes. The kernel counts and limits the processes of a unit together, in a *cgroup*.
 
-A value that anything else has given systemd wins, whether from a unit file, a
-drop-in or *systemctl set-property*. An empty assignment there counts too. sliced
-withdraws its own value and reports the key as overridden, with the file.
+Slice
+	A slice is a group of units, and may hold further slices. Services run in system.slice
+	unless they are told otherwise, and logins run in user.slice.
 
-systemd enables the io controller for a slice's units only if one of them asks
-for it. In a slice with *IOWeight=* where none does, sliced starts the transient
-unit *sliced-io@*_NAME_*.service*, which asks for it and holds no process.
+Weight
+	When several units or slices with the same parent want a disk at once, each gets a share of its
+	time in proportion to its weight. One that is alone may use all of it.
 
-## Services and containers
+Protection
+	When memory is short, the kernel takes some from every unit. It leaves a unit the amount that
+	is protected, for as long as it can take from another.
 
-A service, a scope or a container gets its values in the same way, within a moment of each
-start. sliced learns of a start from the cgroup tree. It reads a container's name from the
-runtime's files and never calls the runtime, so one that hangs holds up nothing. A container
-that is renamed keeps its old name until the next reload, the next change for any container,
-or the next look for drift.
+Cost model
+	IOCost is the part of the kernel that enforces weights on a disk. It needs to know how much of
+	the disk's time each request takes, and a cost model of six numbers tells it that.
 
-A value that a runtime has given systemd wins as any other does. So does an I/O weight or cap
-that it has written straight to the container's cgroup. One such cap overrides all four
-of sliced's, because the kernel keeps them in one line.
+Ceiling
+	Weights only work while requests wait in IOCost instead of in the disk's own queue. So IOCost has to
+	send the disk a little less than it could take. That limit is the ceiling.
 
-## Moving services
+Pressure
+	The kernel reports how much of the time the processes of each unit have been waiting for a disk,
+	for memory or for a CPU. A unit that waits is *stalled*.
 
-*sliced-generator* turns *Units=* into *Slice=* drop-ins, while sliced.service is
-enabled and not released. A service moves at its next start; sliced restarts
-none. A *Slice=* in the service's unit file or in a later drop-in wins. So does one
-in a unit that another generator writes, such as a Quadlet, once the daemon has seen
-that unit.
+# WHAT SLICED DOES BY ITSELF
 
-sliced asks systemd for a daemon-reload only when those drop-ins are out of date,
-and for a release.
-
-## Disks
-
-sliced follows udev and turns IOCost on for every whole disk with a blk-mq queue.
-It writes *io.cost.model*, *io.cost.qos* and, if told to, the scheduler.
-
-Write-back throttling is the kernel's own defence against buffered writers. sliced
-keeps it on beside a class profile and with *AutoTune=yes*, although Linux 6.2 and later
-would turn it off together with IOCost. Beside a fixed model, sliced turns it off, because
-it ignores weights. A *wbt_lat_usec* that differs from the kernel's default is left alone.
-
-LVM, LUKS and md devices are controlled on the disks beneath them, dm-multipath on
-the multipath device. Loop, optical, floppy, null, MTD and eMMC boot devices are
-skipped unless a *[Disk]* section matches them by more than their class or "\*".
-IOCost cannot attach to zram, or to a disk under native NVMe multipath.
+On its own, sliced only shares and protects. It never restarts, freezes or kills a unit, and sets no
+memory limit, unless you ask for that.
 
 ## Holding a flood back
 
-Weights work only while requests wait in IOCost instead of in the disk. That takes a
-ceiling just under what the disk delivers, and a ceiling costs throughput. So with
-*AutoTune=yes*, which is the default, sliced sets one only while somebody would be hurt
-without it. It issues no I/O of its own.
+A ceiling costs throughput, so sliced sets one only while somebody would be hurt without it. That is the
+case when a disk is saturated, one unit takes much of it, and another unit waits and gets less than its
+weight gives it. The first unit is the *flood*, and the second is the *victim*.
 
-At other times the disk has a model that holds nothing back. That is the profile of its
-class, or a hundred times its calibrated model or its entry in the hardware database.
+sliced then takes what the disk has just delivered as its capacity, and sets the ceiling a tenth below that.
+It issues no I/O of its own. From time to time it raises the ceiling for a moment, to see whether the disk can do
+more. The ceiling ends 30 seconds after the victim has last used the disk, or sooner if the flood is over.
 
-sliced sets a ceiling when all of this is true:
+If a ceiling does not help, sliced stands back and tries again later. It sets none on a disk
+whose scheduler is BFQ, or against the kernel's own I/O, such as a RAID check. *slicectl status* says which unit
+is being held for which, or why sliced stands back. *AutoTune=* and *Headroom=* in *sliced.conf*(5) change this behaviour.
 
-- The disk has been busy for 85% of two seconds, and its requests take more than twice as
-  long as they do under a light load, plus half a millisecond. One second is enough if the
-  disk delivers what its calibration, its entry or an earlier flood has led sliced to expect.
-  A disk that delivers less than half of what it did before the queue gets 7 seconds to recover.
-- One unit, the flood, takes at least 30% of the disk, or 8% if it has the idle class.
-- Another unit, the victim, waits for the disk and gets less than its weight gives it.
-  It may be a light user or a second heavy one. Write-back for which nobody waits, such as
-  a log file's, does not count, and neither does a unit that has the idle class.
+A light user also has to wait for each large request that is ahead of it. So on a slow disk, sliced lowers
+*max_sectors_kb* to 256 while such a user is at work. An LVM, LUKS or md device that is set up during that time keeps
+the smaller size until it is set up again.
 
-What the disk has completed meanwhile is its capacity for that mix of requests. sliced
-lets the queue drain at half of that, and then holds the measured throughput at the
-capacity less *Headroom=*. If the weights favour the one that takes most of the disk by 5 to 2 or
-more, it leaves only half of the headroom. While the flood's requests are large, it also lowers the disk's
-*max_sectors_kb* to 256, unless the disk moves that much in a millisecond.
+I/O pressure wakes the daemon. A process that waits for asynchronous I/O causes no pressure, so sliced also looks
+after a unit has started, and every 40 seconds.
 
-A buffered writer can queue seconds of work on such a slow disk before any ceiling is
-there. So once sliced knows the disk, it keeps the requests that small for as long as a
-light user is at work. That ends within 3 seconds if one job saturates the disk alone.
-An LVM, LUKS or md device that is set up meanwhile keeps the smaller size until it is
-set up again.
+## Protecting from a leak
 
-If a queue forms again, sliced measures anew. Every 20 seconds it lifts the ceiling by a
-fifth, in case the disk can now do more, and goes on in larger steps until a queue begins
-to form. That delays the victim a little for about a fifth of a second. If a write cache has
-hidden the queue, it waits longer before the next time, up to 5 minutes.
+sliced takes a unit for a *leak* if memory is short and the unit keeps growing. Its page cache does not count, since a
+cache grows whenever there is room. If another unit then has to fetch back pages that it has lost, sliced protects the
+most memory that this victim has held during the shortage, and a quarter more. The victim also gets a higher weight, so that it
+reads its pages back ahead of the leak's swapping.
 
-The ceiling ends 30 seconds after the victim has last used the disk, so a victim that
-pauses or restarts stays protected. For a short command it ends after 10 seconds. It also
-ends after 20 seconds in which nobody has come near it, and at once if the flood has gone and
-the victim reaches it. When the daemon stops or dies, *ExecStopPost=* runs
-*sliced --lift-ceilings*.
+The protection ends when the leak has ended or given much of its memory back, or when it has stopped growing: after a minute if memory is no longer short, and otherwise after five. At most 16 units are protected in this way at a time, and they get only the memory that your own
+protections leave. A unit with a *MemoryLow=* of its own keeps that, and nothing in background.slice is protected.
 
-sliced stands back if the latency does not fall under the ceiling, as on a disk that only
-serves many requests at once, or if the victim does worse for 6 seconds. It tries again
-after 15 seconds, and doubles that wait up to 5 minutes. It sets no ceiling on a disk
-whose scheduler is BFQ, or against the kernel's own I/O, such as a RAID check.
-
-*slicectl status*, *disks* and *top* say which unit is being held for which, or why sliced
-stands back. With *AutoTune=observe* it only reports the capacity.
-
-A unit is a service, a scope or a container, with all that is inside it. If the flood
-shares a slice with other units that the kernel does not tell apart, such as a template's
-instances or a user's sessions, sliced starts *sliced-io@* there. It stops that again when no
-disk has been saturated for 5 minutes.
-
-I/O pressure wakes the daemon, which then looks twice a second for as long as the disk is
-in use. A process that waits for asynchronous I/O causes no pressure, so the daemon also looks
-after a unit has started, and every 40 seconds. The more cgroups a host has, the less often it
-reads their counters: every 3 seconds for 500.
-
-The capacity is kept by the disk's WWID, serial or bus path. The next start uses it,
-unless the disk has got another model to start from.
+*AutoProtect=no* in *sliced.conf*(5) turns this off.
 
 ## The idle class
 
 *ionice -c3* and *IOSchedulingClass=idle* tell a disk's scheduler to serve a process last.
 IOCost knows no such classes, so sliced gives the least weight to each unit whose I/O all has
-the idle class. The weight is set for each disk, and shows in *slicectl explain*. A unit
-with an *IOWeight=* of its own keeps that.
+the idle class. A unit with an *IOWeight=* of its own keeps that. *slicectl explain* shows the weight.
 
 A unit whose processes all have the class yields within a second of its start. One that has
-both kinds, as cron or a login has, yields some seconds after it has begun to use a disk, and for as
-long as its normal processes move no more than 8K a second. To tell that, the daemon reads
-_/proc/PID/io_, for which it has CAP_SYS_PTRACE.
+both kinds, as cron or a login has, yields after some seconds, and for as long as its normal processes do next to no I/O.
+To tell that, the daemon reads _/proc/PID/io_, for which it has CAP_SYS_PTRACE.
 
 A weight only divides the parent's share. So while such a unit competes with work in another
-slice, its own slices get the least weight on that disk too, unless something else in them has
-used the disk within 15 seconds. When something does, the slice has its weight back at the next
-reading of the counters. hostcritical.slice always keeps its weight.
+slice, its own slices get the least weight too, until something else in them uses the disk.
+hostcritical.slice always keeps its weight.
 
-These weights end with the daemon.
-
-## Incidents
+## Recording incidents
 
 An incident is a stretch of time in which one unit or container, the victim, waits for a
-disk, for memory or for a CPU because of something else. sliced records it with the culprit and with
+disk, for memory or for a CPU because of something else, the *culprit*. sliced records it together with
 what it did about it. *slicectl incidents* lists the record, and *org.sliced.Sliced1*(5) has its fields.
 
 The culprit is usually another unit. It can also be a RAID check or the victim's own limit. A kill by the
@@ -167,25 +117,80 @@ kernel's OOM killer or by systemd-oomd is an incident too. Where no unit stands 
 names none. A job that only waits for its own requests is no victim, and neither is background work that
 waits for others.
 
-An incident begins once sliced has seen the harm for 3 seconds, and ends when it has seen none for 8. While
-a flood is held back, the incident goes on. If a unit keeps running into its own limit or keeps being killed,
-all that happens within 10 minutes counts as one.
+An incident begins once sliced has seen the harm for 3 seconds, and ends when it has seen none for 8. It goes on for as
+long as sliced holds a flood back or protects the victim. If a unit keeps running into its own limit or keeps being killed,
+all that happens within 10 minutes counts as one incident.
 
-The kernel's pressure figures wake the daemon, so an idle host costs nothing. They are averages over
-the host's busy CPUs. On a large and busy host, a single unit that waits for memory or a CPU may therefore go
+The host's pressure wakes the daemon, so an idle host costs nothing. That pressure is an average over
+the busy CPUs. On a large and busy host, a single unit that waits for memory or a CPU may therefore go
 unnoticed. I/O incidents are recorded on the disks that sliced manages, with any value of *AutoTune=*.
 
-The newest 1000 incidents are kept, in at most 4 MiB. A helper process writes them without
-syncing, so a power cut can lose the last half minute. While the disk is full or stalled, they wait
+The newest 1000 incidents are kept, in at most 4 MiB. They are not synced to the disk,
+so a power cut can lose the last half minute. While the disk is full or stalled, they wait
 in memory. Only root learns the names of processes, and their arguments are never read.
 
-## Drift
+# FREEZING AND KILLING
 
-A direct write to a kernel file that sliced manages is undone at once. After five
-repairs in quick succession, the wait doubles from 2 seconds up to 5 minutes.
-Some changes cause no event, such as a new I/O scheduler, a directory that has been
-made, or more RAM. sliced looks for those every 160 seconds, or every 90 if all disks
-have *AutoTune=observe* or *Manage=no*.
+A frozen unit keeps its memory and its open files, but none of its processes run. *slicectl freeze* freezes a target for a
+time that you give. *OnPressure=* in *sliced.conf*(5) lets sliced act by itself on a culprit that has kept hurting a victim for 10
+seconds, in spite of a ceiling or a protection.
+
+With *OnPressure=freeze*, sliced pauses the culprit for 5 seconds, and then gives it a turn of at least 5 seconds. Each time that the harm
+returns, the pause doubles, up to 30 seconds. If the victim stands still during a pause, it is probably waiting for a lock that the
+culprit holds. sliced then thaws the culprit, says so in the journal and in the incident, and leaves it alone for a minute.
+
+With *OnPressure=kill*, sliced sends the bus signal *KillImminent*, waits 5 seconds, and has systemd kill all processes of the culprit.
+
+A freeze always ends. It also ends early if systemd is asked to stop, restart or reload the unit, if the host shuts down or is released,
+and if the daemon stops or dies. sliced freezes through the kernel, because some versions of systemd cannot stop a unit that they
+have frozen. So *systemctl status* does not show the freeze, but *slicectl status* does.
+
+sliced refuses to freeze anything that holds sshd, the bus, the journal, logind, polkit, sliced itself or the caller, and any slice in which
+root's logins would start. It also refuses a service with *WatchdogSec=*, which systemd would kill. *OnPressure=* never acts on a login, or on a user's own service manager.
+
+# APPLYING THE POLICY
+
+## Slices, services and containers
+
+sliced gives its values to systemd as runtime unit properties, and systemd writes them to the kernel. It starts each slice that
+has a value, but never a service or a container. Those get their values within a moment of each start.
+
+Your own settings in systemd always win. If a unit file, a drop-in or *systemctl set-property* sets a key, even to an empty
+value, sliced withdraws its own value. It then reports the key as overridden, and names the file.
+
+A value from a container's runtime wins in the same way. The kernel keeps a unit's four I/O caps in one line, so one cap that
+the runtime has written overrides all four of sliced's.
+
+sliced reads a container's name from the runtime's files and never calls the runtime, so a runtime that hangs holds up nothing.
+A container that is renamed may keep its old name for up to three minutes, or until the next reload.
+
+The units of a slice share a disk fairly only if systemd has enabled the io controller for them, and it does so only if one
+of them asks for it. Where none does, sliced starts the transient unit *sliced-io@*_NAME_*.service*, which asks for it and holds no process.
+
+## Moving services
+
+*Units=* places services in a slice. *sliced-generator* turns it into *Slice=* drop-ins, while sliced.service is
+enabled and not released. A service moves at its next start. If its unit file or a later drop-in has a *Slice=* of its own, that wins.
+
+sliced asks systemd for a daemon-reload only when those drop-ins are out of date, and for a release.
+
+## Disks
+
+sliced follows udev, and turns IOCost on for every whole disk. Until a flood calls for a ceiling, the disk has a cost model
+that holds nothing back. For an LVM, LUKS or md device, sliced controls the disks beneath it. For dm-multipath, it controls the multipath device.
+
+Loop, optical, floppy, null, MTD and eMMC boot devices are skipped, unless a *[Disk]* section matches them by more than their class or "\*".
+IOCost cannot attach to zram, or to a disk under native NVMe multipath.
+
+Write-back throttling is the kernel's own defence against buffered writers. Linux 6.2 and later
+would turn it off together with IOCost, so sliced keeps it on. Beside a model that you have fixed, sliced turns it off, because
+it ignores weights. If you have changed *wbt_lat_usec* yourself, sliced leaves it alone.
+
+## Changes behind its back
+
+If something writes directly to a kernel file that sliced manages, sliced puts its value back at once. If that keeps happening, it waits
+longer each time, up to 5 minutes, and reports a second writer. Some changes cause no event, such as a new I/O scheduler or more RAM.
+sliced notices those within three minutes.
 
 ## A host in trouble
 
@@ -197,7 +202,21 @@ A persistent change is in force only once it has been stored. The exception is a
 change that lifts or raises a limit, since that limit may be what stalls the file
 system. It takes effect at once. If it then cannot be stored, the limit returns.
 
-## Stopping and undoing
+## A broken config
+
+If a reload finds a new error, sliced refuses it and keeps the current policy. sliced
+also checks the files without the runtime settings, because those end at the next boot. For example, it refuses
+*MemoryLow=4G* beside *MemoryMax=2G* even while a runtime call has raised the limit to 8G.
+
+At start-up there is no current policy to keep. So sliced applies as much as it safely can, and reports itself as degraded
+until you have mended the config:
+
+- It skips a value that is unsafe, as *sliced.conf*(5) defines it, and applies the rest of that file.
+- If the files do not parse, or contradict themselves, it applies its copy of the last config that was good.
+- If it has no such copy, it leaves out the lines that do not parse. It leaves out the whole of a *[Disk]* section with a bad line, which might
+  otherwise match other disks. If the rest contradicts itself, it applies the defaults.
+
+# STOPPING AND UNDOING
 
 To switch sliced off, run:
 
@@ -205,64 +224,43 @@ To switch sliced off, run:
 systemctl disable --now sliced
 ```
 
-When the service is stopped while it is not enabled, it gives every unit and disk
-the values that they had before. *systemctl enable --now sliced* brings the protection
-back, also after a *slicectl release*.
+When the service stops while it is not enabled, it *releases* the host: every unit and disk gets back
+the values that it had before. *slicectl release* does the same while the service goes on running, and
+*systemctl enable --now sliced* brings the protection back in either case.
 
-A restart, an upgrade, a crash and a stop of the enabled service leave the protection
-in force, except for the ceilings of *AutoTune=yes* and the weights of the idle class. A unit
-that starts meanwhile gets its values once the daemon is back. *slicectl release* takes it all back.
+A restart, an upgrade, a crash and a stop of the enabled service all leave your policy in force. What only a running daemon
+can steer ends with it: ceilings, protection from a leak, the weights of the idle class, and freezes. The service's
+*ExecStopPost=* sees to that, with *sliced --lift-ceilings* and *sliced --after-stop*. A unit that starts meanwhile gets its values once the
+daemon is back.
 
-Temporary settings end on time in either case. When the daemon ends,
-*sliced --after-stop* starts a transient timer, which runs *sliced --expire*.
-
-A setting that leaves the policy is taken back, also if it left while the daemon was
-down.
-
-## A broken config
-
-If a reload finds a new error, sliced refuses it and keeps the current policy. sliced
-also checks the files without the runtime settings, because those end at the next boot.
-
-At start-up, sliced applies as much as it safely can, and reports itself as degraded
-until the config is mended:
-
-- A value that is unsafe, as *sliced.conf*(5) defines it, is skipped. The rest of its
-  file applies.
-- If the files do not parse, or contradict themselves, the last good copy stands in.
-- Without a copy that can be read, the defaults stand in for files that contradict
-  themselves. Files that do not parse apply without their bad lines. A
-  *[Disk]* section with a bad line is left out whole, since it might otherwise match
-  other disks. So is whatever follows an unreadable line, up to the next header.
+Temporary settings end on time even while the daemon is stopped, because it leaves a transient timer behind that runs *sliced --expire*.
+If you remove a setting from the config meanwhile, sliced takes it back at its next start.
 
 # CGROUP V1
 
-*slicectl migrate* takes a host from v1 to v2.
+Older hosts use cgroup v1, which has neither IOCost nor memory protection. *slicectl migrate* takes such a host to v2.
 
 ## Controllers on v1
 
-sliced applies the four I/O caps, *MemoryMax*, *CPUWeight*, *CPUQuota* and, while a
-disk uses BFQ, *IOWeight*. It writes the IOPS caps itself, as systemd has no v1 form
-of them. Every other key is unsupported, and no disk gets IOCost.
+On v1, sliced applies the four I/O caps, *MemoryMax=*, *CPUWeight=* and *CPUQuota=*. It applies *IOWeight=* only while a
+disk uses the BFQ scheduler, for which systemd turns every weight from 200 on into 181. It reports all other keys as unsupported.
 
-On v1 buffered writes escape every cap. A cap also misses any unit that has a blkio
-cgroup of its own, as all units of a slice do once one has an I/O setting. systemd
-scales weights for BFQ so that all from 200 on count as 181, and ignores a slice's
-*BlockIO* settings once it has an *IO* one, also from sliced.
+The caps are weaker there. Buffered writes escape them. So do all units of a slice as soon as one of them has an I/O setting
+of its own, because each then gets its own blkio cgroup. Once sliced has given a slice an I/O setting, systemd ignores that slice's
+*BlockIO* settings.
 
 ## Hybrid with io and memory on v2
 
-With *cgroup_no_v1=blkio,memory* on a hybrid host, both controllers are free on
-_/sys/fs/cgroup/unified_, where systemd manages none. sliced enables them from the
-root down to the units of its slices, and writes the slices' values itself. Weights,
-protection and caps then hold as on a unified host. These do not work:
+A hybrid host has both versions mounted. If it boots with *cgroup_no_v1=blkio,memory*, those two controllers are free on
+_/sys/fs/cgroup/unified_, where systemd does not manage them. sliced then enables them and writes the slices' values itself. Weights,
+protection and caps hold as on a v2 host, but these do not work:
 
 - I/O and memory settings from unit files, *systemctl set-property* and container
-  runtimes. One on a slice still overrides sliced's, and leaves the key unset.
+  runtimes. If a slice has such a setting, sliced still withdraws its own value.
 - Protection and limits for memory that a service touched before sliced started. It
   stays charged to the root, so order such a service *After=sliced.service*.
 - The *ManagedOOM* keys.
-- *slicectl calibrate* and *verify*. A drop-in from another host applies.
+- *slicectl calibrate* and *verify*. You can use a calibration from another host instead.
 
 *sliced-recursiveprot.service* adds *memory_recursiveprot* to that mount. A release
 disables the controllers again, and leaves that option until the next boot.
@@ -270,7 +268,7 @@ disables the controllers again, and leaves that option until the next boot.
 # UDEV PROPERTIES
 
 *SLICED_CLASS*
-	The class whose profile the disk gets when there is no better model.
+	The kind of disk. Each class has a built-in cost model, its *profile*, which the disk gets when there is no better one.
 	_65-sliced.rules_ sets *nvme* for NVMe on PCIe; *hdd* or *sata-ssd*, by the
 	rotational flag, for ATA, SAS, USB and MMC; and *virtual* for the rest, which
 	includes emulated, cloud, network and RAID volumes.
@@ -284,16 +282,12 @@ disables the controllers again, and leaves that option until the next boot.
 	*0* leaves the disk alone, whatever the config says.
 
 *IOCOST_SOLUTIONS*, *IOCOST_MODEL_NAME*, *IOCOST_QOS_NAME*
-	Cost models from systemd's hardware database, where NAME is each solution in
-	upper case. Where udev has set none, sliced looks up
-	_block::name:MODEL:fwrev:FIRMWARE:_ itself, with each spelling of the model:
-	whole, with underscores, and cut to 16 characters as for SATA. After
+	systemd's hardware database can have several cost models for a disk, which it calls *solutions*. NAME is that of a solution, in
+	upper case. Where udev has not set these properties, sliced looks the disk's model and firmware up itself. After
 	*systemd-hwdb update*, run *slicectl reload*.
 
-	From version 254, udev runs an iocost program that writes one of these
-	solutions. It acts first when a disk appears, and sliced restores its values on
-	a release. While sliced manages the disk, _91-sliced-iocost.rules_ keeps it
-	from writing again, by renaming the list to *SLICED_SOLUTIONS*.
+	From version 254 on, udev writes one of the solutions to the kernel when a disk appears. While sliced manages the disk,
+	_91-sliced-iocost.rules_ keeps udev from writing again, by renaming the list to *SLICED_SOLUTIONS*. A release restores udev's values.
 
 For example, in _/etc/udev/rules.d/66-sliced-local.rules_:
 
@@ -342,7 +336,7 @@ _/var/lib/sliced/learned/IDENTITY_
 _/var/lib/sliced/incidents_, _incidents.old_
 	Each line has an incident's number, a blank, and its dictionary in the text format of
 	GVariant. The last line with a number counts, and lines that do not parse are passed
-	over. At 2 MiB the file takes the place of the older one. Both may be deleted while the
+	over. At 2 MiB the file is merged into the older one, which keeps one line for each incident. Both may be deleted while the
 	daemon is stopped. What it could not store before it stopped waits in _/run/sliced/incidents_.
 
 _/var/lib/sliced/self-placed_
@@ -368,6 +362,12 @@ _/run/sliced/record/ceilings/DISK_
 
 _/run/sliced/record/least-weights_
 	A line for each weight of the idle class: a disk's number, a blank and a cgroup.
+
+_/run/sliced/record/frozen_
+	A line for each cgroup that sliced has frozen.
+
+_/run/sliced/record/sheltered_
+	Exists if the daemon has protected a unit from a leak since its start.
 
 _/run/sliced/record/controllers_
 	On a hybrid host, in *[Enabled]*, the controllers that sliced has enabled
@@ -409,10 +409,11 @@ once for as long as it lasts.
 - *9b41d7e2c05a4f83a6e1c8d35f720b94*: A ceiling has been set or lifted.
 - *e9517ab6c08d4c31a7f2d4b9630c1e75*: A setting is not in force.
 - *2ab8e04f7d6c49e3851c0b5fa9d37c46*: A setting is overridden.
-- *c6d31f8920ab4775be64a3d1e8f2b097*: Drift is being repaired.
+- *c6d31f8920ab4775be64a3d1e8f2b097*: A value that something else has changed is being put back.
 - *57f9b2c4e3a1406d92e8d7160bc4fa38*: A release has begun.
 - *4c1f7e92b6a34d58a0e3f5c7918d2b64*: An incident has begun.
 - *d85a30c6f1e7492bb74c6e09a3f2158d*: An incident has ended, or a process has been killed.
+- *70be5c19d3a84f26b1d8e4a6c92f035b*: sliced freezes, thaws or kills a unit, as its *OnPressure=* allows.
 - *a04e6d5b8f2c4b19837a95e2c1d0f6b9*: Any other warning or note.
 
 The entries of an incident have its number in *SLICED_INCIDENT*, and its times in *SLICED_START_USEC* and

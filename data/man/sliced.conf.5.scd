@@ -13,9 +13,10 @@ _/usr/lib/sliced/sliced.conf.d/\*.conf_
 
 # DESCRIPTION
 
-These files hold *[Slice]*, *[Unit]*, *[Container]* and *[Disk]* sections for
-*sliced*(8). None has to exist. Test an edit with *slicectl check*, and apply it with *systemctl reload
-sliced*.
+These files hold the policy of *sliced*(8), whose manual explains slices, weights, protection and cost models. None of them has to exist.
+
+A *[Slice]*, *[Unit]* or *[Container]* section gives settings to a *target*, which is a slice, a service or a container. A *[Disk]* section gives
+settings to the disks that it matches. Test an edit with *slicectl check*, and apply it with *systemctl reload sliced*.
 
 ```
 [Slice workload]
@@ -40,27 +41,25 @@ CostModel=rbps=480M rseqiops=8900 rrandiops=8500 \\
 
 # PRECEDENCE
 
-_sliced.conf_ is read first, then the drop-ins of all three directories in the
-order of their names. Of files with one name only the first in the list above
-counts, so an empty file or a link to _/dev/null_ masks. Hidden files and other
-endings are ignored.
+sliced reads _sliced.conf_ first, and then the drop-ins of all three directories in the
+order of their names. If several directories have a file of the same name, only the first in the list above
+counts. So an empty file in _/etc_, or a link to _/dev/null_, masks the others. Hidden files, and files that do not end in ".conf", are ignored.
 
-The layers, lowest first:
+A setting can come from four sources, which are called *layers*. Each overrides those before it:
 
-. *default*: see DEFAULTS.
+. *default*: the built-in policy; see DEFAULTS.
 . *file*: these files.
-. *persistent*: API calls that last, such as *slicectl set*.
-. *runtime*: API calls for this boot, or for a time.
+. *persistent*: changes that last, such as those of *slicectl set*.
+. *runtime*: changes for this boot, or for a time.
 
-Values that others have given systemd rank above all four; see *sliced*(8).
+A value that you have given systemd itself, as in a unit file, overrides all four.
 
-A later value replaces an earlier one. Keys with a _path_ add up by path, and
-*Units=* by service. An empty value voids all earlier ones, the default too, and leaves
-the key unmanaged.
+If a key is set twice, the later value replaces the earlier one. Keys that take a _path_ hold one value for each path, and
+*Units=* adds to the list. An empty value cancels all earlier ones, the default too. sliced then leaves that key alone.
 
 # SYNTAX
 
-Files are UTF-8, or UTF-16 with a byte-order mark, with any line ends, and at
+The syntax is that of systemd's unit files. Files are UTF-8, or UTF-16 with a byte-order mark, with any line ends, and at
 most 4 MiB. Case does not matter in section types, keys and suffixes. Blanks
 around "=" are ignored.
 
@@ -69,28 +68,26 @@ quotes. A backslash at the end continues a line. Single, double or typographic
 quotes keep blanks in a word. Within double quotes, \\" and \\\\ are the only
 escapes.
 
-An unknown key, an ambiguous value or a number out of range is an error, reported
-with file and line.
+An unknown key, an ambiguous value or a number out of range is an error, which sliced reports
+with its file and line. Values are written as follows.
 
 Numbers
-	A fraction follows a point or a comma. Thousands may be grouped: 1,000,000 or
-	1 000, but not with blanks after a path. "1,500" is ambiguous.
+	A fraction follows a point or a comma. Thousands may be grouped, as in 1,000,000 or
+	1 000, but not with blanks after a path. "1,500" is refused, since it could be read either way.
 
 _memory_
-	Bytes, with K, M, G, T, P or E in 1024s. A trailing B changes nothing. Or a
-	share of RAM, with an optional ceiling: *10% max=768M*. Rounded down to
-	pages.
+	A number of bytes, which may end in K, M, G, T, P or E. These count in 1024s, and a B after them changes nothing. It may also be a
+	share of the RAM, with an optional upper bound, as in *10% max=768M*. sliced rounds it down to whole pages.
 
 _bandwidth_
-	Bytes a second, with the same suffixes in 1000s. Ki, Mi and so on count in
-	1024s. It may end in B, /s or both: *50M*, *50MiB/s*. "50Mb/s" is ambiguous,
-	since it may mean bits.
+	A number of bytes a second. As in systemd, the same suffixes count in 1000s here, while Ki, Mi and so on count in
+	1024s. It may end in B, /s or both, as in *50MiB/s*. "50Mb/s" is refused, since it may mean bits.
 
 _iops_
-	A count in 1000s that may end in IOPS or /s: *500*, *10K*.
+	A number of requests a second, such as *500* or *10K*. It may end in IOPS or /s.
 
 _time_
-	Terms in us, ms, s, min (or m), h, d and w: *25ms*, *1h 30min*. A bare number
+	A span in us, ms, s, min (or m), h, d and w, such as *25ms* or *1h 30min*. A bare number
 	counts in seconds. A capital M is refused, as systemd reads it as months.
 
 _boolean_
@@ -101,74 +98,73 @@ The *Memory* keys, the I/O limits and *CPUQuota=* also take *infinity*, *max* or
 
 # [SLICE NAME]
 
-_NAME_ may leave out ".slice". A dash nests: workload-db lies in workload.slice.
-*init.scope* counts as a slice. The root slice, "-", has no cgroup files for these
-keys and takes only the *ManagedOOM* ones. Sections of one name merge. A policy
-may name 4096 slices, units and containers.
+_NAME_ is the name of a slice, and may leave out ".slice". As in systemd, a dash nests one slice in another, so workload-db lies in workload.slice.
+*init.scope* counts as a slice. The root slice, "-", stands for the whole host, and takes only *AutoProtect=*, *OnPressure=* and the
+*ManagedOOM* keys. Sections of the same name are merged. A policy may name up to 4096 targets.
 
-Except for *Protect=*, *Units=* and *Force=*, the keys mean what they do in
-*systemd.resource-control*(5).
+The keys for I/O, memory, the CPU and systemd-oomd mean what they do in *systemd.resource-control*(5).
 
 ## I/O
 
 *IOWeight=*_1..10000_
-	The share among siblings, on disks with IOCost or BFQ.
+	The target's share of a busy disk, against the others in the same slice. It works on disks with IOCost or BFQ. A unit without one has 100.
 
 *IODeviceWeight=*_path_ _1..10000_
-	The same for single disks, which need IOCost.
+	The same for the disks beneath one path. It needs IOCost.
 
 *IOReadBandwidthMax=*, *IOWriteBandwidthMax=*_path_ _bandwidth_
-	At least 2, and see UNSAFE VALUES.
+	A *cap* on the bytes that the target reads or writes each second. Unlike a weight, a cap also holds while the disk is idle. For the
+	least values, see UNSAFE VALUES.
 
 *IOReadIOPSMax=*, *IOWriteIOPSMax=*_path_ _iops_
-	From 2 to 4294967294.
+	A cap on its requests, from 2 to 4294967294 a second.
 
 *IODeviceLatencyTargetSec=*_path_ _time_
-	From 1us to 1min. Needs CONFIG_BLK_CGROUP_IOLATENCY.
+	The kernel slows others down while the target's requests take longer than this. It may be from 1us to 1min, and needs a kernel with
+	CONFIG_BLK_CGROUP_IOLATENCY.
 
-A _path_ is any absolute path, device node or link, one a line. It resolves through
-partitions, LVM, LUKS, md, btrfs and overlays to whole disks, again after each
-hotplug or mount. The value holds on each of those disks separately, for all of
-the slice's I/O to it. A path on a mount point is pending while nothing is
-mounted there, if _/etc/fstab_ or a mount unit in _/etc/systemd/system_ names that
-point, or if sliced has seen it mounted. Paths on ZFS, NFS, FUSE and tmpfs cannot be
-enforced.
+A _path_ is any absolute path, device node or link. Repeat the key to give several. sliced follows the path through
+partitions, LVM, LUKS, md, btrfs and overlays to the disks beneath it, and does so again after each
+hotplug or mount. The value then holds on each of those disks separately, for all of
+the target's I/O to that disk. It cannot be enforced for a path on ZFS, NFS, FUSE or tmpfs.
 
-Where two paths lie on one disk, the higher layer wins. Within a layer, different
-values are a conflict; if one arises later, the lower value applies.
+While nothing is mounted on a path's mount point, the value is pending, so that it does not fall on the root disk. sliced knows a mount point from
+_/etc/fstab_, from a mount unit in _/etc/systemd/system_, or from having seen it mounted.
+
+If two paths lie on the same disk, the value from the higher layer wins. sliced refuses two different values in the same layer. If the paths come to
+share a disk only later, it applies the lower value.
 
 A write cap covers buffered writes on ext2, ext3, ext4 (except with data=journal),
-XFS, btrfs and F2FS. On ext4 with data=ordered, other slices' fsync() can wait for
-the capped writes; prefer *IOWeight=* there.
+XFS, btrfs and F2FS. On ext4, another service's fsync() may have to wait for
+the capped writes, so prefer *IOWeight=* there.
 
 ## Memory
 
-*MemoryMin=*, *MemoryLow=*_memory_
-	Protection from reclaim. Ancestors need it too: sliced reports the smallest
-	value on the way to the root, *MemoryMax=* included, as the effective one.
+*MemoryLow=*, *MemoryMin=*_memory_
+	How much of the target's memory is protected. The kernel takes from *MemoryLow=* only when nothing else is left, and never from *MemoryMin=*.
+	A protection counts only as far as every slice above the target has one too. sliced reports what remains as the *effective* protection.
 
 *MemoryHigh=*, *MemoryMax=*_memory_
-	At least 64K.
+	Limits on its memory, of at least 64K. Above *MemoryHigh=* the kernel slows the target down, and at *MemoryMax=* it kills a process in it.
 
 *MemorySwapMax=*_memory_
-	A percentage is of RAM, not of swap.
+	A limit on its swap. A percentage is of the RAM.
 
-Protection above a slice's *MemoryHigh=* or *MemoryMax=* is an error, unless it is
-a default. So is a finite *MemoryHigh=* above *MemoryMax=*. The protection of
-siblings is summed, and compared with their parent's values or, at the top, with
-RAM less huge pages. *MemoryMin=* beyond RAM or the parent's *MemoryMax=* is an
-error; any other excess is a warning.
+sliced refuses a protection that lies above the target's own limit, and a *MemoryHigh=* above its *MemoryMax=*. It also adds up the protections within
+each slice, and warns if they exceed that of the slice, or at the top the RAM without its huge pages. It refuses a sum of *MemoryMin=* that exceeds the
+RAM or the slice's *MemoryMax=*.
 
 ## CPU
 
 *CPUWeight=*_1..10000_|*idle*
+	The target's share of busy CPUs, against the others in the same slice.
 
 *CPUQuota=*_percent_
-	A whole percentage of one CPU, with its % sign.
+	A cap on its CPU time, as a whole percentage of one CPU. Write the % sign.
 
 ## systemd-oomd
 
-These do nothing unless systemd-oomd runs. The defaults are systemd's.
+These keys tell *systemd-oomd*(8) what it may kill when memory or swap runs short. They do nothing unless it runs, and their defaults are systemd's.
 
 *ManagedOOMSwap=*, *ManagedOOMMemoryPressure=auto*|*kill*
 
@@ -179,34 +175,42 @@ These do nothing unless systemd-oomd runs. The defaults are systemd's.
 ## Priority
 
 *Protect=*_boolean_
-	Gives priority for I/O and memory where the target runs now, with no restart. A
-	weight only divides the parent's share, and a parent's protection bounds that of
-	its units, so sliced raises both on every slice above the target too.
+	Gives the target priority for I/O and memory where it runs now, with no restart. A
+	weight only divides the parent's share, and a protection counts only as far as the parent has one.
+	So sliced raises both on every slice above the target too.
 
 	The target and the slices on the way get an *IOWeight=* of 1000, and the
-	top-level slice 500. That favours the other units of those slices as well, against
+	top-level slice gets 500. That also favours the other units of those slices against
 	the rest of the host. The target's *MemoryLow=* is a quarter more than the most
-	that it has used since it was protected, swap included. A target that uses little
-	starts with up to 256M. sliced looks at the use every few seconds after a start, and
-	at least every 90 seconds later on.
+	that it has used, and follows as it grows. A target that uses little starts with up to 256M.
 
-	Protected targets together get at most 75% of the RAM, and less if other slices
-	are protected or workload.slice is in use. If that is too little, the largest give
-	way. To keep the sum within the RAM, workload.slice gives up the part of its default
-	protection that it does not use. Targets within workload.slice, or within a
-	top-level slice that you have given *MemoryLow=*, share that slice's protection
-	instead.
+	All protected targets together get at most 75% of the RAM, and less if other slices
+	are protected. If that is too little, the largest give way. workload.slice gives up the part of its default
+	protection that it does not use, so that the sum stays within the RAM. A target within workload.slice, or within a
+	top-level slice that you have given *MemoryLow=*, shares that slice's protection instead.
 
 	A value that you have set yourself, on the target or on a slice above it, stays as it
-	is. All these values end with the key, and those of the slices also while the
-	target does not run.
+	is. The slices keep their raised values only while the target runs.
+
+## Acting under pressure
+
+A target that lacks one of these keys takes it from the nearest slice above it that has it.
+
+*AutoProtect=*_boolean_
+	Whether sliced protects a unit's memory by itself when the unit begins to lose it to a leak. The default is yes. To turn that off for the whole
+	host, put *AutoProtect=no* in *[Slice -]*.
+
+*OnPressure=none*|*freeze*|*kill*
+	What sliced may do to a unit that keeps hurting another, although sliced has shared out what it can. *freeze* pauses the unit, with
+	regular turns so that it finishes. *kill* has systemd kill it. The default is *none*. sliced refuses the other two for
+	hostcritical.slice, for logins and for the services that keep the host reachable. See FREEZING AND KILLING in *sliced*(8).
 
 ## Members and safety
 
 *Units=*_service_...
-	Services, templates, instances or aliases to run in the slice, parted by
-	blanks or commas. ".service" may be left out. If a service is in two slices,
-	the higher layer wins; within a layer that is a conflict.
+	The services that should run in this slice from their next start, separated by
+	blanks or commas. Templates, instances and aliases work too, and ".service" may be left out. If a service is named in two slices,
+	the higher layer wins. sliced refuses that within one layer.
 
 *Force=*_boolean_
 	Applies this section's values even where they could lock you out. See UNSAFE
@@ -225,20 +229,19 @@ For *[Container]*, _NAME_ is that of a container that root runs with podman, or 
 Docker and its systemd cgroup driver. A pod of Kubernetes is called _NAMESPACE_/_POD_. With
 containerd, one of its containers is called _NAMESPACE_/_POD_/_CONTAINER_.
 
-Either name may be a glob, in which no wildcard matches a slash. If several sections
-stand for one unit, the higher layer wins. Within a layer, a unit's own name wins over a
-container's, that over a template, and that over a glob. Of two globs the later wins.
-An empty value exempts a unit from what a less specific section says.
+Either name may be a glob, in which no wildcard matches a slash. So several sections
+can stand for one unit. The higher layer then wins. Within a layer the more specific name wins, in this order: the unit's own name, a
+container's name, a template, a glob. Of two globs, the later wins.
+To exempt a unit from what a glob says, give the key an empty value in a section of its own.
 
 # [DISK NAME]
 
-_NAME_ is a label. All sections that match a disk merge, and the last wins key by
-key.
+_NAME_ is only a label. The *Match* keys say which disks the section is for. If several sections match a disk, all of them apply, and
+for each key the last one wins.
 
-A section without *Match* keys takes those of the last earlier section of its name in
-the same layer. Failing that, a label such as sdb, nvme0n1 or _/dev/disk/by-id/NAME_
-counts as *MatchPath=*. Any other such section gives its *CostModel=* and *CostQoS=*
-to no disk, and its other keys to every disk. Write *MatchPath=\** to mean all.
+A section without *Match* keys continues the last section with the same label in the same layer. If there is none, and the label
+is a disk's name such as sdb or _/dev/disk/by-id/NAME_, it is for that disk. Otherwise it is for every disk, but sliced ignores its *CostModel=* and
+*CostQoS=*, since one model rarely fits all. Write *MatchPath=\** if you do mean that.
 
 ## Matching
 
@@ -246,48 +249,42 @@ Each key takes one glob, once in a section, and all that are given must match.
 *slicectl disks* _DISK_ shows a disk's values.
 
 *MatchModel=*, *MatchFirmware=*, *MatchSerial=*, *MatchWWID=*
-	Case does not matter, and blanks and underscores count alike. The model is
-	tried as udev and as sysfs spell it.
+	These match what the disk says of itself. Case does not matter, and blanks and underscores count alike.
 
 *MatchPath=*
-	Tried on the kernel name, the node, each link in _/dev_ and udev's ID_PATH.
+	Matches the kernel name, the node, any link in _/dev_ or udev's ID_PATH.
 
 *MatchClass=*
-	Tried on the class: *hdd*, *sata-ssd*, *nvme* or *virtual*.
+	Matches the kind of disk: *hdd*, *sata-ssd*, *nvme* or *virtual*.
 
 ## Settings
 
-The model comes from the first of *CostModel=*, a solution in the hardware
-database, and the profile of the disk's class.
+Most disks need none of these. A disk's cost model comes from *CostModel=* if you give it. Otherwise it comes from systemd's hardware
+database, and failing that from the built-in *profile* of the disk's class.
 
 *CostModel=rbps= rseqiops= rrandiops= wbps= wseqiops= wrandiops=*
-	What the disk can do: _bandwidth_, then sequential and random 4 KiB _iops_,
-	for reads and for writes. All six are needed. *flushiops=* may be added, and is
-	left out on a kernel that does not know it.
+	What the disk can do: its _bandwidth_, and its sequential and random 4 KiB _iops_, first
+	for reads and then for writes. All six are needed, and *slicectl calibrate* measures them. You may add *flushiops=*, which sliced
+	leaves out on a kernel that does not know it.
 
-	A section that sets the model discards the *CostQoS=* of all earlier ones.
-	Without a QoS, the rate is held at 95% of the model, and falls as far as 80%
-	while a tenth of the requests take longer than 8 random ones should (at least
-	5 ms for reads and 25 ms for writes, at most 250 ms).
+	A *CostQoS=* fits only one model, so a section that sets the model discards those of all earlier sections.
+	Without one, the ceiling is 95% of the model, and falls as far as 80% while the disk answers slowly.
 
 *CostQoS=rpct= rlat= wpct= wlat= min= max=*
-	*rpct* and *wpct* are the percentiles (0 to 100, default 0 for no target) of
-	reads and writes that should end within *rlat* and *wlat* (a _time_; bare
-	numbers are microseconds, default 25000). *min* and *max* bound the rate, in
-	percent of the model (1 to 10000, which are the defaults). On its own it
-	replaces the QoS of a solution or a profile.
+	Lets the kernel move the ceiling by the disk's latency. It lowers the ceiling while fewer than *rpct* percent of the reads end within
+	*rlat*, or fewer than *wpct* percent of the writes within *wlat*. The percentiles are 0 by default, which sets no target. The latencies
+	are a _time_, in which a bare number counts in microseconds, and are 25ms by default. *min* and *max* bound the ceiling, in
+	percent of the model. They may be from 1 to 10000, which are also the defaults.
 
-	Give a target even if *min* equals *max*. The kernel lowers a rate that is
-	above a new *max* only while it throttles, the request queue is full or a
-	target is missed. The longer latency, times 2 or more, is the kernel's period:
-	below 50 ms it can overshoot *max*.
+	Give a latency target even if *min* equals *max*, because the kernel may otherwise stay above a new *max*.
+	Keep the longer latency at 25ms or more, because it sets how often the kernel plans, and with less it can overshoot.
 
-Both take a line pasted from *io.cost.model*, *io.cost.qos* or the kernel's
-iocost_coef_gen.py. The device number, ctrl=, model=linear and enable=1 are
-ignored. " ; name=value" after either is refused: it may or may not be a comment.
+Both keys take a line that is pasted from *io.cost.model*, *io.cost.qos* or the kernel's
+iocost_coef_gen.py, and ignore its device number, ctrl=, model=linear and enable=1.
+sliced refuses " ; name=value" after either, since it cannot tell whether that is a comment.
 
 *Solution=*_name_
-	Which of the hardware database's solutions to use. Without it, or if the disk
+	The hardware database can have several pairs of a model and a QoS for one disk, which it calls solutions. This chooses one. Without it, or if the disk
 	has no such solution, the first of these applies: *TargetSolution=* in
 	_/etc/udev/iocost.conf_, isolated-bandwidth, isolation, bandwidth, naive, and
 	the first that is listed.
@@ -305,9 +302,8 @@ ignored. " ; name=value" after either is refused: it may or may not be a comment
 	So does *observe*, which also reports the disk's capacity.
 
 	The default is *no* if you have given the disk *CostModel=*, *CostQoS=* or a
-	*Solution=* that applies, and *yes* otherwise. An *AutoTune=* in the same section as
-	*CostModel=*, as in a calibration, does not carry over to a later section that
-	sets the model or the QoS.
+	*Solution=* that applies, and *yes* otherwise. A calibration writes *AutoTune=yes* beside its model. If a later section
+	replaces that model or its QoS, the default applies again.
 
 *Headroom=*_percent_
 	How much of the disk *AutoTune=yes* leaves unused while it holds a flood back,
@@ -316,15 +312,13 @@ ignored. " ; name=value" after either is refused: it may or may not be a comment
 
 # UNSAFE VALUES
 
-*slicectl check*, a reload and an API call refuse the values below. If sliced finds one
-in its files at start-up, it skips that value, reports it, and applies the rest. The
-same happens in a reload to a value that is unsafe only because of a slice's present
-use, or of a model from another section.
+Some values would stop a disk, or lock you out of the host. *slicectl check*, a reload and an API call refuse them. If sliced finds one
+in its files at start-up, it skips that value, reports it, and applies the rest. A reload does the same with a value that has become
+unsafe through something else, such as a slice's present use of memory.
 
 ## Values that stop a disk
 
-Requests that IOCost holds back can keep a new model out of the kernel, so no force
-allows these:
+A disk that IOCost has all but stopped may not take a new model any more. So sliced never allows these, even with force:
 
 - A *CostModel=* with less than 1M bytes or 10 requests a second, or whose bandwidth
   is less than a 256th of what its IOPS would move. The *CostQoS=* of its section is
@@ -344,9 +338,8 @@ These need *Force=yes*, or *--force*:
 - A new *MemoryMax=* below what the target uses besides its clean caches. A unit that
   starts under the limit gets it in any case.
 
-More is refused for sshd, the system bus, the journal, sliced and login shells, and for a
-slice that holds one of them. It counts whether they run there now or are assigned there. Until the
-first reboot, that includes system.slice.
+sliced is stricter with sshd, the system bus, the journal, sliced and login shells, and with any
+slice in which one of them runs or is going to run. Until the first reboot, that includes system.slice. For these targets, the following need force too:
 
 - *MemoryHigh=* or *MemoryMax=* under 64M, or less than 32M above what the slice uses
   besides its clean caches.
@@ -356,8 +349,7 @@ first reboot, that includes system.slice.
 - *ManagedOOMSwap=kill* or *ManagedOOMMemoryPressure=kill*, except for login shells
   and on the root slice.
 
-A value that was skipped for what runs in its slice applies by itself once that has
-left.
+If sliced has skipped a value because of such a service, it applies the value once the service has left the slice.
 
 # DEFAULTS
 
@@ -390,16 +382,17 @@ left.
 :  -
 :  16M
 
-hostcritical holds those of sliced, ssh, sshd, ssh@, sshd@, dbus, dbus-broker, polkit,
-systemd-journald, systemd-udevd, systemd-logind and systemd-oomd that are
+workload.slice is for the services that the host exists for. It is empty until you assign some.
+
+hostcritical.slice keeps the host reachable. It holds sliced, ssh, sshd, ssh@, sshd@, dbus, dbus-broker, polkit,
+systemd-journald, systemd-udevd, systemd-logind and systemd-oomd, as far as they are
 installed. SSH sessions run in user.slice.
 
 background.slice holds the commands of *slicectl run*, and also has *CPUWeight=1*. It
 exists only while it is used, unless you give it a setting of your own.
 
-A class profile is made to do no harm on a disk that it does not fit, so it is faster
-than most disks and hardly ever throttles. For weights that hold, give the disk its own
-*CostModel=*, which *slicectl calibrate* measures.
+The profile of a class must do no harm on a disk that it does not fit. So it is faster
+than most disks, and holds nothing back until *AutoTune=yes* sets a ceiling.
 
 The defaults and the profiles are compiled in. _/usr/share/sliced/defaults.conf_
 and _/usr/share/sliced/disk-classes.conf_ are copies for reading.

@@ -1,5 +1,7 @@
 #include "control/shelter.h"
 
+#include <math.h>
+
 #include "policy/protect.h"
 
 /* Lost pages come back no faster than the disk reads them, so it pays to act on the first signs. */
@@ -41,11 +43,10 @@ static int compare_losses(const void *a, const void *b) {
     return (x < y) - (x > y);
 }
 
-bool shelters_update(Shelters *shelters, const Frame *frame, bool (*allows)(const void *data, const char *cgroup),
+void shelters_update(Shelters *shelters, const Frame *frame, bool (*allows)(const void *data, const char *cgroup),
                      const void *data) {
     g_auto(Shelters) old = *shelters;
     g_autoptr(GPtrArray) losers = g_ptr_array_new();
-    bool changed = false;
 
     *shelters = shelters_new();
     FOREACH (Row, row, frame ? frame->rows : NULL) {
@@ -69,24 +70,58 @@ bool shelters_update(Shelters *shelters, const Frame *frame, bool (*allows)(cons
     FOREACH (const Row, row, losers) {
         uint64_t size = look_up(old.sizes, row->cgroup),
                  needed = protect_need(size, look_up(shelters->peaks, row->cgroup));
-        if (needed != size && (size > 0 || g_hash_table_size(shelters->sizes) < SHELTERS_MAX)) {
+        if (size > 0 || g_hash_table_size(shelters->sizes) < SHELTERS_MAX)
             put(shelters->sizes, row->cgroup, needed);
-            changed = true;
-        }
     }
-    return changed || g_hash_table_size(old.sizes) != g_hash_table_size(shelters->sizes);
+}
+
+/* What the units within a row claim. */
+typedef struct Demand {
+    double shelters, others;
+} Demand;
+
+/* The kernel counts a protection only as far as it is used. */
+static uint64_t protection_in_use(const Row *row) {
+    return MIN(row->counters->memory_low, row->counters->memory);
+}
+
+static Demand demand_within(const Shelters *shelters, const Row *row) {
+    Demand demand = {(double)look_up(shelters->sizes, row->cgroup)};
+
+    FOREACH (const Row, child, row->children) {
+        Demand part = demand_within(shelters, child);
+        demand = (Demand){demand.shelters + part.shelters, demand.others + part.others};
+    }
+    return demand.shelters > 0 ? demand : (Demand){0, (double)protection_in_use(row)};
+}
+
+/* If a slice's units claim more than it has, the kernel cuts them all down. sliced may not be able to raise the slice,
+ * so beside other claims a shelter gets only its part of what the slice is seen to have left. */
+static void add_claims(const Shelters *shelters, const Frame *frame, const Row *row, double part, GPtrArray *claims) {
+    Demand demand = demand_within(shelters, row);
+    uint64_t size = MIN(look_up(shelters->sizes, row->cgroup), row->limit), use = row->counters->memory;
+    Claim claim = {.size = (uint64_t)demand.others};
+
+    if (size > 0)
+        claim = (Claim){NULL, g_strdup(frame->leak->cgroup), size, use + use / 8,
+                        part < 1 ? (uint64_t)(part * (double)size) : UNLIMITED};
+    else if (demand.shelters > 0) {
+        if (row->parent && demand.others > 0)
+            part = fmin(part, fmax((double)row->counters->memory_low - demand.others, 0) / demand.shelters);
+        FOREACH (const Row, child, row->children)
+            add_claims(shelters, frame, child, part, claims);
+        return;
+    }
+    if (claim.size > 0) {
+        claim.cgroup = g_strdup(row->cgroup);
+        g_ptr_array_add(claims, g_memdup2(&claim, sizeof claim));
+    }
 }
 
 GPtrArray *shelters_list_claims(const Shelters *shelters, const Frame *frame) {
     GPtrArray *claims = g_ptr_array_new_with_free_func(claim_free);
 
-    FOREACH (const Row, row, g_hash_table_size(shelters->sizes) > 0 ? frame->rows : NULL) {
-        uint64_t size = look_up(shelters->sizes, row->cgroup),
-                 own = MIN(row->counters->memory_low, row->counters->memory);
-        if (size > 0)
-            g_ptr_array_add(claims, claim_new(row->cgroup, MIN(size, row->limit), frame->leak->cgroup));
-        else if (own > 0 && row_is_account(row, RESOURCE_MEMORY) && !g_str_has_suffix(row->cgroup, ".slice"))
-            g_ptr_array_add(claims, claim_new(row->cgroup, own, NULL));
-    }
+    if (g_hash_table_size(shelters->sizes) > 0)
+        add_claims(shelters, frame, frame->rows->pdata[0], 1, claims);
     return claims;
 }

@@ -16,8 +16,8 @@ void shelters_clear(Shelters *shelters);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Shelters, shelters_clear)
 
 /* Takes in a frame that has been searched for a leak. NULL says that the pressure is over. The function tells whether
- * the policy lets a cgroup have a shelter. Returns whether any size has changed. */
-bool shelters_update(Shelters *shelters, const Frame *frame, bool (*allows)(const void *data, const char *cgroup),
+ * the policy lets a cgroup have a shelter. */
+void shelters_update(Shelters *shelters, const Frame *frame, bool (*allows)(const void *data, const char *cgroup),
                      const void *data);
 
 /* For protect_derive(): the sheltered units, and the claims of all others that have a protection. Of Claim. */

@@ -35,6 +35,7 @@ typedef struct Case {
     Sighting sighting; /* the last one, with strings of its own */
     GStringChunk *strings;
     Turns turns;
+    uint64_t freeze_end; /* tells its own freeze from one that somebody has asked for since */
     enum {
         WATCHING,
         WAITING_FOR_SYSTEMD,
@@ -95,7 +96,7 @@ static OnPressure allowed_against(const Enforcer *enforcer, const char *cgroup) 
     const char *unit = cgroup_unit(cgroup);
 
     /* A slice that is blamed holds units that cannot be told apart. In a login, someone may be mending the trouble. */
-    if (enforcer->released || g_str_has_suffix(unit, ".slice") || lifeline_of(unit) != LIFELINE_NONE)
+    if (enforcer->released || g_str_has_suffix(unit, ".slice") || unit_holds_shells(unit))
         return ON_PRESSURE_NONE;
 
     OnPressure action = bindings_inherited_choice(enforcer->bindings, cgroup, KEY_ON_PRESSURE, ON_PRESSURE_NONE);
@@ -132,6 +133,7 @@ static void on_frozen(void *data, const char *error) {
                   "Freezing %s, with regular turns, for as long as it hurts %s.", c->sighting.culprits[0].name,
                   c->sighting.victim.name);
     turns_note_freeze(&c->turns, read_health(c));
+    c->freeze_end = freezer_end_of(c->enforcer->freezer, c->sighting.culprits[0].cgroup);
     c->state = FROZEN;
     timer_set(c->timer, now_monotonic() + LOOK_INTERVAL);
 }
@@ -142,8 +144,9 @@ static void look_after_frozen(Case *c) {
     g_autofree char *victim = g_strconcat(enforcer->host->cgroup_root, c->sighting.victim.cgroup, NULL);
     Health before = c->turns.last, now = read_health(c);
     double span = now.seconds - before.seconds;
-    bool is_over = !freezer_holds(enforcer->freezer, culprit->cgroup) || !cgroup_is_populated(victim) ||
-                   allowed_against(enforcer, culprit->cgroup) != ON_PRESSURE_FREEZE;
+    bool is_ours = freezer_end_of(enforcer->freezer, culprit->cgroup) == c->freeze_end;
+    bool is_over =
+        !is_ours || !cgroup_is_populated(victim) || allowed_against(enforcer, culprit->cgroup) != ON_PRESSURE_FREEZE;
     Turn turn = is_over ? TURN_THAW : turns_judge(&c->turns, now);
 
     if (is_over)
@@ -159,7 +162,8 @@ static void look_after_frozen(Case *c) {
         log_event(LOG_WARNING, MESSAGE_ON_PRESSURE, culprit->name,
                   "Thawed %s, as %s stood still meanwhile. It may have waited for a lock.", culprit->name,
                   c->sighting.victim.name);
-    freezer_thaw(enforcer->freezer, culprit->cgroup, NULL);
+    if (is_ours)
+        freezer_thaw(enforcer->freezer, culprit->cgroup, NULL);
     watch(c);
 }
 
@@ -223,7 +227,7 @@ void enforcer_note(Enforcer *enforcer, const Sighting *sighting) {
     const char *cgroup = sighting->culprits[0].cgroup;
     OnPressure action = sighting->hurts && !isempty(cgroup) ? allowed_against(enforcer, cgroup) : ON_PRESSURE_NONE;
 
-    if (action == ON_PRESSURE_NONE || freezer_holds(enforcer->freezer, cgroup))
+    if (action == ON_PRESSURE_NONE || freezer_end_of(enforcer->freezer, cgroup) > 0)
         return;
 
     Case *c = g_hash_table_lookup(enforcer->cases, cgroup);
@@ -265,6 +269,6 @@ void enforcer_free(Enforcer *enforcer) {
 void enforcer_note_departure(Enforcer *enforcer, const char *cgroup) {
     const Case *c = g_hash_table_lookup(enforcer->cases, cgroup);
 
-    if (c && c->state != WAITING_FOR_SYSTEMD)
+    if (c && (c->state == WATCHING || c->state == WARNED))
         g_hash_table_remove(enforcer->cases, cgroup);
 }

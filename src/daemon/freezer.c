@@ -20,7 +20,7 @@ struct Freezer {
 /* What systemd says of one unit that would be frozen. */
 typedef struct Inmate {
     char *unit;
-    GVariant *state, *watchdog;
+    GVariant *state, *job, *watchdog;
 } Inmate;
 
 typedef struct Attempt {
@@ -37,6 +37,7 @@ static void inmate_free(void *data) {
 
     g_free(inmate->unit);
     g_clear_pointer(&inmate->state, g_variant_unref);
+    g_clear_pointer(&inmate->job, g_variant_unref);
     g_clear_pointer(&inmate->watchdog, g_variant_unref);
     g_free(inmate);
 }
@@ -82,25 +83,24 @@ unsigned freezer_thaw(Freezer *freezer, const char *cgroup, const char *cause) {
     return count;
 }
 
-static const char *find_due(const Freezer *freezer) {
-    GHashTableIter iter;
-    void *cgroup, *end;
+uint64_t freezer_end_of(const Freezer *freezer, const char *cgroup) {
+    const uint64_t *end = g_hash_table_lookup(freezer->ends, cgroup);
 
-    g_hash_table_iter_init(&iter, freezer->ends);
-    while (g_hash_table_iter_next(&iter, &cgroup, &end))
-        if (*(uint64_t *)end <= now_monotonic())
-            return cgroup;
-    return NULL;
+    return end ? *end : 0;
+}
+
+/* A unit within a slice that is due may have a longer freeze of its own. */
+static gboolean is_due(void *cgroup, void *end, void *freezer) {
+    if (*(uint64_t *)end > now_monotonic())
+        return false;
+    log_info("Thawed %s, as its time is up.", title_of(freezer, cgroup));
+    return true;
 }
 
 static int on_timer(sd_event_source *source, uint64_t usec, void *freezer) {
-    for (const char *cgroup; (cgroup = find_due(freezer));)
-        freezer_thaw(freezer, cgroup, "its time is up");
+    g_hash_table_foreach_remove(((Freezer *)freezer)->ends, is_due, freezer);
+    apply(freezer);
     return 0;
-}
-
-bool freezer_holds(const Freezer *freezer, const char *cgroup) {
-    return g_hash_table_contains(freezer->ends, cgroup);
 }
 
 void freezer_note_job(Freezer *freezer, const char *unit) {
@@ -110,7 +110,7 @@ void freezer_note_job(Freezer *freezer, const char *unit) {
     if (streq(unit, "shutdown.target"))
         freezer_thaw(freezer, "", "the host is shutting down");
     FOREACH (const char, cgroup, lineage)
-        if (freezer_holds(freezer, cgroup))
+        if (freezer_end_of(freezer, cgroup))
             freezer_thaw(freezer, cgroup, "systemd has a job for it");
 }
 
@@ -128,7 +128,7 @@ static void check_cgroups(Job *job, void *data, char **error) {
         error_set(error, "The host is released; run \"slicectl reload\" first.");
     FOREACH (const char, cgroup, attempt->cgroups) {
         g_autofree char *hazard = freeze_describe_hazard(freezer->host, cgroup);
-        if (!hazard && !freezer_holds(freezer, cgroup) && cgroup_is_set_frozen(freezer->host, cgroup))
+        if (!hazard && !freezer_end_of(freezer, cgroup) && cgroup_is_set_frozen(freezer->host, cgroup))
             hazard = g_strdup(_("something else has frozen it already"));
         if (hazard && !*error)
             error_set(error, "sliced does not freeze %s, because %s.", title_of(freezer, cgroup), hazard);
@@ -145,6 +145,7 @@ static void ask_systemd(Job *job, void *data, char **error) {
             Inmate *inmate = g_memdup2(&(Inmate){g_strdup(resident->unit)}, sizeof(Inmate));
             g_ptr_array_add(attempt->inmates, inmate);
             job_get(job, inmate->unit, "Unit", "ActiveState", "s", &inmate->state);
+            job_get(job, inmate->unit, "Unit", "Job", "(uo)", &inmate->job);
             if (unit_type_of(inmate->unit) == UNIT_SERVICE)
                 job_get(job, inmate->unit, "Service", "WatchdogUSec", "t", &inmate->watchdog);
         }
@@ -155,7 +156,12 @@ static void check_answers(Job *job, void *data, char **error) {
 
     FOREACH (const Inmate, inmate, attempt->inmates) {
         uint64_t watchdog = inmate->watchdog ? g_variant_get_uint64(inmate->watchdog) : 0;
-        const char *hazard = streq(g_variant_get_string(inmate->state, NULL), "deactivating") ? _("it is being stopped")
+        uint32_t job_id;
+        g_variant_get_child(inmate->job, 0, "u", &job_id);
+        /* A service of Type=oneshot has its start job for as long as it runs. */
+        const char *state = g_variant_get_string(inmate->state, NULL);
+        bool is_busy = streq(state, "deactivating") || (job_id > 0 && !streq(state, "activating"));
+        const char *hazard = is_busy                             ? _("systemd is stopping or reloading it")
                              : watchdog > 0 && watchdog != NEVER ? _("its watchdog would kill it")
                                                                  : NULL;
         if (hazard && !*error)
@@ -205,7 +211,7 @@ GPtrArray *freezer_list(const Freezer *freezer) {
     GPtrArray *list = dict_list_new();
 
     FOREACH (const char, cgroup, frozen) {
-        uint64_t end = *(uint64_t *)g_hash_table_lookup(freezer->ends, cgroup), now = now_monotonic();
+        uint64_t end = freezer_end_of(freezer, cgroup), now = now_monotonic();
         Dict entry = DICT_INIT;
         dict_put_string(&entry, "unit", title_of(freezer, cgroup));
         dict_put_string(&entry, "cgroup", cgroup);

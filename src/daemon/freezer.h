@@ -21,7 +21,8 @@ void freezer_freeze(Freezer *freezer, const GPtrArray *cgroups, uint64_t usec, J
 /* Thaws what is frozen within a cgroup, and returns how many that were. The cause is for the log, and may be NULL. */
 unsigned freezer_thaw(Freezer *freezer, const char *cgroup, const char *cause);
 
-bool freezer_holds(const Freezer *freezer, const char *cgroup);
+/* When its freeze ends, on the monotonic clock, or 0 if it has none. */
+uint64_t freezer_end_of(const Freezer *freezer, const char *cgroup);
 
 /* A frozen unit could not carry out a stop, a restart or a reload. */
 void freezer_note_job(Freezer *freezer, const char *unit);

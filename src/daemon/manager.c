@@ -211,8 +211,11 @@ static void on_resident_changed(void *data, const char *unit, bool is_new) {
     const Resident *resident = roster_find(follower_roster(manager->all.follower), unit);
 
     binder_note_unit(manager->binder, unit, is_new);
-    if (resident && is_new)
-        idle_class_note_start(manager->idle, resident->cgroup);
+    if (!resident || !is_new)
+        return;
+    idle_class_note_start(manager->idle, resident->cgroup);
+    /* A quick restart shows only as a new start. */
+    enforcer_note_departure(manager->enforcer, resident->cgroup);
 }
 
 static void on_resident_leaving(void *data, const Resident *resident) {

@@ -24,10 +24,12 @@ static bool allows_shelter(const void *data, const char *cgroup) {
 
 static bool on_frame(void *data, Frame *frame) {
     MemoryGuard *guard = data;
+    bool had_shelters = g_hash_table_size(guard->shelters.sizes) > 0;
 
     if (frame)
         leak_finder_judge(guard->finder, frame, now_seconds());
-    if (shelters_update(&guard->shelters, frame, allows_shelter, guard)) {
+    shelters_update(&guard->shelters, frame, allows_shelter, guard);
+    if (had_shelters || g_hash_table_size(guard->shelters.sizes) > 0) {
         /* The mark comes first, as any undo record does. It stays until the daemon has ended. */
         bool marked = file_exists(SHELTER_MARK) || file_replace(SHELTER_MARK, "") >= 0;
         bindings_set_claims(guard->bindings, marked ? shelters_list_claims(&guard->shelters, frame) : NULL);

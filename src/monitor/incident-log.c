@@ -10,29 +10,13 @@
 
 #define OLDER ".old"
 #define LARGEST_FILE (2 << 20)
+/* The names of processes are not for everyone. */
+#define MODE 0600
 
 char *incident_log_line(GVariant *incident) {
     g_autofree char *text = g_variant_print(incident, false);
 
     return g_strdup_printf("%" PRIu64 " %s\n", dict_number(incident, "id"), text);
-}
-
-int incident_log_append(const char *path, const char *lines) {
-    g_autofree char *real = rooted(path), *older = g_strconcat(real, OLDER, NULL),
-                    *directory = g_path_get_dirname(real);
-    /* A line that a full disk or a crash has cut short must not spoil the next. */
-    g_autofree char *text = g_strconcat("\n", lines, NULL);
-    size_t size = strlen(text);
-    struct stat status;
-
-    if (stat(real, &status) == 0 && (size_t)status.st_size + size > LARGEST_FILE && rename(real, older) < 0)
-        return negative_errno();
-    g_mkdir_with_parents(directory, 0755);
-
-    /* The names of processes are not for everyone. */
-    auto_close int fd = open(real, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY, 0600);
-    ssize_t written = fd < 0 ? -1 : write(fd, text, size);
-    return written < 0 ? negative_errno() : (size_t)written < size ? -ENOSPC : 0;
 }
 
 static GVariant *parse_line(const char *text) {
@@ -74,12 +58,48 @@ static int compare_ids(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-GPtrArray *incident_log_load(void) {
+static GPtrArray *load_files(const char *const *paths) {
     g_autoptr(GHashTable) seen = string_set_new();
     GPtrArray *incidents = dict_list_new();
 
-    FOREACH_STRING (path, STRINGS(INCIDENT_LEFTOVERS, INCIDENT_LOG, INCIDENT_LOG OLDER))
+    FOREACH_STRING (path, paths)
         load_file(path, seen, incidents);
     g_ptr_array_sort(incidents, compare_ids);
     return incidents;
+}
+
+GPtrArray *incident_log_load(void) {
+    return load_files(STRINGS(INCIDENT_LEFTOVERS, INCIDENT_LOG, INCIDENT_LOG OLDER));
+}
+
+/* Only the lines that count go into the older file, so one incident that changes all the time pushes out no other. */
+static int condense(const char *path) {
+    g_autofree char *older = g_strconcat(path, OLDER, NULL), *real = rooted(older);
+    g_autoptr(GPtrArray) incidents = load_files(STRINGS(path, older));
+    g_autoptr(GString) text = g_string_new(NULL);
+
+    FOREACH (GVariant, incident, incidents) {
+        g_autofree char *line = incident_log_line(incident);
+        g_string_append(text, line);
+    }
+    if (!g_file_set_contents_full(real, text->str, (gssize)text->len, G_FILE_SET_CONTENTS_CONSISTENT, MODE, NULL))
+        return -EIO;
+    return file_remove(path);
+}
+
+int incident_log_append(const char *path, const char *lines) {
+    g_autofree char *real = rooted(path), *directory = g_path_get_dirname(real);
+    /* A line that a full disk or a crash has cut short must not spoil the next. */
+    g_autofree char *text = g_strconcat("\n", lines, NULL);
+    size_t size = strlen(text);
+    struct stat status;
+
+    int r = stat(real, &status) == 0 && (size_t)status.st_size + size > LARGEST_FILE ? condense(path) : 0;
+    if (r < 0)
+        return r;
+    g_mkdir_with_parents(directory, 0755);
+
+    auto_close int fd = open(real, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY, MODE);
+    ssize_t written = fd < 0 ? -1 : write(fd, text, size);
+    return written < 0 ? negative_errno() : (size_t)written < size ? -ENOSPC : 0;
 }

@@ -13,7 +13,7 @@
 /* With its line end. */
 char *incident_log_line(GVariant *incident);
 
-/* It may wait for the disk. A file that has grown too large first takes the place of the older one. */
+/* It may wait for the disk. A file that has grown too large is first merged into the older one. */
 int incident_log_append(const char *path, const char *lines);
 
 /* The newest incidents as dictionaries, the oldest first. One that was cut short ends when it was last seen. It passes

@@ -26,6 +26,10 @@ GVariant *kill_parse(const char *message) {
     if (!g_regex_match(form, message, 0, &match))
         return NULL;
 
+    /* Users can give their cgroups such a name, to have the kill put down to another unit. */
+    if (strstr(message, ",task_memcg=") != g_strrstr(message, ",task_memcg="))
+        return g_variant_ref_sink(g_variant_new("(sss)", "", "", ""));
+
     g_auto(GStrv) parts = g_match_info_fetch_all(match);
     g_autofree char *limited = text_printable(parts[1]), *cgroup = text_printable(parts[2]),
                     *process = text_printable(parts[3]);

@@ -9,6 +9,8 @@
 #define MEMORY_SPAN 10.0
 /* A run of growth ends with a pause of this length. */
 #define PAUSE 60.0
+/* What has stopped growing for this long is merely large, even if memory is still short. */
+#define LONGEST_STANDSTILL (5 * PAUSE)
 #define NOTABLE_RISE (16 << 10)
 #define CALM_STALL 0.005
 
@@ -16,6 +18,7 @@ typedef struct History {
     double seen, rose;
     double held, start, top; /* now, at the start of this run of growth, and the most since */
     double grown, seconds;   /* both fade */
+    double gained;           /* the same as "grown", but it fades only over about a pause */
     unsigned rises;
 } History;
 
@@ -47,6 +50,7 @@ static void extend(History *history, const Row *row, double seconds, double now,
         history->rises++;
     }
     history->grown = history->grown * fading + held - history->held;
+    history->gained = history->gained * exp(-seconds / PAUSE) + held - history->held;
     history->seconds = history->seconds * fading + seconds;
     history->held = held;
     history->seen = now;
@@ -81,7 +85,7 @@ void leak_finder_judge(LeakFinder *finder, Frame *frame, double now) {
         const History *history = update(finder, frame, row, now);
         if (history->rises < LEAST_RISES ||
             history->held - history->start < fmax(LEAST_GAIN, LEAST_GAIN_OF_RAM * (double)frame->ram) ||
-            now - fmax(history->rose, finder->troubled) > PAUSE)
+            now - fmax(history->rose, finder->troubled) > PAUSE || now - history->rose > LONGEST_STANDSTILL)
             continue;
         if (streq(row->cgroup, finder->leak))
             known = row;
@@ -95,7 +99,7 @@ void leak_finder_judge(LeakFinder *finder, Frame *frame, double now) {
     /* A leak that is being held back grows slowly, and must not pass the blame to one that merely varies. */
     const History *old = known ? g_hash_table_lookup(finder->histories, known->cgroup) : NULL,
                   *new = fastest ? g_hash_table_lookup(finder->histories, fastest->cgroup) : NULL;
-    frame->leak = old && (!new || old->held - old->start >= new->held - new->start) ? known : fastest;
+    frame->leak = old && (!new || old->gained >= new->gained) ? known : fastest;
     replace_string(&finder->leak, frame->leak ? g_strdup(frame->leak->cgroup) : NULL);
     FOREACH (Row, row, frame->leak ? frame->rows : NULL)
         row_count_refetching(row);

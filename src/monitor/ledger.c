@@ -55,8 +55,7 @@ const Incident *ledger_find(const Ledger *ledger, Resource resource, const char 
 
 const Suspect *ledger_memory_culprit(const Ledger *ledger) {
     FOREACH (const Entry, entry, ledger->entries)
-        if (entry->incident->resource == RESOURCE_MEMORY && !entry->incident->own_limit &&
-            incident_culprit(entry->incident))
+        if (entry->incident->id > 0 && entry->incident->exhaustion_usec > 0 && incident_culprit(entry->incident))
             return incident_culprit(entry->incident);
     return NULL;
 }
@@ -79,7 +78,11 @@ static bool is_side_effect(const Ledger *ledger, const Sighting *sighting) {
         const Suspect *culprit = incident_culprit(other);
         bool of_memory = other->resource == RESOURCE_MEMORY;
 
-        if (of_memory && sighting->resource != RESOURCE_MEMORY && streq(other->victim, sighting->victim.name))
+        /* Its own limit does not explain that another takes the disk or the CPUs. */
+        bool is_hogged = other->own_limit && (sighting->cause == CAUSE_DISK_HOG || sighting->cause == CAUSE_CPU_HOG);
+
+        if (of_memory && sighting->resource != RESOURCE_MEMORY && !is_hogged &&
+            streq(other->victim, sighting->victim.name))
             return true;
         if (culprit && !other->own_limit && streq(culprit->name, sighting->victim.name) &&
             (of_memory || other->resource == sighting->resource) &&
@@ -103,6 +106,18 @@ static void find_processes(const Ledger *ledger, const Incident *incident) {
             suspect->process = ledger->callbacks.find_process(ledger->data, suspect->cgroup);
 }
 
+/* Units at their own limits must not crowd out one that is hurt by another. */
+static bool make_room(Ledger *ledger, bool own_limit) {
+    if (ledger->entries->len < ENTRIES_MAX)
+        return true;
+    FOREACH (Entry, entry, own_limit ? NULL : ledger->entries)
+        if (entry->incident->own_limit) {
+            end(ledger, entry);
+            return true;
+        }
+    return false;
+}
+
 void ledger_note(Ledger *ledger, const Sighting *sighting, double now, uint64_t now_realtime) {
     bool own_limit = cause_is_own_limit(sighting->cause);
     Entry *entry = find(ledger, sighting->resource, sighting->victim.name, own_limit);
@@ -111,7 +126,7 @@ void ledger_note(Ledger *ledger, const Sighting *sighting, double now, uint64_t 
         return;
     if (entry && is_another_story(entry->incident, sighting, now))
         end(ledger, g_steal_pointer(&entry));
-    if (!entry && ledger->entries->len == ENTRIES_MAX)
+    if (!entry && !make_room(ledger, own_limit))
         return;
     if (!entry) {
         const double *earlier = own_limit ? g_hash_table_lookup(ledger->limited, sighting->victim.name) : NULL;

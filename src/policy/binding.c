@@ -237,7 +237,7 @@ static void add_sheltered(const Bindings *bindings, GArray *wards) {
             const char *unit = cgroup_unit(claim->cgroup);
             g_array_append_vals(wards,
                                 &(Ward){unit, claim->cgroup, roster_title(bindings->roster, unit), .need = claim->size,
-                                        .leak = claim->leak},
+                                        .shelter = claim},
                                 1);
         }
 }

@@ -41,10 +41,6 @@ uint64_t protect_need(uint64_t before, uint64_t use) {
     return use + use / 10 <= before ? before : round_up(use + use / 4);
 }
 
-Claim *claim_new(const char *cgroup, uint64_t size, const char *leak) {
-    return g_memdup2(&(Claim){g_strdup(cgroup), g_strdup(leak), size}, sizeof(Claim));
-}
-
 void claim_free(void *claim) {
     g_free(((Claim *)claim)->cgroup);
     g_free(((Claim *)claim)->leak);
@@ -125,10 +121,9 @@ static void derive(const Derivation *d, const char *unit, const GPtrArray *given
 static void raise_to(const Derivation *d, const char *unit, const GPtrArray *given, const Ward *ward, KeyId key,
                      uint64_t number) {
     const Setting *setting = settings_find(given, key);
-
     const Setting *earlier = settings_find(g_hash_table_lookup(d->settings, unit), key);
 
-    if (ward->leak && earlier && earlier->number >= number)
+    if (ward->shelter && earlier && earlier->number >= number)
         return;
     if (!setting || setting_number(setting, d->host->ram) < number)
         derive(d, unit, given, ward, key, number);
@@ -152,20 +147,36 @@ static void protect_path(const Derivation *d, const Ward *ward, uint64_t size) {
         uint64_t sum = add_to_sum(d, unit, size);
 
         raise_to(d, unit, given, ward, KEY_MEMORY_LOW, sum == size ? size : round_up(sum));
-        /* A shelter helps the victim's reads against the leak's swapping, and leaves the policy's slices their ranks.
-         */
-        if (ward->leak && cgroup_index > 0 && !path_is_within(ward->leak, cgroup))
-            raise_to(d, unit, given, ward, KEY_IO_WEIGHT, SHELTERED_WEIGHT);
         /* All that runs in background.slice is meant to yield. */
-        else if (!ward->leak && !streq(unit, BACKGROUND_SLICE))
+        if (!streq(unit, BACKGROUND_SLICE))
             raise_to(d, unit, given, ward, KEY_IO_WEIGHT, cgroup_index == 0 ? PROTECTED_TOP_WEIGHT : PROTECTED_WEIGHT);
+    }
+}
+
+static void shelter_path(const Derivation *d, const Ward *ward, uint64_t size) {
+    g_autoptr(GPtrArray) lineage = cgroup_lineage(ward->cgroup);
+    const Claim *claim = ward->shelter;
+
+    FOREACH (const char, cgroup, lineage) {
+        const char *unit = cgroup_unit(cgroup);
+        bool is_own = streq(unit, ward->unit), holds_leak = path_is_within(claim->leak, cgroup);
+        const GPtrArray *given = is_own ? NULL : policy_settings(d->policy, unit);
+        /* The kernel hands what the victim does not use of a slice's protection to the slice's other units. */
+        uint64_t low = is_own ? MIN(size, round_down(claim->room))
+                              : round_up(add_to_sum(d, unit, holds_leak ? MIN(size, claim->use) : size));
+
+        if (low > 0)
+            raise_to(d, unit, given, ward, KEY_MEMORY_LOW, low);
+        /* This helps the victim's reads against the leak's swapping, and leaves the top-level slices their ranks. */
+        if (cgroup_index > 0 && !holds_leak)
+            raise_to(d, unit, given, ward, KEY_IO_WEIGHT, SHELTERED_WEIGHT);
     }
 }
 
 static uint64_t wish_of(const Derivation *d, const Ward *ward, size_t n_wards) {
     uint64_t floor = round_down(percent_of(d->host->ram, FLOOR) >> (g_bit_storage(2 * n_wards - 1) - 1));
 
-    if (ward->leak)
+    if (ward->shelter)
         return ward->need;
     if (is_chosen(ward->settings, KEY_MEMORY_LOW))
         return memory_low_of(d, ward->settings);
@@ -185,8 +196,10 @@ static uint64_t share_among(const Derivation *d, const GPtrArray *wards, uint64_
     uint64_t largest = largest_that_fits(wishes, room);
     FOREACH (const Ward, ward, wards) {
         uint64_t size = MIN(wish_of(d, ward, wards->len), largest);
-        if (size > 0 || !ward->leak)
+        if (!ward->shelter)
             protect_path(d, ward, size);
+        else if (size > 0)
+            shelter_path(d, ward, size);
         total += size;
     }
     return total;
@@ -216,7 +229,7 @@ static uint64_t share_pool(const Derivation *d, const GPtrArray *wards, uint64_t
     g_autoptr(GPtrArray) protected = g_ptr_array_new(), sheltered = g_ptr_array_new();
 
     FOREACH (Ward, ward, wards)
-        g_ptr_array_add(ward->leak ? sheltered : protected, ward);
+        g_ptr_array_add(ward->shelter ? sheltered : protected, ward);
 
     uint64_t taken = share_among(d, protected, room);
     taken += count_other_claims(d, sheltered);

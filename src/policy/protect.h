@@ -15,19 +15,19 @@
 /* A protected unit that runs. */
 typedef struct Ward {
     const char *unit, *cgroup, *target;
-    const GPtrArray *settings; /* what the policy gives it */
-    uint64_t need;             /* see protect_need() */
-    uint64_t limit;            /* its own memory limit in the kernel */
-    const char *leak;          /* the cgroup from which it is sheltered; NULL under Protect= */
+    const GPtrArray *settings;   /* what the policy gives it */
+    uint64_t need;               /* see protect_need() */
+    uint64_t limit;              /* its own memory limit in the kernel */
+    const struct Claim *shelter; /* NULL under Protect= */
 } Ward;
 
 /* Memory that a unit should keep beside a leak, as a shelter; or without a leak, a protection that it has already. */
 typedef struct Claim {
     char *cgroup, *leak;
     uint64_t size;
+    /* For a shelter: what it is about to use, and the most that it may have without cutting another's protection. */
+    uint64_t use, room;
 } Claim;
-
-Claim *claim_new(const char *cgroup, uint64_t size, const char *leak);
 void claim_free(void *claim);
 
 /* The memory that a unit should keep. It grows ahead of the use and never shrinks, because a falling use may be the

@@ -33,6 +33,10 @@ Lifeline lifeline_of(const char *unit) {
     return lifeline;
 }
 
+bool unit_holds_shells(const char *unit) {
+    return text_matches_any(unit, STRINGS("session-*.scope", "user@*.service"));
+}
+
 bool unit_is_vital(const char *unit) {
     return lifeline_of(unit) > LIFELINE_LOGINS ||
            string_in(unit, STRINGS(INIT_SCOPE, "systemd-logind.service", "polkit.service"));
@@ -125,7 +129,7 @@ static bool limits_the_host(const char *slice, const Setting *setting) {
 
 char *hazard_describe(const UnitInput *input, const Setting *setting, Lifeline running) {
     if (setting->key == KEY_ON_PRESSURE && setting->number != ON_PRESSURE_NONE &&
-        (unit_is_vital(input->name) || streq(input->name, HOSTCRITICAL_SLICE)))
+        (unit_is_vital(input->name) || unit_holds_shells(input->name) || streq(input->name, HOSTCRITICAL_SLICE)))
         return g_strdup(_("would stop what keeps the host reachable"));
     if (setting->forced)
         return NULL;

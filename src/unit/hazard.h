@@ -12,6 +12,9 @@ Lifeline lifeline_of(const char *unit);
 /* Whether the host needs it for new logins, or to undo a mistake. Such a unit is never frozen or killed. */
 bool unit_is_vital(const char *unit);
 
+/* A login, or a user's manager, in which desktop terminals and tmux may run. */
+bool unit_holds_shells(const char *unit);
+
 /* Whether a login could not work under this value. It matters only where something needs one to. */
 bool setting_starves(const Setting *setting, const Host *host);
 

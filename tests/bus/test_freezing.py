@@ -48,6 +48,19 @@ def test_a_job_of_systemd_ends_it(host, is_frozen, unit):
     wait_for(lambda: not is_frozen(), "the thaw")
 
 
+def test_a_unit_that_waits_to_be_stopped_is_refused(host, sliced):
+    start(host, "batch.service")
+    host.systemd.control("QueueJob", "s", "batch.service")
+    with refused("NotFrozen", "stopping"):
+        freeze(sliced, "batch.service")
+
+
+def test_it_outlasts_a_shorter_one_of_its_slice(host, sliced, is_frozen):
+    freeze(sliced, "system.slice", SECOND // 10)
+    wait_for(lambda: host.value("system.slice", "cgroup.freeze") == "0", "the slice's thaw")
+    assert is_frozen()
+
+
 def test_it_ends_with_the_daemon(host, is_frozen):
     host.stop()
     assert not is_frozen()

@@ -138,3 +138,14 @@ def test_only_the_newest_are_kept(host, disk):
     with Leak(host) as leak:
         leak.wait_for(lambda: "gone" not in older.read_text(), "a new file")
     assert [incident["id"] for incident in sliced.manager("ListIncidents")] == list(range(202, 1202))
+    assert older.stat().st_mode & 0o777 == 0o600 and len(older.read_text().splitlines()) == 1000
+
+
+def test_one_that_changes_all_the_time_pushes_out_no_other(host, disk):
+    host.write(f"{LOG}.old", line(1, NOON))
+    host.write(LOG, line(2, NOON) * 5000)
+    host.start()
+    with Leak(host) as leak:
+        leak.wait_for(lambda: len(host.path(f"{LOG}.old").read_text().splitlines()) == 2, "a merge")
+    host.stop()
+    assert listed(host) == [1, 2, 3]

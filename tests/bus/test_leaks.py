@@ -7,10 +7,11 @@ import pytest
 
 from fakehost import kernel
 from fakehost.client import NAME, SECOND, refused
-from fakehost.loads import Leak
+from fakehost.loads import Leak, running_service
 from fakehost.waiting import wait_for
 
-SHELTER = str(1280 << 20)
+# The slice holds the leak too, and so gets little more than the victim uses.
+SHELTER = str(1280 << 20), str(1152 << 20)
 
 
 @pytest.fixture
@@ -27,7 +28,7 @@ def low(directory):
 
 
 def await_shelter(leak):
-    leak.wait_for(lambda: low(leak.victim) == low(leak.victim.parent) == SHELTER, "a shelter")
+    leak.wait_for(lambda: (low(leak.victim), low(leak.victim.parent)) == SHELTER, "a shelter")
 
 
 def keep_going(leak, seconds):
@@ -74,6 +75,27 @@ def test_the_administrators_value_stays(host, leak):
     assert low(leak.victim) == "4096" and sliced.state() == ("active",)
 
 
+@pytest.mark.parametrize(("slices_own", "expected"), [(None, 1152), (2304, 256), (2048, 0)])
+def test_it_takes_nothing_from_a_protected_sibling(host, leak, slices_own, expected):
+    running_service(host, "cache.service", memory_low=str(2 << 30), memory_current=str(3 << 30))
+    if slices_own:
+        host.set_property("system.slice", True, MemoryLow=slices_own << 20)
+    leak.await_incident(host.start())
+    leak.wait_for(lambda: int(low(leak.victim)) >> 20 == expected, "what is left")
+    assert int(low(leak.victim.parent)) >= (2 << 30) + int(low(leak.victim))
+
+
+def test_a_freeze_on_request_replaces_a_pause(host, leak):
+    sliced = host.start()
+    sliced.set("leak.service", {"OnPressure": "freeze"})
+    keep_going(leak, 8)
+    leak.wait_for(lambda: sliced.manager("ListFrozen"), "a pause")
+    sliced.manager("Freeze", "st", "leak.service", 3600 * SECOND)
+    sliced.reset("leak.service")
+    keep_going(leak, 2)
+    assert kernel.read(leak.culprit / "cgroup.freeze") == "1"
+
+
 def test_by_default_nothing_is_frozen_or_killed(host, leak):
     sliced = host.start()
     leak.await_incident(sliced)
@@ -104,7 +126,7 @@ def test_a_kill_is_announced_first(host, leak, nobody):
     assert not leak.culprit.exists()
 
 
-@pytest.mark.parametrize("target", ["ssh.service", "dbus.service", "sliced.service", "hostcritical"])
+@pytest.mark.parametrize("target", ["ssh.service", "dbus.service", "sliced.service", "user@.service", "hostcritical"])
 def test_what_keeps_the_host_reachable_takes_no_such_key(host, sliced, target):
     host.add_service(target)
     with refused("NeedsForce", "reachable"):

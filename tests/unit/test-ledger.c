@@ -138,7 +138,34 @@ static void test_a_limit_that_binds_all_day_makes_two(Book *book, const void *da
     g_assert_cmpuint(book->begun, ==, 2);
 }
 
+static void test_units_at_their_limits_hide_no_flood(Book *book, const void *data) {
+    Sighting limited = {RESOURCE_MEMORY, CAUSE_OWN_LIMIT, .seconds = FRAME}, flood = flood_by("backup");
+
+    for (int i = 0; i < 100; i++) {
+        g_autofree char *name = i == 9 ? g_strdup("db") : g_strdup_printf("unit%d", i);
+        limited.victim = limited.culprits[0] = (Party){name, ""};
+        ledger_note(book->ledger, &limited, book->now, 1000 * USEC_PER_SEC);
+    }
+    pass(book, &flood, 4);
+    g_assert_cmpuint(ledger_find(book->ledger, RESOURCE_IO, "db")->id, ==, 1);
+}
+
+static void test_only_a_leak_is_blamed_for_a_kill(Book *book, const void *data) {
+    Sighting growth = flood_by("backup");
+
+    growth.resource = RESOURCE_MEMORY;
+    growth.cause = CAUSE_GROWTH;
+    pass(book, &growth, 10);
+    g_assert_null(ledger_memory_culprit(book->ledger));
+    growth.seconds_left = 60;
+    pass(book, &growth, FRAME);
+    g_assert_cmpstr(ledger_memory_culprit(book->ledger)->name, ==, "backup");
+}
+
 static const TextCase kill_messages[] = {
+    {"oom-kill:constraint=CONSTRAINT_MEMCG,oom_memcg=/u/a,task_memcg=/db.service/x,task_memcg=/u/a,task_memcg=/"
+     "db.service/x,task=sh,pid=7,uid=1000",
+     "('', '', '')"},
     {"oom-kill:constraint=CONSTRAINT_MEMCG,nodemask=(null),cpuset=/,mems_allowed=0,oom_memcg=/a.slice,task_memcg=/"
      "a.slice/b.service,task=java,pid=7,uid=0",
      "('/a.slice/b.service', '/a.slice', 'java')"},
@@ -199,6 +226,8 @@ int main(int argc, char **argv) {
     add_story("ceiling", test_before_and_after_a_ceiling);
     add_story("weak", test_weak_evidence_names_nobody);
     add_story("chronic", test_a_limit_that_binds_all_day_makes_two);
+    add_story("crowded", test_units_at_their_limits_hide_no_flood);
+    add_story("killer", test_only_a_leak_is_blamed_for_a_kill);
     add_table("/kill", kill_messages, test_kill);
     add_table("/moment", moments, test_moment);
     return g_test_run();

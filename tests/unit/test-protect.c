@@ -78,15 +78,17 @@ static void test_scene(const void *row) {
         policy_from((const char *[N_LAYERS]){DEFAULTS, scene->config, "[Unit *]\nProtect=yes\n"});
     g_autoptr(GArray) wards = g_array_new(false, false, sizeof(Ward));
     g_auto(Host) host = capable_host();
+    Claim shelters[G_N_ELEMENTS(scene->wards)];
 
     for (size_t i = 0; scene->wards[i].cgroup; i++) {
+        shelters[i] = (Claim){.leak = (char *)scene->wards[i].leak, .use = UNLIMITED, .room = UNLIMITED};
         Ward ward = {strrchr(scene->wards[i].cgroup, '/') + 1,
                      scene->wards[i].cgroup,
                      "*.service",
                      scene->wards[i].leak ? NULL : policy_settings(policy, "*.service"),
                      scene->wards[i].need,
                      scene->wards[i].limit ? scene->wards[i].limit : UNLIMITED,
-                     scene->wards[i].leak};
+                     scene->wards[i].leak ? &shelters[i] : NULL};
         g_array_append_val(wards, ward);
     }
 

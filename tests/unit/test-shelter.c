@@ -133,6 +133,16 @@ static void test_a_second_leak_gets_none(World *world, const void *data) {
     g_assert_cmpuint(g_hash_table_size(world->shelters.sizes), ==, 0);
 }
 
+static void test_one_that_has_stopped_growing_passes_the_blame_on(World *world, const void *data) {
+    world->db.growth = 200;
+    pass(world, 10);
+    g_assert_cmpstr(world->frame->leak->cgroup, ==, "/db.service");
+    world->db.growth = 0.01;
+    world->other.growth = 10;
+    pass(world, 90);
+    g_assert_cmpstr(world->frame->leak->cgroup, ==, "/other.service");
+}
+
 static void test_its_own_limit_is_no_leak_of_another(World *world, const void *data) {
     world->other.growth = 50;
     world->db = (Load){.cache = 4096, .refaults = 500, .io_stall = 0.6, .max = 4096};
@@ -158,6 +168,7 @@ int main(int argc, char **argv) {
     ADD("allocation", test_a_single_allocation_is_no_leak);
     ADD("idle", test_idle_memory_is_not_kept);
     ADD("two-leaks", test_a_second_leak_gets_none);
+    ADD("next-leak", test_one_that_has_stopped_growing_passes_the_blame_on);
     ADD("own-limit", test_its_own_limit_is_no_leak_of_another);
     ADD("forbidden", test_the_policy_can_forbid_it);
     return g_test_run();

@@ -43,6 +43,7 @@ class UnitObjects(dbus.service.FallbackObject):
             "ActiveState": "active" if unit.active else "inactive",
             "SubState": "running" if unit.active else "dead",
             "Slice": unit.slice,
+            "Job": dbus.Struct((dbus.UInt32(unit.name == self.manager.unit_with_job), JOB)),
             "WatchdogUSec": dbus.UInt64(int(unit.settings.get("WatchdogSec", 0)) * 1_000_000),
             "ControlGroup": unit.cgroup,
             "ManagedOOMMemoryPressureLimit": dbus.UInt32(round(limit * (2**32 - 1) / 100)),
@@ -61,6 +62,7 @@ def Boot(self, description):
     self.anchors = {}
     self.refusal = ""
     self.unanswered_unit = ""
+    self.unit_with_job = ""
     self.subscribed = False
     self.call_log.clear()
 
@@ -152,6 +154,7 @@ def KillUnit(self, name, _whom, _signal):
 
 @dbus.service.method(MOCK_IFACE, in_signature="s")
 def QueueJob(self, name):
+    self.unit_with_job = name
     self.EmitSignal(MAIN_IFACE, "JobNew", "uos", [1, JOB, name])
 
 
