@@ -76,8 +76,8 @@ groups:
           summary: sliced's metrics are out of date. Check sliced-metrics.timer.
 
       - alert: SlicedIncidentGoesOn
-        # A flood that is being held back needs nobody, and a limit may be meant to bind.
-        expr: sliced_incidents_open{action=~"none|stood-back", cause!~"cap|cpu-quota"}
+        # A flood that is being held back needs nobody, and a limit may be meant to bind. A leak does, even if contained.
+        expr: sliced_incidents_open{action=~"none|stood-back|protected|thawed", cause!~"cap|cpu-quota"}
         for: 10m
         labels:
           severity: warning

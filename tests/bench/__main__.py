@@ -15,6 +15,7 @@ from . import (
     incidents,
     isolation,
     leaks,
+    picture,
     profiles,
     stolen_since,
     targets,
@@ -22,6 +23,7 @@ from . import (
 
 EXPERIMENTS = {
     "day-one": day_one.run,
+    "picture": picture.run,
     "ceilings": ceilings.run,
     "ceiling-cost": ceilings.run_cost,
     "isolation": isolation.run,

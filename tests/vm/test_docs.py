@@ -97,7 +97,12 @@ def test_calibrate_a_fleet_and_watch_it(host):
 def test_switch_it_off(host):
     release, bring_back, spare_a_disk, disable = docs.how_to("switch-it-off")
     unset = "[not set]"
-    for block, weight, iocost in (release, unset, 0), (bring_back, "50", 1), (spare_a_disk, "50", 0), (disable, unset, 0):
+    for block, weight, iocost in (
+        (release, unset, 0),
+        (bring_back, "50", 1),
+        (spare_a_disk, "50", 0),
+        (disable, unset, 0),
+    ):
         docs.follow(host, block)
         assert host.run("systemctl show --value -p IOWeight system.slice").stdout.strip() == weight
         product.await_cgroup_file(host, "io.cost.qos", f"{product.device_number(host, 'vda')} enable={iocost} .*")

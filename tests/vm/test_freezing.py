@@ -12,14 +12,14 @@ SPIN = "sh -c 'for n in $(seq 16); do while :; do :; done & done; wait'"
 
 
 def await_frozen(guest, frozen=True, timeout=60):
-    guest.wait_for(f"grep -x 'frozen {frozen:d}' {EVENTS}", timeout)
+    # Polling from outside would make the lab's agent a user of the CPUs too.
+    guest.run(f"until grep -qx 'frozen {frozen:d}' {EVENTS}; do sleep 0.5; done", timeout=timeout)
 
 
 def freeze(guest):
     """It ends on SIGTERM, but only if it gets to run."""
-    guest.run(
-        f"systemctl -q is-active {CULPRIT} || systemd-run --unit={CULPRIT} sh -c 'trap exit TERM; sleep 9999 & wait'"
-    )
+    guest.write("/run/polite.sh", "trap exit TERM; sleep 9999 & wait\n")
+    guest.run(f"systemctl -q is-active {CULPRIT} || systemd-run --unit={CULPRIT} sh /run/polite.sh")
     guest.run(f"slicectl freeze {CULPRIT} --for=1h")
     await_frozen(guest)
 
@@ -61,16 +61,16 @@ def test_a_frozen_unit_does_not_delay_a_shutdown(boot):
 
 
 def start_hog(guest, action):
+    guest.run(f"slicectl set --runtime --force {CULPRIT} OnPressure={action}")
     run_load(guest, VICTIM, "work 30")
     run_service(guest, CULPRIT, SPIN, "CPUWeight=5000")
-    guest.run(f"slicectl set --runtime {CULPRIT} OnPressure={action}", timeout=120)
 
 
 def test_a_culprit_is_paused_and_gets_turns(host):
     start_hog(host, "freeze")
     for frozen in True, False, True:
         await_frozen(host, frozen, 120)
-    assert "sliced paused it, with regular turns" in host.run(f"slicectl incidents --since=-5s {VICTIM}").stdout
+    host.wait_for(f"slicectl incidents --since=-5s {VICTIM} | grep 'sliced paused it, with regular turns'", timeout=120)
 
 
 @pytest.mark.slow
