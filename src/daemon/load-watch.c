@@ -5,9 +5,9 @@
 #include "host/pressure.h"
 
 #define WINDOW (2 * USEC_PER_SEC)
-/* The host's pressure is a mean over its busy CPUs, so one stalled unit shows only in part. Most hosts have a little
- * CPU pressure at all times. */
-#define MEMORY_THRESHOLD (20 * USEC_PER_MSEC)
+/* The host's pressure is a mean over its busy CPUs, so one stalled unit shows only in part. Dropping a service's clean
+ * cache takes the kernel very little time. Most hosts have a little CPU pressure at all times. */
+#define MEMORY_THRESHOLD (2 * USEC_PER_MSEC)
 #define CPU_THRESHOLD (200 * USEC_PER_MSEC)
 #define LINGER (2 * WINDOW)
 
@@ -16,8 +16,9 @@
 #define INTERVAL_PER_CGROUP (30 * USEC_PER_MSEC)
 
 /* A fast leak takes within seconds what its victim needs minutes to get back. */
-#define HURRIED_FRAMES 8
-#define HURRY 4
+#define FAST_LEAK 0.005 /* of the RAM, in a second */
+#define HURRIED_FRAMES 4
+#define HURRY 8
 
 struct LoadWatch {
     const Host *host;
@@ -43,7 +44,8 @@ static void take_sample(LoadWatch *watch) {
         return;
     }
     watch->frames = before ? watch->frames + 1 : 0;
-    bool hurry = watch->resource == RESOURCE_MEMORY && watch->frames < HURRIED_FRAMES;
+    bool threatens = frame && !wanted && frame->leak && frame->leak->lasting_growth > FAST_LEAK * (double)frame->ram;
+    bool hurry = watch->resource == RESOURCE_MEMORY && (watch->frames < HURRIED_FRAMES || threatens);
     timer_set(watch->timer, now_monotonic() + MAX(SHORTEST_INTERVAL, watch->sample->groups->len * INTERVAL_PER_CGROUP) /
                                                   (hurry ? HURRY : 1));
 }

@@ -6,7 +6,7 @@ import socket
 import threading
 
 # The daemon keeps these for its record of incidents, whatever its callers watch.
-SHORTAGE_TRIGGERS = {("/proc/pressure/memory", "some 20000 2000000"), ("/proc/pressure/cpu", "some 200000 2000000")}
+SHORTAGE_TRIGGERS = {("/proc/pressure/memory", "some 2000 2000000"), ("/proc/pressure/cpu", "some 200000 2000000")}
 
 
 class KernelServer:
