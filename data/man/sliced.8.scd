@@ -90,7 +90,12 @@ reads its pages back ahead of the leak's swapping.
 The protection ends when the leak has ended or given much of its memory back, or when it has stopped growing: after a minute if memory is no longer short, and otherwise after five. At most 16 units are protected in this way at a time, and they get only the memory that your own
 protections leave. A unit with a *MemoryLow=* of its own keeps that, and nothing in background.slice is protected.
 
-*AutoProtect=no* in *sliced.conf*(5) turns this off.
+Many recent kernels, such as that of Debian 13, reclaim memory with the multi-generational LRU. It takes a unit's page cache in spite of
+*MemoryLow=* whenever a leak is slow to swap. On such a host, sliced also gives each victim as *MemoryMin=* what it has as *MemoryLow=*, whether that
+comes from sliced or from you. It does so only while the leak is swapping to a disk that has room left, because the kernel would otherwise have to
+kill sooner.
+
+*AutoProtect=no* in *sliced.conf*(5) turns all of this off.
 
 ## The idle class
 

@@ -2,18 +2,25 @@
 
 #include <math.h>
 
-#include "policy/protect.h"
-
 /* Lost pages come back no faster than the disk reads them, so it pays to act on the first signs. */
 #define FIRST_REFAULTS 10
 
+/* Shares of the RAM, and the seconds of the leak's growth that the swap has to have room for. */
+#define MOST_FIRM 0.75
+#define LEAST_SWAP 0.1
+#define LEAST_SWAP_SECONDS 20
+
+static GHashTable *table_new(void) {
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+}
+
 Shelters shelters_new(void) {
-    return (Shelters){g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-                      g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
+    return (Shelters){table_new(), table_new(), table_new()};
 }
 
 void shelters_clear(Shelters *shelters) {
     g_clear_pointer(&shelters->sizes, g_hash_table_unref);
+    g_clear_pointer(&shelters->firm, g_hash_table_unref);
     g_clear_pointer(&shelters->peaks, g_hash_table_unref);
 }
 
@@ -37,91 +44,126 @@ static bool may_be_leaking(const Row *row, const Row *leak, uint64_t size) {
                            row->lasting_growth * 60 > (double)(size > 0 ? size : row->counters->memory) / 2);
 }
 
-static int compare_losses(const void *a, const void *b) {
-    double x = (*(const Row *const *)a)->refaults, y = (*(const Row *const *)b)->refaults;
+/* Those that are known come first, so that none loses its place. */
+static int compare_victims(const void *a, const void *b, void *known) {
+    const Row *x = *(const Row *const *)a, *y = *(const Row *const *)b;
+    int order = g_hash_table_contains(known, y->cgroup) - g_hash_table_contains(known, x->cgroup);
 
-    return (x < y) - (x > y);
+    return order != 0 ? order : (x->refaults < y->refaults) - (x->refaults > y->refaults);
 }
 
-void shelters_update(Shelters *shelters, const Frame *frame, bool (*allows)(const void *data, const char *cgroup),
-                     const void *data) {
+/* With room to get its pages back until the next frame. */
+static uint64_t coming_use(const Row *row) {
+    return row->counters->memory + row->counters->memory / 8;
+}
+
+static bool needs_firmness(const Frame *frame) {
+    const Counters *leak = frame->leak->counters;
+    double room = (double)MIN(frame->disk_swap_left, leak->swap_max - MIN(leak->swap, leak->swap_max));
+
+    return frame->low_is_weak && leak->swap > 0 &&
+           room > fmax(LEAST_SWAP * (double)frame->ram, LEAST_SWAP_SECONDS * frame->leak->lasting_growth);
+}
+
+/* No more than the MemoryLow that is in force along its path. */
+static uint64_t firm_size(const Row *row) {
+    uint64_t size = coming_use(row);
+
+    for (; row->parent; row = row->parent)
+        size = MIN(size, row->counters->memory_low);
+    return size;
+}
+
+void shelters_update(Shelters *shelters, const Frame *frame, ShelterAllowed allows, const void *data) {
     g_auto(Shelters) old = *shelters;
-    g_autoptr(GPtrArray) losers = g_ptr_array_new();
+    g_autoptr(GPtrArray) victims = g_ptr_array_new();
 
     *shelters = shelters_new();
     FOREACH (Row, row, frame ? frame->rows : NULL) {
         if (!row_is_account(row, RESOURCE_MEMORY))
             continue;
-
-        uint64_t size = look_up(old.sizes, row->cgroup);
         put(shelters->peaks, row->cgroup,
             MAX(look_up(old.peaks, row->cgroup), MAX(row->counters->memory, row->earlier_memory)));
-        if (!frame->leak || (size == 0 && !is_losing(row)) || may_be_leaking(row, frame->leak, size) ||
-            !allows(data, row->cgroup))
-            continue;
-        if (size > 0)
-            put(shelters->sizes, row->cgroup, size);
-        if (is_losing(row))
-            g_ptr_array_add(losers, row);
+        if (frame->leak && (g_hash_table_contains(old.firm, row->cgroup) || is_losing(row)) &&
+            !may_be_leaking(row, frame->leak, look_up(old.sizes, row->cgroup)) &&
+            (allows(data, row->cgroup, KEY_MEMORY_LOW) || allows(data, row->cgroup, KEY_MEMORY_MIN)))
+            g_ptr_array_add(victims, row);
     }
+    g_ptr_array_sort_with_data(victims, compare_victims, old.firm);
+    g_ptr_array_set_size(victims, (int)MIN(victims->len, SHELTERS_MAX));
 
-    /* A shelter grows only while its unit still fetches what it has lost. */
-    g_ptr_array_sort(losers, compare_losses);
-    FOREACH (const Row, row, losers) {
-        uint64_t size = look_up(old.sizes, row->cgroup),
-                 needed = protect_need(size, look_up(shelters->peaks, row->cgroup));
-        if (size > 0 || g_hash_table_size(shelters->sizes) < SHELTERS_MAX)
-            put(shelters->sizes, row->cgroup, needed);
+    uint64_t firm_left = frame && frame->leak && needs_firmness(frame) ? (uint64_t)(MOST_FIRM * (double)frame->ram) : 0;
+    FOREACH (const Row, row, victims) {
+        uint64_t size = look_up(old.sizes, row->cgroup);
+        uint64_t firm = allows(data, row->cgroup, KEY_MEMORY_MIN) ? MIN(firm_size(row), firm_left) : 0;
+
+        /* A shelter grows only while its unit still fetches what it has lost. */
+        if (allows(data, row->cgroup, KEY_MEMORY_LOW))
+            put(shelters->sizes, row->cgroup,
+                is_losing(row) ? protect_need(size, look_up(shelters->peaks, row->cgroup)) : size);
+        put(shelters->firm, row->cgroup, firm);
+        firm_left -= firm;
     }
 }
+
+/* The claims on one of the two keys. */
+typedef struct Survey {
+    KeyId key;
+    GHashTable *sizes;
+    const Row *leak;
+    GPtrArray *claims;
+} Survey;
 
 /* What the units within a row claim. */
 typedef struct Demand {
     double shelters, others;
 } Demand;
 
-/* The kernel counts a protection only as far as it is used. */
-static uint64_t protection_in_use(const Row *row) {
-    return MIN(row->counters->memory_low, row->counters->memory);
+static uint64_t protection_of(const Survey *survey, const Row *row) {
+    return survey->key == KEY_MEMORY_LOW ? row->counters->memory_low : row->counters->memory_min;
 }
 
-static Demand demand_within(const Shelters *shelters, const Row *row) {
-    Demand demand = {(double)look_up(shelters->sizes, row->cgroup)};
+static Demand demand_within(const Survey *survey, const Row *row) {
+    Demand demand = {(double)look_up(survey->sizes, row->cgroup)};
 
     FOREACH (const Row, child, row->children) {
-        Demand part = demand_within(shelters, child);
+        Demand part = demand_within(survey, child);
         demand = (Demand){demand.shelters + part.shelters, demand.others + part.others};
     }
-    return demand.shelters > 0 ? demand : (Demand){0, (double)protection_in_use(row)};
+    /* The kernel counts a protection only as far as it is used. */
+    return demand.shelters > 0 ? demand : (Demand){0, (double)MIN(protection_of(survey, row), row->counters->memory)};
 }
 
 /* If a slice's units claim more than it has, the kernel cuts them all down. sliced may not be able to raise the slice,
  * so beside other claims a shelter gets only its part of what the slice is seen to have left. */
-static void add_claims(const Shelters *shelters, const Frame *frame, const Row *row, double part, GPtrArray *claims) {
-    Demand demand = demand_within(shelters, row);
-    uint64_t size = MIN(look_up(shelters->sizes, row->cgroup), row->limit), use = row->counters->memory;
+static void add_claims(const Survey *survey, const Row *row, double part) {
+    Demand demand = demand_within(survey, row);
+    uint64_t size = MIN(look_up(survey->sizes, row->cgroup), row->limit);
     Claim claim = {.size = (uint64_t)demand.others};
 
     if (size > 0)
-        claim = (Claim){NULL, g_strdup(frame->leak->cgroup), size, use + use / 8,
+        claim = (Claim){NULL, g_strdup(survey->leak->cgroup), size, coming_use(row),
                         part < 1 ? (uint64_t)(part * (double)size) : UNLIMITED};
     else if (demand.shelters > 0) {
         if (row->parent && demand.others > 0)
-            part = fmin(part, fmax((double)row->counters->memory_low - demand.others, 0) / demand.shelters);
+            part = fmin(part, fmax((double)protection_of(survey, row) - demand.others, 0) / demand.shelters);
         FOREACH (const Row, child, row->children)
-            add_claims(shelters, frame, child, part, claims);
+            add_claims(survey, child, part);
         return;
     }
-    if (claim.size > 0) {
+    if (claim.size > 0 && row->parent) {
         claim.cgroup = g_strdup(row->cgroup);
-        g_ptr_array_add(claims, g_memdup2(&claim, sizeof claim));
+        claim.key = survey->key;
+        g_ptr_array_add(survey->claims, g_memdup2(&claim, sizeof claim));
     }
 }
 
 GPtrArray *shelters_list_claims(const Shelters *shelters, const Frame *frame) {
     GPtrArray *claims = g_ptr_array_new_with_free_func(claim_free);
 
-    if (g_hash_table_size(shelters->sizes) > 0)
-        add_claims(shelters, frame, frame->rows->pdata[0], 1, claims);
+    if (g_hash_table_size(shelters->firm) > 0) {
+        add_claims(&(Survey){KEY_MEMORY_LOW, shelters->sizes, frame->leak, claims}, frame->rows->pdata[0], 1);
+        add_claims(&(Survey){KEY_MEMORY_MIN, shelters->firm, frame->leak, claims}, frame->rows->pdata[0], 1);
+    }
     return claims;
 }

@@ -1,24 +1,32 @@
 #pragma once
 
-/* Which units are losing memory to a leak, and how much each of them should keep. */
+/* Which units are losing memory to a leak, and how much each of them should keep.
+ *
+ * A shelter is a MemoryLow. The kernel's multi-generational LRU only passes over such a unit once, and then takes its
+ * caches all the same if the leak is slow to swap. There a victim also gets what it has of a MemoryLow, ours or its
+ * own, as a MemoryMin. That could bring on an OOM kill, so it lasts only while the leak has swap to go to. */
 
 #include "monitor/usage.h"
+#include "policy/protect.h"
 
 #define SHELTERS_MAX 16
 
+/* Each table leads from a cgroup to a uint64_t. */
 typedef struct Shelters {
-    GHashTable *sizes; /* a cgroup -> the memory that it should keep, as a uint64_t */
-    GHashTable *peaks; /* a cgroup -> the most that it has held since the pressure began, likewise */
+    GHashTable *sizes; /* the memory that it should keep */
+    GHashTable *firm;  /* the part that needs a MemoryMin, which may be 0; it has every victim */
+    GHashTable *peaks; /* the most that it has held since the pressure began */
 } Shelters;
 
 Shelters shelters_new(void);
 void shelters_clear(Shelters *shelters);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Shelters, shelters_clear)
 
-/* Takes in a frame that has been searched for a leak. NULL says that the pressure is over. The function tells whether
- * the policy lets a cgroup have a shelter. */
-void shelters_update(Shelters *shelters, const Frame *frame, bool (*allows)(const void *data, const char *cgroup),
-                     const void *data);
+/* Whether the policy lets sliced set this key on a cgroup by itself. */
+typedef bool (*ShelterAllowed)(const void *data, const char *cgroup, KeyId key);
 
-/* For protect_derive(): the sheltered units, and the claims of all others that have a protection. Of Claim. */
+/* Takes in a frame that has been searched for a leak. NULL says that the pressure is over. */
+void shelters_update(Shelters *shelters, const Frame *frame, ShelterAllowed allows, const void *data);
+
+/* For protect_derive(): the sheltered units, and the claims of the others around them. Of Claim. */
 GPtrArray *shelters_list_claims(const Shelters *shelters, const Frame *frame);

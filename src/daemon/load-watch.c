@@ -17,7 +17,7 @@
 
 /* A fast leak takes within seconds what its victim needs minutes to get back. */
 #define FAST_LEAK 0.005 /* of the RAM, in a second */
-#define HURRIED_FRAMES 4
+#define HURRIED_FRAMES 6
 #define HURRY 8
 
 struct LoadWatch {
@@ -43,9 +43,9 @@ static void take_sample(LoadWatch *watch) {
         watch->seen(watch->data, NULL);
         return;
     }
-    watch->frames = before ? watch->frames + 1 : 0;
     bool threatens = frame && !wanted && frame->leak && frame->leak->lasting_growth > FAST_LEAK * (double)frame->ram;
-    bool hurry = watch->resource == RESOURCE_MEMORY && (watch->frames < HURRIED_FRAMES || threatens);
+    watch->frames = before && !threatens ? watch->frames + 1 : 0;
+    bool hurry = watch->resource == RESOURCE_MEMORY && watch->frames < HURRIED_FRAMES;
     timer_set(watch->timer, now_monotonic() + MAX(SHORTEST_INTERVAL, watch->sample->groups->len * INTERVAL_PER_CGROUP) /
                                                   (hurry ? HURRY : 1));
 }

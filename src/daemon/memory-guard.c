@@ -16,20 +16,20 @@ struct MemoryGuard {
     bool released;
 };
 
-static bool allows_shelter(const void *data, const char *cgroup) {
+static bool allows_shelter(const void *data, const char *cgroup, KeyId key) {
     const MemoryGuard *guard = data;
 
-    return !guard->released && bindings_allow_shelter(guard->bindings, cgroup);
+    return !guard->released && bindings_allow_shelter(guard->bindings, cgroup, key);
 }
 
 static bool on_frame(void *data, Frame *frame) {
     MemoryGuard *guard = data;
-    bool had_shelters = g_hash_table_size(guard->shelters.sizes) > 0;
+    bool had_shelters = g_hash_table_size(guard->shelters.firm) > 0;
 
     if (frame)
         leak_finder_judge(guard->finder, frame, now_seconds());
     shelters_update(&guard->shelters, frame, allows_shelter, guard);
-    if (had_shelters || g_hash_table_size(guard->shelters.sizes) > 0) {
+    if (had_shelters || g_hash_table_size(guard->shelters.firm) > 0) {
         /* The mark comes first, as any undo record does. It stays until the daemon has ended. */
         bool marked = file_exists(SHELTER_MARK) || file_replace(SHELTER_MARK, "") >= 0;
         bindings_set_claims(guard->bindings, marked ? shelters_list_claims(&guard->shelters, frame) : NULL);
@@ -40,7 +40,7 @@ static bool on_frame(void *data, Frame *frame) {
 
     Roles roles = {frame->leak ? RESPONSE_NOT_SHELTERED : RESPONSE_NOT_AUTOMATIC, .sheltered = guard->shelters.sizes};
     recorder_note_memory(guard->recorder, frame, &roles);
-    return g_hash_table_size(guard->shelters.sizes) > 0;
+    return g_hash_table_size(guard->shelters.firm) > 0;
 }
 
 void memory_guard_set_released(MemoryGuard *guard, bool released) {

@@ -155,6 +155,7 @@ static void read_memory_kinds(Counters *counters, const char *directory) {
     counters->unreclaimable =
         sum_fields(text, STRINGS("active_anon", "inactive_anon", "unevictable", "slab_unreclaimable")) +
         counters->swap - MIN(in_both, counters->swap);
+    counters->swap_max = cgroup_read_limit(directory, "memory.swap.max", UNLIMITED);
     counters->refaults = sum_fields(text, STRINGS("workingset_refault_anon", "workingset_refault_file"));
 }
 
@@ -317,12 +318,27 @@ Sample *sample_take(const Host *host, const SampledDisk *disks, size_t n_disks, 
     return sample;
 }
 
+static void read_reserves(Sample *sample) {
+    g_autofree char *sizes = attribute_read("/proc", "meminfo"), *swaps = attribute_read("/proc", "swaps");
+    g_autofree char *features = attribute_read("/sys/kernel/mm/lru_gen", "enabled");
+    g_auto(GStrv) lines = text_split(swaps, "\n");
+
+    sample->room = sum_fields(sizes, STRINGS("MemAvailable", "SwapFree")) << 10;
+    sample->low_is_weak = features && g_ascii_strtoull(features, NULL, 16) & 1;
+    FOREACH_STRING (line, lines) {
+        /* The name, the type, the size and the use. The heading counts as 0. */
+        g_auto(GStrv) words = text_split(line, " \t");
+        if (g_strv_length(words) >= 4 && !g_str_has_prefix(words[0], "/dev/zram"))
+            sample->disk_swap_left += (g_ascii_strtoull(words[2], NULL, 10) - g_ascii_strtoull(words[3], NULL, 10))
+                                      << 10;
+    }
+}
+
 Sample *sample_take_load(const Host *host, Resource resource) {
     Sample *sample = sample_new(host->ram);
 
-    g_autofree char *sizes = resource == RESOURCE_MEMORY ? attribute_read("/proc", "meminfo") : NULL;
-
-    sample->room = sum_fields(sizes, STRINGS("MemAvailable", "SwapFree")) << 10;
+    if (resource == RESOURCE_MEMORY)
+        read_reserves(sample);
     read_group(sample, host, "", resource);
     return sample;
 }

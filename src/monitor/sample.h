@@ -31,7 +31,7 @@ typedef struct Counters {
     uint64_t stalled[N_RESOURCES]; /* microseconds; UNLIMITED if unknown, as is the memory */
     double last_io;                /* when its I/O was last seen to grow; only sample_take_io() follows that */
     uint64_t cpu_usec, throttled_usec;
-    uint64_t memory, swap;
+    uint64_t memory, swap, swap_max;
     /* Its bytes besides caches, in RAM or swap, and the lost pages that it has fetched again. sample_take() reads these
      * only where there is a limit. */
     uint64_t unreclaimable, refaults;
@@ -52,9 +52,12 @@ typedef struct DiskCounters {
 /* A counted reference. */
 typedef struct Sample {
     uint64_t ram;
-    uint64_t room;     /* the memory and swap that are left; only sample_take_load() reads it */
-    uint64_t swapped;  /* bytes in and out since the boot */
-    GPtrArray *groups; /* of Counters: slices, and units with processes; each is followed by its descendants */
+    /* Only sample_take_load() reads these three. */
+    uint64_t room;           /* the memory and swap that are left */
+    uint64_t disk_swap_left; /* without zram, which takes RAM */
+    bool low_is_weak;        /* the multi-generational LRU is on */
+    uint64_t swapped;        /* bytes in and out since the boot */
+    GPtrArray *groups;       /* of Counters: slices, and units with processes; each is followed by its descendants */
     GHashTable *by_cgroup;
     GPtrArray *disks; /* of DiskCounters */
     GHashTable *by_device;

@@ -221,25 +221,29 @@ uint64_t bindings_inherited_choice(const Bindings *bindings, const char *cgroup,
     return choice;
 }
 
-bool bindings_allow_shelter(const Bindings *bindings, const char *cgroup) {
+bool bindings_allow_shelter(const Bindings *bindings, const char *cgroup, KeyId key) {
     const char *unit = cgroup_unit(cgroup);
     g_autoptr(GPtrArray) settings = given_settings(bindings, unit);
 
     /* A slice's units that cannot be told apart may hold the leak. */
-    return !target_is_slice(unit) && roster_find(bindings->roster, unit) && !settings_ask_for_protection(settings) &&
-           !settings_find(settings, KEY_MEMORY_LOW) && !cgroup_is_background(cgroup) &&
-           bindings_inherited_choice(bindings, cgroup, KEY_AUTO_PROTECT, true);
+    return !target_is_slice(unit) && roster_find(bindings->roster, unit) &&
+           !(key == KEY_MEMORY_LOW && settings_ask_for_protection(settings)) && !settings_find(settings, key) &&
+           !cgroup_is_background(cgroup) && bindings_inherited_choice(bindings, cgroup, KEY_AUTO_PROTECT, true);
 }
 
-static void add_sheltered(const Bindings *bindings, GArray *wards) {
-    FOREACH (const Claim, claim, bindings->claims)
-        if (claim->leak && bindings_allow_shelter(bindings, claim->cgroup)) {
-            const char *unit = cgroup_unit(claim->cgroup);
-            g_array_append_vals(wards,
-                                &(Ward){unit, claim->cgroup, roster_title(bindings->roster, unit), .need = claim->size,
-                                        .shelter = claim},
-                                1);
-        }
+static void add_sheltered(const Bindings *bindings, GArray *wards, GPtrArray *kept_settings) {
+    FOREACH (const Claim, claim, bindings->claims) {
+        if (!claim->leak || !bindings_allow_shelter(bindings, claim->cgroup, claim->key))
+            continue;
+
+        const char *unit = cgroup_unit(claim->cgroup);
+        GPtrArray *settings = given_settings(bindings, unit);
+        Ward ward = {unit,     claim->cgroup, roster_title(bindings->roster, unit),
+                     settings, claim->size,   .shelter = claim};
+        if (settings)
+            g_ptr_array_add(kept_settings, settings);
+        g_array_append_val(wards, ward);
+    }
 }
 
 static GArray *list_wards(Bindings *bindings, GPtrArray *kept_settings) {
@@ -271,7 +275,7 @@ static GArray *list_wards(Bindings *bindings, GPtrArray *kept_settings) {
     }
     g_hash_table_unref(bindings->needs);
     bindings->needs = needs;
-    add_sheltered(bindings, wards);
+    add_sheltered(bindings, wards, kept_settings);
     return wards;
 }
 

@@ -29,7 +29,7 @@ void bindings_size_protection(Bindings *bindings, GHashTable *changed);
 void bindings_set_claims(Bindings *bindings, GPtrArray *claims);
 
 /* Whether a unit may get a shelter. One whose memory the policy protects in another way may not. */
-bool bindings_allow_shelter(const Bindings *bindings, const char *cgroup);
+bool bindings_allow_shelter(const Bindings *bindings, const char *cgroup, KeyId key);
 
 /* The value of a key that a unit takes from the nearest slice above it, if it has none of its own. */
 uint64_t bindings_inherited_choice(const Bindings *bindings, const char *cgroup, KeyId key, uint64_t otherwise);

@@ -21,6 +21,7 @@ typedef struct Derivation {
     const Host *host;
     const GPtrArray *claims;
     GHashTable *settings;
+    KeyId key;        /* which protection it hands out */
     GHashTable *sums; /* a unit -> the protection that it needs, as a uint64_t */
 } Derivation;
 
@@ -109,7 +110,7 @@ static void derive(const Derivation *d, const char *unit, const GPtrArray *given
     if (!settings)
         g_hash_table_insert(d->settings, g_strdup(unit), settings = settings_new());
 
-    const Setting *protect = settings_find(ward->settings, KEY_PROTECT);
+    const Setting *protect = ward->shelter ? NULL : settings_find(ward->settings, KEY_PROTECT);
     g_autoptr(Setting) setting = setting_new(key, protect ? protect->origin : (Origin){LAYER_DEFAULT});
     setting->number = number;
     setting->expires = protect ? protect->expires : NEVER;
@@ -160,15 +161,15 @@ static void shelter_path(const Derivation *d, const Ward *ward, uint64_t size) {
     FOREACH (const char, cgroup, lineage) {
         const char *unit = cgroup_unit(cgroup);
         bool is_own = streq(unit, ward->unit), holds_leak = path_is_within(claim->leak, cgroup);
-        const GPtrArray *given = is_own ? NULL : policy_settings(d->policy, unit);
+        const GPtrArray *given = is_own ? ward->settings : policy_settings(d->policy, unit);
         /* The kernel hands what the victim does not use of a slice's protection to the slice's other units. */
-        uint64_t low = is_own ? MIN(size, round_down(claim->room))
-                              : round_up(add_to_sum(d, unit, holds_leak ? MIN(size, claim->use) : size));
+        uint64_t kept = is_own ? MIN(round_down(size), round_down(claim->room))
+                               : round_up(add_to_sum(d, unit, holds_leak ? MIN(size, claim->use) : size));
 
-        if (low > 0)
-            raise_to(d, unit, given, ward, KEY_MEMORY_LOW, low);
+        if (kept > 0)
+            raise_to(d, unit, given, ward, d->key, kept);
         /* This helps the victim's reads against the leak's swapping, and leaves the top-level slices their ranks. */
-        if (cgroup_index > 0 && !holds_leak)
+        if (cgroup_index > 0 && !holds_leak && d->key == KEY_MEMORY_LOW)
             raise_to(d, unit, given, ward, KEY_IO_WEIGHT, SHELTERED_WEIGHT);
     }
 }
@@ -216,7 +217,8 @@ static uint64_t count_other_claims(const Derivation *d, const GPtrArray *shelter
 
         FOREACH (const Ward, ward, sheltered)
             is_rival = is_rival || path_is_within(ward->cgroup, lineage->pdata[0]);
-        if (!is_rival || claim->leak || g_hash_table_contains(d->sums, cgroup_unit(claim->cgroup)))
+        if (!is_rival || claim->key != d->key || claim->leak ||
+            g_hash_table_contains(d->sums, cgroup_unit(claim->cgroup)))
             continue;
         FOREACH (const char, cgroup, lineage)
             add_to_sum(d, cgroup_unit(cgroup), claim->size);
@@ -250,17 +252,33 @@ static void share_host(const Derivation *d, const GPtrArray *wards, uint64_t wor
         derive(d, WORKLOAD_SLICE, workload, wards->pdata[wards->len - 1], KEY_MEMORY_LOW, left);
 }
 
+/* These lie within what the units have as MemoryLow, so they need no room of their own. */
+static void make_firm(const Derivation *low, const GPtrArray *wards) {
+    g_autoptr(GHashTable) sums = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    const Derivation d = {low->policy, low->host, low->claims, low->settings, KEY_MEMORY_MIN, sums};
+
+    count_other_claims(&d, wards);
+    FOREACH (const Ward, ward, wards)
+        shelter_path(&d, ward, ward->need);
+}
+
 GHashTable *protect_derive(const Policy *policy, const Host *host, const GArray *wards, const GPtrArray *claims,
                            uint64_t workload_use) {
     g_autoptr(GHashTable) pools =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GHashTable) sums = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    const Derivation d = {policy, host, claims,
-                          g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref),
-                          sums};
+    const Derivation d = {
+        policy,         host,
+        claims,         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref),
+        KEY_MEMORY_LOW, sums};
+    g_autoptr(GPtrArray) firm = g_ptr_array_new();
 
     for (size_t i = 0; i < wards->len; i++) {
         Ward *ward = &g_array_index(wards, Ward, i);
+        if (ward->shelter && ward->shelter->key == KEY_MEMORY_MIN) {
+            g_ptr_array_add(firm, ward);
+            continue;
+        }
         const char *name = pool_of(&d, ward);
         GPtrArray *pool = g_hash_table_lookup(pools, name);
         if (!pool)
@@ -276,5 +294,6 @@ GHashTable *protect_derive(const Policy *policy, const Host *host, const GArray 
         else
             share_host(&d, pool, workload_use);
     }
+    make_firm(&d, firm);
     return d.settings;
 }

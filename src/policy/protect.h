@@ -27,6 +27,7 @@ typedef struct Claim {
     uint64_t size;
     /* For a shelter: what it is about to use, and the most that it may have without cutting another's protection. */
     uint64_t use, room;
+    KeyId key; /* MemoryLow or MemoryMin */
 } Claim;
 void claim_free(void *claim);
 

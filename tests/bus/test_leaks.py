@@ -85,6 +85,24 @@ def test_it_takes_nothing_from_a_protected_sibling(host, leak, slices_own, expec
     assert int(low(leak.victim.parent)) >= (2 << 30) + int(low(leak.victim))
 
 
+@pytest.mark.parametrize("config", ["", "[Unit db.service]\nProtect=yes\n"])
+def test_with_the_multi_generational_lru_it_is_firm_until_the_swap_is_full(host, leak, config):
+    def least():
+        return [int(kernel.read(path / "memory.min")) >> 20 for path in (leak.victim, leak.victim.parent, leak.culprit)]
+
+    swaps = "Filename Type Size Used Priority\n/dev/zram0 partition 9000000 0 5\n/swap file 9000000 {} -2\n"
+    host.write("/proc/swaps", swaps.format(0))
+    host.write("/sys/kernel/mm/lru_gen/enabled", "0x0007\n")
+    (leak.culprit / "memory.swap.current").write_text("4096\n")
+    host.configure(config)
+    sliced = host.start()
+    leak.wait_for(lambda: least() == [1152, 1152, 0], "MemoryMin")
+    assert sliced.state() == ("active",)
+    host.write("/proc/swaps", swaps.format(8900000))
+    leak.wait_for(lambda: least() == [0, 0, 0], "its end")
+    assert int(low(leak.victim)) >= 1 << 30
+
+
 def test_a_freeze_on_request_replaces_a_pause(host, leak):
     sliced = host.start()
     sliced.set("leak.service", {"OnPressure": "freeze"})

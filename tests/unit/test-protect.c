@@ -55,7 +55,7 @@ static const struct Scene {
      {{"/system.slice/a.service", 4 * GIB, .leak = "/user.slice/leak.scope"}},
      0,
      "a.service 4G 500; system.slice 6G; workload.slice 8G",
-     {"/system.slice/own.service", NULL, 2 * GIB}},
+     {"/system.slice/own.service", NULL, 2 * GIB, .key = KEY_MEMORY_LOW}},
 };
 
 static char *describe(GHashTable *derived) {
@@ -81,7 +81,8 @@ static void test_scene(const void *row) {
     Claim shelters[G_N_ELEMENTS(scene->wards)];
 
     for (size_t i = 0; scene->wards[i].cgroup; i++) {
-        shelters[i] = (Claim){.leak = (char *)scene->wards[i].leak, .use = UNLIMITED, .room = UNLIMITED};
+        shelters[i] =
+            (Claim){.leak = (char *)scene->wards[i].leak, .use = UNLIMITED, .room = UNLIMITED, .key = KEY_MEMORY_LOW};
         Ward ward = {strrchr(scene->wards[i].cgroup, '/') + 1,
                      scene->wards[i].cgroup,
                      "*.service",

@@ -10,13 +10,14 @@
 /* Sizes are in MiB, and rates are for a second. */
 typedef struct Load {
     double held, growth, cache, refaults, io_stall;
-    uint64_t max, low;
+    uint64_t max, low, swap, swap_max;
 } Load;
 
 typedef struct World {
     Load db, other;
     double now, refaults[2], stalled[2];
-    bool forbidden;
+    uint64_t swap_left;
+    bool forbidden, low_is_weak;
     Sample *sample;
     Frame *frame;
     LeakFinder *finder;
@@ -31,12 +32,14 @@ static void add_unit(World *world, Sample *sample, size_t index, const char *cgr
     counters->memory = (uint64_t)(load->held + load->cache) * MIB;
     counters->memory_max = load->max > 0 ? load->max * MIB : UNLIMITED;
     counters->memory_low = load->low * MIB;
+    counters->swap = load->swap * MIB;
+    counters->swap_max = load->swap_max > 0 ? load->swap_max * MIB : UNLIMITED;
     counters->refaults = (uint64_t)(world->refaults[index] += load->refaults * FRAME);
     counters->stalled[RESOURCE_MEMORY] = 0;
     counters->stalled[RESOURCE_IO] = (uint64_t)((world->stalled[index] += load->io_stall * FRAME) * USEC_PER_SEC);
 }
 
-static bool allows(const void *world, const char *cgroup) {
+static bool allows(const void *world, const char *cgroup, KeyId key) {
     return !((const World *)world)->forbidden;
 }
 
@@ -46,6 +49,8 @@ static void pass(World *world, unsigned frames) {
 
         world->now += FRAME;
         world->sample = sample_new(16 * GIB);
+        world->sample->disk_swap_left = world->swap_left * MIB;
+        world->sample->low_is_weak = world->low_is_weak;
         sample_add_group(world->sample, "", world->now);
         add_unit(world, world->sample, 0, "/db.service", &world->db);
         add_unit(world, world->sample, 1, "/other.service", &world->other);
@@ -158,6 +163,31 @@ static void test_the_policy_can_forbid_it(World *world, const void *data) {
     g_assert_cmpuint(shelter_of(world, "/db.service"), ==, 0);
 }
 
+static uint64_t next_firm_size(World *world) {
+    pass(world, 1);
+    return *(uint64_t *)g_hash_table_lookup(world->shelters.firm, "/db.service") / MIB;
+}
+
+static void test_it_is_firm_only_where_needed_and_while_the_leak_can_swap(World *world, const void *data) {
+    lose_to_a_leak(world);
+    world->db.low = 5120;
+    world->other.swap = 100;
+    world->swap_left = 8000;
+    g_assert_cmpuint(next_firm_size(world), ==, 0);
+    world->low_is_weak = true;
+    g_assert_cmpuint(next_firm_size(world), ==, 3375);
+    world->db.low = 1000;
+    g_assert_cmpuint(next_firm_size(world), ==, 1000);
+
+    world->other.swap_max = 500;
+    g_assert_cmpuint(next_firm_size(world), ==, 0);
+    world->other.swap = world->other.swap_max = 0;
+    g_assert_cmpuint(next_firm_size(world), ==, 0);
+    world->other.swap = 100;
+    world->swap_left = 1000;
+    g_assert_cmpuint(next_firm_size(world), ==, 0);
+}
+
 #define ADD(name, test) g_test_add("/shelter/" name, World, NULL, open_world, test, close_world)
 
 int main(int argc, char **argv) {
@@ -170,6 +200,7 @@ int main(int argc, char **argv) {
     ADD("two-leaks", test_a_second_leak_gets_none);
     ADD("next-leak", test_one_that_has_stopped_growing_passes_the_blame_on);
     ADD("own-limit", test_its_own_limit_is_no_leak_of_another);
+    ADD("firm", test_it_is_firm_only_where_needed_and_while_the_leak_can_swap);
     ADD("forbidden", test_the_policy_can_forbid_it);
     return g_test_run();
 }

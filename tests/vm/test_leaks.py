@@ -22,10 +22,14 @@ def test_a_service_keeps_its_memory_until_the_daemon_dies(boot):
     guest.wait_for(f"slicectl incidents | grep '{VICTIM} .* while {CULPRIT} .* grew by .* protected the'", timeout=240)
     assert protection(guest) >= 100 and protection(guest, VICTIM) >= 350 and protection(guest, CULPRIT) == 0
     assert "memory would run out" in docs.follow(guest, look)
+    # Linux 6.12 would take nearly all of it by now, in spite of memory.low.
+    guest.run("sleep 15", timeout=120)
+    assert int(cgroup_file(guest, f"system.slice/{VICTIM}/memory.current")) > 100 * MIB
 
     guest.run("systemctl kill --signal=KILL sliced", timeout=120)
     guest.wait_for("systemctl is-failed sliced", timeout=240)
     assert protection(guest) == protection(guest, VICTIM) == 0
+    assert cgroup_file(guest, "system.slice/memory.min") == "0"
 
 
 @pytest.mark.slow
