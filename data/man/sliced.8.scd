@@ -92,7 +92,7 @@ protections leave. A unit with a *MemoryLow=* of its own keeps that, and nothing
 
 Many recent kernels, such as that of Debian 13, reclaim memory with the multi-generational LRU. It takes a unit's page cache in spite of
 *MemoryLow=* whenever a leak is slow to swap. On such a host, sliced also gives each victim as *MemoryMin=* what it has as *MemoryLow=*, whether that
-comes from sliced or from you. It does so only while the leak is swapping to a disk that has room left, because the kernel would otherwise have to
+comes from sliced or from you. It does so only while the leak can swap to a disk that has room left, because the kernel would otherwise have to
 kill sooner.
 
 *AutoProtect=no* in *sliced.conf*(5) turns all of this off.

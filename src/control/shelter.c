@@ -4,6 +4,7 @@
 
 /* Lost pages come back no faster than the disk reads them, so it pays to act on the first signs. */
 #define FIRST_REFAULTS 10
+#define LEAST_ROOM (8 << 20)
 
 /* Shares of the RAM, and the seconds of the leak's growth that the swap has to have room for. */
 #define MOST_FIRM 0.75
@@ -15,12 +16,13 @@ static GHashTable *table_new(void) {
 }
 
 Shelters shelters_new(void) {
-    return (Shelters){table_new(), table_new(), table_new()};
+    return (Shelters){table_new(), table_new(), table_new(), table_new()};
 }
 
 void shelters_clear(Shelters *shelters) {
     g_clear_pointer(&shelters->sizes, g_hash_table_unref);
     g_clear_pointer(&shelters->firm, g_hash_table_unref);
+    g_clear_pointer(&shelters->uses, g_hash_table_unref);
     g_clear_pointer(&shelters->peaks, g_hash_table_unref);
 }
 
@@ -52,22 +54,22 @@ static int compare_victims(const void *a, const void *b, void *known) {
     return order != 0 ? order : (x->refaults < y->refaults) - (x->refaults > y->refaults);
 }
 
-/* With room to get its pages back until the next frame. */
-static uint64_t coming_use(const Row *row) {
-    return row->counters->memory + row->counters->memory / 8;
+/* Each change is work for systemd on a host that is short of memory, so a small one is left out. */
+static uint64_t coming_use(const Row *row, uint64_t before) {
+    uint64_t use = row->counters->memory, room = MAX(use / 8, LEAST_ROOM);
+
+    return before >= use + room / 4 && before <= use + 2 * room ? before : use + room;
 }
 
 static bool needs_firmness(const Frame *frame) {
-    const Counters *leak = frame->leak->counters;
-    double room = (double)MIN(frame->disk_swap_left, leak->swap_max - MIN(leak->swap, leak->swap_max));
+    double room = (double)MIN(frame->disk_swap_left, frame->leak->counters->swap_left);
 
-    return frame->low_is_weak && leak->swap > 0 &&
+    return frame->low_is_weak &&
            room > fmax(LEAST_SWAP * (double)frame->ram, LEAST_SWAP_SECONDS * frame->leak->lasting_growth);
 }
 
 /* No more than the MemoryLow that is in force along its path. */
-static uint64_t firm_size(const Row *row) {
-    uint64_t size = coming_use(row);
+static uint64_t firm_size(const Row *row, uint64_t size) {
 
     for (; row->parent; row = row->parent)
         size = MIN(size, row->counters->memory_low);
@@ -94,13 +96,14 @@ void shelters_update(Shelters *shelters, const Frame *frame, ShelterAllowed allo
 
     uint64_t firm_left = frame && frame->leak && needs_firmness(frame) ? (uint64_t)(MOST_FIRM * (double)frame->ram) : 0;
     FOREACH (const Row, row, victims) {
-        uint64_t size = look_up(old.sizes, row->cgroup);
-        uint64_t firm = allows(data, row->cgroup, KEY_MEMORY_MIN) ? MIN(firm_size(row), firm_left) : 0;
+        uint64_t size = look_up(old.sizes, row->cgroup), use = coming_use(row, look_up(old.uses, row->cgroup));
+        uint64_t firm = allows(data, row->cgroup, KEY_MEMORY_MIN) ? MIN(firm_size(row, use), firm_left) : 0;
 
         /* A shelter grows only while its unit still fetches what it has lost. */
         if (allows(data, row->cgroup, KEY_MEMORY_LOW))
             put(shelters->sizes, row->cgroup,
                 is_losing(row) ? protect_need(size, look_up(shelters->peaks, row->cgroup)) : size);
+        put(shelters->uses, row->cgroup, use);
         put(shelters->firm, row->cgroup, firm);
         firm_left -= firm;
     }
@@ -109,7 +112,7 @@ void shelters_update(Shelters *shelters, const Frame *frame, ShelterAllowed allo
 /* The claims on one of the two keys. */
 typedef struct Survey {
     KeyId key;
-    GHashTable *sizes;
+    GHashTable *sizes, *uses;
     const Row *leak;
     GPtrArray *claims;
 } Survey;
@@ -142,7 +145,7 @@ static void add_claims(const Survey *survey, const Row *row, double part) {
     Claim claim = {.size = (uint64_t)demand.others};
 
     if (size > 0)
-        claim = (Claim){NULL, g_strdup(survey->leak->cgroup), size, coming_use(row),
+        claim = (Claim){NULL, g_strdup(survey->leak->cgroup), size, look_up(survey->uses, row->cgroup),
                         part < 1 ? (uint64_t)(part * (double)size) : UNLIMITED};
     else if (demand.shelters > 0) {
         if (row->parent && demand.others > 0)
@@ -162,8 +165,10 @@ GPtrArray *shelters_list_claims(const Shelters *shelters, const Frame *frame) {
     GPtrArray *claims = g_ptr_array_new_with_free_func(claim_free);
 
     if (g_hash_table_size(shelters->firm) > 0) {
-        add_claims(&(Survey){KEY_MEMORY_LOW, shelters->sizes, frame->leak, claims}, frame->rows->pdata[0], 1);
-        add_claims(&(Survey){KEY_MEMORY_MIN, shelters->firm, frame->leak, claims}, frame->rows->pdata[0], 1);
+        add_claims(&(Survey){KEY_MEMORY_LOW, shelters->sizes, shelters->uses, frame->leak, claims},
+                   frame->rows->pdata[0], 1);
+        add_claims(&(Survey){KEY_MEMORY_MIN, shelters->firm, shelters->uses, frame->leak, claims},
+                   frame->rows->pdata[0], 1);
     }
     return claims;
 }

@@ -15,6 +15,7 @@
 typedef struct Shelters {
     GHashTable *sizes; /* the memory that it should keep */
     GHashTable *firm;  /* the part that needs a MemoryMin, which may be 0; it has every victim */
+    GHashTable *uses;  /* what it uses, with room to get its pages back */
     GHashTable *peaks; /* the most that it has held since the pressure began */
 } Shelters;
 

@@ -17,13 +17,14 @@
 
 /* A fast leak takes within seconds what its victim needs minutes to get back. */
 #define FAST_LEAK 0.005 /* of the RAM, in a second */
-#define HURRIED_FRAMES 6
-#define HURRY 8
+#define HURRIED_FRAMES 4
+#define LONGEST_HURRY 16
+#define HURRY 6
 
 struct LoadWatch {
     const Host *host;
     Resource resource;
-    unsigned frames;
+    unsigned frames, hurry_until;
     LoadSeen seen;
     void *data;
     sd_event_source *trigger, *timer;
@@ -34,7 +35,7 @@ struct LoadWatch {
 static void take_sample(LoadWatch *watch) {
     g_autoptr(Sample) before = watch->sample;
 
-    watch->sample = sample_take_load(watch->host, watch->resource);
+    watch->sample = sample_take_load(watch->host, watch->resource, before);
     g_autoptr(Frame) frame = before ? frame_new(before, watch->sample, NULL, false) : NULL;
     bool wanted = frame && watch->seen(watch->data, frame);
 
@@ -44,8 +45,10 @@ static void take_sample(LoadWatch *watch) {
         return;
     }
     bool threatens = frame && !wanted && frame->leak && frame->leak->lasting_growth > FAST_LEAK * (double)frame->ram;
-    watch->frames = before && !threatens ? watch->frames + 1 : 0;
-    bool hurry = watch->resource == RESOURCE_MEMORY && watch->frames < HURRIED_FRAMES;
+    watch->frames = before ? watch->frames + 1 : 0;
+    if (!before || (threatens && watch->frames < LONGEST_HURRY))
+        watch->hurry_until = watch->frames + HURRIED_FRAMES;
+    bool hurry = watch->resource == RESOURCE_MEMORY && watch->frames < watch->hurry_until;
     timer_set(watch->timer, now_monotonic() + MAX(SHORTEST_INTERVAL, watch->sample->groups->len * INTERVAL_PER_CGROUP) /
                                                   (hurry ? HURRY : 1));
 }
@@ -72,7 +75,8 @@ LoadWatch *load_watch_new(sd_event *event, const Host *host, Resource resource, 
     LoadWatch *watch = g_new(LoadWatch, 1);
     g_autofree char *file = pressure_file(host, NULL, pressure_resources[resource]);
 
-    *watch = (LoadWatch){host, resource, 0, seen, data, .timer = timer_new(event, CLOCK_MONOTONIC, on_timer, watch)};
+    *watch =
+        (LoadWatch){host, resource, .seen = seen, data, .timer = timer_new(event, CLOCK_MONOTONIC, on_timer, watch)};
     if (!host->pressure || !host->cgroup_root)
         return watch;
 

@@ -155,7 +155,9 @@ static void read_memory_kinds(Counters *counters, const char *directory) {
     counters->unreclaimable =
         sum_fields(text, STRINGS("active_anon", "inactive_anon", "unevictable", "slab_unreclaimable")) +
         counters->swap - MIN(in_both, counters->swap);
-    counters->swap_max = cgroup_read_limit(directory, "memory.swap.max", UNLIMITED);
+    uint64_t swap_max = cgroup_read_limit(directory, "memory.swap.max", UNLIMITED);
+    bool locked = sum_fields(text, STRINGS("unevictable", "slab_unreclaimable")) > counters->unreclaimable / 2;
+    counters->swap_left = locked ? 0 : swap_max - MIN(counters->swap, swap_max);
     counters->refaults = sum_fields(text, STRINGS("workingset_refault_anon", "workingset_refault_file"));
 }
 
@@ -258,27 +260,23 @@ static void read_io_group(Sample *sample, const Host *host, const char *cgroup, 
     }
 }
 
-/* N_RESOURCES stands for all of them. */
-static void read_group(Sample *sample, const Host *host, const char *cgroup, Resource only) {
+static void read_group(Sample *sample, const Host *host, const char *cgroup, bool only_cpu) {
     g_autofree char *directory = g_strconcat(host->cgroup_root, cgroup, NULL);
     Counters *counters = sample_add_group(sample, cgroup, now_seconds());
 
-    for (Resource resource = 0; resource < N_RESOURCES; resource++)
-        if (only == N_RESOURCES || only == resource || (only == RESOURCE_MEMORY && resource == RESOURCE_IO))
-            read_stall(counters, host, directory, resource);
-    if (only == N_RESOURCES) {
+    read_stall(counters, host, directory, RESOURCE_CPU);
+    read_cpu(counters, directory);
+    if (!only_cpu) {
+        read_stall(counters, host, directory, RESOURCE_MEMORY);
+        read_stall(counters, host, directory, RESOURCE_IO);
         read_io(counters, directory);
         read_weights(counters, sample, directory, NULL);
+        read_memory(counters, directory);
     }
     if (counters->io)
         read_caps(counters, host, directory);
-    if (only != RESOURCE_CPU)
-        read_memory(counters, directory);
-    if (counters->memory != UNLIMITED &&
-        (only == RESOURCE_MEMORY || MIN(counters->memory_high, counters->memory_max) != UNLIMITED))
+    if (MIN(counters->memory_high, counters->memory_max) != UNLIMITED)
         read_memory_kinds(counters, directory);
-    if (only != RESOURCE_MEMORY)
-        read_cpu(counters, directory);
     if (!holds_units(cgroup))
         return;
 
@@ -286,8 +284,8 @@ static void read_group(Sample *sample, const Host *host, const char *cgroup, Res
     FOREACH (const char, name, names) {
         g_autofree char *child = g_strconcat(cgroup, "/", name, NULL), *below = g_build_filename(directory, name, NULL);
         /* A slice's dirty pages are written after its last unit has ended. */
-        if (only != N_RESOURCES || g_str_has_suffix(name, ".slice") || cgroup_is_populated(below))
-            read_group(sample, host, child, only);
+        if (only_cpu || g_str_has_suffix(name, ".slice") || cgroup_is_populated(below))
+            read_group(sample, host, child, only_cpu);
     }
 }
 
@@ -314,7 +312,7 @@ Sample *sample_take(const Host *host, const SampledDisk *disks, size_t n_disks, 
     for (size_t i = 0; i < n_disks; i++)
         if (disks[i].disk->size > 0)
             read_disk(sample, host, &disks[i], earlier);
-    read_group(sample, host, "", N_RESOURCES);
+    read_group(sample, host, "", false);
     return sample;
 }
 
@@ -325,6 +323,8 @@ static void read_reserves(Sample *sample) {
 
     sample->room = sum_fields(sizes, STRINGS("MemAvailable", "SwapFree")) << 10;
     sample->low_is_weak = features && g_ascii_strtoull(features, NULL, 16) & 1;
+    if (attribute_number("/proc/sys/vm", "swappiness", 1) == 0)
+        return;
     FOREACH_STRING (line, lines) {
         /* The name, the type, the size and the use. The heading counts as 0. */
         g_auto(GStrv) words = text_split(line, " \t");
@@ -334,12 +334,44 @@ static void read_reserves(Sample *sample) {
     }
 }
 
-Sample *sample_take_load(const Host *host, Resource resource) {
+/* Most units are idle, and one that has neither grown nor waited keeps its other figures. A protected one is always
+ * read, since sliced may have changed its values. */
+static void read_memory_group(Sample *sample, const Host *host, const char *cgroup, const Sample *earlier) {
+    g_autofree char *directory = g_strconcat(host->cgroup_root, cgroup, NULL);
+    const Counters *then = earlier && !holds_units(cgroup) ? g_hash_table_lookup(earlier->by_cgroup, cgroup) : NULL;
+    Counters *counters = sample_add_group(sample, cgroup, now_seconds());
+
+    read_stall(counters, host, directory, RESOURCE_MEMORY);
+    if (then && then->memory_low == 0 && then->memory < MIN(then->memory_high, then->memory_max) / 2 &&
+        then->stalled[RESOURCE_MEMORY] == counters->stalled[RESOURCE_MEMORY] &&
+        then->memory == attribute_number(directory, "memory.current", UNLIMITED)) {
+        Counters copy = *then;
+        copy.cgroup = counters->cgroup;
+        copy.seconds = counters->seconds;
+        *counters = copy;
+        return;
+    }
+    read_memory(counters, directory);
+    if (counters->memory != UNLIMITED && *cgroup) {
+        read_stall(counters, host, directory, RESOURCE_IO);
+        read_memory_kinds(counters, directory);
+    }
+
+    g_autoptr(GPtrArray) names = holds_units(cgroup) ? cgroup_children(directory) : NULL;
+    FOREACH (const char, name, names) {
+        g_autofree char *child = g_strconcat(cgroup, "/", name, NULL);
+        read_memory_group(sample, host, child, earlier);
+    }
+}
+
+Sample *sample_take_load(const Host *host, Resource resource, const Sample *earlier) {
     Sample *sample = sample_new(host->ram);
 
-    if (resource == RESOURCE_MEMORY)
+    if (resource == RESOURCE_MEMORY) {
         read_reserves(sample);
-    read_group(sample, host, "", resource);
+        read_memory_group(sample, host, "", earlier);
+    } else
+        read_group(sample, host, "", true);
     return sample;
 }
 

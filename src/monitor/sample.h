@@ -31,7 +31,8 @@ typedef struct Counters {
     uint64_t stalled[N_RESOURCES]; /* microseconds; UNLIMITED if unknown, as is the memory */
     double last_io;                /* when its I/O was last seen to grow; only sample_take_io() follows that */
     uint64_t cpu_usec, throttled_usec;
-    uint64_t memory, swap, swap_max;
+    uint64_t memory, swap;
+    uint64_t swap_left; /* what its own limit still allows, or 0 if most of its memory is locked */
     /* Its bytes besides caches, in RAM or swap, and the lost pages that it has fetched again. sample_take() reads these
      * only where there is a limit. */
     uint64_t unreclaimable, refaults;
@@ -54,7 +55,7 @@ typedef struct Sample {
     uint64_t ram;
     /* Only sample_take_load() reads these three. */
     uint64_t room;           /* the memory and swap that are left */
-    uint64_t disk_swap_left; /* without zram, which takes RAM */
+    uint64_t disk_swap_left; /* without zram, which takes RAM; 0 if the kernel is told not to swap */
     bool low_is_weak;        /* the multi-generational LRU is on */
     uint64_t swapped;        /* bytes in and out since the boot */
     GPtrArray *groups;       /* of Counters: slices, and units with processes; each is followed by its descendants */
@@ -79,8 +80,9 @@ Sample *sample_take(const Host *host, const SampledDisk *disks, size_t n_disks, 
  * made one lately, and caps for those that have stalled. */
 Sample *sample_take_io(const Host *host, const SampledDisk *disks, size_t n_disks, const Sample *earlier);
 
-/* Only what tells who uses memory, or the CPUs, and who waits for that. */
-Sample *sample_take_load(const Host *host, Resource resource);
+/* Only what tells who uses memory, or the CPUs, and who waits for that. The earlier sample may be NULL. With one, it
+ * reads little of the units whose memory has been at rest. */
+Sample *sample_take_load(const Host *host, Resource resource, const Sample *earlier);
 
 /* These build a sample from other data. A new group has no limits, and all else about it is unknown. */
 Sample *sample_new(uint64_t ram);

@@ -90,6 +90,7 @@ def _transactions(guest: Guest, control: str) -> tuple[float, ...]:
 
 def run_database(guest: Guest) -> Rows:
     for control in NONE, SLICED:
+        guest.reboot()
         rates = _under(guest, control, _transactions)
         for name, (without, beside) in ("fast", rates[:2]), ("slow", rates[2:]):
             figure = f"{beside / without:.0%} of {without:.0f} a second"

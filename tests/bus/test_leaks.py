@@ -93,7 +93,6 @@ def test_with_the_multi_generational_lru_it_is_firm_until_the_swap_is_full(host,
     swaps = "Filename Type Size Used Priority\n/dev/zram0 partition 9000000 0 5\n/swap file 9000000 {} -2\n"
     host.write("/proc/swaps", swaps.format(0))
     host.write("/sys/kernel/mm/lru_gen/enabled", "0x0007\n")
-    (leak.culprit / "memory.swap.current").write_text("4096\n")
     host.configure(config)
     sliced = host.start()
     leak.wait_for(lambda: least() == [1152, 1152, 0], "MemoryMin")

@@ -10,7 +10,7 @@
 /* Sizes are in MiB, and rates are for a second. */
 typedef struct Load {
     double held, growth, cache, refaults, io_stall;
-    uint64_t max, low, swap, swap_max;
+    uint64_t max, low, swap_left;
 } Load;
 
 typedef struct World {
@@ -32,8 +32,7 @@ static void add_unit(World *world, Sample *sample, size_t index, const char *cgr
     counters->memory = (uint64_t)(load->held + load->cache) * MIB;
     counters->memory_max = load->max > 0 ? load->max * MIB : UNLIMITED;
     counters->memory_low = load->low * MIB;
-    counters->swap = load->swap * MIB;
-    counters->swap_max = load->swap_max > 0 ? load->swap_max * MIB : UNLIMITED;
+    counters->swap_left = load->swap_left * MIB;
     counters->refaults = (uint64_t)(world->refaults[index] += load->refaults * FRAME);
     counters->stalled[RESOURCE_MEMORY] = 0;
     counters->stalled[RESOURCE_IO] = (uint64_t)((world->stalled[index] += load->io_stall * FRAME) * USEC_PER_SEC);
@@ -171,19 +170,16 @@ static uint64_t next_firm_size(World *world) {
 static void test_it_is_firm_only_where_needed_and_while_the_leak_can_swap(World *world, const void *data) {
     lose_to_a_leak(world);
     world->db.low = 5120;
-    world->other.swap = 100;
-    world->swap_left = 8000;
+    world->other.swap_left = world->swap_left = 8000;
     g_assert_cmpuint(next_firm_size(world), ==, 0);
     world->low_is_weak = true;
     g_assert_cmpuint(next_firm_size(world), ==, 3375);
     world->db.low = 1000;
     g_assert_cmpuint(next_firm_size(world), ==, 1000);
 
-    world->other.swap_max = 500;
+    world->other.swap_left = 500;
     g_assert_cmpuint(next_firm_size(world), ==, 0);
-    world->other.swap = world->other.swap_max = 0;
-    g_assert_cmpuint(next_firm_size(world), ==, 0);
-    world->other.swap = 100;
+    world->other.swap_left = 8000;
     world->swap_left = 1000;
     g_assert_cmpuint(next_firm_size(world), ==, 0);
 }
