@@ -39,10 +39,13 @@ sliced checks each call, and stores either all of it or none. On a stalled host 
 It answers once it has read the values back from the kernel. If that takes more than 15 seconds, it answers that every key is pending.
 Calls for the same target or disk take effect in the order in which they came.
 
-Resetting removes the given keys, or all keys if the list is empty. The value from the next lower layer then applies. A disk's settings
-are stored under its WWID, serial, bus path or node, the first that it has.
-*UnassignUnits* removes these services from *Units*, in whichever slice a call has put
-them.
+The policy has four *layers*: the defaults, the config files, persistent changes and runtime changes. A later layer wins over an earlier
+one. These methods change one of the last two.
+
+Resetting removes the given keys from a layer, or all keys if the list is empty, so that the layer below applies again.
+*UnassignUnits* removes the given services from *Units*, in whichever slice a call has put them.
+
+A disk's name can change at a reboot. So sliced stores a disk's settings under its WWID, or if it has none, under its serial, its bus path or its node.
 
 _settings_ has the keys of *sliced.conf*(5), except *Force* and the *Match* keys.
 A value is one of:
@@ -68,14 +71,13 @@ The _options_:
 	does not exist although one with nearly its name does.
 
 *expire-usec* (t, or any integer type)
-	The values expire after this time, at most 10 years, and what they have replaced
-	returns. Only for setting runtime values.
+	Makes runtime values temporary. After this time, which may be up to 10 years, the values that they have replaced return.
 
 *temporary* (b)
 	Resets only the values that would expire.
 
-The result maps each key of the call to its worst state (s). A key that is now
-unmanaged counts as enforced; a reset of all keys leaves those out. It also has
+The result maps each key of the call to its state (s), or to the worst of its states if it has several paths. A key that sliced no longer
+manages counts as enforced, and is left out after a reset of all keys. The result also has
 *changed* (b), and *settings*, *members*, *changes* and *findings* (aa{sv}); see DICTIONARIES.
 
 *Reload*()
@@ -87,18 +89,18 @@ unmanaged counts as enforced; a reset of all keys leaves those out. It also has
 ## Finding objects
 
 *ListSlices*() → a(so), *ListDisks*() → a(so)
-	Names and object paths. Slices come parents first, and before the other targets. A
+	Return names and object paths. Slices come before the other targets, and each after its parent. A
 	slice that *Protect=* has given values is listed too.
 
 *GetSlice*(s slice) → o, *GetDisk*(s disk) → o
+	Return the object path of one target or disk.
 
 ## Borrowing a disk
 
 *AcquireDisk*(s disk, t usec) → h
 	sliced stops writing to the disk's settings, so that the caller can change
-	them to measure it. The model, QoS, scheduler, *nomerges* and write-back
-	throttling return when the descriptor's last copy closes, after _usec_ (at most
-	24 hours), on a release, or when the daemon restarts.
+	them to measure it. The loan ends when the last copy of the returned descriptor is closed, or after _usec_, which may be up to 24 hours. A release
+	or a restart of the daemon ends it too. sliced then puts back the model, the QoS, the scheduler, *nomerges* and write-back throttling.
 
 ## Running in the background
 
@@ -129,27 +131,26 @@ for one unit, or for all that a slice holds. The _resource_ is *cpu*,
 *memory* or *io*.
 
 *GetPressure*(s slice, s resource) → a{sv}
-	*some-avg10*, *some-avg60*, *some-avg300* (d, percent) and *some-total* (t),
-	and the same for *full*.
+	Returns how much of the last 10, 60 and 300 seconds some process has waited, in *some-avg10*, *some-avg60* and *some-avg300*
+	(d, percent), and the whole time in *some-total* (t). The keys that begin with *full* have the same for the time in which all processes have waited.
 
 *WatchPressure*(s slice, s resource, s kind, t threshold, t window) → u id
-	Watches for a stall of the _kind_ *some* or *full* that reaches the threshold
-	within a window of 2, 4, 6, 8 or 10 seconds. The target need not be running,
-	unless it is a slice that the policy does not name. The watch outlasts its target, and ends with the caller's connection
-	or the daemon.
+	Asks for a signal when the target waits for as long as the _threshold_ within a _window_ of 2, 4, 6, 8 or 10 seconds. The _kind_ is
+	*some* or *full*. The target need not be running yet, unless it is a slice that the policy does not name. The watch goes on through
+	restarts of the target, and ends with the caller's connection or with the daemon.
 
 *UnwatchPressure*(u id)
+	Ends a watch.
 
 Signal *PressureChanged*(u id, s slice, s resource, b above, a{sv} figures)
-	Sent to the watcher alone when the threshold is reached, and when a later
-	window stays below it. The figures are those of *GetPressure*, with *polling*
-	(b: the kernel took no trigger, so sliced samples) and *gone* (b: the slice
-	went away while above, and there are no figures).
+	Only the watcher gets this. It is sent when the threshold is reached, and again when a later window stays below it. The figures are
+	those of *GetPressure*. *polling* (b) is true if the kernel has refused a trigger, so that sliced has to sample. *gone* (b) is true if
+	the target has ended while it was above the threshold, and then there are no figures.
 
 ## Incidents
 
 *ListIncidents*() → aa{sv}, *ListIncidentsSince*(t usec) → aa{sv}
-	All incidents that are kept, or those that are open or have ended after a time on
+	Return all incidents that are kept, or only those that are open or have ended after a time on
 	CLOCK_REALTIME. The oldest comes first. See DICTIONARIES.
 
 *CountIncidents*() → aa{sv}
@@ -163,6 +164,7 @@ Signals *IncidentBegan*(a{sv} incident), *IncidentEnded*(a{sv} incident)
 ## Properties
 
 *Version* (s)
+	The version of sliced.
 
 *State* (s)
 	*active*, *degraded* (a finding is an error) or *released*.
@@ -171,20 +173,21 @@ Signals *IncidentBegan*(a{sv} incident), *IncidentEnded*(a{sv} incident)
 	The tokens of the findings that are errors.
 
 *Findings* (aa{sv})
-	The most severe first.
+	What sliced has found wrong or worth a note, the most severe first. See FINDINGS.
 
 *CgroupMode* (s)
 	*unified*, *hybrid* or *legacy*.
 
 *IOController*, *MemoryController* (s)
-	*v2*, *v1* or *none*.
+	The cgroup version that has this controller: *v2*, *v1* or *none*.
 
 *PressureAvailable* (b)
+	Whether the kernel reports pressure.
 
 # SLICE
 
-A target that stands for several running units, or for none, has no cgroup and none of the
-kernel's values. Each of its *Settings* is reported as in the unit where it fares worst.
+Every target of the policy has this interface, whether it is a slice or not. A template or a glob can stand for several running units, or for
+none. It then has no cgroup and none of the kernel's values, and each of its *Settings* shows the worst state that it has in any of those units.
 
 *Name*, *ControlGroup* (s)
 	The cgroup is "" while it does not exist.
@@ -200,16 +203,17 @@ kernel's values. Each of its *Settings* is reported as in the unit where it fare
 	Whether it holds processes, and whether its units have the io controller.
 
 *IOWeight*, *CPUWeight* (t)
-	The kernel's values, managed or not. UINT64_MAX without the kernel's file. A
+	The kernel's values, whoever has set them, or UINT64_MAX if the kernel has no such file. A
 	CPU weight of 0 is idle. On cgroup v1 the I/O weight is BFQ's.
 
 *MemoryMin*, *MemoryLow*, *MemoryHigh*, *MemoryMax*, *MemorySwapMax* (t)
-	The kernel's values, managed or not.
+	The kernel's values, whoever has set them.
 
 *EffectiveMemoryMin*, *EffectiveMemoryLow* (t)
-	The protection that its ancestors and *MemoryMax* leave.
+	How much of its protection counts. A unit gets no more than the slices above it have, and no more than its *MemoryMax*.
 
 *Settings*, *Members* (aa{sv})
+	Its keys, and the services that are assigned to it. See DICTIONARIES.
 
 # DISK
 
@@ -223,12 +227,13 @@ kernel's values. Each of its *Settings* is reported as in the unit where it fare
 	Whether the policy wants IOCost on it.
 
 *State*, *Reason*, *Message* (s)
+	Whether IOCost is in force on it, and why not. See STATES AND REASONS.
 
 *WeightControl* (s)
 	What enforces weights: *iocost*, *bfq* or *none*.
 
 *ModelSource*, *Solution* (s)
-	*runtime*, *persistent*, *file*, *learned*, *class*, or *hwdb* with the solution's name.
+	Where the cost model comes from: *runtime*, *persistent*, *file*, *learned*, *class* or *hwdb*. With *hwdb*, *Solution* has the solution's name.
 	It is *learned* while *AutoTune=* holds a flood back, and "" if not managed.
 
 *CostModel*, *CostQoS*, *Scheduler* (s), *WritebackThrottling* (b)
@@ -243,8 +248,8 @@ kernel's values. Each of its *Settings* is reported as in the unit where it fare
 	*high* after a third.
 
 *LastAdjustment* (s), *LastAdjustmentUSec* (t)
-	*learned*, *raised*, *lowered*, *restored* (from an earlier start) or "", and
-	when, on CLOCK_REALTIME.
+	What last happened to the estimate, and when, on CLOCK_REALTIME. It was *learned*, *raised*, *lowered*, or *restored* from an earlier start of
+	the daemon. It is "" if nothing has happened yet.
 
 *Activity*, *ActivityMessage* (s)
 	*watching*, *holding* a flood back, *standing-back* because that has not helped,
@@ -259,44 +264,42 @@ kernel's values. Each of its *Settings* is reported as in the unit where it fare
 	How many ceilings the daemon has set on the disk.
 
 *Settings* (aa{sv})
+	The keys that apply to the disk. See DICTIONARIES.
 
 # DICTIONARIES
 
 Values are strings unless a type is given.
 
 Setting
-	*key*; *wanted*, in config syntax; *actual*, as read back, or ""; *state*,
-	*reason* and *message*; and the source.
+	A setting has its *key*, the value that the policy wants in *wanted*, and the value that sliced has read back in *actual*, or "". Both are
+	in config syntax. It also has a *state*, a *reason*, a *message* and the keys of a source.
 
-	A key with paths has an entry for each, with *path*, *disks* (as) and
-	*chain*, the way down to them, for people; *stacked* (b) says that it leads
-	through device-mapper or md, which may lose the owner of a request. *MemoryMin* and *MemoryLow* have
-	*effective* (t) and *limited-by*, a slice or "", once they can be read back.
-	With the reasons *set-in-systemd* and *set-by-runtime*, *overridden-by* names the file. With *path-missing*,
+	A key with paths has one setting for each *path*. *disks* (as) lists the disks beneath that path, and *chain* describes the way down to them for
+	people. *stacked* (b) is true if that way leads through device-mapper or md, which may forget whose a request is.
+
+	*MemoryMin* and *MemoryLow* also have *effective* (t), which is how much of them counts, and *limited-by*, which names the slice that has too little, or is "".
+	With the reasons *set-in-systemd* and *set-by-runtime*, *overridden-by* names the file that wins. With *path-missing*,
 	*similar* may name the path that was probably meant.
 
 Member
-	*unit*; *assigned-as*, its name in *Units=*; *state*, *reason* and *message*;
-	the source; and, where they apply, *cgroup* and *overridden-by*.
+	A member is a service that is assigned to a slice. It has its name in *unit*, and the name that *Units=* has for it in *assigned-as*. It also has
+	a *state*, a *reason*, a *message* and the keys of a source. Where they apply, it has *cgroup* and *overridden-by*.
 
-The source
-	*source* is the layer: *default*, *file*, *persistent* or *runtime*. A file's
-	value has *file* and *line* (t). A temporary one has *expires-boottime-usec* (t), on
-	CLOCK_BOOTTIME. A value that *Protect=* has brought about has that key's source, and
-	in *protects* the name of its target, or of one of them.
+Source
+	These keys say where a value comes from. *source* is the layer: *default*, *file*, *persistent* or *runtime*. A value from a file
+	has *file* and *line* (t), and a temporary one has *expires-boottime-usec* (t), on CLOCK_BOOTTIME. If *Protect=* has brought a value about, the source
+	is that of *Protect=*, and *protects* names a target that it is for.
 
 Change
-	*subject*, a slice, disk or service; *key*, a config key, a disk's kernel
-	file, *Slice*, or *UnitsShareIO*; *from* and *to*. An empty *to*
-	means unmanaged. A change that is stored and does not show in the kernel, as when a
-	runtime value becomes persistent, also has *from-source* and *to-source*.
+	A change says that the *key* of a *subject* has gone *from* one value *to* another. The subject is a slice, a disk or a service. The key is a
+	config key, a disk's kernel file, *Slice* or *UnitsShareIO*. An empty *to* means that sliced no longer manages it. If only the layer has
+	changed, as when a runtime value becomes persistent, the change also has *from-source* and *to-source*.
 
 Finding
-	*severity* (*error*, *warning* or *note*), *reason*, *message* and *subject*: a
-	slice, disk or file, or "" for the host.
+	A finding has a *reason*, a *message* and a *severity*, which is *error*, *warning* or *note*. Its *subject* is a slice, a disk or a file, or "" for the host.
 
 Incident
-	*id* (t); *start* and *end* (t), on CLOCK_REALTIME, where the end is 0 while it goes on;
+	An incident has an *id* (t); *start* and *end* (t), on CLOCK_REALTIME, where the end is 0 while it goes on;
 	*duration-usec* (t); *resource*, which is *io*, *memory* or *cpu*; *disk*; *cause*; and
 	*message*. A string that does not apply is "".
 
@@ -344,13 +347,13 @@ Incident
 
 # STATES AND REASONS
 
-The states of settings, members and disks, best first, each with its reasons.
+Every setting, member and disk is in one of five states, and its reason says why. The states follow here from the best to the worst.
 
 ## enforced
 
-The value reads back, or the service runs in its slice. The reason is "" or:
+The kernel has the value, or the service runs in its slice. The reason is usually "". These reasons add a caveat:
 
-- *bfq-weight*: under BFQ the weight counts as another number.
+- *bfq-weight*: the disk uses BFQ, for which systemd turns the weight into another number.
 - *buffered-writes-escape*: the cap holds only for direct writes, as io and memory
   are not both on cgroup v2.
 - *limited-by-ancestor*, *limited-by-max*: only part of the protection counts.
@@ -360,10 +363,12 @@ The value reads back, or the service runs in its slice. The reason is "" or:
 
 ## pending
 
+The value is not in force yet, and will be once something else has happened.
+
 - *applying*: the disk is being set up.
-- *dry-run*: it would be set.
-- *lent*: see *AcquireDisk*.
-- *released*: it applies after a reload.
+- *dry-run*: the call was a dry run, and a real one would set the value.
+- *lent*: another program is measuring the disk; see *AcquireDisk*.
+- *released*: the host is released, and the value applies after a reload.
 - *resolving*, *path-missing*, *path-unresponsive*: the disks beneath the path are
   not known yet, are not there, or gave no answer in 5 seconds.
 - *not-mounted*: nothing is mounted on the path's mount point.
@@ -371,7 +376,7 @@ The value reads back, or the service runs in its slice. The reason is "" or:
 - *slice-frozen*: it is frozen.
 - *no-processes*: the service is active without a process; name what it starts.
 - *not-set*: *Protect=* protects no memory, because someone else has set *MemoryLow=*.
-- *weights-not-enforced*: no disk, or not this one, has IOCost.
+- *weights-not-enforced*: IOCost is off on the disk that the value is for, or on all disks.
 - *oomd-not-running*: the key needs systemd-oomd.
 - *standing-back*: in the *Protection* of *slicectl status*, a ceiling has not helped
   with the disk's present load.
@@ -387,31 +392,35 @@ For members:
 
 ## overridden
 
-- *set-in-systemd*: another file sets it.
+Another value wins over this one.
+
+- *set-in-systemd*: a unit file, a drop-in or *systemctl set-property* sets the key.
 - *set-by-runtime*: a container's runtime has written its weight or a cap to the kernel.
-- *superseded*: another section wins in all of the target's units, or a higher layer's path
-  lies on the same disk, or *CostModel=*
-  outranks *Solution=* or a lower layer's *CostQoS=*, or *Headroom=* lacks
-  *AutoTune=yes*, or someone has attached a model that is not linear.
-- *manage-no*, *udev-opt-out*: *Manage=no* or SLICED_MANAGE=0.
+- *superseded*: another part of the policy leaves this value nothing to do, and the message names it. For example, *CostModel=*
+  wins over *Solution=*, and *Headroom=* means nothing without *AutoTune=yes*.
+- *manage-no*, *udev-opt-out*: the disk has *Manage=no*, or the udev property SLICED_MANAGE=0.
 
 ## unsupported
+
+This host or this disk cannot enforce the value.
 
 - *cgroup-v1*, *controller-missing*, *iocost-missing*, *kernel-feature-missing*:
   the host lacks the hierarchy, the controller, IOCost or the key's file.
 - *root-slice*: the root cgroup has no such file.
-- *filesystem-unsupported*: its I/O does not pass the io controller.
-- *stacked*, *multipath-member*: IOCost goes on a device below or above.
-- *not-blk-mq*, *nvme-multipath*: IOCost cannot attach.
-- *pseudo-disk*: it needs a section that names it.
-- *no-medium*: its size is 0.
-- *solution-unknown*: the disk has no such solution.
+- *filesystem-unsupported*: the path lies on a file system whose I/O does not pass the io controller.
+- *stacked*, *multipath-member*: sliced controls the device below or above this one instead.
+- *not-blk-mq*, *nvme-multipath*: the kernel cannot run IOCost on this kind of disk.
+- *pseudo-disk*: sliced skips such a device, unless a section names it.
+- *no-medium*: the disk's size is 0.
+- *solution-unknown*: the hardware database has no such solution for the disk.
 
 ## failed
 
-- *apply-failed*: systemd or the kernel refused, or the record was not written.
-- *read-back-differs*: the value was taken and does not read back.
-- *second-writer*: it does not stay, and repairs are slowed down.
+The value should be in force and is not.
+
+- *apply-failed*: systemd or the kernel has refused it, or sliced could not record the old value.
+- *read-back-differs*: the value was accepted, but the kernel has another.
+- *second-writer*: another program keeps changing it, so sliced puts it back less and less often.
 - *controller-disabled*: the slice does not have the controller.
 - *below-current-use*: the memory limit needs force, or applies once use has
   fallen below it.
@@ -421,16 +430,18 @@ For members:
 
 # FINDINGS
 
+A finding is something about the host or the policy that its operator should know. An error makes the service degraded.
+
 ## Errors
 
 - *cgroup-v1*, *io-controller-missing*, *memory-controller-missing*,
   *iocost-missing*: what the host lacks.
-- *config-invalid*: a file is broken. A warning if it only made a reload fail.
+- *config-invalid*: a config file is broken. It is only a warning if the policy from before is still in force.
 - *conflict*, *needs-force*, *value-skipped*, *too-many-slices*: see *sliced.conf*(5).
 - *still-assigned*: only from *UnassignUnits*, when a file assigns the service. It is a
   note if the defaults do.
 - *still-protected*: only from resetting *Protect*, when a file or another target says yes.
-- *protection-overcommitted*: a sum is too large. It can be a warning.
+- *protection-overcommitted*: the protections add up to more than there is. It can also be a warning; see *sliced.conf*(5).
 - *setting-failed*, *setting-unsupported*, *disk-failed*: a slice's setting, or a
   disk, is in that state.
 
@@ -446,8 +457,8 @@ For members:
 - *path-unstable*: the node may be another disk after a reboot.
 - *matches-every-disk*, *matches-no-disk*: a section has no *Match* key, so its model
   goes to no disk and its other keys to all.
-- *slice-name-suspicious*: the name just misses a well-known one.
-- *value-suspicious*: a unit seems to be missing: memory below 1 MiB, or a
+- *slice-name-suspicious*: the name looks like a typo for a well-known slice.
+- *value-suspicious*: a number seems to lack its suffix, as with memory below 1 MiB or a
   latency target of a second or more.
 
 These reasons are also warnings, with the same meaning: *daemon-reload-needed*,
@@ -470,22 +481,20 @@ These reasons are also warnings, with the same meaning: *daemon-reload-needed*,
 
 # ERRORS
 
-Each name starts with *org.sliced.Sliced1.Error.*
+A call that fails returns one of these errors. Each name starts with *org.sliced.Sliced1.Error.*
 
-- *InvalidName*: not a target's name.
-- *InvalidSetting*: an unknown key, or a bad value or type.
+- *InvalidName*: the argument is not a valid name for a target.
+- *InvalidSetting*: a key is unknown, or its value or type is wrong.
 - *InvalidConfig*: a file is broken, or a reload found an error.
 - *Conflict*: the call would make the policy contradict itself, or overcommit
   *MemoryMin*.
-- *NeedsForce*: see *force*.
+- *NeedsForce*: the value could lock you out or looks like a typo, so it needs the option *force*.
 - *Overridden*: another file sets the key; the message names it.
-- *Released*: nothing can be set or reset until a reload. A release waits 5 seconds
-  at most for earlier calls, and those that it then passes get this error too.
+- *Released*: nothing can be set or reset until a reload. A call that has held up a release for 5 seconds gets this error too.
 - *NoSuchSlice*: the policy does not name it or, for pressure and a freeze, it is not running.
 - *NoSuchDisk*: no whole disk of that name is present.
 - *NoSuchWatch*: this connection has no such watch.
-- *NoStableIdentity*: a persistent value for a disk known only by its node, or by a
-  WWID that its replacement would get too.
+- *NoStableIdentity*: the value is persistent, but the disk has nothing by which sliced could tell it from another after a reboot.
 - *Busy*: the disk is lent or being set up.
 - *PressureUnavailable*: the kernel does not report it, or the target stands for several units.
 - *Confined*: the caller's unit has a limit that it would escape, so it stays there.
@@ -513,6 +522,8 @@ If a password would help and the call allows no prompt, the error is
 *org.freedesktop.DBus.Error.InteractiveAuthorizationRequired*.
 
 # QUOTAS
+
+sliced limits what one user can ask of it, so that nobody can keep it from its work.
 
 - Calls: 500 a second, in bursts of 5000, for each user but root.
 - Calls that wait for polkit: 16 for each user, and 112 in all, which is what

@@ -58,27 +58,27 @@ Each setting has a *state*, such as enforced or pending, and often a *reason* fo
 
 ## Changing
 
-A change is persistent unless *--runtime* or *--for* is given. Its output ends with
-whether anything has changed.
+A change takes effect at once. It also outlasts a reboot, unless you give *--runtime* or *--for*. The last line of the
+output says whether anything has changed.
 
 If you name a service or a path that does not exist, but one with nearly that name does, *slicectl* takes it for a typo and refuses.
 If there is no similar name, it stores the change and exits with 1, because the change has no effect yet. Add *--force* to prepare for
 something that comes later. A _TARGET_ that merely does not run needs no force, and its values are pending until it starts.
 
 *protect* _TARGET_...
-	Gives priority for I/O and memory, in place and with no restart, and shows the values
-	that this has taken. It is the same as *set* with *Protect=yes*; see *sliced.conf*(5).
+	Gives the target priority for I/O and memory without restarting it, and shows the values
+	that sliced has chosen for that. It is the same as *set* with *Protect=yes*; see *sliced.conf*(5).
 
 *unprotect* _TARGET_...
 	Takes back *protect*, and with it all of those values. It fails if a config file or
 	another target still protects one of them.
 
 *set* _TARGET_ _KEY_=_VALUE_...
-	Sets keys, all or none, and shows what the kernel then holds. Paths and
-	services add to those already set. An empty value makes the key unmanaged.
+	Sets the keys, and shows what the kernel then has. If one of them is refused, none is set. Paths and
+	services are added to those that a key already has. An empty value tells sliced to leave the key alone.
 
-	A bare name is a slice. If that would be new and a service or a container has the
-	name, it is refused, since the slice would be empty. Write it with ".slice" then.
+	A name without a suffix means a slice. If there is no such slice, but a service or a container has that
+	name, *slicectl* refuses, because you have most likely meant that one. Add ".slice" if you do want a new slice.
 
 *reset* _TARGET_ [_KEY_...]
 	Takes back what *set* and *assign* did to these keys, or to all, so that the
@@ -86,10 +86,10 @@ something that comes later. A _TARGET_ that merely does not run needs no force, 
 	runtime values, and with *--temporary* only those that would expire.
 
 *set-disk* _DISK_ _KEY_=_VALUE_..., *reset-disk* _DISK_ [_KEY_...]
-	The same for a disk that is present.
+	Do the same for a disk, which has to be present.
 
 *assign* _UNIT_... _SLICE_
-	Places services in a slice, from their next start. The same as *set* with
+	Places services in a slice, from their next start. It is the same as *set* with
 	*Units=*.
 
 *unassign* _UNIT_...
@@ -113,13 +113,13 @@ something that comes later. A _TARGET_ that merely does not run needs no force, 
 	environment, the signals and the exit status. It has the idle class of *ionice*(1),
 	and a scope of its own.
 
-	Root's scope lies in background.slice. Other users need no password, and their scope
-	lies in the slice that they come from, with the least weights, so that slice's limits
-	still hold. Stopping the caller's service or terminating its session ends the command too.
+	Root's command runs in background.slice. Other users need no password, but their command stays in the slice
+	that they come from, so that the limits of that slice still hold. It has the least weights there. Stopping the caller's
+	service or terminating its session ends the command too.
 
-	The command stays where it is if its unit has a limit or a restriction of its own, such
-	as *MemoryMax=* or *IPAddressDeny=*. It also does, with a warning, if it cannot be moved.
-	It then has only the idle class and a nice value of 19, and with *-p* it is not run.
+	If the caller's unit has a limit or a restriction of its own, such as *MemoryMax=* or *IPAddressDeny=*, the command stays in that
+	unit, because it would otherwise escape it. It also stays, with a warning, if it cannot be moved. It then gets only the idle class
+	and a nice value of 19. With *-p*, *slicectl* does not run it at all in these cases.
 
 ## Pausing
 
@@ -190,7 +190,7 @@ dead mount blocks them.
 A verb refuses an option that does not apply to it.
 
 *--json*
-	Prints JSON. For every verb except *run*, but not beside *--hwdb* or *--output*.
+	Prints JSON. Every verb except *run* takes it, but not together with *--hwdb* or *--output*.
 
 *--runtime*
 	Changes only until the next boot. For *set*, *reset*, *set-disk*,
@@ -208,10 +208,9 @@ A verb refuses an option that does not apply to it.
 	*reload* it is *plan*. With *calibrate* it stops after the first checks.
 
 *--force*
-	For *set* and *run*: allows a value that could lock you out, as *Force=* in *sliced.conf*(5)
-	does. For *set*, *protect* and *assign*: allows a change that has no effect yet. For *calibrate* and *verify*:
-	measures even on a busy disk, though a spoiled calibration is only printed. For
-	*migrate*: goes on in spite of errors.
+	Overrides a refusal. *set* and *run* then accept a value that could lock you out, as with *Force=* in *sliced.conf*(5).
+	*set*, *protect* and *assign* accept a change that has no effect yet. *calibrate* and *verify* measure even on a busy disk,
+	although a spoiled calibration is only printed. *migrate* goes on in spite of errors.
 
 *-p*, *--property*=_KEY_=_VALUE_
 	For *run*: gives the command any key of a *[Unit]* section except *Protect=*, and may
@@ -268,9 +267,8 @@ For measuring:
 	is a starting point for *AutoTune=yes*.
 
 *--iops*=_COUNT_, *--bps*=_RATE_
-	What a volume promises once its burst credits are spent. *calibrate* lowers
-	the model to these, and saves it for this disk alone. The least that it takes is
-	10 and 1M.
+	Tell *calibrate* what a cloud volume promises once its burst credits are spent. It lowers
+	the model to these figures, and saves it for this disk alone. They must be at least 10 and 1M.
 
 *--allow-thin*
 	Measures on an LVM thin or snapshotted volume. Check first that its pool has room
@@ -288,9 +286,8 @@ For measuring:
 	nothing else on standard output. It saves nothing.
 
 *--memory*
-	Adds a service that lives on its page cache, and a leak beside it. Both run
-	in a scratch slice that is limited to 256M of RAM, or a third of a smaller
-	host's, and as much swap if twice that is free.
+	Also measures how a service that depends on its page cache fares beside a leak. The two get at most
+	256M of RAM, or a third of a smaller host's. They get as much swap, if the host has twice that free.
 
 *--compare*
 	For *verify*: repeats the measurements with IOCost and BFQ off.
@@ -348,28 +345,28 @@ For another file, set *Environment=METRICS_FILE=* in a drop-in of
 sliced-metrics.service. _/usr/share/sliced/prometheus-alerts.yml_ has alert rules, and
 _grafana-dashboard.json_ beside it is a dashboard to import into Grafana.
 
-Names and labels are permanent, and start with *sliced\_*. Values of labels are those
-of *org.sliced.Sliced1*(5). What the kernel does not report is left out.
+The name of each metric starts with *sliced\_*, which this list leaves out. Names and labels stay the same in later releases, and
+*org.sliced.Sliced1*(5) explains the values of the labels. A metric is absent if the kernel does not report its figure.
 
 *up*
 	Whether the daemon answers. If not, this is the only metric, and the exit status
 	is still 0.
 
 *info*{version, cgroup_mode}, *state*{state}
-	1, and whether the service is in each state.
+	The first is always 1. The second is 1 for the state that the service is in, and 0 for the others.
 
 *protected*{resource, disk}
 	Whether each item at the top of *status* is protected. The resource is io, memory
 	or login.
 
 *findings*{severity, reason}, *settings*{slice, key, state, reason}, *members*{slice, state, reason}
-	How many there are. The label _slice_ has the name of any target.
+	How many findings, settings and assigned services there are of each kind. The label _slice_ can name any target.
 
 *incidents_total*{resource, cause}
 	How many incidents have ended since the daemon started.
 
 *incidents_open*{resource, cause, victim, culprit, action}
-	How many go on. There are at most 64.
+	How many incidents are going on, which is at most 64.
 
 *oom_kills_total*{killer}
 	Kills by the *kernel* since the boot, and by *systemd-oomd* since the daemon started.
@@ -380,17 +377,16 @@ of *org.sliced.Sliced1*(5). What the kernel does not report is left out.
 For each running slice of the policy:
 
 *slice_stalled_seconds_total*{slice, resource, kind}
-	Pressure, of the kinds some and full.
+	The time in which some of its processes were waiting (*some*), and in which all of them were (*full*).
 
 *slice_io_weight*, *slice_memory_bytes*, *slice_memory_protected_bytes*, *slice_memory_max_bytes*{slice}
-	The kernel's values. The protection is the effective one.
+	The values that the kernel has. The protection is what remains after the limits of the slices above it.
 
 *slice_io_requests_total*, *slice_io_bytes_total*{slice, disk, direction}
 	Its reads and writes on each disk that it has used.
 
 *slice_io_cost_seconds_total*{slice, disk}
-	What IOCost has charged it. All of the time that the disk is allowed adds up to one
-	second a second, at any vrate.
+	The disk time that IOCost has charged it. A slice that uses all that the ceiling allows is charged one second each second.
 
 For each running service, container and pod, and each other target that stands for one unit.
 At most 200 are reported: first those that the policy names, and then those with the most memory. Each
@@ -416,7 +412,7 @@ Services whose name is new at each start are left out, such as those of *systemd
 For each disk:
 
 *disk_info*{disk, model, class, model_source, weight_control}
-	1.
+	Always 1. Its labels describe the disk.
 
 *disk_enforced*{disk}
 	For a managed disk, whether its state is enforced.
@@ -425,20 +421,20 @@ For each disk:
 	The time with a request in flight. The kernel's counter wraps after 49 days.
 
 *disk_vrate_ratio*, *disk_vrate_at_floor*{disk}
-	IOCost's rate, and whether it is at a *min* that lies below *max*.
+	IOCost's ceiling as a share of the cost model, and whether the kernel has lowered it as far as the QoS allows.
 
 *disk_activity*{disk, activity}, *disk_holds_total*{disk}
 	For a managed disk: whether sliced is *watching*, *holding* or *standing-back*,
 	and how many ceilings it has set.
 
 *disk_held_bytes_per_second*{disk, unit, for_unit}
-	While sliced holds a flood back: what that unit gets, and for which other.
+	What a flood gets while sliced holds it back. The label _for_unit_ names the victim.
 
 # DOCTOR
 
 Each finding is an error, a warning or a note, and a healthy host has only notes. These are the reasons that *doctor* can give.
 
-What holds a unit back. These come first:
+It begins with what is holding a unit back right now:
 
 - *raid-sync*: an md array is being checked or rebuilt.
 - *stalled-at-cap*, *stalled-at-memory-limit*, *stalled-at-cpu-quota*,
@@ -461,59 +457,56 @@ The policy:
   it.
 - *value-skipped*: the config has an unsafe value.
 - *overridden*: another file sets a key.
-- *second-writer*: a value does not stay. Only the running daemon can tell.
+- *second-writer*: another program keeps changing a value. Only the running daemon can tell.
 - *rival-manager*: rd-agent, uresourced or cgred runs.
-- *setting-not-enforced*, *disk-failed*: with the cause.
+- *setting-not-enforced*, *disk-failed*: a setting or a disk is not under control, and the finding says why.
 
 Disks:
 
 - *weights-not-enforced*, *nvme-multipath*: neither IOCost nor BFQ is at work.
-- *bfq-with-iocost*, *bfq-weight*: BFQ is, beside IOCost or alone.
+- *bfq-with-iocost*, *bfq-weight*: the BFQ scheduler shares the disk out, together with IOCost or alone.
 - *weight-under-implied-slice*: a slice has a high weight only within a parent that
   exists because of a dash in its name.
 - *weight-only-for-bfq*: a container's runtime has given its weight to BFQ alone.
 - *class-profile*: the disk has neither *AutoTune=yes* nor a model of its own.
 - *writeback-throttling*, *io-cap*, *io-latency*: another throttle acts beside
   IOCost.
-- *vrate-at-floor*: under load, the rate stays at the QoS's *min*.
-- *vrate-at-ceiling*: it stays at *max* and binds, while the disk is idle three
-  quarters of the time.
+- *vrate-at-floor*: the disk is slower than its model, so the ceiling stays at the QoS's *min*.
+- *vrate-at-ceiling*: the disk is faster than its model. The ceiling holds work back while the disk is mostly idle.
 
 File systems that are mounted for writing:
 
-- *filesystem-unsupported*: ZFS, FUSE on a disk, or a network.
-- *buffered-writes-escape*: a type that does not charge them, ext4 with
-  data=journal, or a write cap on cgroup v1.
-- *stack-loses-owner*: parity RAID, dm-integrity, bcache or DRBD lies beneath.
-- *stacked*: other device-mapper or md devices do.
+- *filesystem-unsupported*: it is ZFS, FUSE or a network file system, whose I/O the kernel cannot share out.
+- *buffered-writes-escape*: buffered writes are not charged to their unit. That is so on some file systems, on ext4 with
+  data=journal, and on cgroup v1.
+- *stack-loses-owner*: it lies on parity RAID, dm-integrity, bcache or DRBD, which forget whose a request is.
+- *stacked*: it lies on another device-mapper or md device, which may do so.
 - *sync-discard*: btrfs discards synchronously.
 
 Memory:
 
-- *limited-by-ancestor*: a unit's protection is void, wholly or in part.
-- *protection-overcommitted*: it adds up to more than RAM, or than the parent's.
+- *limited-by-ancestor*: a unit gets less protection than it asks for, because a slice above it has too little.
+- *protection-overcommitted*: the protections add up to more than the RAM, or to more than their slice has.
 - *swap-small*, *swappiness-low*: swap is under 30% of RAM, or swappiness under 60.
   A Kubernetes node is not asked for swap.
-- *swap-uncontrolled*: it lies on a disk without weights.
+- *swap-uncontrolled*: swap lies on a disk where nothing enforces weights.
 - *oom-killers-compete*: two of systemd-oomd, oomd, earlyoom and nohang run.
 
 Placement:
 
 - *service-unprotected*: a well-known database or queue runs in system.slice.
   *Protect=no*, or assigning it to system.slice, says that this is meant.
-- *containers-unprotected*: containers run there, and nothing has *Protect=yes*.
-- *restart-needed*: services that are assigned elsewhere do. For those that the defaults
+- *containers-unprotected*: containers run in system.slice, and nothing has *Protect=yes*.
+- *restart-needed*: a service has not been restarted since it was assigned to a slice. For those that the defaults
   assign, it is a note.
 - *ssh-sessions-critical*: logins stay in sshd's cgroup.
 
 What no cgroup setting cures:
 
-- *powersave-governor*: unless the energy preference is performance.
+- *powersave-governor*: the CPUs are set to save power, which makes them slow to speed up.
 - *deep-idle-states*: CPUs enter states that take 100 microseconds or more to leave.
 - *power-profile*: power-profiles-daemon is not on performance.
-- *system-time*: a unit uses a quarter of a CPU or more in system mode, and less in
-  user mode. From half a CPU and three quarters of its time, it is a warning. This
-  needs a cgroup v2 mount.
+- *system-time*: a busy unit spends most of its CPU time in the kernel.
 
 # MIGRATING
 
@@ -521,27 +514,23 @@ What no cgroup setting cures:
 
 Before it changes anything, *migrate* warns of what would stop working on cgroup v2:
 
-- *old-runtime*: Docker before 20.10, containerd 1.4, runc 1.0.0-rc91, podman 2.0,
-  CRI-O 1.20, the kubelet 1.25, LXC 4.0 or libvirt 5.5. It runs each with
-  *--version*.
-- *v1-setting*: *BlockIO* keys, *MemoryLimit=* and *CPUShares=* in unit files, with
-  their v2 spelling.
-- *v1-user*: v1 cgroups and mounts that systemd has not made, units that name a v1
-  mount, _/etc/fstab_ and _/etc/cgconfig.conf_.
+- *old-runtime*: a runtime is too old for v2. It takes at least Docker 20.10, containerd 1.4, runc 1.0.0-rc91, podman 2.0,
+  CRI-O 1.20, the kubelet 1.25, LXC 4.0 or libvirt 5.5. *migrate* runs each with *--version* to find out.
+- *v1-setting*: a unit file has a *BlockIO* key, *MemoryLimit=* or *CPUShares=*. The warning gives the v2 spelling.
+- *v1-user*: something other than systemd uses v1, such as a unit, _/etc/fstab_ or _/etc/cgconfig.conf_.
 
-A mount in _/etc/fstab_ that would stop the boot is an error, on either route. An
-error needs *--force*. It cannot see into containers, where an old JVM or systemd may need v1.
+If _/etc/fstab_ has a mount that would stop the boot, that is an error, and *migrate* goes on only with *--force*. It cannot see into
+containers, where an old JVM or systemd may need v1.
 
-With *--io-memory-only*, each I/O and memory limit of a unit or a container is an
-error, *limit-lapses*, and so is a kubelet. *sliced*(8) says what works on such a
-host.
+With *--io-memory-only*, the I/O and memory limits of units and containers would stop working. So each of them is an
+error, *limit-lapses*, and so is a kubelet. *sliced*(8) says what works on such a host.
 
 ## The arguments
 
-It adds *systemd.unified_cgroup_hierarchy=1*, or *cgroup_no_v1=blkio,memory*; *psi=1*
-where pressure is off; and *cgroup_enable=memory* where that controller is. It
+*migrate* adds *systemd.unified_cgroup_hierarchy=1* to the kernel command line, or *cgroup_no_v1=blkio,memory* with *--io-memory-only*.
+If the kernel has pressure or the memory controller turned off, it also adds *psi=1* or *cgroup_enable=memory*. It
 removes the arguments that contradict these, and takes memory, io and pressure out of
-*cgroup_disable=*. All others stay. Running it again changes nothing, or finishes a
+*cgroup_disable=*. All other arguments stay. Running it again changes nothing, or finishes a
 run that was cut short. Until the reboot, _/run/sliced/reboot-pending_ exists and
 *status* says so.
 
@@ -571,29 +560,26 @@ run that was cut short. Until the reboot, _/run/sliced/reboot-pending_ exists an
 
 ## Safety
 
-A _DIR_ must lie on one disk, directly or through LVM or LUKS, allow direct I/O and
-have 512M free. The jobs use a scratch file without a name, of at most a quarter
-of the free space; *verify* adds a second of 128M. A _DISK_ may be any block device
-on one disk; that whole disk is then read, and never written. Its write figures are
-estimated from the reads, in the proportions of its class, and blocks that were
-never written flatter a thin volume.
+If you give a _DIR_, the jobs use a scratch file in it. The directory must lie on one disk, directly or through LVM or LUKS, and its
+file system must allow direct I/O and have 512M free. The file has no name and takes at most a quarter of the free space. *verify* adds a second
+file of 128M.
+
+If you give a _DISK_, *calibrate* reads that whole disk and never writes to it. It then has to estimate the figures for writes from those for
+reads. A thin volume looks faster than it is in this way, because it answers at once for blocks that were never written.
 
 Each verb first shows the disk, the time and a limit on the bytes that it writes.
 It refuses a disk that others keep above 20 IOPS or 2 MiB/s, and an LVM thin or
 snapshotted volume, whose pool the file could fill. It cannot tell whether a
 virtual disk is thin. On a hard disk, the file's short seeks flatter random I/O.
 
-The disk is borrowed from the daemon, and other work on it is not protected
-meanwhile. However the run ends, even by kill -9, the disk's settings return, and
+The daemon leaves the disk alone during the measurement, so other work on it is not protected. However the run ends, even by kill -9, the disk's settings return, and
 the scratch file, the scratch slices and fio go away. BFQ is switched off meanwhile,
 and the kernel brings it back with its default tunables and *nr_requests*.
 
 ## Calibrating
 
-A spoiled calibration is never saved, and ends with the exit status 1. It is spoiled
-if others use more of the disk than the quiet figures above and than 5% of its traffic,
-for 3 seconds. It is also spoiled if the hypervisor holds back the CPUs for 5% of the
-time, and that could have lowered a figure.
+Other work on the disk spoils a calibration, and so does a hypervisor that holds the CPUs back. *calibrate* watches for both. It never
+saves a spoiled calibration, and exits with 1 after one.
 
 *calibrate* first measures the six numbers of the cost model, with one job at a time. It writes for at least 15 seconds,
 so that a small write cache runs out. It then lets several mixes of jobs compete, and looks for the highest ceiling at which each gets what its
@@ -654,8 +640,8 @@ The jobs run in scratch slices below workload.slice and system.slice. With
 
 # JSON
 
-The output is one object, with the names and values of *org.sliced.Sliced1*(5).
-Tables may change between releases; JSON only gains fields. Integers take up to 64
+With *--json*, the output is one object, with the names and values of *org.sliced.Sliced1*(5). Use it in scripts: the tables may change
+between releases, while the JSON only gains fields. Integers take up to 64
 bits. A verb that fails before it has a result prints *Error*, with the *name* of a
 bus error and a *message*. The message also goes to standard error.
 
@@ -769,10 +755,9 @@ For each verb that changes the policy, *changed* tells whether it has.
 	*reload*, the config was taken, even if the service is degraded.
 
 *1*
-	The call failed or was refused, a changed key has no effect, a change,
-	*check* or *plan* found an error, *status* found the service degraded or released,
-	a calibration is not in force, *verify* or *probe* failed, *doctor* found an
-	error or a warning, or *migrate* left a needed change undone.
+	The verb has failed or was refused, or its answer is bad news. That is the case if a changed key has no effect, if
+	*check* or *plan* has found an error, and if *status* finds the service degraded or released. It is also the case if a calibration is
+	not in force, *verify* or *probe* has failed, *doctor* has found an error or a warning, or *migrate* has left a needed change undone.
 
 *2*
 	Wrong usage.
