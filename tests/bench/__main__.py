@@ -1,8 +1,10 @@
 """Runs experiments, each in a fresh guest, and prints a Markdown table for each. See also "run paper --help"."""
 
 import argparse
+from collections.abc import Iterator
+from functools import partial
 
-from lab import SUITES, Guest
+from lab import SUITES, Guest, default_suite
 
 from . import (
     calibration,
@@ -15,6 +17,7 @@ from . import (
     incidents,
     isolation,
     leaks,
+    notebook,
     picture,
     profiles,
     stolen_since,
@@ -46,25 +49,40 @@ EXPERIMENTS = {
 }
 
 
+def _lines(name: str, suite: str) -> Iterator[str]:
+    with Guest(suite, count_instructions=name in ("ceiling-cost", "churn")) as guest:
+        guest.install()
+        kernel = guest.run("uname -r").stdout.strip()
+        yield f"\n{name}: {suite}, Linux {kernel}, {guest.accel}\n\n| What | Figure | Target |\n|---|---|---|"
+        before = cpu_ticks()
+        for row in EXPERIMENTS[name](guest):
+            yield f"| {' | '.join(row)} |"
+        yield f"| CPU time that this host wanted and did not get | {stolen_since(before):.0%} | |"
+
+
+def _measure(name: str, suite: str) -> list[str]:
+    table = []
+    for line in _lines(name, suite):
+        print(line, flush=True)
+        table.append(line)
+    return table
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="tests/bench/run", description=__doc__)
-    parser.add_argument("--suite", choices=SUITES, help="the guest's Debian release")
+    parser.add_argument("--suite", choices=SUITES, default=default_suite(), help="the guest's Debian release")
+    parser.add_argument("--resume", action="store_true", help="measure only what the last run has not finished")
     parser.add_argument("experiments", nargs="*", metavar="EXPERIMENT", help=f"{', '.join(EXPERIMENTS)} (default: all)")
     arguments = parser.parse_args()
     if unknown := set(arguments.experiments) - set(EXPERIMENTS):
         parser.error(f"no such experiment: {', '.join(unknown)}")
 
     for name in arguments.experiments or EXPERIMENTS:
-        with Guest(arguments.suite, count_instructions=name in ("ceiling-cost", "churn")) as guest:
-            guest.install()
-            kernel = guest.run("uname -r").stdout.strip()
-            print(
-                f"\n{name}: {guest.suite}, Linux {kernel}, {guest.accel}\n\n| What | Figure | Target |\n|---|---|---|"
-            )
-            before = cpu_ticks()
-            for row in EXPERIMENTS[name](guest):
-                print(f"| {' | '.join(row)} |", flush=True)
-            print(f"| CPU time that this host wanted and did not get | {stolen_since(before):.0%} | |")
+        with notebook.opened(f"{name}-{arguments.suite}", arguments.resume) as book:
+            if finished := book.runs("the table"):
+                print(*finished[0], sep="\n")
+            else:
+                book.keep("the table", partial(_measure, name, arguments.suite))
 
 
 main()

@@ -9,6 +9,7 @@ from lab.disks import MIB
 
 from . import Rows, judged
 from .isolation import WEIGHTS
+from .notebook import kept
 
 
 def _numbers(model: str) -> dict[str, float]:
@@ -56,18 +57,23 @@ def _prove(guest: Guest, disk: CappedDisk | SeekingDisk, node: str, raw: float) 
     product.configure(guest, "")
 
 
+@kept
+def _on_disk(guest: Guest, disk: CappedDisk | SeekingDisk) -> Rows:
+    node = guest.plug(disk)
+    guest.run(f"slicectl set-disk --runtime {node} Manage=no")
+    raw = fio.alone(guest, node, seconds=4).iops
+    guest.run(f"slicectl reset-disk {node}")
+
+    directory = guest.mount(node)
+    for rows in _calibrate(guest, disk, directory), _prove(guest, disk, node, raw):
+        for what, figure, target in rows:
+            yield f"{disk.serial}: {what}", figure, target
+    guest.run(f"umount {directory}")
+    guest.unplug(disk)
+
+
 def run(guest: Guest) -> Rows:
     product.enable(guest)
     volumes = CappedDisk("1000-iops"), CappedDisk("300-iops", iops=300, bps=15 * MIB)
     for disk in *volumes, SeekingDisk("seeking"), CachingDisk("write-cache"):
-        node = guest.plug(disk)
-        guest.run(f"slicectl set-disk --runtime {node} Manage=no")
-        raw = fio.alone(guest, node, seconds=4).iops
-        guest.run(f"slicectl reset-disk {node}")
-
-        directory = guest.mount(node)
-        for rows in _calibrate(guest, disk, directory), _prove(guest, disk, node, raw):
-            for what, figure, target in rows:
-                yield f"{disk.serial}: {what}", figure, target
-        guest.run(f"umount {directory}")
-        guest.unplug(disk)
+        yield from _on_disk(guest, disk)

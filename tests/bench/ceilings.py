@@ -7,6 +7,7 @@ from lab.scene import Volume
 
 from . import Rows, judged
 from .day_one import share_in_use
+from .notebook import kept
 
 SIZES = "4k", "40k", "1M"
 CGROUPS = 500
@@ -23,6 +24,7 @@ for number in range({CGROUPS}):
 """
 
 
+@kept
 def _lone_jobs(guest: Guest, disk: CappedDisk | SeekingDisk) -> Rows:
     node = guest.plug(disk)
 
@@ -40,6 +42,7 @@ def _lone_jobs(guest: Guest, disk: CappedDisk | SeekingDisk) -> Rows:
     guest.unplug(disk)
 
 
+@kept
 def _two_hogs(guest: Guest, disk: CappedDisk | SeekingDisk) -> Rows:
     """Both wait for asynchronous I/O, which causes no pressure, and the favoured one has the shorter queue."""
     node = guest.plug(disk)
@@ -56,6 +59,7 @@ def _two_hogs(guest: Guest, disk: CappedDisk | SeekingDisk) -> Rows:
     yield f"Two hogs at 3:1; {disk.serial}", f"{ratio:.2f}:1", judged("within 5%", abs(ratio / 3 - 1) <= 0.05)
 
 
+@kept
 def _changes(guest: Guest) -> Rows:
     disk = CappedDisk("resized")
     volume = Volume(node := guest.plug(disk), guest.mount(node, file_system="xfs"), disk)

@@ -6,6 +6,7 @@ from statistics import median
 from lab import Guest, product
 
 from . import Rows, judged, tools
+from .notebook import kept
 
 IDLE_SECONDS = 320
 REPEATS = 5
@@ -26,6 +27,7 @@ def _microseconds(guest: Guest, kind: str, count: int) -> int:
     return int(guest.run(f"client {kind} {count}", timeout=600).stdout)
 
 
+@kept
 def _idle(guest: Guest) -> Rows:
     guest.run("systemctl start systemd-oomd; sleep 10")
     units = "sliced", "systemd-oomd"
@@ -44,6 +46,7 @@ def _idle(guest: Guest) -> Rows:
     guest.run("systemctl stop systemd-oomd.socket systemd-oomd")
 
 
+@kept
 def _calls(guest: Guest) -> Rows:
     runs = [(_microseconds(guest, "ping", 500), _microseconds(guest, "pressure", 500)) for _ in range(REPEATS)]
     ping, pressure = map(median, zip(*runs, strict=True))
@@ -61,6 +64,7 @@ def _calls(guest: Guest) -> Rows:
     yield "SetSlicePolicy", figure, judged("no slower", call <= systemctl)
 
 
+@kept
 def _hotplug(guest: Guest) -> Rows:
     has_peer = guest.run("test -x /usr/lib/udev/iocost", check=False).returncode == 0
     product.install_hwdb(guest, HWDB)
@@ -128,24 +132,29 @@ def _start_afresh(guest: Guest) -> None:
     guest.cut_power()
 
 
+@kept
+def _with_slices(guest: Guest, count: int) -> dict[str, float]:
+    guest.write(f"{product.DROP_INS}/many.conf", "".join(f"[Slice many{n}]\nIOWeight=7\n" for n in range(count)))
+    figures = _footprint(guest)
+    if guest.run(f"cat {product.CGROUP}/many*/io.weight").stdout.count("default 7") != count:
+        raise RuntimeError("some slices have no weight")
+    _start_afresh(guest)
+    return figures
+
+
+@kept
+def _with_disks(guest: Guest, count: int) -> dict[str, float]:
+    guest.write(f"{product.DROP_INS}/many.conf", "[Disk null]\nMatchPath=nullb*\n")
+    guest.run(f"modprobe null_blk nr_devices={count} gb=1 hw_queue_depth=8; udevadm settle", timeout=900)
+    figures = _footprint(guest)
+    if product.cgroup_file(guest, "io.cost.qos").count("enable=1") != count + 1:
+        raise RuntimeError("some disks have no IOCost")
+    _start_afresh(guest)
+    return figures
+
+
 def run_scale(guest: Guest) -> Rows:
     """The service is not enabled, so each boot starts from nothing."""
     tools.install_client(guest)
-    figures = []
-    for count in 100, 1000:
-        guest.write(f"{product.DROP_INS}/many.conf", "".join(f"[Slice many{n}]\nIOWeight=7\n" for n in range(count)))
-        figures.append(_footprint(guest))
-        if guest.run(f"cat {product.CGROUP}/many*/io.weight").stdout.count("default 7") != count:
-            raise RuntimeError("some slices have no weight")
-        _start_afresh(guest)
-    yield from _compare("100; 1,000 slices", *figures)
-
-    guest.write(f"{product.DROP_INS}/many.conf", "[Disk null]\nMatchPath=nullb*\n")
-    figures = []
-    for count in 25, 250:
-        guest.run(f"modprobe null_blk nr_devices={count} gb=1 hw_queue_depth=8; udevadm settle", timeout=900)
-        figures.append(_footprint(guest))
-        if product.cgroup_file(guest, "io.cost.qos").count("enable=1") != count + 1:
-            raise RuntimeError("some disks have no IOCost")
-        _start_afresh(guest)
-    yield from _compare("25; 250 disks", *figures)
+    yield from _compare("100; 1,000 slices", _with_slices(guest, 100), _with_slices(guest, 1000))
+    yield from _compare("25; 250 disks", _with_disks(guest, 25), _with_disks(guest, 250))

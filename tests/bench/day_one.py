@@ -9,6 +9,7 @@ from lab.disks import MIB
 from lab.scene import Mark, Operation, Volume
 
 from . import Rows
+from .notebook import kept
 
 RUNS = 3
 RAMP_SECONDS, APART_SECONDS, UNAIDED_SECONDS = 2, 5, 6
@@ -142,6 +143,7 @@ def _allowance(cell: Cell) -> float:
     return 2 * (disk.base + disk.seek + size / disk.bps) if isinstance(disk, SeekingDisk) else 0
 
 
+@kept
 def measure(guest: Guest, cell: Cell, runs: int = RUNS) -> tuple[str, str, str]:
     own, twin = _attach(guest, cell)
     scene.start_victim(guest, cell.victim, own)

@@ -1,6 +1,5 @@
 """Is a host with the default install ever worse off than without sliced? These are disks that day_one.py lacks."""
 
-from collections.abc import Callable
 from functools import partial
 from statistics import median
 
@@ -8,6 +7,7 @@ from lab import Disk, Guest, NamedDisk, PlainDisk, fio, product
 from lab.disks import MIB
 
 from . import Rows, judged
+from .notebook import kept
 from .tools import HERE
 
 DISKS = (
@@ -44,13 +44,14 @@ def _beside_a_writer(file_system: str, guest: Guest, node: str) -> Figures:
 LOADS = {"alone": _alone, "XFS": partial(_beside_a_writer, "xfs"), "ext4": partial(_beside_a_writer, "ext4")}
 
 
-def _measure(guest: Guest, disk: Disk, load: Callable[[Guest, str], Figures], managed: bool) -> Figures:
+@kept
+def _measure(guest: Guest, disk: Disk, load: str, managed: bool) -> Figures:
     """On a fresh disk, so that nothing is left of the other side's settings."""
     guest.run("slicectl reload" if managed else "slicectl release")
     node = guest.plug(disk)
     if managed:
         product.await_iocost(guest, node)
-    figures = load(guest, node)
+    figures = LOADS[load](guest, node)
     guest.unplug(disk)
     return figures
 
@@ -58,9 +59,9 @@ def _measure(guest: Guest, disk: Disk, load: Callable[[Guest, str], Figures], ma
 def run(guest: Guest) -> Rows:
     product.enable(guest)
     for disk in DISKS:
-        for title, load in LOADS.items():
+        for load in LOADS:
             runs = [[_measure(guest, disk, load, managed) for managed in (False, True)] for _ in range(RUNS)]
             pairs = {name: [median(run[side][name] for run in runs) for side in (0, 1)] for name in runs[0][0]}
             met = all(after >= before - max(NOISE_SHARE * before, NOISE_COUNT) for before, after in pairs.values())
             figure = "; ".join(f"{name} {before:.0f} → {after:.0f}" for name, (before, after) in pairs.items())
-            yield f"{disk.serial}, {title}", figure, judged("no worse", met)
+            yield f"{disk.serial}, {load}", figure, judged("no worse", met)

@@ -7,6 +7,7 @@ from lab import Guest, leaks, product, scene, staged
 from lab.loads import CULPRIT, VICTIM, run_load
 
 from . import Rows, judged
+from .notebook import kept
 
 NONE, OOMD, SLICED = "no control", "systemd-oomd", "sliced"
 WORKING_SET_MIB = 400
@@ -17,6 +18,7 @@ SETTLING, WINDOW = 30, 20
 _OOMD_SETTINGS = {"-.slice": "ManagedOOMSwap=kill", "system.slice": "ManagedOOMMemoryPressure=kill"}
 
 
+@kept
 def _under(guest: Guest, control: str, measure: Callable[..., tuple], *arguments: object) -> tuple:
     if control == SLICED:
         product.enable(guest)

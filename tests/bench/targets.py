@@ -3,11 +3,12 @@
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from lab import CappedDisk, Guest, NamedDisk, SeekingDisk, fio, product, runtimes, scene, writes, yielding
+from lab import CappedDisk, Disk, Guest, NamedDisk, SeekingDisk, fio, product, runtimes, scene, writes, yielding
 from lab.disks import MIB
 from lab.scene import Volume
 
 from . import Rows, judged, tools
+from .notebook import kept
 
 # With each, whether it gets its true model as a fixed ceiling.
 DISKS = (
@@ -24,60 +25,75 @@ def _disk_iops(guest: Guest, node: str) -> float:
     return (end.requests - start.requests) / (end.time - start.time)
 
 
+@kept
+def _yielding(guest: Guest, disk: Disk, fixed: bool) -> Rows:
+    node = guest.plug(disk)
+    if fixed:
+        product.configure(guest, product.true_section(disk))
+    whole = fio.alone(guest, node, seconds=6).iops
+
+    yielding.start(guest, "slicectl run", node)
+    share = _disk_iops(guest, node) / whole
+    yielding.stop(guest)
+    yield f"{disk.serial}: slicectl run, alone", f"{share:.0%} of {whole:.0f} IOPS", judged("95%", share >= 0.95)
+
+    for launcher in yielding.LAUNCHERS:
+        share = yielding.normal_iops_beside(guest, launcher, node) / whole
+        yield f"{disk.serial}: a normal job beside {launcher}", f"{share:.0%}", judged("85%", share >= 0.85)
+    guest.unplug(disk)
+
+
 def run_yielding(guest: Guest) -> Rows:
     """Shares are of what a normal job gets alone under the same config."""
     product.enable(guest)
     for disk, fixed in DISKS:
-        node = guest.plug(disk)
-        if fixed:
-            product.configure(guest, product.true_section(disk))
-        whole = fio.alone(guest, node, seconds=6).iops
+        yield from _yielding(guest, disk, fixed)
 
-        yielding.start(guest, "slicectl run", node)
-        share = _disk_iops(guest, node) / whole
-        yielding.stop(guest)
-        yield f"{disk.serial}: slicectl run, alone", f"{share:.0%} of {whole:.0f} IOPS", judged("95%", share >= 0.95)
 
-        for launcher in yielding.LAUNCHERS:
-            share = yielding.normal_iops_beside(guest, launcher, node) / whole
-            yield f"{disk.serial}: a normal job beside {launcher}", f"{share:.0%}", judged("85%", share >= 0.85)
-        guest.unplug(disk)
+@kept
+def _protected(guest: Guest, disk: Disk) -> Rows:
+    node = guest.plug(disk)
+    service = fio.Job("service", node, depth=16)
+    whole = fio.run(guest, [service], 6)["service"].iops
+    for slice in "system.slice", "user.slice":
+        fio.start(guest, fio.hog(node, slice))
+        before = fio.run(guest, [service], 8, 8)["service"].iops / whole
+        guest.run("slicectl protect --runtime 'fio*-service.service'")
+        after = fio.run(guest, [service], 8, 8)["service"].iops / whole
+        guest.run("slicectl unprotect 'fio*-service.service'; systemctl stop test-hog")
+        yield f"{disk.serial}: a busy service beside a flood in {slice}", f"{before:.0%} → {after:.0%}", ""
+    guest.unplug(disk)
 
 
 def run_protect(guest: Guest) -> Rows:
     """The service wants the whole disk, with a quarter of the flood's queue."""
     product.enable(guest)
     for disk in CappedDisk("capped"), SeekingDisk("seeking"):
-        node = guest.plug(disk)
-        service = fio.Job("service", node, depth=16)
-        whole = fio.run(guest, [service], 6)["service"].iops
-        for slice in "system.slice", "user.slice":
-            fio.start(guest, fio.hog(node, slice))
-            before = fio.run(guest, [service], 8, 8)["service"].iops / whole
-            guest.run("slicectl protect --runtime 'fio*-service.service'")
-            after = fio.run(guest, [service], 8, 8)["service"].iops / whole
-            guest.run("slicectl unprotect 'fio*-service.service'; systemctl stop test-hog")
-            yield f"{disk.serial}: a busy service beside a flood in {slice}", f"{before:.0%} → {after:.0%}", ""
-        guest.unplug(disk)
+        yield from _protected(guest, disk)
+
+
+@kept
+def _capped(guest: Guest, runtime: str, file_system: str) -> Rows:
+    disk = replace(DISKS[0][0], serial=f"{runtime}-{file_system}")
+    directory = guest.mount(node := guest.plug(disk), file_system=file_system)
+    guest.run(f"slicectl set --runtime container:writer IOWriteBandwidthMax='{directory} 10M'")
+    command = f"{runtimes.IMAGE} dd if=/dev/zero of=/data/file bs=1M count=3000"
+    guest.run(f"{runtimes.RUN[runtime]} -d --name=writer -v {directory}:/data {command}", timeout=120)
+    rate = writes.device_rate(guest, node, 40) / 1e6
+    guest.run(f"slicectl reset container:writer; {runtime} kill writer; {runtime} rm -f writer", timeout=180)
+    guest.run(f"rm {PurePosixPath(directory, 'file')}; umount {directory}", timeout=180)
+    guest.unplug(disk)
+    target = judged("9 to 11", 9 <= rate <= 11)
+    yield f"{runtime}, {file_system}: buffered writes under a cap of 10M", f"{rate:.2f} MB/s", target
 
 
 def run_containers(guest: Guest) -> Rows:
     product.enable(guest)
     runtimes.start_docker(guest)
-    for runtime, run in runtimes.RUN.items():
+    for runtime in runtimes.RUN:
         runtimes.import_image(guest, runtime)
         for file_system in "ext4", "xfs":
-            disk = replace(DISKS[0][0], serial=f"{runtime}-{file_system}")
-            directory = guest.mount(node := guest.plug(disk), file_system=file_system)
-            guest.run(f"slicectl set --runtime container:writer IOWriteBandwidthMax='{directory} 10M'")
-            command = f"{runtimes.IMAGE} dd if=/dev/zero of=/data/file bs=1M count=3000"
-            guest.run(f"{run} -d --name=writer -v {directory}:/data {command}", timeout=120)
-            rate = writes.device_rate(guest, node, 40) / 1e6
-            guest.run(f"slicectl reset container:writer; {runtime} kill writer; {runtime} rm -f writer", timeout=180)
-            guest.run(f"rm {PurePosixPath(directory, 'file')}; umount {directory}", timeout=180)
-            guest.unplug(disk)
-            target = judged("9 to 11", 9 <= rate <= 11)
-            yield f"{runtime}, {file_system}: buffered writes under a cap of 10M", f"{rate:.2f} MB/s", target
+            yield from _capped(guest, runtime, file_system)
 
 
 def run_churn(guest: Guest) -> Rows:
