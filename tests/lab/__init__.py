@@ -2,7 +2,7 @@
 
 from .channel import Result
 from .disks import CachingDisk, CappedDisk, Disk, NamedDisk, PlainDisk, SeekingDisk
-from .errors import CommandError, LabError, LabTimeout
+from .errors import CommandError, EmulatorFault, LabError, LabTimeout
 from .guest import Guest
 from .image import SUITES, default_suite
 
@@ -12,6 +12,7 @@ __all__ = [
     "CappedDisk",
     "CommandError",
     "Disk",
+    "EmulatorFault",
     "Guest",
     "LabError",
     "LabTimeout",

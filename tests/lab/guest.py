@@ -5,7 +5,8 @@ import shlex
 import shutil
 import tempfile
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Self
 
@@ -13,7 +14,7 @@ from . import accel, build, cache, image, process
 from .channel import Result
 from .disks import CappedDisk, Disk
 from .drive import Drive
-from .errors import CommandError, LabError, LabTimeout
+from .errors import CommandError, EmulatorFault, LabError, LabTimeout
 from .qemu import COUNTING, Qemu, base_command, kernel_command_line
 
 _BOOT_ATTEMPTS = 4
@@ -40,6 +41,8 @@ class Guest:
         self._drives: dict[str, Drive] = {}
         self._drive_names = (f"disk{number}" for number in itertools.count())
         self._qemu: Qemu | None = None
+        self._logged_before_boot = 0
+        self._tripped = False
 
     def __enter__(self) -> Self:
         self._image = image.get(self.suite)
@@ -77,7 +80,8 @@ class Guest:
     ) -> Result:
         """Run a bash command, outside every slice and login session. What it leaves in the background lives on."""
         data = input.encode() if isinstance(input, str) else input or b""
-        result = self._running().channel.run(command, timeout, user, data)
+        with self._watching_emulator():
+            result = self._running().channel.run(command, timeout, user, data)
         if check and result.returncode != 0:
             raise CommandError(f"`{command}` ended with status {result.returncode}\n{result.stdout}{result.stderr}")
         return result
@@ -110,7 +114,8 @@ class Guest:
         self.cut_power()
 
     def await_power_off(self) -> None:
-        self._running().wait_for_exit(_BOOT_TIMEOUT_S)
+        with self._watching_emulator():
+            self._running().wait_for_exit(_BOOT_TIMEOUT_S)
 
     def cut_power(self) -> None:
         """Boot again, without all that the guest has not yet written to its disks."""
@@ -228,20 +233,37 @@ class Guest:
         drive = self._drives[disk.serial] = Drive(disk, next(self._drive_names), self._folder, hot)
         return drive
 
+    @contextmanager
+    def _watching_emulator(self) -> Iterator[None]:
+        """The kernel patches its own code behind a breakpoint, as at boot and for the first CPU quota. The other
+        emulated CPU can go on running that breakpoint after it has gone, and the kernel then crashes or spins on it.
+        Emulating both CPUs in one thread avoids that, but makes every boot twice as long.
+        """
+        try:
+            yield
+        except LabError as error:
+            if not self._tripped and self._qemu and self.accel == "tcg":
+                crashed = "int3: 0000" in self.console_log()[self._logged_before_boot :]
+                self._tripped = crashed or self._qemu.spins_on_breakpoint()
+            if not self._tripped:
+                raise
+            self._running().kill()
+            raise EmulatorFault("the emulator has tripped over the kernel's code patching") from error
+
     def _power_on(self) -> None:
         for attempts_left in reversed(range(_BOOT_ATTEMPTS)):
-            logged = len(self.console_log())
+            self._logged_before_boot, self._tripped = len(self.console_log()), False
             try:
-                self._boot()
+                with self._watching_emulator():
+                    self._boot()
                 return
+            except EmulatorFault as fault:
+                if not attempts_left:
+                    raise
+                cache.progress(f"{fault}; booting again")
             except LabError as error:
-                console = self.console_log()[logged:]
-                # An emulated CPU can run a stale breakpoint while the other patches the kernel's code, as a booting
-                # kernel does a lot. Emulating both in one thread avoids that, but makes every boot twice as long.
-                if not (attempts_left and self.accel == "tcg" and "int3: 0000" in console):
-                    raise LabError(f"the guest did not boot: {error}\n{console[-4000:]}") from error
-                cache.progress("the emulator tripped over the kernel's code patching; booting again")
-                self._running().kill()
+                console = self.console_log()[self._logged_before_boot :]
+                raise LabError(f"the guest did not boot: {error}\n{console[-4000:]}") from error
 
     def _boot(self) -> None:
         command = [

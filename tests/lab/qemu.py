@@ -1,5 +1,6 @@
 """One run of QEMU, from power-on to power-off."""
 
+import re
 import socket
 import subprocess
 from collections.abc import Sequence
@@ -22,6 +23,8 @@ _CMDLINE = (
 # In place of an accelerator: emulation in which each instruction takes a nanosecond of the guest's time.
 # A guest with two CPUs does not boot that way.
 COUNTING = "icount"
+
+_SAMPLES = 300
 
 
 def kernel_command_line(extra: Sequence[str]) -> str:
@@ -71,6 +74,20 @@ class Qemu:
             self._process.wait(timeout)
         except subprocess.TimeoutExpired:
             raise LabTimeout(f"the guest did not shut down within {timeout:g} s") from None
+
+    def spins_on_breakpoint(self) -> bool:
+        """Whether a CPU keeps entering the kernel's handler for int3, which a healthy one does for microseconds."""
+        try:
+            table = int(re.search(r"IDT= *(\w+)", self._monitor("info registers"))[1], 16)
+            low, high = (int(word, 16) for word in self._monitor(f"x/2gx {table + 3 * 16}").split()[1:3])
+            handler = (high << 32 | (low >> 48) << 16 | low & 0xFFFF) & (1 << 64) - 1
+            samples = "".join(self._monitor("info registers -a") for _ in range(_SAMPLES))
+        except (LabError, ValueError):
+            return False
+        return sum(0 <= int(place, 16) - handler < 64 for place in re.findall(r"RIP=(\w+)", samples)) >= 3
+
+    def _monitor(self, command: str) -> str:
+        return self.qmp.execute("human-monitor-command", {"command-line": command})
 
     def kill(self) -> None:
         process.end(self._process)

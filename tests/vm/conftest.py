@@ -1,19 +1,23 @@
 """Fixtures for tests that need a real kernel and a real systemd. Every test runs once for each suite."""
 
 import sys
+import warnings
 from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 import pytest
+from _pytest.runner import runtestprotocol
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-from lab import SUITES, Guest, LabError, default_suite, image, product
+from lab import SUITES, EmulatorFault, Guest, LabError, default_suite, image, product
 from lab.build import DEFAULT_BUILD_DIR
 
 _BOOTED = pytest.StashKey[list[Guest]]()
+_TRIPPED = pytest.StashKey[bool]()
+_ATTEMPTS = 3
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -52,9 +56,29 @@ def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item
             items[:] = [item for item in items if not item.get_closest_marker(marker)]
 
 
+def pytest_runtest_protocol(item: pytest.Item, nextitem: pytest.Item | None) -> bool:
+    """Repeats a test in new guests if the emulator has frozen one. No other failure gets a second chance."""
+    item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+    for _ in range(_ATTEMPTS):
+        item.stash[_TRIPPED], item.stash[_BOOTED] = False, []
+        reports = runtestprotocol(item, nextitem=nextitem, log=False)
+        if not item.stash[_TRIPPED]:
+            break
+        warnings.warn("QEMU froze a guest of this test", stacklevel=1)
+        # pytest has no public way to end the fixtures that tests share.
+        with suppress(EmulatorFault):
+            item.session._setupstate.teardown_exact(None)
+    for report in reports:
+        item.ihook.pytest_runtest_logreport(report=report)
+    item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+    return True
+
+
 @pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_makereport(item: pytest.Item) -> Generator[None, Any, None]:
+def pytest_runtest_makereport(item: pytest.Item, call: pytest.CallInfo) -> Generator[None, Any, None]:
     report = (yield).get_result()
+    if call.excinfo and call.excinfo.errisinstance(EmulatorFault):
+        item.stash[_TRIPPED] = True
     if report.failed and report.when != "teardown":
         shared = [value for value in getattr(item, "funcargs", {}).values() if isinstance(value, Guest)]
         for guest in dict.fromkeys(shared + item.stash.get(_BOOTED, [])):

@@ -1,6 +1,6 @@
 """Prints each cgroup's reads a second on a disk, over one stretch of time in which all of them are busy.
 
-Usage: rates.py MAJOR:MINOR SECONDS CGROUP...
+Usage: rates.py MAJOR:MINOR RAMP SECONDS CGROUP...
 """
 
 import re
@@ -8,8 +8,7 @@ import sys
 import time
 from pathlib import Path
 
-SETTLING_SECONDS = 2
-device, seconds, *cgroups = sys.argv[1:]
+device, ramp, seconds, *cgroups = sys.argv[1:]
 
 
 def counters() -> list[int]:
@@ -26,5 +25,5 @@ def rates(duration: float) -> list[float]:
 
 while not all(rates(1)):
     pass
-time.sleep(SETTLING_SECONDS)
+time.sleep(float(ramp))
 print(*rates(float(seconds)))

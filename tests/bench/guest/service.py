@@ -48,21 +48,30 @@ def serve(path, seconds):
 
 
 def ramp(path):
-    """Works on the first half of a file, and then needs the second too. The seconds to have it, or 60 at most."""
+    """Works on most of a file, and then needs the last 16 MiB too, page by page. The seconds for that, at most 60."""
     pages = mapped(path)
-    half = len(pages) // 2
-    touch(pages, 0, half)
+    known = len(pages) - 16 * MIB
+    pages.madvise(mmap.MADV_RANDOM, known - 16 * MIB)
+    touch(pages, 0, known // 2)
     warm()
-    for _ in paced(1, 12):
-        touch(pages, 0, half)
+    for _ in paced(1, 20):
+        touch(pages, 0, known // 2)
     start = time.monotonic()
-    for end in range(half, len(pages), 16 * MIB):
-        touch(pages, 0, end)
-        for step in range(end, end + 16 * MIB, MIB):
-            touch(pages, step, step + MIB)
-            if time.monotonic() > start + 60:
-                return 60
+    for offset in random.sample(range(known, len(pages), PAGE), 16 * MIB // PAGE):
+        touch(pages, offset, offset + 1)
+        if time.monotonic() > start + 60:
+            return 60
     return time.monotonic() - start
+
+
+def thrash(mib, workers):
+    """Together they want more than the RAM has room for, so each keeps a request for swap in the disk."""
+    for _ in range(int(workers)):
+        if os.fork() == 0:
+            held = bytearray(b"x") * (int(mib) * MIB // int(workers))
+            for _ in paced(200, 3600):
+                held[random.randrange(len(held))] = 1
+    os.wait()
 
 
 def leak(most_mib):

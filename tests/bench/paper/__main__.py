@@ -1,40 +1,38 @@
 """Runs the paper's experiments, and rewrites the table and the plot of docs/comparison.md.
 
-Experiments that are not named keep their figures from the last run, in build/paper.json.
+One run of all experiments under all controls takes about an hour. The page is rewritten once each has had a run.
 """
 
 import argparse
-import json
 import os
-import re
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection
-from pathlib import Path
+from functools import partial
+from itertools import product as combinations
 
-from lab import SUITES, CappedDisk, Guest, PlainDisk, SeekingDisk, product
+from lab import SUITES, CappedDisk, Guest, PlainDisk, SeekingDisk, default_suite, product
 
-from .. import cpu_ticks, stolen_since
+from .. import cpu_ticks, notebook, stolen_since
 from . import report, services, sharing
-from .controls import CONTROLS, SLICED, Bench
+from .controls import CONTROLS, Bench
 
-KEPT = report.DOCS.parent / "build/paper.json"
 # With the disk that each runs on.
 EXPERIMENTS = {
-    sharing.overhead: "plain",
-    sharing.weights: "volume",
-    sharing.conservation: "volume",
-    sharing.seeking: "seeking",
-    sharing.wrong_model: "volume",
-    services.leak: "volume",
-    services.ramp: "volume",
-    services.tenants: "volume",
-    services.system_jobs: "volume",
-    services.database: "volume",
+    "overhead": (sharing.overhead, "plain"),
+    "weights": (sharing.weights, "volume"),
+    "conservation": (sharing.conservation, "volume"),
+    "seeking": (sharing.seeking, "seeking"),
+    "lone-job": (sharing.lone_job, "seeking"),
+    "wrong-model": (sharing.wrong_model, "volume"),
+    "leak": (services.leak, "volume"),
+    "ramp": (services.ramp, "volume"),
+    "tenants": (services.tenants, "volume"),
+    "system-jobs": (services.system_jobs, "volume"),
+    "database": (services.database, "volume"),
 }
 
 
-def _prepare(guest: Guest) -> dict[str, Bench]:
+def prepare(guest: Guest, book: notebook.Notebook) -> dict[str, Bench]:
     guest.install()
     product.enable(guest)
     # So that sshd runs in hostcritical.slice.
@@ -46,55 +44,59 @@ def _prepare(guest: Guest) -> dict[str, Bench]:
         "volume": Bench(guest, volume, volume.iops, volume.bps),
         "seeking": Bench(guest, seeking, 1 / (seeking.base + seeking.seek), seeking.bps),
     }
-    benches["volume"].calibrate()
-    benches["seeking"].calibrate()
+    for name in "volume", "seeking":
+        benches[name].calibration = book.keep(f"calibration of {name}", benches[name].calibrate)
     services.prepare(benches["volume"])
     return benches
 
 
-def _measure(benches: dict[str, Bench], experiment: Callable, repeats: int, rival_repeats: int) -> report.Results:
+def _measure(benches: dict[str, Bench], name: str, control: str) -> dict:
+    experiment, disk = EXPERIMENTS[name]
+    before = cpu_ticks()
+    figures = dict(experiment(benches[disk], control))
+    for key, figure in figures.items():
+        print(f"{time.strftime('%T')} {report.MEASURES[key].title}: {control}: {figure:.2f}", flush=True)
+    return {"figures": figures, "stolen": stolen_since(before) if figures else 0}
+
+
+def _publish(guest: Guest, book: notebook.Notebook) -> None:
+    runs = {(name, control): book.runs(f"{name} under {control}") for name in EXPERIMENTS for control in CONTROLS}
+    if missing := dict.fromkeys(name for (name, _), done in runs.items() if not done):
+        print(f"The page is left as it is until these have run under every control: {', '.join(missing)}")
+        return
+
     results = defaultdict(lambda: defaultdict(list))
-    for done in range(repeats):
-        for control in CONTROLS if done < rival_repeats else [SLICED]:
-            for key, figure in experiment(benches[EXPERIMENTS[experiment]], control):
+    for (_, control), done in runs.items():
+        for run in done:
+            for key, figure in run["figures"].items():
                 results[key][control].append(figure)
-                print(f"{time.strftime('%T')} {report.MEASURES[key].title}: {control}: {figure:.2f}", flush=True)
-    return results
-
-
-def _conditions(guest: Guest, stolen: Collection[float]) -> str:
     kernel = guest.run("uname -r").stdout.strip()
-    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())[1]
-    return (
-        f"Medians, on Linux {kernel} under QEMU with {guest.accel.upper()}. The host has {os.cpu_count()} cores of an\n"
-        f"{processor}, and lost at most {max(stolen):.1%} of its CPU time to its hypervisor.\n"
-        "Bold figures miss their target."
+    stolen = max(run["stolen"] for done in runs.values() for run in done)
+    report.write(
+        results,
+        f"The guest runs Linux {kernel} under QEMU with {guest.accel.upper()}. The host has {os.cpu_count()} cores of"
+        f" an\n{notebook.processor()}, and lost at most {stolen:.1%} of its CPU time to its hypervisor.",
     )
 
 
 def main() -> None:
-    by_name = {experiment.__name__.replace("_", "-"): experiment for experiment in EXPERIMENTS}
     parser = argparse.ArgumentParser(prog="tests/bench/run paper", description=__doc__)
-    parser.add_argument("--suite", choices=SUITES, help="the guest's Debian release")
-    parser.add_argument("--repeats", type=int, default=3, help="runs under sliced (default: 3)")
-    parser.add_argument("--rival-repeats", type=int, default=1, help="under the others, 40 minutes each (default: 1)")
-    parser.add_argument("experiments", nargs="*", metavar="EXPERIMENT", help=f"{', '.join(by_name)} (default: all)")
+    parser.add_argument("--suite", choices=SUITES, default=default_suite(), help="the guest's Debian release")
+    parser.add_argument("--runs", type=int, default=3, help="under each control (default: 3)")
+    parser.add_argument("--control", action="append", choices=CONTROLS, help="repeatable (default: all)")
+    parser.add_argument("--resume", action="store_true", help="keep the runs that are finished")
+    parser.add_argument("experiments", nargs="*", metavar="EXPERIMENT", help=f"{', '.join(EXPERIMENTS)} (default: all)")
     arguments = parser.parse_args()
-    if unknown := set(arguments.experiments) - set(by_name):
+    if unknown := set(arguments.experiments) - set(EXPERIMENTS):
         parser.error(f"no such experiment: {', '.join(unknown)}")
 
-    kept = json.loads(KEPT.read_text()) if arguments.experiments and KEPT.exists() else {"results": {}, "stolen": {}}
-    with Guest(arguments.suite) as guest:
-        benches = _prepare(guest)
-        for name in arguments.experiments or by_name:
-            before = cpu_ticks()
-            kept["results"] |= _measure(benches, by_name[name], arguments.repeats, arguments.rival_repeats)
-            kept["stolen"][name] = stolen_since(before)
-            KEPT.write_text(json.dumps(kept))
-        if missing := [name for name in by_name if name not in kept["stolen"]]:
-            print(f"The page is left as it is until these have run too: {', '.join(missing)}")
-        else:
-            report.write(kept["results"], _conditions(guest, kept["stolen"].values()))
+    with notebook.opened(f"paper-{arguments.suite}", arguments.resume) as book, Guest(arguments.suite) as guest:
+        benches = prepare(guest, book)
+        for _, name, control in combinations(
+            range(arguments.runs), arguments.experiments or EXPERIMENTS, arguments.control or CONTROLS
+        ):
+            book.keep(f"{name} under {control}", partial(_measure, benches, name, control))
+        _publish(guest, book)
 
 
 if __name__ == "__main__":

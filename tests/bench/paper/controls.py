@@ -11,7 +11,14 @@ from lab.product import CGROUP
 
 from .. import tools
 
-NONE, BFQ, CAPS, BARE, SLICED = CONTROLS = "none", "BFQ", "io.max", "IOCost on", "sliced"
+NONE, BFQ, CAPS, BARE = RIVALS = "none", "BFQ", "io.max", "IOCost on"
+DEFAULT, CALIBRATED = SLICED = "sliced", "calibrated"
+CONTROLS = RIVALS + SLICED
+
+
+def settling(control: str) -> int:
+    """The seconds before a load counts. sliced has to notice it and find a ceiling, while the rivals act at once."""
+    return 10 if control in SLICED else 2
 
 
 def _share(name: str, weights: Mapping[str, int]) -> float:
@@ -47,10 +54,9 @@ class Bench:
         self.node = self.guest.plug(self.disk)
         self.directory = self.guest.mount(self.node, f"/mnt/{self.disk.serial}", "xfs")
 
-    def calibrate(self) -> None:
+    def calibrate(self) -> dict:
         product.configure(self.guest, "")
-        result = self.guest.run(f"slicectl calibrate --json --no-save {self.directory}", timeout=400)
-        self.calibration = json.loads(result.stdout)
+        return json.loads(self.guest.run(f"slicectl calibrate --json --no-save {self.directory}", timeout=400).stdout)
 
     def control(self, control: str, weights: Mapping[str, int], more: str = "", merging: bool = False) -> None:
         """`more` is config that has the last word."""
@@ -58,6 +64,7 @@ class Bench:
         number = product.device_number(self.guest, self.node)
         disk = f"[Disk bench]\nMatchSerial={self.disk.serial}\n"
         product.configure(self.guest, disk + "Manage=no\n")
+        self._forget_capacity()
         # fio would count merged requests twice. Swap, unmerged, goes out a page at a time.
         self.guest.run(f"echo none >{queue}/scheduler; echo {0 if merging else 2} >{queue}/nomerges")
         self.guest.run(f"echo {number} enable={int(control == BARE)} ctrl=auto >{CGROUP}/io.cost.qos")
@@ -67,10 +74,10 @@ class Bench:
             + (self._caps(name, weights) if control == CAPS else "")
             for name, weight in weights.items()
         )
-        if control != SLICED:
+        if control in RIVALS:
             disk += "Manage=no\n"
-        elif self.calibration:
-            disk += f"CostModel={self.calibration['CostModel']}\nCostQoS={self.calibration['CostQoS']}\n"
+        elif control == CALIBRATED and self.calibration:
+            disk = self.calibration["DropIn"]
         product.configure(self.guest, text + disk + more)
 
         if control == BFQ:
@@ -78,6 +85,11 @@ class Bench:
             self.guest.run(f"echo bfq >{queue}/scheduler && echo 0 >{queue}/iosched/low_latency")
         self.bfq_weights = weights if control == BFQ else {}
         self._check_bfq_weights()
+
+    def _forget_capacity(self) -> None:
+        """Each run meets a disk that sliced has never seen."""
+        self.guest.run("systemctl stop sliced; rm -rf /var/lib/sliced/learned; systemctl reset-failed sliced")
+        self.guest.run("systemctl start sliced")
 
     def _check_bfq_weights(self) -> None:
         for name, weight in self.bfq_weights.items():
@@ -88,13 +100,13 @@ class Bench:
     def stop_jobs(self) -> None:
         self.guest.run("systemctl stop 'test-*.service'")
 
-    def contend(self, jobs: Sequence[fio.Job], seconds: int) -> list[float]:
+    def contend(self, jobs: Sequence[fio.Job], seconds: int, ramp: int) -> list[float]:
         """Each job's IOPS by the kernel's count. fio's own would include time alone, since jobs start unevenly."""
         for job in jobs:
             fio.start(self.guest, job)
         number = product.device_number(self.guest, self.node)
         cgroups = " ".join(_cgroup(job.slice.removesuffix(".slice")) for job in jobs)
-        rates = tools.script(self.guest, "rates", f"{number} {seconds} {cgroups}", timeout=seconds + 90)
+        rates = tools.script(self.guest, "rates", f"{number} {ramp} {seconds} {cgroups}", timeout=seconds + 90)
         self._check_bfq_weights()
         self.stop_jobs()
         return [float(rate) for rate in rates.split()]

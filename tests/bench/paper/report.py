@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
-from .controls import BFQ, CONTROLS, SLICED
+from .controls import BFQ, CONTROLS, NONE, RIVALS, SLICED
 
 DOCS = Path(__file__).resolve().parents[3] / "docs"
 Results = Mapping[str, Mapping[str, list[float]]]
@@ -16,20 +16,24 @@ class Measure:
     title: str
     digits: int
     target: str = ""
-    # Takes the medians by control.
-    met: Callable[[Mapping[str, float]], bool] = lambda _: True
+    # Takes one of sliced's medians, and those of all controls.
+    met: Callable[[float, Mapping[str, float]], bool] = lambda *_: True
 
 
 def _near(title: str, goal: float, percent: int) -> Measure:
-    return Measure(title, 2, f"{goal} within {percent}%", lambda by: abs(by[SLICED] / goal - 1) <= percent / 100)
+    return Measure(title, 2, f"{goal} within {percent}%", lambda own, _: abs(own / goal - 1) <= percent / 100)
 
 
 def _at_least(title: str, bound: float) -> Measure:
-    return Measure(title, 0, f"at least {bound}", lambda by: by[SLICED] >= bound)
+    return Measure(title, 0, f"at least {bound}", lambda own, _: round(own) >= bound)
 
 
 def _at_most(title: str, bound: float) -> Measure:
-    return Measure(title, 1, f"at most {bound}", lambda by: by[SLICED] <= bound)
+    return Measure(title, 1, f"at most {bound}", lambda own, _: round(own, 1) <= bound)
+
+
+def _below(title: str, digits: int, target: str, *rivals: str) -> Measure:
+    return Measure(title, digits, target, lambda own, by: own < min(by[rival] for rival in rivals))
 
 
 MEASURES = {
@@ -42,17 +46,16 @@ MEASURES = {
     "random": _near("Seeking: random to random", 2, 15),
     "mixed": _near("Seeking: random to sequential", 2, 15),
     "sequential": _near("Seeking: sequential to sequential", 2, 15),
-    "halved": _at_least("Model halved: throughput, %", 85),
-    "doubled": _at_least("Model doubled: throughput, %", 85),
+    "lone": _at_least("Seeking: a lone job, %", 95),
+    "halved": _at_least("Model halved: disk in use, %", 90),
+    "doubled": _at_least("Model doubled: disk in use, %", 85),
     "protected": _at_least("Leak, protected: served, %", 99),
     "partly protected": _at_least("Leak, partly protected: served, %", 85),
-    "ramp": Measure("Ramp beside a memory hog, s", 1, "below BFQ", lambda by: by[SLICED] < by[BFQ]),
-    "misses": Measure("Tenants: misses in 450 commits", 0, "the fewest", lambda by: by[SLICED] <= min(by.values())),
+    "ramp": _below("Ramp beside a memory hog, s", 1, "below BFQ", NONE, BFQ),
+    "misses": _below("Tenants: misses in 450 commits", 0, "the fewest", *RIVALS),
     "shares": _at_least("System jobs: least share, % of due", 90),
     "login": _at_most("SSH login, times idle", 2),
-    "pgbench": _at_least("pgbench beside a backup, % of alone", 80),
-    "pgbench apart": Measure("The same, the backup on another disk", 0),
-    "pgbench lower": Measure("The same, on one disk at a ceiling of 75%", 0),
+    "pgbench": _at_least("pgbench beside a backup, % of apart", 90),
 }
 
 
@@ -61,14 +64,16 @@ def medians(results: Results, key: str) -> dict[str, float]:
 
 
 def _table(results: Results) -> str:
-    lines = [f"| | {' | '.join(CONTROLS)} | Its range | Its runs | Target |", "|---" * (len(CONTROLS) + 4) + "|"]
+    lines = [f"| | {' | '.join(CONTROLS)} | Target | Runs |", "|---" * (len(CONTROLS) + 3) + "|"]
     for key, measure in MEASURES.items():
-        by, runs = medians(results, key), results[key][SLICED]
+        by = medians(results, key)
         cells = {control: f"{figure:,.{measure.digits}f}" for control, figure in by.items()}
-        if not measure.met(by):
-            cells[SLICED] = f"**{cells[SLICED]}**"
-        spread = f"{min(runs):,.{measure.digits}f} to {max(runs):,.{measure.digits}f}" if len(runs) > 1 else ""
-        row = [measure.title, *(cells.get(control, "") for control in CONTROLS), spread, str(len(runs)), measure.target]
+        for control in SLICED:
+            if control in by and not measure.met(by[control], by):
+                cells[control] = f"**{cells[control]}**"
+        counts = sorted({len(runs) for runs in results[key].values()})
+        runs = str(counts[0]) if len(counts) == 1 else f"{counts[0]} to {counts[-1]}"
+        row = [measure.title, *(cells.get(control, "") for control in CONTROLS), measure.target, runs]
         lines.append(f"| {' | '.join(row)} |")
     return "\n".join(lines)
 
@@ -76,14 +81,14 @@ def _table(results: Results) -> str:
 def _plot(results: Results) -> str:
     """A small bar chart for each measure that has rivals."""
     keys = [key for key in MEASURES if len(results[key]) > 1]
-    width, height, columns = 290, 115, 3
+    width, height, columns = 290, 131, 3
     shapes = []
     for n, key in enumerate(keys):
         x, y, by = n % columns * width + 10, n // columns * height + 20, medians(results, key)
         shapes.append(f'<text x="{x}" y="{y}" font-weight="bold">{MEASURES[key].title}</text>')
         for row, control in enumerate(CONTROLS, 1):
             length, top = 150 * by[control] / (max(by.values()) or 1), y + 16 * row
-            colour = "#1a6fb5" if control == SLICED else "#aaa"
+            colour = "#1a6fb5" if control in SLICED else "#aaa"
             shapes += [
                 f'<text x="{x}" y="{top}">{control}</text>',
                 f'<rect x="{x + 68}" y="{top - 10}" width="{length:.0f}" height="12" fill="{colour}"/>',

@@ -7,7 +7,7 @@ from statistics import median
 from lab import fio, writes
 
 from .. import tools
-from .controls import NONE, SLICED, Bench
+from .controls import Bench, settling
 from .sharing import DEFAULTS, SECONDS, Figures
 
 SERVICE = "python3 /root/service.py"
@@ -38,12 +38,12 @@ def _in_slice(slice: str, command: str) -> str:
     return f"systemd-run -qP --collect --slice={slice} {command}"
 
 
-def _beside_leak(bench: Bench, service: str, leak_mib: int, seconds: int) -> float:
+def _beside_leak(bench: Bench, service: str, leak: str, seconds: int) -> float:
     """Under a cap, reclaim can stall everything for minutes. The release ends that, once the service's time is up."""
     script = f"""swapon {bench.directory}/swap; rm -f /run/warm
         {_in_slice("workload.slice", f"{SERVICE} {service}")} & service=$!
         until [[ -e /run/warm ]]; do sleep 0.2; done
-        systemd-run -q --collect --unit=test-leak {SERVICE} leak {leak_mib}
+        systemd-run -q --collect --unit=test-leak {SERVICE} {leak}
         timeout {seconds + 3} tail --pid=$service -f /dev/null
         systemctl kill -s KILL test-leak; slicectl release >&2; wait; systemctl stop test-leak; swapoff -a"""
     return float(bench.guest.run(script, timeout=400).stdout)
@@ -52,12 +52,12 @@ def _beside_leak(bench: Bench, service: str, leak_mib: int, seconds: int) -> flo
 def leak(bench: Bench, control: str) -> Figures:
     for name, protection in ("protected", "75%"), ("partly protected", "35%"):
         bench.control(control, DEFAULTS, f"[Slice workload]\nMemoryLow={protection}\n", merging=True)
-        yield name, _beside_leak(bench, f"serve {bench.directory}/pages 30", 1100, 30)
+        yield name, _beside_leak(bench, f"serve {bench.directory}/pages 30", "leak 1100", 30)
 
 
 def ramp(bench: Bench, control: str) -> Figures:
     bench.control(control, DEFAULTS, merging=True)
-    yield "ramp", _beside_leak(bench, f"ramp {bench.directory}/pages", 650, 72)
+    yield "ramp", _beside_leak(bench, f"ramp {bench.directory}/pages", "thrash 800 16", 80)
 
 
 def tenants(bench: Bench, control: str) -> Figures:
@@ -81,14 +81,14 @@ def system_jobs(bench: Bench, control: str) -> Figures:
     weights = DEFAULTS | {"hostcritical": 100}
     bench.control(control, weights)
     jobs = [fio.Job(name, bench.node, f"{name}.slice", depth=64 if name == "workload" else 2) for name in weights]
-    rates = bench.contend(jobs, SECONDS)
+    rates = bench.contend(jobs, SECONDS, settling(control))
     least = min(rate / weight for rate, weight in zip(rates, weights.values(), strict=True))
     yield "shares", 100 * least * sum(weights.values()) / sum(rates)
 
     bench.control(control, DEFAULTS | {"user": 50})
     idle = _login_seconds(bench)
     fio.start(bench.guest, fio.hog(bench.node, "workload.slice"))
-    bench.guest.run("sleep 3")
+    bench.guest.run(f"sleep {settling(control)}")
     loaded = _login_seconds(bench)
     bench.stop_jobs()
     yield "login", loaded / idle
@@ -99,9 +99,9 @@ def _transactions(bench: Bench, seconds: int = 15) -> float:
     return float(re.search(r"tps = ([\d.]+)", report)[1])
 
 
-def _transactions_beside_backup(bench: Bench, directory: str) -> float:
+def _transactions_beside_backup(bench: Bench, directory: str, ramp: int) -> float:
     writes.start_writer(bench.guest, "system.slice", f"{directory}/backup")
-    bench.guest.run("sleep 3")
+    _transactions(bench, ramp)
     rate = _transactions(bench)
     writes.stop_writer(bench.guest, f"{directory}/backup")
     return rate
@@ -109,15 +109,9 @@ def _transactions_beside_backup(bench: Bench, directory: str) -> float:
 
 def database(bench: Bench, control: str) -> Figures:
     cluster = "pg_ctlcluster $(ls /etc/postgresql) bench"
-    bench.control(NONE, DEFAULTS, merging=True)
-    bench.guest.run(f"{cluster} start", timeout=180)
-    _transactions(bench, 5)  # warms the caches
-    alone = _transactions(bench)
     bench.control(control, DEFAULTS, merging=True)
-    yield "pgbench", 100 * _transactions_beside_backup(bench, bench.directory) / alone
-    if control == SLICED:
-        yield "pgbench apart", 100 * _transactions_beside_backup(bench, OTHER_DISK) / alone
-        lower = re.sub("min=.*", "min=40 max=75", bench.calibration["CostQoS"])
-        bench.control(control, DEFAULTS, f"CostQoS={lower}\n", merging=True)
-        yield "pgbench lower", 100 * _transactions_beside_backup(bench, bench.directory) / alone
+    bench.guest.run(f"{cluster} start", timeout=180)
+    # The backup on another disk takes as much of the emulated CPUs, which pgbench alone nearly fills.
+    apart = _transactions_beside_backup(bench, OTHER_DISK, 5)
+    yield "pgbench", 100 * _transactions_beside_backup(bench, bench.directory, settling(control)) / apart
     bench.guest.run(f"{cluster} stop", timeout=180)

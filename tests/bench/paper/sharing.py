@@ -5,11 +5,13 @@ from collections.abc import Iterator
 
 from lab import fio
 
-from .controls import NONE, SLICED, Bench
+from .controls import CALIBRATED, NONE, Bench, settling
 
 Figures = Iterator[tuple[str, float]]
 DEFAULTS = {"workload": 500, "system": 50}
 SECONDS = 6
+# Long enough to include one of sliced's probes.
+READER_SECONDS = 20
 
 
 def overhead(bench: Bench, control: str) -> Figures:
@@ -17,32 +19,36 @@ def overhead(bench: Bench, control: str) -> Figures:
     yield "peak", fio.alone(bench.guest, bench.node, "high.slice", seconds=4).iops
 
 
-def _iops(bench: Bench, *slices: str) -> list[float]:
+def _iops(bench: Bench, control: str, *slices: str) -> list[float]:
     """The first has the shortest queue, so that it loses without control."""
     jobs = [fio.Job(name, bench.node, f"{name}.slice", depth=64 if n else 16) for n, name in enumerate(slices)]
-    return bench.contend(jobs, SECONDS)
+    return bench.contend(jobs, SECONDS, settling(control))
 
 
 def weights(bench: Bench, control: str) -> Figures:
     for ratio in 2, 5:
         bench.control(control, {"high": 100 * ratio, "low": 100})
-        high, low = _iops(bench, "high", "low")
+        high, low = _iops(bench, control, "high", "low")
         yield f"{ratio}:1", high / low
 
     bench.control(control, {"high": 200, "high-a": 300, "high-b": 100, "low": 100})
-    rates = _iops(bench, "high-a", "high-b", "low")
+    rates = _iops(bench, control, "high-a", "high-b", "low")
     yield (
         "nested",
         100 * max(abs(rate / sum(rates) / due - 1) for rate, due in zip(rates, (1 / 2, 1 / 6, 1 / 3), strict=True)),
     )
 
 
+def _reader_beside_hog(bench: Bench, control: str) -> tuple[fio.Stats, fio.Stats]:
+    return fio.reader_beside_hog(bench.guest, bench.node, "high.slice", "low.slice", READER_SECONDS, settling(control))
+
+
 def conservation(bench: Bench, control: str) -> Figures:
     reader = fio.reader(bench.node, "high.slice")
     bench.control(NONE, {"high": 200, "low": 100})
-    alone = fio.run(bench.guest, [reader], SECONDS, ramp=1)["reader"]
+    alone = fio.run(bench.guest, [reader], READER_SECONDS, ramp=1)["reader"]
     bench.control(control, {"high": 200, "low": 100})
-    beside, hog = fio.reader_beside_hog(bench.guest, bench.node, "high.slice", "low.slice", SECONDS)
+    beside, hog = _reader_beside_hog(bench, control)
     yield "in use", 100 * (beside.iops + hog.iops) / bench.iops
     yield "reader", beside.p99_ms / alone.p99_ms
 
@@ -61,18 +67,24 @@ def seeking(bench: Bench, control: str) -> Figures:
             fio.Job("high", bench.node, "high.slice", high, depth=16),
             fio.Job("low", bench.node, "low.slice", low, depth=16, options=["--offset=50%"]),
         ]
-        stats = fio.run(bench.guest, jobs, SECONDS)
+        stats = fio.run(bench.guest, jobs, SECONDS, settling(control))
         yield name, stats["high"].iops * cost[high] / (stats["low"].iops * cost[low])
 
 
+def lone_job(bench: Bench, control: str) -> Figures:
+    bench.control(control, {"high": 100})
+    rate = fio.alone(bench.guest, bench.node, "high.slice", seconds=SECONDS).iops
+    bench.control(NONE, {"high": 100})
+    yield "lone", 100 * rate / fio.alone(bench.guest, bench.node, "high.slice", seconds=SECONDS).iops
+
+
 def wrong_model(bench: Bench, control: str) -> Figures:
-    if control != SLICED:
+    """The reader is there because a lone job would get no ceiling, whatever the model."""
+    if control != CALIBRATED:
         return
     for name, factor in ("halved", 0.5), ("doubled", 2):
         model = re.sub(
             r"\d+", lambda number, by=factor: str(round(int(number[0]) * by)), bench.calibration["CostModel"]
         )
-        bench.control(
-            control, {"high": 100}, f"CostModel={model}\nCostQoS=rpct=90 rlat=25ms wpct=90 wlat=25ms min=25 max=400\n"
-        )
-        yield name, 100 * fio.alone(bench.guest, bench.node, "high.slice", seconds=10, ramp=10).iops / bench.iops
+        bench.control(control, {"high": 200, "low": 100}, f"CostModel={model}\n")
+        yield name, 100 * sum(job.iops for job in _reader_beside_hog(bench, control)) / bench.iops
