@@ -210,7 +210,7 @@ client_sources = files(
   'cli/measure/scratch-file.c',
   'cli/measure/scratch-slice.c',
   'cli/measure/series.c',
-  'cli/measure/target.c',
+  'cli/measure/test-area.c',
   'cli/measure/verb-calibrate.c',
   'cli/measure/verb-verify.c',
   'cli/measure/verify.c',

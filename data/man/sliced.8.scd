@@ -371,8 +371,8 @@ _/run/sliced/record/least-weights_
 _/run/sliced/record/frozen_
 	A line for each cgroup that sliced has frozen.
 
-_/run/sliced/record/sheltered_
-	Exists if the daemon has protected a unit from a leak since its start.
+_/run/sliced/record/transient_
+	Exists if the daemon has given a unit a value that has to end with the daemon, such as protection from a leak.
 
 _/run/sliced/record/controllers_
 	On a hybrid host, in *[Enabled]*, the controllers that sliced has enabled

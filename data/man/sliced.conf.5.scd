@@ -182,7 +182,8 @@ These keys tell *systemd-oomd*(8) what it may kill when memory or swap runs shor
 	The target and the slices on the way get an *IOWeight=* of 1000, and the
 	top-level slice gets 500. That also favours the other units of those slices against
 	the rest of the host. The target's *MemoryLow=* is a quarter more than the most
-	that it has used, and follows as it grows. A target that uses little starts with up to 256M.
+	that it has used, and follows as it grows. So that it can warm its cache, it gets at least 256M or four times that size, but
+	only as far as a quarter of the RAM.
 
 	All protected targets together get at most 75% of the RAM, and less if other slices
 	are protected. If that is too little, the largest give way. workload.slice gives up the part of its default

@@ -17,6 +17,11 @@
 #define USEC_PER_MSEC UINT64_C(1000)
 #define USEC_PER_SEC UINT64_C(1000000)
 #define USEC_PER_MINUTE (60 * USEC_PER_SEC)
+#define USEC_PER_HOUR (60 * USEC_PER_MINUTE)
+#define USEC_PER_DAY (24 * USEC_PER_HOUR)
+
+#define MIB (UINT64_C(1) << 20)
+#define GIB (UINT64_C(1) << 30)
 
 /* Percentages are integers, in hundredths of a percent: the finest step that systemd and the kernel take. */
 #define ONE_PERCENT UINT64_C(100)
@@ -112,6 +117,11 @@ static inline bool strings_contain(const GPtrArray *strings, const char *text) {
 }
 
 bool strings_equal(const GPtrArray *a, const GPtrArray *b);
+
+/* A table from strings to values, which frees both with g_free(). */
+static inline GHashTable *string_table_new(void) {
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+}
 
 /* A set that owns its strings. Adding makes a copy. */
 static inline GHashTable *string_set_new(void) {

@@ -103,7 +103,7 @@ static GVariant *build_container(char type, const char *contents, const GPtrArra
 
 /* GVariant's own limit is higher than this, and no message of ours comes near it. */
 #define DEPTH_MAX 16
-/* A value takes a hundred times the room of a byte in a message. */
+/* One byte of a message can become a GVariant of a hundred bytes, so the number of values is limited. */
 #define ARGUMENT_VALUES_MAX 16384
 
 static int read_nested(sd_bus_message *message, unsigned depth, size_t *budget, GVariant **ret) {

@@ -84,11 +84,16 @@ GPtrArray *dict_strings(GVariant *dict, const char *key) {
     return strings;
 }
 
-GPtrArray *dict_list(GVariant *dict, const char *key) {
+GPtrArray *dict_list_from(GVariant *array) {
     GPtrArray *dicts = dict_list_new();
-    g_autoptr(GVariant) array = dict ? g_variant_lookup_value(dict, key, G_VARIANT_TYPE("aa{sv}")) : NULL;
 
     for (size_t i = 0; array && i < g_variant_n_children(array); i++)
         g_ptr_array_add(dicts, g_variant_get_child_value(array, i));
     return dicts;
+}
+
+GPtrArray *dict_list(GVariant *dict, const char *key) {
+    g_autoptr(GVariant) array = dict ? g_variant_lookup_value(dict, key, G_VARIANT_TYPE("aa{sv}")) : NULL;
+
+    return dict_list_from(array);
 }

@@ -26,6 +26,8 @@ GVariant *dict_end(Dict *dict);
 
 /* An array that owns its dictionaries. */
 GPtrArray *dict_list_new(void);
+/* Takes an aa{sv} or NULL. */
+GPtrArray *dict_list_from(GVariant *array);
 
 /* A missing key gives "", 0, false or an empty array. Strings live as long as the dictionary. */
 const char *dict_string(GVariant *dict, const char *key);

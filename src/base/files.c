@@ -113,7 +113,7 @@ int file_replace(const char *path, const char *text) {
     g_autoptr(GError) error = NULL;
     struct stat status;
 
-    /* Above all /dev/null, which masks a file. */
+    /* A special file must never be replaced, such as the /dev/null that a masked file links to. */
     if (lstat(real, &status) == 0 && !S_ISREG(status.st_mode))
         return S_ISDIR(status.st_mode) ? -EISDIR : -EBADFD;
 

@@ -11,7 +11,7 @@ const char *severity_name(Severity severity);
  * numbers and amounts. */
 typedef struct Finding {
     Reason reason;
-    char *subject; /* a slice, a disk, a file, or NULL for the host */
+    char *subject; /* a target, a disk, a file, or NULL for the host */
     uint64_t keys; /* the config keys that it is about, as a mask */
     char *item;    /* what tells several findings about the same keys apart, such as a path; may be NULL */
 

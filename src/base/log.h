@@ -27,7 +27,7 @@ bool log_is_journal(void);
 /* From then on, the messages of errors are also appended to this text, a line each. */
 void log_copy_errors_to(GString *text);
 
-/* The ID and the subject (a slice or disk, for the field SLICED_SUBJECT) may be NULL. */
+/* The ID and the subject (a target or disk, for the field SLICED_SUBJECT) may be NULL. */
 void log_event(int priority, const char *message_id, const char *subject, const char *format, ...) G_GNUC_PRINTF(4, 5);
 
 /* The fields are printable lines of NAME=VALUE, or NULL. */

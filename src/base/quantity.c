@@ -137,7 +137,7 @@ int parse_bandwidth(const char *text, uint64_t *ret, char **error) {
         parse_scaled(text, SIZE_DECIMAL, STRINGS("b", "bytes", "/s", "b/s", "bytes/s", "/sec", "b/sec", "bytes/sec"),
                      _("50M or 50MiB/s, in bytes"), ret, error);
 
-    /* Where all is in lower case, the "b" tells nothing. */
+    /* Only an upper-case prefix with a lower-case b, as in Mb, suggests bits. */
     const char *prefix = strpbrk(text, "KMGTPE"), *unit = prefix ? skip_blanks(prefix + 1 + (prefix[1] == 'i')) : "";
     if (r >= 0 && unit[0] == 'b' && unit[1] != 'y')
         return fail(error, UNSAFE_VALUE, "\"%s\" is ambiguous: it may mean bits. Give bytes, as in 100M or 100MB/s",
@@ -166,9 +166,9 @@ static const struct {
     uint64_t usec;
     const char *names[7]; /* the first is printed */
 } time_units[] = {
-    {USEC_PER_MINUTE * 60 * 24 * 7, {"w", "week", "weeks"}},
-    {USEC_PER_MINUTE * 60 * 24, {"d", "day", "days"}},
-    {USEC_PER_MINUTE * 60, {"h", "hr", "hour", "hours"}},
+    {USEC_PER_DAY * 7, {"w", "week", "weeks"}},
+    {USEC_PER_DAY, {"d", "day", "days"}},
+    {USEC_PER_HOUR, {"h", "hr", "hour", "hours"}},
     {USEC_PER_MINUTE, {"min", "m", "minute", "minutes"}},
     {USEC_PER_SEC, {"s", "sec", "second", "seconds"}},
     {USEC_PER_MSEC, {"ms", "msec", "millisecond", "milliseconds"}},
@@ -284,4 +284,10 @@ const char *parse_device_number(const char *line, dev_t *ret) {
         return NULL;
     *ret = makedev(major, (unsigned)g_ascii_strtoull(end + 1, &end, 10));
     return end + strspn(end, " ");
+}
+
+char *format_rough_timespan(uint64_t usec) {
+    uint64_t step = usec > 10 * USEC_PER_MINUTE ? USEC_PER_MINUTE : USEC_PER_SEC;
+
+    return format_timespan((usec + step / 2) / step * step);
 }

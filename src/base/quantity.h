@@ -36,6 +36,8 @@ int parse_boolean(const char *text, bool *ret, char **error);
 char *format_number(uint64_t number);
 char *format_percent(uint64_t hundredths);
 char *format_timespan(uint64_t usec);
+/* In whole seconds, or in whole minutes if it is long. */
+char *format_rough_timespan(uint64_t usec);
 
 /* Rounded, for people. */
 char *format_size(uint64_t bytes, SizeBase base);

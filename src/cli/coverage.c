@@ -43,15 +43,19 @@ static bool protects_memory(GVariant *target) {
     return false;
 }
 
+/* Services run in system.slice, which takes the key from the root slice unless it has its own. */
 static bool shelters_by_itself(const Snapshot *snapshot) {
-    GVariant *root = reports_find(snapshot->slices, ROOT_SLICE);
-    g_autoptr(GPtrArray) settings = root ? dict_list(root, "Settings") : NULL;
+    bool allowed = true;
 
-    FOREACH (GVariant, setting, settings)
-        if (streq(dict_string(setting, "key"), keys[KEY_AUTO_PROTECT].name) &&
-            streq(dict_string(setting, "wanted"), "no"))
-            return false;
-    return dict_boolean(snapshot->manager, "PressureAvailable");
+    FOREACH_STRING (name, STRINGS(ROOT_SLICE, "system.slice")) {
+        GVariant *slice = reports_find(snapshot->slices, name);
+        g_autoptr(GPtrArray) settings = dict_list(slice, "Settings");
+
+        FOREACH (GVariant, setting, settings)
+            if (streq(dict_string(setting, "key"), keys[KEY_AUTO_PROTECT].name))
+                allowed = !streq(dict_string(setting, "wanted"), "no");
+    }
+    return allowed && dict_boolean(snapshot->manager, "PressureAvailable");
 }
 
 static Verdict judge_memory(const Snapshot *snapshot) {
@@ -123,7 +127,7 @@ static void add(GPtrArray *coverage, const Snapshot *snapshot, const char *resou
     verdict_clear(&verdict);
 }
 
-/* Not what lies on other disks, or in memory. */
+/* Leaves out devices that are empty, lie on other disks, or lie in memory. */
 static bool holds_data(GVariant *disk) {
     const char *name = dict_string(disk, "Name");
 

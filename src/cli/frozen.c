@@ -9,12 +9,7 @@
 
 GPtrArray *frozen_fetch(sd_bus *bus) {
     g_autoptr(GVariant) list = NULL;
-    GPtrArray *frozen = dict_list_new();
-
-    if (client_call(bus, "ListFrozen", NULL, &list) >= 0)
-        for (size_t i = 0; i < g_variant_n_children(list); i++)
-            g_ptr_array_add(frozen, g_variant_get_child_value(list, i));
-    return frozen;
+    return dict_list_from(client_call(bus, "ListFrozen", NULL, &list) >= 0 ? list : NULL);
 }
 
 void frozen_show(const GPtrArray *frozen) {

@@ -21,17 +21,14 @@ int incidents_fetch(sd_bus *bus, uint64_t since, GPtrArray **ret) {
     int r = client_call(bus, "ListIncidentsSince", g_variant_new("(t)", since), &list);
     if (r < 0)
         return r;
-    *ret = dict_list_new();
-    for (size_t i = 0; i < g_variant_n_children(list); i++)
-        g_ptr_array_add(*ret, g_variant_get_child_value(list, i));
+    *ret = dict_list_from(list);
     return 0;
 }
 
 void incident_show(GVariant *incident) {
-    uint64_t duration = dict_number(incident, "duration-usec"),
-             step = duration > 10 * USEC_PER_MINUTE ? USEC_PER_MINUTE : USEC_PER_SEC;
+    uint64_t duration = dict_number(incident, "duration-usec");
     g_autofree char *start = moment_format(dict_number(incident, "start"), "%Y-%m-%d %H:%M:%S");
-    g_autofree char *span = format_timespan((duration + step / 2) / step * step), *text = incident_describe(incident);
+    g_autofree char *span = format_rough_timespan(duration), *text = incident_describe(incident);
 
     printf("#%" PRIu64 " ", dict_number(incident, "id"));
     if (dict_number(incident, "end") == 0)

@@ -1,9 +1,8 @@
 #include "cli/namesake.h"
 
-#include <json.h>
-
-#include "base/finding.h"
+#include "base/bus-util.h"
 #include "base/log.h"
+#include "cli/json.h"
 #include "config/names.h"
 #include "config/target.h"
 #include "host/cgroup-tree.h"
@@ -23,9 +22,7 @@ static bool unit_exists(const GPtrArray *cgroups, const char *unit) {
 }
 
 static bool policy_names(const Host *host, const char *slice) {
-    g_autoptr(GPtrArray) findings = findings_new();
-    g_autoptr(Config) config = config_load_for_startup(host, findings);
-    g_autoptr(Policy) policy = policy_merge(config);
+    g_autoptr(Policy) policy = policy_load_quietly(host);
 
     return policy_settings(policy, slice) != NULL;
 }
@@ -56,6 +53,7 @@ bool complain_of_namesake(const char *name) {
     log_error(is_container ? N_("\"%s\" is a container, and %s would be a new, empty slice. Nothing was changed.")
                            : N_("\"%s\" is a service, and %s would be a new, empty slice. Nothing was changed."),
               name, slice);
+    json_name_error(SLICED_ERROR("InvalidName"));
     log_error("For the slice, write %s.", slice);
     if (is_container)
         log_error("For the container, write %s.", container);
@@ -74,5 +72,6 @@ bool complain_of_unknown_slice(const char *name) {
     if ((host.unit_root && cgroup_find(host.unit_root, slice, &directory)) || policy_names(&host, slice))
         return false;
     log_error("Nothing is called \"%s\". Write %s.service, container:%s or %s.", name, name, name, slice);
+    json_name_error(SLICED_ERROR("InvalidName"));
     return true;
 }

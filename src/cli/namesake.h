@@ -6,5 +6,5 @@
  * the user if that is about to happen. */
 bool complain_of_namesake(const char *name);
 
-/* The same for a bare name that nothing at all has, where a new slice would be of no use. */
+/* Tells the user if a bare name is neither that of an existing slice nor that of one in the policy. */
 bool complain_of_unknown_slice(const char *name);

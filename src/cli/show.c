@@ -36,8 +36,7 @@ static char *describe_source(GVariant *entry) {
     if (expires == 0)
         return g_strdup(dict_string(entry, "source"));
 
-    uint64_t left = expires - MIN(now, expires), step = left > 10 * USEC_PER_MINUTE ? USEC_PER_MINUTE : USEC_PER_SEC;
-    g_autofree char *span = format_timespan((left + step / 2) / step * step);
+    g_autofree char *span = format_rough_timespan(expires - MIN(now, expires));
     return g_strdup_printf(_("%s, %s left"), dict_string(entry, "source"), span);
 }
 

@@ -47,11 +47,8 @@ static void offer_containers(const Completion *c) {
 
 static void offer_targets(const Completion *c, bool only_slices) {
     g_auto(Host) host = {0};
-    g_autoptr(GPtrArray) findings = findings_new();
-
     host_probe_memory(&host);
-    g_autoptr(Config) config = config_load_for_startup(&host, findings);
-    g_autoptr(Policy) policy = policy_merge(config);
+    g_autoptr(Policy) policy = policy_load_quietly(&host);
     FOREACH (const Section, target, only_slices ? policy_slices(policy) : policy_targets(policy))
         if (!streq(c->verb->name, "explain") &&
             (!streq(c->verb->name, "unprotect") || settings_find(target->settings, KEY_PROTECT)))
@@ -150,7 +147,7 @@ static bool awaits_value(const char *word) {
 }
 
 int verb_complete(const Invocation *invocation) {
-    g_autoptr(GHashTable) candidates = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) candidates = string_set_new();
     Completion c = {invocation->arguments[invocation->count - 1], &verbs[0], candidates};
     unsigned words = 0, i = 0;
 

@@ -55,8 +55,7 @@ static void show_tuning(const GPtrArray *disks) {
             continue;
 
         uint64_t now = (uint64_t)g_get_real_time(), then = MIN(dict_number(disk, "LastAdjustmentUSec"), now);
-        uint64_t step = now - then > 10 * USEC_PER_MINUTE ? USEC_PER_MINUTE : USEC_PER_SEC;
-        g_autofree char *age = format_timespan((now - then) / step * step + step);
+        g_autofree char *age = format_rough_timespan(MAX(now - then, USEC_PER_SEC));
         g_autofree char *adjustment = g_strdup_printf(_("%s, %s ago"), dict_string(disk, "LastAdjustment"), age);
         g_autofree char *reads = format_number(model.rrandiops), *writes = format_number(model.wrandiops);
         g_autofree char *read = g_strdup_printf("%.1f MB/s", (double)model.rbps / 1e6);

@@ -26,8 +26,7 @@ static void show_outcome(const Invocation *invocation, sd_bus *bus, bool changed
 }
 
 static bool prepare(const Invocation *invocation, sd_bus **bus) {
-    return arguments_are_text(invocation->arguments) && !complain_of_namesake(invocation->arguments[0]) &&
-           client_connect(bus) >= 0;
+    return !complain_of_namesake(invocation->arguments[0]) && client_connect(bus) >= 0;
 }
 
 int verb_freeze(const Invocation *invocation) {
@@ -39,6 +38,8 @@ int verb_freeze(const Invocation *invocation) {
         log_error("--for: %s", error ? error : _("a freeze needs an end, such as --for=10min"));
         return EXIT_USAGE;
     }
+    if (!arguments_are_text(invocation->arguments))
+        return EXIT_USAGE;
     if (!prepare(invocation, &bus) ||
         client_call(bus, "Freeze", g_variant_new("(st)", invocation->arguments[0], usec), NULL) < 0)
         return EXIT_FAILURE;
@@ -50,6 +51,8 @@ int verb_thaw(const Invocation *invocation) {
     g_autoptr(sd_bus) bus = NULL;
     g_autoptr(GVariant) changed = NULL;
 
+    if (!arguments_are_text(invocation->arguments))
+        return EXIT_USAGE;
     if (!prepare(invocation, &bus) ||
         client_call(bus, "Thaw", g_variant_new("(s)", invocation->arguments[0]), &changed) < 0)
         return EXIT_FAILURE;

@@ -95,7 +95,7 @@ static bool passes(const Invocation *invocation, const Filter *filter, GVariant 
            (!filter->target || involves_target(filter, incident));
 }
 
-/* The morning after, the daemon may be what has failed. */
+/* Root reads the stored log if the daemon is not running. */
 static int load(const Filter *filter, GPtrArray **ret) {
     g_autoptr(sd_bus) bus = NULL;
 

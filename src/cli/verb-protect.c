@@ -32,6 +32,13 @@ static void list_path(Listing *listing, const Snapshot *snapshot, GVariant *targ
     }
 }
 
+static bool has_own_weight(const GPtrArray *settings) {
+    FOREACH (GVariant, setting, settings)
+        if (streq(dict_string(setting, "key"), keys[KEY_IO_WEIGHT].name))
+            return !*dict_string(setting, "protects") || *dict_string(setting, "overridden-by");
+    return false;
+}
+
 static void show_outcome(GVariant *target) {
     g_autoptr(GPtrArray) settings = dict_list(target, "Settings");
     g_autofree char *size = format_size(dict_number(target, "EffectiveMemoryLow"), SIZE_BINARY);
@@ -43,6 +50,8 @@ static void show_outcome(GVariant *target) {
         paragraph();
         if (!streq(dict_string(setting, "state"), "enforced") || *dict_string(setting, "message"))
             printf("%s: %s: %s\n", name, dict_string(setting, "state"), dict_string(setting, "message"));
+        else if (has_own_weight(settings))
+            printf(_("%s now keeps its memory. Its own IOWeight= stays as it is.\n"), name);
         else if (dict_number(target, "RunningUnits") > 1)
             printf(_("%s: %" PRIu64 " units now have priority for I/O, and keep their memory.\n"), name,
                    dict_number(target, "RunningUnits"));

@@ -29,7 +29,7 @@ static void add_reports(GHashTable *table, const GPtrArray *reports) {
 
 /* While released, nothing is wanted. */
 static GHashTable *list_wanted(const Snapshot *snapshot) {
-    GHashTable *table = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    GHashTable *table = string_table_new();
 
     if (!streq(dict_string(snapshot->manager, "State"), "released")) {
         add_reports(table, snapshot->slices);

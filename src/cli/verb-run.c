@@ -137,9 +137,7 @@ static int await_arrival(const BackgroundRun *run, char **error) {
 }
 
 static int ask_systemd(sd_bus *bus, BackgroundRun *run, char **error) {
-    g_autoptr(GPtrArray) findings = findings_new();
-    g_autoptr(Config) config = config_load_for_startup(run->host, findings);
-    g_autoptr(Policy) policy = policy_merge(config);
+    g_autoptr(Policy) policy = policy_load_quietly(run->host);
     g_autoptr(Bindings) bindings = bindings_take(run->host, policy);
 
     if (!bus_name_has_owner(bus, SLICED_BUS_NAME))

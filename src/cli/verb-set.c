@@ -94,10 +94,8 @@ int verb_set(const Invocation *invocation) {
 
     FOREACH_STRING (argument, invocation->arguments + 1)
         assigns = assigns || g_ascii_strncasecmp(argument, "Units=", strlen("Units=")) == 0;
-    if (!assigns && complain_of_namesake(invocation->arguments[0])) {
-        json_name_error(SLICED_ERROR("InvalidName"));
+    if (!assigns && complain_of_namesake(invocation->arguments[0]))
         return EXIT_FAILURE;
-    }
     return set_keys(invocation, "SetSlicePolicy");
 }
 

@@ -59,7 +59,7 @@ int verb_status(const Invocation *invocation) {
     }
 
     g_autoptr(GPtrArray) coverage = coverage_list(&snapshot), frozen = frozen_fetch(bus), incidents = NULL;
-    if (incidents_fetch(bus, (uint64_t)g_get_real_time() - USEC_PER_MINUTE * 60 * 24, &incidents) < 0)
+    if (incidents_fetch(bus, (uint64_t)g_get_real_time() - USEC_PER_DAY, &incidents) < 0)
         incidents = dict_list_new();
 
     if (invocation->json) {

@@ -280,7 +280,11 @@ uint64_t model_number_scaled(uint64_t number, double factor) {
 }
 
 CostModel model_scaled(const CostModel *model, double factor) {
-    return (CostModel){model_number_scaled(model->rbps, factor),      model_number_scaled(model->rseqiops, factor),
-                       model_number_scaled(model->rrandiops, factor), model_number_scaled(model->wbps, factor),
-                       model_number_scaled(model->wseqiops, factor),  model_number_scaled(model->wrandiops, factor)};
+    return (CostModel){model_number_scaled(model->rbps, factor),
+                       model_number_scaled(model->rseqiops, factor),
+                       model_number_scaled(model->rrandiops, factor),
+                       model_number_scaled(model->wbps, factor),
+                       model_number_scaled(model->wseqiops, factor),
+                       model_number_scaled(model->wrandiops, factor),
+                       model->flushiops ? model_number_scaled(model->flushiops, factor) : 0};
 }

@@ -118,8 +118,10 @@ int key_find(SectionType section, const char *name, KeyId *ret, char **error) {
         if (!strcaseeq(name, keys[key].name))
             continue;
         if (key_section(key) != section)
-            return fail(error, -ENOENT, "%s= is a key of [%s] sections", keys[key].name,
-                        section == SECTION_TARGET ? "Disk" : "Slice");
+            return fail(error, -ENOENT, "%s= is a key of %s sections", keys[key].name,
+                        section == SECTION_TARGET ? "[Disk]"
+                        : key == KEY_UNITS        ? "[Slice]"
+                                                  : "[Slice], [Unit], [Container]");
         *ret = key;
         return 0;
     }

@@ -131,7 +131,7 @@ static inline bool key_is_io_max(KeyId key) {
     return key >= KEY_IO_READ_BANDWIDTH_MAX && key <= KEY_IO_WRITE_IOPS_MAX;
 }
 
-/* The two keys that Protect= gives values. */
+/* Protect= derives values for these two keys. */
 static inline bool key_protects(KeyId key) {
     return key == KEY_IO_WEIGHT || key == KEY_MEMORY_LOW;
 }

@@ -94,7 +94,7 @@ const char *slice_name_lookalike(const char *slice) {
 
     FOREACH_STRING (known, well_known_slices) {
         size_t typos = stem_length(known) / 5;
-        /* Each missing letter takes an edit. Without this test, checking 1,000 slices takes 9 ms and not 0.2. */
+        /* Each missing letter takes an edit, so this cheap test rules out most names before the costly one. */
         if ((size_t)__builtin_popcount(letters_of(known) & ~letters) <= typos && !slice_is_within(slice, known) &&
             text_distance(slice, known) <= typos)
             return known;
@@ -147,6 +147,10 @@ const char *unit_type_name(UnitType type) {
     return names[type];
 }
 
+bool unit_is_background_scope(const char *unit) {
+    return g_str_has_prefix(unit, BACKGROUND_SCOPE_PREFIX) && unit_type_of(unit) == UNIT_SCOPE;
+}
+
 bool cgroup_is_background(const char *cgroup) {
-    return path_is_within(cgroup, "/" BACKGROUND_SLICE) || g_str_has_prefix(path_name(cgroup), BACKGROUND_SCOPE_PREFIX);
+    return path_is_within(cgroup, "/" BACKGROUND_SLICE) || unit_is_background_scope(path_name(cgroup));
 }

@@ -35,7 +35,9 @@ char *slice_parent(const char *slice);
 /* Whether it is that slice or lies below it. */
 bool slice_is_within(const char *slice, const char *ancestor);
 
-/* Whether it is that of a command of "slicectl run", or lies in background.slice. */
+/* Whether "slicectl run" has made this unit. */
+bool unit_is_background_scope(const char *unit);
+/* Whether the cgroup is such a scope, or lies in background.slice. */
 bool cgroup_is_background(const char *cgroup);
 
 /* A well-known slice that this name just misses, or NULL. */

@@ -145,7 +145,7 @@ static int check_match(const Section *section, const Setting *match, char **erro
     return 0;
 }
 
-/* The first release stored "500us" without its unit. Shorter targets stay in doubt, since it stored slips too. */
+/* A stored file may have "500us" without its unit. Shorter numbers may be slips, and are still refused. */
 static char *with_stored_units(const char *qos) {
     g_autoptr(GRegex) bare = g_regex_new("lat=[0-9]{3}(?= )", G_REGEX_RAW, 0, NULL);
     return g_regex_replace(bare, qos, -1, 0, "\\0us", 0, NULL);

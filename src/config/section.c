@@ -38,7 +38,7 @@ bool section_has_match(const Section *section) {
 
 int section_check_key(const Section *section, KeyId key, char **error) {
     if (key == KEY_UNITS && !target_is_slice(section->name))
-        return fail(error, -EINVAL, "Units= is a key of slices, and %s is none", section->name);
+        return fail(error, -EINVAL, "Units= is a key of slices, and %s is not a slice", section->name);
     if (key == KEY_PROTECT && streq(section->name, ROOT_SLICE))
         return fail(error, -EINVAL, "Protect= gives a part of the host priority over the rest, and %s is all of it",
                     ROOT_SLICE);

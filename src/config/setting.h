@@ -29,7 +29,7 @@ typedef struct Setting {
     char *text;      /* for keys that are no numbers */
     char
         *refusal; /* why a file's value is skipped; the text is then as it was written, so that storing loses nothing */
-    char *protects; /* if Protect= has brought it about: the target that says so */
+    char *protects; /* the protected or sheltered target for which it was derived, or NULL */
     bool forced;
     uint64_t expires; /* CLOCK_BOOTTIME, or NEVER */
     Origin origin;
@@ -81,5 +81,5 @@ char *origin_format(Origin origin);
 /* "default", "file", "persistent" or "runtime" */
 const char *layer_name(Layer layer);
 
-/* Adds source, file, line and expires-boottime-usec. */
+/* Adds source, file, line, protects and expires-boottime-usec. */
 void dict_put_origin(Dict *dict, const Setting *setting);

@@ -40,8 +40,9 @@ void config_set_layer(Config *config, Layer layer, GPtrArray *sections) {
 static const char *const drop_in_directories[] = {"/usr/lib/sliced/sliced.conf.d", "/run/sliced/sliced.conf.d",
                                                   "/etc/sliced/sliced.conf.d", NULL};
 
-GPtrArray *config_list_files(void) {
-    g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+/* sliced.conf, then the drop-ins in the order in which they apply. */
+static GPtrArray *config_list_files(void) {
+    g_autoptr(GHashTable) by_name = string_table_new();
 
     /* A later directory takes over a name; an empty file or a link to /dev/null thereby masks it. */
     FOREACH_STRING (directory, drop_in_directories) {

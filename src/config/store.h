@@ -21,9 +21,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Config, config_free)
 /* Takes the sections. */
 void config_set_layer(Config *config, Layer layer, GPtrArray *sections);
 
-/* sliced.conf, then the drop-ins in the order in which they apply. */
-GPtrArray *config_list_files(void);
-
 /* Reads a layer from the host's files. If they are bad, it says why and leaves the layer as it was. */
 bool config_load_layer(Config *config, Layer layer, GPtrArray *findings);
 

@@ -10,9 +10,7 @@
 #define MOST_OF_THE_DISK 0.7
 #define HEAVY_SHARE 0.05
 #define HEAVY_REQUESTS 10
-#define STEADY_REQUESTS 2
 #define STEADY_STREAK 3
-#define STUCK 0.3
 #define SMOOTHING_SECONDS 2.0
 
 /* Behind a long queue, a victim makes its requests seconds apart. */

@@ -31,8 +31,6 @@ typedef struct Observation {
 #define FEWEST_REQUESTS 10
 /* A mean number of requests in the disk that is no queue. */
 #define SHALLOW_DEPTH 2.0
-/* A disk that is less busy than this has idle time. */
-#define SATURATED_BUSY 0.85
 #define USUAL_INTERVAL 0.5
 
 /* Larger requests make IOCost overshoot between unequal weights, and a victim wait behind each. A disk that is done

@@ -30,7 +30,7 @@ GVariant *saved_models_read(GVariant *unused) {
 }
 
 GHashTable *saved_models_new(GVariant *files) {
-    GHashTable *models = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    GHashTable *models = string_table_new();
 
     for (size_t i = 0; i < g_variant_n_children(files); i++) {
         char *path, *text;

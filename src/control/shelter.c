@@ -11,12 +11,8 @@
 #define LEAST_SWAP 0.1
 #define LEAST_SWAP_SECONDS 20
 
-static GHashTable *table_new(void) {
-    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-}
-
 Shelters shelters_new(void) {
-    return (Shelters){table_new(), table_new(), table_new(), table_new()};
+    return (Shelters){string_table_new(), string_table_new(), string_table_new(), string_table_new()};
 }
 
 void shelters_clear(Shelters *shelters) {

@@ -5,14 +5,18 @@
 /* A ceiling or a shelter shows its effect within this time. */
 #define SHARING_TIME 10.0
 #define TURN 5.0
-#define SHORTEST_PAUSE 5.0
+#define SHORTEST_FREEZE_SECONDS 5.0
 #define STAND_BACK 60.0
 #define STOPPED 0.15
 #define STOPPED_LOOKS 3
 
+static bool is_relapse(const Turns *turns, double now) {
+    return turns->thawed > 0 && now - turns->thawed < LONGEST_FREEZE_SECONDS;
+}
+
 bool turns_note_harm(Turns *turns, Health victim, double frame_seconds) {
     double now = victim.seconds;
-    bool relapse = turns->thawed > 0 && now - turns->thawed < LONGEST_PAUSE;
+    bool relapse = is_relapse(turns, now);
 
     if (turns->harmed <= turns->thawed || now - turns->harmed > 2.5 * frame_seconds + 1)
         turns->first = victim;
@@ -22,11 +26,11 @@ bool turns_note_harm(Turns *turns, Health victim, double frame_seconds) {
 
 void turns_note_freeze(Turns *turns, Health victim) {
     double span = victim.seconds - turns->first.seconds;
-    bool relapse = turns->thawed > 0 && victim.seconds - turns->thawed < LONGEST_PAUSE;
+    bool relapse = is_relapse(turns, victim.seconds);
 
     turns->stall = (victim.stalled - turns->first.stalled) / span;
     turns->work = (victim.work - turns->first.work) / span;
-    turns->least_pause = relapse ? fmin(2 * turns->least_pause, LONGEST_PAUSE) : SHORTEST_PAUSE;
+    turns->least_pause = relapse ? fmin(2 * turns->least_pause, LONGEST_FREEZE_SECONDS) : SHORTEST_FREEZE_SECONDS;
     turns->frozen = victim.seconds;
     turns->last = victim;
     turns->idle_looks = 0;
@@ -48,7 +52,7 @@ Turn turns_judge(Turns *turns, Health victim) {
         turns_stand_back(turns, now);
         return TURN_GIVE_UP;
     }
-    if (now - turns->frozen < (recovered && turns->idle_looks == 0 ? turns->least_pause : LONGEST_PAUSE))
+    if (now - turns->frozen < (recovered && turns->idle_looks == 0 ? turns->least_pause : LONGEST_FREEZE_SECONDS))
         return TURN_STAY_FROZEN;
     turns->thawed = now;
     turns->not_before = now + TURN;

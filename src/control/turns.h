@@ -5,7 +5,7 @@
 
 #include "base/basics.h"
 
-#define LONGEST_PAUSE 30.0
+#define LONGEST_FREEZE_SECONDS 30.0
 
 /* The victim's counters. Its work is its requests to the disks, or its CPU time. */
 typedef struct Health {

@@ -19,7 +19,7 @@ typedef struct LastUse {
 } LastUse;
 
 Yielding yielding_new(void) {
-    return (Yielding){g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
+    return (Yielding){string_table_new()};
 }
 
 void yielding_clear(Yielding *yielding) {

@@ -49,22 +49,12 @@ static Config *load_config_in_force(void) {
     return config;
 }
 
-/* What has no record has been released, and stays so. */
-static bool apply_to_recorded_units(sd_bus *bus, const Policy *policy, const Host *host) {
-    g_autoptr(GPtrArray) units = unit_records_list();
-    g_autoptr(Bindings) bindings = bindings_take(host, policy);
-    bool good = true;
-
-    FOREACH (const char, unit, units)
-        good = offline_apply_unit(bus, unit, bindings) && good;
-    return good;
-}
-
-static bool lift_shelters(sd_bus *bus, const Host *host) {
+static bool lift_transient(sd_bus *bus, const Host *host) {
     g_autoptr(Config) config = load_config_in_force();
     g_autoptr(Policy) policy = policy_merge(config);
 
-    return (released_flag_is_set() || apply_to_recorded_units(bus, policy, host)) && file_remove(SHELTER_MARK) >= 0;
+    return (released_flag_is_set() || offline_apply_recorded_units(bus, policy, host)) &&
+           file_remove(TRANSIENT_MARK) >= 0;
 }
 
 int after_stop(void) {
@@ -75,8 +65,8 @@ int after_stop(void) {
     config_salvage_layer(config, LAYER_RUNTIME);
     uint64_t expiry = config_next_expiry(config);
     bool disabled = streq(g_getenv("SERVICE_RESULT"), "success") && !sliced_is_enabled();
-    bool sheltered = file_exists(SHELTER_MARK);
-    if (!disabled && !sheltered && expiry == NEVER)
+    bool transient = file_exists(TRANSIENT_MARK);
+    if (!disabled && !transient && expiry == NEVER)
         return EXIT_SUCCESS;
 
     auto_close int lock = records_lock(LOCK_PATIENCE);
@@ -94,12 +84,12 @@ int after_stop(void) {
         return offline_release(bus, &host) ? EXIT_SUCCESS : EXIT_FAILURE;
     }
     bool good = expiry == NEVER || start_timer(bus, expiry);
-    return (!sheltered || lift_shelters(bus, &host)) && good ? EXIT_SUCCESS : EXIT_FAILURE;
+    return (!transient || lift_transient(bus, &host)) && good ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 static bool apply_to_recorded(sd_bus *bus, const Policy *policy, const Host *host) {
     g_autoptr(GPtrArray) units = unit_records_list(), disks = NULL;
-    bool good = apply_to_recorded_units(bus, policy, host);
+    bool good = offline_apply_recorded_units(bus, policy, host);
 
     good = disk_list(&disks) >= 0 && good;
     FOREACH (Disk, disk, units->len > 0 ? disks : NULL)

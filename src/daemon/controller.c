@@ -93,11 +93,8 @@ static void await_pressure(DiskController *controller) {
 
     g_autofree char *file = pressure_file(controller->host, NULL, "io");
     auto_close int fd = pressure_open_trigger(file, "some", PRESSURE_THRESHOLD, PRESSURE_WINDOW);
-    if (fd >= 0 &&
-        sd_event_add_io(controller->event, &controller->pressure, fd, EPOLLPRI, on_pressure, controller) >= 0) {
-        sd_event_source_set_io_fd_own(controller->pressure, true);
-        steal_fd(&fd);
-    }
+    if (fd >= 0)
+        io_source_new(controller->event, &fd, EPOLLPRI, on_pressure, controller, &controller->pressure);
 }
 
 void controller_restart_sample(DiskController *controller, const Disk *disk) {

@@ -33,11 +33,9 @@ int loan_start(sd_event *event, uint64_t usec, LoanEnded ended, void *data, Loan
 
     /* No event is asked for, since a hang-up is always reported. */
     auto_close int ours = ends[0], theirs = ends[1];
-    int r = sd_event_add_io(event, &loan->pipe, ours, 0, on_closed, loan);
+    int r = io_source_new(event, &ours, 0, on_closed, loan, &loan->pipe);
     if (r < 0)
         return r;
-    sd_event_source_set_io_fd_own(loan->pipe, true);
-    steal_fd(&ours);
 
     loan->timer = timer_new(event, CLOCK_MONOTONIC, on_overdue, loan);
     timer_set(loan->timer, now_monotonic() + usec);

@@ -15,7 +15,7 @@
 #define TIME_FOR_HOOKS (5 * USEC_PER_SEC)
 #define FORGET_AFTER (2 * USEC_PER_MINUTE)
 /* Should the looks fail to come, the freezer ends the pause itself. */
-#define FREEZE_BACKSTOP ((uint64_t)(2 * LONGEST_PAUSE) * USEC_PER_SEC)
+#define FREEZE_BACKSTOP ((uint64_t)(2 * LONGEST_FREEZE_SECONDS) * USEC_PER_SEC)
 
 struct Enforcer {
     sd_event *event;
@@ -225,7 +225,8 @@ static bool is_of_case(const Case *c, const Sighting *sighting) {
 
 void enforcer_note(Enforcer *enforcer, const Sighting *sighting) {
     const char *cgroup = sighting->culprits[0].cgroup;
-    OnPressure action = sighting->hurts && !isempty(cgroup) ? allowed_against(enforcer, cgroup) : ON_PRESSURE_NONE;
+    bool is_certain = !isempty(cgroup) && !sighting->culprits[0].guessed;
+    OnPressure action = sighting->hurts && is_certain ? allowed_against(enforcer, cgroup) : ON_PRESSURE_NONE;
 
     if (action == ON_PRESSURE_NONE || freezer_end_of(enforcer->freezer, cgroup) > 0)
         return;

@@ -12,7 +12,7 @@ typedef struct Follower Follower;
 typedef struct FollowerCallbacks {
     /* A unit has come, gone or got a name. It is new if it has just started. */
     void (*changed)(void *data, const char *unit, bool is_new);
-    /* Before the other, for one that has gone. */
+    /* A unit is about to leave the roster. This comes before changed(). */
     void (*leaving)(void *data, const Resident *resident);
     /* After one or more of those, and after each search for names. */
     void (*progressed)(void *data);

@@ -109,9 +109,12 @@ void freezer_note_job(Freezer *freezer, const char *unit) {
 
     if (streq(unit, "shutdown.target"))
         freezer_thaw(freezer, "", "the host is shutting down");
+    /* Other units within a slice that is thawed keep their own freezes. */
     FOREACH (const char, cgroup, lineage)
-        if (freezer_end_of(freezer, cgroup))
-            freezer_thaw(freezer, cgroup, "systemd has a job for it");
+        if (g_hash_table_remove(freezer->ends, cgroup)) {
+            log_info("Thawed %s, as %s.", title_of(freezer, cgroup), "systemd has a job for it");
+            apply(freezer);
+        }
 }
 
 void freezer_set_released(Freezer *freezer, bool released) {
@@ -227,7 +230,7 @@ Freezer *freezer_new(sd_event *event, const Host *host, JobQueue *jobs, const Ro
     *freezer = (Freezer){host,
                          jobs,
                          roster,
-                         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                         string_table_new(),
                          g_hash_table_new_full(NULL, NULL, attempt_free, NULL),
                          timer_new(event, CLOCK_MONOTONIC, on_timer, freezer)};
     frozen_cgroups_set(host, NULL);

@@ -6,7 +6,7 @@
 #include "unit/job.h"
 #include "unit/roster.h"
 
-#define LONGEST_FREEZE (USEC_PER_MINUTE * 60 * 24)
+#define LONGEST_FREEZE (USEC_PER_DAY)
 
 typedef struct Freezer Freezer;
 

@@ -15,7 +15,7 @@
 #define FORGET_AFTER USEC_PER_MINUTE
 #define COUNTING_TIME USEC_PER_SEC
 #define COUNTS_MAX 4
-/* In the counting time. A shell that logs a few lines does not make its job a normal one. */
+/* This many bytes of normal I/O during a count are ignored, so that a shell may log a few lines. */
 #define NEGLIGIBLE_BYTES 8192
 #define NOTABLE_SHARE 0.02
 #define NOTABLE_STALL 0.3
@@ -78,7 +78,7 @@ static void write_weights(IdleClass *idle) {
 }
 
 static void decide(Candidate *candidate, bool has_class) {
-    /* Whoever has raised its weight has said otherwise. */
+    /* A cgroup whose weight someone has raised does not yield. */
     bool yields = has_class && own_weight(candidate) <= DEFAULT_WEIGHT;
 
     if (yields == candidate->yields)
@@ -113,7 +113,7 @@ static void look(Candidate *candidate) {
     IdleThreads threads = cgroup_idle_threads(directory);
 
     candidate->looked = now_monotonic();
-    /* It may have got the io controller since. */
+    /* Its weight is written again, since it may have gained the io controller. */
     idle->changed = idle->changed || candidate->yields;
     /* A slice counts as one user only while its units have no weights of their own. */
     if (g_str_has_suffix(candidate->cgroup, ".slice")) {

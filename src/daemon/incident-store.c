@@ -5,7 +5,7 @@
 #include "loop/worker.h"
 #include "monitor/incident-log.h"
 
-/* What a power cut can take from the end of an open incident. */
+/* An open incident is saved again after as long as it has lasted, within these bounds. */
 #define SHORTEST_PAUSE (15 * USEC_PER_SEC)
 #define LONGEST_PAUSE (15 * USEC_PER_MINUTE)
 
@@ -36,7 +36,7 @@ static void stored_free(void *stored) {
 static GVariant *append(GVariant *lines) {
     int r = incident_log_append(INCIDENT_LOG, g_variant_get_bytestring(lines));
 
-    /* Its lines are among these, and would hide later ones. */
+    /* The leftovers are in the log now. If they stayed, they would hide its newer lines. */
     if (r >= 0)
         file_remove(INCIDENT_LEFTOVERS);
     return g_variant_new_int32(r);

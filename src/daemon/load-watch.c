@@ -15,7 +15,9 @@
 #define SHORTEST_INTERVAL (2 * USEC_PER_SEC)
 #define INTERVAL_PER_CGROUP (30 * USEC_PER_MSEC)
 
-/* A fast leak takes within seconds what its victim needs minutes to get back. */
+/* A fast leak takes within seconds what its victim needs minutes to get back. So when pressure begins, or while a fast
+ * leak has no victim yet, memory is sampled HURRY times as often for HURRIED_FRAMES more frames. After LONGEST_HURRY
+ * frames that is not renewed. */
 #define FAST_LEAK 0.005 /* of the RAM, in a second */
 #define HURRIED_FRAMES 4
 #define LONGEST_HURRY 16
@@ -82,10 +84,8 @@ LoadWatch *load_watch_new(sd_event *event, const Host *host, Resource resource, 
 
     auto_close int fd =
         pressure_open_trigger(file, "some", resource == RESOURCE_CPU ? CPU_THRESHOLD : MEMORY_THRESHOLD, WINDOW);
-    if (fd >= 0 && sd_event_add_io(event, &watch->trigger, fd, EPOLLPRI, on_trigger, watch) >= 0) {
-        sd_event_source_set_io_fd_own(watch->trigger, true);
-        steal_fd(&fd);
-    }
+    if (fd >= 0)
+        io_source_new(event, &fd, EPOLLPRI, on_trigger, watch, &watch->trigger);
     return watch;
 }
 

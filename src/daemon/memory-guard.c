@@ -6,7 +6,6 @@
 #include "monitor/leak.h"
 
 struct MemoryGuard {
-    const Host *host;
     Bindings *bindings;
     Binder *binder;
     Recorder *recorder;
@@ -31,7 +30,7 @@ static bool on_frame(void *data, Frame *frame) {
     shelters_update(&guard->shelters, frame, allows_shelter, guard);
     if (had_shelters || g_hash_table_size(guard->shelters.firm) > 0) {
         /* The mark comes first, as any undo record does. It stays until the daemon has ended. */
-        bool marked = file_exists(SHELTER_MARK) || file_replace(SHELTER_MARK, "") >= 0;
+        bool marked = file_update(TRANSIENT_MARK, "") >= 0;
         bindings_set_claims(guard->bindings, marked ? shelters_list_claims(&guard->shelters, frame) : NULL);
         binder_size(guard->binder);
     }
@@ -51,13 +50,9 @@ MemoryGuard *memory_guard_new(sd_event *event, const Host *host, Bindings *bindi
                               Recorder *recorder) {
     MemoryGuard *guard = g_new(MemoryGuard, 1);
 
-    *guard = (MemoryGuard){host,
-                           bindings,
-                           binder,
-                           recorder,
-                           load_watch_new(event, host, RESOURCE_MEMORY, on_frame, guard),
-                           leak_finder_new(),
-                           shelters_new()};
+    *guard = (MemoryGuard){bindings,          binder,
+                           recorder,          load_watch_new(event, host, RESOURCE_MEMORY, on_frame, guard),
+                           leak_finder_new(), shelters_new()};
     return guard;
 }
 

@@ -114,14 +114,10 @@ static void follow_mounts(Paths *paths) {
     g_autofree char *path = rooted(MOUNTINFO);
     auto_close int fd = open(path, O_RDONLY | O_CLOEXEC);
     int r = fd < 0 ? negative_errno()
-                   : sd_event_add_io(paths->event, &paths->mounts, fd, EPOLLPRI, on_mounts_changed, paths);
+                   : io_source_new(paths->event, &fd, EPOLLPRI, on_mounts_changed, paths, &paths->mounts);
 
-    if (r < 0) {
+    if (r < 0)
         log_debug("Cannot follow the mount table: %s", g_strerror(-r));
-        return;
-    }
-    sd_event_source_set_io_fd_own(paths->mounts, true);
-    steal_fd(&fd);
 }
 
 Paths *paths_new(sd_event *event, Workers *readers, PathAnswered answered, void *data) {

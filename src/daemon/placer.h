@@ -31,9 +31,9 @@ void placer_resume(Placer *placer, bool slices_are_ready);
 /* While it is busy, systemd's answers about the services' slices may be out of date. */
 bool placer_is_busy(const Placer *placer);
 
-/* The catalog lasts as long as the placer, and its content changes. The assignments are a counted reference. */
 /* Whether the catalog is out of date. */
 bool placer_is_reading(const Placer *placer);
 
+/* Both are borrowed. The catalog lasts as long as the placer, but its content changes. */
 const Catalog *placer_catalog(const Placer *placer);
 GHashTable *placer_assignments(const Placer *placer);

@@ -247,7 +247,7 @@ Recorder *recorder_new(sd_event *event, const Host *host, Workers *readers, cons
                            load_watch_new(event, host, RESOURCE_CPU, on_cpu_seen, recorder),
                            kill_watch_new(event, readers, on_killed, recorder),
                            timer_new(event, CLOCK_MONOTONIC, on_timer, recorder),
-                           g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
+                           string_table_new()};
     return recorder;
 }
 

@@ -4,6 +4,7 @@
 #include "config/target.h"
 #include "daemon/managed-unit.h"
 #include "host/cgroup-tree.h"
+#include "host/undo.h"
 #include "loop/timer.h"
 #include "unit/containers.h"
 #include "unit/hazard.h"
@@ -288,6 +289,8 @@ void units_split(Units *units, const char *slice) {
 
     add(units, slice);
     ManagedUnit *unit = find(units, slice);
+    if (!unit->split && file_update(TRANSIENT_MARK, "") < 0)
+        return;
     if (!unit->split)
         managed_unit_mark(unit, PART_VALUES, AT_ONCE);
     unit->split = true;

@@ -34,8 +34,8 @@ void units_follow(Units *units, const char *name, bool is_new);
 /* For a caller who waits: the unit starts over, ahead of all others. The name may be NULL. */
 void units_refresh(Units *units, const char *name);
 
-/* Gives a slice's units the io controller, so that they share a disk by their weights. That ends once the second has
- * not been called for some minutes, because it keeps a user's slice from stopping. */
+/* Gives a slice's units the io controller, so that they share a disk by their weights. All splits end some minutes
+ * after the last call of either function, because a split keeps a user's slice from stopping. */
 void units_split(Units *units, const char *slice);
 void units_keep_splits(Units *units);
 
@@ -47,7 +47,7 @@ void units_mark_users_of(Units *units, const char *path);
 /* Those for which inotify had no watches left. */
 void units_mark_unwatched(Units *units);
 
-/* Has the paths forgotten that neither the policy nor a unit needs. */
+/* Forgets the paths that neither the policy nor a unit needs. */
 void units_prune_paths(Units *units);
 
 /* Whether the unit has read back this generation of the policy. One that is not managed has. */

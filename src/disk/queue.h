@@ -7,7 +7,7 @@
 
 #include "disk/plan.h"
 
-/* Reads the scheduler, nomerges and write-back throttling. */
+/* Reads the scheduler, nomerges, write-back throttling and the largest request size. */
 void queue_read(const char *sysfs, Knobs *ret);
 
 /* Carries out the writes of a plan. */

@@ -7,7 +7,7 @@
 typedef enum RecordCondition {
     RECORD_GOOD,
     RECORD_DAMAGED,
-    RECORD_WITHOUT_WBT, /* a release has written it that did not look after write-back throttling */
+    RECORD_WITHOUT_WBT, /* it does not tell what write-back throttling the disk had */
 } RecordCondition;
 
 /* The values from before our first write. A record of an earlier disk of this name counts as empty. */

@@ -6,6 +6,9 @@
 
 #include "base/basics.h"
 
+/* A disk that is less busy than this has idle time. */
+#define SATURATED_BUSY 0.85
+
 typedef struct Flow {
     double requests, bytes;
     double waited; /* seconds, summed over the requests; a wait for a cgroup's turn comes before that */

@@ -15,10 +15,8 @@ static Policy *load_policy(void) {
 
     /* At boot. The daemon reports a broken config, and asks for another run if /var was not there yet. */
     g_auto(Host) host = {0};
-    g_autoptr(GPtrArray) findings = findings_new();
     host_probe_memory(&host);
-    g_autoptr(Config) config = config_load_for_startup(&host, findings);
-    return policy_merge(config);
+    return policy_load_quietly(&host);
 }
 
 int main(int argc, char **argv) {

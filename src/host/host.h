@@ -42,7 +42,7 @@ typedef struct Host {
 void host_clear(Host *host);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Host, host_clear)
 
-/* The hierarchy on which a slice's key takes effect, if any. */
+/* The hierarchy on which a unit's key takes effect, if any. */
 ControllerHome host_key_home(const Host *host, KeyId key);
 
 /* Whether systemd only keeps the key's value, and we have to write it to the kernel. On a hybrid host systemd manages

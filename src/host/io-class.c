@@ -90,7 +90,7 @@ static bool add_gain(const char *thread, bool idle, void *data) {
 }
 
 ClassBytes cgroup_count_by_class(const char *directory, uint64_t usec) {
-    g_autoptr(GHashTable) before = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GHashTable) before = string_table_new();
     Count count = {before};
 
     visit_threads(directory, note_start, &count);

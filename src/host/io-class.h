@@ -12,7 +12,7 @@ typedef enum IdleThreads {
 
 IdleThreads cgroup_idle_threads(const char *directory);
 
-/* The same as IDLE_ALL, and quick where it is not so. */
+/* Whether every thread has the idle class. It stops at the first that has not. */
 bool cgroup_is_all_idle(const char *directory);
 
 /* What the threads of either kind have read and written. */

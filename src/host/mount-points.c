@@ -9,7 +9,7 @@
 #define ADMINISTRATORS_UNITS "/etc/systemd/system"
 
 static GHashTable *load_record(void) {
-    GHashTable *record = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    GHashTable *record = string_table_new();
     g_autofree char *text = attribute_read(RECORD, NULL);
     g_auto(GStrv) lines = text_split(text, "\n");
 

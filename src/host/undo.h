@@ -1,7 +1,7 @@
 #pragma once
 
 /* What we have changed, written before each change so that it can be undone after any crash. It lives under /run, like
- * the changes themselves, in one file for each slice and disk. */
+ * the changes themselves, in one file for each unit and disk. */
 
 #include "base/files.h"
 
@@ -23,7 +23,7 @@ GPtrArray *records_list(const char *directory);
 /* A flag is a file under /run. A NULL text removes it. */
 int flag_set(const char *path, const char *text, char **error);
 
-/* Whether any slice or disk holds a value of ours. */
+/* Whether any unit or disk holds a value of ours. */
 bool records_exist(void);
 
 /* "slicectl migrate" has changed the next boot's arguments. Being in /run, the flag ends with this boot. */
@@ -34,5 +34,5 @@ void reboot_flag_check(GPtrArray *findings);
 /* Only one process may act on the records. Returns a descriptor that holds the lock, or -EBUSY. */
 int records_lock(uint64_t patience_usec);
 
-/* Units may hold values that only a shelter has brought about. */
-#define SHELTER_MARK RECORDS "/sheltered"
+/* This file exists while units may hold what has to end with the daemon: a shelter or a split. */
+#define TRANSIENT_MARK RECORDS "/transient"

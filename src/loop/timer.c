@@ -40,3 +40,13 @@ sd_event_source *deferred_new(sd_event *event, sd_event_handler_t handler, void 
 void deferred_schedule(sd_event_source *deferred) {
     sd_event_source_set_enabled(deferred, SD_EVENT_ONESHOT);
 }
+
+int io_source_new(sd_event *event, int *fd, uint32_t events, sd_event_io_handler_t handler, void *data,
+                  sd_event_source **ret) {
+    int r = sd_event_add_io(event, ret, *fd, events, handler, data);
+    if (r < 0)
+        return r;
+    sd_event_source_set_io_fd_own(*ret, true);
+    steal_fd(fd);
+    return 0;
+}

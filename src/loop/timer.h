@@ -24,3 +24,7 @@ void timer_no_later_than(sd_event_source *timer, uint64_t when);
  * the present would do the same, but the process may fall asleep until its interrupt comes. */
 sd_event_source *deferred_new(sd_event *event, sd_event_handler_t handler, void *data);
 void deferred_schedule(sd_event_source *deferred);
+
+/* Watches a descriptor. On success the source owns it, and *fd is unset. */
+int io_source_new(sd_event *event, int *fd, uint32_t events, sd_event_io_handler_t handler, void *data,
+                  sd_event_source **ret);

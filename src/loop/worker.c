@@ -166,10 +166,8 @@ static Worker *fork_worker(Workers *workers) {
         serve(theirs, memory);
 
     g_autofree Worker *worker = g_new0(Worker, 1);
-    if (pid < 0 || sd_event_add_io(workers->event, &worker->source, ours, EPOLLIN, on_reply, worker) < 0)
+    if (pid < 0 || io_source_new(workers->event, &ours, EPOLLIN, on_reply, worker, &worker->source) < 0)
         return NULL;
-    sd_event_source_set_io_fd_own(worker->source, true);
-    steal_fd(&ours);
     *worker = (Worker){workers, pid, worker->source, steal_fd(&memory)};
     g_ptr_array_add(workers->all, worker);
     return g_steal_pointer(&worker);

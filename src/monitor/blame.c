@@ -5,10 +5,8 @@
 #define NOTABLE_IO_STALL 0.3
 #define NOTABLE_MEMORY_STALL 0.1
 #define NOTABLE_CPU_STALL 0.3
-#define NOTABLE_THROTTLING 0.1
 #define NOTABLE_TIME 0.4
 /* On a disk that is full, a smaller share stands out too. */
-#define FULL_DISK 0.85
 #define NOTABLE_TIME_ON_FULL_DISK 0.25
 #define AT_CAP 0.85
 
@@ -57,7 +55,7 @@ static Blame blame_io(const Frame *frame, const Row *row) {
     if (row == frame->hog || time_in_queue(row) < NOTABLE_IO_STALL || row->time >= AT_CAP * row->due)
         return (Blame){0};
 
-    bool full = frame->disk->busy >= FULL_DISK;
+    bool full = frame->disk->busy >= SATURATED_BUSY;
     if (frame->hog->time >= (full ? NOTABLE_TIME_ON_FULL_DISK : NOTABLE_TIME))
         return (Blame){CAUSE_DISK_HOG, row, frame->hog};
     /* Of many that are alike, none is a victim. */

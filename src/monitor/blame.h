@@ -4,6 +4,9 @@
 
 #include "monitor/usage.h"
 
+/* The share of the time in which a quota has to stop a unit. */
+#define NOTABLE_THROTTLING 0.1
+
 typedef enum Cause {
     CAUSE_NONE,
     CAUSE_OWN_CAP, /* the culprit has the cap: the victim, or a slice above it */

@@ -1,7 +1,6 @@
 #include "monitor/incident-log.h"
 
 #include <fcntl.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/dict.h"

@@ -69,7 +69,7 @@ static void describe_outlook(GString *text, GVariant *incident) {
     uint64_t seen = dict_number(incident, "start") + dict_number(incident, "duration-usec"),
              exhaustion = dict_number(incident, "exhaustion");
     uint64_t left = exhaustion - MIN(seen, exhaustion);
-    uint64_t step = left > 180 * USEC_PER_MINUTE ? 60 * USEC_PER_MINUTE
+    uint64_t step = left > 3 * USEC_PER_HOUR     ? USEC_PER_HOUR
                     : left > 3 * USEC_PER_MINUTE ? USEC_PER_MINUTE
                                                  : USEC_PER_SEC;
     g_autofree char *span = format_timespan(left - left % step);

@@ -10,7 +10,7 @@
 #define FAR_OFF (365 * 86400.0)
 /* What a flood has queued still delays the victim for this long after the ceiling is there. */
 #define DRAIN_SECONDS 6.0
-/* Of the culprit's part, for a second one to be named. */
+/* Another suspect is named if its share is at least this fraction of the culprit's. */
 #define ACCOMPLICE_PART 0.4
 
 static void suspect_free(void *data) {
@@ -117,7 +117,7 @@ static void add_stall(Incident *incident, const Sighting *sighting, double now) 
 }
 
 void incident_add(Incident *incident, const Sighting *sighting, double now) {
-    /* The members of an array each show the same stretch. */
+    /* The disks of a RAID array report the same time, which must count only once. */
     incident->evidence += incident->evidence > 0 ? fmin(sighting->seconds, now - incident->seen) : sighting->seconds;
     incident->seen = now;
     incident->causes[sighting->cause] += sighting->seconds;
@@ -132,7 +132,7 @@ void incident_add(Incident *incident, const Sighting *sighting, double now) {
 }
 
 Cause incident_cause(const Incident *incident) {
-    /* Growth is the surest sign of a leak, and ends early. Any evidence counts for more than none. */
+    /* Growth weighs more, because it stops once memory is full. An unclear cause weighs less than any other. */
     static const double extra_weights[N_CAUSES] = {[CAUSE_GROWTH] = 9, [CAUSE_UNCLEAR] = -0.7};
     Cause likeliest = CAUSE_NONE;
 

@@ -29,7 +29,7 @@ struct LeakFinder {
 };
 
 LeakFinder *leak_finder_new(void) {
-    return g_memdup2(&(LeakFinder){g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)}, sizeof(LeakFinder));
+    return g_memdup2(&(LeakFinder){string_table_new()}, sizeof(LeakFinder));
 }
 
 void leak_finder_free(LeakFinder *finder) {

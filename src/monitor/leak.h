@@ -9,7 +9,6 @@ typedef struct LeakFinder LeakFinder;
 
 LeakFinder *leak_finder_new(void);
 void leak_finder_free(LeakFinder *finder);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(LeakFinder, leak_finder_free)
 
 /* Takes in the next frame, and fills in its leak and each row's lasting growth. A leak stays one until it has given
  * much of its memory back, or the host has been calm for a while. */

@@ -27,8 +27,7 @@ static void entry_free(void *entry) {
 }
 
 Ledger *ledger_new(LedgerCallbacks callbacks, void *data) {
-    Ledger ledger = {callbacks, data, g_ptr_array_new_with_free_func(entry_free),
-                     g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free)};
+    Ledger ledger = {callbacks, data, g_ptr_array_new_with_free_func(entry_free), string_table_new()};
 
     return g_memdup2(&ledger, sizeof ledger);
 }

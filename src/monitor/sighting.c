@@ -12,8 +12,6 @@
 #define TELLING_MEMORY 0.4
 /* Every small service loses a few pages to a leak. They are recorded only if they suffer. */
 #define NOTABLE_SHELTER 0.03
-#define STEADY_REQUESTS 2
-#define STUCK 0.3
 
 static Party party_of(const Frame *frame, Resource resource, const Row *row, const Witness *witness) {
     const Row *host = frame->rows->pdata[0], *unit = resource == RESOURCE_IO ? row_principal(row) : row;
@@ -22,6 +20,8 @@ static Party party_of(const Frame *frame, Resource resource, const Row *row, con
     if (resource == RESOURCE_IO) {
         party.share = frame->disk->busy > 0 ? row->time / frame->disk->busy : 0;
         party.rate = rate_total(&row->bps);
+        for (const Row *step = unit; step != row; step = step->parent)
+            party.guessed = party.guessed || step->parent->children->len > 1;
     } else if (resource == RESOURCE_MEMORY) {
         party.share = row->memory / (double)frame->ram;
         party.rate = fmax(row == frame->leak ? row->lasting_growth : row->growth, 0);
@@ -64,7 +64,7 @@ static void name_culprits(const Frame *frame, Blame blame, const Witness *witnes
 static bool is_mostly_swap(const Frame *frame) {
     double bytes = traffic_bytes(frame->disk->traffic) / frame->disk->traffic.seconds;
 
-    /* Far more is swap on another device. */
+    /* If far more is swapped than this disk moves, the swap is on another device. */
     return frame->swap_rate >= 0.5 * bytes && frame->swap_rate <= 1.5 * bytes && bytes > 0;
 }
 

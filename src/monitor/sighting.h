@@ -27,6 +27,7 @@ typedef struct Party {
     const char *name, *cgroup;
     double share; /* of the disk's work, of the RAM, or of the CPU time in use */
     double rate;  /* bytes a second on the disk or of growth, or CPUs */
+    bool guessed; /* it is only the most stalled of several units whose I/O is counted together */
 } Party;
 
 #define CULPRITS_MAX 3

@@ -4,6 +4,10 @@
 
 #include "monitor/usage.h"
 
+/* A user is at work if it makes this many requests a second, or is stalled for this share of the time. */
+#define STEADY_REQUESTS 2
+#define STUCK 0.3
+
 typedef struct DiskUser {
     const char *cgroup;
     const char *unit;              /* what to call it; in a slice that counts as one user, the unit that waits most */

@@ -147,10 +147,6 @@ static void ask_about_origin(Job *job, void *data, char **error) {
     job_get(job, "", "Manager", "DefaultTasksMax", "t", &query->default_tasks_max);
 }
 
-static bool is_background_scope(const char *unit) {
-    return g_str_has_prefix(unit, BACKGROUND_SCOPE_PREFIX) && unit_type_of(unit) == UNIT_SCOPE;
-}
-
 static const char *find_confinement(const Query *query) {
     g_autoptr(GPtrArray) settings = bindings_settings(query->run->bindings, query->unit);
 
@@ -163,7 +159,7 @@ static const char *find_confinement(const Query *query) {
         if (!streq(value, confinements[i].neutral))
             return confinements[i].property;
     }
-    return !is_background_scope(query->unit) &&
+    return !unit_is_background_scope(query->unit) &&
                    g_variant_get_uint64(query->tasks_max) < g_variant_get_uint64(query->default_tasks_max)
                ? "TasksMax"
                : NULL;
@@ -196,11 +192,11 @@ static bool is_among_others(const Query *query) {
 
 /* Whoever could end the process by stopping its unit still can. */
 static void tie_to_origin(const Query *query, GVariantBuilder *properties) {
-    if (is_background_scope(query->unit)) {
+    if (unit_is_background_scope(query->unit)) {
         g_variant_builder_add(properties, "(sv)", "StopPropagatedFrom", query->stopped_with);
         g_variant_builder_add(properties, "(sv)", "PartOf", query->part_of);
     } else if (unit_type_of(query->unit) == UNIT_SCOPE)
-        /* The other would also end it when a session runs empty, as it does under nohup. */
+        /* StopPropagatedFrom= would also end the command when its session runs empty, as under nohup. */
         g_variant_builder_add_parsed(properties, "('PartOf', <[%s]>)", query->unit);
     else if (!string_in(g_variant_get_string(query->kill_mode, NULL), STRINGS("process", "none")))
         g_variant_builder_add_parsed(properties, "('StopPropagatedFrom', <[%s]>)", query->unit);

@@ -21,7 +21,7 @@ struct Bindings {
 
     GHashTable *aliases;   /* a service -> the targets that are other names of it */
     GHashTable *protected; /* the residents that have Protect=yes, as a set */
-    GHashTable *needs;     /* a unit -> its protect_need(), as a uint64_t */
+    GHashTable *sizes;     /* a protected unit -> its Sizes */
     GHashTable *derived;   /* a unit -> the settings that Protect= brings about */
     GPtrArray *claims;
 };
@@ -30,17 +30,13 @@ static GHashTable *table_of_arrays(void) {
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
 }
 
-static GHashTable *table_of_sizes(void) {
-    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-}
-
 Bindings *bindings_new(const Host *host, const Roster *roster, const Catalog *catalog) {
     Bindings bindings = {host,
                          roster,
                          catalog,
                          .aliases = table_of_arrays(),
                          .protected = string_set_new(),
-                         .needs = table_of_sizes(),
+                         .sizes = string_table_new(),
                          .derived = table_of_arrays()};
 
     return g_memdup2(&bindings, sizeof bindings);
@@ -52,7 +48,7 @@ void bindings_free(Bindings *bindings) {
     policy_unref(bindings->policy);
     g_hash_table_unref(bindings->aliases);
     g_hash_table_unref(bindings->protected);
-    g_hash_table_unref(bindings->needs);
+    g_hash_table_unref(bindings->sizes);
     g_hash_table_unref(bindings->derived);
     g_clear_pointer(&bindings->claims, g_ptr_array_unref);
     g_free(bindings);
@@ -121,7 +117,7 @@ bool bindings_name_unit(const Bindings *bindings, const char *unit) {
 static GPtrArray *given_settings(const Bindings *bindings, const char *unit) {
     g_autoptr(GPtrArray) targets = bindings_targets_of(bindings, unit);
 
-    /* Only this list has a slice's services settled. */
+    /* Only in the policy's own list has each service been given to one slice. */
     if (targets->len == 1) {
         GPtrArray *settings = (GPtrArray *)policy_settings(bindings->policy, targets->pdata[0]);
         return settings ? g_ptr_array_ref(settings) : NULL;
@@ -179,17 +175,21 @@ static uint64_t memory_use(const char *directory) {
     return attribute_number(directory, "memory.current", 0) + attribute_number(directory, "memory.swap.current", 0);
 }
 
-/* After a restart of the daemon, the undo record tells what the unit had. */
-static uint64_t last_need(const Bindings *bindings, const char *unit) {
-    const uint64_t *need = g_hash_table_lookup(bindings->needs, unit);
+typedef struct Sizes {
+    uint64_t need, least;
+} Sizes;
+
+/* After a restart of the daemon, the undo record tells what the unit had. That is no need, as it includes the floor. */
+static Sizes last_sizes(const Bindings *bindings, const char *unit) {
+    const Sizes *sizes = g_hash_table_lookup(bindings->sizes, unit);
     g_auto(UnitRecord) record = {0};
 
-    if (need)
-        return *need;
+    if (sizes)
+        return *sizes;
     unit_record_load(unit, &record);
-    return record.value[KEY_MEMORY_LOW] && !target_is_slice(unit)
-               ? g_ascii_strtoull(record.value[KEY_MEMORY_LOW], NULL, 10)
-               : 0;
+
+    const char *had = target_is_slice(unit) ? NULL : record.value[KEY_MEMORY_LOW];
+    return (Sizes){.least = had ? g_ascii_strtoull(had, NULL, 10) : 0};
 }
 
 static const char *protecting_target(const Bindings *bindings, const char *unit, const Setting *protect) {
@@ -249,7 +249,7 @@ static void add_sheltered(const Bindings *bindings, GArray *wards, GPtrArray *ke
 static GArray *list_wards(Bindings *bindings, GPtrArray *kept_settings) {
     g_autoptr(GPtrArray) units = sorted_keys(bindings->protected);
     GArray *wards = g_array_new(false, false, sizeof(Ward));
-    GHashTable *needs = table_of_sizes();
+    GHashTable *all_sizes = string_table_new();
 
     FOREACH (const char, unit, units) {
         const Resident *resident = roster_find(bindings->roster, unit);
@@ -263,18 +263,22 @@ static GArray *list_wards(Bindings *bindings, GPtrArray *kept_settings) {
         if (!cgroup_is_populated(directory))
             continue;
 
+        Sizes sizes = last_sizes(bindings, unit);
+        sizes.need = protect_need(sizes.need, memory_use(directory));
+
         Ward ward = {unit,
                      resident->cgroup,
                      protecting_target(bindings, unit, settings_find(settings, KEY_PROTECT)),
                      settings,
-                     protect_need(last_need(bindings, unit), memory_use(directory)),
+                     sizes.need,
                      MIN(cgroup_read_limit(directory, "memory.max", UNLIMITED),
-                         cgroup_read_limit(directory, "memory.high", UNLIMITED))};
-        g_hash_table_insert(needs, g_strdup(unit), g_memdup2(&ward.need, sizeof ward.need));
+                         cgroup_read_limit(directory, "memory.high", UNLIMITED)),
+                     .least = sizes.least};
+        g_hash_table_insert(all_sizes, g_strdup(unit), g_memdup2(&sizes, sizeof sizes));
         g_array_append_val(wards, ward);
     }
-    g_hash_table_unref(bindings->needs);
-    bindings->needs = needs;
+    g_hash_table_unref(bindings->sizes);
+    bindings->sizes = all_sizes;
     add_sheltered(bindings, wards, kept_settings);
     return wards;
 }
@@ -368,8 +372,8 @@ void bound_unit_clear(BoundUnit *bound) {
 Bindings *bindings_for_policy(const Bindings *bindings, const Policy *policy, const Catalog *catalog) {
     Bindings *other = bindings_new(bindings->host, bindings->roster, catalog);
 
-    g_hash_table_unref(other->needs);
-    other->needs = g_hash_table_ref(bindings->needs);
+    g_hash_table_unref(other->sizes);
+    other->sizes = g_hash_table_ref(bindings->sizes);
     other->claims = bindings->claims ? g_ptr_array_ref(bindings->claims) : NULL;
     bindings_set_policy(other, policy);
     return other;

@@ -188,7 +188,6 @@ static void check_slice(const Check *check, const Section *slice) {
 /* The protection that the children of one slice ask for. */
 typedef struct Sum {
     uint64_t bytes;
-    unsigned count;
     GPtrArray *slices;
 } Sum;
 
@@ -219,7 +218,7 @@ static void check_sum(const Check *check, const char *parent, const Sum *sum, Ke
     uint64_t usable = check->host->ram - MIN(check->host->huge_pages, check->host->ram);
     uint64_t limit = top ? usable : number_or(check, parent, KEY_MEMORY_MAX, UNLIMITED);
     /* One child alone is reported as limited by its ancestor. */
-    uint64_t shared = top || sum->count < 2 ? UNLIMITED : number_or(check, parent, key, UNLIMITED);
+    uint64_t shared = top || sum->slices->len < 2 ? UNLIMITED : number_or(check, parent, key, UNLIMITED);
     if (sum->bytes <= MIN(limit, shared) || check->host->ram == 0)
         return;
 
@@ -263,7 +262,7 @@ static void check_sums(const Check *check, KeyId key) {
             g_hash_table_insert(sums, g_strdup(parent), sum);
         }
         sum->bytes = add_saturating(sum->bytes, bytes);
-        sum->count++;
+
         g_ptr_array_add(sum->slices, name);
     }
 

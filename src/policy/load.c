@@ -10,6 +10,13 @@
 #include "unit/lifelines.h"
 #include "unit/placement.h"
 
+Policy *policy_load_quietly(const Host *host) {
+    g_autoptr(GPtrArray) findings = findings_new();
+    g_autoptr(Config) config = config_load_for_startup(host, findings);
+
+    return policy_merge(config);
+}
+
 void config_list_paths(const Config *config, const Host *host, GHashTable *paths) {
     for (Layer layer = 0; layer < N_LAYERS; layer++)
         sections_list_paths(config->layers[layer], host, paths);

@@ -8,6 +8,8 @@
 /* Loads all layers as they apply at start-up: where the files are broken or contradict themselves, the last good copy
  * stands in, and the findings say why. Without a copy that can be read, the good lines of the files apply. */
 Config *config_load_for_startup(const Host *host, GPtrArray *findings);
+/* The same as a policy, for a caller that leaves the findings to the daemon. */
+Policy *policy_load_quietly(const Host *host);
 
 /* What a policy is checked against. Without locations, paths are not compared. */
 typedef struct CheckInput {

@@ -13,7 +13,7 @@
 #include "unit/record.h"
 #include "unit/systemd.h"
 
-bool offline_apply_unit(sd_bus *bus, const char *unit, const Bindings *bindings) {
+static bool apply_unit(sd_bus *bus, const char *unit, const Bindings *bindings) {
     g_autoptr(Locations) locations = locations_new();
     g_auto(BoundUnit) bound = bindings_bind(bindings, unit);
     UnitInput input = bound.input;
@@ -67,15 +67,22 @@ bool offline_reload_systemd(sd_bus *bus, bool released) {
     return r >= 0;
 }
 
-bool offline_release(sd_bus *bus, const Host *host) {
-    g_autoptr(GPtrArray) units = unit_records_list(), disks = NULL;
-    g_autoptr(Bindings) bindings = bindings_take(host, NULL);
+bool offline_apply_recorded_units(sd_bus *bus, const Policy *policy, const Host *host) {
+    g_autoptr(GPtrArray) units = unit_records_list();
+    g_autoptr(Bindings) bindings = bindings_take(host, policy);
     bool good = true;
 
-    frozen_cgroups_set(host, NULL);
     FOREACH (const char, unit, units)
-        good = offline_apply_unit(bus, unit, bindings) && good;
+        good = apply_unit(bus, unit, bindings) && good;
+    return good;
+}
 
+bool offline_release(sd_bus *bus, const Host *host) {
+    g_autoptr(GPtrArray) disks = NULL;
+
+    frozen_cgroups_set(host, NULL);
+
+    bool good = offline_apply_recorded_units(bus, NULL, host);
     least_weights_set(host, NULL);
 
     int r = disk_list(&disks);

@@ -10,8 +10,8 @@
 #include "host/host.h"
 #include "policy/binding.h"
 
-/* No policy, or a NULL one, takes everything back. */
-bool offline_apply_unit(sd_bus *bus, const char *unit, const Bindings *bindings);
+/* A NULL policy takes everything back. A unit without a record has been released, and stays so. */
+bool offline_apply_recorded_units(sd_bus *bus, const Policy *policy, const Host *host);
 bool offline_apply_disk(Disk *disk, const Policy *policy, const Host *host);
 
 /* Has systemd run the generator, and waits for that. */

@@ -5,13 +5,17 @@
 #include "config/section.h"
 #include "host/cgroup-tree.h"
 
-#define MEBIBYTE (UINT64_C(1) << 20)
+/* Ten times a sibling's default, and at the top what workload.slice has by default. */
+#define PROTECTED_WEIGHT 1000
+#define PROTECTED_TOP_WEIGHT 500
+/* Less than a protected sibling has. */
+#define SHELTERED_WEIGHT 500
 
 /* Percentages are of the RAM. The floor is for all wards together, and covers a service that has not warmed its cache
  * yet. */
 #define FLOOR (25 * ONE_PERCENT)
 #define FLOOR_PER_NEED 4
-#define SMALL_FLOOR (256 * MEBIBYTE)
+#define SMALL_FLOOR (256 * MIB)
 #define MOST (75 * ONE_PERCENT)
 #define LEAST (10 * ONE_PERCENT)
 #define LEFT_UNPROTECTED (10 * ONE_PERCENT)
@@ -27,11 +31,11 @@ typedef struct Derivation {
 
 /* Sizes move in steps of about a sixteenth, so that a small change rewrites nothing. */
 static uint64_t step_of(uint64_t bytes) {
-    return MAX(UINT64_C(1) << g_bit_storage(bytes / 32), MEBIBYTE);
+    return MAX(UINT64_C(1) << g_bit_storage(bytes / 32), MIB);
 }
 
 static uint64_t round_down(uint64_t bytes) {
-    return bytes < MEBIBYTE ? bytes : bytes - bytes % step_of(bytes);
+    return bytes < MIB ? bytes : bytes - bytes % step_of(bytes);
 }
 
 static uint64_t round_up(uint64_t bytes) {
@@ -181,9 +185,9 @@ static uint64_t wish_of(const Derivation *d, const Ward *ward, size_t n_wards) {
         return ward->need;
     if (is_chosen(ward->settings, KEY_MEMORY_LOW))
         return memory_low_of(d, ward->settings);
-    /* What it does not use shields its siblings, a leak among them. */
+    /* Unused protection passes to the unit's siblings, which may include a leak, so a small unit gets a small floor. */
     floor = MIN(floor, MAX(FLOOR_PER_NEED * ward->need, SMALL_FLOOR));
-    return MIN(MAX(ward->need, floor), ward->limit);
+    return MIN(MAX(MAX(ward->need, floor), ward->least), ward->limit);
 }
 
 /* Returns how much it has handed out. */
@@ -254,7 +258,7 @@ static void share_host(const Derivation *d, const GPtrArray *wards, uint64_t wor
 
 /* These lie within what the units have as MemoryLow, so they need no room of their own. */
 static void make_firm(const Derivation *low, const GPtrArray *wards) {
-    g_autoptr(GHashTable) sums = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GHashTable) sums = string_table_new();
     const Derivation d = {low->policy, low->host, low->claims, low->settings, KEY_MEMORY_MIN, sums};
 
     count_other_claims(&d, wards);
@@ -266,7 +270,7 @@ GHashTable *protect_derive(const Policy *policy, const Host *host, const GArray 
                            uint64_t workload_use) {
     g_autoptr(GHashTable) pools =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_ptr_array_unref);
-    g_autoptr(GHashTable) sums = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GHashTable) sums = string_table_new();
     const Derivation d = {
         policy,         host,
         claims,         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref),

@@ -5,23 +5,17 @@
 #include "config/merge.h"
 #include "host/host.h"
 
-/* Ten times a sibling's default, and at the top what workload.slice has by default. */
-#define PROTECTED_WEIGHT 1000
-#define PROTECTED_TOP_WEIGHT 500
-
-/* Less than a protected sibling has. */
-#define SHELTERED_WEIGHT 500
-
-/* A protected unit that runs. */
+/* A running unit that gets protection, from Protect= or as a shelter. */
 typedef struct Ward {
     const char *unit, *cgroup, *target;
     const GPtrArray *settings;   /* what the policy gives it */
     uint64_t need;               /* see protect_need() */
     uint64_t limit;              /* its own memory limit in the kernel */
     const struct Claim *shelter; /* NULL under Protect= */
+    uint64_t least;              /* what an earlier daemon has given it */
 } Ward;
 
-/* Memory that a unit should keep beside a leak, as a shelter; or without a leak, a protection that it has already. */
+/* With a leak, the memory that a shelter should keep. Without one, a protection that the unit already has. */
 typedef struct Claim {
     char *cgroup, *leak;
     uint64_t size;

@@ -14,10 +14,6 @@ ContainerFiles *container_files_new(void) {
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_hash_table_unref);
 }
 
-static GHashTable *names_new(void) {
-    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-}
-
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_object, json_object_put)
 
 static json_object *read_json(const char *directory, const char *name) {
@@ -87,7 +83,7 @@ static void read_podman_list(const char *directory, const char *file, GHashTable
 static GHashTable *list_podman(void) {
     g_autofree char *root = find_podman_root();
     g_autoptr(GPtrArray) stores = directory_list(root);
-    GHashTable *names = names_new();
+    GHashTable *names = string_table_new();
 
     FOREACH (const char, store, stores) {
         g_autofree char *directory = g_build_filename(root, store, NULL);
@@ -102,7 +98,7 @@ static GHashTable *list_podman(void) {
 /* A table from UID, spelt as in a slice's name, to namespace/name. The kubelet keeps these folders for any runtime. */
 static GHashTable *list_pods(void) {
     g_autoptr(GPtrArray) folders = directory_list(POD_LOGS);
-    GHashTable *names = names_new();
+    GHashTable *names = string_table_new();
 
     FOREACH (const char, folder, folders) {
         g_auto(GStrv) parts = g_strsplit(folder, "_", 3);

@@ -10,7 +10,7 @@
 #define LEAST_BYTES_PER_SEC 1000000
 #define LEAST_IOPS 50
 #define LEAST_CPU (10 * ONE_PERCENT)
-#define LEAST_WEIGHT 5
+#define LEAST_SAFE_WEIGHT 5
 #define ROOM_FOR_A_LOGIN (UINT64_C(32) << 20)
 
 #define BLOCK_BYTES 4096
@@ -79,7 +79,7 @@ bool setting_starves(const Setting *setting, const Host *host) {
     case KEY_IO_WEIGHT:
     case KEY_IO_DEVICE_WEIGHT:
     case KEY_CPU_WEIGHT:
-        return setting->number < LEAST_WEIGHT;
+        return setting->number < LEAST_SAFE_WEIGHT;
     default:
         return asks_oomd_to_kill(setting);
     }

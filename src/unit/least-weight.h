@@ -5,11 +5,11 @@
 
 #include "host/host.h"
 
-/* For the set below. */
+/* Names one cgroup on one disk, for least_weights_set(). */
 char *least_weight_entry(dev_t disk, const char *cgroup);
 
-/* Gives it to a set of entries, and takes it from all others. NULL is empty. It passes over a cgroup that has someone
- * else's weight for that disk. */
+/* Gives the least weight to these entries, and takes it from all others. NULL is empty. It passes over a cgroup that
+ * has someone else's weight for that disk. */
 void least_weights_set(const Host *host, GHashTable *entries);
 
 bool least_weights_exist(void);

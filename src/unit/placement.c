@@ -70,10 +70,6 @@ Policy *assignments_load(void) {
     return policy_merge(&(Config){.layers[LAYER_RUNTIME] = sections});
 }
 
-static GHashTable *placement_new(void) {
-    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-}
-
 char *placement_list_self_placed(GHashTable *assignments, const Catalog *catalog) {
     g_autoptr(GPtrArray) services = sorted_keys(assignments), listed = g_ptr_array_new();
 
@@ -88,7 +84,7 @@ char *placement_list_self_placed(GHashTable *assignments, const Catalog *catalog
 }
 
 GHashTable *placement_once_enabled(GHashTable *assignments, const Catalog *catalog) {
-    GHashTable *placement = placement_new();
+    GHashTable *placement = string_table_new();
 
     /* Our drop-in sorts first, so other drop-ins win over it. It would win over the unit file, so we write none for a
      * service whose unit file names a slice. */
@@ -102,11 +98,11 @@ GHashTable *placement_once_enabled(GHashTable *assignments, const Catalog *catal
 GHashTable *placement_wanted(GHashTable *assignments, const Catalog *catalog) {
     return catalog->enablement && !released_flag_holds(catalog->enablement)
                ? placement_once_enabled(assignments, catalog)
-               : placement_new();
+               : string_table_new();
 }
 
 GHashTable *placement_generated(void) {
-    GHashTable *placement = placement_new();
+    GHashTable *placement = string_table_new();
     g_autoptr(GPtrArray) names = directory_list(GENERATOR_DIR);
 
     FOREACH (const char, name, names) {

@@ -39,7 +39,7 @@ GPtrArray *unit_records_list(void) {
 }
 
 GHashTable *controller_record_load(void) {
-    GHashTable *enabled = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    GHashTable *enabled = string_table_new();
     g_autoptr(GKeyFile) file = record_load(RECORDS, CONTROLLER_RECORD);
     g_auto(GStrv) slices = g_key_file_get_keys(file, "Enabled", NULL, NULL);
 

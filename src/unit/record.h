@@ -1,6 +1,6 @@
 #pragma once
 
-/* The undo record of a slice. */
+/* The undo record of a unit. */
 
 #include "config/keys.h"
 

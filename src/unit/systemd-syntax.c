@@ -7,8 +7,6 @@
 
 #define BLANKS " \t\n\r"
 
-#define USEC_PER_HOUR (60 * USEC_PER_MINUTE)
-#define USEC_PER_DAY (24 * USEC_PER_HOUR)
 /* 365.25 days, of which a month is a twelfth. */
 #define USEC_PER_YEAR (8766 * USEC_PER_HOUR)
 

@@ -117,7 +117,7 @@ static void add_unit_files(GPtrArray *files, const char *directory, GHashTable *
 
 GPtrArray *unit_files_list(void) {
     GPtrArray *files = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) seen = string_set_new();
 
     FOREACH_STRING (directory, unit_directories)
         add_unit_files(files, directory, seen);

@@ -1,7 +1,7 @@
 """A service beside a leak, both in system.slice, with no config: under no control, systemd-oomd and sliced."""
 
 from collections.abc import Callable
-from statistics import median
+from statistics import mean, median
 
 from lab import Guest, leaks, product, scene, staged
 from lab.loads import CULPRIT, VICTIM, run_load
@@ -12,7 +12,7 @@ from .notebook import kept
 NONE, OOMD, SLICED = "no control", "systemd-oomd", "sliced"
 WORKING_SET_MIB = 400
 FAST, SLOW = 40, 4
-SETTLING, WINDOW = 30, 20
+SETTLING, WINDOW, LEAK_SECONDS = 30, 20, 90
 
 # What Fedora sets for the whole host.
 _OOMD_SETTINGS = {"-.slice": "ManagedOOMSwap=kill", "system.slice": "ManagedOOMMemoryPressure=kill"}
@@ -36,17 +36,17 @@ def _start_leak(guest: Guest, control: str, mib_a_second: int) -> None:
         for unit, setting in _OOMD_SETTINGS.items():
             guest.run(f"systemctl set-property --runtime -- {unit} {setting}")
     # As on a real host, it comes back once it has been killed.
-    run_load(guest, CULPRIT, f"leak {mib_a_second}", "Restart=always")
+    run_load(guest, CULPRIT, f"leak_until $((EPOCHSECONDS + {LEAK_SECONDS})) {mib_a_second}", "Restart=on-failure")
 
 
 def _served(guest: Guest, control: str, kind: str, swap: str) -> tuple[float, bool, float]:
     """The share of the requests, whether the service lives, and the time of a login as a multiple of the idle one."""
     volume = leaks.start_service(guest, kind, WORKING_SET_MIB)
     leaks.add_swap(guest, swap, volume)
-    idle = median(leaks.login_seconds(guest) for _ in range(3))
+    idle = mean(leaks.login_seconds(guest) for _ in range(3))
     _start_leak(guest, control, FAST)
     share = leaks.share_served(guest, WINDOW, after=SETTLING)
-    login = median(leaks.login_seconds(guest) for _ in range(3)) / idle if swap != "disk" else 0
+    login = mean(leaks.login_seconds(guest) for _ in range(3)) / idle if swap != "disk" else 0
     return share, guest.run(f"systemctl is-active {VICTIM}", check=False, timeout=300).returncode == 0, login
 
 

@@ -61,6 +61,14 @@ def test_it_outlasts_a_shorter_one_of_its_slice(host, sliced, is_frozen):
     assert is_frozen()
 
 
+def test_it_outlasts_a_job_that_thaws_its_slice(host, sliced, is_frozen):
+    start(host, "other.service")
+    freeze(sliced, "system.slice")
+    host.systemd.control("QueueJob", "s", "other.service")
+    wait_for(lambda: host.value("system.slice", "cgroup.freeze") == "0", "the slice's thaw")
+    assert is_frozen()
+
+
 def test_it_ends_with_the_daemon(host, is_frozen):
     host.stop()
     assert not is_frozen()
@@ -105,6 +113,7 @@ def test_a_freeze_needs_an_end_and_a_target_that_runs(host, sliced):
     is_frozen = start(host, "batch.service")
     for options in [], ["--for=0"], ["--for=soon"], ["--for=infinity"]:
         assert "--for" in host.slicectl("freeze", "batch.service", *options, status=2).stderr
+    assert host.json("thaw", "batch", status=1)["Error"]["name"].endswith("InvalidName")
     assert "24 hours" in host.slicectl("freeze", "batch.service", "--for=2d", status=1).stderr
     assert "not running" in host.slicectl("freeze", "gone.service", "--for=1s", status=1).stderr
     assert not is_frozen()

@@ -102,6 +102,13 @@ def test_with_the_multi_generational_lru_it_is_firm_until_the_swap_is_full(host,
     assert int(low(leak.victim)) >= 1 << 30
 
 
+@pytest.mark.parametrize("slice", ["-.slice", "system.slice"])
+def test_status_claims_no_shelter_where_that_is_off(host, sliced, slice):
+    assert "gets to keep it" in host.slicectl("status").stdout
+    sliced.set(slice, {"AutoProtect": False})
+    assert "None of your services is safe" in host.slicectl("status").stdout
+
+
 def test_a_freeze_on_request_replaces_a_pause(host, leak):
     sliced = host.start()
     sliced.set("leak.service", {"OnPressure": "freeze"})

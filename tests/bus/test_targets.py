@@ -204,6 +204,21 @@ def test_protection_follows_a_start_and_the_use_of_memory(host, sliced):
     wait_for(lambda: host.weight("system.slice") == 50 and host.value("system.slice", "memory.low") == "0")
 
 
+def test_a_restart_of_the_daemon_does_not_inflate_a_protection(host, sliced):
+    start(host, "db.service", "")
+    host.write("/sys/fs/cgroup/system.slice/db.service/memory.current", str(50 * MIB))
+    host.slicectl("protect", "db.service")
+    for _ in range(2):
+        assert host.restart().slice("db.service")["EffectiveMemoryLow"] == 256 * MIB
+
+
+def test_protect_claims_no_priority_that_it_has_not_given(host, sliced):
+    start(host, "db.service", "")
+    sliced.set("db.service", {"IOWeight": 10})
+    output = host.slicectl("protect", "db.service").stdout
+    assert "Its own IOWeight= stays" in output and "priority" not in output
+
+
 def test_protect_says_when_it_cannot_do_its_job(host, sliced):
     start(host, "db.service", "")
     host.set_property("system.slice", False, MemoryLow=0)

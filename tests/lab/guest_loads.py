@@ -5,6 +5,7 @@ import itertools
 import mmap
 import os
 import random
+import signal
 import sys
 import time
 import zlib
@@ -54,6 +55,13 @@ def leak(mib_a_second, mib_at_once=0):
     held = [chunk() for _ in range(int(mib_at_once) // 2)]
     for _ in paced(int(mib_a_second) / 2):
         held.append(chunk())
+
+
+def leak_until(end, mib_a_second):
+    """The kernel's alarm ends it even on a host that thrashes too hard to run anything."""
+    if (seconds := int(end) - int(time.time())) > 0:
+        signal.alarm(seconds)
+        leak(mib_a_second)
 
 
 def churn(mib_a_second, _mib_at_once):

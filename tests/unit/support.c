@@ -7,7 +7,6 @@
 #include "base/change.h"
 #include "base/files.h"
 #include "base/finding.h"
-#include "cli/measure/target.h"
 #include "host/host.h"
 
 #define NO_ROOT "/dev/null"

@@ -7,9 +7,6 @@
 #include "disk/location.h"
 #include "host/host.h"
 
-#define MIB (UINT64_C(1) << 20)
-#define GIB (UINT64_C(1) << 30)
-
 /* Most tables map a text to a text. */
 typedef struct TextCase {
     const char *input, *expected;

@@ -1,5 +1,4 @@
 #include "cli/measure/calibration.h"
-#include "cli/measure/target.h"
 #include "support.h"
 
 static const CostModel volume = {40 * MIB, 1000, 1000, 40 * MIB, 1000, 1000};

@@ -1,7 +1,6 @@
 /* Contradictions and doubtful values. */
 
 #include "base/finding.h"
-#include "cli/measure/target.h"
 #include "policy/check.h"
 #include "support.h"
 #include "unit/lifelines.h"

@@ -1,4 +1,3 @@
-#include "cli/measure/target.h"
 #include "disk/plan.h"
 #include "support.h"
 

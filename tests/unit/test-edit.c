@@ -1,4 +1,3 @@
-#include "cli/measure/target.h"
 #include "config/edit.h"
 #include "support.h"
 

@@ -117,6 +117,12 @@ static void test_tree_order(void) {
     g_assert_cmpstr(order, ==, "-.slice a.slice a-b.slice a-b-c.slice a.b.slice ab.slice");
 }
 
+static void test_background(void) {
+    g_assert_true(cgroup_is_background("/background.slice/a.service"));
+    g_assert_true(cgroup_is_background("/user.slice/background-tar-7.scope"));
+    g_assert_false(cgroup_is_background("/system.slice/background-worker.service"));
+}
+
 int main(int argc, char **argv) {
     test_init(&argc, &argv);
     add_table("/names/slices", slices, test_slices);
@@ -128,5 +134,6 @@ int main(int argc, char **argv) {
     g_test_add_func("/names/nesting", test_nesting);
     g_test_add_func("/names/each-user", test_each_user_is_pointed_to_systemd);
     g_test_add_func("/names/tree-order", test_tree_order);
+    g_test_add_func("/names/background", test_background);
     return g_test_run();
 }

@@ -154,7 +154,7 @@ static const TextCase disk_mistakes[] = {
     {"Model=Acme", "did you mean MatchModel?"},
     {"QoS=min=50", "did you mean CostQoS?"},
     {"8:16 " MODEL, "did you mean CostModel?"},
-    {"IOWeight=5", "a key of [Slice] sections"},
+    {"IOWeight=5", "a key of [Slice], [Unit], [Container] sections"},
     {"MatchModel=", "is empty"},
     {"MatchModel=A\nMatchModel=B", "given twice"},
     {"MatchPath=/dev/sda /dev/sdb", "is a list"},

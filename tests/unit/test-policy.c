@@ -1,6 +1,5 @@
 /* Precedence between the layers. */
 
-#include "cli/measure/target.h"
 #include "support.h"
 
 #define A "[Slice a.slice]\n"

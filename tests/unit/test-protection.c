@@ -1,4 +1,3 @@
-#include "cli/measure/target.h"
 #include "support.h"
 #include "unit/protection.h"
 

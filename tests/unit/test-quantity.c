@@ -1,5 +1,4 @@
 #include "base/quantity.h"
-#include "cli/measure/target.h"
 #include "support.h"
 
 typedef int (*Parse)(const char *text, uint64_t *ret, char **error);

@@ -1,7 +1,6 @@
 #include <sys/sysmacros.h>
 
 #include "base/change.h"
-#include "cli/measure/target.h"
 #include "support.h"
 #include "unit/plan.h"
 

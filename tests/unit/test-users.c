@@ -3,7 +3,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/text.h"
-#include "cli/measure/target.h"
+#include "monitor/sighting.h"
 #include "monitor/users.h"
 #include "support.h"
 
@@ -63,8 +63,33 @@ static void test_scene(const void *data) {
     g_assert_cmpstr(text, ==, scene->expected);
 }
 
+static void note_culprit(void *culprit, const Sighting *sighting) {
+    if (streq(sighting->victim.name, "db.service"))
+        *(Party *)culprit = sighting->culprits[0];
+}
+
+/* OnPressure= must not strike a unit that may only be waiting behind its sibling. */
+static void test_guess(void) {
+    struct Scene scene = {.groups = {{"/db.service", 10, 0.9},
+                                     {"/t.slice", 990, 1},
+                                     {"/t.slice/waits.service", NO_CONTROLLER, 1},
+                                     {"/t.slice/floods.service", NO_CONTROLLER}}};
+    g_autoptr(Roster) roster = roster_new();
+
+    for (int siblings = 1; siblings >= 0; siblings--, scene.groups[3].cgroup = NULL) {
+        g_autoptr(Sample) before = sample_at(&scene, 0), after = sample_at(&scene, 1);
+        g_autoptr(Frame) frame = frame_new(before, after, "sda", true);
+        Party culprit = {0};
+
+        sight_victims(frame, RESOURCE_IO, NULL, &(Witness){roster, .saw = note_culprit, .data = &culprit});
+        g_assert_cmpstr(culprit.cgroup, ==, "/t.slice/waits.service");
+        g_assert_cmpint(culprit.guessed, ==, siblings);
+    }
+}
+
 int main(int argc, char **argv) {
     test_init(&argc, &argv);
     add_table("/users", scenes, test_scene);
+    g_test_add_func("/users/guess", test_guess);
     return g_test_run();
 }

@@ -1,6 +1,5 @@
 #include <signal.h>
 
-#include "cli/measure/target.h"
 #include "loop/worker.h"
 #include "support.h"
 

@@ -125,7 +125,9 @@ def test_unsuitable_targets_are_refused(host, volume):
     product.configure(host, f"[Disk late]\nMatchSerial=volume\nCostModel={model}\n", "90-late.conf")
     assert "90-late.conf:3" in refusal("calibrate /mnt/data")
     host.run(f"cd {product.DROP_INS}; mv 90-late.conf 10-early.conf; slicectl calibrate --dry-run /mnt/data")
-    assert volume in host.run(f"slicectl calibrate --dry-run {volume[5:]}").stderr
+    host.run("slicectl set --runtime backup IOReadIOPSMax='/mnt/data 500'")
+    told = host.run(f"slicectl calibrate --dry-run {volume[5:]}").stderr
+    assert volume in told and "CRITICAL" not in told
     host.run(f"slicectl set-disk --runtime {volume} CostQoS='min=50'")
     assert "reset-disk" in refusal("calibrate /mnt/data")
 

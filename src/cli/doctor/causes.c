@@ -1,4 +1,4 @@
-/* What holds a unit back right now. It sees what "top" sees, on every disk. */
+/* What holds a unit back right now. It finds the same causes as "top", on every disk, and task limits too. */
 
 #include "base/quantity.h"
 #include "base/text.h"
@@ -6,9 +6,6 @@
 #include "config/value.h"
 #include "host/cgroup-tree.h"
 #include "monitor/blame.h"
-
-/* The share of the time in which a quota must hold a unit back. */
-#define NOTABLE_THROTTLING 0.2
 
 static void add_cause(Context *context, const char *reason, const char *subject, const char *message,
                       const char *evidence, const char *fix) {
@@ -56,7 +53,8 @@ static void report_hog(Context *context, const Frame *frame, Blame blame) {
               say(context, "it stalls %.0f%% of the time, while the other takes %.0f%% of the disk",
                   blame.victim->stalled[RESOURCE_IO] * 100, blame.culprit->time * 100),
               frame->disk->disk->profile ? say(context, "make weights hold: slicectl set-disk %s AutoTune=yes", disk)
-                                         : say(context, "give %s a lower weight or a cap", hog));
+                                         : say(context, "slicectl protect %s, or give %s a lower weight or a cap",
+                                               shell_word(context, victim), hog));
 }
 
 static void check_disk(Context *context, const Frame *frame) {
@@ -129,7 +127,7 @@ static double watch_counter(Context *context, const char *cgroup, const char *fi
 static void watch_other_limits(Context *context, const char *cgroup) {
     double throttled = watch_counter(context, cgroup, "cpu.stat", "throttled_usec") / USEC_PER_SEC;
     double refused = watch_counter(context, cgroup, "pids.events", "max");
-    const char *unit = cgroup_unit(cgroup);
+    const char *unit = inventory_title(&context->inventory, cgroup);
 
     if (throttled >= NOTABLE_THROTTLING)
         add_cause(context, "stalled-at-cpu-quota", cgroup, say(context, "%s is stalled at its CPUQuota=.", unit),

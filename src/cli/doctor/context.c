@@ -14,7 +14,7 @@ void context_begin(Context *context) {
                          .diagnoses = dict_list_new(),
                          .causes = dict_list_new(),
                          .explained = g_ptr_array_new(),
-                         .baselines = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                         .baselines = string_table_new(),
                          .texts = g_ptr_array_new_with_free_func(g_free)};
     inventory_take(&context->inventory);
     context->cgroups = cgroup_list(context->host->unit_root);
@@ -64,15 +64,19 @@ bool context_has_cause(const Context *context, const char *subject) {
     return false;
 }
 
-const char *context_advise_raising(Context *context, const char *unit, const char *key) {
+const char *context_command_to_set(Context *context, const char *unit, const char *key) {
     KeyId id;
     const Bindings *bindings = context->inventory.bindings;
     g_autoptr(GPtrArray) settings = bindings_settings(bindings, unit);
+    const char *title = roster_title(bindings_roster(bindings), unit);
     bool ours = key_find(SECTION_TARGET, key, &id, NULL) >= 0 && settings_find(settings, id);
 
-    return say(context, "if that is not meant, raise it: %s %s %s=VALUE",
-               ours ? "slicectl set" : "systemctl set-property",
-               shell_word(context, ours ? roster_title(bindings_roster(bindings), unit) : unit), key);
+    return verbatim(context, "%s %s %s", ours ? "slicectl set" : "systemctl set-property",
+                    shell_word(context, ours ? title : unit), key);
+}
+
+const char *context_advise_raising(Context *context, const char *unit, const char *key) {
+    return say(context, "if that is not meant, raise it: %s=VALUE", context_command_to_set(context, unit, key));
 }
 
 const char *keep(Context *context, char *text) {

@@ -37,6 +37,8 @@ bool context_has_cause(const Context *context, const char *subject);
 
 /* The fix for a limit, with the command of whoever has set it. */
 const char *context_advise_raising(Context *context, const char *unit, const char *key);
+/* The command, up to its "=", that changes the value where it is set now: in sliced's policy or in systemd. */
+const char *context_command_to_set(Context *context, const char *unit, const char *key);
 
 /* Translates and formats a text that lasts as long as the context. */
 const char *say(Context *context, const char *format, ...) G_GNUC_PRINTF(2, 3);

@@ -113,11 +113,11 @@ static void check_other_throttles(Context *context, const Disk *disk) {
                             say(context,
                                 latency ? N_("A latency target for %s throttles others on %s, whatever their weights.")
                                         : N_("%s is capped on %s, whatever its weight."),
-                                cgroup_unit(cgroup), disk->name),
+                                inventory_title(&context->inventory, cgroup), disk->name),
                             say(context, "%s/%s has \"%s\"", directory, file, line),
                             say(context, "if that is not meant, remove %s from %s",
                                 latency ? "IODeviceLatencyTargetSec=" : _("the IO...Max= setting"),
-                                cgroup_unit(cgroup))});
+                                inventory_title(&context->inventory, cgroup))});
         }
     }
 }

@@ -9,12 +9,12 @@
 #include "unit/systemd-blocking.h"
 
 #define UNIT_OUT_OF_MEMORY "MESSAGE_ID=fe6faa94e7774663a0da52717891d8ef"
-#define RECENT (60 * USEC_PER_MINUTE)
+#define RECENT USEC_PER_HOUR
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sd_journal, sd_journal_close)
 
 static GHashTable *list_recent_victims(void) {
-    GHashTable *units = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    GHashTable *units = string_set_new();
     g_autofree char *root = rooted("/");
     g_autoptr(sd_journal) journal = NULL;
     const char *field;

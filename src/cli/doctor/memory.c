@@ -6,6 +6,7 @@
 #include "cli/doctor/context.h"
 #include "config/names.h"
 #include "config/syntax.h"
+#include "config/target.h"
 #include "config/value.h"
 #include "disk/locate.h"
 #include "disk/location.h"
@@ -26,9 +27,11 @@ static uint64_t read_protection(const Context *context, const char *cgroup, KeyI
 }
 
 static const char *command_to_set(Context *context, const char *unit, KeyId key, uint64_t bytes) {
-    return verbatim(context, "%s %s %s=%s",
-                    g_str_has_suffix(unit, ".slice") ? "slicectl set" : "systemctl set-property",
-                    shell_word(context, unit), keys[key].name, keep(context, value_format_number(key, bytes)));
+    const char *value = keep(context, value_format_number(key, bytes));
+
+    if (target_is_slice(unit))
+        return verbatim(context, "slicectl set %s %s=%s", shell_word(context, unit), keys[key].name, value);
+    return verbatim(context, "%s=%s", context_command_to_set(context, unit, keys[key].name), value);
 }
 
 /* systemd-oomd ships with a protection that is void under the slices of a stock host. Our defaults already give it what

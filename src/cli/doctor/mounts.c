@@ -78,7 +78,7 @@ static void report_bypass(Context *context, Mount *mount, Severity severity, con
 
 void check_mounts(Context *context) {
     g_autoptr(MountTable) table = mounts_load();
-    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) seen = string_set_new();
 
     FOREACH (Mount, mount, table->mounts) {
         const char *type = mount->type, *source = mount->source;

@@ -43,13 +43,14 @@ static void check_service(Context *context, const char *cgroup, GHashTable *assi
     if (assignment && !slice_is_within(assignment->slice, "system.slice"))
         g_ptr_array_add(waiting, (char *)unit);
     else if (!assignment && text_matches_any(unit, data_services))
-        diagnose(context,
-                 &(Diagnosis){SEVERITY_WARNING, "service-unprotected", unit,
-                              say(context,
-                                  "%s shares system.slice with backups and cron jobs, and has no protection from them.",
-                                  unit),
-                              say(context, "its cgroup is %s", cgroup),
-                              verbatim(context, "slicectl protect %s", shell_word(context, unit))});
+        diagnose(
+            context,
+            &(Diagnosis){SEVERITY_WARNING, "service-unprotected", unit,
+                         say(context,
+                             "%s shares system.slice with backups and cron jobs, and is helped only once they hurt it.",
+                             unit),
+                         say(context, "its cgroup is %s", cgroup),
+                         verbatim(context, "slicectl protect %s", shell_word(context, unit))});
 }
 
 /* Every new installation waits for a boot to move the default services, so those alone are only a note. */
@@ -65,7 +66,7 @@ static void report_waiting(Context *context, const GPtrArray *waiting, GHashTabl
         diagnose(context,
                  &(Diagnosis){
                      severity, "restart-needed", NULL,
-                     _("Services that the policy protects still run in system.slice."),
+                     _("Services that are assigned to another slice still run in system.slice."),
                      say(context, "in system.slice: %s", list),
                      _("with sliced enabled, restart each, or reboot for the bus and logind; if one stays, \"slicectl "
                        "slices\" names the file that holds it")});
@@ -74,10 +75,11 @@ static void report_waiting(Context *context, const GPtrArray *waiting, GHashTabl
 static void report_containers(Context *context, const GPtrArray *containers) {
     if (containers->len > 0)
         diagnose(context,
-                 &(Diagnosis){SEVERITY_WARNING, "containers-unprotected", NULL,
-                              _("Containers run in system.slice, with its low weight and no memory protection."),
-                              say(context, "%u of them, such as %s", containers->len, (char *)containers->pdata[0]),
-                              _("slicectl protect container:NAME, for those that matter")});
+                 &(Diagnosis){
+                     SEVERITY_WARNING, "containers-unprotected", NULL,
+                     _("Containers run in system.slice, with its low weight, and are helped only once they are hurt."),
+                     say(context, "%u of them, such as %s", containers->len, (char *)containers->pdata[0]),
+                     _("slicectl protect container:NAME, for those that matter")});
 }
 
 /* Without pam_systemd a login stays in the cgroup of the server. */

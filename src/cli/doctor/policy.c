@@ -4,7 +4,6 @@
 #include "base/change.h"
 #include "base/finding.h"
 #include "cli/doctor/context.h"
-#include "cli/measure/progress.h"
 #include "config/status.h"
 #include "config/target.h"
 #include "disk/location.h"
@@ -59,7 +58,10 @@ static void check_setting(Context *context, const char *slice, const char *cgrou
     State state = state_from_name(dict_string(setting, "state"));
     KeyId id;
 
-    if (key_find(SECTION_TARGET, key, &id, NULL) < 0 || id >= N_PROPERTY_KEYS)
+    if (key_find(SECTION_TARGET, key, &id, NULL) < 0 || (id >= N_PROPERTY_KEYS && !key_is_inherited(id)))
+        return;
+    /* A shelter's values are nothing that the operator has asked for. */
+    if (*protects && streq(dict_string(setting, "source"), "default"))
         return;
     if (*file)
         diagnose(context,

@@ -31,7 +31,7 @@ static void complain_of_absence(const GPtrArray *cgroups, const char *name, cons
             log_error("%s has no processes; did you mean %s?", name, cgroup_unit(cgroup));
             return;
         }
-    log_error("%s is not running, so it has no cgroup. Name a running unit, a slice or a PID.", name);
+    log_error("%s is not running, so it has no cgroup. Name a running unit, a slice, container:NAME or a PID.", name);
 }
 
 /* For what is not the name of one unit. */

@@ -37,14 +37,14 @@ static void check_implied_parent(Context *context, const char *cgroup) {
 /* runc writes a container's weight only to BFQ's file, wherever that exists. */
 static void check_container(Context *context, const char *cgroup) {
     uint64_t bfq = weight_of(context, cgroup, BFQ_WEIGHT_FILE);
-    const char *unit = cgroup_unit(cgroup);
+    const char *unit = inventory_title(&context->inventory, cgroup);
 
     if (bfq != 0 && bfq != DEFAULT_WEIGHT && weight_of(context, cgroup, "io.weight") == DEFAULT_WEIGHT)
-        diagnose(context, &(Diagnosis){SEVERITY_WARNING, "weight-only-for-bfq", cgroup,
-                                       say(context, "The I/O weight of %s was given to BFQ, which no disk uses.", unit),
-                                       say(context, "io.bfq.weight is %" PRIu64 ", and IOCost's io.weight is 100", bfq),
-                                       verbatim(context, "systemctl set-property %s IOWeight=%" PRIu64,
-                                                shell_word(context, unit), bfq)});
+        diagnose(context,
+                 &(Diagnosis){SEVERITY_WARNING, "weight-only-for-bfq", cgroup,
+                              say(context, "The I/O weight of %s was given to BFQ, which no disk uses.", unit),
+                              say(context, "io.bfq.weight is %" PRIu64 ", and IOCost's io.weight is 100", bfq),
+                              verbatim(context, "slicectl set %s IOWeight=%" PRIu64, shell_word(context, unit), bfq)});
 }
 
 void check_weights(Context *context) {

@@ -55,7 +55,7 @@ static int check_lost_time(Measurement *measurement, const Load *load, double se
 
 /* The kernel's own I/O, as in a RAID check, belongs to no cgroup. */
 static int check_kernels_load(Measurement *measurement, const Load *load, Traffic before) {
-    Traffic traffic = traffic_between(before, disk_traffic(measurement->target.disk));
+    Traffic traffic = traffic_between(before, disk_traffic(measurement->area.disk));
     double seconds = traffic.seconds, all = traffic_requests(traffic) / seconds;
     double ours = series_tail(load->series, seconds).iops;
 
@@ -87,7 +87,7 @@ static int run_until_steady(Measurement *measurement, const Calibration *calibra
         return r;
     disturbance_take_lost_time(measurement->disturbance);
 
-    Traffic before = disk_traffic(measurement->target.disk);
+    Traffic before = disk_traffic(measurement->area.disk);
     for (const Series *series = (*ret)->series; r >= 0; r = measurement_run(measurement, 0.25))
         if (series_is_steady(series, pace->window) || series_last(series).seconds >= pace->longest_run ||
             (pattern.write && series_last(series).bytes >= pace->most_written / 16))
@@ -153,14 +153,14 @@ static int measure_writes(Measurement *measurement, Calibration *calibration) {
     Fill fill;
 
     progress_begin("Large sequential writes");
-    int r = fill_site(measurement, calibration->light, &calibration->pace->fill, &fill);
+    int r = fill_scratch_file(measurement, calibration->light, &calibration->pace->fill, &fill);
     if (r < 0 || (r = check_lost_time(measurement, measurement->loads->pdata[0], calibration->pace->window)) < 0)
         return r;
     if ((model->wbps = (uint64_t)llround(fill.bps)) == 0)
-        return give_up(-EIO, "%s has stopped writing.", measurement->target.disk->name);
+        return give_up(-EIO, "%s has stopped writing.", measurement->area.disk->name);
     progress_end("%.1f MB/s", fill.bps / 1e6);
 
-    Pattern large = {.write = true, .size = measurement->target.large_size};
+    Pattern large = {.write = true, .size = measurement->area.large_size};
     if ((r = deepen_while_it_gains(measurement, calibration, large, fill.bps)) > 0)
         r = measure(measurement, calibration, _("Large sequential writes, more at a time"), large, &model->wbps);
     if (r < 0)
@@ -168,17 +168,16 @@ static int measure_writes(Measurement *measurement, Calibration *calibration) {
 
     g_autofree char *cache = format_size((uint64_t)fill.drop.bytes, SIZE_BINARY);
     if (fill.cache_ran_out)
-        findings_add(calibration->findings, REASON_WRITE_CACHE, measurement->target.disk->name,
+        findings_add(calibration->findings, REASON_WRITE_CACHE, measurement->area.disk->name,
                      "Writes fell from %.0f to %.0f MB/s after %s, as when a write cache runs out. The model has the "
                      "rates that last.",
                      fill.drop.early_bps / 1e6, fill.bps / 1e6, cache);
 
-    if (streq(measurement->target.disk->class, "hdd") &&
-        measurement->target.extent < measurement->target.disk->size / 10)
-        findings_add(calibration->findings, REASON_SHORT_SEEKS, measurement->target.disk->name,
+    if (streq(measurement->area.disk->class, "hdd") && measurement->area.extent < measurement->area.disk->size / 10)
+        findings_add(calibration->findings, REASON_SHORT_SEEKS, measurement->area.disk->name,
                      "The scratch file covers little of this hard disk, so data that lies far apart gets fewer random "
                      "IOPS than were measured. \"slicectl calibrate %s\" reads all of it.",
-                     measurement->target.disk->node);
+                     measurement->area.disk->node);
 
     r = measure(measurement, calibration, _("Small sequential writes"), (Pattern){true, false, PAGE_BYTES},
                 &model->wseqiops);
@@ -186,7 +185,7 @@ static int measure_writes(Measurement *measurement, Calibration *calibration) {
         r = measure(measurement, calibration, _("Small random writes"), (Pattern){true, true, PAGE_BYTES},
                     &model->wrandiops);
     measurement_stop_all(measurement);
-    target_trim(&measurement->target);
+    test_area_trim(&measurement->area);
     return r;
 }
 
@@ -194,7 +193,7 @@ static int measure_reads(Measurement *measurement, Calibration *calibration) {
     CostModel *model = &calibration->model;
 
     int r = measure(measurement, calibration, _("Large sequential reads"),
-                    (Pattern){.size = measurement->target.large_size}, &model->rbps);
+                    (Pattern){.size = measurement->area.large_size}, &model->rbps);
     if (r >= 0)
         r = measure(measurement, calibration, _("Small sequential reads"), (Pattern){.size = PAGE_BYTES},
                     &model->rseqiops);
@@ -235,13 +234,13 @@ static void apply_promises(const Disk *disk, Calibration *calibration) {
 
 int calibrate_model(Measurement *measurement, Calibration *calibration) {
     /* Writes first: they make the file. */
-    int r = measurement->target.directory ? measure_writes(measurement, calibration) : 0;
+    int r = measurement->area.directory ? measure_writes(measurement, calibration) : 0;
     if (r < 0 || (r = measure_reads(measurement, calibration)) < 0)
         return r;
 
-    if (!measurement->target.directory)
-        estimate_writes(measurement->target.disk, calibration);
-    apply_promises(measurement->target.disk, calibration);
+    if (!measurement->area.directory)
+        estimate_writes(measurement->area.disk, calibration);
+    apply_promises(measurement->area.disk, calibration);
 
     g_autofree char *cause = NULL;
     if (cost_model_check(&calibration->model, &cause) < 0)

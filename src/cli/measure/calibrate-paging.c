@@ -47,7 +47,7 @@ int calibrate_paging(Measurement *measurement, Calibration *calibration) {
     if (r < 0)
         return r;
     /* More than fits, so that the disk sets its pace. */
-    Job job = {SMALL_RANDOM_READS, 1, SERVICE_THREADS, MIN(4 * paging.memory, measurement->target.extent),
+    Job job = {SMALL_RANDOM_READS, 1, SERVICE_THREADS, MIN(4 * paging.memory, measurement->area.extent),
                .buffered = true};
     if ((r = measurement_start(measurement, paging.service, job, &service)) < 0 ||
         (r = sweep(measurement, &calibration->model, service, points, false)) < 0 ||
@@ -61,7 +61,7 @@ int calibrate_paging(Measurement *measurement, Calibration *calibration) {
     double safe = *upper;
     paging_find_bounds(points, G_N_ELEMENTS(points), &safe, upper);
     calibration->solutions[SOLUTION_ISOLATION].vrate = MIN(safe, *upper);
-    findings_add(calibration->findings, REASON_PAGING_BOUNDS, measurement->target.disk->name,
+    findings_add(calibration->findings, REASON_PAGING_BOUNDS, measurement->area.disk->name,
                  "A paging service gains nothing above %.0f%%, and is no safer from a leak below %.0f%%.%s",
                  *upper * 100, safe * 100,
                  paging.swap > 0 ? "" : _(" The host has too little swap, so the leak did no I/O."));

@@ -31,7 +31,7 @@ static double lasting_iops(const Calibration *calibration, double iops, uint64_t
 }
 
 static int measure_middle_size(Measurement *measurement, Calibration *calibration) {
-    uint64_t size = MIN(model_middle_size(&calibration->model), measurement->target.large_size);
+    uint64_t size = MIN(model_middle_size(&calibration->model), measurement->area.large_size);
     double vrate = calibration->solutions[SOLUTION_ISOLATED_BANDWIDTH].vrate, controlled = 0, raw = 0;
     g_autofree char *name = format_size(size, SIZE_BINARY);
     Load *load;
@@ -50,7 +50,7 @@ static int measure_middle_size(Measurement *measurement, Calibration *calibratio
     calibration->middle_size = size;
     calibration->middle_share = controlled / (lasting_iops(calibration, raw / (double)size, size) * (double)size);
     if (calibration->middle_share < vrate * (1 - NOTABLE_LOSS))
-        findings_add(calibration->findings, REASON_MIDDLE_SIZES_LOSE, measurement->target.disk->name,
+        findings_add(calibration->findings, REASON_MIDDLE_SIZES_LOSE, measurement->area.disk->name,
                      "Requests of %s get only %.0f%% of the raw disk's throughput. It limits requests and bytes "
                      "separately, while a linear model charges for both. Smaller and larger requests lose less.",
                      name, calibration->middle_share * 100);

@@ -56,7 +56,7 @@ static int refuse_hidden(const DropIn *drop_in, const Disk *disk, const Setting 
 }
 
 int drop_in_check(const DropIn *drop_in, const Measurement *measurement) {
-    const Disk *disk = measurement->target.disk;
+    const Disk *disk = measurement->area.disk;
     g_autoptr(GPtrArray) findings = findings_new();
 
     if (!drop_in->stable)
@@ -69,7 +69,8 @@ int drop_in_check(const DropIn *drop_in, const Measurement *measurement) {
                        "measure all the same.",
                        disk->name, dict_string(measurement->report, "Message"));
 
-    g_autoptr(Policy) policy = load_checked_policy((char *[]){NULL}, &measurement->host, NULL, findings);
+    g_autoptr(Locations) locations = locations_new();
+    g_autoptr(Policy) policy = load_checked_policy((char *[]){NULL}, &measurement->host, locations, findings);
     if (!policy) {
         complain_of(findings);
         return give_up(-EINVAL, "Mend the config first: no reload could apply a calibration.");
@@ -102,7 +103,7 @@ char *drop_in_text(const DropIn *drop_in, const Measurement *measurement, const 
     g_autofree char *matches = sections_print(sections, WITHOUT_EXPIRY);
     GString *text = g_string_new(NULL);
     g_string_append_printf(text, "# Measured by \"slicectl calibrate\" on %s%s.\n%sCostModel=%s\n", date,
-                           measurement->target.directory ? "" : "; the write figures are estimates", matches, model);
+                           measurement->area.directory ? "" : "; the write figures are estimates", matches, model);
     if (needs_scheduler(drop_in, measurement->report))
         g_string_append(text, "# BFQ would share out the disk by other weights.\nScheduler=none\n");
 

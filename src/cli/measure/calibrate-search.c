@@ -37,7 +37,7 @@ static bool may_write_for(const Contest *contest, double seconds) {
     Pattern writes = contest->mix.jobs[1];
     double bps = (double)writes.size / request_cost(&contest->calibration->model, writes);
     double bytes = measurement_bytes_written(contest->measurement) + seconds * bps;
-    return contest->measurement->target.directory && bytes < 0.9 * contest->calibration->pace->most_written;
+    return contest->measurement->area.directory && bytes < 0.9 * contest->calibration->pace->most_written;
 }
 
 static Trial judge(const Contest *contest) {
@@ -114,7 +114,7 @@ static int start(Contest *contest) {
 /* Lowers *vrate to where the mix holds. If it holds nowhere, lowering would only cost throughput. */
 static int search(Contest *contest, double *vrate) {
     Calibration *calibration = contest->calibration;
-    const char *disk = contest->measurement->target.disk->name;
+    const char *disk = contest->measurement->area.disk->name;
     double trial_seconds = longest_trial(calibration->pace);
     Trial trial = {0};
 
@@ -174,8 +174,8 @@ int calibrate_search(Measurement *measurement, Calibration *calibration) {
         bool as_reads = contest.mix.jobs[1].write && !may_write_for(&contest, 1.5 * longest_trial(pace));
 
         contest.mix.jobs[1].write = contest.mix.jobs[1].write && !as_reads;
-        if (as_reads && measurement->target.directory)
-            findings_add(calibration->findings, REASON_SEARCH_CUT_SHORT, measurement->target.disk->name,
+        if (as_reads && measurement->area.directory)
+            findings_add(calibration->findings, REASON_SEARCH_CUT_SHORT, measurement->area.disk->name,
                          "%s: tried with reads only, to keep within the bytes that may be written.",
                          _(contest.mix.name));
         progress_begin("%s%s", _(contest.mix.name), as_reads ? _(", with reads for writes") : "");

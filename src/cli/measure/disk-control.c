@@ -18,7 +18,7 @@ int measurement_borrow_disk(Measurement *measurement, double seconds) {
     int fd;
 
     int r = sd_bus_call_method(measurement->bus, SLICED_BUS_NAME, SLICED_PATH, SLICED_MANAGER, "AcquireDisk", &error,
-                               &reply, "st", measurement->target.disk->name, (uint64_t)(seconds * USEC_PER_SEC));
+                               &reply, "st", measurement->area.disk->name, (uint64_t)(seconds * USEC_PER_SEC));
     if (r >= 0 && (r = sd_bus_message_read(reply, "h", &fd)) >= 0 &&
         (measurement->loan = fcntl(fd, F_DUPFD_CLOEXEC, 3)) < 0)
         r = negative_errno();
@@ -32,7 +32,7 @@ int measurement_check_loan(const Measurement *measurement) {
     if (poll(&(struct pollfd){.fd = measurement->loan}, 1, 0) <= 0)
         return 0;
     return give_up(-ECONNRESET, "sliced has taken %s back: it was restarted or released, or the time is up.",
-                   measurement->target.disk->name);
+                   measurement->area.disk->name);
 }
 
 static int carry_out(const Measurement *measurement, const DiskPlan *plan) {
@@ -41,8 +41,8 @@ static int carry_out(const Measurement *measurement, const DiskPlan *plan) {
     if (r < 0)
         return r;
 
-    r = disk_write(&measurement->host, measurement->target.disk, plan, &error);
-    return r < 0 ? give_up(r, "%s: %s", measurement->target.disk->name, error) : 0;
+    r = disk_write(&measurement->host, measurement->area.disk, plan, &error);
+    return r < 0 ? give_up(r, "%s: %s", measurement->area.disk->name, error) : 0;
 }
 
 int measurement_set_iocost(Measurement *measurement, const CostModel *model, const CostQos *qos) {

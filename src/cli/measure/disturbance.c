@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 
 #include "base/files.h"
-#include "cli/measure/target.h"
+#include "cli/measure/test-area.h"
 #include "disk/stats.h"
 #include "host/cgroup-tree.h"
 

@@ -6,7 +6,7 @@
 static bool has_filled(const Measurement *measurement, const Load *load, const FillPlan *plan, Fill *fill) {
     JobSample last = series_last(load->series);
     bool steady = series_is_steady(load->series, plan->window);
-    bool roomy = last.bytes >= (double)MIN(2 * SMALLEST_EXTENT, measurement->target.space);
+    bool roomy = last.bytes >= (double)MIN(2 * SMALLEST_EXTENT, measurement->area.space);
 
     fill->bps = series_tail(load->series, steady ? plan->window : 2 * plan->window).bps;
     fill->cache_ran_out = series_find_drop(load->series, plan->window, &fill->drop);
@@ -14,13 +14,13 @@ static bool has_filled(const Measurement *measurement, const Load *load, const F
            (steady && roomy && last.seconds >= plan->shortest);
 }
 
-int fill_site(Measurement *measurement, const ScratchSlice *scratch, const FillPlan *plan, Fill *ret) {
-    Target *target = &measurement->target;
-    Job job = measurement_hog(measurement, (Pattern){.write = true, .size = target->large_size});
+int fill_scratch_file(Measurement *measurement, const ScratchSlice *scratch, const FillPlan *plan, Fill *ret) {
+    TestArea *area = &measurement->area;
+    Job job = measurement_hog(measurement, (Pattern){.write = true, .size = area->large_size});
     Load *load;
 
-    job.span = target->space;
-    int r = target_reserve(target);
+    job.span = area->space;
+    int r = test_area_reserve(area);
     if (r < 0 || (r = measurement_start(measurement, scratch, job, &load)) < 0)
         return r;
     do
@@ -29,11 +29,11 @@ int fill_site(Measurement *measurement, const ScratchSlice *scratch, const FillP
     while (!has_filled(measurement, load, plan, ret));
 
     /* Requests end out of order, so the last few do not count. */
-    uint64_t done = MIN((uint64_t)series_last(load->series).bytes, target->space);
-    target->extent = (done - MIN(done, job.depth * job.pattern.size)) / MIB * MIB;
-    if (target->extent < SMALLEST_EXTENT / 2) {
+    uint64_t done = MIN((uint64_t)series_last(load->series).bytes, area->space);
+    area->extent = (done - MIN(done, job.depth * job.pattern.size)) / MIB * MIB;
+    if (area->extent < SMALLEST_EXTENT / 2) {
         g_autofree char *size = format_size(done, SIZE_BINARY);
-        return give_up(-ETIMEDOUT, "%s took only %s in %.0f s, which is too little to measure on.", target->disk->name,
+        return give_up(-ETIMEDOUT, "%s took only %s in %.0f s, which is too little to measure on.", area->disk->name,
                        size, plan->longest);
     }
     return 0;

@@ -16,5 +16,5 @@ typedef struct Fill {
     Drop drop;
 } Fill;
 
-/* Sets the target's extent. The job is left running, so that a write cache stays full for the next one. */
-int fill_site(Measurement *measurement, const ScratchSlice *scratch, const FillPlan *plan, Fill *ret);
+/* Sets the area's extent. The job is left running, so that a write cache stays full for the next one. */
+int fill_scratch_file(Measurement *measurement, const ScratchSlice *scratch, const FillPlan *plan, Fill *ret);

@@ -39,7 +39,7 @@ static void add_pattern(GPtrArray *argv, const Job *job, uint64_t span) {
     add(argv, "--norandommap");
 }
 
-static GPtrArray *build_command(const char *fio, const Target *target, const Job *job) {
+static GPtrArray *build_command(const char *fio, const TestArea *area, const Job *job) {
     GPtrArray *argv = g_ptr_array_new_with_free_func(g_free);
 
     add(argv, "%s", fio);
@@ -53,7 +53,7 @@ static GPtrArray *build_command(const char *fio, const Target *target, const Job
                             "--clat_percentiles=0"))
         add(argv, "%s", option);
     add(argv, "--filename=/proc/self/fd/%d", KEPT_FD);
-    add_pattern(argv, job, job->span > 0 ? job->span : target->extent);
+    add_pattern(argv, job, job->span > 0 ? job->span : area->extent);
 
     add(argv, "--direct=%d", !job->buffered);
     add(argv, "--ioengine=%s", job->buffered ? "psync" : "libaio");
@@ -69,16 +69,16 @@ static GPtrArray *build_command(const char *fio, const Target *target, const Job
     return argv;
 }
 
-int load_start(const char *fio, const Target *target, const ScratchSlice *scratch, const Job *job, Load **ret) {
-    g_autoptr(GPtrArray) argv = build_command(fio, target, job);
+int load_start(const char *fio, const TestArea *area, const ScratchSlice *scratch, const Job *job, Load **ret) {
+    g_autoptr(GPtrArray) argv = build_command(fio, area, job);
     int ends[2];
 
-    if (job->pattern.write && !target->directory)
-        return give_up(-EPERM, "Refusing to write to %s.", target->disk->node);
+    if (job->pattern.write && !area->directory)
+        return give_up(-EPERM, "Refusing to write to %s.", area->disk->node);
     if (pipe2(ends, O_CLOEXEC) < 0)
         return give_up(negative_errno(), "Cannot start fio: %s", g_strerror(errno));
 
-    pid_t pid = scratch_slice_fork(scratch, ends[1], target->fd);
+    pid_t pid = scratch_slice_fork(scratch, ends[1], area->fd);
     if (pid == 0) {
         /* We parse fio's numbers, so they must not follow the locale. */
         setenv("LC_ALL", "C", true);
@@ -109,7 +109,7 @@ static void show_notes(const GPtrArray *notes) {
 
     /* Every run would repeat them. */
     if (!shown)
-        shown = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+        shown = string_set_new();
     FOREACH (const char, note, notes)
         if (g_hash_table_add(shown, g_strdup(note)))
             progress_complain("%s%s", g_str_has_prefix(note, "fio:") ? "" : "fio: ", note);

@@ -4,13 +4,13 @@
 
 #include "cli/measure/calibration.h"
 #include "cli/measure/scratch-slice.h"
-#include "cli/measure/target.h"
+#include "cli/measure/test-area.h"
 
 typedef struct Job {
     Pattern pattern;
     unsigned depth;
     unsigned threads; /* 0 is 1 */
-    uint64_t span;    /* 0 is the target's extent */
+    uint64_t span;    /* 0 is the area's extent */
     bool timed;       /* report latencies */
     double pause;     /* seconds between requests */
     unsigned rate;    /* requests a second */
@@ -31,7 +31,7 @@ typedef struct Load {
 char *fio_find(void);
 
 /* It runs until it is freed. */
-int load_start(const char *fio, const Target *target, const ScratchSlice *scratch, const Job *job, Load **ret);
+int load_start(const char *fio, const TestArea *area, const ScratchSlice *scratch, const Job *job, Load **ret);
 void load_free(Load *load);
 
 /* Takes in what fio has printed. Fails if it has failed or ended. */

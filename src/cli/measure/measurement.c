@@ -26,7 +26,7 @@ static void on_signal(int number) {
 }
 
 Measurement measurement_new(void) {
-    return (Measurement){.target = SITE_INIT,
+    return (Measurement){.area = TEST_AREA_INIT,
                          .loan = -1,
                          .scratch_slices = g_ptr_array_new_with_free_func((GDestroyNotify)scratch_slice_close),
                          .loads = g_ptr_array_new_with_free_func((GDestroyNotify)load_free),
@@ -40,7 +40,7 @@ void measurement_clear(Measurement *measurement) {
     g_ptr_array_unref(measurement->loads);
     g_ptr_array_unref(measurement->scratch_slices);
     close_fd(&measurement->loan);
-    target_close(&measurement->target);
+    test_area_close(&measurement->area);
     g_clear_pointer(&measurement->report, g_variant_unref);
     sd_bus_flush_close_unref(measurement->bus);
     host_clear(&measurement->host);
@@ -52,9 +52,9 @@ static GVariant *ask_about_disk(const Measurement *measurement) {
     if (client_snapshot(measurement->bus, &snapshot) < 0)
         return NULL;
 
-    GVariant *report = reports_find(snapshot.disks, measurement->target.disk->name);
+    GVariant *report = reports_find(snapshot.disks, measurement->area.disk->name);
     if (!report)
-        progress_complain("sliced does not know the disk %s.", measurement->target.disk->name);
+        progress_complain("sliced does not know the disk %s.", measurement->area.disk->name);
     return report ? g_variant_ref(report) : NULL;
 }
 
@@ -65,21 +65,21 @@ int measurement_prepare(Measurement *measurement, const Invocation *invocation, 
     if (measurement->host.mode != CGROUP_UNIFIED || !measurement->host.iocost)
         return give_up(-EOPNOTSUPP, "Measuring needs the unified cgroup hierarchy and a kernel with IOCost.");
 
-    int r = target_open(invocation->arguments[0], largest_file, &measurement->target);
+    int r = test_area_open(invocation->arguments[0], largest_file, &measurement->area);
     if (r >= 0 && !invocation->allow_thin)
-        r = target_check_thick(&measurement->target);
+        r = test_area_check_thick(&measurement->area);
     if (r < 0 || (r = client_connect(&measurement->bus)) < 0)
         return r;
     if (!(measurement->report = ask_about_disk(measurement)) || !(measurement->fio = fio_find()))
         return -ENOENT;
     if (streq(dict_string(measurement->report, "Reason"), "lent"))
-        return give_up(-EBUSY, "%s is already being measured.", measurement->target.disk->name);
+        return give_up(-EBUSY, "%s is already being measured.", measurement->area.disk->name);
     return 0;
 }
 
 void measurement_show_target(const Measurement *measurement) {
-    const Disk *disk = measurement->target.disk;
-    const char *chain = measurement->target.location->chain;
+    const Disk *disk = measurement->area.disk;
+    const char *chain = measurement->area.location->chain;
     g_autofree char *size = format_size(disk->size, SIZE_BINARY);
 
     /* TRANSLATORS: This label, "Through:", "Time:", "Writes:", "Result:" and "Memory:" have 8 columns. */
@@ -87,15 +87,15 @@ void measurement_show_target(const Measurement *measurement) {
                 *disk_model(disk) ? ", " : "", disk->class, size);
     if (!streq(chain, disk->name))
         print_field(ANNOUNCEMENT, N_("Through:"), "%s%s", chain,
-                    measurement->target.location->layers->len > 0 ? _("; attribution through the stack is unverified")
-                                                                  : "");
+                    measurement->area.location->layers->len > 0 ? _("; attribution through the stack is unverified")
+                                                                : "");
 }
 
 int measurement_confirm(Measurement *measurement, const Invocation *invocation) {
     if (!invocation->yes && isatty(STDIN_FILENO) && !user_agrees())
         return -ECANCELED;
 
-    int r = invocation->force ? 0 : target_check_quiet(&measurement->target);
+    int r = invocation->force ? 0 : test_area_check_quiet(&measurement->area);
     if (r < 0)
         return r;
 
@@ -118,7 +118,7 @@ void measurement_give_back(Measurement *measurement) {
 
     measurement_stop_all(measurement);
     g_ptr_array_set_size(measurement->scratch_slices, 0);
-    close_fd(&measurement->target.fd);
+    close_fd(&measurement->area.fd);
     close_fd(&measurement->loan);
     do {
         g_usleep(POLL_MSEC * USEC_PER_MSEC);
@@ -133,13 +133,13 @@ int measurement_abandon(Measurement *measurement) {
                    measurement->report && !is_returning(measurement)
                        ? N_("Nothing was saved, and %s has its settings again.")
                        : N_("Nothing was saved. sliced has yet to give %s its settings again."),
-                   measurement->target.disk->name);
+                   measurement->area.disk->name);
 }
 
 void measurement_watch_for_disturbance(Measurement *measurement, bool go_on_if_spoiled) {
     g_autofree char *prefix = scratch_slice_name("");
 
-    measurement->disturbance = disturbance_watch(&measurement->host, measurement->target.disk, prefix);
+    measurement->disturbance = disturbance_watch(&measurement->host, measurement->area.disk, prefix);
     measurement->outlasts_spoiling = go_on_if_spoiled;
 }
 
@@ -158,7 +158,7 @@ int measurement_open_slice(Measurement *measurement, const ScratchSlicePlan *pla
 }
 
 int measurement_start(Measurement *measurement, const ScratchSlice *scratch, Job job, Load **ret) {
-    int r = load_start(measurement->fio, &measurement->target, scratch, &job, ret);
+    int r = load_start(measurement->fio, &measurement->area, scratch, &job, ret);
     if (r >= 0)
         g_ptr_array_add(measurement->loads, *ret);
     return r;

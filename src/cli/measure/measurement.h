@@ -1,6 +1,6 @@
 #pragma once
 
-/* All that a measurement holds: the target, the loan of its disk, scratch slices and running jobs. The kernel, systemd
+/* All that a measurement holds: the area, the loan of its disk, scratch slices and running jobs. The kernel, systemd
  * and the daemon undo each of them if slicectl dies. Functions tell the user what went wrong. */
 
 #include "cli/measure/disturbance.h"
@@ -15,7 +15,7 @@ typedef struct Measurement {
     Host host;
     sd_bus *bus;
     char *fio;
-    Target target;
+    TestArea area;
     GVariant *report; /* the daemon's, of the disk */
     int loan;
     GPtrArray *scratch_slices, *loads;

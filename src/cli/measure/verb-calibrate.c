@@ -11,7 +11,7 @@
 #include "cli/measure/progress.h"
 #include "cli/show.h"
 
-/* A sick disk must not stay lent for long, nor a slow one lose its run. */
+/* The loan lasts twice the expected time, which is enough for a slow disk and still ends for one that hangs. */
 #define LOAN_FACTOR 2
 
 static bool parse_promise(const char *option, const char *text, int (*parse)(const char *, uint64_t *, char **),
@@ -46,7 +46,7 @@ static bool parse_options(const Invocation *invocation, Calibration *calibration
            parse_promise("bps", invocation->bps, parse_bandwidth, SLOWEST_BPS, &calibration->promised_bps);
 }
 
-/* A drop-in would hide the entry. */
+/* --hwdb saves nothing, because a drop-in would outrank the database's entry. */
 static bool saves(const Invocation *invocation) {
     return !invocation->no_save && !invocation->hwdb;
 }
@@ -58,14 +58,14 @@ static double longest_seconds(const Calibration *calibration) {
 static void announce(const Invocation *invocation, const Measurement *measurement, const Calibration *calibration,
                      const DropIn *drop_in) {
     g_autofree char *time = format_timespan((uint64_t)longest_seconds(calibration) * USEC_PER_SEC);
-    g_autofree char *file = format_size(measurement->target.space, SIZE_BINARY);
+    g_autofree char *file = format_size(measurement->area.space, SIZE_BINARY);
     g_autofree char *most = format_size((uint64_t)calibration->pace->most_written, SIZE_BINARY);
     g_autofree char *usual = format_size((uint64_t)(calibration->pace->fill.shortest * 2 * 100e6), SIZE_DECIMAL);
 
     measurement_show_target(measurement);
     print_field(ANNOUNCEMENT, N_("Time:"),
                 "up to %s, in which the disk is saturated and other work on it is not protected", time);
-    if (measurement->target.directory)
+    if (measurement->area.directory)
         print_field(ANNOUNCEMENT, N_("Writes:"), "at most %s (about %s at 100 MB/s), to a scratch file of up to %s",
                     most, usual, file);
     else
@@ -81,11 +81,11 @@ static void announce(const Invocation *invocation, const Measurement *measuremen
 static void print_intent(const Invocation *invocation, const Measurement *measurement, const Calibration *calibration,
                          const DropIn *drop_in) {
     Dict builder = DICT_INIT;
-    dict_put_string(&builder, "Name", measurement->target.disk->name);
+    dict_put_string(&builder, "Name", measurement->area.disk->name);
     dict_put_string(&builder, "File", saves(invocation) ? drop_in->path : NULL);
     dict_put_number(&builder, "LongestUSec", (uint64_t)longest_seconds(calibration) * USEC_PER_SEC);
     dict_put_number(&builder, "MostBytesWritten",
-                    measurement->target.directory ? (uint64_t)calibration->pace->most_written : 0);
+                    measurement->area.directory ? (uint64_t)calibration->pace->most_written : 0);
 
     g_autoptr(GVariant) intent = dict_end(&builder);
     json_print(intent);
@@ -129,14 +129,14 @@ static int apply(Measurement *measurement, DropIn *drop_in, const char *text) {
     measurement_give_back(measurement);
     if (r < 0 || !is_in_force(measurement->report, drop_in))
         return give_up(-EIO, "%s is saved but not in force; see \"slicectl disks %s\". To undo: %s", drop_in->path,
-                       measurement->target.disk->name, drop_in->undo);
+                       measurement->area.disk->name, drop_in->undo);
     return 0;
 }
 
 static void print_result(const Invocation *invocation, const Measurement *measurement, const Calibration *calibration,
                          SolutionId chosen, const DropIn *drop_in, const char *text, bool applied) {
     Dict builder = DICT_INIT;
-    dict_put_string(&builder, "Name", measurement->target.disk->name);
+    dict_put_string(&builder, "Name", measurement->area.disk->name);
     dict_put_calibration(&builder, calibration, chosen);
     dict_put(&builder, "DropIn", g_variant_new_take_string(g_utf8_make_valid(text, -1)));
     dict_put_string(&builder, "File", drop_in->undo ? drop_in->path : NULL);
@@ -150,7 +150,7 @@ static void print_result(const Invocation *invocation, const Measurement *measur
         return;
     }
     if (invocation->hwdb) {
-        g_autofree char *entry = hwdb_entry_text(measurement->target.disk, calibration);
+        g_autofree char *entry = hwdb_entry_text(measurement->area.disk, calibration);
         fputs(entry, stdout);
         complain_of(calibration->findings);
     } else {
@@ -174,11 +174,11 @@ int verb_calibrate(const Invocation *invocation) {
         return EXIT_USAGE;
     if (measurement_prepare(&measurement, invocation, calibration.pace->largest_file) < 0)
         return EXIT_FAILURE;
-    if (invocation->hwdb && !disk_model_is_telling(measurement.target.disk))
+    if (invocation->hwdb && !disk_model_is_telling(measurement.area.disk))
         return give_up(EXIT_FAILURE, "The hardware database knows disks by their model, and that of %s tells nothing.",
-                       measurement.target.disk->name);
+                       measurement.area.disk->name);
 
-    g_auto(DropIn) drop_in = drop_in_for(measurement.target.disk, invocation->iops || invocation->bps);
+    g_auto(DropIn) drop_in = drop_in_for(measurement.area.disk, invocation->iops || invocation->bps);
     if (saves(invocation) && drop_in_check(&drop_in, &measurement) < 0)
         return EXIT_FAILURE;
     announce(invocation, &measurement, &calibration, &drop_in);
@@ -195,7 +195,7 @@ int verb_calibrate(const Invocation *invocation) {
     if (measure(&measurement, &calibration) < 0)
         return measurement_abandon(&measurement);
     if (measurement.spoiled)
-        findings_add(findings, REASON_OTHER_LOAD, measurement.target.disk->name,
+        findings_add(findings, REASON_OTHER_LOAD, measurement.area.disk->name,
                      "%s, which spoils the figures. Nothing was saved.", measurement.spoiled);
 
     g_autofree char *text = drop_in_text(&drop_in, &measurement, &calibration, chosen, invocation->solution != NULL);

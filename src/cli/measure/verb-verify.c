@@ -10,13 +10,14 @@
 #include "cli/measure/progress.h"
 #include "cli/measure/verify.h"
 #include "config/names.h"
+#include "host/cgroup-tree.h"
+#include "unit/attributes.h"
 
 #define TOLERANCE 0.10
 #define LATENCY_FACTOR 3
 /* On a fast disk, a smaller difference is only the noise of CPU scheduling. */
 #define LATENCY_SLACK_MSEC 1
 #define LEAST_SERVED 90
-#define DEFAULT_WEIGHT 100
 
 typedef struct Check {
     const char *name, *title, *unit;
@@ -26,9 +27,7 @@ typedef struct Check {
 
 static uint64_t workload_bytes(const Host *host, const char *file) {
     g_autofree char *directory = g_build_filename(host->cgroup_root, WORKLOAD_SLICE, NULL);
-    g_autofree char *text = attribute_read(directory, file);
-
-    return !text ? 0 : streq(text, "max") ? UNLIMITED : g_ascii_strtoull(text, NULL, 10);
+    return cgroup_read_limit(directory, file, 0);
 }
 
 static uint64_t slice_weight(const Measurement *measurement, const char *slice) {
@@ -51,8 +50,8 @@ static void read_policy(const Measurement *measurement, Verification *verificati
 }
 
 static void announce(const Measurement *measurement, const Verification *verification) {
-    g_autofree char *most = format_size(PROOF_MOST_WRITTEN, SIZE_BINARY),
-                    *file = format_size(measurement->target.space, SIZE_BINARY);
+    g_autofree char *most = format_size(VERIFY_MOST_WRITTEN, SIZE_BINARY),
+                    *file = format_size(measurement->area.space, SIZE_BINARY);
 
     measurement_show_target(measurement);
     print_field(
@@ -139,7 +138,7 @@ static void print_json(const Measurement *measurement, const GArray *checks, boo
     }
 
     Dict root = DICT_INIT;
-    dict_put_string(&root, "Name", measurement->target.disk->name);
+    dict_put_string(&root, "Name", measurement->area.disk->name);
     dict_put_boolean(&root, "Passed", passed);
     dict_put_list(&root, "Checks", entries);
     g_autoptr(GVariant) value = dict_end(&root);
@@ -148,10 +147,10 @@ static void print_json(const Measurement *measurement, const GArray *checks, boo
 
 static void advise(const Measurement *measurement, const Verification *verification) {
     if (!streq(dict_string(measurement->report, "WeightControl"), "iocost"))
-        printf(_("\nIOCost is off for %s; see \"slicectl disks %s\".\n"), measurement->target.disk->name,
-               measurement->target.disk->name);
+        printf(_("\nIOCost is off for %s; see \"slicectl disks %s\".\n"), measurement->area.disk->name,
+               measurement->area.disk->name);
     else if (disk_report_has_only_profile(measurement->report))
-        printf(_("\n%s has only the profile of its class. Set AutoTune=yes for it.\n"), measurement->target.disk->name);
+        printf(_("\n%s has only the profile of its class. Set AutoTune=yes for it.\n"), measurement->area.disk->name);
     if (verification->with_leak && verification->served * 100 < LEAST_SERVED &&
         paging_size(&measurement->host).swap == 0)
         puts(_("\nThe host has too little swap, so a leak can only push out the page cache."));
@@ -161,11 +160,11 @@ int verb_verify(const Invocation *invocation) {
     Verification verification = {.compare = invocation->compare, .with_leak = invocation->memory};
     g_auto(Measurement) measurement = measurement_new();
 
-    if (measurement_prepare(&measurement, invocation, PROOF_LARGEST_FILE) < 0)
+    if (measurement_prepare(&measurement, invocation, VERIFY_LARGEST_FILE) < 0)
         return EXIT_FAILURE;
-    if (!measurement.target.directory)
+    if (!measurement.area.directory)
         return give_up(EXIT_FAILURE, "Verifying needs a directory on %s: it writes a scratch file.",
-                       measurement.target.disk->name);
+                       measurement.area.disk->name);
     read_policy(&measurement, &verification);
     announce(&measurement, &verification);
     if ((verification.with_leak && paging_announce(&measurement.host) < 0) ||

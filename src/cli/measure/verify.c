@@ -23,7 +23,7 @@
 #define SERVICE_RATE 1000
 #define LEAK_SECONDS 15
 
-static const FillPlan fill_plan = {.shortest = 5, .longest = 25, .window = 2, .most_bytes = PROOF_LARGEST_FILE};
+static const FillPlan fill_plan = {.shortest = 5, .longest = 25, .window = 2, .most_bytes = VERIFY_LARGEST_FILE};
 
 typedef struct ScratchSlices {
     ScratchSlice *workload, *system;
@@ -109,7 +109,7 @@ G_GNUC_NORETURN static void write_for_ever(const char *directory) {
     _exit(EXIT_FAILURE);
 }
 
-/* Moves the counters on. A cap that fails must not cost more than the bytes that were announced. */
+/* Updates the counters. It stops early if a cap fails, so that no more is written than was announced. */
 static int watch_writes(Measurement *measurement, double seconds, Traffic *counters) {
     Traffic start = *counters;
     int r = 0;
@@ -117,14 +117,14 @@ static int watch_writes(Measurement *measurement, double seconds, Traffic *count
     while (r >= 0 && counters->seconds < start.seconds + seconds &&
            counters->writes.bytes < start.writes.bytes + (double)GIB / 2) {
         r = measurement_run(measurement, 0.1);
-        *counters = disk_traffic(measurement->target.disk);
+        *counters = disk_traffic(measurement->area.disk);
     }
     return r;
 }
 
 static int measure_cap(Measurement *measurement, Verification *verification) {
     ScratchSlicePlan plan = {"writer", "system.slice", .memory_high = WRITER_MEMORY,
-                             .capped_disk = measurement->target.disk->node,
+                             .capped_disk = measurement->area.disk->node,
                              .write_bps_max = (uint64_t)verification->cap_bps};
     ScratchSlice *scratch;
 
@@ -133,9 +133,9 @@ static int measure_cap(Measurement *measurement, Verification *verification) {
     if (r < 0 || (r = scratch_slice_fork(scratch, -1, -1)) < 0)
         return r;
     if ((scratch->worker = r) == 0)
-        write_for_ever(measurement->target.directory);
+        write_for_ever(measurement->area.directory);
 
-    Traffic before = disk_traffic(measurement->target.disk);
+    Traffic before = disk_traffic(measurement->area.disk);
     if ((r = watch_writes(measurement, 2 * SETTLE_SECONDS, &before)) < 0)
         return r;
     Traffic after = before;
@@ -159,9 +159,9 @@ static int measure_leak(Measurement *measurement, const PagingPlan *plan, const 
     if (r < 0)
         return r;
 
-    uint64_t working_set = MIN(paging.memory * 45 / 100 / MIB * MIB, measurement->target.extent);
+    uint64_t working_set = MIN(paging.memory * 45 / 100 / MIB * MIB, measurement->area.extent);
     Job job = {SMALL_RANDOM_READS, 1, .span = working_set, .rate = SERVICE_RATE, .buffered = true, .warm = true};
-    target_drop_cache(&measurement->target);
+    test_area_drop_cache(&measurement->area);
     if ((r = measurement_start(measurement, paging.service, job, &service)) < 0 ||
         (r = measurement_run(measurement, 1)) < 0 || (r = paging_start_leak(&paging)) < 0 ||
         (r = measurement_run(measurement, LEAK_SECONDS + WINDOW_SECONDS)) < 0 ||
@@ -180,11 +180,11 @@ static int measure_controlled(Measurement *measurement, const ScratchSlices *scr
     Fill fill;
 
     progress_begin("Writing the scratch file");
-    int r = fill_site(measurement, scratch_slices->workload, &fill_plan, &fill);
+    int r = fill_scratch_file(measurement, scratch_slices->workload, &fill_plan, &fill);
     if (r < 0)
         return r;
     measurement_stop_all(measurement);
-    target_trim(&measurement->target);
+    test_area_trim(&measurement->area);
     progress_end("%.1f MB/s", fill.bps / 1e6);
     verification->cap_bps = MIN(LARGEST_CAP, fill.bps / 3);
 

@@ -22,8 +22,8 @@ typedef struct Verification {
     double served, served_uncontrolled; /* the share of a service's requests, beside a leak */
 } Verification;
 
-#define PROOF_LARGEST_FILE (4 * GIB)
-#define PROOF_MOST_WRITTEN (8 * GIB)
+#define VERIFY_LARGEST_FILE (4 * GIB)
+#define VERIFY_MOST_WRITTEN (8 * GIB)
 
 double verification_seconds(const Verification *verification);
 int verification_measure(Measurement *measurement, Verification *verification);

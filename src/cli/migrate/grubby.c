@@ -116,7 +116,7 @@ static int restore(GKeyFile *record, const char *recorded, const char *kernel, c
     return old_line ? update(kernel, &back, error) : 0;
 }
 
-/* Kernels that came since, and those to come, follow what was the first entry. */
+/* Each recorded kernel gets its own line back. Kernels that were installed since get that of the first. */
 static int undo(const ArgumentEdit *edit, char **error) {
     g_autoptr(GKeyFile) record = load_record();
     g_auto(GStrv) recorded = g_key_file_get_keys(record, "Before", NULL, NULL);
@@ -181,7 +181,7 @@ static int apply(const ArgumentEdit *edit, char **error) {
     return r;
 }
 
-/* By way of the original lines, which the new record has to hold. */
+/* Undoes the old edit first, so that the new record holds the original lines. */
 static int write_grubby(const BootConfig *config, const ArgumentEdit *edit, char **error) {
     int r = config->edited ? undo(&config->ours, error) : 0;
     if (r < 0 || argument_edit_is_empty(edit))

@@ -60,7 +60,7 @@ static void survey_kernel(const Host *host, KeyId key, GHashTable *listed, GPtrA
 }
 
 void survey_lapsing_limits(const Host *host, GPtrArray *findings) {
-    g_autoptr(GHashTable) listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) listed = string_set_new();
     g_autoptr(GPtrArray) files = unit_files_list();
     g_autofree char *kubelet = program_find("kubelet");
 

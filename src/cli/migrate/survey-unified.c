@@ -109,7 +109,7 @@ static void gather_strangers(const char *mount, GHashTable *strangers) {
 
 static void survey_mounts(GPtrArray *findings) {
     g_autoptr(MountTable) table = mounts_load();
-    g_autoptr(GHashTable) strangers = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    g_autoptr(GHashTable) strangers = string_table_new();
 
     FOREACH (Mount, mount, table->mounts) {
         const char *target = mount->target;

@@ -52,7 +52,7 @@ static void plan_forward(Migration *m) {
     g_auto(Host) host = {0};
     host_probe(&host);
 
-    /* Another goal replaces the last, except that a unified host can build on a booted hybrid one. */
+    /* An earlier edit for the other goal is undone first, unless it has made the host hybrid and has been booted. */
     bool afresh = (file_exists(REBOOT_FLAG) || goal == GOAL_IO_MEMORY_ONLY) &&
                   !argument_edit_is_empty(&m->config.ours) &&
                   strings_contain(m->config.ours.added, UNIFIED_ARGUMENT) != (goal == GOAL_UNIFIED);
@@ -69,7 +69,7 @@ static void plan_forward(Migration *m) {
         argument_edit_append(&m->step, &reversed);
     argument_edit_append(&m->step, &edit);
 
-    /* Without the flag, an earlier run may have ended before the loader had its say. */
+    /* If no reboot is pending, an earlier run may have died before it updated the loader, so write again. */
     m->goal_unmet = !migration_goal_is_met(&host, goal);
     m->needed = !argument_edit_is_empty(&m->step) || (m->goal_unmet && m->loader->write && !file_exists(REBOOT_FLAG));
     if (m->needed && (host.mode != CGROUP_UNIFIED || arguments_ask_for_v1(lines->pdata[0])))

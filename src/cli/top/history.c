@@ -11,7 +11,7 @@ typedef struct Trace {
 } Trace;
 
 History *history_new(void) {
-    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    return string_table_new();
 }
 
 void history_add(History *history, const char *subject, const char *figure, double value) {

@@ -12,7 +12,7 @@
 #include "cli/verbs.h"
 
 #define SHORTEST_DELAY (100 * USEC_PER_MSEC)
-#define LONGEST_DELAY (60 * USEC_PER_MINUTE)
+#define LONGEST_DELAY USEC_PER_HOUR
 #define PIPE_WIDTH 120
 
 typedef struct Settings {

@@ -6,7 +6,7 @@
 #include "config/value.h"
 
 #define ENTRIES_MAX 1024
-#define LONGEST_EXPIRY (USEC_PER_MINUTE * 60 * 24 * 3650)
+#define LONGEST_EXPIRY (3650 * USEC_PER_DAY)
 
 #define invalid(error, ...) bus_fail((error), SLICED_ERROR("InvalidSetting"), __VA_ARGS__)
 

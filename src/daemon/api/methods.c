@@ -6,7 +6,7 @@
 #include "daemon/api/freezing.h"
 #include "daemon/api/incidents.h"
 
-#define LONGEST_LOAN (USEC_PER_MINUTE * 60 * 24)
+#define LONGEST_LOAN (USEC_PER_DAY)
 
 static int read_disk(const Methods *methods, sd_bus_message *call, const Disk **ret, sd_bus_error *error) {
     const char *name;

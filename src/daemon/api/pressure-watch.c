@@ -154,14 +154,11 @@ static void arm(Watch *watch) {
     watch->file = g_steal_pointer(&file);
 
     auto_close int fd = pressure_open_trigger(watch->file, watch->kind, watch->threshold, watch->window);
-    int r = fd < 0 ? fd : sd_event_add_io(watch->all->event, &watch->trigger, fd, EPOLLPRI, on_trigger, watch);
+    int r = fd < 0 ? fd : io_source_new(watch->all->event, &fd, EPOLLPRI, on_trigger, watch, &watch->trigger);
     if (r < 0) {
         log_info("Polling %s, as it takes no trigger: %s", watch->file, g_strerror(-r));
         timer_set(watch->timer, now_monotonic() + watch->window);
-        return;
     }
-    sd_event_source_set_io_fd_own(watch->trigger, true);
-    steal_fd(&fd);
 }
 
 static int on_timer(sd_event_source *source, uint64_t usec, void *data) {

@@ -45,7 +45,7 @@ typedef struct Request {
     GPtrArray *members;
     bool awaits_paths, observed, named;
 
-    bool reaches_others; /* than the unit of the subject's name */
+    bool reaches_others; /* it can change units other than its subject */
     bool storing;
 
     /* While an edit waits for its turn, it looks at each revision of the config whether it lifts a limit. */

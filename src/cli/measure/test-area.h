@@ -6,9 +6,6 @@
 #include "disk/disk.h"
 #include "disk/location.h"
 
-#define MIB (UINT64_C(1) << 20)
-#define GIB (UINT64_C(1) << 30)
-
 /* IOCost takes a seek of under 16 MiB for sequential, so a smaller file has little random I/O. */
 #define SMALLEST_EXTENT (128 * MIB)
 
@@ -16,7 +13,7 @@
 #define QUIET_IOPS 20
 #define QUIET_BPS (2 * MIB)
 
-typedef struct Target {
+typedef struct TestArea {
     char *directory; /* NULL for a disk */
     Disk *disk;
     Location *location;
@@ -24,23 +21,23 @@ typedef struct Target {
     uint64_t space;      /* what the file may take */
     uint64_t extent;     /* what holds data, and so can be measured on */
     uint64_t large_size; /* the largest request, up to 1 MiB, that the queue takes whole */
-} Target;
+} TestArea;
 
-#define SITE_INIT ((Target){.fd = -1})
+#define TEST_AREA_INIT ((TestArea){.fd = -1})
 
 /* Finds the disk, and checks the space and that direct I/O works. */
-int target_open(const char *path, uint64_t largest_file, Target *ret);
-void target_close(Target *target);
+int test_area_open(const char *path, uint64_t largest_file, TestArea *ret);
+void test_area_close(TestArea *area);
 
 /* Fails on a thin or snapshotted LVM volume, where a large file can take space that the file system does not count. */
-int target_check_thick(const Target *target);
+int test_area_check_thick(const TestArea *area);
 
 /* Fails if someone else keeps the disk busy. */
-int target_check_quiet(const Target *target);
+int test_area_check_quiet(const TestArea *area);
 
 /* Claims the file's space, and later gives back what lies beyond the extent. */
-int target_reserve(const Target *target);
-void target_trim(const Target *target);
+int test_area_reserve(const TestArea *area);
+void test_area_trim(const TestArea *area);
 
 /* Drops only the scratch file's pages. Cached pages stay charged to whoever read them first. */
-void target_drop_cache(const Target *target);
+void test_area_drop_cache(const TestArea *area);
