@@ -32,9 +32,7 @@ def _on_disk(guest: Guest, disk: Disk) -> Rows:
             seconds = 15 if options.get("depth") == 512 else 3
             rates[name] = fio.run(guest, [fio.Job("lone", node, **options)], seconds, ramp=2)["lone"].iops
         shares = {name: rates[name] / rates[None] for name in CLASSES}
-        figure = f"{rates[None]:.0f} IOPS raw; " + ", ".join(
-            f"{name} {share:.0%}" for name, share in shares.items()
-        )
+        figure = f"{rates[None]:.0f} IOPS raw; " + ", ".join(f"{name} {share:.0%}" for name, share in shares.items())
         yield f"{disk.serial}, {load}", figure, judged("85%", min(shares.values()) >= 0.85)
     guest.unplug(disk)
 
