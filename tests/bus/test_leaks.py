@@ -65,7 +65,7 @@ def test_one_key_turns_it_off(host, leak, section):
     host.configure(f"[{section}]\nAutoProtect=no\n")
     (incident,) = leak.await_incident(host.start())
     assert (incident["action"], incident["reason"], low(leak.victim)) == ("none", "not-protected", "0")
-    assert ("Memory:   NOT protected" in host.slicectl("status").stdout) == (section == "Slice -")
+    assert ("Memory:   NOT protected" in host.slicectl("status").stdout) == section.startswith("Slice")
 
 
 def test_the_administrators_value_stays(host, leak):
@@ -100,13 +100,6 @@ def test_with_the_multi_generational_lru_it_is_firm_until_the_swap_is_full(host,
     host.write("/proc/swaps", swaps.format(8900000))
     leak.wait_for(lambda: least() == [0, 0, 0], "its end")
     assert int(low(leak.victim)) >= 1 << 30
-
-
-@pytest.mark.parametrize("slice", ["-.slice", "system.slice"])
-def test_status_claims_no_shelter_where_that_is_off(host, sliced, slice):
-    assert "gets to keep it" in host.slicectl("status").stdout
-    sliced.set(slice, {"AutoProtect": False})
-    assert "None of your services is safe" in host.slicectl("status").stdout
 
 
 def test_a_freeze_on_request_replaces_a_pause(host, leak):

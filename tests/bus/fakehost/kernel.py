@@ -1,6 +1,7 @@
 """The kernel's files under a fake root, and what a write does to each. All state is in the files."""
 
 import errno
+import fcntl
 import os
 import shutil
 import tempfile
@@ -68,6 +69,8 @@ def store(path, text):
     """In place, to keep inotify watches, and never empty in between, as no kernel file is."""
     data = (text + "\n").encode()
     with open(path, "r+b", buffering=0) as file:
+        # The fake systemd stores from a process of its own.
+        fcntl.flock(file, fcntl.LOCK_EX)
         file.write(data.ljust(path.stat().st_size, b"\n"))
         file.truncate(len(data))
 
