@@ -10,7 +10,7 @@ from lab.scene import Volume
 from . import Rows
 
 _WIDTH, _HEIGHT, _LEFT, _TOP, _BOTTOM = 720, 230, 40, 50, 200
-_COLOURS = {"The database alone": "#888", "A backup starts": "#c0392b", "systemctl enable --now sliced": "#1a6fb5"}
+_COLOURS = {"Database alone": "#888", "A backup starts": "#c0392b", "systemctl enable --now sliced": "#1a6fb5"}
 
 
 def _draw(phases: list[list[int]]) -> str:
