@@ -95,8 +95,7 @@ void unit_status_check_empty(const UnitStatus *status, GPtrArray *findings) {
         return;
     if (streq(slice, WORKLOAD_SLICE))
         findings_add(findings, REASON_WORKLOAD_EMPTY, slice,
-                     "%s is empty. It is optional, and \"slicectl assign UNIT workload\" puts a service there.",
-                     slice);
+                     "%s is empty. It is optional, and \"slicectl assign UNIT workload\" puts a service there.", slice);
     else
         findings_add(findings, REASON_SLICE_EMPTY, slice, "%s is empty, so its settings affect nothing yet.", slice);
 }
