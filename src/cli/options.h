@@ -8,9 +8,9 @@ typedef struct Option {
     const char *value; /* its placeholder, or NULL */
     const char *help;
     char letter;
-    bool common; /* every verb takes it */
-    const char *const *choices;
+    bool common;  /* every verb takes it */
     bool repeats; /* its values are collected in a GPtrArray */
+    const char *const *choices;
 } Option;
 
 /* The last has no name. */

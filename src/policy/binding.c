@@ -253,9 +253,11 @@ static GArray *list_wards(Bindings *bindings, GPtrArray *kept_settings) {
 
     FOREACH (const char, unit, units) {
         const Resident *resident = roster_find(bindings->roster, unit);
-        GPtrArray *settings = resident ? given_settings(bindings, unit) : NULL;
-        if (settings)
-            g_ptr_array_add(kept_settings, settings);
+        GPtrArray *settings = resident && bindings->policy ? given_settings(bindings, unit) : NULL;
+        if (!settings)
+            continue;
+
+        g_ptr_array_add(kept_settings, settings);
         if (!settings_ask_for_protection(settings))
             continue;
 

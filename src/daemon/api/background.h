@@ -10,4 +10,4 @@ typedef struct BackgroundCalls BackgroundCalls;
 BackgroundCalls *background_calls_new(const Subsystems *all, Callers *callers);
 void background_calls_free(BackgroundCalls *calls);
 
-int background_serve(BackgroundCalls *calls, sd_bus_message *call, sd_bus_error *error);
+int background_serve(BackgroundCalls *calls, sd_bus_message *message, sd_bus_error *error);
