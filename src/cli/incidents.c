@@ -93,6 +93,6 @@ void incidents_show_recent(const GPtrArray *incidents) {
         if (dict_number(incident, "end") == 0 && open++ < OPEN_SHOWN)
             incident_show(incident);
     if (incidents->len > 0)
-        printf(_("Incidents in the last day: %u, of which %u go on. See \"slicectl incidents --since=-1d\".\n"),
+        printf(_("Incidents in the last day: %u. Still going on: %u. See \"slicectl incidents --since=-1d\".\n"),
                incidents->len, open);
 }

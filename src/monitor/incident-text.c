@@ -93,10 +93,13 @@ static void describe_action(GString *text, GVariant *incident) {
         {"froze", N_("sliced paused it, with regular turns")},
     };
     const char *action = dict_string(incident, "action");
+    double before = figure(incident, "stall-percent");
     double after = figure(incident, "stall-after-percent");
 
     for (size_t i = 0; i < G_N_ELEMENTS(actions); i++)
-        if (streq(action, actions[i][0]) && !isnan(after) && figure(incident, "stall-percent") >= 1)
+        if (streq(action, actions[i][0]) && before >= 1 && after >= before)
+            g_string_append_printf(text, _(" %s, but the wait was still %.0f%%."), _(actions[i][1]), after);
+        else if (streq(action, actions[i][0]) && before >= 1 && !isnan(after))
             g_string_append_printf(text, _(" %s, and the wait was then %.0f%%."), _(actions[i][1]), after);
         else if (streq(action, actions[i][0]))
             g_string_append_printf(text, _(" %s."), _(actions[i][1]));

@@ -117,6 +117,18 @@ static void test_before_and_after_a_ceiling(Book *book, const void *data) {
     g_assert_cmpuint(g_variant_n_children(trace), >=, TRACE_POINTS / 2);
 }
 
+static void test_a_ceiling_that_does_not_help(Book *book, const void *data) {
+    Sighting flood = flood_by("backup");
+
+    pass(book, &flood, 4);
+    flood.response = RESPONSE_HELD;
+    pass(book, &flood, 6);
+    flood.stall = 0.95;
+    pass(book, &flood, 60);
+    assert_story(book, "db waited for sda 90% of the time, while backup (tar) did 95% of the disk's work, at 40M/s. "
+                       "sliced held it back, but the wait was still 95%.");
+}
+
 static void test_weak_evidence_names_nobody(Book *book, const void *data) {
     Sighting glimpse = flood_by("backup"), unclear = flood_by(NULL);
 
@@ -224,6 +236,7 @@ int main(int argc, char **argv) {
     add_story("pause", test_a_pause_does_not_split_one);
     add_story("next-culprit", test_the_next_culprit_has_its_own);
     add_story("ceiling", test_before_and_after_a_ceiling);
+    add_story("ceiling-in-vain", test_a_ceiling_that_does_not_help);
     add_story("weak", test_weak_evidence_names_nobody);
     add_story("chronic", test_a_limit_that_binds_all_day_makes_two);
     add_story("crowded", test_units_at_their_limits_hide_no_flood);

@@ -136,7 +136,7 @@ if [[ $changed ]]; then rm -r $changed; systemctl daemon-reload; fi
 @pytest.fixture
 def host(machine: Guest) -> Iterator[Guest]:
     """The shared guest, running sliced with its defaults. A test may leave config, mounts under /mnt and disks."""
-    machine.run("systemctl -q is-active sliced || systemctl enable --now sliced")
+    machine.run("systemctl -q is-active sliced && systemctl -q is-enabled sliced || systemctl enable --now sliced")
     yield machine
     machine.run(_TIDY_UP, check=False)
     for disk in machine.disks:
