@@ -65,6 +65,7 @@ core_sources = files(
   'host/mount-points.c',
   'host/mounts.c',
   'host/pressure.c',
+  'host/swap.c',
   'host/undo.c',
   'loop/inotify.c',
   'loop/timer.c',

@@ -95,6 +95,9 @@ Many recent kernels, such as that of Debian 13, reclaim memory with the multi-ge
 comes from sliced or from you. It does so only while the leak can swap to a disk that has room left, because the kernel would otherwise have to
 kill sooner.
 
+If zram is the only swap, a service's page cache is not kept from a leak. The multi-generational LRU takes it anyway. On other kernels, sliced
+leaves out a unit whose cache exceeds a twentieth of the RAM, because that unit would lose more time to compressing the leak than it would gain.
+
 *AutoProtect=no* in *sliced.conf*(5) turns all of this off.
 
 ## The idle class

@@ -10,6 +10,8 @@
 #define MOST_FIRM 0.75
 #define LEAST_SWAP 0.1
 #define LEAST_SWAP_SECONDS 20
+/* A share of the RAM. */
+#define LARGE_CACHE 0.05
 
 Shelters shelters_new(void) {
     return (Shelters){string_table_new(), string_table_new(), string_table_new(), string_table_new()};
@@ -40,6 +42,13 @@ static bool is_losing(const Row *row) {
 static bool may_be_leaking(const Row *row, const Row *leak, uint64_t size) {
     return row == leak || (row->lasting_growth > leak->lasting_growth / 2 &&
                            row->lasting_growth * 60 > (double)(size > 0 ? size : row->counters->memory) / 2);
+}
+
+/* While much cache is protected, kswapd gives up under the classic LRU. With zram, the victim would then compress the
+ * leak's pages itself on each of its faults, which costs it more than the lost cache. */
+static bool would_suffer(const Row *row, const Frame *frame, uint64_t peak) {
+    return frame->only_zram && !frame->low_is_weak &&
+           (double)peak - (double)row->counters->unreclaimable > LARGE_CACHE * (double)frame->ram;
 }
 
 /* Those that are known come first, so that none loses its place. */
@@ -84,6 +93,7 @@ void shelters_update(Shelters *shelters, const Frame *frame, ShelterAllowed allo
             MAX(look_up(old.peaks, row->cgroup), MAX(row->counters->memory, row->earlier_memory)));
         if (frame->leak && (g_hash_table_contains(old.firm, row->cgroup) || is_losing(row)) &&
             !may_be_leaking(row, frame->leak, look_up(old.sizes, row->cgroup)) &&
+            !would_suffer(row, frame, look_up(shelters->peaks, row->cgroup)) &&
             (allows(data, row->cgroup, KEY_MEMORY_LOW) || allows(data, row->cgroup, KEY_MEMORY_MIN)))
             g_ptr_array_add(victims, row);
     }

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "host/cgroup-tree.h"
 #include "host/pressure.h"
+#include "host/swap.h"
 #include "unit/attributes.h"
 #include "unit/limits.h"
 
@@ -317,21 +318,14 @@ Sample *sample_take(const Host *host, const SampledDisk *disks, size_t n_disks, 
 }
 
 static void read_reserves(Sample *sample) {
-    g_autofree char *sizes = attribute_read("/proc", "meminfo"), *swaps = attribute_read("/proc", "swaps");
+    g_autofree char *sizes = attribute_read("/proc", "meminfo");
     g_autofree char *features = attribute_read("/sys/kernel/mm/lru_gen", "enabled");
-    g_auto(GStrv) lines = text_split(swaps, "\n");
+    Swap swap = swap_read();
 
     sample->room = sum_fields(sizes, STRINGS("MemAvailable", "SwapFree")) << 10;
     sample->low_is_weak = features && g_ascii_strtoull(features, NULL, 16) & 1;
-    if (attribute_number("/proc/sys/vm", "swappiness", 1) == 0)
-        return;
-    FOREACH_STRING (line, lines) {
-        /* The name, the type, the size and the use. The heading counts as 0. */
-        g_auto(GStrv) words = text_split(line, " \t");
-        if (g_strv_length(words) >= 4 && !g_str_has_prefix(words[0], "/dev/zram"))
-            sample->disk_swap_left += (g_ascii_strtoull(words[2], NULL, 10) - g_ascii_strtoull(words[3], NULL, 10))
-                                      << 10;
-    }
+    sample->disk_swap_left = swap.disk_left;
+    sample->only_zram = swap.only_zram;
 }
 
 /* Most units are idle, and one that has neither grown nor waited keeps its other figures. A protected one is always

@@ -53,9 +53,10 @@ typedef struct DiskCounters {
 /* A counted reference. */
 typedef struct Sample {
     uint64_t ram;
-    /* Only sample_take_load() reads these three. */
+    /* Only sample_take_load() reads these four. */
     uint64_t room;           /* the memory and swap that are left */
     uint64_t disk_swap_left; /* without zram, which takes RAM; 0 if the kernel is told not to swap */
+    bool only_zram;          /* there is no other swap left */
     bool low_is_weak;        /* the multi-generational LRU is on */
     uint64_t swapped;        /* bytes in and out since the boot */
     GPtrArray *groups;       /* of Counters: slices, and units with processes; each is followed by its descendants */

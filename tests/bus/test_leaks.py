@@ -102,6 +102,14 @@ def test_with_the_multi_generational_lru_it_is_firm_until_the_swap_is_full(host,
     assert int(low(leak.victim)) >= 1 << 30
 
 
+def test_status_tells_what_zram_alone_leaves_out(host, sliced):
+    swaps = "Filename Type Size Used Priority\n/dev/zram0 partition 9000000 0 5\n"
+    host.write("/proc/swaps", swaps)
+    assert "not its page cache" in host.slicectl("status").stdout
+    host.write("/proc/swaps", swaps + "/swap file 9000000 0 -2\n")
+    assert "gets to keep it" in host.slicectl("status").stdout
+
+
 def test_a_freeze_on_request_replaces_a_pause(host, leak):
     sliced = host.start()
     sliced.set("leak.service", {"OnPressure": "freeze"})

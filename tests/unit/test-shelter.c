@@ -17,7 +17,7 @@ typedef struct World {
     Load db, other;
     double now, refaults[2], stalled[2];
     uint64_t swap_left;
-    bool forbidden, low_is_weak;
+    bool forbidden, only_zram, low_is_weak;
     Sample *sample;
     Frame *frame;
     LeakFinder *finder;
@@ -49,6 +49,7 @@ static void pass(World *world, unsigned frames) {
         world->now += FRAME;
         world->sample = sample_new(16 * GIB);
         world->sample->disk_swap_left = world->swap_left * MIB;
+        world->sample->only_zram = world->only_zram;
         world->sample->low_is_weak = world->low_is_weak;
         sample_add_group(world->sample, "", world->now);
         add_unit(world, world->sample, 0, "/db.service", &world->db);
@@ -184,6 +185,18 @@ static void test_it_is_firm_only_where_needed_and_while_the_leak_can_swap(World 
     g_assert_cmpuint(next_firm_size(world), ==, 0);
 }
 
+static void test_a_large_cache_is_not_kept_at_the_price_of_zram(World *world, const void *data) {
+    world->only_zram = true;
+    lose_to_a_leak(world);
+    g_assert_cmpuint(shelter_of(world, "/db.service"), ==, 0);
+    world->db.cache = 100;
+    pass(world, 1);
+    g_assert_cmpuint(shelter_of(world, "/db.service"), ==, 0);
+    world->only_zram = false;
+    pass(world, 1);
+    g_assert_cmpuint(shelter_of(world, "/db.service"), ==, 5120);
+}
+
 #define ADD(name, test) g_test_add("/shelter/" name, World, NULL, open_world, test, close_world)
 
 int main(int argc, char **argv) {
@@ -197,6 +210,7 @@ int main(int argc, char **argv) {
     ADD("next-leak", test_one_that_has_stopped_growing_passes_the_blame_on);
     ADD("own-limit", test_its_own_limit_is_no_leak_of_another);
     ADD("firm", test_it_is_firm_only_where_needed_and_while_the_leak_can_swap);
+    ADD("zram", test_a_large_cache_is_not_kept_at_the_price_of_zram);
     ADD("forbidden", test_the_policy_can_forbid_it);
     return g_test_run();
 }

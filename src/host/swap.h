@@ -1,0 +1,11 @@
+#pragma once
+
+#include "base/basics.h"
+
+/* All of it is zero if the kernel is told not to swap. */
+typedef struct Swap {
+    uint64_t disk_left; /* without zram, which takes RAM */
+    bool only_zram;     /* there is no other swap left */
+} Swap;
+
+Swap swap_read(void);
