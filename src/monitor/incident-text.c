@@ -7,16 +7,30 @@
 #include "base/text.h"
 #include "monitor/incident.h"
 
-static double figure(GVariant *incident, const char *key) {
+static double figure(GVariantDict *incident, const char *key) {
     double value = NAN;
 
-    g_variant_lookup(incident, key, "d", &value);
+    g_variant_dict_lookup(incident, key, "d", &value);
     return value;
 }
 
-static void describe_victim(GString *text, GVariant *incident) {
-    const char *resource = dict_string(incident, "resource"), *victim = dict_string(incident, "victim");
-    const char *what = streq(resource, "io")    ? dict_string(incident, "disk")
+static uint64_t number(GVariantDict *incident, const char *key) {
+    guint64 value = 0;
+
+    g_variant_dict_lookup(incident, key, "t", &value);
+    return value;
+}
+
+static const char *word(GVariantDict *incident, const char *key) {
+    const char *value = "";
+
+    g_variant_dict_lookup(incident, key, "&s", &value);
+    return value;
+}
+
+static void describe_victim(GString *text, GVariantDict *incident) {
+    const char *resource = word(incident, "resource"), *victim = word(incident, "victim");
+    const char *what = streq(resource, "io")    ? word(incident, "disk")
                        : streq(resource, "cpu") ? _("a CPU")
                                                 : _("memory");
     double stall = figure(incident, "stall-percent");
@@ -30,14 +44,14 @@ static void describe_victim(GString *text, GVariant *incident) {
         g_string_append_printf(text, _("%s got less than its share of %s"), victim, what);
 }
 
-static char *name_culprit(GVariant *incident) {
-    const char *process = dict_string(incident, "process"), *culprit = dict_string(incident, "culprit");
+static char *name_culprit(GVariantDict *incident) {
+    const char *process = word(incident, "process"), *culprit = word(incident, "culprit");
 
     return *process ? g_strdup_printf("%s (%s)", culprit, process) : g_strdup(culprit);
 }
 
-static void describe_cause(GString *text, GVariant *incident) {
-    const char *cause = dict_string(incident, "cause"), *unit = dict_string(incident, "culprit");
+static void describe_cause(GString *text, GVariantDict *incident) {
+    const char *cause = word(incident, "cause"), *unit = word(incident, "culprit");
     double share = figure(incident, "share-percent"), rate = figure(incident, "rate");
     g_autofree char *culprit = name_culprit(incident);
     g_autofree char *bytes =
@@ -65,9 +79,9 @@ static void describe_cause(GString *text, GVariant *incident) {
         g_string_append(text, _(". The evidence does not point to any one unit."));
 }
 
-static void describe_outlook(GString *text, GVariant *incident) {
-    uint64_t seen = dict_number(incident, "start") + dict_number(incident, "duration-usec"),
-             exhaustion = dict_number(incident, "exhaustion");
+static void describe_outlook(GString *text, GVariantDict *incident) {
+    uint64_t seen = number(incident, "start") + number(incident, "duration-usec"),
+             exhaustion = number(incident, "exhaustion");
     uint64_t left = exhaustion - MIN(seen, exhaustion);
     uint64_t step = left > 3 * USEC_PER_HOUR     ? USEC_PER_HOUR
                     : left > 3 * USEC_PER_MINUTE ? USEC_PER_MINUTE
@@ -78,7 +92,7 @@ static void describe_outlook(GString *text, GVariant *incident) {
         g_string_append_printf(text, _(" At its last rate, memory would run out after another %s."), span);
 }
 
-static void describe_action(GString *text, GVariant *incident) {
+static void describe_action(GString *text, GVariantDict *incident) {
     static const char *const reasons[][2] = {
         {"no-ceiling", N_("sliced saw no queue that a ceiling would have ended.")},
         {"auto-tune-off", N_("sliced set no ceiling, as the disk does not have AutoTune=yes.")},
@@ -92,7 +106,7 @@ static void describe_action(GString *text, GVariant *incident) {
         {"protected", N_("sliced protected the victim's memory")},
         {"froze", N_("sliced paused it, with regular turns")},
     };
-    const char *action = dict_string(incident, "action");
+    const char *action = word(incident, "action");
     double before = figure(incident, "stall-percent");
     double after = figure(incident, "stall-after-percent");
 
@@ -110,28 +124,30 @@ static void describe_action(GString *text, GVariant *incident) {
     else if (streq(action, "killed"))
         g_string_append(text, _(" sliced killed it."));
     for (size_t i = 0; i < G_N_ELEMENTS(reasons); i++)
-        if (streq(dict_string(incident, "reason"), reasons[i][0]))
+        if (streq(word(incident, "reason"), reasons[i][0]))
             g_string_append_printf(text, " %s", _(reasons[i][1]));
 }
 
-static char *describe_kill(GVariant *incident) {
-    const char *cause = dict_string(incident, "cause"), *culprit = dict_string(incident, "culprit"),
-               *process = dict_string(incident, "process");
-    const char *unit = *dict_string(incident, "victim") ? dict_string(incident, "victim") : _("an unknown unit");
+static char *describe_kill(GVariantDict *incident) {
+    const char *cause = word(incident, "cause"), *culprit = word(incident, "culprit"),
+               *process = word(incident, "process");
+    const char *unit = *word(incident, "victim") ? word(incident, "victim") : _("an unknown unit");
     g_autofree char *victim =
         *process ? g_strdup_printf(_("%s in %s"), process, unit) : g_strdup_printf(_("a process in %s"), unit);
 
     if (streq(cause, "oomd-kill"))
         return g_strdup_printf(_("systemd-oomd killed %s, as memory was short."), unit);
-    if (streq(dict_string(incident, "reason"), "own-limit"))
+    if (streq(word(incident, "reason"), "own-limit"))
         return g_strdup_printf(_("The kernel killed %s, at the memory limit of %s."), victim, culprit);
     if (*culprit)
         return g_strdup_printf(_("The kernel killed %s, as %s had used up the memory."), victim, culprit);
     return g_strdup_printf(_("The kernel killed %s, as memory had run out."), victim);
 }
 
-char *incident_describe(GVariant *incident) {
-    uint64_t kills = dict_number(incident, "kills");
+char *incident_describe(GVariant *fields) {
+    /* Each lookup in a GVariant walks through all of its fields, which would take most of the time of a long list. */
+    g_autoptr(GVariantDict) incident = g_variant_dict_new(fields);
+    uint64_t kills = number(incident, "kills");
     g_autofree char *kill = kills > 0 ? describe_kill(incident) : NULL;
 
     if (kill)
@@ -139,7 +155,7 @@ char *incident_describe(GVariant *incident) {
                           : g_strdup_printf(_("%s That happened %" PRIu64 " times."), kill, kills);
 
     GString *text = g_string_new(NULL);
-    g_autoptr(GPtrArray) others = dict_strings(incident, "other-culprits");
+    g_autoptr(GPtrArray) others = dict_strings(fields, "other-culprits");
     g_autofree char *list = text_join(others, ", ");
 
     describe_victim(text, incident);
