@@ -96,7 +96,7 @@ comes from sliced or from you. It does so only while the leak can swap to a disk
 kill sooner.
 
 If zram is the only swap, a service's page cache is not kept from a leak. The multi-generational LRU takes it anyway. On other kernels, sliced
-leaves out a unit whose cache exceeds a twentieth of the RAM, because that unit would lose more time to compressing the leak than it would gain.
+protects only about 3% of the RAM in cache for each victim, because with more the victim would lose its time to compressing the leak's pages.
 
 *AutoProtect=no* in *sliced.conf*(5) turns all of this off.
 

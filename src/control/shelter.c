@@ -11,7 +11,7 @@
 #define LEAST_SWAP 0.1
 #define LEAST_SWAP_SECONDS 20
 /* A share of the RAM. */
-#define LARGE_CACHE 0.05
+#define MOST_CACHE_BESIDE_ZRAM 0.03
 
 Shelters shelters_new(void) {
     return (Shelters){string_table_new(), string_table_new(), string_table_new(), string_table_new()};
@@ -46,9 +46,10 @@ static bool may_be_leaking(const Row *row, const Row *leak, uint64_t size) {
 
 /* While much cache is protected, kswapd gives up under the classic LRU. With zram, the victim would then compress the
  * leak's pages itself on each of its faults, which costs it more than the lost cache. */
-static bool would_suffer(const Row *row, const Frame *frame, uint64_t peak) {
-    return frame->only_zram && !frame->low_is_weak &&
-           (double)peak - (double)row->counters->unreclaimable > LARGE_CACHE * (double)frame->ram;
+static uint64_t worth_keeping(const Row *row, const Frame *frame, uint64_t peak) {
+    uint64_t most = row->counters->unreclaimable + (uint64_t)(MOST_CACHE_BESIDE_ZRAM * (double)frame->ram);
+
+    return frame->only_zram && !frame->low_is_weak ? MIN(peak, most) : peak;
 }
 
 /* Those that are known come first, so that none loses its place. */
@@ -93,7 +94,6 @@ void shelters_update(Shelters *shelters, const Frame *frame, ShelterAllowed allo
             MAX(look_up(old.peaks, row->cgroup), MAX(row->counters->memory, row->earlier_memory)));
         if (frame->leak && (g_hash_table_contains(old.firm, row->cgroup) || is_losing(row)) &&
             !may_be_leaking(row, frame->leak, look_up(old.sizes, row->cgroup)) &&
-            !would_suffer(row, frame, look_up(shelters->peaks, row->cgroup)) &&
             (allows(data, row->cgroup, KEY_MEMORY_LOW) || allows(data, row->cgroup, KEY_MEMORY_MIN)))
             g_ptr_array_add(victims, row);
     }
@@ -108,7 +108,8 @@ void shelters_update(Shelters *shelters, const Frame *frame, ShelterAllowed allo
         /* A shelter grows only while its unit still fetches what it has lost. */
         if (allows(data, row->cgroup, KEY_MEMORY_LOW))
             put(shelters->sizes, row->cgroup,
-                is_losing(row) ? protect_need(size, look_up(shelters->peaks, row->cgroup)) : size);
+                is_losing(row) ? protect_need(size, worth_keeping(row, frame, look_up(shelters->peaks, row->cgroup)))
+                               : size);
         put(shelters->uses, row->cgroup, use);
         put(shelters->firm, row->cgroup, firm);
         firm_left -= firm;

@@ -1,5 +1,7 @@
 """Whether the record of incidents names the right units, and stays empty where nobody is hurt."""
 
+from statistics import median
+
 from lab import Guest, product, staged
 
 from . import Rows, judged
@@ -27,6 +29,10 @@ def _list_seconds(guest: Guest, count: int) -> float:
     guest.run("systemctl stop sliced; rm /var/lib/sliced/incidents*")
     guest.write("/var/lib/sliced/incidents", "".join(f"{n} {{'id': <uint64 {n}>,{rest}" for n in range(1, count + 1)))
     guest.run("systemctl start sliced")
+    return median(_time_listing(guest, count) for _ in range(3))
+
+
+def _time_listing(guest: Guest, count: int) -> float:
     output = guest.run("TIMEFORMAT=%R; { time slicectl incidents | wc -l; } 2>&1").stdout.split()
     if int(output[0]) < count:
         raise RuntimeError(f"only {output[0]} of {count} incidents were listed")
