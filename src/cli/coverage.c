@@ -76,13 +76,13 @@ static Verdict judge_memory(const Snapshot *snapshot) {
     g_autofree char *list = text_join(names, ", ");
     if (names->len > 0)
         return verdict_new(REASON_NONE, "What runs in %s keeps its memory beside a leak.", list);
-    if (shelters_by_itself(snapshot) && swap_read().only_zram)
+    if (!shelters_by_itself(snapshot))
+        return verdict_new(REASON_WORKLOAD_EMPTY,
+                           "None of your services is safe from a leak yet. Run \"slicectl protect NAME.service\".");
+    if (swap_read().only_zram)
         return verdict_new(REASON_NONE, "A service keeps its memory beside a leak, but not its page cache, because "
                                         "zram is the only swap.");
-    if (shelters_by_itself(snapshot))
-        return verdict_new(REASON_NONE, "A service that begins to lose its memory to a leak gets to keep it.");
-    return verdict_new(REASON_WORKLOAD_EMPTY,
-                       "None of your services is safe from a leak yet. Run \"slicectl protect NAME.service\".");
+    return verdict_new(REASON_NONE, "A service that begins to lose its memory to a leak gets to keep it.");
 }
 
 static Verdict judge_login(const Snapshot *snapshot) {

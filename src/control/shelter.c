@@ -49,7 +49,7 @@ static bool may_be_leaking(const Row *row, const Row *leak, uint64_t size) {
 static uint64_t worth_keeping(const Row *row, const Frame *frame, uint64_t peak) {
     uint64_t most = row->counters->unreclaimable + (uint64_t)(MOST_CACHE_BESIDE_ZRAM * (double)frame->ram);
 
-    return frame->only_zram && !frame->low_is_weak ? MIN(peak, most) : peak;
+    return frame->swap.only_zram && !frame->low_is_weak ? MIN(peak, most) : peak;
 }
 
 /* Those that are known come first, so that none loses its place. */
@@ -68,7 +68,7 @@ static uint64_t coming_use(const Row *row, uint64_t before) {
 }
 
 static bool needs_firmness(const Frame *frame) {
-    double room = (double)MIN(frame->disk_swap_left, frame->leak->counters->swap_left);
+    double room = (double)MIN(frame->swap.disk_left, frame->leak->counters->swap_left);
 
     return frame->low_is_weak &&
            room > fmax(LEAST_SWAP * (double)frame->ram, LEAST_SWAP_SECONDS * frame->leak->lasting_growth);

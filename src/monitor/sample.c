@@ -5,7 +5,6 @@
 #include "base/text.h"
 #include "host/cgroup-tree.h"
 #include "host/pressure.h"
-#include "host/swap.h"
 #include "unit/attributes.h"
 #include "unit/limits.h"
 
@@ -320,12 +319,10 @@ Sample *sample_take(const Host *host, const SampledDisk *disks, size_t n_disks, 
 static void read_reserves(Sample *sample) {
     g_autofree char *sizes = attribute_read("/proc", "meminfo");
     g_autofree char *features = attribute_read("/sys/kernel/mm/lru_gen", "enabled");
-    Swap swap = swap_read();
 
     sample->room = sum_fields(sizes, STRINGS("MemAvailable", "SwapFree")) << 10;
     sample->low_is_weak = features && g_ascii_strtoull(features, NULL, 16) & 1;
-    sample->disk_swap_left = swap.disk_left;
-    sample->only_zram = swap.only_zram;
+    sample->swap = swap_read();
 }
 
 /* Most units are idle, and one that has neither grown nor waited keeps its other figures. A protected one is always

@@ -6,6 +6,7 @@
 #include "disk/raid.h"
 #include "disk/stats.h"
 #include "host/host.h"
+#include "host/swap.h"
 
 /* In the order of pressure_resources. */
 typedef enum Resource {
@@ -53,13 +54,12 @@ typedef struct DiskCounters {
 /* A counted reference. */
 typedef struct Sample {
     uint64_t ram;
-    /* Only sample_take_load() reads these four. */
-    uint64_t room;           /* the memory and swap that are left */
-    uint64_t disk_swap_left; /* without zram, which takes RAM; 0 if the kernel is told not to swap */
-    bool only_zram;          /* there is no other swap left */
-    bool low_is_weak;        /* the multi-generational LRU is on */
-    uint64_t swapped;        /* bytes in and out since the boot */
-    GPtrArray *groups;       /* of Counters: slices, and units with processes; each is followed by its descendants */
+    /* Only sample_take_load() reads these three. */
+    uint64_t room; /* the memory and swap that are left */
+    Swap swap;
+    bool low_is_weak;  /* the multi-generational LRU is on */
+    uint64_t swapped;  /* bytes in and out since the boot */
+    GPtrArray *groups; /* of Counters: slices, and units with processes; each is followed by its descendants */
     GHashTable *by_cgroup;
     GPtrArray *disks; /* of DiskCounters */
     GHashTable *by_device;

@@ -43,8 +43,9 @@ typedef struct Frame {
     const DiskRow *disk; /* NULL if there is none */
     GPtrArray *rows;     /* of Row, parents first; the first is the host */
     double seconds;
-    uint64_t ram, room, disk_swap_left;
-    bool only_zram, low_is_weak;
+    uint64_t ram, room;
+    Swap swap;
+    bool low_is_weak;
     double swap_rate;
     /* For blame: the accounts that take most of the disk, grow fastest, lie furthest above their protection, and use
      * most CPU time. Each may be NULL. */

@@ -48,8 +48,7 @@ static void pass(World *world, unsigned frames) {
 
         world->now += FRAME;
         world->sample = sample_new(16 * GIB);
-        world->sample->disk_swap_left = world->swap_left * MIB;
-        world->sample->only_zram = world->only_zram;
+        world->sample->swap = (Swap){world->swap_left * MIB, world->only_zram};
         world->sample->low_is_weak = world->low_is_weak;
         sample_add_group(world->sample, "", world->now);
         add_unit(world, world->sample, 0, "/db.service", &world->db);
