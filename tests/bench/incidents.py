@@ -29,10 +29,6 @@ def _list_seconds(guest: Guest, count: int) -> float:
     guest.run("systemctl stop sliced; rm /var/lib/sliced/incidents*")
     guest.write("/var/lib/sliced/incidents", "".join(f"{n} {{'id': <uint64 {n}>,{rest}" for n in range(1, count + 1)))
     guest.run("systemctl start sliced")
-    return median(_time_listing(guest, count) for _ in range(3))
-
-
-def _time_listing(guest: Guest, count: int) -> float:
     output = guest.run("TIMEFORMAT=%R; { time slicectl incidents | wc -l; } 2>&1").stdout.split()
     if int(output[0]) < count:
         raise RuntimeError(f"only {output[0]} of {count} incidents were listed")
@@ -49,7 +45,7 @@ def run(guest: Guest) -> Rows:
         blamed = {incident["culprit"] for incident in found} - {""}
         right = any(map(scene.is_told_by, found)) and blamed <= set(scene.culprits)
         yield scene.name, _tell(found), judged("the right victim and culprit", right)
-    seconds = _list_seconds(guest, NIGHTS * VICTIMS)
+    seconds = median(_list_seconds(guest, NIGHTS * VICTIMS) for _ in range(3))
     yield (
         f"Listing a month of nightly backups, {NIGHTS * VICTIMS} incidents",
         f"{seconds:.2f} s",
