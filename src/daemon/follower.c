@@ -191,6 +191,7 @@ static void look_at(Follower *follower, const char *cgroup) {
 }
 
 void follower_flush(Follower *follower) {
+    inotify_flush(follower->inotify);
     if (g_hash_table_size(follower->touched) == 0)
         return;
     g_autoptr(GHashTable) touched = follower->touched;

@@ -1,6 +1,7 @@
 #include "loop/inotify.h"
 
 #include <sys/inotify.h>
+#include <sys/ioctl.h>
 
 #include "base/files.h"
 #include "base/log.h"
@@ -62,15 +63,22 @@ static void dispatch(Inotify *inotify, const struct inotify_event *event) {
     }
 }
 
-static int on_events(sd_event_source *source, int fd, uint32_t events, void *data) {
+/* Only what is queued now, so that a storm of events cannot keep the loop here. */
+void inotify_flush(Inotify *inotify) {
     _Alignas(struct inotify_event) char buffer[8192];
-    ssize_t size = read(fd, buffer, sizeof buffer);
+    int queued = 0;
 
-    for (ssize_t offset = 0; offset < size;) {
-        const struct inotify_event *event = (const struct inotify_event *)(buffer + offset);
-        dispatch(data, event);
-        offset += (ssize_t)(sizeof *event + event->len);
-    }
+    ioctl(inotify->fd, FIONREAD, &queued);
+    for (ssize_t size; queued > 0 && (size = read(inotify->fd, buffer, sizeof buffer)) > 0; queued -= (int)size)
+        for (ssize_t offset = 0; offset < size;) {
+            const struct inotify_event *event = (const struct inotify_event *)(buffer + offset);
+            dispatch(inotify, event);
+            offset += (ssize_t)(sizeof *event + event->len);
+        }
+}
+
+static int on_events(sd_event_source *source, int fd, uint32_t events, void *inotify) {
+    inotify_flush(inotify);
     return 0;
 }
 

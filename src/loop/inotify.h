@@ -15,6 +15,9 @@ typedef struct WatchSet WatchSet;
 Inotify *inotify_new(sd_event *event);
 void inotify_free(Inotify *inotify);
 
+/* Makes the callbacks for all that has happened so far. The loop may serve a bus call before an older event. */
+void inotify_flush(Inotify *inotify);
+
 /* The callback may only take a note; it must not add or free watches. To miss nothing, make the new set before freeing
  * the old one. */
 WatchSet *watch_set_new(Inotify *inotify, void (*callback)(void *data), void *data);

@@ -37,6 +37,20 @@ def test_status_shows_it_and_thaw_ends_it(host, is_frozen):
     assert not host.json("thaw", "batch.service")["changed"]
 
 
+def test_a_unit_is_found_though_its_event_waits_behind_the_call(host, sliced):
+    with host.daemon_paused():
+        # The events of other units come first, and take more than one read.
+        for other in range(1000):
+            passing = host.kernel.cgroup("system.slice") / f"{other:0200}.scope"
+            passing.mkdir()
+            passing.rmdir()
+        is_frozen = start(host, "batch.service")
+        call = sliced.unawaited.manager("Freeze", "st", "batch.service", HOUR)
+        sliced.gio.flush_sync(None)
+    call()
+    assert is_frozen()
+
+
 def test_a_new_freeze_replaces_the_end(host, is_frozen):
     assert host.json("freeze", "batch.service", "--for=1s")["changed"]
     wait_for(lambda: not is_frozen(), "the end")
