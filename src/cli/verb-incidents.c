@@ -57,8 +57,8 @@ static bool parse_filter(const Invocation *invocation, Filter *filter) {
 
 static bool is_instance_of(const char *name, const char *service) {
     g_autofree char *instances =
-        service && !target_is_glob(service) && (service_is_template(service) || !strchr(service, '@'))
-            ? g_strdup_printf("%.*s@*.service", (int)strcspn(service, "@."), service)
+        service && target_is_service(service) && (service_is_template(service) || !strchr(service, '@'))
+            ? service_instance_glob(service)
             : NULL;
 
     return instances && target_glob_matches(instances, name);

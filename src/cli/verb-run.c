@@ -28,18 +28,14 @@
 #define NICEST 19
 
 static int parse_property(const char *text, GPtrArray *settings, char **error) {
-    const char *equals = strchr(text, '=');
-    g_autofree char *name = equals ? g_strstrip(g_strndup(text, (size_t)(equals - text))) : NULL, *cause = NULL;
+    g_autofree char *name = NULL, *cause = NULL;
+    const char *value;
     KeyId key;
 
-    if (isempty(name))
-        return fail(error, -EINVAL,
-                    "Expected KEY=VALUE, found \"%s\". Put a value with blanks in quotes, as in "
-                    "IOWriteBandwidthMax='/srv 50M'.",
-                    text);
-
-    int r = key_find(SECTION_TARGET, name, &key, error);
-    if (r >= 0 && (r = value_parse(key, equals + 1, (Origin){LAYER_RUNTIME}, settings, &cause)) < 0)
+    int r = value_split_argument(text, &name, &value, error);
+    if (r >= 0)
+        r = key_find(SECTION_TARGET, name, &key, error);
+    if (r >= 0 && (r = value_parse(key, value, (Origin){LAYER_RUNTIME}, settings, &cause)) < 0)
         error_set(error, "%s=: %s", keys[key].name, cause);
     return r;
 }

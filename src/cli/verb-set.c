@@ -10,6 +10,7 @@
 #include "cli/verbs.h"
 #include "config/keys.h"
 #include "config/target.h"
+#include "config/value.h"
 
 /* What is no longer managed has no row in the tables. */
 static void show_unmanaged(const GPtrArray *changes) {
@@ -69,15 +70,13 @@ static int set_keys(const Invocation *invocation, const char *method) {
     if (!arguments_are_text(invocation->arguments))
         return EXIT_USAGE;
     FOREACH_STRING (argument, invocation->arguments + 1) {
-        const char *equals = strchr(argument, '=');
-        if (!equals || equals == argument) {
-            log_error("Expected KEY=VALUE, found \"%s\". Put a value with blanks in quotes, as in "
-                      "IOWriteBandwidthMax='/srv 50M'.",
-                      argument);
+        g_autofree char *key = NULL, *error = NULL;
+        const char *value;
+        if (value_split_argument(argument, &key, &value, &error) < 0) {
+            log_error("%s", error);
             return EXIT_USAGE;
         }
-        g_autofree char *key = g_strstrip(g_strndup(argument, (size_t)(equals - argument)));
-        dict_put(&settings, key, g_variant_new_string(equals + 1));
+        dict_put(&settings, key, g_variant_new_string(value));
     }
     return send_change(invocation, method, invocation->arguments[0], g_variant_builder_end(&settings));
 }

@@ -136,6 +136,13 @@ char *service_template(const char *service) {
     return g_strdup_printf("%.*s@" SERVICE_SUFFIX, (int)(at - service), service);
 }
 
+char *service_instance_glob(const char *service) {
+    const char *at = strchr(service, '@');
+    size_t stem = at ? (size_t)(at - service) : strlen(service) - strlen(SERVICE_SUFFIX);
+
+    return g_strdup_printf("%.*s@*" SERVICE_SUFFIX, (int)stem, service);
+}
+
 UnitType unit_type_of(const char *unit) {
     return g_str_has_suffix(unit, SLICE_SUFFIX) ? UNIT_SLICE
            : g_str_has_suffix(unit, ".scope")   ? UNIT_SCOPE

@@ -53,3 +53,6 @@ bool service_is_template(const char *service);
 
 /* foo@.service for foo@bar.service, otherwise NULL. */
 char *service_template(const char *service);
+
+/* foo@*.service for foo.service, foo@.service and foo@bar.service. */
+char *service_instance_glob(const char *service);

@@ -296,3 +296,17 @@ int value_parse(KeyId key, const char *text, Origin origin, GPtrArray *settings,
     g_ptr_array_extend_and_steal(settings, g_steal_pointer(&parsed));
     return 0;
 }
+
+int value_split_argument(const char *argument, char **ret_key, const char **ret_value, char **error) {
+    const char *equals = strchr(argument, '=');
+    g_autofree char *key = equals ? g_strstrip(g_strndup(argument, (size_t)(equals - argument))) : NULL;
+
+    if (isempty(key))
+        return fail(error, -EINVAL,
+                    "Expected KEY=VALUE, found \"%s\". Put a value with blanks in quotes, as in "
+                    "IOWriteBandwidthMax='/srv 50M'.",
+                    argument);
+    *ret_key = g_steal_pointer(&key);
+    *ret_value = equals + 1;
+    return 0;
+}

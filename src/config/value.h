@@ -8,6 +8,9 @@
  * UNSAFE_VALUE. */
 int value_parse(KeyId key, const char *text, Origin origin, GPtrArray *settings, char **error);
 
+/* Takes an argument apart at its first equals sign. The value points into the argument. */
+int value_split_argument(const char *argument, char **ret_key, const char **ret_value, char **error);
+
 /* The normal form, which value_parse() reads back: sizes are in bytes. */
 char *value_format(const Setting *setting);
 

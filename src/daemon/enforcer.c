@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "control/turns.h"
+#include "disk/stats.h"
 #include "host/cgroup-tree.h"
 #include "host/pressure.h"
 #include "unit/freeze.h"
@@ -67,29 +68,29 @@ static void keep_sighting(Case *c, const Sighting *sighting) {
             *texts[i] = g_string_chunk_insert(c->strings, *texts[i]);
 }
 
-static double count_requests(const char *text) {
-    g_auto(GStrv) words = text_split(text, " \n");
+/* Requests for a victim of I/O, if its cgroup counts them, and otherwise CPU time. */
+static double read_progress(const char *directory, Resource resource) {
+    g_autoptr(GArray) disks = resource == RESOURCE_IO ? cgroup_io_read(directory) : NULL;
+    g_autofree char *cpu = disks ? NULL : attribute_read(directory, "cpu.stat");
     double requests = 0;
+    uint64_t used = 0;
 
-    FOREACH_STRING (word, words)
-        if (g_str_has_prefix(word, "rios=") || g_str_has_prefix(word, "wios="))
-            requests += g_ascii_strtod(word + strlen("rios="), NULL);
-    return requests;
+    for (size_t i = 0; disks && i < disks->len; i++) {
+        const CgroupIo *done = &g_array_index(disks, DiskIo, i).done;
+        requests += done->requests[READS] + done->requests[WRITES];
+    }
+    text_find_number(cpu, "usage_usec", &used);
+    return disks ? requests : (double)used;
 }
 
 static Health read_health(const Case *c) {
-    const Host *host = c->enforcer->host;
     Resource resource = c->sighting.resource;
-    g_autofree char *directory = g_strconcat(host->cgroup_root, c->sighting.victim.cgroup, NULL);
+    g_autofree char *directory = g_strconcat(c->enforcer->host->cgroup_root, c->sighting.victim.cgroup, NULL);
     g_autofree char *file = g_strconcat(directory, "/", pressure_resources[resource], ".pressure", NULL);
-    g_autofree char *io = resource == RESOURCE_IO ? attribute_read(directory, "io.stat") : NULL,
-                    *cpu = attribute_read(directory, "cpu.stat");
     Pressure pressure = {0};
-    uint64_t used = 0;
 
     pressure_read(file, &pressure);
-    text_find_number(cpu, "usage_usec", &used);
-    return (Health){now_seconds(), (double)pressure.some.total / USEC_PER_SEC, io ? count_requests(io) : (double)used};
+    return (Health){now_seconds(), (double)pressure.some.total / USEC_PER_SEC, read_progress(directory, resource)};
 }
 
 static OnPressure allowed_against(const Enforcer *enforcer, const char *cgroup) {

@@ -38,11 +38,11 @@ Traffic disk_traffic(const Disk *disk) {
 }
 
 /* A line can start with the numbers of disks that have no figures; the last number is its own. */
-static bool is_about(const char *line, dev_t device) {
+static dev_t device_of_line(const char *line) {
     dev_t last = 0;
     for (dev_t number; (line = parse_device_number(line, &number));)
         last = number;
-    return last == device;
+    return last;
 }
 
 static double figure(const char *line, const char *field) {
@@ -54,7 +54,7 @@ static char *find_line(const char *text, dev_t device) {
     g_auto(GStrv) lines = text_split(text, "\n");
 
     FOREACH_STRING (line, lines)
-        if (is_about(line, device))
+        if (device_of_line(line) == device)
             return g_strdup(line);
     return g_strdup("");
 }
@@ -66,10 +66,26 @@ DiskCost disk_cost(const Host *host, dev_t device) {
     return (DiskCost){(uint64_t)(figure(line, "cost.vrate=") * ONE_PERCENT), (uint64_t)figure(line, "cost.usage=")};
 }
 
-CgroupIo cgroup_io_parse(const char *text, dev_t device) {
-    g_autofree char *line = find_line(text, device);
-
+static CgroupIo parse_line(const char *line) {
     return (CgroupIo){{figure(line, "rios="), figure(line, "wios=")},
                       {figure(line, "rbytes="), figure(line, "wbytes=")},
                       figure(line, "cost.usage=") / USEC_PER_SEC};
+}
+
+CgroupIo cgroup_io_parse(const char *text, dev_t device) {
+    g_autofree char *line = find_line(text, device);
+
+    return parse_line(line);
+}
+
+GArray *cgroup_io_read(const char *directory) {
+    g_autofree char *text = attribute_read(directory, "io.stat");
+    if (!text)
+        return NULL;
+
+    g_auto(GStrv) lines = text_split(text, "\n");
+    GArray *disks = g_array_new(false, false, sizeof(DiskIo));
+    FOREACH_STRING (line, lines)
+        g_array_append_vals(disks, &(DiskIo){device_of_line(line), parse_line(line)}, 1);
+    return disks;
 }

@@ -31,3 +31,11 @@ typedef struct CgroupIo {
 
 /* From the text of its io.stat, which may be NULL. */
 CgroupIo cgroup_io_parse(const char *text, dev_t device);
+
+typedef struct DiskIo {
+    dev_t device;
+    CgroupIo done;
+} DiskIo;
+
+/* A DiskIo for each disk in the cgroup's io.stat, or NULL if it has no such file. */
+GArray *cgroup_io_read(const char *directory);

@@ -3,23 +3,39 @@
 #include "base/files.h"
 #include "base/text.h"
 
-Swap swap_read(void) {
+GPtrArray *swap_list_areas(void) {
     g_autofree char *table = attribute_read("/proc", "swaps");
     g_auto(GStrv) lines = text_split(table, "\n");
+    GPtrArray *areas = g_ptr_array_new_with_free_func(g_free);
+
+    FOREACH_STRING (line, lines) {
+        /* The path, the type, and the size and the use in KiB. */
+        g_auto(GStrv) words = text_split(line, " \t");
+        if (*line != '/' || g_strv_length(words) < 4)
+            continue;
+
+        g_autofree char *path = g_strcompress(words[0]);
+        SwapArea *area = g_malloc(sizeof *area + strlen(path) + 1);
+        area->size = g_ascii_strtoull(words[2], NULL, 10) << 10;
+        area->used = g_ascii_strtoull(words[3], NULL, 10) << 10;
+        g_strlcpy(area->path, path, strlen(path) + 1);
+        g_ptr_array_add(areas, area);
+    }
+    return areas;
+}
+
+Swap swap_read(void) {
+    g_autoptr(GPtrArray) areas = swap_list_areas();
     bool has_zram = false;
     Swap swap = {0};
 
     if (attribute_number("/proc/sys/vm", "swappiness", 1) == 0)
         return swap;
-    FOREACH_STRING (line, lines) {
-        /* The name, the type, the size and the use. The heading counts as 0. */
-        g_auto(GStrv) words = text_split(line, " \t");
-        uint64_t size = g_strv_length(words) >= 4 ? g_ascii_strtoull(words[2], NULL, 10) : 0;
-        if (size > 0 && g_str_has_prefix(words[0], "/dev/zram"))
+    FOREACH (const SwapArea, area, areas)
+        if (g_str_has_prefix(area->path, "/dev/zram"))
             has_zram = true;
-        else if (size > 0)
-            swap.disk_left += (size - g_ascii_strtoull(words[3], NULL, 10)) << 10;
-    }
+        else
+            swap.disk_left += area->size - area->used;
     swap.only_zram = has_zram && swap.disk_left == 0;
     return swap;
 }

@@ -174,33 +174,22 @@ static void read_caps(Counters *counters, const Host *host, const char *director
     }
 }
 
-/* A line of io.stat can start with the numbers of disks that have no figures. The last number is its own. */
-static dev_t device_of_line(const char *line) {
-    dev_t last = 0;
-
-    for (dev_t number; (line = parse_device_number(line, &number));)
-        last = number;
-    return last;
-}
-
 static bool is_unused(CgroupIo io) {
     return io.requests[READS] + io.requests[WRITES] + io.bytes[READS] + io.bytes[WRITES] + io.cost == 0;
 }
 
 static void read_io(Counters *counters, const char *directory) {
-    g_autofree char *text = attribute_read(directory, "io.stat");
-    if (!text)
+    g_autoptr(GArray) disks = cgroup_io_read(directory);
+    if (!disks)
         return;
 
-    g_auto(GStrv) lines = text_split(text, "\n");
     counters->io = g_array_new(false, false, sizeof(IoCounters));
-    FOREACH_STRING (line, lines) {
-        dev_t device = device_of_line(line);
-        CgroupIo done = cgroup_io_parse(line, device);
+    for (size_t i = 0; i < disks->len; i++) {
+        const DiskIo *disk = &g_array_index(disks, DiskIo, i);
 
         /* A disk that the caller does not know yet is kept too. Its totals would otherwise look like a burst later. */
-        if (!is_unused(done))
-            counters_add_io(counters, device)->done = done;
+        if (!is_unused(disk->done))
+            counters_add_io(counters, disk->device)->done = disk->done;
     }
 }
 

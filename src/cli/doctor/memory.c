@@ -11,6 +11,7 @@
 #include "disk/locate.h"
 #include "disk/location.h"
 #include "host/cgroup-tree.h"
+#include "host/swap.h"
 #include "unit/attributes.h"
 #include "unit/protection.h"
 #include "unit/unit-files.h"
@@ -137,17 +138,13 @@ static void check_swap_area(Context *context, const char *path) {
 }
 
 static void check_swap(Context *context) {
-    g_autofree char *table = attribute_read("/proc", "swaps");
-    g_auto(GStrv) lines = text_split(table, "\n");
+    g_autoptr(GPtrArray) areas = swap_list_areas();
     uint64_t total = 0, enough = context->host->ram / 10 * 3;
     uint64_t swappiness = attribute_number("/proc/sys/vm", "swappiness", ENOUGH_SWAPPINESS);
 
-    FOREACH_STRING (line, lines) {
-        g_auto(GStrv) columns = text_split(line, " \t");
-        if (*line != '/' || g_strv_length(columns) < 3)
-            continue;
-        total += g_ascii_strtoull(columns[2], NULL, 10) * 1024;
-        check_swap_area(context, keep(context, g_strcompress(columns[0])));
+    FOREACH (const SwapArea, area, areas) {
+        total += area->size;
+        check_swap_area(context, keep(context, g_strdup(area->path)));
     }
 
     /* The kubelet refuses to start beside swap. */

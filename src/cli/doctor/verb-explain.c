@@ -23,8 +23,7 @@ static char *find_unit(const GPtrArray *cgroups, const char *unit) {
 }
 
 static void complain_of_absence(const GPtrArray *cgroups, const char *name, const char *service) {
-    g_autofree char *instances =
-        service ? g_strdup_printf("%.*s@*.service", (int)strcspn(service, "@."), service) : NULL;
+    g_autofree char *instances = service ? service_instance_glob(service) : NULL;
 
     FOREACH (const char, cgroup, instances ? cgroups : NULL)
         if (text_matches_any(cgroup_unit(cgroup), STRINGS(instances))) {

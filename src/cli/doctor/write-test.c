@@ -6,8 +6,8 @@
 /* A throttle that binds is met only roughly: it works in time slices. */
 #define NEAR 0.75
 /* A file system's own journal and metadata stay below these, and below a quarter of the writes. */
-#define QUIET_IOPS 20
-#define QUIET_BPS 2e6
+#define METADATA_IOPS 20
+#define METADATA_BPS 2e6
 /* The write test's own requests add up to 1 to the depth of the queue. */
 #define CROWDED_DEPTH 2
 
@@ -26,8 +26,8 @@ double write_test_share_of_disk(const WriteTest *probe) {
 
 /* Others have to be in the way: in the disk's queue, or above it, where weights make us wait for them. */
 static bool is_contended(const WriteTest *probe) {
-    bool others = write_test_other_iops(probe) > fmax(QUIET_IOPS, probe->writes / probe->seconds / 4) ||
-                  write_test_other_bps(probe) > fmax(QUIET_BPS, write_test_bps(probe) / 4);
+    bool others = write_test_other_iops(probe) > fmax(METADATA_IOPS, probe->writes / probe->seconds / 4) ||
+                  write_test_other_bps(probe) > fmax(METADATA_BPS, write_test_bps(probe) / 4);
     return others && (traffic_depth(probe->busiest) > CROWDED_DEPTH || write_test_share_of_disk(probe) < 0.5);
 }
 
