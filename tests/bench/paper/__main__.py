@@ -1,6 +1,6 @@
 """Runs the paper's experiments, and rewrites the table and the plot of docs/comparison.md.
 
-One run of all experiments under all controls takes about an hour. The page is rewritten once each has had a run.
+One run of all experiments under all controls takes about 40 minutes. The page is rewritten once each has had a run.
 """
 
 import argparse
@@ -92,10 +92,10 @@ def main() -> None:
 
     with notebook.opened(f"paper-{arguments.suite}", arguments.resume) as book, Guest(arguments.suite) as guest:
         benches = prepare(guest, book)
-        for _, name, control in combinations(
-            range(arguments.runs), arguments.experiments or EXPERIMENTS, arguments.control or CONTROLS
-        ):
-            book.keep(f"{name} under {control}", partial(_measure, benches, name, control))
+        for _, name in combinations(range(arguments.runs), arguments.experiments or EXPERIMENTS):
+            benches[EXPERIMENTS[name][1]].begin_experiment()
+            for control in arguments.control or CONTROLS:
+                book.keep(f"{name} under {control}", partial(_measure, benches, name, control))
         _publish(guest, book)
 
 

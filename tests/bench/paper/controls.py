@@ -1,7 +1,7 @@
 """The rivals. Slices and memory protection are the same under all of them; only the disk's control differs."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import PurePosixPath
 
@@ -49,6 +49,10 @@ class Bench:
     directory: str = ""
     calibration: dict = field(default_factory=dict)
     bfq_weights: Mapping[str, int] = field(default_factory=dict)
+    # Another disk of the same kind.
+    twin: str = ""
+    needs_reset: bool = True
+    baselines: dict[str, float] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.node = self.guest.plug(self.disk)
@@ -58,13 +62,26 @@ class Bench:
         product.configure(self.guest, "")
         return json.loads(self.guest.run(f"slicectl calibrate --json --no-save {self.directory}", timeout=400).stdout)
 
+    def begin_experiment(self) -> None:
+        self.needs_reset = True
+        self.baselines.clear()
+
+    def baseline(self, name: str, measure: Callable[[], float]) -> float:
+        """Taken without control, once for all controls in a run of an experiment."""
+        if name not in self.baselines:
+            self.control(NONE, {"high": 200, "low": 100})
+            self.baselines[name] = measure()
+        return self.baselines[name]
+
     def control(self, control: str, weights: Mapping[str, int], more: str = "", merging: bool = False) -> None:
         """`more` is config that has the last word."""
         queue = f"/sys/block/{PurePosixPath(self.node).name}/queue"
         number = product.device_number(self.guest, self.node)
         disk = f"[Disk bench]\nMatchSerial={self.disk.serial}\n"
-        product.configure(self.guest, disk + "Manage=no\n")
-        self._forget_capacity()
+        if self.needs_reset:
+            product.configure(self.guest, disk + "Manage=no\n")
+            self._forget_capacity()
+        self.needs_reset = control in SLICED
         # fio would count merged requests twice. Swap, unmerged, goes out a page at a time.
         self.guest.run(f"echo none >{queue}/scheduler; echo {0 if merging else 2} >{queue}/nomerges")
         self.guest.run(f"echo {number} enable={int(control == BARE)} ctrl=auto >{CGROUP}/io.cost.qos")

@@ -43,6 +43,7 @@ MEASURES = {
     "nested": _at_most("Nested slices: worst error, %", 5),
     "in use": _at_least("Reader and hog: disk in use, %", 93),
     "reader": _at_most("Reader and hog: p99, times alone", 1.5),
+    "reader apart": Measure("Reader and hog: p99, times apart", 1),
     "random": _near("Seeking: random to random", 2, 15),
     "mixed": _near("Seeking: random to sequential", 2, 15),
     "sequential": _near("Seeking: sequential to sequential", 2, 15),

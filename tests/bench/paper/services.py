@@ -31,7 +31,8 @@ def prepare(bench: Bench) -> None:
     guest.run(script, timeout=900)
     # A cached file's writeback stays charged to the cgroup that first wrote it, and that was not the database's.
     guest.run("echo 3 >/proc/sys/vm/drop_caches")
-    guest.mount(guest.plug(replace(bench.disk, serial="other")), OTHER_DISK, "xfs")
+    bench.twin = guest.plug(replace(bench.disk, serial="other"))
+    guest.mount(bench.twin, OTHER_DISK, "xfs")
 
 
 def _in_slice(slice: str, command: str) -> str:
@@ -46,6 +47,7 @@ def _beside_leak(bench: Bench, service: str, leak: str, seconds: int) -> float:
         systemd-run -q --collect --unit=test-leak {SERVICE} {leak}
         timeout {seconds + 3} tail --pid=$service -f /dev/null
         systemctl kill -s KILL test-leak; slicectl release >&2; wait; systemctl stop test-leak; swapoff -a"""
+    bench.needs_reset = True
     return float(bench.guest.run(script, timeout=400).stdout)
 
 
@@ -94,15 +96,16 @@ def system_jobs(bench: Bench, control: str) -> Figures:
     yield "login", loaded / idle
 
 
-def _transactions(bench: Bench, seconds: int = 15) -> float:
-    report = bench.guest.run(_in_slice("workload.slice", f"{PGBENCH} -p 5433 -c 2 -T {seconds}"), timeout=300).stdout
+def _transactions(bench: Bench, options: str) -> float:
+    report = bench.guest.run(_in_slice("workload.slice", f"{PGBENCH} -p 5433 -c 2 {options}"), timeout=300).stdout
     return float(re.search(r"tps = ([\d.]+)", report)[1])
 
 
-def _transactions_beside_backup(bench: Bench, directory: str, ramp: int) -> float:
+def _transactions_beside_backup(bench: Bench, directory: str) -> float:
+    """At first the backup fills the page cache, which takes a whole CPU on either disk."""
     writes.start_writer(bench.guest, "system.slice", f"{directory}/backup")
-    _transactions(bench, ramp)
-    rate = _transactions(bench)
+    _transactions(bench, "--no-vacuum -T 10")
+    rate = _transactions(bench, "--no-vacuum -T 15")
     writes.stop_writer(bench.guest, f"{directory}/backup")
     return rate
 
@@ -111,7 +114,8 @@ def database(bench: Bench, control: str) -> Figures:
     cluster = "pg_ctlcluster $(ls /etc/postgresql) bench"
     bench.control(control, DEFAULTS, merging=True)
     bench.guest.run(f"{cluster} start", timeout=180)
+    _transactions(bench, "-T 3")
     # The backup on another disk takes as much of the emulated CPUs, which pgbench alone nearly fills.
-    apart = _transactions_beside_backup(bench, OTHER_DISK, 5)
-    yield "pgbench", 100 * _transactions_beside_backup(bench, bench.directory, settling(control)) / apart
+    apart = _transactions_beside_backup(bench, OTHER_DISK)
+    yield "pgbench", 100 * _transactions_beside_backup(bench, bench.directory) / apart
     bench.guest.run(f"{cluster} stop", timeout=180)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from lab import fio
 
-from .controls import CALIBRATED, NONE, Bench, settling
+from .controls import CALIBRATED, Bench, settling
 
 Figures = Iterator[tuple[str, float]]
 DEFAULTS = {"workload": 500, "system": 50}
@@ -43,14 +43,20 @@ def _reader_beside_hog(bench: Bench, control: str) -> tuple[fio.Stats, fio.Stats
     return fio.reader_beside_hog(bench.guest, bench.node, "high.slice", "low.slice", READER_SECONDS, settling(control))
 
 
+def _reader_p99(bench: Bench, *others: fio.Job) -> float:
+    return fio.run(bench.guest, [fio.reader(bench.node, "high.slice"), *others], READER_SECONDS)["reader"].p99_ms
+
+
 def conservation(bench: Bench, control: str) -> Figures:
-    reader = fio.reader(bench.node, "high.slice")
-    bench.control(NONE, {"high": 200, "low": 100})
-    alone = fio.run(bench.guest, [reader], READER_SECONDS, ramp=1)["reader"]
+    """A hog on another disk, at the rate that sliced leaves it, delays the reader only through the emulated CPUs."""
+    elsewhere = fio.Job("hog", bench.twin, "low.slice", rate_iops=round(0.7 * bench.iops))
+    alone = bench.baseline("alone", lambda: _reader_p99(bench))
+    apart = bench.baseline("apart", lambda: _reader_p99(bench, elsewhere))
     bench.control(control, {"high": 200, "low": 100})
     beside, hog = _reader_beside_hog(bench, control)
     yield "in use", 100 * (beside.iops + hog.iops) / bench.iops
-    yield "reader", beside.p99_ms / alone.p99_ms
+    yield "reader", beside.p99_ms / alone
+    yield "reader apart", beside.p99_ms / apart
 
 
 def seeking(bench: Bench, control: str) -> Figures:
@@ -72,10 +78,12 @@ def seeking(bench: Bench, control: str) -> Figures:
 
 
 def lone_job(bench: Bench, control: str) -> Figures:
+    def rate() -> float:
+        return fio.alone(bench.guest, bench.node, "high.slice", seconds=SECONDS).iops
+
+    raw = bench.baseline("raw", rate)
     bench.control(control, {"high": 100})
-    rate = fio.alone(bench.guest, bench.node, "high.slice", seconds=SECONDS).iops
-    bench.control(NONE, {"high": 100})
-    yield "lone", 100 * rate / fio.alone(bench.guest, bench.node, "high.slice", seconds=SECONDS).iops
+    yield "lone", 100 * rate() / raw
 
 
 def wrong_model(bench: Bench, control: str) -> Figures:
