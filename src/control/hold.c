@@ -109,7 +109,7 @@ static bool has_fallen(const Hold *hold, Traffic traffic) {
 static void end_drain(Hold *hold, Traffic calm, double now) {
     double load = prices_load(hold->prices, calm), busy = traffic_busy(calm);
 
-    hold->base_latency = traffic_latency(calm);
+    hold->calm = calm;
     hold->has_idle_time =
         busy < SATURATED_BUSY || (hold->cuts > 0 && traffic_depth(calm) <= SHALLOW_DEPTH && has_fallen(hold, calm));
     hold->steady_busy = busy;
@@ -188,16 +188,21 @@ static void drain(Hold *hold, const Observation *o, bool slow) {
         judge_drain(hold, o, slow);
 }
 
-/* How many times as deep the queue is as one that would be harmless. */
+/* How many times as deep the queue is as one that would be harmless. Cheaper requests than those of the calm are
+ * quicker too, so as many of them leave fewer in the disk. */
 static double queue_excess(const Hold *hold, Traffic traffic) {
-    double harmless = 1.5 * hold->base_latency * traffic_requests(traffic) / traffic.seconds + SHALLOW_DEPTH;
+    double by_number = traffic_latency(hold->calm) * traffic_requests(traffic) / traffic.seconds,
+           by_price =
+               traffic_depth(hold->calm) * prices_load(hold->prices, traffic) / prices_load(hold->prices, hold->calm);
+    double harmless = 1.5 * fmin(by_number, by_price) + SHALLOW_DEPTH;
+
     return traffic_busy(traffic) >= SATURATED_BUSY ? traffic_depth(traffic) / harmless : 0;
 }
 
 /* A flood with a request or two in flight can saturate a disk without a deep queue. */
 static bool has_queue(const Hold *hold, Traffic traffic, bool slow) {
     return slow && (queue_excess(hold, traffic) > 1 || (hold->has_idle_time && traffic_busy(traffic) >= 0.97 &&
-                                                        traffic_latency(traffic) > 1.3 * hold->base_latency));
+                                                        traffic_latency(traffic) > 1.3 * traffic_latency(hold->calm)));
 }
 
 /* How many times the present capacity the disk has had. */

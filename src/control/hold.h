@@ -66,8 +66,8 @@ typedef struct Hold {
     unsigned cuts;     /* in this drain */
     double backlog;    /* seconds of work that it began with */
 
-    double base_latency; /* with no queue */
-    bool has_idle_time;  /* under the drain's ceiling, or a little lower */
+    Traffic calm;       /* with no queue */
+    bool has_idle_time; /* under the drain's ceiling, or a little lower */
     double steady_busy;
     Prices best; /* since the last probe that has found a queue */
     double next_probe, probe_interval, last_raised;

@@ -297,6 +297,21 @@ static void survives_counters_that_wrap(SimulatedDisk *disk, Guard *guard) {
     assert_protected(disk, guard, 60);
 }
 
+/* A job that has swapped out begins to swap in. Its small reads queue for less time than one large write takes. */
+static void test_queue_of_smaller_requests(void) {
+    Hold hold = hold_new((Traffic){0.5, .writes = {80, 20e6, 30}, .busy = 0.5, .in_flight = 60});
+    const Traffic writes = {0.5, .writes = {40, 10e6, 0.4}, .busy = 0.4},
+                  reads = {0.5, {500, 500 * PAGE_BYTES, 6}, .busy = 0.5, .in_flight = 12};
+
+    hold.target = 0.9;
+    hold_observe(&hold, &(Observation){0.5, writes, 0.5}, false);
+    g_assert_cmpint(hold.phase, ==, PHASE_STEADY);
+    for (unsigned n = 0; n < 3; n++)
+        hold_observe(&hold, &(Observation){1 + n / 2.0, reads, 0.1}, true);
+    g_assert_cmpint(hold.phase, ==, PHASE_DRAIN);
+    g_assert_cmpuint(hold_ceiling(&hold, HUNDRED_PERCENT).model.rrandiops, <, 1000);
+}
+
 int main(int argc, char **argv) {
     static const struct {
         const char *name;
@@ -332,5 +347,6 @@ int main(int argc, char **argv) {
     g_test_set_nonfatal_assertions();
     for (size_t i = 0; i < G_N_ELEMENTS(properties); i++)
         g_test_add_data_func(properties[i].name, (const void *)properties[i].check, for_many_disks);
+    g_test_add_func("/guard/queue-of-smaller-requests", test_queue_of_smaller_requests);
     return g_test_run();
 }
