@@ -1,5 +1,6 @@
 """Small stand-ins for services. Each prints one figure. Usage: service.py FUNCTION ARGUMENT..."""
 
+import ctypes
 import mmap
 import os
 import random
@@ -8,6 +9,7 @@ import time
 
 MIB = 1 << 20
 PAGE = 4096
+MCL_CURRENT = 1
 
 
 def paced(rate, seconds):
@@ -54,9 +56,10 @@ def ramp(path):
     pages.madvise(mmap.MADV_RANDOM, known - 16 * MIB)
     touch(pages, 0, known // 2)
     warm()
+    start = time.monotonic() + 20
     for _ in paced(1, 20):
         touch(pages, 0, known // 2)
-    start = time.monotonic()
+    time.sleep(max(start - time.monotonic(), 0))
     for offset in random.sample(range(known, len(pages), PAGE), 16 * MIB // PAGE):
         touch(pages, offset, offset + 1)
         if time.monotonic() > start + 60:
@@ -82,6 +85,17 @@ def leak(most_mib):
             held.append(bytearray(b"x") * (4 * MIB))
         else:
             random.choice(held)[::PAGE] = bytes(4 * MIB // PAGE)
+
+
+def rescue(device, seconds):
+    """Under a cap, reclaim can stall the whole guest for minutes. This lifts it, and needs no page from a disk."""
+    caps = os.open("/sys/fs/cgroup/system.slice/io.max", os.O_WRONLY)
+    lifted = f"{device} rbps=max wbps=max riops=max wiops=max".encode()
+    ctypes.CDLL(None).mlockall(MCL_CURRENT)
+    while not os.path.exists("/run/warm"):
+        time.sleep(0.2)
+    time.sleep(int(seconds))
+    return os.write(caps, lifted)
 
 
 def commit(path, kib, rate, seconds):

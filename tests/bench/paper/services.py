@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from statistics import median
 
-from lab import fio, writes
+from lab import fio, product, writes
 
 from .. import tools
 from .controls import Bench, settling
@@ -40,13 +40,13 @@ def _in_slice(slice: str, command: str) -> str:
 
 
 def _beside_leak(bench: Bench, service: str, leak: str, seconds: int) -> float:
-    """Under a cap, reclaim can stall everything for minutes. The release ends that, once the service's time is up."""
+    device = product.device_number(bench.guest, bench.node)
     script = f"""swapon {bench.directory}/swap; rm -f /run/warm
-        {_in_slice("workload.slice", f"{SERVICE} {service}")} & service=$!
+        systemd-run -q --collect --unit=test-rescue --slice=-.slice {SERVICE} rescue {device} {seconds + 2}
+        {_in_slice("workload.slice", f"{SERVICE} {service}")} &
         until [[ -e /run/warm ]]; do sleep 0.2; done
         systemd-run -q --collect --unit=test-leak {SERVICE} {leak}
-        timeout {seconds + 3} tail --pid=$service -f /dev/null
-        systemctl kill -s KILL test-leak; slicectl release >&2; wait; systemctl stop test-leak; swapoff -a"""
+        wait; systemctl kill -s KILL test-leak; slicectl release >&2; systemctl stop 'test-*.service'; swapoff -a"""
     bench.needs_reset = True
     return float(bench.guest.run(script, timeout=400).stdout)
 
