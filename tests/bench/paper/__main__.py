@@ -1,6 +1,6 @@
 """Runs the paper's experiments, and rewrites the table and the plot of docs/comparison.md.
 
-One run of all experiments under all controls takes about 40 minutes. The page is rewritten once each has had a run.
+One run of all experiments under all controls takes about 50 minutes. The page is rewritten once each has had a run.
 """
 
 import argparse

@@ -84,6 +84,8 @@ class Bench:
         self.needs_reset = control in SLICED
         # fio would count merged requests twice. Swap, unmerged, goes out a page at a time.
         self.guest.run(f"echo none >{queue}/scheduler; echo {0 if merging else 2} >{queue}/nomerges")
+        if control == BARE:
+            self._reset_vrate(number)
         self.guest.run(f"echo {number} enable={int(control == BARE)} ctrl=auto >{CGROUP}/io.cost.qos")
 
         text = "".join(
@@ -107,6 +109,14 @@ class Bench:
         """Each run meets a disk that sliced has never seen."""
         self.guest.run("systemctl stop sliced; rm -rf /var/lib/sliced/learned; systemctl reset-failed sliced")
         self.guest.run("systemctl start sliced")
+
+    def _reset_vrate(self, number: str) -> None:
+        """The kernel keeps the rate of the run before, and heeds new bounds only while it misses a target."""
+        self.guest.run(f"echo {number} enable=1 rpct=99 rlat=1 wpct=99 wlat=1 min=100 max=100 >{CGROUP}/io.cost.qos")
+        self.guest.wait_for(
+            f"dd if={self.node} of=/dev/null bs=4k count=200 iflag=direct;"
+            f" grep -E '{number} .*vrate=100.00 ' {CGROUP}/io.stat"
+        )
 
     def _check_bfq_weights(self) -> None:
         for name, weight in self.bfq_weights.items():
