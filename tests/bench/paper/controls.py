@@ -14,6 +14,7 @@ from .. import tools
 NONE, BFQ, CAPS, BARE = RIVALS = "none", "BFQ", "io.max", "IOCost on"
 DEFAULT, CALIBRATED = SLICED = "sliced", "calibrated"
 CONTROLS = RIVALS + SLICED
+TWO_TO_ONE = {"high": 200, "low": 100}
 
 
 def settling(control: str) -> int:
@@ -69,7 +70,7 @@ class Bench:
     def baseline(self, name: str, measure: Callable[[], float]) -> float:
         """Taken without control, once for all controls in a run of an experiment."""
         if name not in self.baselines:
-            self.control(NONE, {"high": 200, "low": 100})
+            self.control(NONE, TWO_TO_ONE)
             self.baselines[name] = measure()
         return self.baselines[name]
 

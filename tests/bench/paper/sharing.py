@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from lab import fio
 
-from .controls import CALIBRATED, Bench, settling
+from .controls import CALIBRATED, TWO_TO_ONE, Bench, settling
 
 Figures = Iterator[tuple[str, float]]
 DEFAULTS = {"workload": 500, "system": 50}
@@ -52,7 +52,7 @@ def conservation(bench: Bench, control: str) -> Figures:
     elsewhere = fio.Job("hog", bench.twin, "low.slice", rate_iops=round(0.7 * bench.iops))
     alone = bench.baseline("alone", lambda: _reader_p99(bench))
     apart = bench.baseline("apart", lambda: _reader_p99(bench, elsewhere))
-    bench.control(control, {"high": 200, "low": 100})
+    bench.control(control, TWO_TO_ONE)
     beside, hog = _reader_beside_hog(bench, control)
     yield "in use", 100 * (beside.iops + hog.iops) / bench.iops
     yield "reader", beside.p99_ms / alone
@@ -63,7 +63,7 @@ def seeking(bench: Bench, control: str) -> Figures:
     """Device time is what the same requests would take a lone job."""
     disk = bench.disk
     cost = {"read": disk.base + 4096 / disk.bps, "randread": disk.base + 4096 / disk.bps + disk.seek}
-    bench.control(control, {"high": 200, "low": 100})
+    bench.control(control, TWO_TO_ONE)
     for name, high, low in (
         ("random", "randread", "randread"),
         ("mixed", "randread", "read"),
@@ -94,5 +94,5 @@ def wrong_model(bench: Bench, control: str) -> Figures:
         model = re.sub(
             r"\d+", lambda number, by=factor: str(round(int(number[0]) * by)), bench.calibration["CostModel"]
         )
-        bench.control(control, {"high": 200, "low": 100}, f"CostModel={model}\n")
+        bench.control(control, TWO_TO_ONE, f"CostModel={model}\n")
         yield name, 100 * sum(job.iops for job in _reader_beside_hog(bench, control)) / bench.iops
