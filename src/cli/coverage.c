@@ -79,7 +79,8 @@ static Verdict judge_memory(const Snapshot *snapshot) {
     if (!shelters_by_itself(snapshot))
         return verdict_new(REASON_WORKLOAD_EMPTY,
                            "None of your services is safe from a leak yet. Run \"slicectl protect NAME.service\".");
-    if (swap_read().only_zram)
+    Swap swap = swap_read();
+    if (swap.zram_left > 0 && swap.disk_left == 0 && lru_is_generational())
         return verdict_new(REASON_NONE, "A service keeps its memory beside a leak, but not its page cache, because "
                                         "zram is the only swap.");
     return verdict_new(REASON_NONE, "A service that begins to lose its memory to a leak gets to keep it.");

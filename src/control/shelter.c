@@ -10,8 +10,11 @@
 #define MOST_FIRM 0.75
 #define LEAST_SWAP 0.1
 #define LEAST_SWAP_SECONDS 20
-/* A share of the RAM. */
-#define MOST_CACHE_BESIDE_ZRAM 0.03
+/* A push is for this many seconds at least. It exceeds the leak's growth, since compressed pages take RAM too, and the
+ * victims need room to get theirs back. None is needed beyond this share of free RAM. */
+#define LEAST_PUSH_SECONDS 2
+#define PUSH_PER_GROWTH 2
+#define AMPLE_FREE 0.1
 
 Shelters shelters_new(void) {
     return (Shelters){string_table_new(), string_table_new(), string_table_new(), string_table_new()};
@@ -42,14 +45,6 @@ static bool is_losing(const Row *row) {
 static bool may_be_leaking(const Row *row, const Row *leak, uint64_t size) {
     return row == leak || (row->lasting_growth > leak->lasting_growth / 2 &&
                            row->lasting_growth * 60 > (double)(size > 0 ? size : row->counters->memory) / 2);
-}
-
-/* While much cache is protected, kswapd gives up under the classic LRU. With zram, the victim would then compress the
- * leak's pages itself on each of its faults, which costs it more than the lost cache. */
-static uint64_t worth_keeping(const Row *row, const Frame *frame, uint64_t peak) {
-    uint64_t most = row->counters->unreclaimable + (uint64_t)(MOST_CACHE_BESIDE_ZRAM * (double)frame->ram);
-
-    return frame->swap.only_zram && !frame->low_is_weak ? MIN(peak, most) : peak;
 }
 
 /* Those that are known come first, so that none loses its place. */
@@ -108,12 +103,22 @@ void shelters_update(Shelters *shelters, const Frame *frame, ShelterAllowed allo
         /* A shelter grows only while its unit still fetches what it has lost. */
         if (allows(data, row->cgroup, KEY_MEMORY_LOW))
             put(shelters->sizes, row->cgroup,
-                is_losing(row) ? protect_need(size, worth_keeping(row, frame, look_up(shelters->peaks, row->cgroup)))
-                               : size);
+                is_losing(row) ? protect_need(size, look_up(shelters->peaks, row->cgroup)) : size);
         put(shelters->uses, row->cgroup, use);
         put(shelters->firm, row->cgroup, firm);
         firm_left -= firm;
     }
+}
+
+uint64_t shelters_size_push(const Shelters *shelters, const Frame *frame, uint64_t page_size) {
+    if (g_hash_table_size(shelters->firm) == 0 || frame->swap.disk_left > 0 || frame->low_is_weak)
+        return 0;
+
+    /* What it fetches back is in use, and pushing that out again would only make it thrash. */
+    double unused_growth = frame->leak->lasting_growth - frame->leak->refaults * (double)page_size;
+    double push = PUSH_PER_GROWTH * unused_growth * fmax(frame->seconds, LEAST_PUSH_SECONDS);
+    double spare = fmax((double)frame->free - AMPLE_FREE * (double)frame->ram, 0);
+    return MIN((uint64_t)fmax(push - spare, 0), MIN(frame->swap.zram_left, frame->leak->counters->swap_left));
 }
 
 /* The claims on one of the two keys. */

@@ -4,7 +4,10 @@
  *
  * A shelter is a MemoryLow. The kernel's multi-generational LRU only passes over such a unit once, and then takes its
  * caches all the same if the leak is slow to swap. There a victim also gets what it has of a MemoryLow, ours or its
- * own, as a MemoryMin. That could bring on an OOM kill, so it lasts only while the leak has swap to go to. */
+ * own, as a MemoryMin. That could bring on an OOM kill, so it lasts only while the leak has swap to go to.
+ *
+ * Under the classic LRU, kswapd gives up while much is protected. With zram, a victim would then compress the leak's
+ * pages itself on each of its faults. So there the leak is pushed into swap ahead of need. */
 
 #include "monitor/usage.h"
 #include "policy/protect.h"
@@ -28,6 +31,9 @@ typedef bool (*ShelterAllowed)(const void *data, const char *cgroup, KeyId key);
 
 /* Takes in a frame that has been searched for a leak. NULL says that the pressure is over. */
 void shelters_update(Shelters *shelters, const Frame *frame, ShelterAllowed allows, const void *data);
+
+/* The bytes of the frame's leak that should be pushed into swap now. */
+uint64_t shelters_size_push(const Shelters *shelters, const Frame *frame, uint64_t page_size);
 
 /* For protect_derive(): the sheltered units, and the claims of the others around them. Of Claim. */
 GPtrArray *shelters_list_claims(const Shelters *shelters, const Frame *frame);

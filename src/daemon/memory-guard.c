@@ -3,15 +3,19 @@
 #include "control/shelter.h"
 #include "daemon/load-watch.h"
 #include "host/undo.h"
+#include "loop/worker.h"
 #include "monitor/leak.h"
 
 struct MemoryGuard {
+    const Host *host;
     Bindings *bindings;
     Binder *binder;
     Recorder *recorder;
     LoadWatch *watch;
     LeakFinder *finder;
     Shelters shelters;
+    Workers *pushers;
+    Work *pushing;
     bool released;
 };
 
@@ -19,6 +23,28 @@ static bool allows_shelter(const void *data, const char *cgroup, KeyId key) {
     const MemoryGuard *guard = data;
 
     return !guard->released && bindings_allow_shelter(guard->bindings, cgroup, key);
+}
+
+/* The write lasts until the pages are in swap. It fails if fewer could go, and the next frame sees what is left to do.
+ */
+static GVariant *reclaim(GVariant *argument) {
+    g_autofree char *directory = texts_unpack(argument, 0), *bytes = texts_unpack(argument, 1);
+
+    return g_variant_new_int32(attribute_write(directory, "memory.reclaim", bytes));
+}
+
+static void on_reclaimed(void *data, GVariant *result) {
+}
+
+static void push_leak(MemoryGuard *guard, const Frame *frame) {
+    static const WorkType reclaiming = {reclaim, on_reclaimed};
+    uint64_t size = shelters_size_push(&guard->shelters, frame, guard->host->page_size);
+
+    if (size == 0 || guard->pushing)
+        return;
+    g_autofree char *directory = g_strconcat(guard->host->cgroup_root, frame->leak->cgroup, NULL);
+    g_autofree char *bytes = g_strdup_printf("%" PRIu64, size);
+    work_submit(guard->pushers, &reclaiming, texts_pack((char *[]){directory, bytes}, 2), guard, &guard->pushing);
 }
 
 static bool on_frame(void *data, Frame *frame) {
@@ -36,6 +62,7 @@ static bool on_frame(void *data, Frame *frame) {
     }
     if (!frame)
         return false;
+    push_leak(guard, frame);
 
     Roles roles = {frame->leak ? RESPONSE_NOT_SHELTERED : RESPONSE_NOT_AUTOMATIC, .sheltered = guard->shelters.sizes};
     recorder_note_memory(guard->recorder, frame, &roles);
@@ -50,13 +77,20 @@ MemoryGuard *memory_guard_new(sd_event *event, const Host *host, Bindings *bindi
                               Recorder *recorder) {
     MemoryGuard *guard = g_new(MemoryGuard, 1);
 
-    *guard = (MemoryGuard){bindings,          binder,
-                           recorder,          load_watch_new(event, host, RESOURCE_MEMORY, on_frame, guard),
-                           leak_finder_new(), shelters_new()};
+    *guard = (MemoryGuard){host,
+                           bindings,
+                           binder,
+                           recorder,
+                           load_watch_new(event, host, RESOURCE_MEMORY, on_frame, guard),
+                           leak_finder_new(),
+                           shelters_new(),
+                           workers_new(event, WORK_IN_ORDER)};
     return guard;
 }
 
 void memory_guard_free(MemoryGuard *guard) {
+    work_cancel(&guard->pushing);
+    workers_free(guard->pushers);
     load_watch_free(guard->watch);
     leak_finder_free(guard->finder);
     shelters_clear(&guard->shelters);

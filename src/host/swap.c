@@ -26,16 +26,17 @@ GPtrArray *swap_list_areas(void) {
 
 Swap swap_read(void) {
     g_autoptr(GPtrArray) areas = swap_list_areas();
-    bool has_zram = false;
     Swap swap = {0};
 
     if (attribute_number("/proc/sys/vm", "swappiness", 1) == 0)
         return swap;
     FOREACH (const SwapArea, area, areas)
-        if (g_str_has_prefix(area->path, "/dev/zram"))
-            has_zram = true;
-        else
-            swap.disk_left += area->size - area->used;
-    swap.only_zram = has_zram && swap.disk_left == 0;
+        *(g_str_has_prefix(area->path, "/dev/zram") ? &swap.zram_left : &swap.disk_left) += area->size - area->used;
     return swap;
+}
+
+bool lru_is_generational(void) {
+    g_autofree char *features = attribute_read("/sys/kernel/mm/lru_gen", "enabled");
+
+    return features && g_ascii_strtoull(features, NULL, 16) & 1;
 }

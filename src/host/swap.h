@@ -13,7 +13,11 @@ GPtrArray *swap_list_areas(void);
 /* All of it is zero if the kernel is told not to swap. */
 typedef struct Swap {
     uint64_t disk_left; /* without zram, which takes RAM */
-    bool only_zram;     /* there is no other swap left */
+    uint64_t zram_left;
 } Swap;
 
 Swap swap_read(void);
+
+/* Whether the kernel chooses what to swap or drop with its multi-generational LRU, which gives less heed to MemoryLow.
+ */
+bool lru_is_generational(void);

@@ -307,10 +307,10 @@ Sample *sample_take(const Host *host, const SampledDisk *disks, size_t n_disks, 
 
 static void read_reserves(Sample *sample) {
     g_autofree char *sizes = attribute_read("/proc", "meminfo");
-    g_autofree char *features = attribute_read("/sys/kernel/mm/lru_gen", "enabled");
 
     sample->room = sum_fields(sizes, STRINGS("MemAvailable", "SwapFree")) << 10;
-    sample->low_is_weak = features && g_ascii_strtoull(features, NULL, 16) & 1;
+    sample->free = sum_fields(sizes, STRINGS("MemFree")) << 10;
+    sample->low_is_weak = lru_is_generational();
     sample->swap = swap_read();
 }
 

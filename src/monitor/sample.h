@@ -54,8 +54,9 @@ typedef struct DiskCounters {
 /* A counted reference. */
 typedef struct Sample {
     uint64_t ram;
-    /* Only sample_take_load() reads these three. */
+    /* Only sample_take_load() reads these four. */
     uint64_t room; /* the memory and swap that are left */
+    uint64_t free; /* the memory that holds nothing, not even a cache */
     Swap swap;
     bool low_is_weak;  /* the multi-generational LRU is on */
     uint64_t swapped;  /* bytes in and out since the boot */

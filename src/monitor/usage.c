@@ -253,6 +253,7 @@ Frame *frame_new(const Sample *before, const Sample *after, const char *disk, bo
     frame->seconds = seconds_between(then ? then : host->counters, host->counters);
     frame->ram = after->ram;
     frame->room = after->room;
+    frame->free = after->free;
     frame->swap = after->swap;
     frame->low_is_weak = after->low_is_weak;
     frame->swap_rate = gain((double)before->swapped, (double)after->swapped) / frame->seconds;

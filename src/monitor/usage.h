@@ -43,7 +43,7 @@ typedef struct Frame {
     const DiskRow *disk; /* NULL if there is none */
     GPtrArray *rows;     /* of Row, parents first; the first is the host */
     double seconds;
-    uint64_t ram, room;
+    uint64_t ram, room, free;
     Swap swap;
     bool low_is_weak;
     double swap_rate;

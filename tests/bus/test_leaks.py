@@ -102,9 +102,21 @@ def test_with_the_multi_generational_lru_it_is_firm_until_the_swap_is_full(host,
     assert int(low(leak.victim)) >= 1 << 30
 
 
+def test_with_zram_alone_the_leak_is_pushed_into_it(host, leak):
+    host.write("/proc/swaps", "Filename Type Size Used Priority\n/dev/zram0 partition 9000000 8990000 5\n")
+    for unit in leak.victim, leak.culprit:
+        (unit / "memory.reclaim").touch()
+    host.start()
+    leak.wait_for(lambda: kernel.read(leak.culprit / "memory.reclaim") == str(10000 << 10), "a push that fills it")
+    assert kernel.read(leak.victim / "memory.reclaim") == ""
+    await_shelter(leak)
+
+
 def test_status_tells_what_zram_alone_leaves_out(host, sliced):
     swaps = "Filename Type Size Used Priority\n/dev/zram0 partition 9000000 0 5\n"
     host.write("/proc/swaps", swaps)
+    assert "gets to keep it" in host.slicectl("status").stdout
+    host.write("/sys/kernel/mm/lru_gen/enabled", "0x0007\n")
     assert "not its page cache" in host.slicectl("status").stdout
     host.write("/proc/swaps", swaps + "/swap file 9000000 0 -2\n")
     assert "gets to keep it" in host.slicectl("status").stdout

@@ -16,8 +16,8 @@ typedef struct Load {
 typedef struct World {
     Load db, other;
     double now, refaults[2], stalled[2];
-    uint64_t swap_left;
-    bool forbidden, only_zram, low_is_weak;
+    uint64_t swap_left, zram_left, free;
+    bool forbidden, low_is_weak;
     Sample *sample;
     Frame *frame;
     LeakFinder *finder;
@@ -48,7 +48,8 @@ static void pass(World *world, unsigned frames) {
 
         world->now += FRAME;
         world->sample = sample_new(16 * GIB);
-        world->sample->swap = (Swap){world->swap_left * MIB, world->only_zram};
+        world->sample->swap = (Swap){world->swap_left * MIB, world->zram_left * MIB};
+        world->sample->free = world->free * MIB;
         world->sample->low_is_weak = world->low_is_weak;
         sample_add_group(world->sample, "", world->now);
         add_unit(world, world->sample, 0, "/db.service", &world->db);
@@ -184,14 +185,44 @@ static void test_it_is_firm_only_where_needed_and_while_the_leak_can_swap(World 
     g_assert_cmpuint(next_firm_size(world), ==, 0);
 }
 
-static void test_a_large_cache_is_not_kept_at_the_price_of_zram(World *world, const void *data) {
-    world->only_zram = true;
-    lose_to_a_leak(world);
-    g_assert_cmpuint(shelter_of(world, "/db.service"), >=, 512);
-    g_assert_cmpuint(shelter_of(world, "/db.service"), <=, 768);
-    world->only_zram = false;
+static uint64_t next_push(World *world) {
     pass(world, 1);
+    return shelters_size_push(&world->shelters, world->frame, 4096) / MIB;
+}
+
+static void leak_beside_zram(World *world) {
+    world->other.swap_left = world->zram_left = 8000;
+    lose_to_a_leak(world);
+    pass(world, 50);
+}
+
+static void test_a_push_keeps_ahead_of_the_leak_and_fits_the_swap(World *world, const void *data) {
+    leak_beside_zram(world);
     g_assert_cmpuint(shelter_of(world, "/db.service"), ==, 5120);
+    g_assert_cmpfloat_with_epsilon((double)next_push(world), 200, 2);
+    world->zram_left = 30;
+    g_assert_cmpuint(next_push(world), ==, 30);
+    world->other.swap_left = 0;
+    g_assert_cmpuint(next_push(world), ==, 0);
+}
+
+static void test_nothing_is_pushed_without_need(World *world, const void *data) {
+    leak_beside_zram(world);
+    world->free = 2000;
+    g_assert_cmpuint(next_push(world), ==, 0);
+    world->free = 0;
+    world->swap_left = 8000;
+    g_assert_cmpuint(next_push(world), ==, 0);
+    world->swap_left = 0;
+    world->low_is_weak = true;
+    g_assert_cmpuint(next_push(world), ==, 0);
+    world->low_is_weak = false;
+    world->other.refaults = 13000;
+    g_assert_cmpuint(next_push(world), ==, 0);
+    world->other.refaults = 0;
+    g_assert_cmpuint(next_push(world), >, 0);
+    world->forbidden = true;
+    g_assert_cmpuint(next_push(world), ==, 0);
 }
 
 #define ADD(name, test) g_test_add("/shelter/" name, World, NULL, open_world, test, close_world)
@@ -207,7 +238,8 @@ int main(int argc, char **argv) {
     ADD("next-leak", test_one_that_has_stopped_growing_passes_the_blame_on);
     ADD("own-limit", test_its_own_limit_is_no_leak_of_another);
     ADD("firm", test_it_is_firm_only_where_needed_and_while_the_leak_can_swap);
-    ADD("zram", test_a_large_cache_is_not_kept_at_the_price_of_zram);
+    ADD("push", test_a_push_keeps_ahead_of_the_leak_and_fits_the_swap);
+    ADD("no-push", test_nothing_is_pushed_without_need);
     ADD("forbidden", test_the_policy_can_forbid_it);
     return g_test_run();
 }

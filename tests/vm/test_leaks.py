@@ -33,6 +33,21 @@ def test_a_service_keeps_its_memory_until_the_daemon_dies(boot):
 
 
 @pytest.mark.slow
+def test_beside_zram_and_the_classic_lru_a_service_keeps_its_cache(boot):
+    guest = boot()
+    guest.run("echo n >/sys/kernel/mm/lru_gen/enabled")
+    product.enable(guest)
+    leaks.add_swap(guest, "zram", leaks.start_service(guest, "file", 300))
+    run_load(guest, CULPRIT, "leak 10 300")
+    swapped = f"{product.CGROUP}/system.slice/{CULPRIT}/memory.swap.current"
+    guest.wait_for(f"(($(<{swapped}) > {400 * MIB}))", timeout=240)
+    # The kernel by itself frees less than this.
+    guest.wait_for(f"awk '/^MemFree/ {{ exit $2 < 100000 }}' /proc/meminfo && test -e {swapped}")
+    assert protection(guest, VICTIM) >= 250
+    assert int(cgroup_file(guest, f"system.slice/{VICTIM}/memory.current")) > 200 * MIB
+
+
+@pytest.mark.slow
 def test_the_ways_to_end_a_leak(boot):
     _, limit, kill, hand_to_oomd, turn_off = docs.how_to("survive-a-leak")
     product.enable(guest := boot(memory_mib=768))
