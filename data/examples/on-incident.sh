@@ -1,7 +1,7 @@
 #!/bin/sh
 # Runs a command each time that an incident ends, with a report on its standard input. Run it as root, for example:
 #
-#   systemd-run sh /usr/share/sliced/examples/on-incident.sh mail -s 'Incident' root
+#   systemd-run /usr/share/sliced/examples/on-incident.sh mail -s 'Incident' root
 #
 # For the moment at which one begins, match IncidentBegan instead.
 
