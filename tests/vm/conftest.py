@@ -122,6 +122,8 @@ def machine(suite: str, build_dir: Path) -> Iterator[Guest]:
 _TIDY_UP = """
 systemctl kill --signal=KILL 'test-*.service' 2>/dev/null
 systemctl stop 'test-*.service' 2>/dev/null
+# systemd starts it for a unit that has a ManagedOOM key.
+systemctl stop systemd-oomd.socket systemd-oomd.service
 for point in $(findmnt -rno TARGET | grep '^/mnt/' | sort -r); do umount "$point"; done
 swapoff --all; dmsetup remove_all; mdadm --stop --scan
 rm -rf /etc/sliced/* /run/sliced/runtime.conf /etc/polkit-1/rules.d/*-lab.rules /etc/udev/rules.d/*-lab.rules

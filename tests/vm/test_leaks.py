@@ -26,6 +26,9 @@ def test_a_service_keeps_its_memory_until_the_daemon_dies(boot):
     guest.run("sleep 15", timeout=120)
     assert int(cgroup_file(guest, f"system.slice/{VICTIM}/memory.current")) > 100 * MIB
 
+    # Once its ceiling is gone, a running leak can keep systemd from answering for minutes.
+    guest.run(f"systemctl kill --signal=STOP {CULPRIT}", timeout=120)
+    assert protection(guest, VICTIM) > 0
     guest.run("systemctl kill --signal=KILL sliced", timeout=120)
     guest.wait_for("systemctl is-failed sliced", timeout=240)
     assert protection(guest) == protection(guest, VICTIM) == 0

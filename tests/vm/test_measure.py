@@ -179,14 +179,14 @@ def test_verify_tells_a_profile_from_a_ceiling(host, volume):
 
     product.configure(host, product.true_section(host.disks[0]))
     host.run("dd if=/dev/zero of=/swap bs=1M count=520; chmod 600 /swap; mkswap /swap; swapon /swap", timeout=200)
-    before = knobs(host, volume)
+    before, kills = knobs(host, volume), host.run("grep oom_kill /proc/vmstat").stdout
     checks = verify("--compare --memory")
     host.run("swapoff /swap; rm /swap")
     assert checks["split"]["figure"] > 4 > 1 > checks["split"]["uncontrolled"]
     assert checks["reader-p99"]["figure"] < checks["reader-p99"]["uncontrolled"]
     assert checks["leak"]["figure"] > 50 and checks["buffered-cap"]["figure"] < 2 * checks["buffered-cap"]["most"]
     assert knobs(host, volume) == before
-    assert "oom-kill" not in host.run("dmesg").stdout
+    assert host.run("grep oom_kill /proc/vmstat").stdout == kills
     await_nothing_left(host)
     await_empty(host, "/mnt/data")
 

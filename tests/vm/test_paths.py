@@ -89,7 +89,8 @@ def test_paths_follow_hotplug_and_mounts(host):
     await_cgroup_file(host, "backup.slice/io.max", f"{number} rbps=max wbps=max riops=500 wiops=max")
     host.run(f"mkfs.ext4 -q {node}; mount {node} /mnt/data")
     await_cgroup_file(host, "backup.slice/io.max", f"{number} rbps=max wbps=max riops=500 wiops=300")
-    assert capped(host) == {number}
+    # systemd writes one disk's line after the other.
+    host.wait_for(f"! grep -v '^{number} ' {product.CGROUP}/backup.slice/io.max", timeout=5)
 
     host.run("umount /mnt/data")
     host.unplug(late)
