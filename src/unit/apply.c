@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "config/names.h"
 #include "host/cgroup-tree.h"
 #include "unit/attributes.h"
 #include "unit/hybrid.h"
@@ -172,6 +173,8 @@ static void send_values(Job *job, void *data, char **error) {
         return;
     clear_stale_devices(run);
     systemd_set_properties(job, run->input->name, run->values);
+    if (run->input->passive && run->facts->active && streq(run->input->name, BACKGROUND_SLICE))
+        systemd_cycle_if_stopped(job, BACKGROUND_SLICE);
 }
 
 static void finish_values(Job *job, void *data, char **error) {

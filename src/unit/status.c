@@ -111,7 +111,8 @@ static Verdict judge_read_back(const Case *c) {
         return verdict_of(REASON_DRY_RUN);
     if (c->outcome->error && (c->step->action != ACTION_NONE || c->fact->presence == KERNEL_ABSENT))
         return verdict_new(REASON_APPLY_FAILED, "%s", c->outcome->error);
-    if (c->fact->presence == KERNEL_ABSENT && !c->facts->cgroup)
+    /* The files of a unit that is just stopping may go while they are being read. */
+    if (c->fact->presence == KERNEL_ABSENT && (!c->facts->cgroup || (c->input->passive && !c->facts->populated)))
         return judge_absence(c);
     if (c->fact->presence == KERNEL_ABSENT)
         return verdict_new(REASON_CONTROLLER_DISABLED, "the %s controller is not enabled for it",

@@ -47,6 +47,11 @@ void systemd_start_slice(Job *job, const char *slice) {
     job_call(job, "StartUnit", g_variant_new("(ss)", slice, "fail"), NULL);
 }
 
+void systemd_cycle_if_stopped(Job *job, const char *slice) {
+    /* That error means that its stop is still to come. */
+    job_call(job, "StartUnit", g_variant_new("(ss)", slice, "fail"), SYSTEMD_BUS_NAME ".TransactionIsDestructive");
+}
+
 static char *anchor_name(const char *slice) {
     return g_strdup_printf("sliced-io@%.*s.service", (int)(strlen(slice) - strlen(".slice")), slice);
 }

@@ -29,6 +29,15 @@ def test_the_command_takes_the_place_of_slicectl(host):
     host.wait_for(f"test ! -e {CGROUP}/background.slice")
 
 
+@pytest.mark.slow
+def test_a_command_that_ends_while_its_slice_gets_values_leaves_no_cgroup(host):
+    start = host.run("date +%s").stdout.strip()
+    for milliseconds in range(0, 200, 10):
+        host.run(f"slicectl run sleep {milliseconds / 1000}; sleep 1")
+        host.wait_for(f"test ! -e {CGROUP}/background.slice")
+    assert "not enabled" not in host.run(f"journalctl -u sliced --since=@{start}").stdout
+
+
 def test_a_cap_is_there_before_the_command_starts(host):
     node = host.plug(CappedDisk("volume"))
     number, directory = product.device_number(host, node), host.mount(node)
