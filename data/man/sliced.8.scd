@@ -238,8 +238,8 @@ the values that it had before. *slicectl release* does the same while the servic
 
 A restart, an upgrade, a crash and a stop of the enabled service all leave your policy in force. What only a running daemon
 can steer ends with it: ceilings, protection from a leak, the weights of the idle class, and freezes. The service's
-*ExecStopPost=* sees to that, with *sliced --lift-ceilings* and *sliced --after-stop*. A unit that starts meanwhile gets its values once the
-daemon is back.
+*ExecStopPost=* sees to that, with *sliced --lift-ceilings* and *sliced --after-stop*. If systemd does not answer then, as on a host
+that thrashes, protection from a leak stays until the daemon is back. A unit that starts meanwhile also has to wait for the daemon to get its values.
 
 Temporary settings end on time even while the daemon is stopped, because it leaves a transient timer behind that runs *sliced --expire*.
 If you remove a setting from the config meanwhile, sliced takes it back at its next start.
