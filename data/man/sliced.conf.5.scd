@@ -228,7 +228,7 @@ postgresql@.service, which stands for all of its instances. ".service" may be le
 
 For *[Container]*, _NAME_ is that of a container that root runs with podman, or with
 Docker and its systemd cgroup driver. A pod of Kubernetes is called _NAMESPACE_/_POD_. With
-containerd, one of its containers is called _NAMESPACE_/_POD_/_CONTAINER_.
+containerd, one of its containers is called _NAMESPACE_/_POD_/_CONTAINER_. A new container gets its values once runc has set it up, or after 10 seconds at most.
 
 Either name may be a glob, in which no wildcard matches a slash. So several sections
 can stand for one unit. The higher layer then wins. Within a layer the more specific name wins, in this order: the unit's own name, a

@@ -7,6 +7,7 @@
 #include "loop/timer.h"
 #include "unit/apply.h"
 #include "unit/attributes.h"
+#include "unit/containers.h"
 #include "unit/hazard.h"
 #include "unit/members.h"
 #include "unit/observe.h"
@@ -16,6 +17,9 @@
 #define POLL_INTERVAL (10 * USEC_PER_SEC)
 /* If systemd took longer than this to answer, the facts and the policy may both be out of date. */
 #define STALE_AFTER USEC_PER_SEC
+/* A container could pose as runc, so the wait for that has an end. */
+#define RUNTIME_PATIENCE (10 * USEC_PER_SEC)
+#define RUNTIME_POLL_INTERVAL (50 * USEC_PER_MSEC)
 
 struct UnitRun {
     Job *job;
@@ -36,6 +40,7 @@ ManagedUnit *managed_unit_new(const UnitContext *context, const char *name) {
 
     *unit =
         (ManagedUnit){context, g_strdup(name), .parts = {{.due = NEVER}, {.due = NEVER}}, .paths = string_set_new()};
+    unit->first_seen = now_monotonic();
     unit->status.name = unit->name;
     return unit;
 }
@@ -298,10 +303,24 @@ static bool take_if_due(ManagedUnit *unit, UnitPart part) {
     return true;
 }
 
+/* Any new value makes systemd replace the scope's device filter. If runc is just doing the same, the container fails to
+ * start. */
+static bool awaits_runtime(const ManagedUnit *unit) {
+    if (unit->generation > 0 || now_monotonic() > unit->first_seen + RUNTIME_PATIENCE || !unit_is_container(unit->name))
+        return false;
+
+    g_auto(BoundUnit) bound = bindings_bind(unit->context->bindings, unit->name);
+    g_autofree char *directory = bound.cgroup ? g_strconcat(unit->context->host->unit_root, bound.cgroup, NULL) : NULL;
+    return directory && container_is_being_created(directory);
+}
+
 void managed_unit_run(ManagedUnit *unit) {
     unit->run = g_new0(UnitRun, 1);
     unit->run->asks_members = take_if_due(unit, PART_MEMBERS);
-    if (take_if_due(unit, PART_VALUES))
+    bool due = take_if_due(unit, PART_VALUES), waits = due && awaits_runtime(unit);
+    if (waits)
+        managed_unit_mark(unit, PART_VALUES, now_monotonic() + RUNTIME_POLL_INTERVAL);
+    if (due && !waits)
         observe(unit);
     else
         ask_members(unit);

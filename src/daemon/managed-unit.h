@@ -55,6 +55,7 @@ struct ManagedUnit {
     GPtrArray *targets, *settings; /* as bound last; the settings may be NULL */
     PartState parts[N_PARTS];
     UnitRun *run; /* NULL between runs */
+    uint64_t first_seen;
 
     /* Adding a watch looks its path up, which for /etc may need the disk. So these are renewed only after an event. */
     WatchSet *etc_watches;

@@ -18,6 +18,5 @@ typedef struct Swap {
 
 Swap swap_read(void);
 
-/* Whether the kernel chooses what to swap or drop with its multi-generational LRU, which gives less heed to MemoryLow.
- */
+/* Whether the kernel reclaims memory with its multi-generational LRU, which gives less heed to MemoryLow. */
 bool lru_is_generational(void);

@@ -2,6 +2,7 @@
 
 #include <json.h>
 
+#include "base/text.h"
 #include "config/target.h"
 
 #define DOCKER_ROOT "/var/lib/docker"
@@ -9,6 +10,14 @@
 #define CONTAINERD_TASKS "/run/containerd/io.containerd.runtime.v2.task"
 #define POD_LOGS "/var/log/pods"
 #define ID_LENGTH 64
+
+bool container_is_being_created(const char *directory) {
+    g_autofree char *process = g_strdup_printf("/proc/%" PRIu64, attribute_number(directory, "cgroup.procs", 0));
+    g_autofree char *name = attribute_read(process, "comm");
+
+    /* Until it names itself, it is called after the link in /proc or the copy of itself that it was started from. */
+    return name && text_matches_any(name, STRINGS("runc*", "memfd:runc*", "exe", "[0-9]", "[0-9][0-9]"));
+}
 
 ContainerFiles *container_files_new(void) {
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_hash_table_unref);

@@ -9,6 +9,9 @@
 /* By its name: the scope of a container, or the slice of a pod of Kubernetes. */
 bool unit_is_container(const char *unit);
 
+/* Whether runc is still setting up the container whose cgroup has this directory. */
+bool container_is_being_created(const char *directory);
+
 /* Files that have been read, so that a list of all containers is parsed once for many of them. */
 typedef GHashTable ContainerFiles;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ContainerFiles, g_hash_table_unref)

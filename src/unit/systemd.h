@@ -27,8 +27,8 @@ void systemd_set_properties(Job *job, const char *unit, const UnitValue *const v
 
 void systemd_start_slice(Job *job, const char *slice);
 
-/* For a slice with StopWhenUnneeded= that has been sent values. If it had just stopped, they have made its cgroup again,
- * and only another start and stop removes that. */
+/* For a slice with StopWhenUnneeded= that has been sent values. If it had just stopped, they have made its cgroup
+ * again, and only another start and stop removes that. */
 void systemd_cycle_if_stopped(Job *job, const char *slice);
 
 /* systemd enables the io controller for a slice's units only if one of them asks for it. The anchor is that unit: a

@@ -1,6 +1,7 @@
 """Containers by name. The runtimes are only their files here; tests/vm has the real ones."""
 
 import json
+import time
 
 import pytest
 
@@ -40,6 +41,19 @@ def moved_podman(host, id, name):
 
 def await_cap(cgroup):
     wait_for(lambda: "wbps=5000000" in kernel.read(cgroup / "io.max"), "the cap")
+
+
+@pytest.mark.parametrize(("name", "name_then"), [("memfd:runc_clon", "nginx"), ("6", "nginx"), ("runc:[2:INIT]",) * 2])
+def test_values_wait_for_runc_but_not_for_ever(host, sliced, name, name_then):
+    host.write("/proc/77/comm", f"{name}\n")
+    cgroup = docker(host, FIRST, "web")
+    (cgroup / "cgroup.procs").write_text("77\n")
+    sliced.set("container:web", {"IOWriteBandwidthMax": "/srv 5M"})
+    time.sleep(1)
+    assert not kernel.read(cgroup / "io.max")
+    host.write("/proc/77/comm", f"{name_then}\n")
+    time.sleep(0 if name_then == "nginx" else 5)
+    await_cap(cgroup)
 
 
 @pytest.mark.parametrize("runtime", [docker, moved_docker, podman, moved_podman])

@@ -125,6 +125,23 @@ def test_what_docker_sets_wins(boot):
     assert [cgroup_file(guest, f"{cgroup}/{file}") for file in ("cpu.weight", "io.weight")] == ["30", "default 2930"]
 
 
+@pytest.mark.slow
+def test_values_reach_a_container_only_once_runc_has_set_it_up(boot):
+    guest = boot()
+    product.enable(guest)
+    product.configure(guest, "[Container *]\nCPUWeight=20\n")
+    runtimes.start_docker(guest)
+    runtimes.import_image(guest, "docker")
+    guest.run(f"{runtimes.RUN['docker']} -d --name=web {runtimes.IMAGE} sleep 600")
+    cgroup = cgroup_of(guest, "web")
+    await_cgroup_file(guest, f"{cgroup}/cpu.weight", "20")
+
+    # runc gives systemd the device rules just before it attaches its own filter.
+    times = guest.run("stat -c %.3Y /run/systemd/transient/docker-*.d/50-{DeviceAllow,CPUWeight}.conf")
+    filtered, weighted = map(float, times.stdout.split())
+    assert filtered < weighted
+
+
 @pytest.mark.kubelet
 def test_a_guaranteed_pod_is_protected_from_a_best_effort_flood(boot, kubelet_program):
     guest = boot(memory_mib=1536)
