@@ -42,10 +42,11 @@ def test_beside_zram_and_the_classic_lru_a_service_keeps_its_cache(boot):
     product.enable(guest)
     leaks.add_swap(guest, "zram", leaks.start_service(guest, "file", 300))
     run_load(guest, CULPRIT, "leak 10 300")
-    swapped = f"{product.CGROUP}/system.slice/{CULPRIT}/memory.swap.current"
-    guest.wait_for(f"(($(<{swapped}) > {400 * MIB}))", timeout=240)
-    # The kernel by itself frees less than this.
-    guest.wait_for(f"awk '/^MemFree/ {{ exit $2 < 100000 }}' /proc/meminfo && test -e {swapped}")
+    leak = f"system.slice/{CULPRIT}"
+    guest.wait_for(f"(($(<{product.CGROUP}/{leak}/memory.swap.current) > {400 * MIB}))", timeout=240)
+    # The kernel counts a push as direct reclaim, of which so slow a leak causes little.
+    counts = dict(line.split() for line in cgroup_file(guest, f"{leak}/memory.stat").splitlines())
+    assert int(counts["pgsteal_direct"]) * 4096 > 50 * MIB
     assert protection(guest, VICTIM) >= 250
     assert int(cgroup_file(guest, f"system.slice/{VICTIM}/memory.current")) > 200 * MIB
 
