@@ -45,8 +45,8 @@ def _served(guest: Guest, control: str, kind: str, swap: str) -> tuple[float, bo
     leaks.add_swap(guest, swap, volume)
     idle = mean(leaks.login_seconds(guest) for _ in range(3))
     _start_leak(guest, control, FAST)
-    # Without a disk to swap to, the kernel kills the leak again and again, so a short window would miss or hit a kill.
-    after = SETTLING if swap == "disk" else 0
+    # With zram the kernel kills the leak after about 30 s, so a short window would miss or hit that by chance.
+    after = 0 if swap == "zram" else SETTLING
     share = leaks.share_served(guest, SETTLING + WINDOW - after, after)
     login = mean(leaks.login_seconds(guest) for _ in range(3)) / idle if swap != "disk" else 0
     return share, guest.run(f"systemctl is-active {VICTIM}", check=False, timeout=300).returncode == 0, login
