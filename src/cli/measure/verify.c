@@ -188,7 +188,9 @@ static int measure_controlled(Measurement *measurement, const ScratchSlices *scr
     progress_end("%.1f MB/s", fill.bps / 1e6);
     verification->cap_bps = MIN(LARGEST_CAP, fill.bps / 3);
 
-    if ((r = measure_lone_job(measurement, scratch_slices->system, _("A lone job"), &verification->lone_iops)) < 0)
+    /* Without a pause, AutoTune= could take the lone job for the writer's victim, and set a ceiling. */
+    if ((r = measurement_run(measurement, SETTLE_SECONDS)) < 0 ||
+        (r = measure_lone_job(measurement, scratch_slices->system, _("A lone job"), &verification->lone_iops)) < 0)
         return r;
     progress_begin("A light reader alone");
     if ((r = run_alone(measurement, scratch_slices->workload, measurement_reader(verification->lone_iops),
