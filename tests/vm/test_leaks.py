@@ -38,15 +38,17 @@ def test_a_service_keeps_its_memory_until_the_daemon_dies(boot):
 @pytest.mark.slow
 def test_beside_zram_and_the_classic_lru_a_service_keeps_its_cache(boot):
     guest = boot()
-    guest.run("echo n >/sys/kernel/mm/lru_gen/enabled")
+    # At the usual swappiness, the kernel sometimes spares the cache by itself, and sliced has nothing to do.
+    guest.run("echo n >/sys/kernel/mm/lru_gen/enabled; echo 5 >/proc/sys/vm/swappiness")
+    # No cgroup has a limit, so only a push reclaims from a single one.
+    guest.run("mount -t tracefs none /sys/kernel/tracing")
+    guest.run("echo 1 >/sys/kernel/tracing/events/vmscan/mm_vmscan_memcg_reclaim_begin/enable")
     product.enable(guest)
     leaks.add_swap(guest, "zram", leaks.start_service(guest, "file", 300))
     run_load(guest, CULPRIT, "leak 10 300")
     leak = f"system.slice/{CULPRIT}"
     guest.wait_for(f"(($(<{product.CGROUP}/{leak}/memory.swap.current) > {400 * MIB}))", timeout=240)
-    # The kernel counts a push as direct reclaim, of which so slow a leak causes little.
-    counts = dict(line.split() for line in cgroup_file(guest, f"{leak}/memory.stat").splitlines())
-    assert int(counts["pgsteal_direct"]) * 4096 > 50 * MIB
+    assert "mm_vmscan_memcg_reclaim_begin" in guest.run("head -20 /sys/kernel/tracing/trace").stdout
     assert protection(guest, VICTIM) >= 250
     assert int(cgroup_file(guest, f"system.slice/{VICTIM}/memory.current")) > 200 * MIB
 

@@ -171,7 +171,7 @@ def test_verify_tells_a_profile_from_a_ceiling(host, volume):
         return {check["name"]: check for check in report["Checks"]}
 
     checks = verify()
-    assert checks["split"]["figure"] > 4 and checks["lone-job"]["passed"]
+    assert checks["split"]["figure"] > 4 and checks["lone-job"]["passed"], checks
 
     product.configure(host, f"[Disk {volume}]\nAutoTune=no\n")
     checks = verify()
