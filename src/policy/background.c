@@ -247,9 +247,13 @@ static void start_scope(Job *job, void *data, char **error) {
             error_set(error, "only root may raise %s= in %s", keys[setting->key].name, query->slice);
             return;
         }
+    /* Just after another command, a stop of background.slice may be queued, and has to give way. The jobs of a shutdown
+     * are irreversible, so they never do. */
+    const char *mode = stays_in_slice(query) ? "fail" : "replace";
+
     run->scope = name_scope(run);
     job_call(job, "StartTransientUnit",
-             g_variant_new_parsed("(%s, 'fail', %@a(sv), @a(sa(sv)) [])", run->scope, scope_properties(query)), NULL);
+             g_variant_new_parsed("(%s, %s, %@a(sv), @a(sa(sv)) [])", run->scope, mode, scope_properties(query)), NULL);
 }
 
 Task background_task(BackgroundRun *run) {

@@ -29,6 +29,20 @@ def test_the_command_takes_the_place_of_slicectl(host):
     host.wait_for(f"test ! -e {CGROUP}/background.slice")
 
 
+def test_a_command_that_follows_another_at_once_finds_its_slice(host):
+    result = host.run("for i in $(seq 20); do slicectl run cut -d/ -f2 /proc/self/cgroup; done")
+    assert (result.stdout.split(), result.stderr) == (["background.slice"] * 20, "")
+    host.wait_for(f"test ! -e {CGROUP}/background.slice")
+
+
+@pytest.mark.slow
+def test_a_command_runs_during_a_shutdown_and_does_not_cancel_it(host):
+    last_words = "/bin/sh -c 'slicectl run ionice >/var/tmp/last-words 2>&1'"
+    host.run(f'systemd-run -q --unit=test-job -p After=dbus.service -p ExecStop="{last_words}" sleep 600')
+    host.reboot()
+    assert re.search(r"lowest priority.*destructive.*\nidle\n$", host.run("cat /var/tmp/last-words").stdout)
+
+
 @pytest.mark.slow
 def test_a_command_that_ends_while_its_slice_gets_values_leaves_no_cgroup(host):
     start = host.run("date +%s").stdout.strip()
