@@ -22,7 +22,10 @@ def start(guest: Guest, launcher: str, node: str) -> None:
 
 
 def stop(guest: Guest) -> None:
-    guest.run("systemctl kill --signal=KILL 'background-*.scope'; systemctl stop 'test-low*' 'background-*.scope'")
+    units = "'test-low*' 'background-*.scope'"
+    # A unit that ends by itself, after systemctl has expanded the patterns, makes the stop fail.
+    guest.run(f"systemctl kill --signal=KILL 'background-*.scope'; systemctl stop {units}", check=False)
+    guest.wait_for(f"! systemctl is-active {units}")
 
 
 def normal_iops_beside(guest: Guest, launcher: str, node: str, seconds: int = 10, ramp: int = 8) -> float:
