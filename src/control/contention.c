@@ -37,7 +37,8 @@ void contention_clear(Contention *contention) {
 }
 
 /* Nobody waits for the write-back of a log file, which is small, comes now and then, and stalls no process. Waiting
- * for asynchronous I/O is no stall either, but those writes are heavy or steady. */
+ * for asynchronous I/O is no stall either, but those writes are heavy or steady. So are those that move the memory of
+ * an idle unit to swap, which the kernel counts as that unit's. */
 static bool waits(const Tenant *tenant) {
     const DiskUser *user = &tenant->last;
 
@@ -45,6 +46,8 @@ static bool waits(const Tenant *tenant) {
         return false;
     if (user_requests(user) == 0)
         return user->stalled >= STUCK;
+    if (user->is_swapped)
+        return user->stalled > 0;
     return user->requests[READS] > 0 || user->stalled > 0 ||
            (user->share >= HEAVY_SHARE && user_requests(user) >= HEAVY_REQUESTS) || tenant->streak >= STEADY_STREAK;
 }
@@ -75,7 +78,7 @@ static void update(Tenant *tenant, double now, double weight) {
     tenant->requests += (user_requests(user) - tenant->requests) * weight;
     tenant->bytes += (user->bytes - tenant->bytes) * weight;
     tenant->stalled += ((isnan(user->stalled) ? 0 : user->stalled) - tenant->stalled) * weight;
-    tenant->streak = user_requests(user) > 0 ? tenant->streak + 1 : 0;
+    tenant->streak = user_requests(user) > 0 && !user->is_swapped ? tenant->streak + 1 : 0;
     for (Direction d = READS; d < N_DIRECTIONS; d++)
         if (user->requests[d] > 0)
             tenant->last_active = tenant->last_used[d] = now;

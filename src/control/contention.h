@@ -17,7 +17,7 @@ typedef struct Tenant {
     double last_waited, last_active;
     double last_steady, last_heavy, last_flooded;
     double last_used[N_DIRECTIONS];
-    unsigned streak; /* of counts in which it has made requests */
+    unsigned streak; /* of counts in which it has made requests of its own */
 } Tenant;
 
 typedef struct Contention {

@@ -40,7 +40,8 @@ static bool counts(const DiskUser *user) {
     if (user->yields)
         return true;
     return !user->has_ended && user_requests(user) > 0 &&
-           (user->requests[READS] > 0 || user->stalled > 0 || user->requests[WRITES] >= NOTABLE_WRITES);
+           (user->requests[READS] > 0 || user->stalled > 0 ||
+            (user->requests[WRITES] >= NOTABLE_WRITES && !user->is_swapped));
 }
 
 static gboolean is_out_of_date(void *cgroup, void *data, void *now) {

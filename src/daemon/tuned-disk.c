@@ -69,9 +69,9 @@ const char *tuned_disk_count(TunedDisk *disk, const GPtrArray *users) {
     double now = now_seconds();
 
     FOREACH (const DiskUser, user, users)
-        log_debug("%s: user %.1f %.1f %.0f %.3f %.3f %.3f %d %d %s", name, user->requests[READS],
+        log_debug("%s: user %.1f %.1f %.0f %.3f %.3f %.3f %d %d %d %s", name, user->requests[READS],
                   user->requests[WRITES], user->bytes, user->share, user->due, user->stalled, user->has_ended,
-                  user->yields, user->unit);
+                  user->yields, user->is_swapped, user->unit);
     log_debug("%s: count %.3f", name, now);
     guard_count(&disk->guard, users, now);
     yielding_count(&disk->yielding, users, now);

@@ -233,6 +233,10 @@ static void read_io_group(Sample *sample, const Host *host, const char *cgroup, 
     counters->last_io = !counters->io                                              ? parents_io
                         : then && count_requests(then) == count_requests(counters) ? then->last_io
                                                                                    : counters->seconds;
+    if (then && then->last_io == counters->last_io)
+        counters->swap = then->swap;
+    else if (sample->swapped > 0 && count_requests(counters) > 0)
+        counters->swap = attribute_number(directory, "memory.swap.current", 0);
     if (then && counters->seconds - counters->last_io > LONGEST_WAIT)
         counters->stalled[RESOURCE_IO] = then->stalled[RESOURCE_IO];
     else {

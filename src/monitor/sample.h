@@ -78,8 +78,8 @@ typedef struct SampledDisk {
 Sample *sample_take(const Host *host, const SampledDisk *disks, size_t n_disks, const Sample *earlier);
 
 /* The same with only what tells who uses the disks and who waits for them, which is a file or two for most cgroups.
- * Weights are read only for those that have made a request since the earlier sample, stalls for those that have
- * made one lately, and caps for those that have stalled. */
+ * Weights and swap are read only for those that have made a request since the earlier sample, stalls for those that
+ * have made one lately, and caps for those that have stalled. */
 Sample *sample_take_io(const Host *host, const SampledDisk *disks, size_t n_disks, const Sample *earlier);
 
 /* Only what tells who uses memory, or the CPUs, and who waits for that. The earlier sample may be NULL. With one, it

@@ -149,6 +149,7 @@ static Row *row_new(const Interval *interval, const Counters *after, Row *parent
     row->cpus = gain((double)before->cpu_usec, (double)after->cpu_usec) / USEC_PER_SEC / seconds_between(before, after);
     row->throttled = gain((double)before->throttled_usec, (double)after->throttled_usec) / USEC_PER_SEC /
                      seconds_between(before, after);
+    row->swap_growth = ((double)after->swap - (double)before->swap) / seconds_between(before, after);
     if (after->io && interval->disk) {
         measure_io(row, interval->disk, before->io ? before : after, after);
         row->iops_elsewhere = measure_iops_elsewhere(interval, before->io ? before : after, after);

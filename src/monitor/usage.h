@@ -34,6 +34,7 @@ typedef struct Row {
     double memory, protection, growth;
     double lasting_growth; /* besides caches; a LeakFinder makes it a mean over several frames */
     double refaults;
+    double swap_growth;
     uint64_t earlier_memory;
     uint64_t limit; /* its own MemoryHigh or MemoryMax */
 } Row;

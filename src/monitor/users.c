@@ -7,6 +7,8 @@
 /* Cgroups are read one after another, so less than this of a slice's own may be an error of timing. */
 #define NOTABLE_REMAINDER 0.4
 #define NOTABLE_STALL 0.1
+/* A page that is used again at once leaves the swap without a read, so the swap grows by less than is written. */
+#define MOSTLY_SWAP 0.5
 
 const Row *row_principal(const Row *row) {
     const Row *worst = NULL;
@@ -32,6 +34,7 @@ static DiskUser user_of(const Row *row, const DiskRow *disk) {
                      row->due,
                      row->stalled[RESOURCE_IO]};
 
+    user.is_swapped = user.requests[READS] == 0 && user.bytes > 0 && row->swap_growth >= MOSTLY_SWAP * user.bytes;
     /* A unit that starts beside a flood may be stuck at its first request. */
     for (Direction d = READS; d < N_DIRECTIONS && row->is_new; d++)
         user.requests[d] = counters_io(row->counters, disk->disk->device).done.requests[d] / disk->traffic.seconds;

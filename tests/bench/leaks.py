@@ -106,6 +106,8 @@ def _harmless(guest: Guest, _control: str) -> tuple[float, ...]:
     """The seconds of each job, and the kills. An idle service holds 40% of the RAM, so that memory is short."""
     volume = leaks.start_service(guest, "file", WORKING_SET_MIB, idle=True, bps=80 << 20)
     leaks.add_swap(guest, "disk", volume)
+    # Whoever has just written the files would count as a user of the disk.
+    guest.run("sleep 10")
     kills = "grep oom_kill /proc/vmstat | cut -d' ' -f2"
     before = int(guest.run(kills).stdout)
     seconds = [leaks.time_job(guest, volume, name) for name in leaks.HARMLESS_JOBS]

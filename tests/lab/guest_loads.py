@@ -12,6 +12,7 @@ import zlib
 
 MIB = 1 << 20
 PAGE = 4096
+MADV_PAGEOUT = 21
 NOISE = os.urandom(PAGE // 2) + bytes(PAGE // 2)
 
 
@@ -44,6 +45,15 @@ def serve(path):
 
 def serve_anonymous(mib):
     answer_requests(b"x" * (int(mib) * MIB))
+
+
+def page_out():
+    """Has the kernel move its memory to swap bit by bit, as happens to an idle service when memory is short."""
+    pages = mmap.mmap(-1, 32 * MIB, flags=mmap.MAP_PRIVATE)
+    pages.madvise(mmap.MADV_NOHUGEPAGE)
+    pages.write(b"x" * len(pages))
+    for start, _ in zip(range(0, len(pages), 8 * PAGE), paced(10), strict=False):
+        pages.madvise(MADV_PAGEOUT, start, 8 * PAGE)
 
 
 def chunk():

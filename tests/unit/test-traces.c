@@ -54,13 +54,18 @@ static void take_line(Replay *replay, const char *line) {
     if (streq(words[0], "sample"))
         take_sample(replay, n);
     else if (streq(words[0], "user")) {
-        const char *unit = g_intern_string(words[9]);
-        g_ptr_array_add(
-            replay->users,
-            g_memdup2(
-                &(DiskUser){
-                    unit, unit, {n[0], n[1]}, n[2], n[3], n[4], n[5], .has_ended = n[6] > 0, .yields = n[7] > 0},
-                sizeof(DiskUser)));
+        const char *unit = g_intern_string(words[10]);
+        g_ptr_array_add(replay->users, g_memdup2(&(DiskUser){unit,
+                                                             unit,
+                                                             {n[0], n[1]},
+                                                             n[2],
+                                                             n[3],
+                                                             n[4],
+                                                             n[5],
+                                                             .has_ended = n[6] > 0,
+                                                             .yields = n[7] > 0,
+                                                             .is_swapped = n[8] > 0},
+                                                 sizeof(DiskUser)));
     } else {
         guard_count(&replay->guard, replay->users, n[0]);
         g_ptr_array_set_size(replay->users, 0);

@@ -3,17 +3,20 @@
 #include <sys/sysmacros.h>
 
 #include "base/text.h"
+#include "control/contention.h"
 #include "monitor/sighting.h"
 #include "monitor/users.h"
 #include "support.h"
 
 #define SDA makedev(8, 0)
+#define PAGE 4096
 #define NO_CONTROLLER (-1)
 
 typedef struct Group {
     const char *cgroup;
     double reads, stall;
     bool is_new;
+    double writes, swapped; /* in pages */
 } Group;
 
 static const struct Scene {
@@ -43,8 +46,11 @@ static Sample *sample_at(const struct Scene *scene, double seconds) {
             continue;
         Counters *counters = sample_add_group(sample, group->cgroup, seconds);
         counters->stalled[RESOURCE_IO] = (uint64_t)(group->stall * seconds * USEC_PER_SEC);
+        counters->swap = (uint64_t)(group->swapped * PAGE * seconds);
         if (group->reads != NO_CONTROLLER)
-            counters_add_io(counters, SDA)->done.requests[READS] = group->reads * seconds;
+            counters_add_io(counters, SDA)->done =
+                (CgroupIo){.requests = {group->reads * seconds, group->writes * seconds},
+                           .bytes = {0, group->writes * PAGE * seconds}};
     }
     return sample;
 }
@@ -87,9 +93,38 @@ static void test_guess(void) {
     }
 }
 
+static const struct Writer {
+    Group group;
+    bool is_victim;
+} writers[] = {
+    {{"/asynchronous.service", .writes = 100}, true},
+    {{"/asynchronous-and-swapped.service", .writes = 100, .swapped = 20}, true},
+    {{"/idle.service", .writes = 100, .swapped = 100}},
+    {{"/nearly-idle.service", .writes = 100, .swapped = 70}},
+    {{"/swapping-in.service", 5, .writes = 100, .swapped = 95}, true},
+    {{"/stalled.service", .stall = 0.05, .writes = 100, .swapped = 100}, true},
+};
+
+static void test_writer_beside_a_flood(const void *data) {
+    const struct Writer *writer = data;
+    const struct Scene scene = {.groups = {{"/flood.service", 900}, writer->group}};
+    Contention contention = contention_new();
+
+    for (int second = 1; second <= 10; second++) {
+        g_autoptr(Sample) before = sample_at(&scene, second - 1), after = sample_at(&scene, second);
+        g_autoptr(Frame) frame = frame_new(before, after, "sda", true);
+        g_autoptr(GPtrArray) users = disk_users(frame);
+
+        contention_count(&contention, users, second);
+        g_assert_cmpint(contention_cast(&contention, (bool[]){true, true}), ==, writer->is_victim);
+    }
+    contention_clear(&contention);
+}
+
 int main(int argc, char **argv) {
     test_init(&argc, &argv);
     add_table("/users", scenes, test_scene);
+    add_table("/users/writer", writers, test_writer_beside_a_flood);
     g_test_add_func("/users/guess", test_guess);
     return g_test_run();
 }

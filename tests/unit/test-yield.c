@@ -11,6 +11,8 @@
     { place, "normal", {500}, .share = 0.5, .due = 0.99 }
 #define LOGGER(place)                                                                                                  \
     { place, "logger", {0, 2}, .share = 0.001 }
+#define SWAPPED(place)                                                                                                 \
+    { place, "swapped", {0, 100}, .share = 0.1, .due = 0.5, .is_swapped = true }
 
 static const struct Scene {
     DiskUser users[4];
@@ -20,6 +22,7 @@ static const struct Scene {
     {{IDLE("/a.slice/a-b.slice/x"), READER("/a.slice/y")}, "/a.slice/a-b.slice"},
     {{IDLE("/a.slice/x"), READER("/a.slice/y"), READER("/c.slice/z")}, ""},
     {{IDLE("/a.slice/x"), LOGGER("/a.slice/y"), READER("/c.slice/z")}, "/a.slice"},
+    {{IDLE("/a.slice/x"), SWAPPED("/a.slice/y"), READER("/c.slice/z")}, "/a.slice"},
     {{IDLE("/a.slice/x"), IDLE("/c.slice/y")}, ""},
     {{IDLE("/hostcritical.slice/x"), READER("/c.slice/y")}, ""},
 };

@@ -54,6 +54,19 @@ def test_beside_zram_and_the_classic_lru_a_service_keeps_its_cache(boot):
 
 
 @pytest.mark.slow
+def test_an_idle_service_that_is_swapped_out_is_no_victim(boot):
+    product.enable(guest := boot())
+    node = guest.plug(CappedDisk("data", iops=1000, bps=40 * MIB))
+    guest.run(f"mkswap {node} && swapon {node}")
+    run_load(guest, VICTIM, "page_out")
+    guest.run(f"systemd-run --unit={CULPRIT} dd if={node} of=/dev/null bs=16M iflag=direct")
+    guest.wait_for(f"(($(<{product.CGROUP}/system.slice/{VICTIM}/memory.swap.current) > {5 * MIB}))", timeout=120)
+    log = guest.run("journalctl -u sliced").stdout
+    assert "its capacity is now taken to be" in log
+    assert VICTIM not in log
+
+
+@pytest.mark.slow
 def test_the_ways_to_end_a_leak(boot):
     _, limit, kill, hand_to_oomd, turn_off = docs.how_to("survive-a-leak")
     product.enable(guest := boot(memory_mib=768))
