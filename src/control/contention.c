@@ -10,6 +10,7 @@
 #define MOST_OF_THE_DISK 0.7
 #define HEAVY_SHARE 0.05
 #define HEAVY_REQUESTS 10
+#define HEAVY_STREAK 2
 #define STEADY_STREAK 3
 #define SMOOTHING_SECONDS 2.0
 
@@ -36,20 +37,19 @@ void contention_clear(Contention *contention) {
     g_clear_pointer(&contention->tenants, g_hash_table_unref);
 }
 
-/* Nobody waits for the write-back of a log file, which is small, comes now and then, and stalls no process. Waiting
- * for asynchronous I/O is no stall either, but those writes are heavy or steady. So are those that move the memory of
- * an idle unit to swap, which the kernel counts as that unit's. */
+/* Nobody waits for write-back, which comes in single bursts and stalls no process. Waiting for asynchronous I/O is no
+ * stall either, but those writes go on. So do those that move the memory of an idle unit to swap, which the kernel
+ * counts as that unit's. */
 static bool waits(const Tenant *tenant) {
     const DiskUser *user = &tenant->last;
 
     if (user->has_ended || user->yields)
         return false;
-    if (user_requests(user) == 0)
+    if (user_requests(user) == 0 || user->is_swapped)
         return user->stalled >= STUCK;
-    if (user->is_swapped)
-        return user->stalled > 0;
-    return user->requests[READS] > 0 || user->stalled > 0 ||
-           (user->share >= HEAVY_SHARE && user_requests(user) >= HEAVY_REQUESTS) || tenant->streak >= STEADY_STREAK;
+
+    bool heavy = user->share >= HEAVY_SHARE && user_requests(user) >= HEAVY_REQUESTS;
+    return user->requests[READS] > 0 || user->stalled > 0 || tenant->streak >= (heavy ? HEAVY_STREAK : STEADY_STREAK);
 }
 
 static Tenant *find_tenant(Contention *contention, const DiskUser *user) {

@@ -39,9 +39,8 @@ static void note_use(Yielding *yielding, const char *cgroup, bool idle) {
 static bool counts(const DiskUser *user) {
     if (user->yields)
         return true;
-    return !user->has_ended && user_requests(user) > 0 &&
-           (user->requests[READS] > 0 || user->stalled > 0 ||
-            (user->requests[WRITES] >= NOTABLE_WRITES && !user->is_swapped));
+    return !user->has_ended && user_requests(user) > 0 && (!user->is_swapped || user->stalled >= STUCK) &&
+           (user->requests[READS] > 0 || user->stalled > 0 || user->requests[WRITES] >= NOTABLE_WRITES);
 }
 
 static gboolean is_out_of_date(void *cgroup, void *data, void *now) {

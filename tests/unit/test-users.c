@@ -95,14 +95,16 @@ static void test_guess(void) {
 
 static const struct Writer {
     Group group;
-    bool is_victim;
+    int victim_from; /* the count; 0 for never */
 } writers[] = {
-    {{"/asynchronous.service", .writes = 100}, true},
-    {{"/asynchronous-and-swapped.service", .writes = 100, .swapped = 20}, true},
+    {{"/asynchronous.service", .writes = 100}, 2},
+    {{"/light.service", .writes = 5}, 3},
+    {{"/asynchronous-and-swapped.service", .writes = 100, .swapped = 20}, 2},
     {{"/idle.service", .writes = 100, .swapped = 100}},
     {{"/nearly-idle.service", .writes = 100, .swapped = 70}},
-    {{"/swapping-in.service", 5, .writes = 100, .swapped = 95}, true},
-    {{"/stalled.service", .stall = 0.05, .writes = 100, .swapped = 100}, true},
+    {{"/swapping-in.service", 5, .writes = 100, .swapped = 95}, 1},
+    {{"/stalled-on-another-disk.service", .stall = 0.02, .writes = 100, .swapped = 100}},
+    {{"/stuck.service", .stall = 0.5, .writes = 100, .swapped = 100}, 1},
 };
 
 static void test_writer_beside_a_flood(const void *data) {
@@ -116,7 +118,8 @@ static void test_writer_beside_a_flood(const void *data) {
         g_autoptr(GPtrArray) users = disk_users(frame);
 
         contention_count(&contention, users, second);
-        g_assert_cmpint(contention_cast(&contention, (bool[]){true, true}), ==, writer->is_victim);
+        g_assert_cmpint(contention_cast(&contention, (bool[]){true, true}), ==,
+                        writer->victim_from > 0 && second >= writer->victim_from);
     }
     contention_clear(&contention);
 }
