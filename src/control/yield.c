@@ -7,15 +7,16 @@
 #include "host/cgroup-tree.h"
 #include "monitor/users.h"
 
-#define ROOT "/"
 #define IDLE_LINGER 5.0
 /* A service with pauses between its requests must not lose its slice's share in each of them. */
 #define NORMAL_LINGER 15.0
 /* Fewer writes that stall nobody are the write-back of a log file. */
 #define NOTABLE_WRITES 20
 
+/* A new job may be counted before its class is known, so only a user's latest kind is kept. */
 typedef struct LastUse {
-    double idle, normal;
+    double when;
+    bool yields;
 } LastUse;
 
 Yielding yielding_new(void) {
@@ -23,17 +24,7 @@ Yielding yielding_new(void) {
 }
 
 void yielding_clear(Yielding *yielding) {
-    g_clear_pointer(&yielding->slices, g_hash_table_unref);
-}
-
-static void note_use(Yielding *yielding, const char *cgroup, bool idle) {
-    LastUse *use = g_hash_table_lookup(yielding->slices, cgroup);
-
-    if (!use) {
-        use = g_memdup2(&(LastUse){-INFINITY, -INFINITY}, sizeof *use);
-        g_hash_table_insert(yielding->slices, g_strdup(cgroup), use);
-    }
-    *(idle ? &use->idle : &use->normal) = yielding->counted;
+    g_clear_pointer(&yielding->users, g_hash_table_unref);
 }
 
 static bool counts(const DiskUser *user) {
@@ -46,41 +37,52 @@ static bool counts(const DiskUser *user) {
 static gboolean is_out_of_date(void *cgroup, void *data, void *now) {
     const LastUse *use = data;
 
-    return *(double *)now - use->idle > IDLE_LINGER && *(double *)now - use->normal > NORMAL_LINGER;
+    return *(double *)now - use->when > (use->yields ? IDLE_LINGER : NORMAL_LINGER);
 }
 
 void yielding_count(Yielding *yielding, const GPtrArray *users, double now) {
-    yielding->counted = now;
-    FOREACH (const DiskUser, user, users) {
-        g_autoptr(GPtrArray) lineage = counts(user) ? cgroup_lineage(user->cgroup) : NULL;
-
-        FOREACH (const char, cgroup, lineage)
-            if (!streq(cgroup, user->cgroup))
-                note_use(yielding, cgroup, user->yields);
-        if (lineage)
-            note_use(yielding, ROOT, user->yields);
-    }
-    g_hash_table_foreach_remove(yielding->slices, is_out_of_date, &now);
+    FOREACH (const DiskUser, user, users)
+        if (counts(user))
+            g_hash_table_insert(yielding->users, g_strdup(user->cgroup),
+                                g_memdup2(&(LastUse){now, user->yields}, sizeof(LastUse)));
+    g_hash_table_foreach_remove(yielding->users, is_out_of_date, &now);
 }
 
-static bool has_normal_user(const Yielding *yielding, const char *cgroup) {
-    const LastUse *use = g_hash_table_lookup(yielding->slices, cgroup);
+/* The slices above the users of one kind, and "" for the host if there is such a user. */
+static GHashTable *slices_above(const Yielding *yielding, bool yields) {
+    g_autoptr(GPtrArray) users = sorted_keys(yielding->users);
+    GHashTable *slices = string_set_new();
 
-    return use && yielding->counted - use->normal <= NORMAL_LINGER;
+    FOREACH (const char, user, users) {
+        const LastUse *use = g_hash_table_lookup(yielding->users, user);
+        if (use->yields != yields)
+            continue;
+
+        g_autoptr(GPtrArray) lineage = cgroup_lineage(user);
+        string_set_add(slices, "");
+        FOREACH (const char, cgroup, lineage)
+            if (!streq(cgroup, user))
+                string_set_add(slices, cgroup);
+    }
+    return slices;
 }
 
 GPtrArray *yielding_slices(const Yielding *yielding) {
-    g_autoptr(GPtrArray) cgroups = has_normal_user(yielding, ROOT) ? sorted_keys(yielding->slices) : NULL;
-    GPtrArray *slices = g_ptr_array_new();
+    GPtrArray *slices = g_ptr_array_new_with_free_func(g_free);
+    if (!yielding_is_active(yielding))
+        return slices;
 
-    FOREACH (char, cgroup, cgroups)
-        if (!has_normal_user(yielding, cgroup) && !path_is_within(cgroup, "/" HOSTCRITICAL_SLICE))
-            g_ptr_array_add(slices, cgroup);
+    g_autoptr(GHashTable) idle = slices_above(yielding, true), normal = slices_above(yielding, false);
+    g_autoptr(GPtrArray) cgroups = g_hash_table_size(normal) > 0 ? sorted_keys(idle) : NULL;
+    FOREACH (const char, cgroup, cgroups)
+        if (!g_hash_table_contains(normal, cgroup) && !path_is_within(cgroup, "/" HOSTCRITICAL_SLICE))
+            g_ptr_array_add(slices, g_strdup(cgroup));
     return slices;
 }
 
 bool yielding_is_active(const Yielding *yielding) {
-    const LastUse *use = g_hash_table_lookup(yielding->slices, ROOT);
-
-    return use && yielding->counted - use->idle <= IDLE_LINGER;
+    FOREACH_VALUE (const LastUse, use, yielding->users)
+        if (use->yields)
+            return true;
+    return false;
 }

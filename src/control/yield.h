@@ -6,8 +6,7 @@
 #include "base/basics.h"
 
 typedef struct Yielding {
-    GHashTable *slices; /* a cgroup -> when each kind of user has last used the disk in it */
-    double counted;
+    GHashTable *users; /* a cgroup that has used the disk lately -> when, and whether it yields */
 } Yielding;
 
 Yielding yielding_new(void);
@@ -16,7 +15,7 @@ void yielding_clear(Yielding *yielding);
 /* Takes in a list of DiskUser, which covers the time since the last. */
 void yielding_count(Yielding *yielding, const GPtrArray *users, double now);
 
-/* Their cgroups, which stay its own. */
+/* Their cgroups. */
 GPtrArray *yielding_slices(const Yielding *yielding);
 
 /* Whether a user that yields has been at work lately. */

@@ -66,6 +66,15 @@ static void test_a_normal_user_frees_its_slice_at_once_and_for_a_while(void) {
     yielding_clear(&yielding);
 }
 
+static void test_a_job_whose_class_is_found_late_leaves_no_trace(void) {
+    const DiskUser unknown[] = {READER("/a.slice/a-b.slice/x"), {0}};
+    Yielding yielding = yielding_new();
+
+    assert_slices_after(&yielding, unknown, 100, "");
+    assert_slices_after(&yielding, scenes[0].users, 101, scenes[0].expected);
+    yielding_clear(&yielding);
+}
+
 static const struct Casting {
     double idle_share;
     const char *flood; /* NULL if nobody needs a ceiling */
@@ -89,6 +98,7 @@ int main(int argc, char **argv) {
     test_init(&argc, &argv);
     add_table("/yield/scene", scenes, test_scene);
     g_test_add_func("/yield/normal-user", test_a_normal_user_frees_its_slice_at_once_and_for_a_while);
+    g_test_add_func("/yield/class-found-late", test_a_job_whose_class_is_found_late_leaves_no_trace);
     add_table("/yield/casting", castings, test_one_that_yields_is_never_the_victim);
     return g_test_run();
 }
