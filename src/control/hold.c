@@ -199,10 +199,13 @@ static double queue_excess(const Hold *hold, Traffic traffic) {
     return traffic_busy(traffic) >= SATURATED_BUSY ? traffic_depth(traffic) / harmless : 0;
 }
 
-/* A flood with a request or two in flight can saturate a disk without a deep queue. */
+/* A flood with a request or two in flight can saturate a disk without a deep queue. Favoured work is meant to keep the
+ * disk nearly that busy. */
 static bool has_queue(const Hold *hold, Traffic traffic, bool slow) {
-    return slow && (queue_excess(hold, traffic) > 1 || (hold->has_idle_time && traffic_busy(traffic) >= 0.97 &&
-                                                        traffic_latency(traffic) > 1.3 * traffic_latency(hold->calm)));
+    bool full = !hold->favoured && hold->has_idle_time && traffic_busy(traffic) >= 0.97 &&
+                traffic_latency(traffic) > 1.3 * traffic_latency(hold->calm);
+
+    return slow && (queue_excess(hold, traffic) > 1 || full);
 }
 
 /* How many times the present capacity the disk has had. */
