@@ -64,7 +64,7 @@ memory limit, unless you ask for that.
 A ceiling costs throughput, so sliced sets one only while somebody would be hurt without it. That is the
 case when a disk is saturated, one unit takes much of it, and another unit waits and gets less than its
 weight gives it. The first unit is the *flood*, and the second is the *victim*. A unit does not wait
-merely because the kernel writes its memory to swap, or writes its files back in one burst.
+merely because the kernel writes its memory to swap.
 
 sliced then takes what the disk has just delivered as its capacity, and sets the ceiling a tenth below that.
 It issues no I/O of its own. From time to time it raises the ceiling for a moment, to see whether the disk can do

@@ -10,7 +10,6 @@
 #define MOST_OF_THE_DISK 0.7
 #define HEAVY_SHARE 0.05
 #define HEAVY_REQUESTS 10
-#define HEAVY_STREAK 2
 #define STEADY_STREAK 3
 #define SMOOTHING_SECONDS 2.0
 
@@ -37,19 +36,21 @@ void contention_clear(Contention *contention) {
     g_clear_pointer(&contention->tenants, g_hash_table_unref);
 }
 
-/* Nobody waits for write-back, which comes in single bursts and stalls no process. Waiting for asynchronous I/O is no
- * stall either, but those writes go on. So do those that move the memory of an idle unit to swap, which the kernel
- * counts as that unit's. */
-static bool waits(const Tenant *tenant) {
+static bool is_burst(const DiskUser *user) {
+    return user->share >= HEAVY_SHARE && user_requests(user) >= HEAVY_REQUESTS && !user->is_swapped;
+}
+
+/* The kernel counts write-back and the writes to swap as a unit's own, but nobody waits for them. Write-back comes in
+ * single bursts and stalls no process. Asynchronous I/O is no stall either, but it is steady or comes again soon. */
+static bool waits(const Tenant *tenant, double now) {
     const DiskUser *user = &tenant->last;
 
     if (user->has_ended || user->yields)
         return false;
     if (user_requests(user) == 0 || user->is_swapped)
         return user->stalled >= STUCK;
-
-    bool heavy = user->share >= HEAVY_SHARE && user_requests(user) >= HEAVY_REQUESTS;
-    return user->requests[READS] > 0 || user->stalled > 0 || tenant->streak >= (heavy ? HEAVY_STREAK : STEADY_STREAK);
+    return user->requests[READS] > 0 || user->stalled > 0 || tenant->streak >= STEADY_STREAK ||
+           (is_burst(user) && now - tenant->last_burst <= RECENT_SECONDS);
 }
 
 static Tenant *find_tenant(Contention *contention, const DiskUser *user) {
@@ -65,6 +66,7 @@ static Tenant *find_tenant(Contention *contention, const DiskUser *user) {
                        .last_waited = -INFINITY,
                        .last_steady = -INFINITY,
                        .last_heavy = -INFINITY,
+                       .last_burst = -INFINITY,
                        .last_flooded = -INFINITY,
                        .last_used = {-INFINITY, -INFINITY}};
     tenant->cgroup = g_strdup(user->cgroup);
@@ -86,7 +88,10 @@ static void update(Tenant *tenant, double now, double weight) {
     if (user_requests(user) > 0 && user->share >= fmin(HEAVY_SHARE, user->due / 2))
         tenant->last_heavy = now;
 
-    if (!waits(tenant) || now - tenant->last_active > 2 * RECENT_SECONDS)
+    bool waiting = waits(tenant, now);
+    if (is_burst(user))
+        tenant->last_burst = now;
+    if (!waiting || now - tenant->last_active > 2 * RECENT_SECONDS)
         return;
     if (now - tenant->last_waited > LONGEST_LINGER)
         tenant->first_waited = now;

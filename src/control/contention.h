@@ -15,7 +15,7 @@ typedef struct Tenant {
     double requests, bytes, stalled;
     double first_waited; /* since when it has waited for the disk, short pauses aside */
     double last_waited, last_active;
-    double last_steady, last_heavy, last_flooded;
+    double last_steady, last_heavy, last_burst, last_flooded;
     double last_used[N_DIRECTIONS];
     unsigned streak; /* of counts in which it has made requests of its own */
 } Tenant;

@@ -177,8 +177,7 @@ static void keep_holding(Guard *guard, const Observation *o) {
     bool proven = hold->proven;
 
     /* Work that the weights favour gives up only half as much for the rest. */
-    hold->favoured = contention_busiest_outranks(&guard->contention);
-    hold->target = 1 - guard->headroom / (hold->favoured ? 2 : 1);
+    hold->target = 1 - guard->headroom / (contention_busiest_outranks(&guard->contention) ? 2 : 1);
     hold_observe(hold, o, is_any_slow(guard, o->traffic));
     if (hold->proven && !proven)
         estimate_learn(&guard->estimate, guard->saturated);

@@ -199,10 +199,15 @@ static double queue_excess(const Hold *hold, Traffic traffic) {
     return traffic_busy(traffic) >= SATURATED_BUSY ? traffic_depth(traffic) / harmless : 0;
 }
 
-/* A flood with a request or two in flight can saturate a disk without a deep queue. Favoured work is meant to keep the
- * disk nearly that busy. */
+/* Under a ceiling with little headroom, a disk that keeps up is all but always busy. */
+static bool is_meant_to_be_full(const Hold *hold, Traffic traffic) {
+    return hold->phase == PHASE_STEADY && hold->target > 1 - 2 * TOLERANCE &&
+           prices_load(hold->prices, traffic) >= (1 - 2 * TOLERANCE) * hold->level;
+}
+
+/* A flood with a request or two in flight can saturate a disk without a deep queue. */
 static bool has_queue(const Hold *hold, Traffic traffic, bool slow) {
-    bool full = !hold->favoured && hold->has_idle_time && traffic_busy(traffic) >= 0.97 &&
+    bool full = !is_meant_to_be_full(hold, traffic) && hold->has_idle_time && traffic_busy(traffic) >= 0.97 &&
                 traffic_latency(traffic) > 1.3 * traffic_latency(hold->calm);
 
     return slow && (queue_excess(hold, traffic) > 1 || full);

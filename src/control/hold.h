@@ -50,7 +50,6 @@ typedef struct Hold {
     double level;  /* that share now */
     double trim;   /* makes up for what the kernel charges differently */
     bool elastic;  /* the disk completes about as much under a lower ceiling, so throughput cannot steer it upwards */
-    bool favoured; /* the weights favour the busiest user by far; the caller sets it */
     bool small_requests;
     bool proven; /* a drain has worked */
     bool futile; /* the first one has not, or no ceiling reaches the flood */

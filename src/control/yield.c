@@ -41,10 +41,17 @@ static gboolean is_out_of_date(void *cgroup, void *data, void *now) {
 }
 
 void yielding_count(Yielding *yielding, const GPtrArray *users, double now) {
-    FOREACH (const DiskUser, user, users)
-        if (counts(user))
-            g_hash_table_insert(yielding->users, g_strdup(user->cgroup),
-                                g_memdup2(&(LastUse){now, user->yields}, sizeof(LastUse)));
+    FOREACH (const DiskUser, user, users) {
+        if (!counts(user))
+            continue;
+
+        /* A slice counts as one user only until its units are told apart. */
+        g_autoptr(GPtrArray) lineage = cgroup_lineage(user->cgroup);
+        FOREACH (const char, cgroup, lineage)
+            g_hash_table_remove(yielding->users, cgroup);
+        g_hash_table_insert(yielding->users, g_strdup(user->cgroup),
+                            g_memdup2(&(LastUse){now, user->yields}, sizeof(LastUse)));
+    }
     g_hash_table_foreach_remove(yielding->users, is_out_of_date, &now);
 }
 

@@ -312,6 +312,25 @@ static void test_queue_of_smaller_requests(void) {
     g_assert_cmpuint(hold_ceiling(&hold, HUNDRED_PERCENT).model.rrandiops, <, 1000);
 }
 
+/* The figures are those of a disk that seeks, and so serves one request at a time. */
+static HoldPhase phase_of_a_busy_disk(double target, double requests) {
+    Hold hold = hold_new((Traffic){0.5, {85, 85 * PAGE_BYTES, 32}, .busy = 0.5, .in_flight = 64});
+    const Traffic calm = {0.5, {42, 42 * PAGE_BYTES, 0.31}, .busy = 0.31},
+                  busy = {0.5, {requests, requests * PAGE_BYTES, 1.2}, .busy = 0.495, .in_flight = 2};
+
+    hold.target = target;
+    hold_observe(&hold, &(Observation){0.5, calm, 0.5}, false);
+    for (unsigned n = 0; n < 3; n++)
+        hold_observe(&hold, &(Observation){1 + n / 2.0, busy, 0.5}, true);
+    return hold.phase;
+}
+
+static void test_busy_under_a_high_ceiling(void) {
+    g_assert_cmpint(phase_of_a_busy_disk(0.95, 81), ==, PHASE_STEADY);
+    g_assert_cmpint(phase_of_a_busy_disk(0.95, 60), ==, PHASE_DRAIN);
+    g_assert_cmpint(phase_of_a_busy_disk(0.75, 64), ==, PHASE_DRAIN);
+}
+
 int main(int argc, char **argv) {
     static const struct {
         const char *name;
@@ -348,5 +367,6 @@ int main(int argc, char **argv) {
     for (size_t i = 0; i < G_N_ELEMENTS(properties); i++)
         g_test_add_data_func(properties[i].name, (const void *)properties[i].check, for_many_disks);
     g_test_add_func("/guard/queue-of-smaller-requests", test_queue_of_smaller_requests);
+    g_test_add_func("/guard/busy-under-a-high-ceiling", test_busy_under_a_high_ceiling);
     return g_test_run();
 }

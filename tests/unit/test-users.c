@@ -100,6 +100,7 @@ static const struct Writer {
     {{"/asynchronous.service", .writes = 100}, 2},
     {{"/light.service", .writes = 5}, 3},
     {{"/asynchronous-and-swapped.service", .writes = 100, .swapped = 20}, 2},
+    {{"/swapped-to-zram.service", .writes = 100, .swapped = 500}, 2},
     {{"/idle.service", .writes = 100, .swapped = 100}},
     {{"/nearly-idle.service", .writes = 100, .swapped = 70}},
     {{"/swapping-in.service", 5, .writes = 100, .swapped = 95}, 1},
@@ -124,10 +125,32 @@ static void test_writer_beside_a_flood(const void *data) {
     contention_clear(&contention);
 }
 
+static void test_bursts(void) {
+    DiskUser flood = {"/flood", "flood", {900}, .share = 0.9, .due = 0.5},
+             burst = {"/writer", "writer", {0, 100}, .share = 0.1, .due = 0.5};
+    static const struct {
+        double now;
+        bool has_burst, has_victim;
+    } counts[] = {{1, true}, {1.5}, {31, true}, {31.5}, {32, true, true}};
+    Contention contention = contention_new();
+
+    for (size_t i = 0; i < G_N_ELEMENTS(counts); i++) {
+        g_autoptr(GPtrArray) users = g_ptr_array_new();
+
+        g_ptr_array_add(users, &flood);
+        if (counts[i].has_burst)
+            g_ptr_array_add(users, &burst);
+        contention_count(&contention, users, counts[i].now);
+        g_assert_cmpint(contention_cast(&contention, (bool[]){true, true}), ==, counts[i].has_victim);
+    }
+    contention_clear(&contention);
+}
+
 int main(int argc, char **argv) {
     test_init(&argc, &argv);
     add_table("/users", scenes, test_scene);
     add_table("/users/writer", writers, test_writer_beside_a_flood);
+    g_test_add_func("/users/bursts", test_bursts);
     g_test_add_func("/users/guess", test_guess);
     return g_test_run();
 }

@@ -67,7 +67,7 @@ static void test_a_normal_user_frees_its_slice_at_once_and_for_a_while(void) {
 }
 
 static void test_a_job_whose_class_is_found_late_leaves_no_trace(void) {
-    const DiskUser unknown[] = {READER("/a.slice/a-b.slice/x"), {0}};
+    const DiskUser unknown[] = {READER("/a.slice/a-b.slice"), READER("/a.slice/a-b.slice/x"), {0}};
     Yielding yielding = yielding_new();
 
     assert_slices_after(&yielding, unknown, 100, "");
