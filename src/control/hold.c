@@ -14,6 +14,8 @@
 #define TRIM_SECONDS 3.0
 /* Each new model freezes the queue, so a smaller error is left. */
 #define TOLERANCE 0.04
+/* A flood that uses less of the ceiling than this has paused. Lending never loses as much. */
+#define PAUSED 0.6
 
 /* A probe that finds nothing delays the victim for a fifth of a second, which has to stay under a hundredth of the
  * time. One that finds something has to outlast the bursts that a capped volume allows, of a tenth of a second. */
@@ -34,6 +36,7 @@
 
 static void start_window(Hold *hold) {
     hold->window = (Stretch){0};
+    hold->paused = false;
 }
 
 static void enter(Hold *hold, HoldPhase phase, double level) {
@@ -244,7 +247,7 @@ static void steer(Hold *hold) {
     if (load > (1 + TOLERANCE) * hold->level && !(hold->elastic && traffic_busy(hold->window.traffic) < SATURATED_BUSY))
         trim_if_undercharged(hold, hold->window);
     else if (load < (1 - TOLERANCE) * hold->level && usage_of(hold->window) >= BINDING && !hold->elastic &&
-             !(hold->has_idle_time && traffic_busy(hold->window.traffic) >= hold->level))
+             !hold->paused && !(hold->has_idle_time && traffic_busy(hold->window.traffic) >= hold->level))
         trim_by(hold, fmin(hold->level / load, 1.5));
     hold->steady_busy = traffic_busy(hold->window.traffic);
     enter(hold, PHASE_STEADY, hold->target);
@@ -309,6 +312,7 @@ void hold_observe(Hold *hold, const Observation *observation, bool slow) {
 
     hold->elapsed += observation->traffic.seconds;
     extend(&hold->window, observation);
+    hold->paused = hold->paused || observation->charged < PAUSED * observation->traffic.seconds;
     steps[hold->phase](hold, observation, slow);
     hold->last = observation->traffic;
 }

@@ -57,6 +57,7 @@ typedef struct Hold {
     HoldPhase phase;
     double elapsed; /* in this phase */
     Stretch window; /* what is being measured */
+    bool paused;    /* within the window, whose throughput is then too low to steer by */
     Stretch queued; /* since a queue has begun to stand */
     Traffic last;
     unsigned streak; /* of observations with a queue */

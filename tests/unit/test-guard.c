@@ -331,6 +331,28 @@ static void test_busy_under_a_high_ceiling(void) {
     g_assert_cmpint(phase_of_a_busy_disk(0.75, 64), ==, PHASE_DRAIN);
 }
 
+static double trim_after(const double usage[static 6]) {
+    Hold hold = hold_new((Traffic){0.5, {500, 500 * PAGE_BYTES, 32}, .busy = 0.5, .in_flight = 64});
+
+    hold.target = 0.9;
+    hold_observe(&hold, &(Observation){0.5, {0.5, {250, 250 * PAGE_BYTES, 0.1}, .busy = 0.1}, 0.5}, false);
+    hold.next_probe = INFINITY;
+    for (unsigned n = 0; n < 6; n++) {
+        double requests = 450 * usage[n];
+        Traffic traffic = {0.5, {requests, requests * PAGE_BYTES, 0.2}, .busy = 0.2};
+
+        hold_observe(&hold, &(Observation){1 + n / 2.0, traffic, 0.5 * usage[n]}, false);
+    }
+    return hold.trim;
+}
+
+/* What the kernel loses in lending is made up for. What a flood has not asked for is no such loss. */
+static void test_a_pause_lifts_no_ceiling(void) {
+    g_assert_cmpfloat_with_epsilon(trim_after((double[]){0.9, 0.9, 0.9, 0.9, 0.9, 0.9}), 1 / 0.9, 0.01);
+    g_assert_cmpfloat(trim_after((double[]){1, 1, 1, 1, 0.8, 0.5}), ==, 1);
+    g_assert_cmpfloat(trim_after((double[]){1, 1, 0.3, 1, 1, 1}), ==, 1);
+}
+
 int main(int argc, char **argv) {
     static const struct {
         const char *name;
@@ -368,5 +390,6 @@ int main(int argc, char **argv) {
         g_test_add_data_func(properties[i].name, (const void *)properties[i].check, for_many_disks);
     g_test_add_func("/guard/queue-of-smaller-requests", test_queue_of_smaller_requests);
     g_test_add_func("/guard/busy-under-a-high-ceiling", test_busy_under_a_high_ceiling);
+    g_test_add_func("/guard/a-pause-lifts-no-ceiling", test_a_pause_lifts_no_ceiling);
     return g_test_run();
 }
