@@ -126,7 +126,8 @@ static Blame blame_under_ceiling(const Frame *frame, const Row *row, const Row *
 
     bool is_victim = streq(row->cgroup, roles->victim) ||
                      witness->is_victim(witness->data, RESOURCE_IO, party_of(frame, RESOURCE_IO, row, witness).name);
-    bool at_work = rate_total(&row->iops) >= STEADY_REQUESTS || row->stalled[RESOURCE_IO] >= STUCK;
+    bool at_work =
+        (rate_total(&row->iops) >= STEADY_REQUESTS && !row_is_swapped(row)) || row->stalled[RESOURCE_IO] >= STUCK;
     return is_victim && at_work ? (Blame){CAUSE_DISK_HOG, row, flood} : blame;
 }
 

@@ -12,6 +12,9 @@
 #define NOTABLE_GROWTH (1 << 20)
 #define AT_LIMIT 0.95
 #define REFETCHING 50
+/* A page that is used again at once leaves the swap without a read, so the swap may grow by less than is written. If it
+ * grows by far more, it is on another device. */
+#define SWAP_MISMATCH 2
 
 typedef struct Interval {
     const Sample *before, *after;
@@ -204,6 +207,13 @@ bool row_is_account(const Row *row, Resource resource) {
         if (has_counters(child, resource))
             return false;
     return row->parent && has_counters(row, resource);
+}
+
+bool row_is_swapped(const Row *row) {
+    double written = row->bps.now[WRITES];
+
+    return row->iops.now[READS] == 0 && row->swap_growth > written / SWAP_MISMATCH &&
+           row->swap_growth < written * SWAP_MISMATCH;
 }
 
 /* A slice's protection covers its units. */

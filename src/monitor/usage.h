@@ -67,6 +67,9 @@ static inline double rate_total(const Rate *rate) {
 /* Whether it is the smallest part that has counters for the resource. A slice stands for units that have none. */
 bool row_is_account(const Row *row, Resource resource);
 
+/* Whether its I/O is only the kernel's moving its memory to swap. */
+bool row_is_swapped(const Row *row);
+
 /* The row whose memory limit this one is at, or NULL. */
 const Row *row_binding_limit(const Row *row);
 

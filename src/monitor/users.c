@@ -7,9 +7,6 @@
 /* Cgroups are read one after another, so less than this of a slice's own may be an error of timing. */
 #define NOTABLE_REMAINDER 0.4
 #define NOTABLE_STALL 0.1
-/* A page that is used again at once leaves the swap without a read, so the swap may grow by less than is written. If it
- * grows by far more, it is on another device. */
-#define SWAP_MISMATCH 2
 
 const Row *row_principal(const Row *row) {
     const Row *worst = NULL;
@@ -33,10 +30,9 @@ static DiskUser user_of(const Row *row, const DiskRow *disk) {
                      rate_total(&row->bps),
                      disk->busy > 0 ? row->time / disk->busy : 0,
                      row->due,
-                     row->stalled[RESOURCE_IO]};
+                     row->stalled[RESOURCE_IO],
+                     .is_swapped = row_is_swapped(row)};
 
-    user.is_swapped = user.requests[READS] == 0 && row->swap_growth > user.bytes / SWAP_MISMATCH &&
-                      row->swap_growth < user.bytes * SWAP_MISMATCH;
     /* A unit that starts beside a flood may be stuck at its first request. */
     for (Direction d = READS; d < N_DIRECTIONS && row->is_new; d++)
         user.requests[d] = counters_io(row->counters, disk->disk->device).done.requests[d] / disk->traffic.seconds;

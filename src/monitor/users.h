@@ -18,7 +18,7 @@ typedef struct DiskUser {
     double stalled;      /* on any disk; NAN without PSI */
     bool yields;         /* its I/O has the idle class; that is for the caller to fill in */
     bool has_ended;      /* it is what a slice has done besides its present units */
-    bool is_swapped;     /* it has made no reads, and has written about as much as its swap has grown */
+    bool is_swapped;     /* see row_is_swapped() */
     const char *crowded; /* a slice in it whose units count as one, although one of them is stalled; may be NULL */
 } DiskUser;
 

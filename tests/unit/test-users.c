@@ -93,6 +93,26 @@ static void test_guess(void) {
     }
 }
 
+static bool is_no_victim(void *data, Resource resource, const char *name) {
+    return false;
+}
+
+/* A ceiling outlasts its victim's last request. What is swapped out meanwhile makes no incident. */
+static void test_swapped_under_a_ceiling(void) {
+    const Roles roles = {RESPONSE_HELD, "/flood.service", "/db.service"};
+    g_autoptr(Roster) roster = roster_new();
+
+    for (int swapped = 0; swapped <= 100; swapped += 100) {
+        const struct Scene scene = {.groups = {{roles.flood, 900}, {roles.victim, .writes = 100, .swapped = swapped}}};
+        g_autoptr(Sample) before = sample_at(&scene, 0), after = sample_at(&scene, 1);
+        g_autoptr(Frame) frame = frame_new(before, after, "sda", true);
+        Party culprit = {0};
+
+        sight_victims(frame, RESOURCE_IO, &roles, &(Witness){roster, is_no_victim, note_culprit, &culprit});
+        g_assert_cmpstr(culprit.cgroup, ==, swapped ? NULL : roles.flood);
+    }
+}
+
 static const struct Writer {
     Group group;
     int victim_from; /* the count; 0 for never */
@@ -152,5 +172,6 @@ int main(int argc, char **argv) {
     add_table("/users/writer", writers, test_writer_beside_a_flood);
     g_test_add_func("/users/bursts", test_bursts);
     g_test_add_func("/users/guess", test_guess);
+    g_test_add_func("/users/swapped-under-a-ceiling", test_swapped_under_a_ceiling);
     return g_test_run();
 }
