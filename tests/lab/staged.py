@@ -80,6 +80,11 @@ def _leak(guest: Guest) -> None:
     run_load(guest, CULPRIT, "leak 40")
 
 
+def _thrash(guest: Guest) -> None:
+    # A faster disk keeps up, and the service then waits for about the tenth of its time at which an incident begins.
+    guest.set_cap(leaks.start_service(guest, "file", 120, "MemoryMax=60M").disk, iops=300)
+
+
 def _at_cap(guest: Guest) -> None:
     guest.run(f"systemctl set-property --runtime {VICTIM} IOReadIOPSMax='{_reader(guest).node} 20'")
 
@@ -128,12 +133,7 @@ INCIDENTS = (
     Staged("a service at its cap", _at_cap, ("cap",), _OWN),
     Staged("a RAID check", _raid_check, ("raid-sync",), ("md0",)),
     Staged("a leak", _leak, ("memory-growth",), seconds=40),
-    Staged(
-        "thrashing at a limit",
-        lambda guest: leaks.start_service(guest, "file", 120, "MemoryMax=60M"),
-        ("memory-limit",),
-        _OWN,
-    ),
+    Staged("thrashing at a limit", _thrash, ("memory-limit",), _OWN),
     Staged("a kill at a limit", lambda g: run_load(g, VICTIM, "leak 40", "MemoryMax=60M"), ("oom-kill",), _OWN, 10),
     Staged("a CPU quota", lambda guest: run_load(guest, VICTIM, "work 90", "CPUQuota=20%"), ("cpu-quota",), _OWN),
     Staged("a CPU hog", _cpu_hog, ("cpu-time",)),
