@@ -93,11 +93,11 @@ protections leave. A unit with a *MemoryLow=* of its own keeps that, and nothing
 
 Many recent kernels, such as that of Debian 13, reclaim memory with the multi-generational LRU. It takes a unit's page cache in spite of
 *MemoryLow=* whenever a leak is slow to swap. On such a host, sliced also gives each victim as *MemoryMin=* what it has as *MemoryLow=*, whether that
-comes from sliced or from you. It does so only while the leak can swap to a disk that has room left, because the kernel would otherwise have to
-kill sooner.
+comes from sliced or from you. It does so only while the leak can still swap a tenth of the RAM to a disk, because the kernel would otherwise have to
+kill sooner. A swap limit counts wherever it is set: on the leak, on a slice above it, or on a cgroup within it.
 
-If zram is the only swap, a service's page cache is not kept from a leak. The multi-generational LRU takes it anyway. On other kernels, sliced
-protects only about 3% of the RAM in cache for each victim, because with more the victim would lose its time to compressing the leak's pages.
+If zram is the only swap, the multi-generational LRU takes a service's page cache anyway. On other kernels, sliced pushes the leak into
+zram through its _memory.reclaim_, because the victim would otherwise lose its time to compressing the leak's pages.
 
 *AutoProtect=no* in *sliced.conf*(5) turns all of this off.
 

@@ -6,9 +6,8 @@
 #define FIRST_REFAULTS 10
 #define LEAST_ROOM (8 << 20)
 
-/* Shares of the RAM, and the seconds of the leak's growth that the swap has to have room for. */
+/* A share of the RAM, and the seconds of the leak's growth that the swap has to have room for. */
 #define MOST_FIRM 0.75
-#define LEAST_SWAP 0.1
 #define LEAST_SWAP_SECONDS 20
 /* A push is for this many seconds at least. It exceeds the leak's growth, since compressed pages take RAM too, and the
  * victims need room to get theirs back. None is needed beyond this share of free RAM. */
@@ -62,11 +61,17 @@ static uint64_t coming_use(const Row *row, uint64_t before) {
     return before >= use + room / 4 && before <= use + 2 * room ? before : use + room;
 }
 
-static bool needs_firmness(const Frame *frame) {
-    double room = (double)MIN(frame->swap.disk_left, frame->leak->counters->swap_left);
+static Swap swap_for_leak(const Frame *frame) {
+    uint64_t allowed = frame->leak->counters->is_locked ? 0 : frame->leak_swap_left;
 
-    return frame->low_is_weak &&
-           room > fmax(LEAST_SWAP * (double)frame->ram, LEAST_SWAP_SECONDS * frame->leak->lasting_growth);
+    return (Swap){MIN(frame->swap.disk_left, allowed), MIN(frame->swap.zram_left, allowed)};
+}
+
+static bool needs_firmness(const Frame *frame) {
+    Swap swap = swap_for_leak(frame);
+
+    return frame->low_is_weak && swap_has_room_for_leak(swap, frame->ram) &&
+           (double)swap.disk_left > LEAST_SWAP_SECONDS * frame->leak->lasting_growth;
 }
 
 /* No more than the MemoryLow that is in force along its path. */
@@ -118,7 +123,7 @@ uint64_t shelters_size_push(const Shelters *shelters, const Frame *frame, uint64
     double unused_growth = frame->leak->lasting_growth - frame->leak->refaults * (double)page_size;
     double push = PUSH_PER_GROWTH * unused_growth * fmax(frame->seconds, LEAST_PUSH_SECONDS);
     double spare = fmax((double)frame->free - AMPLE_FREE * (double)frame->ram, 0);
-    return MIN((uint64_t)fmax(push - spare, 0), MIN(frame->swap.zram_left, frame->leak->counters->swap_left));
+    return MIN((uint64_t)fmax(push - spare, 0), swap_for_leak(frame).zram_left);
 }
 
 /* The claims on one of the two keys. */

@@ -53,6 +53,8 @@ static bool on_frame(void *data, Frame *frame) {
 
     if (frame)
         leak_finder_judge(guard->finder, frame, now_seconds());
+    if (frame && frame->leak)
+        frame->leak_swap_left = swap_left_for_cgroup(guard->host->cgroup_root, frame->leak->cgroup);
     shelters_update(&guard->shelters, frame, allows_shelter, guard);
     if (had_shelters || g_hash_table_size(guard->shelters.firm) > 0) {
         /* The mark comes first, as any undo record does. It stays until the daemon has ended. */

@@ -67,6 +67,23 @@ bool cgroup_is_populated(const char *directory) {
     return !isempty(processes);
 }
 
+uint64_t cgroup_memory_use(const char *directory) {
+    return attribute_number(directory, "memory.current", 0) + attribute_number(directory, "memory.swap.current", 0);
+}
+
+char *cgroup_follow_memory(const char *root, const char *cgroup) {
+    g_autofree char *directory = g_strconcat(root, cgroup, NULL);
+    g_autoptr(GPtrArray) names = cgroup_children(directory);
+    uint64_t half = names->len > 0 ? cgroup_memory_use(directory) / 2 : 0;
+
+    FOREACH (const char, name, names) {
+        g_autofree char *child = g_strconcat(cgroup, "/", name, NULL), *below = g_strconcat(root, child, NULL);
+        if (cgroup_memory_use(below) > half)
+            return cgroup_follow_memory(root, child);
+    }
+    return g_strdup(cgroup);
+}
+
 typedef struct Largest {
     char *process; /* its directory */
     uint64_t pages;

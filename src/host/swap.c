@@ -2,6 +2,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "host/cgroup-tree.h"
 
 GPtrArray *swap_list_areas(void) {
     g_autofree char *table = attribute_read("/proc", "swaps");
@@ -33,6 +34,25 @@ Swap swap_read(void) {
     FOREACH (const SwapArea, area, areas)
         *(g_str_has_prefix(area->path, "/dev/zram") ? &swap.zram_left : &swap.disk_left) += area->size - area->used;
     return swap;
+}
+
+bool swap_has_room_for_leak(Swap swap, uint64_t ram) {
+    return swap.disk_left > ram / 10;
+}
+
+uint64_t swap_left_for_cgroup(const char *root, const char *cgroup) {
+    g_autofree char *innermost = cgroup_follow_memory(root, cgroup);
+    g_autoptr(GPtrArray) lineage = cgroup_lineage(innermost);
+    uint64_t left = UNLIMITED;
+
+    FOREACH (const char, level, lineage) {
+        g_autofree char *directory = g_strconcat(root, level, NULL);
+        bool stays_in_ram = attribute_number(directory, "memory.zswap.writeback", 1) == 0;
+        uint64_t limit = stays_in_ram ? 0 : cgroup_read_limit(directory, "memory.swap.max", UNLIMITED),
+                 used = attribute_number(directory, "memory.swap.current", 0);
+        left = MIN(left, limit - MIN(used, limit));
+    }
+    return left;
 }
 
 bool lru_is_generational(void) {

@@ -18,5 +18,11 @@ typedef struct Swap {
 
 Swap swap_read(void);
 
+/* Whether the disks have enough swap left that a leak goes there, instead of into an OOM kill. */
+bool swap_has_room_for_leak(Swap swap, uint64_t ram);
+
+/* How much more of a cgroup's memory the limits on it, above it and within it let the kernel swap out. */
+uint64_t swap_left_for_cgroup(const char *root, const char *cgroup);
+
 /* Whether the kernel reclaims memory with its multi-generational LRU, which gives less heed to MemoryLow. */
 bool lru_is_generational(void);

@@ -155,9 +155,7 @@ static void read_memory_kinds(Counters *counters, const char *directory) {
     counters->unreclaimable =
         sum_fields(text, STRINGS("active_anon", "inactive_anon", "unevictable", "slab_unreclaimable")) +
         counters->swap - MIN(in_both, counters->swap);
-    uint64_t swap_max = cgroup_read_limit(directory, "memory.swap.max", UNLIMITED);
-    bool locked = sum_fields(text, STRINGS("unevictable", "slab_unreclaimable")) > counters->unreclaimable / 2;
-    counters->swap_left = locked ? 0 : swap_max - MIN(counters->swap, swap_max);
+    counters->is_locked = sum_fields(text, STRINGS("unevictable", "slab_unreclaimable")) > counters->unreclaimable / 2;
     counters->refaults = sum_fields(text, STRINGS("workingset_refault_anon", "workingset_refault_file"));
 }
 

@@ -33,7 +33,7 @@ typedef struct Counters {
     double last_io;                /* when its I/O was last seen to grow; only sample_take_io() follows that */
     uint64_t cpu_usec, throttled_usec;
     uint64_t memory, swap;
-    uint64_t swap_left; /* what its own limit still allows, or 0 if most of its memory is locked */
+    bool is_locked; /* most of its memory cannot be swapped out */
     /* Its bytes besides caches, in RAM or swap, and the lost pages that it has fetched again. sample_take() reads these
      * only where there is a limit. */
     uint64_t unreclaimable, refaults;

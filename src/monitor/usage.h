@@ -51,7 +51,8 @@ typedef struct Frame {
     /* For blame: the accounts that take most of the disk, grow fastest, lie furthest above their protection, and use
      * most CPU time. Each may be NULL. */
     const Row *hog, *grower, *largest, *busiest;
-    const Row *leak; /* for a LeakFinder to fill in */
+    const Row *leak;         /* for a LeakFinder to fill in */
+    uint64_t leak_swap_left; /* for its caller; see swap_left_for_cgroup() */
 } Frame;
 
 /* Takes the named disk unless it has gone, or is not pinned and another is much busier. The frame borrows from the

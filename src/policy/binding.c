@@ -171,10 +171,6 @@ bool bindings_protect_any(const Bindings *bindings) {
     return g_hash_table_size(bindings->protected) > 0;
 }
 
-static uint64_t memory_use(const char *directory) {
-    return attribute_number(directory, "memory.current", 0) + attribute_number(directory, "memory.swap.current", 0);
-}
-
 typedef struct Sizes {
     uint64_t need, least;
 } Sizes;
@@ -266,7 +262,7 @@ static GArray *list_wards(Bindings *bindings, GPtrArray *kept_settings) {
             continue;
 
         Sizes sizes = last_sizes(bindings, unit);
-        sizes.need = protect_need(sizes.need, memory_use(directory));
+        sizes.need = protect_need(sizes.need, cgroup_memory_use(directory));
 
         Ward ward = {unit,
                      resident->cgroup,
@@ -300,7 +296,7 @@ void bindings_size_protection(Bindings *bindings, GHashTable *changed) {
     g_autoptr(GHashTable) old = bindings->derived;
 
     bindings->derived = protect_derive(bindings->policy, bindings->host, wards, bindings->claims,
-                                       wards->len > 0 ? memory_use(workload) : 0);
+                                       wards->len > 0 ? cgroup_memory_use(workload) : 0);
     if (changed) {
         list_differing(old, bindings->derived, changed);
         list_differing(bindings->derived, old, changed);

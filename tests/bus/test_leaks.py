@@ -12,6 +12,7 @@ from fakehost.waiting import wait_for
 
 # The slice holds the leak too, and so gets little more than the victim uses.
 SHELTER = str(1280 << 20), str(1152 << 20)
+SWAPS = "Filename Type Size Used Priority\n/dev/zram0 partition 9000000 0 5\n/swap file 9000000 {} -2\n"
 
 
 @pytest.fixture
@@ -85,21 +86,37 @@ def test_it_takes_nothing_from_a_protected_sibling(host, leak, slices_own, expec
     assert int(low(leak.victim.parent)) >= (2 << 30) + int(low(leak.victim))
 
 
+def least(leak):
+    return [int(kernel.read(path / "memory.min")) >> 20 for path in (leak.victim, leak.victim.parent, leak.culprit)]
+
+
+def start_firmly(host, leak):
+    host.write("/proc/swaps", SWAPS.format(0))
+    host.write("/sys/kernel/mm/lru_gen/enabled", "0x0007\n")
+    sliced = host.start()
+    leak.wait_for(lambda: least(leak) == [1152, 1152, 0], "MemoryMin")
+    return sliced
+
+
 @pytest.mark.parametrize("config", ["", "[Unit db.service]\nProtect=yes\n"])
 def test_with_the_multi_generational_lru_it_is_firm_until_the_swap_is_full(host, leak, config):
-    def least():
-        return [int(kernel.read(path / "memory.min")) >> 20 for path in (leak.victim, leak.victim.parent, leak.culprit)]
-
-    swaps = "Filename Type Size Used Priority\n/dev/zram0 partition 9000000 0 5\n/swap file 9000000 {} -2\n"
-    host.write("/proc/swaps", swaps.format(0))
-    host.write("/sys/kernel/mm/lru_gen/enabled", "0x0007\n")
     host.configure(config)
-    sliced = host.start()
-    leak.wait_for(lambda: least() == [1152, 1152, 0], "MemoryMin")
-    assert sliced.state() == ("active",)
-    host.write("/proc/swaps", swaps.format(8900000))
-    leak.wait_for(lambda: least() == [0, 0, 0], "its end")
+    assert start_firmly(host, leak).state() == ("active",)
+    host.write("/proc/swaps", SWAPS.format(8900000))
+    leak.wait_for(lambda: least(leak) == [0, 0, 0], "its end")
     assert int(low(leak.victim)) >= 1 << 30
+
+
+@pytest.mark.parametrize("where", ["slice", "payload", "zswap"])
+def test_it_is_not_firm_while_any_limit_keeps_the_leak_from_the_swap(host, leak, where):
+    start_firmly(host, leak)
+    if where == "slice":
+        host.set_property("system.slice", True, MemorySwapMax=0)
+    elif where == "payload":
+        running_service(host, "leak.service/payload", memory_current=8 << 30, memory_swap_max=0)
+    else:
+        (leak.culprit / "memory.zswap.writeback").write_text("0\n")
+    leak.wait_for(lambda: least(leak) == [0, 0, 0], "its end")
 
 
 def test_with_zram_alone_the_leak_is_pushed_into_it(host, leak):

@@ -32,7 +32,6 @@ static void add_unit(World *world, Sample *sample, size_t index, const char *cgr
     counters->memory = (uint64_t)(load->held + load->cache) * MIB;
     counters->memory_max = load->max > 0 ? load->max * MIB : UNLIMITED;
     counters->memory_low = load->low * MIB;
-    counters->swap_left = load->swap_left * MIB;
     counters->refaults = (uint64_t)(world->refaults[index] += load->refaults * FRAME);
     counters->stalled[RESOURCE_MEMORY] = 0;
     counters->stalled[RESOURCE_IO] = (uint64_t)((world->stalled[index] += load->io_stall * FRAME) * USEC_PER_SEC);
@@ -57,6 +56,7 @@ static void pass(World *world, unsigned frames) {
         g_clear_pointer(&world->frame, frame_free);
         world->frame = frame_new(before ? before : world->sample, world->sample, NULL, false);
         leak_finder_judge(world->finder, world->frame, world->now);
+        world->frame->leak_swap_left = world->other.swap_left * MIB;
         shelters_update(&world->shelters, world->frame, allows, world);
     }
 }
