@@ -155,6 +155,7 @@ daemon_sources = files(
   'daemon/paths.c',
   'daemon/placer.c',
   'daemon/policy-store.c',
+  'daemon/ranks.c',
   'daemon/recorder.c',
   'daemon/restore.c',
   'daemon/status.c',

@@ -89,7 +89,11 @@ most memory that this victim has held during the shortage, and a quarter more. T
 reads its pages back ahead of the leak's swapping.
 
 The protection ends when the leak has ended or given much of its memory back, or when it has stopped growing: after a minute if memory is no longer short, and otherwise after five. At most 16 units are protected in this way at a time, and they get only the memory that your own
-protections leave. A unit with a *MemoryLow=* of its own keeps that, and nothing in background.slice is protected.
+protections leave. A unit with a *MemoryLow=* of its own keeps that.
+
+Only services, containers and virtual machines are protected, since whatever a job kept would be taken from them. A job is a login,
+a service of *Type=oneshot*, whatever a timer or cron starts, and anything that has the idle class or runs in background.slice.
+To protect one all the same, use *slicectl protect*.
 
 Many recent kernels, such as that of Debian 13, reclaim memory with the multi-generational LRU. It takes a unit's page cache in spite of
 *MemoryLow=* whenever a leak is slow to swap. On such a host, sliced also gives each victim as *MemoryMin=* what it has as *MemoryLow=*, whether that

@@ -94,7 +94,7 @@ void shelters_update(Shelters *shelters, const Frame *frame, ShelterAllowed allo
             MAX(look_up(old.peaks, row->cgroup), MAX(row->counters->memory, row->earlier_memory)));
         if (frame->leak && (g_hash_table_contains(old.firm, row->cgroup) || is_losing(row)) &&
             !may_be_leaking(row, frame->leak, look_up(old.sizes, row->cgroup)) &&
-            (allows(data, row->cgroup, KEY_MEMORY_LOW) || allows(data, row->cgroup, KEY_MEMORY_MIN)))
+            (allows(data, row, KEY_MEMORY_LOW) || allows(data, row, KEY_MEMORY_MIN)))
             g_ptr_array_add(victims, row);
     }
     g_ptr_array_sort_with_data(victims, compare_victims, old.firm);
@@ -103,10 +103,10 @@ void shelters_update(Shelters *shelters, const Frame *frame, ShelterAllowed allo
     uint64_t firm_left = frame && frame->leak && needs_firmness(frame) ? (uint64_t)(MOST_FIRM * (double)frame->ram) : 0;
     FOREACH (const Row, row, victims) {
         uint64_t size = look_up(old.sizes, row->cgroup), use = coming_use(row, look_up(old.uses, row->cgroup));
-        uint64_t firm = allows(data, row->cgroup, KEY_MEMORY_MIN) ? MIN(firm_size(row, use), firm_left) : 0;
+        uint64_t firm = allows(data, row, KEY_MEMORY_MIN) ? MIN(firm_size(row, use), firm_left) : 0;
 
         /* A shelter grows only while its unit still fetches what it has lost. */
-        if (allows(data, row->cgroup, KEY_MEMORY_LOW))
+        if (allows(data, row, KEY_MEMORY_LOW))
             put(shelters->sizes, row->cgroup,
                 is_losing(row) ? protect_need(size, look_up(shelters->peaks, row->cgroup)) : size);
         put(shelters->uses, row->cgroup, use);

@@ -26,8 +26,8 @@ Shelters shelters_new(void);
 void shelters_clear(Shelters *shelters);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Shelters, shelters_clear)
 
-/* Whether the policy lets sliced set this key on a cgroup by itself. */
-typedef bool (*ShelterAllowed)(const void *data, const char *cgroup, KeyId key);
+/* Whether sliced may set this key on a unit by itself. */
+typedef bool (*ShelterAllowed)(const void *data, const Row *row, KeyId key);
 
 /* Takes in a frame that has been searched for a leak. NULL says that the pressure is over. */
 void shelters_update(Shelters *shelters, const Frame *frame, ShelterAllowed allows, const void *data);

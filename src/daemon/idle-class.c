@@ -23,7 +23,7 @@
 typedef struct Candidate {
     IdleClass *idle;
     char *cgroup;
-    bool yields;
+    bool has_class, yields;
     uint64_t looked;
     Work *counting;
 } Candidate;
@@ -81,6 +81,7 @@ static void decide(Candidate *candidate, bool has_class) {
     /* A cgroup whose weight someone has raised does not yield. */
     bool yields = has_class && own_weight(candidate) <= DEFAULT_WEIGHT;
 
+    candidate->has_class = has_class;
     if (yields == candidate->yields)
         return;
     log_debug(yields ? "%s yields, as its I/O has the idle class." : "%s no longer yields.", candidate->cgroup);
@@ -157,6 +158,12 @@ bool idle_class_has(const IdleClass *idle, const char *cgroup) {
     const Candidate *candidate = g_hash_table_lookup(idle->candidates, cgroup);
 
     return candidate && candidate->yields;
+}
+
+bool idle_class_is_seen_in(const IdleClass *idle, const char *cgroup) {
+    const Candidate *candidate = g_hash_table_lookup(idle->candidates, cgroup);
+
+    return candidate && candidate->has_class;
 }
 
 static int look_at_started(sd_event_source *source, uint64_t usec, void *data) {

@@ -19,7 +19,9 @@ void idle_class_note_start(IdleClass *idle, const char *cgroup);
 /* Marks those in a list of DiskUser that yield, and looks into the ones that might. */
 void idle_class_mark_users(IdleClass *idle, GPtrArray *users);
 
+/* Whether a cgroup yields, and whether its I/O has the class, even if a weight keeps it from yielding. */
 bool idle_class_has(const IdleClass *idle, const char *cgroup);
+bool idle_class_is_seen_in(const IdleClass *idle, const char *cgroup);
 
 /* Takes the slices that yield for now, as a set of least_weight_entry(). */
 void idle_class_set_slices(IdleClass *idle, GHashTable *slices);

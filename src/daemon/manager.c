@@ -34,6 +34,7 @@ struct Manager {
     SystemdClient *systemd;
     Binder *binder;
     IdleClass *idle;
+    Ranks *ranks;
     DiskController *controller;
     MemoryGuard *memory;
     Enforcer *enforcer;
@@ -367,7 +368,8 @@ Manager *manager_new(sd_event *event, sd_bus *bus) {
     manager->idle = idle_class_new(event, host, all->readers, all->units);
     all->recorder =
         recorder_new(event, host, all->readers, follower_roster(all->follower), manager->idle, from_recorder, manager);
-    manager->memory = memory_guard_new(event, host, all->bindings, manager->binder, all->recorder);
+    manager->ranks = ranks_new(host, all->jobs, manager->idle);
+    manager->memory = memory_guard_new(event, host, all->bindings, manager->binder, manager->ranks, all->recorder);
     all->freezer = freezer_new(event, host, all->jobs, follower_roster(all->follower));
     manager->enforcer =
         enforcer_new(event, host, all->jobs, all->bindings, all->freezer, all->recorder, on_kill_imminent, manager);
@@ -391,6 +393,7 @@ void manager_free(Manager *manager) {
     freezer_free(all->freezer);
     enforcer_free(manager->enforcer);
     memory_guard_free(manager->memory);
+    ranks_free(manager->ranks);
     recorder_free(all->recorder);
     idle_class_free(manager->idle);
     disks_free(all->disks);

@@ -6,10 +6,13 @@
 #include "loop/worker.h"
 #include "monitor/leak.h"
 
+#define LARGE_UNIT 0.01 /* of the RAM */
+
 struct MemoryGuard {
     const Host *host;
     Bindings *bindings;
     Binder *binder;
+    Ranks *ranks;
     Recorder *recorder;
     LoadWatch *watch;
     LeakFinder *finder;
@@ -19,10 +22,19 @@ struct MemoryGuard {
     bool released;
 };
 
-static bool allows_shelter(const void *data, const char *cgroup, KeyId key) {
+/* What a job kept would be taken from the services. Only a MemoryLow that someone has given it is made firm. */
+static bool allows_shelter(const void *data, const Row *row, KeyId key) {
     const MemoryGuard *guard = data;
 
-    return !guard->released && bindings_allow_shelter(guard->bindings, cgroup, key);
+    return !guard->released && bindings_allow_shelter(guard->bindings, row->cgroup, key) &&
+           ((key == KEY_MEMORY_MIN && row->counters->memory_low > 0) || ranks_is_service(guard->ranks, row->cgroup));
+}
+
+/* It takes a few frames to tell a leak, and systemd can answer meanwhile. */
+static void rank_large_units(const MemoryGuard *guard, const Frame *frame) {
+    FOREACH (const Row, row, frame->rows)
+        if (row_is_account(row, RESOURCE_MEMORY) && row->memory > LARGE_UNIT * (double)frame->ram)
+            ranks_is_service(guard->ranks, row->cgroup);
 }
 
 /* The write lasts until the pages are in swap. It fails if fewer could go, and the next frame sees what is left to do.
@@ -47,14 +59,21 @@ static void push_leak(MemoryGuard *guard, const Frame *frame) {
     work_submit(guard->pushers, &reclaiming, texts_pack((char *[]){directory, bytes}, 2), guard, &guard->pushing);
 }
 
+static void find_leak(const MemoryGuard *guard, Frame *frame) {
+    leak_finder_judge(guard->finder, frame, now_seconds());
+    if (frame->leak)
+        frame->leak_swap_left = swap_left_for_cgroup(guard->host->cgroup_root, frame->leak->cgroup);
+    rank_large_units(guard, frame);
+}
+
 static bool on_frame(void *data, Frame *frame) {
     MemoryGuard *guard = data;
     bool had_shelters = g_hash_table_size(guard->shelters.firm) > 0;
 
     if (frame)
-        leak_finder_judge(guard->finder, frame, now_seconds());
-    if (frame && frame->leak)
-        frame->leak_swap_left = swap_left_for_cgroup(guard->host->cgroup_root, frame->leak->cgroup);
+        find_leak(guard, frame);
+    else
+        ranks_forget(guard->ranks);
     shelters_update(&guard->shelters, frame, allows_shelter, guard);
     if (had_shelters || g_hash_table_size(guard->shelters.firm) > 0) {
         /* The mark comes first, as any undo record does. It stays until the daemon has ended. */
@@ -75,13 +94,14 @@ void memory_guard_set_released(MemoryGuard *guard, bool released) {
     guard->released = released;
 }
 
-MemoryGuard *memory_guard_new(sd_event *event, const Host *host, Bindings *bindings, Binder *binder,
+MemoryGuard *memory_guard_new(sd_event *event, const Host *host, Bindings *bindings, Binder *binder, Ranks *ranks,
                               Recorder *recorder) {
     MemoryGuard *guard = g_new(MemoryGuard, 1);
 
     *guard = (MemoryGuard){host,
                            bindings,
                            binder,
+                           ranks,
                            recorder,
                            load_watch_new(event, host, RESOURCE_MEMORY, on_frame, guard),
                            leak_finder_new(),

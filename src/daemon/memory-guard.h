@@ -3,11 +3,12 @@
 /* Watches memory under pressure, shelters the units that lose it to a leak, and tells the recorder what it sees. */
 
 #include "daemon/binder.h"
+#include "daemon/ranks.h"
 #include "daemon/recorder.h"
 
 typedef struct MemoryGuard MemoryGuard;
 
-MemoryGuard *memory_guard_new(sd_event *event, const Host *host, Bindings *bindings, Binder *binder,
+MemoryGuard *memory_guard_new(sd_event *event, const Host *host, Bindings *bindings, Binder *binder, Ranks *ranks,
                               Recorder *recorder);
 void memory_guard_free(MemoryGuard *guard);
 

@@ -1,6 +1,7 @@
 """Shelters from a leak, and OnPressure=. tests/unit has the decisions."""
 
 import signal
+import subprocess
 import time
 
 import pytest
@@ -67,6 +68,56 @@ def test_one_key_turns_it_off(host, leak, section):
     (incident,) = leak.await_incident(host.start())
     assert (incident["action"], incident["reason"], low(leak.victim)) == ("none", "not-protected", "0")
     assert ("Memory:   NOT protected" in host.slicectl("status").stdout) == section.startswith("Slice")
+
+
+@pytest.fixture
+def process_with():
+    """Starts a real process under a launcher, and gives its ID once the launcher has done its work."""
+    processes = []
+
+    def start(launcher):
+        processes.append(
+            subprocess.Popen([*launcher.split(), "sh", "-c", "echo; exec sleep 600"], stdout=subprocess.PIPE)
+        )
+        processes[-1].stdout.readline()
+        return processes[-1].pid
+
+    yield start
+    for process in processes:
+        process.kill()
+        process.communicate()
+
+
+@pytest.mark.parametrize(
+    ("victim", "settings", "launcher", "inner", "sheltered"),
+    [
+        ("session-5.scope", "", "", "", False),
+        ("cron.service", "", "", "", False),
+        ("backup.service", "Type=oneshot", "", "", False),
+        ("backup.service", "TriggeredBy=backup.timer", "", "", False),
+        ("backup.service", "", "ionice -c3", "", False),
+        ("user@1000.service", "", "", "tmux-spawn-1.scope", False),
+        ("user@1000.service", "", "", "redis.service", True),
+        ("legacy.service", "Type=oneshot\nRemainAfterExit=yes", "", "", True),
+        ("db.service", "TriggeredBy=db.socket", "ionice -c2", "", True),
+    ],
+)
+def test_only_services_get_a_shelter(host, disk, process_with, victim, settings, launcher, inner, sheltered):
+    if victim.endswith(".scope"):
+        host.systemd.control("StartScope", "ss", victim, "system.slice")
+    else:
+        host.add_service(victim, settings)
+        host.systemctl("StartUnit", "ss", victim, "replace")
+    running_service(host, victim, cgroup_threads=process_with(launcher))
+    if inner:
+        running_service(host, f"{victim}/{inner}", memory_current=1 << 30)
+    with Leak(host, losing=True, victim=victim) as leak:
+        (incident,) = leak.await_incident(host.start())
+        if sheltered:
+            await_shelter(leak)
+        else:
+            assert (incident["action"], low(leak.victim), low(leak.victim.parent)) == ("none", "0", "0")
+            assert kernel.read(leak.victim / "io.weight").startswith("default 100")
 
 
 def test_the_administrators_value_stays(host, leak):

@@ -37,7 +37,7 @@ static void add_unit(World *world, Sample *sample, size_t index, const char *cgr
     counters->stalled[RESOURCE_IO] = (uint64_t)((world->stalled[index] += load->io_stall * FRAME) * USEC_PER_SEC);
 }
 
-static bool allows(const void *world, const char *cgroup, KeyId key) {
+static bool allows(const void *world, const Row *row, KeyId key) {
     return !((const World *)world)->forbidden;
 }
 

@@ -33,10 +33,10 @@ def limited_service(host, name):
 class Leak:
     """leak.service grows while db.service waits for memory. A victim that is losing has to fetch lost pages too."""
 
-    def __init__(self, host, losing=False):
+    def __init__(self, host, losing=False, victim="db.service"):
         self.losing, self._fired = losing, 0
         self.host, self.done = host, threading.Event()
-        self.victim = running_service(host, "db.service")
+        self.victim = running_service(host, victim)
         self.culprit = running_service(host, "leak.service", cgroup_procs="77")
         kernel.store(self.victim / "memory.current", str(1 << 30))
         self._thread = threading.Thread(target=self._run)

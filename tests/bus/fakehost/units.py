@@ -72,6 +72,11 @@ class Unit:
     def transient(self):
         return self.fragment.startswith(TRANSIENT)
 
+    @property
+    def is_starting(self):
+        """A oneshot is starting for as long as its command runs. Here, one that remains has already ended."""
+        return self.settings.get("Type") == "oneshot" and "RemainAfterExit" not in self.settings
+
     def assign(self, key, value):
         if not value:
             self.settings.pop(key, None)
