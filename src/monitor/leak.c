@@ -20,6 +20,7 @@ typedef struct History {
     double grown, seconds;   /* both fade */
     double gained;           /* the same as "grown", but it fades only over about a pause */
     unsigned rises;
+    double mark, swapped_in; /* what it held, and had fetched from swap, when it last grew by LEAST_GAIN */
 } History;
 
 struct LeakFinder {
@@ -49,6 +50,10 @@ static void extend(History *history, const Row *row, double seconds, double now,
         history->rose = now;
         history->rises++;
     }
+    if (held >= history->mark + LEAST_GAIN) {
+        history->mark = held;
+        history->swapped_in = (double)row->counters->swapped_in;
+    }
     history->grown = history->grown * fading + held - history->held;
     history->gained = history->gained * exp(-seconds / PAUSE) + held - history->held;
     history->seconds = history->seconds * fading + seconds;
@@ -69,6 +74,12 @@ static History *update(const LeakFinder *finder, const Frame *frame, Row *row, d
     return history;
 }
 
+/* Any leak has some pages that it needs. This counts only until its next gain, so one that goes on growing stays a
+ * leak. */
+static bool uses_its_growth(const History *history, const Row *row) {
+    return (double)row->counters->swapped_in - history->swapped_in >= history->held - history->start;
+}
+
 static gboolean is_gone(void *cgroup, void *history, void *now) {
     return ((History *)history)->seen < *(double *)now;
 }
@@ -83,7 +94,7 @@ void leak_finder_judge(LeakFinder *finder, Frame *frame, double now) {
             continue;
 
         const History *history = update(finder, frame, row, now);
-        if (history->rises < LEAST_RISES ||
+        if (history->rises < LEAST_RISES || uses_its_growth(history, row) ||
             history->held - history->start < fmax(LEAST_GAIN, LEAST_GAIN_OF_RAM * (double)frame->ram) ||
             now - fmax(history->rose, finder->troubled) > PAUSE || now - history->rose > LONGEST_STANDSTILL)
             continue;

@@ -148,7 +148,7 @@ static uint64_t sum_fields(const char *text, const char *const *fields) {
     return sum;
 }
 
-static void read_memory_kinds(Counters *counters, const char *directory) {
+static void read_memory_kinds(Counters *counters, const Host *host, const char *directory) {
     g_autofree char *text = attribute_read(directory, "memory.stat");
     uint64_t in_both = sum_fields(text, STRINGS("swapcached"));
 
@@ -157,6 +157,7 @@ static void read_memory_kinds(Counters *counters, const char *directory) {
         counters->swap - MIN(in_both, counters->swap);
     counters->is_locked = sum_fields(text, STRINGS("unevictable", "slab_unreclaimable")) > counters->unreclaimable / 2;
     counters->refaults = sum_fields(text, STRINGS("workingset_refault_anon", "workingset_refault_file"));
+    counters->swapped_in = sum_fields(text, STRINGS("workingset_refault_anon")) * host->page_size;
 }
 
 static void read_caps(Counters *counters, const Host *host, const char *directory) {
@@ -267,7 +268,7 @@ static void read_group(Sample *sample, const Host *host, const char *cgroup, boo
     if (counters->io)
         read_caps(counters, host, directory);
     if (MIN(counters->memory_high, counters->memory_max) != UNLIMITED)
-        read_memory_kinds(counters, directory);
+        read_memory_kinds(counters, host, directory);
     if (!holds_units(cgroup))
         return;
 
@@ -336,7 +337,7 @@ static void read_memory_group(Sample *sample, const Host *host, const char *cgro
     read_memory(counters, directory);
     if (counters->memory != UNLIMITED && *cgroup) {
         read_stall(counters, host, directory, RESOURCE_IO);
-        read_memory_kinds(counters, directory);
+        read_memory_kinds(counters, host, directory);
     }
 
     g_autoptr(GPtrArray) names = holds_units(cgroup) ? cgroup_children(directory) : NULL;

@@ -37,6 +37,7 @@ typedef struct Counters {
     /* Its bytes besides caches, in RAM or swap, and the lost pages that it has fetched again. sample_take() reads these
      * only where there is a limit. */
     uint64_t unreclaimable, refaults;
+    uint64_t swapped_in; /* the bytes of those pages that were no cache */
     uint64_t memory_min, memory_low, memory_high, memory_max;
 } Counters;
 

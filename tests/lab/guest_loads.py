@@ -47,6 +47,15 @@ def serve_anonymous(mib):
     answer_requests(b"x" * (int(mib) * MIB))
 
 
+def load_and_serve(mib):
+    """Loads its data once, over some seconds, and then uses all of it."""
+    pages = mmap.mmap(-1, int(mib) * MIB, flags=mmap.MAP_PRIVATE)
+    pages.madvise(mmap.MADV_NOHUGEPAGE)
+    for _ in zip(range(int(mib) // 2), paced(20), strict=False):
+        pages.write(chunk())
+    answer_requests(pages)
+
+
 def page_out():
     """Has the kernel move its memory to swap bit by bit, as happens to an idle service when memory is short."""
     pages = mmap.mmap(-1, 32 * MIB, flags=mmap.MAP_PRIVATE)

@@ -16,14 +16,14 @@ HARMLESS_JOBS = {
 }
 
 
-def _uncapped_volume(guest: Guest) -> Volume:
+def uncapped_volume(guest: Guest) -> Volume:
     """It gets its caps once the service is warm."""
     disk = CappedDisk("data", iops=0, bps=0, size=12 * GIB)
     node = guest.plug(disk)
     return Volume(node, guest.mount(node), disk)
 
 
-def _fill(guest: Guest, path: str, mib: int) -> None:
+def fill(guest: Guest, path: str, mib: int) -> None:
     guest.run(f"dd if=/dev/zero of={path} bs=1M count={mib} oflag=direct", timeout=180)
 
 
@@ -31,11 +31,11 @@ def start_service(
     guest: Guest, kind: str, mib: int, *properties: str, idle: bool = False, bps: int = 40 * MIB
 ) -> Volume:
     """Its working set is a "file" or "anonymous". An idle one touches it only once."""
-    volume = _uncapped_volume(guest)
+    volume = uncapped_volume(guest)
     if kind == "file":
-        _fill(guest, f"{volume.directory}/set", mib)
+        fill(guest, f"{volume.directory}/set", mib)
     if idle:
-        _fill(guest, f"{volume.directory}/table", 450)
+        fill(guest, f"{volume.directory}/table", 450)
     load = f"serve {volume.directory}/set" if kind == "file" else f"serve_anonymous {mib}"
     run_load(guest, VICTIM, load, *properties)
     guest.wait_for("test -s /run/served", timeout=120)
@@ -47,7 +47,7 @@ def start_service(
 
 def start_database(guest: Guest) -> Volume:
     """PostgreSQL with 300 MiB of data, under pgbench."""
-    volume = _uncapped_volume(guest)
+    volume = uncapped_volume(guest)
     scene.start_database(guest, volume, scale=20)
     warm_database(guest)
     guest.set_cap(volume.disk, iops=1000, bps=40 * MIB)

@@ -9,13 +9,13 @@
 
 /* Sizes are in MiB, and rates are for a second. */
 typedef struct Load {
-    double held, growth, cache, refaults, io_stall;
+    double held, growth, cache, refaults, swap_reads, io_stall;
     uint64_t max, low, swap_left;
 } Load;
 
 typedef struct World {
     Load db, other;
-    double now, refaults[2], stalled[2];
+    double now, refaults[2], swapped_in[2], stalled[2];
     uint64_t swap_left, zram_left, free;
     bool forbidden, low_is_weak;
     Sample *sample;
@@ -33,6 +33,7 @@ static void add_unit(World *world, Sample *sample, size_t index, const char *cgr
     counters->memory_max = load->max > 0 ? load->max * MIB : UNLIMITED;
     counters->memory_low = load->low * MIB;
     counters->refaults = (uint64_t)(world->refaults[index] += load->refaults * FRAME);
+    counters->swapped_in = (uint64_t)(world->swapped_in[index] += load->swap_reads * FRAME) * MIB;
     counters->stalled[RESOURCE_MEMORY] = 0;
     counters->stalled[RESOURCE_IO] = (uint64_t)((world->stalled[index] += load->io_stall * FRAME) * USEC_PER_SEC);
 }
@@ -107,6 +108,34 @@ static void test_it_lasts_as_long_as_the_leak(World *world, const void *data) {
     world->other = (Load){.held = 100};
     pass(world, 1);
     g_assert_cmpuint(shelter_of(world, "/db.service"), ==, 0);
+}
+
+static void test_what_fetches_its_growth_back_is_no_leak(World *world, const void *data) {
+    lose_to_a_leak(world);
+    world->other.growth = 0;
+    world->other.swap_reads = 50;
+    pass(world, 2);
+    g_assert_nonnull(world->frame->leak);
+    pass(world, 3);
+    g_assert_null(world->frame->leak);
+    g_assert_cmpuint(shelter_of(world, "/db.service"), ==, 0);
+
+    world->other.swap_reads = 0;
+    pass(world, 10);
+    g_assert_null(world->frame->leak);
+    world->other.growth = 50;
+    pass(world, 1);
+    g_assert_cmpuint(shelter_of(world, "/db.service"), ==, 5120);
+}
+
+static void test_a_leak_that_thrashes_is_still_one(World *world, const void *data) {
+    lose_to_a_leak(world);
+    world->other.growth = 1;
+    world->other.swap_reads = 20;
+    for (unsigned i = 0; i < 100; i++) {
+        pass(world, 1);
+        g_assert_cmpuint(shelter_of(world, "/db.service"), ==, 5120);
+    }
 }
 
 static void test_a_growing_cache_is_no_leak(World *world, const void *data) {
@@ -231,6 +260,8 @@ int main(int argc, char **argv) {
     test_init(&argc, &argv);
     ADD("size", test_the_victim_keeps_what_it_had);
     ADD("end", test_it_lasts_as_long_as_the_leak);
+    ADD("in-use", test_what_fetches_its_growth_back_is_no_leak);
+    ADD("thrashing", test_a_leak_that_thrashes_is_still_one);
     ADD("cache", test_a_growing_cache_is_no_leak);
     ADD("allocation", test_a_single_allocation_is_no_leak);
     ADD("idle", test_idle_memory_is_not_kept);

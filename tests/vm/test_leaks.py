@@ -4,7 +4,7 @@ import pytest
 
 from lab import CappedDisk, docs, leaks, product
 from lab.disks import MIB
-from lab.loads import CULPRIT, VICTIM, run_load
+from lab.loads import ACCOMPLICE, CULPRIT, VICTIM, run_load, run_service
 from lab.product import cgroup_file
 
 
@@ -33,6 +33,54 @@ def test_a_service_keeps_its_memory_until_the_daemon_dies(boot):
     guest.wait_for("systemctl is-failed sliced", timeout=240)
     assert protection(guest) == protection(guest, VICTIM) == 0
     assert cgroup_file(guest, "system.slice/memory.min") == "0"
+
+
+@pytest.mark.slow
+def test_only_the_leak_dies_if_its_slice_may_not_swap(boot):
+    product.enable(guest := boot())
+    guest.run("echo y >/sys/kernel/mm/lru_gen/enabled; systemctl set-property --runtime noswap.slice MemorySwapMax=0")
+    leaks.add_swap(guest, "disk", leaks.start_service(guest, "file", 520))
+    run_load(guest, CULPRIT, "leak 20", "Slice=noswap.slice")
+    least = f"{product.CGROUP}/system.slice/{VICTIM}/memory.min"
+    watch = f"while [[ -e {least} && -d {product.CGROUP}/noswap.slice/{CULPRIT} ]]; do echo $(<{least}); sleep 1; done"
+    assert set(guest.run(watch, timeout=400).stdout.split()) == {"0"}
+    guest.run(f"systemctl is-active {VICTIM}", timeout=120)
+
+
+@pytest.mark.slow
+def test_jobs_gain_nothing_beside_a_service_that_loads_its_data(boot):
+    product.enable(guest := boot())
+    guest.run("echo y >/sys/kernel/mm/lru_gen/enabled")
+    volume = leaks.uncapped_volume(guest)
+    leaks.add_swap(guest, "disk", volume)
+    leaks.allow_login(guest)
+    loops = []
+    for name, mib in ("login", 300), ("oneshot", 110), ("idle", 110):
+        leaks.fill(guest, f"{volume.directory}/{name}", mib)
+        loops.append(f"'while sleep 0.1; do cat {volume.directory}/{name} >/dev/null; done'")
+    run_service(guest, "test-login", f"ssh -o StrictHostKeyChecking=no localhost {loops[0]}")
+    run_service(guest, CULPRIT, f"--no-block sh -c {loops[1]}", "Type=oneshot")
+    run_service(guest, ACCOMPLICE, f"sh -c {loops[2]}", "IOSchedulingClass=idle")
+    guest.wait_for(f"(($(<{product.CGROUP}/user.slice/memory.current) > {300 * MIB}))")
+    guest.set_cap(volume.disk, iops=1000, bps=40 * MIB)
+
+    run_load(guest, VICTIM, "load_and_serve 560")
+    jobs = f"{{user.slice/user-0.slice/session-*,system.slice/{CULPRIT},system.slice/{ACCOMPLICE}}}"
+    watch = f"cd {product.CGROUP}; for _ in {{1..45}}; do grep -H . {jobs}/memory.{{low,min}}; sleep 1; done"
+    assert not [line for line in guest.run(watch, timeout=400).stdout.split() if not line.endswith(":0")]
+    assert cgroup_file(guest, f"system.slice/{ACCOMPLICE}/io.weight").split()[1::2][:2] == ["100", "1"]
+
+
+@pytest.mark.slow
+def test_a_service_that_uses_what_it_has_loaded_is_no_leak(boot):
+    product.enable(guest := boot())
+    guest.run("echo y >/sys/kernel/mm/lru_gen/enabled")
+    leaks.add_swap(guest, "disk", leaks.start_service(guest, "file", 400))
+    run_load(guest, CULPRIT, "load_and_serve 640")
+    low = f"{product.CGROUP}/system.slice/{VICTIM}/memory.low"
+    guest.wait_for(f"(($(<{low}) > 0))", timeout=240)
+    # A leak that merely stands still keeps the blame for five minutes.
+    guest.wait_for(f"(($(<{low}) == 0))", timeout=240)
 
 
 @pytest.mark.slow
