@@ -70,6 +70,9 @@ sliced then takes what the disk has just delivered as its capacity, and sets the
 It issues no I/O of its own. From time to time it raises the ceiling for a moment, to see whether the disk can do
 more. The ceiling ends 30 seconds after the victim has last used the disk, or sooner if the flood is over.
 
+A capacity under a quarter of what the disk has shown before is never stored, since it most likely comes from a bad moment. sliced tests such
+a ceiling again after 4 seconds, and then after twice as long each time.
+
 If a ceiling does not help, sliced stands back and tries again later. It sets none on a disk
 whose scheduler is BFQ, or against the kernel's own I/O, such as a RAID check. *slicectl status* says which unit
 is being held for which, or why sliced stands back. *AutoTune=* and *Headroom=* in *sliced.conf*(5) change this behaviour.

@@ -2,12 +2,15 @@
 
 #include <math.h>
 
+#include "control/prices.h"
+
 #define SAME 0.1
 /* Half a second of traffic, in another mix than the last, is no more exact than this. */
 #define AS_EXPECTED 0.25
+#define FAR_UNDER 0.25
 
 Estimate estimate_new(const CostModel *base, bool base_fits) {
-    return (Estimate){capacity_new(base), base_fits};
+    return (Estimate){capacity_new(base), base_fits, .shown = {base_fits, base_fits}};
 }
 
 static void note_adjustment(Estimate *estimate, const char *token) {
@@ -19,6 +22,8 @@ static void note_adjustment(Estimate *estimate, const char *token) {
 
 void estimate_restore(Estimate *estimate, const CostModel *capacity) {
     capacity_set(&estimate->capacity, capacity);
+    /* The file does not tell what was measured. A guess at the IOPS can be far off, but hardly one at the bandwidth. */
+    estimate->shown[true] = true;
     note_adjustment(estimate, "restored");
 }
 
@@ -43,9 +48,16 @@ bool estimate_expects(const Estimate *estimate, Traffic saturated) {
     return estimate_is_known(estimate) && fabs(load_of(estimate, saturated) - 1) <= AS_EXPECTED;
 }
 
+bool estimate_is_far_above(const Estimate *estimate, Traffic saturated) {
+    return estimate->shown[prices_go_by_bytes(prices_of(saturated))] && load_of(estimate, saturated) < FAR_UNDER;
+}
+
 void estimate_learn(Estimate *estimate, Traffic saturated) {
     double load = load_of(estimate, saturated);
 
+    if (estimate_is_far_above(estimate, saturated))
+        return;
+    estimate->shown[prices_go_by_bytes(prices_of(saturated))] = true;
     if (estimate->learned && fabs(load - 1) <= SAME) {
         estimate->agreements++;
         return;

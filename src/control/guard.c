@@ -17,6 +17,7 @@
 #define UNUSED_SECONDS 20.0
 #define WORSE_SECONDS 6.0
 #define CONVINCING_FAILURES 3
+#define FIRST_RETEST 4.0
 #define FIRST_RETREAT 15.0
 #define LONGEST_RETREAT 300.0
 
@@ -95,7 +96,7 @@ static void start_holding(Guard *guard, double now) {
     guard->unaided = (Unaided){victim, fmin(victim->requests, user_requests(&victim->last)),
                                fmax(victim->stalled, victim->last.stalled)};
     guard->holding = true;
-    guard->worse_for = 0;
+    guard->worse_for = guard->doubted_for = 0;
     guard->last_used = now;
     guard->retreat = RETREAT_NONE;
     guard->holds++;
@@ -172,6 +173,27 @@ static void note_flat_latency(Guard *guard, Traffic traffic) {
             guard->unloaded[d] = flow_of(traffic, d).waited / flow_of(traffic, d).requests;
 }
 
+/* A ceiling far under what the disk has shown most likely comes from a bad moment. If the flood fills it, a probe finds
+ * that out. If not, it holds back only the others, and the disk is measured again without it. */
+static void retest_if_doubtful(Guard *guard, const Observation *o) {
+    Traffic capacity = guard->hold.saturated;
+
+    capacity.seconds *= prices_load(guard->hold.prices, capacity);
+    if (!estimate_is_far_above(&guard->estimate, capacity)) {
+        guard->doubted_for = guard->retests = 0;
+        return;
+    }
+    guard->doubted_for += o->traffic.seconds;
+    if (guard->doubted_for < FIRST_RETEST * exp2(guard->retests))
+        return;
+    guard->doubted_for = 0;
+    guard->retests++;
+    if (guard->contention.flood->last.share >= FLOOD_SHARE)
+        guard->hold.next_probe = o->now;
+    else
+        watch_afresh(guard);
+}
+
 static void keep_holding(Guard *guard, const Observation *o) {
     Hold *hold = &guard->hold;
     bool proven = hold->proven;
@@ -194,9 +216,10 @@ static void keep_holding(Guard *guard, const Observation *o) {
     } else if (guard->worse_for >= WORSE_SECONDS)
         stand_back(guard, RETREAT_NO_GAIN, o->now);
     else if (!is_needed(guard, o)) {
-        guard->failures = 0;
+        guard->failures = guard->retests = 0;
         watch_afresh(guard);
-    }
+    } else
+        retest_if_doubtful(guard, o);
 }
 
 /* Write-back fills the queue with some 200 requests within a second, before any ceiling can be there, and on a slow

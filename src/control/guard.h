@@ -49,6 +49,9 @@ typedef struct Guard {
     double worse_for;
     double last_used; /* when the ceiling was last approached */
 
+    double doubted_for; /* how long the ceiling has been far under what the disk has shown, since its last test */
+    unsigned retests;
+
     double next_attempt;
     Retreat retreat;
     unsigned failures;

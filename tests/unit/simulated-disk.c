@@ -58,6 +58,8 @@ static void step(SimulatedDisk *disk, const CostModel *ceiling, Tally *tally) {
     /* The flood sends what it has room for, as far as the ceiling lets it. */
     double rate = room + disk->burst * room / STEP;
     double wanted = fmax(disk->depth - disk->queue - room * disk->base_latency, 0) / STEP + rate;
+    if (disk->most_requests > 0)
+        wanted = fmin(wanted, disk->most_requests);
     double sent =
         fmin(fmin(wanted, disk->depth / idle_latency(disk)), price > 0 ? fmax(1 - victim_cost, 0.5) / price : INFINITY);
     double served = fmin(disk->queue / STEP + sent, rate * g_rand_double_range(disk->random, 0.97, 1.03));

@@ -13,9 +13,10 @@ typedef struct SimulatedDisk {
 
     /* The flood keeps this many requests under way. */
     double depth, size;
-    double price;     /* what the kernel charges for them, as a share of the model's figure */
-    const char *name; /* of its unit; NULL for "flood" */
-    bool from_root;   /* neither charged nor throttled */
+    double most_requests; /* a second, if it lacks CPU time; 0 for no limit */
+    double price;         /* what the kernel charges for them, as a share of the model's figure */
+    const char *name;     /* of its unit; NULL for "flood" */
+    bool from_root;       /* neither charged nor throttled */
 
     /* Each of the victim's clients thinks between two small requests. */
     double clients, think;

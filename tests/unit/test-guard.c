@@ -232,6 +232,57 @@ static void recovers_from_a_stall(SimulatedDisk *disk, Guard *guard) {
     assert_protected(disk, guard, 60);
 }
 
+static void change_speed(SimulatedDisk *disk, double factor) {
+    disk->iops *= factor;
+    disk->bps *= factor;
+}
+
+/* The disk shows what it can do, and then a ceiling is set while it does a sixteenth of that. */
+static CostModel hold_in_a_bad_moment(SimulatedDisk *disk, Guard *guard) {
+    double depth = disk->depth;
+
+    change_speed(disk, 16);
+    disk->base_latency /= 16;
+    simulate(disk, guard, 20);
+    disk->depth = 0;
+    simulate(disk, guard, 40);
+    CostModel shown = estimate_model(&guard->estimate);
+
+    change_speed(disk, 1 / 16.0);
+    disk->depth = depth;
+    while (!guard->holding || !guard->hold.proven)
+        simulate(disk, guard, 0.1);
+    return shown;
+}
+
+static void a_bad_moment_is_never_learned(SimulatedDisk *disk, Guard *guard) {
+    CostModel shown = hold_in_a_bad_moment(disk, guard), later;
+
+    simulate(disk, guard, 30);
+    assert_protected(disk, guard, 300);
+    disk->clients = 0;
+    simulate(disk, guard, 200);
+    later = estimate_model(&guard->estimate);
+    g_assert_cmpmem(&shown, sizeof shown, &later, sizeof later);
+}
+
+static void a_bad_moment_is_tested_again_within_seconds(SimulatedDisk *disk, Guard *guard) {
+    hold_in_a_bad_moment(disk, guard);
+    simulate(disk, guard, 7);
+    change_speed(disk, 16);
+    simulate(disk, guard, 10);
+    g_assert_cmpfloat(simulate(disk, guard, 1).flood, >=, 0.125);
+}
+
+/* The flood gets no CPU time, so all that such a ceiling can hold back is the victim. */
+static void a_ceiling_from_a_bad_moment_ends_if_the_flood_does_not_fill_it(SimulatedDisk *disk, Guard *guard) {
+    hold_in_a_bad_moment(disk, guard);
+    change_speed(disk, 16);
+    disk->most_requests = 10 * PAGE_BYTES / disk->size;
+    simulate(disk, guard, 5);
+    g_assert_cmpfloat(simulate(disk, guard, 60).held, ==, 0);
+}
+
 static void follows_a_cache_that_runs_out_during_the_test(SimulatedDisk *disk, Guard *guard) {
     disk->iops *= 2;
     disk->bps *= 2;
@@ -374,6 +425,9 @@ int main(int argc, char **argv) {
         PROPERTY(depth_is_no_queue),
         PROPERTY(being_busy_is_no_queue),
         PROPERTY(recovers_from_a_stall),
+        PROPERTY(a_bad_moment_is_never_learned),
+        PROPERTY(a_bad_moment_is_tested_again_within_seconds),
+        PROPERTY(a_ceiling_from_a_bad_moment_ends_if_the_flood_does_not_fill_it),
         PROPERTY(follows_a_cache_that_runs_out_during_the_test),
         PROPERTY(a_stall_is_no_flood),
         PROPERTY(a_job_that_has_ended_is_no_victim_of_the_next),
