@@ -77,7 +77,7 @@ If a ceiling does not help, sliced stands back and tries again later. It sets no
 whose scheduler is BFQ, or against the kernel's own I/O, such as a RAID check. *slicectl status* says which unit
 is being held for which, or why sliced stands back. *AutoTune=* and *Headroom=* in *sliced.conf*(5) change this behaviour.
 
-A light user also has to wait for each large request that is ahead of it. So on a slow disk, sliced lowers
+A light user also has to wait for each large request that is ahead of it. So on a disk that takes over a millisecond for one, sliced lowers
 *max_sectors_kb* to 256 while such a user is at work. An LVM, LUKS or md device that is set up during that time keeps
 the smaller size until it is set up again.
 

@@ -84,6 +84,7 @@ static bool trim_if_undercharged(Hold *hold, Stretch stretch) {
 static void start_draining(Hold *hold, Traffic saturated, double level) {
     Prices prices = prices_of(saturated);
     double load = prices_load(hold->prices, saturated);
+    double size = fmax(traffic_bytes(saturated) / traffic_requests(saturated), SMALL_REQUEST_KIB * 1024);
 
     if (prices_go_by_bytes(prices) != prices_go_by_bytes(hold->prices)) {
         hold->trim = 1;
@@ -94,8 +95,8 @@ static void start_draining(Hold *hold, Traffic saturated, double level) {
     hold->prices = prices;
     hold->saturated = saturated;
     hold->backlog = backlog_of(saturated);
-    hold->small_requests = hold->small_requests || (prices_go_by_bytes(prices) &&
-                                                    prices.byte * SMALL_REQUEST_KIB * 1024 > QUICK_REQUEST_SECONDS);
+    hold->small_requests =
+        hold->small_requests || (prices_go_by_bytes(prices) && prices.byte * size > QUICK_REQUEST_SECONDS);
     enter(hold, PHASE_DRAIN, level);
 }
 

@@ -34,7 +34,7 @@ typedef struct Observation {
 #define USUAL_INTERVAL 0.5
 
 /* Larger requests make IOCost overshoot between unequal weights, and a victim wait behind each. A disk that is done
- * with one this quickly keeps its size. */
+ * with each of its requests this quickly keeps their size. */
 #define SMALL_REQUEST_KIB 256
 #define QUICK_REQUEST_SECONDS 0.001
 

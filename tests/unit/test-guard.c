@@ -363,6 +363,16 @@ static void test_queue_of_smaller_requests(void) {
     g_assert_cmpuint(hold_ceiling(&hold, HUNDRED_PERCENT).model.rrandiops, <, 1000);
 }
 
+static bool wants_small_requests(double bps, double size) {
+    return hold_new((Traffic){1, .writes = {bps / size, bps, 60}, .busy = 1, .in_flight = 60}).small_requests;
+}
+
+static void test_large_requests_on_a_fast_disk(void) {
+    g_assert_true(wants_small_requests(500e6, 4 << 20));
+    g_assert_false(wants_small_requests(500e6, 256 << 10));
+    g_assert_false(wants_small_requests(7e9, 4 << 20));
+}
+
 /* The figures are those of a disk that seeks, and so serves one request at a time. */
 static HoldPhase phase_of_a_busy_disk(double target, double requests) {
     Hold hold = hold_new((Traffic){0.5, {85, 85 * PAGE_BYTES, 32}, .busy = 0.5, .in_flight = 64});
@@ -443,6 +453,7 @@ int main(int argc, char **argv) {
     for (size_t i = 0; i < G_N_ELEMENTS(properties); i++)
         g_test_add_data_func(properties[i].name, (const void *)properties[i].check, for_many_disks);
     g_test_add_func("/guard/queue-of-smaller-requests", test_queue_of_smaller_requests);
+    g_test_add_func("/guard/large-requests-on-a-fast-disk", test_large_requests_on_a_fast_disk);
     g_test_add_func("/guard/busy-under-a-high-ceiling", test_busy_under_a_high_ceiling);
     g_test_add_func("/guard/a-pause-lifts-no-ceiling", test_a_pause_lifts_no_ceiling);
     return g_test_run();
