@@ -111,7 +111,7 @@ zram through its _memory.reclaim_, because the victim would otherwise lose its t
 
 ## The idle class
 
-*ionice -c3* and *IOSchedulingClass=idle* tell a disk's scheduler to serve a process last.
+*ionice -c3* and *IOSchedulingClass=idle* tell a disk's scheduler to serve a process last. *chrt --idle* and *CPUSchedulingPolicy=idle* imply that class.
 IOCost knows no such classes, so sliced gives the least weight to each unit whose I/O all has
 the idle class. A unit with an *IOWeight=* of its own keeps that. *slicectl explain* shows the weight.
 

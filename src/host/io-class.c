@@ -1,11 +1,19 @@
 #include "host/io-class.h"
 
 #include <linux/ioprio.h>
+#include <sched.h>
 #include <sys/syscall.h>
 
 #include "base/files.h"
 #include "base/text.h"
 #include "host/cgroup-tree.h"
+
+/* A thread without a class of its own takes it from its CPU policy. */
+static bool is_idle(pid_t thread, long priority) {
+    return IOPRIO_PRIO_CLASS(priority) == IOPRIO_CLASS_NONE
+               ? (sched_getscheduler(thread) & ~SCHED_RESET_ON_FORK) == SCHED_IDLE
+               : IOPRIO_PRIO_CLASS(priority) == IOPRIO_CLASS_IDLE;
+}
 
 /* Returns whether the walk is to go on. */
 typedef bool (*Visit)(const char *thread, bool idle, void *data);
@@ -17,7 +25,7 @@ static bool visit_threads(const char *directory, Visit visit, void *data) {
     FOREACH_STRING (thread, threads) {
         /* A thread of another PID namespace is listed as 0, which would mean ourselves. */
         long id = strtol(thread, NULL, 10), priority = id > 0 ? syscall(SYS_ioprio_get, IOPRIO_WHO_PROCESS, id) : -1;
-        if (priority >= 0 && !visit(thread, IOPRIO_PRIO_CLASS(priority) == IOPRIO_CLASS_IDLE, data))
+        if (priority >= 0 && !visit(thread, is_idle((pid_t)id, priority), data))
             return false;
     }
 

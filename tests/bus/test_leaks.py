@@ -96,10 +96,11 @@ def process_with():
         ("backup.service", "Type=oneshot", "", "", False),
         ("backup.service", "TriggeredBy=backup.timer", "", "", False),
         ("backup.service", "", "ionice -c3", "", False),
+        ("backup.service", "", "chrt --idle 0", "", False),
         ("user@1000.service", "", "", "tmux-spawn-1.scope", False),
         ("user@1000.service", "", "", "redis.service", True),
         ("legacy.service", "Type=oneshot\nRemainAfterExit=yes", "", "", True),
-        ("db.service", "TriggeredBy=db.socket", "ionice -c2", "", True),
+        ("db.service", "TriggeredBy=db.socket", "chrt --idle 0 ionice -c2", "", True),
     ],
 )
 def test_only_services_get_a_shelter(host, disk, process_with, victim, settings, launcher, inner, sheltered):

@@ -124,6 +124,11 @@ def test_a_job_yields_under_a_fixed_model(host, launcher):
     assert yielding.normal_iops_beside(host, launcher, node, seconds=5) > 0.75 * volume.iops
 
 
+def test_the_idle_policy_for_the_cpu_brings_the_idle_class(host):
+    host.run("systemd-run -q --collect --unit=test-idle -p CPUSchedulingPolicy=idle sleep 600")
+    await_cgroup_file(host, "system.slice/test-idle.service/io.weight", "[0-9]+:[0-9]+ 1")
+
+
 @pytest.mark.slow
 def test_only_a_running_daemon_keeps_a_unit_yielding(host):
     host.run("systemd-run -q --collect --unit=test-idle -p IOSchedulingClass=idle sleep 600")
