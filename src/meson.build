@@ -91,6 +91,7 @@ core_sources = files(
   'unit/attributes.c',
   'unit/catalog.c',
   'unit/containers.c',
+  'unit/direct-values.c',
   'unit/enablement.c',
   'unit/facts.c',
   'unit/findings.c',
@@ -276,6 +277,7 @@ executable('slicectl', 'cli/slicectl.c', dependencies: client, install: true)
 executable(
   'sliced-generator',
   'generator/main.c',
+  'generator/swap-limits.c',
   dependencies: core,
   install: true,
   install_dir: vendordir / 'systemd/system-generators',

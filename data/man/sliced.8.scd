@@ -178,6 +178,10 @@ value, sliced withdraws its own value. It then reports the key as overridden, an
 A value from a container's runtime wins in the same way. The kernel keeps a unit's four I/O caps in one line, so one cap that
 the runtime has written overrides all four of sliced's.
 
+systemd writes its own values over any that a runtime or you have written straight to a unit's cgroup, whenever it applies that unit again.
+So sliced notes such values before it asks systemd for a change or a daemon-reload, and puts them back afterwards. Some versions of runc set a
+container's swap limit of 0 in that way. The generator keeps that one through every daemon-reload, also while sliced is not enabled.
+
 sliced reads a container's name from the runtime's files and never calls the runtime, so a runtime that hangs holds up nothing.
 A container that is renamed may keep its old name for up to three minutes, or until the next reload.
 

@@ -97,12 +97,12 @@ static bool apply_to_recorded(sd_bus *bus, const Policy *policy, const Host *hos
     return good;
 }
 
-static bool update_placement(sd_bus *bus, const Policy *policy) {
+static bool update_placement(sd_bus *bus, const Policy *policy, const Host *host) {
     g_autoptr(Catalog) catalog = policy_read_catalog(policy);
     g_autoptr(GHashTable) assignments = assignments_from_policy(policy, catalog, NULL);
 
     assignments_save(assignments, NULL);
-    return !placement_is_out_of_date(assignments, catalog) || offline_reload_systemd(bus, false);
+    return !placement_is_out_of_date(assignments, catalog) || offline_reload_systemd(bus, host, false);
 }
 
 int expire_settings(void) {
@@ -124,5 +124,5 @@ int expire_settings(void) {
 
     bool good = next == NEVER || start_timer(bus, next);
     good = apply_to_recorded(bus, policy, &host) && good;
-    return update_placement(bus, policy) && good ? EXIT_SUCCESS : EXIT_FAILURE;
+    return update_placement(bus, policy, &host) && good ? EXIT_SUCCESS : EXIT_FAILURE;
 }

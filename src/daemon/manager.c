@@ -354,7 +354,7 @@ Manager *manager_new(sd_event *event, sd_bus *bus) {
     manager->systemd = systemd_client_new(bus, from_systemd, manager);
 
     all->paths = paths_new(event, all->readers, on_path_answered, manager);
-    all->placer = placer_new(all->readers, manager->storage, all->jobs, from_placer, manager);
+    all->placer = placer_new(host, all->readers, manager->storage, all->jobs, from_placer, manager);
     all->store = policy_store_new(event, manager->storage,
                                   (CheckInput){host, paths_locations(all->paths), placer_catalog(all->placer)},
                                   from_store, manager);

@@ -6,6 +6,7 @@
 #include "unit/systemd.h"
 
 struct Placer {
+    const Host *host;
     Workers *readers;
     Storage *storage;
     JobQueue *jobs;
@@ -25,8 +26,9 @@ struct Placer {
     Job *reload;
 };
 
-Placer *placer_new(Workers *readers, Storage *storage, JobQueue *jobs, PlacerCallbacks callbacks, void *data) {
-    Placer placer = {readers, storage, jobs, callbacks, data, .catalog = catalog_new()};
+Placer *placer_new(const Host *host, Workers *readers, Storage *storage, JobQueue *jobs, PlacerCallbacks callbacks,
+                   void *data) {
+    Placer placer = {host, readers, storage, jobs, callbacks, data, .catalog = catalog_new()};
 
     placer.assignments = assignments_from_policy(NULL, placer.catalog, NULL);
     return g_memdup2(&placer, sizeof placer);
@@ -153,7 +155,8 @@ static void run_generator_if_needed(Placer *placer) {
         log_warning("%s", error);
     if (needed) {
         log_info("Asking systemd to reload, to bring the services' slices up to date.");
-        job_start(placer->jobs, systemd_reload_task(placer->released), on_reloaded, placer, &placer->reload);
+        job_start(placer->jobs, systemd_reload_task(placer->host, placer->released), on_reloaded, placer,
+                  &placer->reload);
     }
     placer->callbacks.progressed(placer->data);
 }

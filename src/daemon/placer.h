@@ -6,6 +6,7 @@
 
 #include "config/merge.h"
 #include "daemon/storage.h"
+#include "host/host.h"
 #include "unit/catalog.h"
 #include "unit/job.h"
 
@@ -18,7 +19,8 @@ typedef struct PlacerCallbacks {
     void (*progressed)(void *data);
 } PlacerCallbacks;
 
-Placer *placer_new(Workers *readers, Storage *storage, JobQueue *jobs, PlacerCallbacks callbacks, void *data);
+Placer *placer_new(const Host *host, Workers *readers, Storage *storage, JobQueue *jobs, PlacerCallbacks callbacks,
+                   void *data);
 void placer_free(Placer *placer);
 
 void placer_set_policy(Placer *placer, const Policy *policy, bool released, bool afresh);

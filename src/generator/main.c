@@ -4,6 +4,7 @@
 
 #include "base/finding.h"
 #include "base/log.h"
+#include "generator/swap-limits.h"
 #include "host/detect.h"
 #include "policy/load.h"
 #include "unit/placement.h"
@@ -33,7 +34,9 @@ int main(int argc, char **argv) {
     g_autoptr(GHashTable) assignments = assignments_from_policy(policy, catalog, NULL),
                           placement = placement_wanted(assignments, catalog);
     g_autofree char *error = NULL;
-    if (placement_write(placement, argv[1], &error) < 0) {
+    swap_limits_write(argv[1], &error);
+    placement_write(placement, argv[1], &error);
+    if (error) {
         log_error("%s", error);
         return EXIT_FAILURE;
     }

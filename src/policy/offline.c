@@ -7,6 +7,7 @@
 #include "disk/queue.h"
 #include "disk/udev.h"
 #include "unit/apply.h"
+#include "unit/direct-values.h"
 #include "unit/freeze.h"
 #include "unit/least-weight.h"
 #include "unit/observe.h"
@@ -58,9 +59,9 @@ bool offline_apply_disk(Disk *disk, const Policy *policy, const Host *host) {
     return false;
 }
 
-bool offline_reload_systemd(sd_bus *bus, bool released) {
+bool offline_reload_systemd(sd_bus *bus, const Host *host, bool released) {
     g_autofree char *error = NULL;
-    int r = job_run(bus, systemd_reload_task(released), &error);
+    int r = job_run(bus, systemd_reload_task(host, released), &error);
 
     if (r < 0)
         log_error("%s", error);
@@ -70,10 +71,15 @@ bool offline_reload_systemd(sd_bus *bus, bool released) {
 bool offline_apply_recorded_units(sd_bus *bus, const Policy *policy, const Host *host) {
     g_autoptr(GPtrArray) units = unit_records_list();
     g_autoptr(Bindings) bindings = bindings_take(host, policy);
+    DirectValues *direct = NULL;
     bool good = true;
 
+    /* The units' jobs share these notes. */
+    job_run(bus, direct_values_note_task(host, NULL, &direct), NULL);
     FOREACH (const char, unit, units)
         good = apply_unit(bus, unit, bindings) && good;
+    job_run(bus, direct_values_restore_task(&direct), NULL);
+    direct_values_release(&direct);
     return good;
 }
 
@@ -91,6 +97,6 @@ bool offline_release(sd_bus *bus, const Host *host) {
     FOREACH (Disk, disk, disks)
         good = offline_apply_disk(disk, NULL, host) && good;
 
-    good = offline_reload_systemd(bus, true) && good;
+    good = offline_reload_systemd(bus, host, true) && good;
     return good && r >= 0;
 }

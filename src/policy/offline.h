@@ -15,7 +15,7 @@ bool offline_apply_recorded_units(sd_bus *bus, const Policy *policy, const Host 
 bool offline_apply_disk(Disk *disk, const Policy *policy, const Host *host);
 
 /* Has systemd run the generator, and waits for that. */
-bool offline_reload_systemd(sd_bus *bus, bool released);
+bool offline_reload_systemd(sd_bus *bus, const Host *host, bool released);
 
 /* Gives every slice and disk what it had before. The generator must have nothing to write by then. */
 bool offline_release(sd_bus *bus, const Host *host);

@@ -5,6 +5,7 @@
 #include "config/names.h"
 #include "host/cgroup-tree.h"
 #include "unit/attributes.h"
+#include "unit/direct-values.h"
 #include "unit/hybrid.h"
 #include "unit/observe.h"
 #include "unit/record.h"
@@ -18,6 +19,7 @@ typedef struct Run {
     bool sends;
     UnitRecord record;
     OomValues oom;
+    DirectValues *own_direct, *all_direct;
 } Run;
 
 static void note_intent(Run *run) {
@@ -73,14 +75,14 @@ static void restore_wiped_limits(const Run *run) {
     }
 }
 
-/* With any value, systemd writes its own weight over one that a container's runtime has written. */
-static void restore_wiped_weight(const Run *run) {
-    const KeyFacts *fact = &run->facts->keys[KEY_IO_WEIGHT];
-    g_autofree char *line = g_strdup_printf("default %" PRIu64 "\n", fact->foreign.number);
-
-    if (fact->by_runtime) {
+/* Taking our value back makes systemd write its neutral one over the runtime's that has replaced ours. */
+static void restore_runtimes_values(const Run *run) {
+    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
+        const KeyFacts *fact = &run->facts->keys[key];
+        if (!fact->runtime_line || keys[key].per_device || !run->values[key])
+            continue;
         g_autofree char *directory = g_path_get_dirname(fact->foreign_file);
-        attribute_write(directory, path_name(fact->foreign_file), line);
+        attribute_write(directory, path_name(fact->foreign_file), fact->runtime_line);
     }
 }
 
@@ -158,10 +160,36 @@ static int finish_keys(Run *run, char **error) {
     return 0;
 }
 
-static void record_and_start(Job *job, void *data, char **error) {
+/* When a controller comes or goes in a slice, systemd applies all units in it again. Memory's is always there. */
+static bool may_switch_controllers(const Run *run) {
+    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++)
+        if (run->values[key] && keys[key].kernel_file &&
+            (run->facts->keys[key].presence == KERNEL_ABSENT ||
+             (run->plan->keys[key].action == ACTION_WITHDRAW && keys[key].controller != CONTROLLER_MEMORY)))
+            return true;
+    return run->plan->start || run->plan->add_anchor || run->plan->remove_anchor;
+}
+
+static void note_direct_values(Job *job, void *data, char **error) {
     Run *run = data;
 
     note_intent(run);
+    if (may_switch_controllers(run))
+        job_insert(job, direct_values_note_task(run->input->host, NULL, &run->all_direct));
+    if (run->sends && run->facts->cgroup)
+        job_insert(job, direct_values_note_task(run->input->host, run->facts->cgroup, &run->own_direct));
+}
+
+static void restore_direct_values(Job *job, void *data, char **error) {
+    Run *run = data;
+
+    job_insert(job, direct_values_restore_task(&run->all_direct));
+    job_insert(job, direct_values_restore_task(&run->own_direct));
+}
+
+static void record_and_start(Job *job, void *data, char **error) {
+    Run *run = data;
+
     if (unit_record_save(run->input->name, &run->record, error) >= 0 && run->plan->start)
         systemd_start_slice(job, run->input->name);
 }
@@ -182,7 +210,7 @@ static void finish_values(Job *job, void *data, char **error) {
 
     if (run->sends) {
         restore_wiped_limits(run);
-        restore_wiped_weight(run);
+        restore_runtimes_values(run);
     }
     if (write_direct_keys(run, error) >= 0 && finish_keys(run, error) >= 0)
         unit_record_save(run->input->name, &run->record, error);
@@ -223,14 +251,16 @@ static void take_answers(Job *job, void *data, char **error) {
 static void run_free(void *data) {
     Run *run = data;
 
+    direct_values_release(&run->own_direct);
+    direct_values_release(&run->all_direct);
     unit_record_clear(&run->record);
     oom_values_clear(&run->oom);
     g_free(run);
 }
 
 Task unit_apply_task(const UnitInput *input, UnitFacts *facts, const UnitPlan *plan) {
-    static const JobStep steps[] = {record_and_start, send_values,  finish_values, change_anchor,
-                                    tidy_up,          take_answers, NULL};
+    static const JobStep steps[] = {note_direct_values,    record_and_start, send_values,  finish_values, change_anchor,
+                                    restore_direct_values, tidy_up,          take_answers, NULL};
 
     return (Task){steps, g_memdup2(&(Run){input, facts, plan}, sizeof(Run)), run_free};
 }

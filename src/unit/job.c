@@ -21,6 +21,7 @@ typedef struct Call {
     char *unit;         /* whose property is read; NULL for a method of the manager */
     const char *method; /* a literal, as are the next two */
     const char *tolerated, *type;
+    bool may_fail;
     GVariant *arguments;
     GVariant **ret;
     sd_bus_slot *slot;
@@ -28,7 +29,7 @@ typedef struct Call {
 
 struct Job {
     JobQueue *queue;
-    Task task;
+    GSList *tasks; /* the one under way, and then those that wait for it */
     JobDone done;
     void *owner;
     Job **slot;
@@ -52,6 +53,14 @@ static void call_free(void *data) {
     g_free(call);
 }
 
+static void task_free(void *data) {
+    Task *task = data;
+
+    if (task->free_data)
+        task->free_data(task->data);
+    g_free(task);
+}
+
 static void job_free(Job *job) {
     *job->slot = NULL;
     g_queue_remove(&job->queue->turns, job);
@@ -59,8 +68,7 @@ static void job_free(Job *job) {
     g_ptr_array_unref(job->sent);
     g_ptr_array_unref(job->paths);
     work_cancel(&job->reading);
-    if (job->task.free_data)
-        job->task.free_data(job->task.data);
+    g_slist_free_full(job->tasks, task_free);
     g_free(job->error);
     g_free(job);
 }
@@ -95,7 +103,7 @@ static int on_reply(sd_bus_message *reply, void *data, sd_bus_error *unused) {
     const sd_bus_error *error = sd_bus_message_get_error(reply);
     int r = !error && call->ret ? store_result(call, reply) : 0;
 
-    if (r < 0 || (error && !streq(error->name, call->tolerated)))
+    if (r < 0 || (error && !call->may_fail && !streq(error->name, call->tolerated)))
         note_failure(call, bus_error_text(error, r < 0 ? r : -EIO));
     g_ptr_array_remove_fast(job->sent, call);
     advance(job);
@@ -187,8 +195,15 @@ static void advance(Job *job) {
     static const WorkType reading = {read_files, on_files_read};
     JobQueue *queue = job->queue;
 
-    while (!job->error && !is_waiting(job) && *job->task.steps)
-        (*job->task.steps++)(job, job->task.data, &job->error);
+    while (!job->error && !is_waiting(job) && job->tasks) {
+        Task *task = job->tasks->data;
+        if (*task->steps)
+            (*task->steps++)(job, task->data, &job->error);
+        else {
+            job->tasks = g_slist_delete_link(job->tasks, job->tasks);
+            task_free(task);
+        }
+    }
 
     if (job->error || !is_waiting(job))
         finish(job);
@@ -210,12 +225,13 @@ void job_queue_free(JobQueue *queue) {
 void job_start(JobQueue *queue, Task task, JobDone done, void *owner, Job **slot) {
     *slot = g_new(Job, 1);
     **slot = (Job){queue,
-                   task,
+                   NULL,
                    done,
                    owner,
                    slot,
                    .sent = g_ptr_array_new_with_free_func(call_free),
                    .paths = g_ptr_array_new_with_free_func(g_free)};
+    job_insert(*slot, task);
     advance(*slot);
 }
 
@@ -251,15 +267,26 @@ static void add_call(Job *job, Call call) {
     g_queue_push_tail(&job->unsent, g_memdup2(&call, sizeof call));
 }
 
-void job_get(Job *job, const char *unit, const char *interface, const char *property, const char *type,
-             GVariant **ret) {
+void job_insert(Job *job, Task task) {
+    job->tasks = g_slist_prepend(job->tasks, g_memdup2(&task, sizeof task));
+}
+
+static void add_get(Job *job, const char *unit, const char *interface, const char *property, Call call) {
     g_autofree char *full_interface = g_strconcat(SYSTEMD_BUS_NAME ".", interface, NULL);
 
-    add_call(job, (Call){.unit = g_strdup(unit),
-                         .method = "Get",
-                         .type = type,
-                         .arguments = g_variant_new("(ss)", full_interface, property),
-                         .ret = ret});
+    call.unit = g_strdup(unit);
+    call.method = "Get";
+    call.arguments = g_variant_new("(ss)", full_interface, property);
+    add_call(job, call);
+}
+
+void job_get(Job *job, const char *unit, const char *interface, const char *property, const char *type,
+             GVariant **ret) {
+    add_get(job, unit, interface, property, (Call){.type = type, .ret = ret});
+}
+
+void job_try_get(Job *job, const char *unit, const char *interface, const char *property, GVariant **ret) {
+    add_get(job, unit, interface, property, (Call){.type = "*", .may_fail = true, .ret = ret});
 }
 
 void job_call(Job *job, const char *method, GVariant *arguments, const char *tolerated) {

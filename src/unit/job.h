@@ -47,6 +47,12 @@ int job_run(sd_bus *bus, Task task, char **error);
  * "Manager" reads one of systemd itself. */
 void job_get(Job *job, const char *unit, const char *interface, const char *property, const char *type, GVariant **ret);
 
+/* The same for a property of any type that systemd may lack. Without an answer, the result stays as it is. */
+void job_try_get(Job *job, const char *unit, const char *interface, const char *property, GVariant **ret);
+
+/* Runs a whole task before the next step. Of several, the last goes first. */
+void job_insert(Job *job, Task task);
+
 /* Calls a method of systemd's manager with a floating tuple, or with NULL. The tolerated error, which may be NULL,
  * counts as success. */
 void job_call(Job *job, const char *method, GVariant *arguments, const char *tolerated);

@@ -119,7 +119,8 @@ static void observe_files(const UnitInput *input, const GPtrArray *files, GHashT
 
 static bool differs_from_ours(KeyId key, const KeyFacts *fact) {
     if (!keys[key].per_device)
-        return fact->kernel.number != DEFAULT_WEIGHT && !(fact->own_file && fact->own.number == fact->kernel.number);
+        return fact->kernel.number != (key == KEY_IO_WEIGHT ? DEFAULT_WEIGHT : UNLIMITED) &&
+               !(fact->own_file && fact->own.number == fact->kernel.number);
     FOREACH (const DeviceValue, value, fact->kernel.devices)
         if (unit_value_device_number(&fact->own, value->device) != value->number)
             return true;
@@ -130,19 +131,25 @@ static void credit_to_runtime(const UnitInput *input, KeyId key, KeyFacts *fact)
     fact->foreign_file = cgroup_key_path(input->host, unit_place(input), key);
     fact->foreign_understood = fact->by_runtime = true;
     fact->foreign.number = fact->kernel.number;
+    fact->runtime_line = attribute_read(fact->foreign_file, NULL);
+    if (fact->runtime_line)
+        g_strdelimit(fact->runtime_line, "\n", '\0');
     FOREACH (const DeviceValue, value, fact->kernel.devices)
         if (unit_value_device_number(&fact->own, value->device) != value->number)
             unit_value_add_device(&fact->foreign, value->device, NULL, value->number);
 }
 
-/* Runtimes write a container's I/O values straight to the kernel. One cap of theirs takes all four keys from us,
- * because systemd writes them as one line, and would wipe theirs at every reload. */
+/* Runtimes write some of a container's limits, and its I/O values, straight to the kernel. One cap of theirs takes all
+ * four keys from us, because systemd writes them as one line, and would wipe theirs at every reload. */
 static void observe_runtime(const UnitInput *input, UnitFacts *facts) {
-    KeyFacts *weight = &facts->keys[KEY_IO_WEIGHT];
     bool capped = false, in_systemd = false;
 
-    if (weight->presence == KERNEL_PRESENT && !weight->foreign_file && differs_from_ours(KEY_IO_WEIGHT, weight))
-        credit_to_runtime(input, KEY_IO_WEIGHT, weight);
+    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
+        KeyFacts *fact = &facts->keys[key];
+        if ((key == KEY_IO_WEIGHT || (keys[key].hard_limit && !keys[key].per_device)) &&
+            fact->presence == KERNEL_PRESENT && !fact->foreign_file && differs_from_ours(key, fact))
+            credit_to_runtime(input, key, fact);
+    }
     for (KeyId key = KEY_IO_READ_BANDWIDTH_MAX; key_is_io_max(key); key++) {
         capped = capped || differs_from_ours(key, &facts->keys[key]);
         in_systemd = in_systemd || facts->keys[key].foreign_file;

@@ -1,6 +1,7 @@
 #include "unit/systemd.h"
 
 #include "config/names.h"
+#include "unit/direct-values.h"
 
 /* On the bus a share is a fraction of UINT32_MAX. */
 static uint32_t share_to_bus(uint64_t hundredths) {
@@ -112,12 +113,26 @@ bool systemd_oom_number(KeyId key, GVariant *value, uint64_t *ret) {
     return false;
 }
 
-static void reload(Job *job, void *data, char **error) {
+typedef struct Reload {
+    const Host *host;
+    bool released;
+    DirectValues *direct;
+} Reload;
+
+static void note_direct_values(Job *job, void *data, char **error) {
+    Reload *reload = data;
+
+    job_insert(job, direct_values_note_task(reload->host, NULL, &reload->direct));
+}
+
+static void call_reload(Job *job, void *data, char **error) {
     job_call(job, "Reload", NULL, NULL);
 }
 
 /* systemd 257 can leave the io controller on at the root, with no unit asking for it, until a unit starts there. */
 static void drop_unused_controllers(Job *job, void *data, char **error) {
+    if (!((Reload *)data)->released)
+        return;
     job_call(job, "StartTransientUnit",
              g_variant_new_parsed(
                  "('sliced-release.service', 'fail', [('Description', <'Release of sliced'>), ('Slice', <'-.slice'>), "
@@ -125,8 +140,18 @@ static void drop_unused_controllers(Job *job, void *data, char **error) {
              SYSTEMD_BUS_NAME ".UnitExists");
 }
 
-Task systemd_reload_task(bool released) {
-    static const JobStep plain[] = {reload, NULL}, after_release[] = {reload, drop_unused_controllers, NULL};
+static void restore_direct_values(Job *job, void *data, char **error) {
+    job_insert(job, direct_values_restore_task(&((Reload *)data)->direct));
+}
 
-    return (Task){released ? after_release : plain};
+static void reload_free(void *data) {
+    direct_values_release(&((Reload *)data)->direct);
+    g_free(data);
+}
+
+Task systemd_reload_task(const Host *host, bool released) {
+    static const JobStep steps[] = {note_direct_values, call_reload, drop_unused_controllers, restore_direct_values,
+                                    NULL};
+
+    return (Task){steps, g_memdup2(&(Reload){host, released}, sizeof(Reload)), reload_free};
 }

@@ -38,4 +38,4 @@ void systemd_remove_anchor(Job *job, const char *slice);
 
 /* A daemon-reload, which runs the generator. After a release, this also has systemd drop the controllers that no unit
  * asks for any more. */
-Task systemd_reload_task(bool released);
+Task systemd_reload_task(const Host *host, bool released);

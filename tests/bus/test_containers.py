@@ -96,6 +96,25 @@ def test_what_the_runtime_writes_to_the_kernel_wins(host, sliced):
     assert kernel.read(cgroup / "io.weight") == "default 2930"
 
 
+@pytest.mark.parametrize(("key", "file"), [("MemorySwapMax", "memory.swap.max"), ("MemoryHigh", "memory.high")])
+def test_a_limit_of_the_runtime_s_is_not_loosened(host, sliced, key, file):
+    cgroup = docker(host, FIRST, "web")
+    sliced.set("container:*", {key: "1G"})
+    host.poke(cgroup / file, "1048576")
+    wait_for(lambda: sliced.verdict("container:*", key) == ("overridden", "set-by-runtime"))
+    assert kernel.read(cgroup / file) == "1048576"
+
+
+def test_a_swap_limit_that_systemd_was_not_told_outlasts_any_reload(host, disk):
+    cgroups = docker(host, FIRST, "web"), docker(host, SECOND, "db")
+    for cgroup in cgroups:
+        host.set_property(cgroup.name, True, MemoryMax=200 << 20)
+    host.poke(cgroups[0] / "memory.swap.max", "0")
+    for _ in range(2):
+        host.systemctl("Reload")
+        assert [kernel.read(cgroup / "memory.swap.max") for cgroup in cgroups] == ["0", "max"]
+
+
 def test_a_pod_has_its_namespace_and_name(host, sliced):
     slice = "kubepods-besteffort-pod12_34.slice"
     sliced.set("container:shop/*", {"IOWeight": 300})

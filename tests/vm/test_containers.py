@@ -125,6 +125,34 @@ def test_what_docker_sets_wins(boot):
     assert [cgroup_file(guest, f"{cgroup}/{file}") for file in ("cpu.weight", "io.weight")] == ["30", "default 2930"]
 
 
+def test_what_is_written_only_to_the_kernel_survives(boot):
+    guest = boot()
+    node = guest.plug(CappedDisk("volume"))
+    runtimes.start_docker(guest)
+    runtimes.import_image(guest, "docker")
+    run = f"{runtimes.RUN['docker']} -d --memory=200m --memory-swap=200m"
+    swap_limits = f"cat {product.CGROUP}/system.slice/docker-*.scope/memory.swap.max"
+    guest.run(f"{run} --name=early {runtimes.IMAGE} sleep 600")
+    product.enable(guest)
+    assert guest.run(swap_limits).stdout.split() == ["0"]
+
+    guest.run(f"{run} --name=late {runtimes.IMAGE} sleep 600; systemd-run -q --unit=test-app sleep 600")
+    direct = {"memory.high": str(100 * MIB), "pids.max": "50", "io.weight": "default 7"}
+    for file, value in direct.items():
+        guest.run(f"echo {value} >{product.CGROUP}/system.slice/test-app.service/{file}")
+    for command in (
+        "protect container:late",
+        f"set container:late IOWriteBandwidthMax='{node} 5M'",
+        "set container:early CPUWeight=20",
+        "reset container:early",
+        "assign containerd.service workload",
+        "release",
+    ):
+        guest.run(f"slicectl {command}")
+        assert guest.run(swap_limits).stdout.split() == ["0", "0"], command
+        assert {file: cgroup_file(guest, f"system.slice/test-app.service/{file}") for file in direct} == direct, command
+
+
 @pytest.mark.slow
 def test_values_reach_a_container_only_once_runc_has_set_it_up(boot):
     guest = boot()

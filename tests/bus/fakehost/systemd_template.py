@@ -11,7 +11,7 @@ import dbus.service
 from dbusmock import MOCK_IFACE
 
 from fakehost.kernel import Kernel
-from fakehost.units import CHOICES, GENERATED, Units
+from fakehost.units import CHOICES, GENERATED, MEMORY, Units
 
 BUS_NAME = "org.freedesktop.systemd1"
 MAIN_OBJ = "/org/freedesktop/systemd1"
@@ -49,6 +49,7 @@ class UnitObjects(dbus.service.FallbackObject):
             "Type": unit.settings.get("Type", "simple"),
             "TriggeredBy": dbus.Array(unit.settings.get("TriggeredBy", "").split(), "s"),
             "ManagedOOMMemoryPressureLimit": dbus.UInt32(round(limit * (2**32 - 1) / 100)),
+            **{key: unit.settings.get(key, "") for key in (*MEMORY, "IOWeight", "CPUWeight")},
             **{key: unit.settings.get(key, default) for key, default in CHOICES.items()},
         }[name]
 
