@@ -92,7 +92,7 @@ most memory that this victim has held during the shortage, and a quarter more. T
 reads its pages back ahead of the leak's swapping.
 
 The protection ends when the leak has ended or given much of its memory back, or when it has stopped growing: after a minute if memory is no longer short, and otherwise after five.
-A unit that fetches back from swap as much as it has grown by is using that memory, and is no leak until it grows again. At most 16 units are protected in this way at a time, and they get only the memory that your own
+A unit that has stopped growing and fetches a tenth of its growth back from swap is using that memory. It is no leak until it grows again. At most 16 units are protected in this way at a time, and they get only the memory that your own
 protections leave. A unit with a *MemoryLow=* of its own keeps that.
 
 Only services, containers and virtual machines are protected, since whatever a job kept would be taken from them. A job is a login,

@@ -12,6 +12,9 @@
 /* What has stopped growing for this long is merely large, even if memory is still short. */
 #define LONGEST_STANDSTILL (5 * PAUSE)
 #define NOTABLE_RISE (16 << 10)
+/* Pages come back one by one, so it would take minutes to see all of them in use. This share stands for the rest. */
+#define FETCHED_SHARE 0.1
+#define STILL_GROWING (1 << 20)
 #define CALM_STALL 0.005
 
 typedef struct History {
@@ -20,7 +23,7 @@ typedef struct History {
     double grown, seconds;   /* both fade */
     double gained;           /* the same as "grown", but it fades only over about a pause */
     unsigned rises;
-    double mark, swapped_in; /* what it held, and had fetched from swap, when it last grew by LEAST_GAIN */
+    double mark, swapped_in; /* what it held, and had fetched from swap, when it last gained STILL_GROWING */
 } History;
 
 struct LeakFinder {
@@ -50,7 +53,7 @@ static void extend(History *history, const Row *row, double seconds, double now,
         history->rose = now;
         history->rises++;
     }
-    if (held >= history->mark + LEAST_GAIN) {
+    if (held >= history->mark + STILL_GROWING) {
         history->mark = held;
         history->swapped_in = (double)row->counters->swapped_in;
     }
@@ -77,7 +80,8 @@ static History *update(const LeakFinder *finder, const Frame *frame, Row *row, d
 /* Any leak has some pages that it needs. This counts only until its next gain, so one that goes on growing stays a
  * leak. */
 static bool uses_its_growth(const History *history, const Row *row) {
-    return (double)row->counters->swapped_in - history->swapped_in >= history->held - history->start;
+    return (double)row->counters->swapped_in - history->swapped_in >=
+           fmax(LEAST_GAIN, FETCHED_SHARE * (history->held - history->start));
 }
 
 static gboolean is_gone(void *cgroup, void *history, void *now) {

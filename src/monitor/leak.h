@@ -11,5 +11,5 @@ LeakFinder *leak_finder_new(void);
 void leak_finder_free(LeakFinder *finder);
 
 /* Takes in the next frame, and fills in its leak and each row's lasting growth. A leak stays one until it has given
- * much of its memory back, has fetched from swap as much as it has grown by, or the host has been calm for a while. */
+ * much of its memory back, only fetches back from swap what it has grown by, or the host has been calm for a while. */
 void leak_finder_judge(LeakFinder *finder, Frame *frame, double now);

@@ -113,7 +113,7 @@ static void test_it_lasts_as_long_as_the_leak(World *world, const void *data) {
 static void test_what_fetches_its_growth_back_is_no_leak(World *world, const void *data) {
     lose_to_a_leak(world);
     world->other.growth = 0;
-    world->other.swap_reads = 50;
+    world->other.swap_reads = 5;
     pass(world, 2);
     g_assert_nonnull(world->frame->leak);
     pass(world, 3);

@@ -80,7 +80,7 @@ def test_a_service_that_uses_what_it_has_loaded_is_no_leak(boot):
     low = f"{product.CGROUP}/system.slice/{VICTIM}/memory.low"
     guest.wait_for(f"(($(<{low}) > 0))", timeout=240)
     # A leak that merely stands still keeps the blame for five minutes.
-    guest.wait_for(f"(($(<{low}) == 0))", timeout=240)
+    guest.wait_for(f"(($(<{low}) == 0))", timeout=180)
 
 
 @pytest.mark.slow
