@@ -81,6 +81,9 @@ A light user also has to wait for each large request that is ahead of it. So on 
 *max_sectors_kb* to 256 while such a user is at work. An LVM, LUKS or md device that is set up during that time keeps
 the smaller size until it is set up again.
 
+A ceiling has two costs besides throughput. On recent kernels, such as Linux 6.12, each change of it stops the disk's queue for some tens of
+milliseconds. And the kernel makes a program that is over its share wait while it submits a request, even with io_uring or AIO, so its event loop stops meanwhile.
+
 I/O pressure wakes the daemon. A process that waits for asynchronous I/O causes no pressure, so sliced also looks
 after a unit has started, and every 40 seconds.
 

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from lab import CappedDisk, product, scene
+from lab.disks import MIB
 from lab.product import await_cgroup_file, disk_report
 from lab.scene import Volume
 
@@ -47,6 +48,23 @@ def test_a_database_is_protected_on_day_one_and_freed_when_the_daemon_dies(host)
     host.run("systemctl daemon-reload; systemctl start sliced")
     await_activity(host, node, "holding")
     scene.stop_flood(host, volume)
+    host.run("rm -r /var/lib/sliced/learned")
+
+
+@pytest.mark.slow
+def test_a_bad_moment_is_neither_kept_nor_stored(host):
+    disk = CappedDisk("moody", bps=12 * MIB)
+    volume = Volume(node := host.plug(disk))
+    scene.start_victim(host, "reader", volume)
+    scene.start_flood(host, "sequential", volume)
+    host.wait_for("ls /var/lib/sliced/learned/moody", timeout=90)
+
+    host.set_cap(disk, bps=MIB)
+    await_activity(host, node, r"holding .* to 0\.[0-9] MB/s")
+    host.run("sleep 10")
+    assert int(re.match(r"rbps=(\d+)", disk_report(host, node)["LearnedModel"])[1]) > 3 * MIB
+    host.set_cap(disk, bps=12 * MIB)
+    await_activity(host, node, r"holding .* to ([6-9]\.[0-9]|1[0-9]) MB/s")
     host.run("rm -r /var/lib/sliced/learned")
 
 
