@@ -230,7 +230,13 @@ static const char *original_value(const DiskState *state, Knob knob) {
     return state->before.values[knob] ? state->before.values[knob] : state->current.values[knob];
 }
 
-static void take_tuned_ceiling(const DiskState *state, DiskPlan *plan) {
+/* The kernel fails a request that a multipath map allows and its path does not, and multipathd may copy the map's size
+ * to the paths at any time. No other device-mapper device has a queue. */
+static bool may_change_request_size(const Disk *disk) {
+    return !g_str_has_prefix(disk->name, "dm-");
+}
+
+static void take_tuned_ceiling(const Disk *disk, const DiskState *state, DiskPlan *plan) {
     if (plan->auto_tune != AUTO_TUNE_YES || knobs_empty(&state->tuned))
         return;
 
@@ -241,7 +247,8 @@ static void take_tuned_ceiling(const DiskState *state, DiskPlan *plan) {
     }
 
     const char *size = state->tuned.values[KNOB_REQUEST_SIZE], *original = original_value(state, KNOB_REQUEST_SIZE);
-    if (size && original && g_ascii_strtoull(size, NULL, 10) < g_ascii_strtoull(original, NULL, 10)) {
+    if (size && original && may_change_request_size(disk) &&
+        g_ascii_strtoull(size, NULL, 10) < g_ascii_strtoull(original, NULL, 10)) {
         plan->untuned.values[KNOB_REQUEST_SIZE] = g_strdup(original);
         plan->wanted.values[KNOB_REQUEST_SIZE] = g_strdup(size);
     }
@@ -311,7 +318,7 @@ void disk_plan(const Disk *disk, const DiskState *state, const Policy *policy, c
     if (policy && !ret->skip.reason) {
         choose_tuning(ret);
         choose_cost(disk, policy, ret);
-        take_tuned_ceiling(state, ret);
+        take_tuned_ceiling(disk, state, ret);
         fit_model_to_kernel(state, &ret->wanted.values[KNOB_MODEL]);
         fit_model_to_kernel(state, &ret->untuned.values[KNOB_MODEL]);
         choose_queue_settings(state, ret);

@@ -78,7 +78,9 @@ static bool is_multipath_member(sd_device *device, const Disk *disk) {
 
     FOREACH (const char, holder, holders) {
         g_autofree char *uuid = g_build_filename("holders", holder, "dm/uuid", NULL);
-        if (attribute_is(disk, uuid, "mpath-*"))
+        g_autofree char *queue = g_build_filename("holders", holder, "mq", NULL);
+        /* Only multipathd gives its maps that prefix. */
+        if (attribute_is(disk, uuid, "mpath-*") || has_attribute(disk, queue))
             return true;
     }
     return streq(property(device, "DM_MULTIPATH_DEVICE_PATH"), "1");

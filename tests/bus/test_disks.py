@@ -67,6 +67,12 @@ def test_a_multipath_device_and_a_named_loop_device_are_managed(host):
     assert [disk.iocost for disk in disks] == [True, True]
 
 
+def test_the_path_of_a_map_that_multipathd_has_not_made_is_left_alone(host, disk):
+    host.link(f"{disk.syspath}/holders/dm-1", host.add_disk("dm-1", "253:1").syspath)
+    assert host.start().disk("sda")["Reason"] == "multipath-member"
+    assert not disk.iocost
+
+
 def test_a_model_matches_in_each_spelling(host):
     host.configure(f"[Disk acme]\nMatchModel=Acme SSD 900*\nCostModel={MODEL}\n")
     disks = [

@@ -214,6 +214,18 @@ static void test_ceiling_comes_and_goes(const void *data) {
     g_assert_true(knobs_equal(&state.current, &resting));
 }
 
+static void test_multipath_map_keeps_its_request_size(void) {
+    g_autoptr(Disk) disk = sample_disk();
+    g_auto(DiskState) state = {0};
+
+    replace_string(&disk->name, g_strdup("dm-3"));
+    state_init(&state);
+    knobs_copy(&state.tuned, &(Knobs){{[KNOB_MODEL] = "low", [KNOB_QOS] = "pinned", [KNOB_REQUEST_SIZE] = "256"}});
+    reconcile(disk, &state, CALIBRATED);
+    g_assert_cmpstr(state.current.values[KNOB_MODEL], ==, "low");
+    g_assert_cmpstr(state.current.values[KNOB_REQUEST_SIZE], ==, "1280");
+}
+
 static void test_every_class_has_a_profile(void) {
     Host host = capable_host();
     g_autoptr(Config) config = config_new();
@@ -238,6 +250,7 @@ int main(int argc, char **argv) {
     add_table("/disk-plan/ceiling-comes-and-goes", request_sizes, test_ceiling_comes_and_goes);
     g_test_add_func("/disk-plan/model-discards-lower-qos", test_model_discards_lower_qos);
     g_test_add_func("/disk-plan/chosen-write-back-latency-stays", test_chosen_write_back_latency_stays);
+    g_test_add_func("/disk-plan/multipath-map-keeps-its-request-size", test_multipath_map_keeps_its_request_size);
     g_test_add_func("/disk-plan/every-class-has-a-profile", test_every_class_has_a_profile);
     g_test_add_func("/disk-plan/profile-keeps-write-back-throttling", test_profile_keeps_write_back_throttling);
     return g_test_run();

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lab import CappedDisk, NamedDisk, PlainDisk, fio, product
+from lab import CappedDisk, NamedDisk, PlainDisk, fio, product, scene
 from lab.product import CGROUP, await_cgroup_file, await_iocost, cgroup_file, configure, device_number, disk_report
 
 MODEL = "rbps=300000000 rseqiops=9000 rrandiops=8000 wbps=200000000 wseqiops=7000 wrandiops=6000"
@@ -164,3 +164,32 @@ def test_a_profile_leaves_write_back_throttling_as_it_was_found(host):
         host.wait_for(f"slicectl disks {node} | grep 'class *enforced'")
         for command in "true", "slicectl release", "slicectl reload":
             assert host.run(f"{command} >&2; cat /sys/block/{node[5:]}/queue/wbt_lat_usec").stdout.strip() == latency
+
+
+def hold_a_flood(guest, node):
+    volume = scene.Volume(node, guest.mount(node))
+    scene.start_victim(guest, "committer", volume)
+    scene.start_flood(guest, "writer", volume)
+    guest.wait_for(f"slicectl disks {node} | grep ': holding test-backup.service to .* MB/s'", timeout=90)
+    # Each of the ceiling's writes waits for the flood's backlog, and the request size comes last.
+    scene.mark(guest, volume, 10)
+
+
+def end_the_hold(guest):
+    guest.run("systemctl stop test-backup test-database; slicectl release; rm -rf /var/lib/sliced/learned", timeout=120)
+
+
+@pytest.mark.slow
+def test_a_multipath_map_is_held_without_a_change_of_its_request_size(host):
+    path = host.plug(CappedDisk("path"))
+    table = f"0 $(blockdev --getsz {path}) multipath 0 0 1 1 round-robin 0 1 1 {path} 1"
+    host.run(f'dmsetup create map --uuid mpath-map --table "{table}"; slicectl reload')
+    of_map, of_path = (f"/sys/block/{name}/queue/max_sectors_kb" for name in ("dm-0", path[5:]))
+    found = host.read(of_map)
+
+    hold_a_flood(host, "/dev/dm-0")
+    # As multipathd does at each reload, up to version 0.9.8.
+    held = host.run(f"tee {of_path} <{of_map}").stdout
+    end_the_hold(host)
+    host.run("dd if=/dev/dm-0 of=/dev/null bs=1M count=8 iflag=direct")
+    assert held == found
