@@ -4,6 +4,9 @@
 
 #include "disk/udev.h"
 
+/* The kernel's own request size is at least this, unless the hardware allows less. */
+#define LEAST_DEFAULT_REQUEST_KIB 1280
+
 static char *read_wbt(const char *queue) {
     g_autofree char *rotational = attribute_read(queue, "rotational"),
                     *usec = attribute_read(queue, knob_names[KNOB_WBT]);
@@ -23,6 +26,18 @@ void queue_read(const char *sysfs, Knobs *ret) {
     }};
 }
 
+/* Newer kernels take any size that is written for the user's choice, and hand it on to stacked devices, until 0 is
+ * written. Returns whether that has brought this size. It is not tried for one that someone must have chosen, because
+ * larger requests would pass meanwhile. */
+static bool reset_request_size(const char *queue, const char *value) {
+    const char *name = knob_names[KNOB_REQUEST_SIZE];
+    uint64_t kib = g_ascii_strtoull(value, NULL, 10);
+    uint64_t hardware = attribute_number(queue, "max_hw_sectors_kb", UNLIMITED);
+
+    return kib >= MIN(LEAST_DEFAULT_REQUEST_KIB, hardware) && attribute_write(queue, name, "0\n") >= 0 &&
+           attribute_number(queue, name, 0) == kib;
+}
+
 static int write_knob(const Host *host, const Disk *disk, Knob knob, const char *value, char **error) {
     bool cost = knob == KNOB_MODEL || knob == KNOB_QOS;
     g_autofree char *queue = g_build_filename(disk->sysfs, "queue", NULL);
@@ -40,6 +55,9 @@ static int write_knob(const Host *host, const Disk *disk, Knob knob, const char 
         /* The kernel ignores the latency that it already holds, even while IOCost has switched it off. */
         attribute_write(queue, knob_names[knob], WBT_OFF "\n");
     }
+
+    if (knob == KNOB_REQUEST_SIZE && reset_request_size(queue, value))
+        return 0;
 
     int r = attribute_write(cost ? host->cgroup_root : queue, knob_names[knob], line);
     if (r == -EINVAL && knob == KNOB_SCHEDULER)

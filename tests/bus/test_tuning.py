@@ -170,6 +170,15 @@ def test_the_ceiling_is_lifted_after_the_daemon(host, disk, sliced, flood, end):
     assert (queue(disk, "max_sectors_kb"), queue(disk, "wbt_lat_usec")) == ("1280", "2000")
 
 
+@pytest.mark.parametrize(("found", "writes"), [("1280", ["0"]), ("512", ["512"]), ("2048", ["0", "2048"])])
+def test_only_a_request_size_that_someone_has_chosen_is_written_back(host, disk, flood, found, writes):
+    host.poke(disk.sysfs / "queue/max_sectors_kb", found)
+    await_hold(host, host.start())
+    host.slicectl("release")
+    sizes = [text.strip() for path, text in host.server.writes if path.endswith("max_sectors_kb")]
+    assert (sizes[-len(writes) - 1 :], queue(disk, "max_sectors_kb")) == (["256", *writes], found)
+
+
 def test_a_written_model_ends_the_ceiling_and_leaves_nothing_to_lift(host, disk, sliced, flood):
     await_hold(host, sliced)
     assert sliced.set_disk("sda", {"CostModel": MODEL})["CostModel"] == "enforced"

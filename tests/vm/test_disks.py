@@ -193,3 +193,17 @@ def test_a_multipath_map_is_held_without_a_change_of_its_request_size(host):
     end_the_hold(host)
     host.run("dd if=/dev/dm-0 of=/dev/null bs=1M count=8 iflag=direct")
     assert held == found
+
+
+@pytest.mark.slow
+def test_a_release_leaves_the_request_size_to_the_kernel_again(host):
+    node = host.plug(CappedDisk("pinned"))
+    # A size that someone has written is handed on to a stripe, which otherwise takes that of its chunks.
+    stripe = f"""dmsetup create stripe --table '0 16384 striped 1 8192 {node} 0'
+        cat /sys/block/dm-0/queue/max_sectors_kb; dmsetup remove --retry stripe"""
+    found = host.run(stripe).stdout
+
+    hold_a_flood(host, node)
+    host.wait_for(f"grep -x 256 /sys/block/{node[5:]}/queue/max_sectors_kb", timeout=90)
+    end_the_hold(host)
+    assert host.run(f"umount {node}; {stripe}").stdout == found

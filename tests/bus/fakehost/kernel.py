@@ -160,6 +160,8 @@ class Kernel:
             self._choose_scheduler(path, text.strip())
         elif path.name == "wbt_lat_usec" and text.strip() == "-1":
             store(path, "75000" if read(path.with_name("rotational")) == "1" else "2000")
+        elif path.name == "max_sectors_kb" and text.strip() == "0":
+            store(path, "1280")
         else:
             store(path, text.strip())
 
