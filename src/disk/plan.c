@@ -275,6 +275,11 @@ CostModel disk_class_model(const Disk *disk) {
     return model;
 }
 
+/* The kernel chooses the latency once, so a disk that a rule has since called non-rotational keeps a hard disk's. */
+static bool is_default_wbt(const char *value) {
+    return streq(value, WBT_DEFAULT) || streq(value, WBT_ROTATIONAL);
+}
+
 static void choose_queue_settings(const DiskState *state, DiskPlan *plan) {
     const Setting *scheduler = settings_find(plan->settings, KEY_SCHEDULER);
     if (scheduler)
@@ -282,7 +287,7 @@ static void choose_queue_settings(const DiskState *state, DiskPlan *plan) {
 
     /* Write-back throttling is a second throttle that ignores weights. A value that someone has chosen stays, and so
      * does the default unless a fixed ceiling takes over its job. */
-    if (streq(original_value(state, KNOB_WBT), WBT_DEFAULT) && plan->model_fits && plan->auto_tune != AUTO_TUNE_YES)
+    if (is_default_wbt(original_value(state, KNOB_WBT)) && plan->model_fits && plan->auto_tune != AUTO_TUNE_YES)
         plan->wanted.values[KNOB_WBT] = g_strdup(WBT_OFF);
 }
 
@@ -297,8 +302,8 @@ static void keep_writeback_throttling(const DiskState *state, DiskPlan *plan) {
         (scheduler ? streq(scheduler, "bfq") : disk_state_has_bfq(state)))
         return;
 
-    if (writes[KNOB_QOS] && streq(wbt, WBT_DEFAULT))
-        writes[KNOB_WBT] = g_strdup(WBT_DEFAULT);
+    if (writes[KNOB_QOS] && wbt && !streq(wbt, WBT_OFF))
+        writes[KNOB_WBT] = g_strdup(wbt);
     /* Throttling is off, and the record does not say whether IOCost or the administrator did that. Switching IOCost off
      * for one round brings it back only in the first case. */
     else if (state->wbt_unrecorded && streq(wbt, WBT_OFF) && disk_state_has_iocost(state) &&

@@ -25,6 +25,8 @@ extern const char *const knob_names[N_KNOBS];
 /* How write-back throttling is written: the kernel's default, and off. */
 #define WBT_DEFAULT "-1"
 #define WBT_OFF "0"
+/* The default of a rotational disk, in microseconds. */
+#define WBT_ROTATIONAL "75000"
 
 typedef struct Knobs {
     char *values[N_KNOBS]; /* NULL: none */

@@ -10,7 +10,7 @@
 static char *read_wbt(const char *queue) {
     g_autofree char *rotational = attribute_read(queue, "rotational"),
                     *usec = attribute_read(queue, knob_names[KNOB_WBT]);
-    return g_strdup(streq(usec, streq(rotational, "1") ? "75000" : "2000") ? WBT_DEFAULT : usec);
+    return g_strdup(streq(usec, streq(rotational, "1") ? WBT_ROTATIONAL : "2000") ? WBT_DEFAULT : usec);
 }
 
 void queue_read(const char *sysfs, Knobs *ret) {
@@ -48,9 +48,9 @@ static int write_knob(const Host *host, const Disk *disk, Knob knob, const char 
     if (disk_instance(disk->sysfs) != disk->instance)
         return fail(error, -ENODEV, "the disk has gone");
 
-    if (knob == KNOB_WBT && streq(value, WBT_DEFAULT)) {
+    if (knob == KNOB_WBT && !streq(value, WBT_OFF)) {
         g_autofree char *current = read_wbt(queue);
-        if (streq(current, WBT_DEFAULT))
+        if (streq(current, value))
             return 0;
         /* The kernel ignores the latency that it already holds, even while IOCost has switched it off. */
         attribute_write(queue, knob_names[knob], WBT_OFF "\n");

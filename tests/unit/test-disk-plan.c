@@ -161,7 +161,11 @@ static void test_settles_and_restores(const void *data) {
     g_assert_true(knobs_equal(&state.current, &found.current));
 }
 
-static void test_profile_keeps_write_back_throttling(void) {
+/* The numbers are the defaults of a disk whose rotational flag has been changed. */
+static const char *const latencies[] = {WBT_DEFAULT, "75000", "2000"};
+
+static void test_profile_keeps_write_back_throttling(const void *data) {
+    const char *latency = *(const char *const *)data;
     g_autoptr(Disk) disk = sample_disk();
     g_autoptr(Config) config = config_new();
     g_autoptr(Policy) policy = policy_merge(config);
@@ -170,8 +174,9 @@ static void test_profile_keeps_write_back_throttling(void) {
     Host host = capable_host();
 
     state_init(&state);
+    replace_string(&state.current.values[KNOB_WBT], g_strdup(latency));
     disk_plan(disk, &state, policy, &host, &plan);
-    g_assert_cmpstr(plan.writes.values[KNOB_WBT], ==, WBT_DEFAULT);
+    g_assert_cmpstr(plan.writes.values[KNOB_WBT], ==, latency);
 }
 
 static void test_chosen_write_back_latency_stays(void) {
@@ -252,6 +257,6 @@ int main(int argc, char **argv) {
     g_test_add_func("/disk-plan/chosen-write-back-latency-stays", test_chosen_write_back_latency_stays);
     g_test_add_func("/disk-plan/multipath-map-keeps-its-request-size", test_multipath_map_keeps_its_request_size);
     g_test_add_func("/disk-plan/every-class-has-a-profile", test_every_class_has_a_profile);
-    g_test_add_func("/disk-plan/profile-keeps-write-back-throttling", test_profile_keeps_write_back_throttling);
+    add_table("/disk-plan/profile-keeps-write-back-throttling", latencies, test_profile_keeps_write_back_throttling);
     return g_test_run();
 }

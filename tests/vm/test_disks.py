@@ -166,6 +166,16 @@ def test_a_profile_leaves_write_back_throttling_as_it_was_found(host):
             assert host.run(f"{command} >&2; cat /sys/block/{node[5:]}/queue/wbt_lat_usec").stdout.strip() == latency
 
 
+def test_a_disk_that_a_rule_calls_solid_keeps_its_write_back_throttling(host):
+    host.write("/etc/udev/rules.d/66-lab.rules", 'ACTION=="add", ENV{ID_SERIAL}=="solid", ATTR{queue/rotational}="0"\n')
+    host.run("udevadm control --reload")
+    node = host.plug(PlainDisk("solid"))
+    host.wait_for(f"slicectl disks {node} | grep 'class *enforced'")
+    fix_model = f"slicectl set-disk --runtime {node} CostModel='{MODEL}'"
+    for command, latency in ("true", "75000"), (fix_model, "0"), ("slicectl release", "75000"):
+        assert host.run(f"{command} >&2; cat /sys/block/{node[5:]}/queue/wbt_lat_usec").stdout.strip() == latency
+
+
 def hold_a_flood(guest, node):
     volume = scene.Volume(node, guest.mount(node))
     scene.start_victim(guest, "committer", volume)
