@@ -167,6 +167,7 @@
     <property name="CostQoS" type="s" access="read"/>
     <property name="Scheduler" type="s" access="read"/>
     <property name="WritebackThrottling" type="b" access="read"/>
+    <property name="IOStatistics" type="b" access="read"/>
     <property name="AutoTune" type="s" access="read"/>
     <property name="LearnedModel" type="s" access="read"/>
     <property name="LearnedConfidence" type="s" access="read"/>

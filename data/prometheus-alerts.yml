@@ -47,15 +47,15 @@ groups:
             Run "slicectl top".
 
       - alert: SlicedNotProtecting
-        # The service is active also where it has nothing to work with.
-        expr: sliced_protected == 0
+        # The service is active also where it has nothing to work with. Only their server can share out network mounts.
+        expr: sliced_protected{disk!="network-mounts"} == 0
         for: 1h
         labels:
           severity: warning
         annotations:
           summary: >-
-            There is no {{ $labels.resource }} protection{{ with $labels.disk }} on {{ . }}{{ end }}.
-            Run "slicectl status".
+            The {{ $labels.resource }} protection{{ with $labels.disk }} on {{ . }}{{ end }} is missing or partial.
+            Run "slicectl status" for the cause and the fix.
 
       - alert: SlicedVrateAtFloor
         # An idle disk keeps its last rate.

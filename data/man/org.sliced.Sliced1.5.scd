@@ -239,6 +239,9 @@ none. It then has no cgroup and none of the kernel's values, and each of its *Se
 *CostModel*, *CostQoS*, *Scheduler* (s), *WritebackThrottling* (b)
 	The kernel's values. The first two are "" while it chooses them itself.
 
+*IOStatistics* (b)
+	False if _queue/iostats_ is 0. *AutoTune=* then sees no flood.
+
 *AutoTune* (s)
 	*yes*, *observe* or *no*.
 
@@ -448,6 +451,7 @@ A finding is something about the host or the policy that its operator should kno
 ## Warnings
 
 - *pressure-unavailable*: PSI is off.
+- *pressure-trigger-refused*: PSI is on, but the daemon may not ask to be woken by it.
 - *reboot-pending*: *slicectl migrate* has changed the next boot's arguments.
 - *cgroup-v1*: with a subject, a slice's setting that v1 cannot enforce.
 - *protection-not-recursive*: the cgroup mount lacks memory_recursiveprot.

@@ -27,7 +27,11 @@ Each setting has a *state*, such as enforced or pending, and often a *reason* fo
 ## Looking
 
 *status*
-	Says whether the disks, the memory of your services and logging in are protected. It goes on with what sliced is holding back or has frozen, and with
+	Says whether the disks, the memory of your services and logging in are protected, *PARTLY* protected or *NOT* protected, with the cause and the fix.
+	The verdict takes in what is stacked on each disk, its file systems, the kernel, the swap and containers outside systemd's units, by the same rules as *doctor*.
+	A disk is partly protected if only some of the I/O on it escapes. Network file systems are listed as *network-mounts*.
+
+	It goes on with what sliced is holding back or has frozen, and with
 	the incidents of the last day. Then it lists the slices, the disks and any findings. This is the default verb.
 
 *slices* [_TARGET_...]
@@ -356,7 +360,7 @@ The name of each metric starts with *sliced\_*, which this list leaves out. Name
 	The first is always 1. The second is 1 for the state that the service is in, and 0 for the others.
 
 *protected*{resource, disk}
-	Whether each item at the top of *status* is protected. The resource is io, memory
+	Whether each item at the top of *status* is fully protected. The resource is io, memory
 	or login.
 
 *findings*{severity, reason}, *settings*{slice, key, state, reason}, *members*{slice, state, reason}
@@ -447,7 +451,7 @@ The host:
 
 - *cgroup-v1*, *cgroup-hybrid*, *io-controller-missing*,
   *memory-controller-missing*, *iocost-missing*, *protection-not-recursive*,
-  *pressure-unavailable*, *reboot-pending*: as in *org.sliced.Sliced1*(5).
+  *pressure-unavailable*, *pressure-trigger-refused*, *reboot-pending*: as in *org.sliced.Sliced1*(5).
 - *boot-argument-stale*: a unified host is still asked to boot with v1.
 - *kernel-old*: Linux is older than 5.15. On RHEL it is a note.
 
@@ -468,6 +472,7 @@ Disks:
 - *weight-under-implied-slice*: a slice has a high weight only within a parent that
   exists because of a dash in its name.
 - *weight-only-for-bfq*: a container's runtime has given its weight to BFQ alone.
+- *iostats-off*: _queue/iostats_ is 0, so *AutoTune=* cannot see a flood.
 - *class-profile*: the disk has neither *AutoTune=yes* nor a model of its own.
 - *writeback-throttling*, *io-cap*, *io-latency*: another throttle acts beside
   IOCost.
@@ -479,7 +484,9 @@ File systems that are mounted for writing:
 - *filesystem-unsupported*: it is ZFS, FUSE or a network file system, whose I/O the kernel cannot share out.
 - *buffered-writes-escape*: buffered writes are not charged to their unit. That is so on some file systems, on ext4 with
   data=journal, and on cgroup v1.
-- *stack-loses-owner*: it lies on parity RAID, dm-integrity, bcache or DRBD, which forget whose a request is.
+- *stack-loses-owner*: it lies on parity RAID, dm-integrity, dm-cache, dm-writecache, VDO, bcache or DRBD, which forget whose a request is.
+- *stack-shares-queue*: it lies on dm-thin, or on dm-crypt without no_write_workqueue, where a victim's writes wait behind a flood's.
+  Both findings are also given for such a device that is not mounted, unless it is read-only or a swap area.
 - *stacked*: it lies on another device-mapper or md device, which may do so.
 - *sync-discard*: btrfs discards synchronously.
 
@@ -488,7 +495,9 @@ Memory:
 - *limited-by-ancestor*: a unit gets less protection than it asks for, because a slice above it has too little.
 - *protection-overcommitted*: the protections add up to more than the RAM, or to more than their slice has.
 - *swap-small*, *swappiness-low*: swap is under 30% of RAM, or swappiness under 60.
-  A Kubernetes node is not asked for swap.
+  With next to no free swap the kernel kills the largest process, protected or not. With swappiness 0 it takes the page cache first.
+- *memory-low-weak*: the kernel uses the multi-generational LRU, and the free swap on disks is under a tenth of the RAM, so a leak can take a
+  service's page cache.
 - *swap-uncontrolled*: swap lies on a disk where nothing enforces weights.
 - *oom-killers-compete*: two of systemd-oomd, oomd, earlyoom and nohang run.
 
@@ -497,6 +506,8 @@ Placement:
 - *service-unprotected*: a well-known database or queue runs in system.slice.
   *Protect=no*, or assigning it to system.slice, says that this is meant.
 - *containers-unprotected*: containers run in system.slice, and nothing has *Protect=yes*.
+- *containers-outside-units*: containers of LXC, Incus or Proxmox run, or those of a runtime with the cgroupfs driver. sliced keeps no memory for
+  them. Where they share one parent, as on Proxmox, it sees no flood or leak between them.
 - *restart-needed*: a service has not been restarted since it was assigned to a slice. For those that the defaults
   assign, it is a note.
 - *ssh-sessions-critical*: logins stay in sshd's cgroup.
@@ -649,8 +660,9 @@ For each verb that changes the policy, *changed* tells whether it has.
 
 *status*
 	The manager's properties, with *Slices* and *Disks*: the properties of each
-	object. *Protection* lists *resource*, *subject* (the disk), *protected*, *reason*
-	and *message*. Besides the daemon's reasons there is *not-placed*. *Incidents* has those of the
+	object. *Protection* lists *resource*, *subject* (the disk), *protected*, *extent*, *reason*,
+	*message* and *causes*. The extent is *full*, *partial* or *none*, and *protected* is true only for the first. Each cause has a *reason*, a *message* and
+	a *fix*, which is empty if the message has it. Besides the reasons of the daemon and of *doctor* there is *not-placed*. *Incidents* has those of the
 	last day, and *Frozen* is the result of *ListFrozen*.
 
 *freeze*, *thaw*

@@ -302,6 +302,11 @@ disables the controllers again, and leaves that option until the next boot.
 	that are already there. After any other kind of installation, reboot or run
 	*udevadm control --reload* and *udevadm trigger --subsystem-match=block*.
 
+*SLICED_DM_TARGET*
+	_65-sliced.rules_ sets it from the table of a device-mapper device, which only root may read, so that *slicectl status* is true for
+	every user. It is *crypt* for dm-crypt without no_write_workqueue, *thin-pool*, *parity-raid*, *integrity*, *cache*, *vdo* or *other*. The rule needs
+	_/sbin/dmsetup_.
+
 *SLICED_MANAGE*
 	*0* leaves the disk alone, whatever the config says.
 

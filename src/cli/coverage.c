@@ -2,21 +2,32 @@
 
 #include "base/state.h"
 #include "base/text.h"
+#include "cli/gaps.h"
 #include "cli/table.h"
 #include "config/keys.h"
 #include "config/names.h"
+#include "host/detect.h"
 #include "host/swap.h"
 #include "unit/hazard.h"
 
+/* status names no more for one item. */
+#define MOST_CAUSES_SHOWN 3
+
+static const char *const extent_names[] = {
+    [EXTENT_FULL] = "full", [EXTENT_PARTIAL] = "partial", [EXTENT_NONE] = "none"};
+
 static Verdict judge_disk(GVariant *disk) {
     const char *control = dict_string(disk, "WeightControl");
+    Reason reason = reason_from_token(dict_string(disk, "Reason"));
 
     if (streq(control, "bfq") || (streq(control, "iocost") && streq(dict_string(disk, "Scheduler"), "bfq")))
         return verdict_new(REASON_NONE, "BFQ shares out the disk by the slices' weights.");
+    if (reason == REASON_IOCOST_MISSING)
+        return verdict_new(reason, "This kernel has no IOCost. Boot one with CONFIG_BLK_CGROUP_IOCOST=y.");
     if (!streq(control, "iocost") || !streq(dict_string(disk, "State"), "enforced"))
         return verdict_in_state(STATE_PENDING,
-                                verdict_new(reason_from_token(dict_string(disk, "Reason")),
-                                            "Weights do nothing there: %s.", dict_string(disk, "Message")));
+                                verdict_new(reason, "Weights do nothing there: %s. See \"slicectl doctor\".",
+                                            dict_string(disk, "Message")));
     if (streq(dict_string(disk, "Activity"), "standing-back"))
         return verdict_new(REASON_STANDING_BACK, "A ceiling has not helped with the present load.");
     if (disk_report_is_tuned(disk))
@@ -45,7 +56,7 @@ static bool protects_memory(GVariant *target) {
 }
 
 /* Services run in system.slice, which takes the key from the root slice unless it has its own. */
-static bool shelters_by_itself(const Snapshot *snapshot) {
+static bool may_shelter(const Snapshot *snapshot) {
     bool allowed = true;
 
     FOREACH_STRING (name, STRINGS(ROOT_SLICE, "system.slice")) {
@@ -56,11 +67,19 @@ static bool shelters_by_itself(const Snapshot *snapshot) {
             if (streq(dict_string(setting, "key"), keys[KEY_AUTO_PROTECT].name))
                 allowed = !streq(dict_string(setting, "wanted"), "no");
     }
-    return allowed && dict_boolean(snapshot->manager, "PressureAvailable");
+    return allowed;
 }
 
-static Verdict judge_memory(const Snapshot *snapshot) {
+static bool sees_leaks(const GPtrArray *gaps) {
+    FOREACH (const Gap, gap, gaps)
+        if (gap->hides_leaks)
+            return false;
+    return true;
+}
+
+static Verdict judge_memory(const Snapshot *snapshot, const GPtrArray *gaps) {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
+    bool firm = true;
 
     if (!streq(dict_string(snapshot->manager, "MemoryController"), "v2"))
         return verdict_new(REASON_CGROUP_V1,
@@ -68,21 +87,24 @@ static Verdict judge_memory(const Snapshot *snapshot) {
 
     FOREACH (GVariant, slice, snapshot->slices) {
         const char *name = dict_string(slice, "Name");
-        if (dict_boolean(slice, "Populated") && protects_memory(slice) &&
-            !string_in(name, STRINGS(HOSTCRITICAL_SLICE, INIT_SCOPE, "user.slice")))
-            g_ptr_array_add(names, (char *)name);
+        if (!dict_boolean(slice, "Populated") || !protects_memory(slice) ||
+            string_in(name, STRINGS(HOSTCRITICAL_SLICE, INIT_SCOPE, "user.slice")))
+            continue;
+        g_ptr_array_add(names, (char *)name);
+        firm = firm && dict_number(slice, "EffectiveMemoryMin") > 0;
     }
 
     g_autofree char *list = text_join(names, ", ");
+    if (!firm && !may_shelter(snapshot) && lru_is_generational())
+        return verdict_new(REASON_MEMORY_LOW_WEAK,
+                           "A leak can take the page cache of %s, because the kernel uses its multi-generational LRU. "
+                           "Set MemoryMin= there, or AutoProtect=yes.",
+                           list);
     if (names->len > 0)
         return verdict_new(REASON_NONE, "What runs in %s keeps its memory beside a leak.", list);
-    if (!shelters_by_itself(snapshot))
+    if (!may_shelter(snapshot) || !sees_leaks(gaps))
         return verdict_new(REASON_WORKLOAD_EMPTY,
                            "None of your services is safe from a leak yet. Run \"slicectl protect NAME.service\".");
-    Swap swap = swap_read();
-    if (swap.zram_left > 0 && swap.disk_left == 0 && lru_is_generational())
-        return verdict_new(REASON_NONE, "A service keeps its memory beside a leak, but not its page cache, because "
-                                        "zram is the only swap.");
     return verdict_new(REASON_NONE, "A service that begins to lose its memory to a leak gets to keep it.");
 }
 
@@ -115,21 +137,55 @@ static Verdict judge_login(const Snapshot *snapshot) {
         "SSH, the system bus or the journal is in no protected slice; see \"slicectl slices hostcritical\".");
 }
 
-static void add(GPtrArray *coverage, const Snapshot *snapshot, const char *resource, const char *subject,
-                Verdict verdict) {
+/* One item of the list, while it is being judged. */
+typedef struct Item {
+    const char *resource, *subject;
+    Extent extent;
+    GPtrArray *causes; /* of dictionaries; the first is one of the worst */
+} Item;
+
+static void add_cause(Item *item, Extent extent, Reason reason, const char *message, const char *fix) {
+    Dict cause = DICT_INIT;
+
+    dict_put_string(&cause, "reason", reason_token(reason));
+    dict_put_string(&cause, "message", message);
+    dict_put_string(&cause, "fix", fix);
+    g_ptr_array_insert(item->causes, extent > item->extent ? 0 : -1, dict_end(&cause));
+    item->extent = MAX(item->extent, extent);
+}
+
+static Extent extent_beside(const Gap *gap, const Item *item) {
+    return streq(item->resource, "io")       ? gap_on_disk(gap, item->subject)
+           : streq(item->resource, "memory") ? gap->memory
+                                             : gap->login;
+}
+
+/* Takes the verdict on what sliced has set, which holds as far as no gap defeats it. */
+static GVariant *conclude(const Snapshot *snapshot, const GPtrArray *gaps, Item item, Verdict taken) {
+    g_auto(Verdict) verdict = taken;
+    g_autoptr(GPtrArray) causes = item.causes = dict_list_new();
+    bool released = streq(dict_string(snapshot->manager, "State"), "released");
     Dict entry = DICT_INIT;
 
-    if (streq(dict_string(snapshot->manager, "State"), "released")) {
-        verdict_clear(&verdict);
-        verdict = verdict_new(REASON_RELEASED, "sliced is released until \"slicectl reload\" or a reboot.");
-    }
-    dict_put_string(&entry, "resource", resource);
-    dict_put_string(&entry, "subject", subject);
-    dict_put_boolean(&entry, "protected", verdict.state == STATE_ENFORCED);
-    dict_put_string(&entry, "reason", reason_token(verdict.reason));
-    dict_put_string(&entry, "message", verdict.message);
-    g_ptr_array_add(coverage, dict_end(&entry));
-    verdict_clear(&verdict);
+    if (released)
+        add_cause(&item, EXTENT_NONE, REASON_RELEASED, _("sliced is released until \"slicectl reload\" or a reboot."),
+                  NULL);
+    else if (verdict.reason || verdict.state != STATE_ENFORCED)
+        add_cause(&item, verdict.reason == REASON_MEMORY_LOW_WEAK ? EXTENT_PARTIAL : EXTENT_NONE, verdict.reason,
+                  verdict.message, NULL);
+    FOREACH (const Gap, gap, released ? NULL : gaps)
+        if (extent_beside(gap, &item) != EXTENT_FULL)
+            add_cause(&item, extent_beside(gap, &item), gap->reason, gap->message, gap->fix);
+
+    GVariant *worst = array_at(causes, 0);
+    dict_put_string(&entry, "resource", item.resource);
+    dict_put_string(&entry, "subject", item.subject);
+    dict_put_boolean(&entry, "protected", item.extent == EXTENT_FULL);
+    dict_put_string(&entry, "extent", extent_names[item.extent]);
+    dict_put_string(&entry, "reason", worst ? dict_string(worst, "reason") : NULL);
+    dict_put_string(&entry, "message", worst ? dict_string(worst, "message") : verdict.message);
+    dict_put_list(&entry, "causes", causes);
+    return dict_end(&entry);
 }
 
 /* Leaves out devices that are empty, lie on other disks, or lie in memory. */
@@ -142,44 +198,83 @@ static bool holds_data(GVariant *disk) {
 }
 
 GPtrArray *coverage_list(const Snapshot *snapshot) {
+    g_auto(Host) host = {0};
+    host_probe(&host);
+
+    g_autoptr(GPtrArray) gaps = gaps_find(&host, snapshot->disks, snapshot->manager);
+    g_autoptr(GHashTable) diskless = string_set_new();
     GPtrArray *coverage = dict_list_new();
 
     FOREACH (GVariant, disk, snapshot->disks)
         if (holds_data(disk))
-            add(coverage, snapshot, "io", dict_string(disk, "Name"), judge_disk(disk));
-    add(coverage, snapshot, "memory", NULL, judge_memory(snapshot));
-    add(coverage, snapshot, "login", NULL, judge_login(snapshot));
+            g_ptr_array_add(coverage,
+                            conclude(snapshot, gaps, (Item){"io", dict_string(disk, "Name")}, judge_disk(disk)));
+    FOREACH (const Gap, gap, gaps)
+        if (gap->diskless && string_set_add(diskless, gap->diskless))
+            g_ptr_array_add(coverage, conclude(snapshot, gaps, (Item){"io", gap->diskless}, VERDICT_ENFORCED));
+    g_ptr_array_add(coverage, conclude(snapshot, gaps, (Item){"memory"}, judge_memory(snapshot, gaps)));
+    g_ptr_array_add(coverage, conclude(snapshot, gaps, (Item){"login"}, judge_login(snapshot)));
     return coverage;
 }
 
 static bool reads_alike(GVariant *a, GVariant *b) {
-    return streq(dict_string(a, "resource"), dict_string(b, "resource")) &&
-           streq(dict_string(a, "message"), dict_string(b, "message"));
+    FOREACH_STRING (key, STRINGS("resource", "extent", "message", "causes")) {
+        g_autoptr(GVariant) x = g_variant_lookup_value(a, key, NULL), y = g_variant_lookup_value(b, key, NULL);
+        if (!g_variant_equal(x, y))
+            return false;
+    }
+    return true;
+}
+
+static void show_entry(GVariant *entry, const char *disks) {
+    const Fields fields = {stdout, .width = 10};
+    const char *resource = dict_string(entry, "resource"), *message = dict_string(entry, "message");
+    bool full = dict_boolean(entry, "protected"),
+         partial = streq(dict_string(entry, "extent"), extent_names[EXTENT_PARTIAL]);
+    g_autoptr(GPtrArray) causes = dict_list(entry, "causes");
+    /* TRANSLATORS: This label, "Memory:" and "Logins:" have 9 columns. */
+    const char *label = streq(resource, "io")       ? N_("Disks:")
+                        : streq(resource, "memory") ? N_("Memory:")
+                                                    : N_("Logins:");
+
+    if (*disks)
+        print_field(fields, label,
+                    full      ? N_("Protected on %s. %s")
+                    : partial ? N_("PARTLY protected on %s. %s")
+                              : N_("NOT protected on %s. %s"),
+                    disks, message);
+    else
+        print_field(fields, label,
+                    full      ? N_("Protected. %s")
+                    : partial ? N_("PARTLY protected. %s")
+                              : N_("NOT protected. %s"),
+                    message);
+
+    FOREACH (GVariant, cause, causes) {
+        if (cause_index == MOST_CAUSES_SHOWN) {
+            print_field(fields, NULL, "\"slicectl doctor\" has the other causes.");
+            break;
+        }
+        if (cause_index > 0)
+            print_field(fields, NULL, "%s", dict_string(cause, "message"));
+        if (*dict_string(cause, "fix"))
+            print_field(fields, NULL, "Fix: %s", dict_string(cause, "fix"));
+    }
 }
 
 void coverage_show(const GPtrArray *coverage) {
-    const Fields fields = {stdout, .width = 10};
     g_autoptr(GHashTable) shown = g_hash_table_new(NULL, NULL);
 
     FOREACH (GVariant, entry, coverage) {
-        g_autoptr(GPtrArray) disks = g_ptr_array_new();
-        const char *resource = dict_string(entry, "resource"), *message = dict_string(entry, "message");
-        bool safe = dict_boolean(entry, "protected");
+        if (g_hash_table_contains(shown, entry))
+            continue;
 
+        g_autoptr(GPtrArray) disks = g_ptr_array_new();
         FOREACH (GVariant, other, coverage)
             if (reads_alike(entry, other) && g_hash_table_add(shown, other))
                 g_ptr_array_add(disks, (char *)dict_string(other, "subject"));
-        if (disks->len == 0)
-            continue;
 
         g_autofree char *list = text_join(disks, ", ");
-        /* TRANSLATORS: This label, "Memory:" and "Logins:" have 9 columns. */
-        const char *label = streq(resource, "io")       ? N_("Disks:")
-                            : streq(resource, "memory") ? N_("Memory:")
-                                                        : N_("Logins:");
-        if (*list)
-            print_field(fields, label, safe ? N_("Protected on %s. %s") : N_("NOT protected on %s. %s"), list, message);
-        else
-            print_field(fields, label, safe ? N_("Protected. %s") : N_("NOT protected. %s"), message);
+        show_entry(entry, list);
     }
 }

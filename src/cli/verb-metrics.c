@@ -18,7 +18,8 @@
 static const Metric up = {"sliced_up", "Whether the daemon answers."};
 static const Metric info = {"sliced_info", "The daemon's version and the host's cgroup mode."};
 static const Metric state = {"sliced_state", "Whether the service is in this state."};
-static const Metric protected = {"sliced_protected", "Whether a disk, the services' memory or logins are protected."};
+static const Metric protected = {"sliced_protected",
+                                 "Whether a disk, the services' memory or logins are fully protected."};
 static const Metric findings = {"sliced_findings", "How many findings the service has."};
 static const Metric settings = {"sliced_settings", "How many of a target's settings are in this state."};
 static const Metric members = {"sliced_members", "How many of a slice's assigned services are in this state."};

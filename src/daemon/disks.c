@@ -13,7 +13,6 @@ struct Disks {
     GHashTable *by_name; /* of ManagedDisk */
     CostTable table;
 
-    Inotify *inotify;
     WatchSet *cost_watches;
     sd_event_source *cost_timer;
     sd_device_monitor *monitor;
@@ -76,10 +75,9 @@ Disks *disks_new(sd_event *event, const Host *host, Inotify *inotify, DiskCallba
     Disks *disks = g_new(Disks, 1);
 
     *disks = (Disks){
-        .context = {event, host, workers_new(event, WORK_INDEPENDENT), callbacks, data,
+        .context = {event, host, inotify, workers_new(event, WORK_INDEPENDENT), callbacks, data,
                     .timer = timer_new(event, CLOCK_MONOTONIC, run_due_disks, disks)},
         .by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)managed_disk_free),
-        .inotify = inotify,
         .cost_timer = timer_new(event, CLOCK_MONOTONIC, mark_drifted, disks),
     };
     return disks;
@@ -182,7 +180,7 @@ int disks_start(Disks *disks) {
         return r;
 
     if (host->iocost) {
-        disks->cost_watches = watch_set_new(disks->inotify, on_cost_written, disks);
+        disks->cost_watches = watch_set_new(disks->context.inotify, on_cost_written, disks);
         watch_file(disks->cost_watches, host->cgroup_root, knob_names[KNOB_MODEL]);
         watch_file(disks->cost_watches, host->cgroup_root, knob_names[KNOB_QOS]);
     }

@@ -4,7 +4,6 @@
  * does. Disks are addressed by their kernel names. */
 
 #include "daemon/managed-disk.h"
-#include "loop/inotify.h"
 
 typedef struct Disks Disks;
 

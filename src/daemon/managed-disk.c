@@ -29,9 +29,16 @@ void managed_disk_steer(ManagedDisk *disk) {
     run_at(disk, AT_ONCE);
 }
 
+static void on_queue_written(void *disk) {
+    managed_disk_mark(disk, AT_ONCE);
+}
+
 ManagedDisk *managed_disk_new(DiskContext *context, Disk *facts) {
     ManagedDisk *disk = g_memdup2(&(ManagedDisk){context, .findings = findings_new()}, sizeof(ManagedDisk));
 
+    disk->watch = watch_set_new(context->inotify, on_queue_written, disk);
+    if (facts->kind != DISK_STACKED)
+        watch_file(disk->watch, facts->sysfs, "queue/iostats");
     managed_disk_update(disk, facts);
     return disk;
 }
@@ -60,6 +67,7 @@ static void answer_borrower(ManagedDisk *disk, int fd, const char *error) {
 void managed_disk_free(ManagedDisk *disk) {
     answer_borrower(disk, -ENODEV, NULL);
     managed_disk_end_loan(disk);
+    watch_set_free(disk->watch);
     work_cancel(&disk->work);
     work_cancel(&disk->search);
     disk_status_clear(&disk->status);

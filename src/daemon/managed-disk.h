@@ -10,6 +10,7 @@
 #include "daemon/disk-loan.h"
 #include "disk/apply.h"
 #include "disk/status.h"
+#include "loop/inotify.h"
 #include "loop/worker.h"
 
 /* What a controller puts in place of the policy's model and QoS. The plan takes it as the wanted value, and the
@@ -36,6 +37,7 @@ typedef struct DiskCallbacks {
 typedef struct DiskContext {
     sd_event *event;
     const Host *host;
+    Inotify *inotify;
     Workers *workers;
     DiskCallbacks callbacks;
     void *data;
@@ -67,6 +69,7 @@ typedef struct ManagedDisk {
     bool writing; /* that work does more than read */
     Knobs queue;
     bool queue_known;
+    WatchSet *watch; /* of iostats, without which a flood goes unseen */
 
     Override override;
     DiskState state;

@@ -5,6 +5,7 @@
 #include "base/finding.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "host/pressure.h"
 #include "host/undo.h"
 #include "loop/timer.h"
 
@@ -12,6 +13,9 @@
 #define BUSY_INTERVAL (250 * USEC_PER_MSEC)
 /* So publishing takes at most a twentieth of the time, however slow the host is. */
 #define BUSY_PAUSE_FACTOR 20
+
+/* The shortest that an unprivileged process may ask for. */
+#define TRIGGER_WINDOW (2 * USEC_PER_SEC)
 
 struct Status {
     const Host *host;
@@ -26,6 +30,7 @@ struct Status {
     uint64_t next_while_busy;
     sd_event_source *timer;
     WatchSet *reboot_watch;
+    int trigger_error;
 
     const char *state;
     GPtrArray *findings, *logged;
@@ -54,6 +59,9 @@ static GPtrArray *gather_findings(const Status *status) {
 
     host_check(status->host, findings);
     reboot_flag_check(findings);
+    if (status->trigger_error < 0)
+        findings_add(findings, REASON_PRESSURE_TRIGGER_REFUSED, NULL, "The kernel refuses a pressure trigger: %s.",
+                     g_strerror(-status->trigger_error));
     findings_extend(findings, policy_store_config_findings(status->store));
 
     /* A unit reports these two itself, and from fresher facts. */
@@ -164,6 +172,14 @@ static void on_reboot_flag(void *status) {
     schedule(status);
 }
 
+/* Older kernels give triggers only to a process with CAP_SYS_RESOURCE, so no client can try this in our place. */
+static int try_trigger(const Host *host) {
+    g_autofree char *file = pressure_file(host, NULL, "memory");
+    auto_close int fd = host->pressure ? pressure_open_trigger(file, "some", TRIGGER_WINDOW, TRIGGER_WINDOW) : -1;
+
+    return host->pressure ? MIN(fd, 0) : 0;
+}
+
 Status *status_new(sd_event *event, const Host *host, Inotify *inotify, PolicyStore *store, const Units *units,
                    const Targets *targets, const Disks *disks, StatusPublished published, void *data) {
     Status *status = g_new(Status, 1);
@@ -177,6 +193,7 @@ Status *status_new(sd_event *event, const Host *host, Inotify *inotify, PolicySt
                        data,
                        .timer = timer_new(event, CLOCK_MONOTONIC, on_timer, status),
                        .reboot_watch = watch_set_new(inotify, on_reboot_flag, status),
+                       .trigger_error = try_trigger(host),
                        .logged = findings_new()};
     watch_existence(status->reboot_watch, REBOOT_FLAG);
     return status;

@@ -47,26 +47,11 @@ static void walk_members(Walk *walk, const char *directory, unsigned depth) {
     g_string_append(walk->chain, names->len > 1 ? ")" : "");
 }
 
-/* These issue requests of their own, from a kernel thread. */
-static const char *anonymous_layer(const char *sysfs) {
-    g_autofree char *level = attribute_read(sysfs, "md/level"), *uuid = attribute_read(sysfs, "dm/uuid");
-
-    if (string_in(level, STRINGS("raid4", "raid5", "raid6")))
-        return _("parity RAID");
-    if (uuid && (g_str_has_prefix(uuid, "CRYPT-INTEGRITY-") || g_str_has_prefix(uuid, "CRYPT-SUBDEV-")))
-        return "dm-integrity";
-    if (g_str_has_prefix(path_name(sysfs), "bcache"))
-        return "bcache";
-    return g_str_has_prefix(path_name(sysfs), "drbd") ? "DRBD" : NULL;
-}
-
-static void add_layer(Location *location, const char *sysfs, const char *name, const char *number) {
+static void add_layer(Location *location, const char *name, const char *number) {
     dev_t device = 0;
 
     parse_device_number(number ? number : "", &device);
     block_devices_add(location->layers, name, device, 0);
-    if (!location->anonymous)
-        location->anonymous = g_strdup(anonymous_layer(sysfs));
 }
 
 static void add_disk(Location *location, const char *sysfs, dev_t device) {
@@ -93,7 +78,7 @@ static void walk_block(Walk *walk, const char *link, unsigned depth) {
         g_string_append(walk->chain, " > ");
         walk_block(walk, whole, depth + 1);
     } else if (lower->len > 0 && !file_exists(queue)) { /* dm-multipath has its own queue, and counts as the disk */
-        add_layer(walk->location, sysfs, isempty(label) ? path_name(sysfs) : label, number);
+        add_layer(walk->location, isempty(label) ? path_name(sysfs) : label, number);
         walk_members(walk, slaves, depth);
     } else if (number && parse_device_number(number, &device))
         add_disk(walk->location, sysfs, device);
@@ -260,8 +245,13 @@ static Location *conclude(Walk *walk) {
     dead_end(walk, REASON_NONE, NULL);
     g_ptr_array_sort(found->disks, compare_devices);
     found->chain = g_strdup(walk->chain->str);
-    found->journal = g_strdup(find_journal(walk));
     return g_steal_pointer(&walk->location);
+}
+
+static Location *conclude_with_journal(Walk *walk) {
+    if (walk->location->disks->len > 0)
+        walk->location->journal = g_strdup(find_journal(walk));
+    return conclude(walk);
 }
 
 Location *locate_path(const char *path) {
@@ -269,7 +259,7 @@ Location *locate_path(const char *path) {
     g_auto(Walk) walk = walk_new(table);
 
     walk_path(&walk, path, 0);
-    return conclude(&walk);
+    return conclude_with_journal(&walk);
 }
 
 Location *locate_policy_path(const char *path) {
@@ -281,13 +271,20 @@ Location *locate_policy_path(const char *path) {
         dead_end(&walk, REASON_NOT_MOUNTED, g_strdup_printf(_("%s is not mounted yet"), awaited));
     else
         walk_path(&walk, path, 0);
-    return conclude(&walk);
+    return conclude_with_journal(&walk);
 }
 
 Location *locate_mount(MountTable *table, Mount *mount) {
     g_auto(Walk) walk = walk_new(table);
 
     walk_mount(&walk, mount, 0);
+    return conclude(&walk);
+}
+
+Location *locate_device(dev_t device) {
+    g_auto(Walk) walk = walk_new(NULL);
+
+    walk_device(&walk, device);
     return conclude(&walk);
 }
 

@@ -3,9 +3,8 @@
 #include "loop/worker.h"
 
 static const size_t text_fields[] = {
-    offsetof(Location, chain),   offsetof(Location, mount),        offsetof(Location, anonymous),
-    offsetof(Location, journal), offsetof(Location, unattributed), offsetof(Location, message),
-    offsetof(Location, similar),
+    offsetof(Location, chain),        offsetof(Location, mount),   offsetof(Location, journal),
+    offsetof(Location, unattributed), offsetof(Location, message), offsetof(Location, similar),
 };
 
 #define TEXT_FIELD(location, i) G_STRUCT_MEMBER(char *, location, text_fields[i])

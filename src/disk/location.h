@@ -19,7 +19,6 @@ typedef struct Location {
     char *chain;       /* the way down, for people */
     char *mount;       /* where the path's file system is mounted */
 
-    char *anonymous;    /* the kind of a layer that issues requests without their cgroup */
     char *journal;      /* the mount point of an ext4 file system with an ordered journal on one of the disks */
     char *unattributed; /* the path's file system, if it does not charge buffered writes to cgroups */
 

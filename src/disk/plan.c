@@ -3,8 +3,8 @@
 #include "base/change.h"
 #include "config/value.h"
 
-const char *const knob_names[N_KNOBS] = {"scheduler",   "nomerges",     "io.cost.model",
-                                         "io.cost.qos", "wbt_lat_usec", "max_sectors_kb"};
+const char *const knob_names[N_KNOBS] = {"scheduler",    "nomerges",       "io.cost.model", "io.cost.qos",
+                                         "wbt_lat_usec", "max_sectors_kb", "iostats"};
 
 /* For a model that comes without a QoS. Isolation needs a ceiling just under the disk's capacity: a rate that may
  * overshoot oscillates. */

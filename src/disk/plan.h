@@ -17,6 +17,7 @@ typedef enum Knob {
     KNOB_QOS,
     KNOB_WBT,
     KNOB_REQUEST_SIZE, /* wanted only by self-tuning */
+    KNOB_IO_STATS,     /* as nomerges */
     N_KNOBS,
 } Knob;
 

@@ -23,6 +23,7 @@ void queue_read(const char *sysfs, Knobs *ret) {
         [KNOB_NO_MERGES] = attribute_read(queue, knob_names[KNOB_NO_MERGES]),
         [KNOB_WBT] = read_wbt(queue),
         [KNOB_REQUEST_SIZE] = attribute_read(queue, knob_names[KNOB_REQUEST_SIZE]),
+        [KNOB_IO_STATS] = attribute_read(queue, knob_names[KNOB_IO_STATS]),
     }};
 }
 

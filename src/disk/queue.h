@@ -7,7 +7,7 @@
 
 #include "disk/plan.h"
 
-/* Reads the scheduler, nomerges, write-back throttling and the largest request size. */
+/* Reads the scheduler, nomerges, write-back throttling, the largest request size and iostats. */
 void queue_read(const char *sysfs, Knobs *ret);
 
 /* Carries out the writes of a plan. */

@@ -196,6 +196,7 @@ GVariant *disk_status_to_dict(const DiskStatus *status) {
     dict_put_string(&report, "CostQoS", knob_numbers(state, KNOB_QOS));
     dict_put_string(&report, "Scheduler", state->current.values[KNOB_SCHEDULER]);
     dict_put_boolean(&report, "WritebackThrottling", wbt && !streq(wbt, WBT_OFF));
+    dict_put_boolean(&report, "IOStatistics", !streq(state->current.values[KNOB_IO_STATS], "0"));
     dict_put_string(&report, "AutoTune", keys[KEY_AUTO_TUNE].choices[plan->auto_tune]);
     dict_put_tuning(&report, &status->tuning);
     dict_put_statuses(&report, "Settings", status->settings);

@@ -21,3 +21,6 @@ Disk *disk_find(dev_t number);
 
 /* The number that tells this disk from others that had its name; 0 once it has gone. */
 uint64_t disk_instance(const char *sysfs);
+
+/* What udev has noted of any block device, or NULL. */
+char *device_property(dev_t number, const char *name);

@@ -1,6 +1,7 @@
 #include "host/mounts.h"
 
 #include <libmount.h>
+#include <sys/sysmacros.h>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -84,6 +85,22 @@ Mount *mounts_find(MountTable *table, const char *path) {
         current = next;
     }
     return current;
+}
+
+GPtrArray *mounts_list_writable(MountTable *table) {
+    g_autoptr(GHashTable) seen = string_set_new();
+    GPtrArray *mounts = g_ptr_array_new();
+
+    FOREACH (Mount, mount, table->mounts)
+        if (!mount_has_option(mount, "ro") &&
+            g_hash_table_add(seen, streq(mount->type, "zfs") ? g_strndup(mount->source, strcspn(mount->source, "/"))
+                                                             : g_strdup_printf("%ju", (uintmax_t)mount->device)))
+            g_ptr_array_add(mounts, mount);
+    return mounts;
+}
+
+bool mount_is_on_disk(const Mount *mount) {
+    return (major(mount->device) != 0 && !streq(mount->type, "fuseblk")) || streq(mount->type, "btrfs");
 }
 
 bool mount_has_option(Mount *mount, const char *option) {

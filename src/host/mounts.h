@@ -35,4 +35,10 @@ static inline MountTable *mounts_load(void) {
 /* The mount that holds a canonical path, or NULL. It touches no file system. */
 Mount *mounts_find(MountTable *table, const char *path);
 
+/* One mount of each file system that can be written, and of each ZFS pool. They stay the table's. */
+GPtrArray *mounts_list_writable(MountTable *table);
+
+/* Whether the kernel itself sends its I/O to block devices, on behalf of whoever asked. */
+bool mount_is_on_disk(const Mount *mount);
+
 bool mount_has_option(Mount *mount, const char *option);

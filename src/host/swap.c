@@ -25,11 +25,24 @@ GPtrArray *swap_list_areas(void) {
     return areas;
 }
 
+uint64_t swap_total(void) {
+    g_autoptr(GPtrArray) areas = swap_list_areas();
+    uint64_t total = 0;
+
+    FOREACH (const SwapArea, area, areas)
+        total += area->size;
+    return total;
+}
+
+bool swap_is_shunned(void) {
+    return attribute_number("/proc/sys/vm", "swappiness", 1) == 0;
+}
+
 Swap swap_read(void) {
     g_autoptr(GPtrArray) areas = swap_list_areas();
     Swap swap = {0};
 
-    if (attribute_number("/proc/sys/vm", "swappiness", 1) == 0)
+    if (swap_is_shunned())
         return swap;
     FOREACH (const SwapArea, area, areas)
         *(g_str_has_prefix(area->path, "/dev/zram") ? &swap.zram_left : &swap.disk_left) += area->size - area->used;

@@ -9,6 +9,10 @@ typedef struct SwapArea {
 
 /* Those of /proc/swaps. */
 GPtrArray *swap_list_areas(void);
+uint64_t swap_total(void);
+
+/* vm.swappiness=0 */
+bool swap_is_shunned(void);
 
 /* All of it is zero if the kernel is told not to swap. */
 typedef struct Swap {

@@ -127,6 +127,8 @@ tests:
         values: 0x90
       - series: sliced_protected{resource="io",disk="sdb"}
         values: 1x90
+      - series: sliced_protected{resource="io",disk="network-mounts"}
+        values: 0x90
       - series: sliced_protected{resource="memory"}
         values: 0x90
     alert_rule_test:
@@ -135,10 +137,10 @@ tests:
         exp_alerts:
           - exp_labels: {severity: warning, resource: io, disk: sda}
             exp_annotations:
-              summary: 'There is no io protection on sda. Run "slicectl status".'
+              summary: 'The io protection on sda is missing or partial. Run "slicectl status" for the cause and the fix.'
           - exp_labels: {severity: warning, resource: memory}
             exp_annotations:
-              summary: 'There is no memory protection. Run "slicectl status".'
+              summary: 'The memory protection is missing or partial. Run "slicectl status" for the cause and the fix.'
 
   - interval: 1m
     input_series:

@@ -1,6 +1,7 @@
 """Each of the doctor's findings is raised by one fault on a healthy host, and by no host that only comes close."""
 
 import contextlib
+import errno
 import json
 import re
 import threading
@@ -100,8 +101,8 @@ def power_profile(host, profile):
     mock.control("SetProfile", "s", profile)
 
 
-def stack(host, name, attributes):
-    layer = host.add_disk(name, "9:0", BIO_BASED | attributes)
+def stack(host, name, attributes, **properties):
+    layer = host.add_disk(name, "9:0", BIO_BASED | attributes, **properties)
     host.link(f"{layer.syspath}/slaves/sda", host.sda.syspath)
     host.kernel.mount("/data", "xfs", layer.number)
 
@@ -347,6 +348,27 @@ FAULTS = [
     ("vrate-at-floor", "warning", lambda h: load(h, 80, 1), "stays at 80%", "calibrate"),
     ("vrate-at-ceiling", "note", lambda h: load(h, 95, 0.05), "stays at 95%", "calibrate"),
     ("stacked", "note", lambda h: stack(h, "md0", {"md/level": "raid1"}), "md0 > sda", "verify /data"),
+    (
+        "stack-shares-queue",
+        "warning",
+        lambda h: stack(h, "dm-0", {}, SLICED_DM_TARGET="crypt"),
+        "dm-0 > sda",
+        "refresh",
+    ),
+    (
+        "iostats-off",
+        "warning",
+        lambda h: (h.sliced.set_disk("sda", {"AutoTune": True}), h.write(f"{h.sda.syspath}/queue/iostats", "0")),
+        "iostats is 0",
+        "echo 1",
+    ),
+    (
+        "pressure-trigger-refused",
+        "warning",
+        lambda h: (h.server.faults.update({"/proc/pressure/": errno.EPERM}), h.restart()),
+        "not permitted",
+        "CAP_SYS_RESOURCE",
+    ),
     ("stack-loses-owner", "warning", lambda h: stack(h, "md0", {"md/level": "raid5"}), "md0 > sda", "plain disk"),
     (
         "stack-loses-owner",
@@ -388,6 +410,16 @@ FAULTS = [
         f"set-property a.service MemoryLow={2 * GIB}",
     ),
     ("swap-small", "note", lambda h: h.write("/proc/swaps", "Filename\n"), "has 0", "swapon"),
+    ("swap-small", "note", lambda h: swap(h, "/srv/swap", GIB), "has 1G, under 30%", "swapon"),
+    (
+        "memory-low-weak",
+        "note",
+        lambda h: (swap(h, "/dev/zram0", 4 * GIB), h.write("/sys/kernel/mm/lru_gen/enabled", "0x0007")),
+        "4G in zram",
+        "swapon",
+    ),
+    ("containers-outside-units", "warning", lambda h: run_in(h, "lxc.payload.web"), "1 such", "runtime"),
+    ("swappiness-low", "note", lambda h: h.write("/proc/sys/vm/swappiness", "10\n"), "is 10", "sysctl"),
     ("swappiness-low", "warning", lambda h: h.write("/proc/sys/vm/swappiness", "0\n"), "is 0", "sysctl"),
     (
         "swap-uncontrolled",

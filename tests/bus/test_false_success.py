@@ -17,6 +17,7 @@ def protection(host):
 
 
 def test_status_opens_with_what_is_protected(host, disk):
+    host.write("/proc/swaps", "Filename Type Size Used Priority\n/swap file 4000000 0 -2\n")
     host.enable()
     for service in "ssh.service", "db.service":
         host.add_service(service)

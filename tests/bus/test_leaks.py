@@ -65,6 +65,7 @@ def test_a_shelter_ends_with_the_daemon(host, leak, how):
 @pytest.mark.parametrize("section", ["Slice -", "Slice system", "Unit db.service"])
 def test_one_key_turns_it_off(host, leak, section):
     host.configure(f"[{section}]\nAutoProtect=no\n")
+    host.write("/proc/swaps", SWAPS.format(0))
     (incident,) = leak.await_incident(host.start())
     assert (incident["action"], incident["reason"], low(leak.victim)) == ("none", "not-protected", "0")
     assert ("Memory:   NOT protected" in host.slicectl("status").stdout) == section.startswith("Slice")

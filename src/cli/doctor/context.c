@@ -22,6 +22,7 @@ void context_begin(Context *context) {
     if (sd_bus_open_system(&context->bus) >= 0 && bus_name_has_owner(context->bus, SLICED_BUS_NAME) &&
         client_snapshot(context->bus, &context->daemon) < 0)
         snapshot_clear(&context->daemon);
+    context->gaps = gaps_find(context->host, context->inventory.reports, context->daemon.manager);
 }
 
 void context_clear(Context *context) {
@@ -29,6 +30,7 @@ void context_clear(Context *context) {
     snapshot_clear(&context->daemon);
     sd_bus_flush_close_unref(context->bus);
     g_ptr_array_unref(context->cgroups);
+    g_ptr_array_unref(context->gaps);
     g_ptr_array_unref(context->diagnoses);
     g_ptr_array_unref(context->causes);
     g_ptr_array_unref(context->explained);

@@ -3,6 +3,7 @@
 /* What "slicectl doctor" knows and has found. Every check only reads, and passes over what it may not read. */
 
 #include "cli/client.h"
+#include "cli/gaps.h"
 #include "cli/inventory.h"
 #include "monitor/sample.h"
 
@@ -12,6 +13,7 @@ typedef struct Context {
     sd_bus *bus;           /* may be NULL */
     Snapshot daemon;       /* empty unless it runs */
     GPtrArray *cgroups;    /* below host->unit_root */
+    GPtrArray *gaps;       /* of Gap */
     GPtrArray *diagnoses;  /* of dictionaries */
     GPtrArray *causes;     /* the same, for what holds a unit back now; they are shown first */
     GPtrArray *explained;  /* the disks whose slowness is no fault of their model */

@@ -1,6 +1,7 @@
 #include "cli/doctor/explanation.h"
 
 #include "cli/client.h"
+#include "disk/layer.h"
 #include "disk/locate.h"
 #include "disk/location.h"
 #include "host/cgroup-tree.h"
@@ -101,10 +102,11 @@ static Verdict judge_io(const Subject *s) {
         return verdict_new(REASON_BUFFERED_WRITES_ESCAPE,
                            "buffered writes escape shares and caps: %s charges them to no cgroup",
                            location->unattributed);
-    if (location->anonymous)
-        return verdict_new(REASON_STACK_LOSES_OWNER,
-                           "%s reissues requests without their cgroup, and those escape shares and caps",
-                           location->anonymous);
+    FOREACH (const BlockDevice, layer, location->layers) {
+        const LayerFault *fault = layer_fault(layer->number);
+        if (fault)
+            return verdict_new(fault->reason, "%s %s", _(fault->kind), _(fault->effect));
+    }
     if (array_at(location->layers, 0))
         return verdict_in_state(STATE_ENFORCED,
                                 verdict_new(REASON_STACKED, "attribution through the stack is unverified"));

@@ -44,28 +44,10 @@ static void complete(Context *context, const char *line, Diagnosis *d) {
     } else if (streq(d->reason, "iocost-missing")) {
         d->evidence = say(context, "%s/io.cost.qos does not exist", host->cgroup_root);
         d->fix = _("run sliced on the host itself, under a kernel with CONFIG_BLK_CGROUP_IOCOST=y");
-    } else if (streq(d->reason, "protection-not-recursive")) {
-        d->evidence = say(context, "the options of %s in /proc/self/mountinfo lack it", host->cgroup_root);
-        d->fix = verbatim(context, "mount -o remount,memory_recursiveprot %s", host->cgroup_root);
-    } else if (streq(d->reason, "pressure-unavailable")) {
-        d->evidence = say(context, "/proc/pressure/io cannot be read; %s", booted);
-        d->fix = say(context, "%s; it adds psi=1", MIGRATE);
     } else {
         d->evidence = say(context, "%s exists", REBOOT_FLAG);
         d->fix = _("reboot, or slicectl migrate --undo");
     }
-}
-
-static void check_cgroup_pressure(Context *context, const char *line) {
-    const Host *host = context->host;
-
-    if (host->pressure && host->cgroup_root && file_exists(verbatim(context, "%s/init.scope", host->cgroup_root)) &&
-        !file_exists(verbatim(context, "%s/init.scope/io.pressure", host->cgroup_root)))
-        diagnose(context,
-                 &(Diagnosis){SEVERITY_WARNING, "pressure-unavailable", NULL,
-                              _("The kernel reports pressure for the host, but not for slices."),
-                              say(context, "init.scope has no io.pressure; the kernel command line is \"%s\"", line),
-                              say(context, "%s; it removes cgroup_disable=pressure", MIGRATE)});
 }
 
 static void check_kernel_age(Context *context) {
@@ -88,6 +70,8 @@ void check_host(Context *context) {
     host_check(context->host, findings);
     reboot_flag_check(findings);
     FOREACH (const Finding, finding, findings) {
+        if (gaps_contain(context->gaps, finding->reason))
+            continue;
         Diagnosis diagnosis = {finding->severity, reason_token(finding->reason), NULL, finding->message};
         complete(context, line, &diagnosis);
         diagnose(context, &diagnosis);
@@ -100,6 +84,5 @@ void check_host(Context *context) {
                          _("The kernel command line asks for cgroup v1. systemd ignores that, and from version 256 "
                            "on delays the boot by 30 seconds for it."),
                          say(context, "the hierarchy is unified; the line is \"%s\"", line), "slicectl migrate"});
-    check_cgroup_pressure(context, line);
     check_kernel_age(context);
 }

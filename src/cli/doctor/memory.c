@@ -137,31 +137,25 @@ static void check_swap_area(Context *context, const char *path) {
     }
 }
 
+/* Swap that defeats the protection is a gap. This is the advice for swap that only could be better. */
 static void check_swap(Context *context) {
     g_autoptr(GPtrArray) areas = swap_list_areas();
-    uint64_t total = 0, enough = context->host->ram / 10 * 3;
     uint64_t swappiness = attribute_number("/proc/sys/vm", "swappiness", ENOUGH_SWAPPINESS);
+    const char *more = keep(context, advise_more_swap(context->host));
 
-    FOREACH (const SwapArea, area, areas) {
-        total += area->size;
+    FOREACH (const SwapArea, area, areas)
         check_swap_area(context, keep(context, g_strdup(area->path)));
-    }
 
     /* The kubelet refuses to start beside swap. */
-    if (total < enough && !context_unit_runs(context, "kubelet.service"))
-        diagnose(
-            context,
-            &(Diagnosis){SEVERITY_NOTE, "swap-small", NULL,
-                         _("With little or no swap a leak cannot be paged out, so it pushes out the page cache and "
-                           "soon meets the OOM killer."),
-                         say(context, "/proc/swaps has %s, under 30%% of the %s of RAM", size(context, total),
-                             size(context, context->host->ram)),
-                         say(context,
-                             "on ext4 or XFS with room: fallocate -l %" PRIu64
-                             "M FILE && chmod 600 FILE && mkswap FILE && swapon FILE, and add it to /etc/fstab",
-                             ((enough - total) >> 20) + 2)});
-    if (total > 0 && swappiness < ENOUGH_SWAPPINESS)
-        diagnose(context, &(Diagnosis){swappiness == 0 ? SEVERITY_WARNING : SEVERITY_NOTE, "swappiness-low", NULL,
+    if (more && !gaps_contain(context->gaps, REASON_SWAP_SMALL) &&
+        !gaps_contain(context->gaps, REASON_MEMORY_LOW_WEAK) && !context_unit_runs(context, "kubelet.service"))
+        diagnose(context, &(Diagnosis){SEVERITY_NOTE, "swap-small", NULL,
+                                       _("A leak soon fills this little swap, and then meets the OOM killer."),
+                                       say(context, "/proc/swaps has %s, under 30%% of the %s of RAM",
+                                           size(context, swap_total()), size(context, context->host->ram)),
+                                       more});
+    if (areas->len > 0 && swappiness > 0 && swappiness < ENOUGH_SWAPPINESS)
+        diagnose(context, &(Diagnosis){SEVERITY_NOTE, "swappiness-low", NULL,
                                        _("The kernel drops the page cache rather than swap out a leak."),
                                        say(context, "vm.swappiness is %" PRIu64, swappiness),
                                        _("sysctl vm.swappiness=60, and the same in /etc/sysctl.d")});

@@ -17,6 +17,9 @@ static void watch(Context *context) {
 
 static void examine(Context *context) {
     check_host(context);
+    FOREACH (const Gap, gap, context->gaps)
+        diagnose(context, &(Diagnosis){gap->severity, reason_token(gap->reason), gap->subject, gap->message,
+                                       gap->evidence, gap->fix});
     check_policy(context);
     check_disks(context);
     check_mounts(context);

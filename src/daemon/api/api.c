@@ -50,6 +50,7 @@ static const sd_bus_vtable disk_vtable[] = {
     REPORT_PROPERTY("CostQoS", "s", 0),
     REPORT_PROPERTY("Scheduler", "s", 0),
     REPORT_PROPERTY("WritebackThrottling", "b", 0),
+    REPORT_PROPERTY("IOStatistics", "b", 0),
     REPORT_PROPERTY("AutoTune", "s", 0),
     REPORT_PROPERTY("LearnedModel", "s", 0),
     REPORT_PROPERTY("LearnedConfidence", "s", 0),
