@@ -17,11 +17,6 @@ static RecordCondition load_knobs(const char *directory, const Disk *disk, Knobs
     for (Knob knob = 0; knob < N_KNOBS; knob++)
         replace_string(&ret->values[knob], same ? g_key_file_get_string(file, "Before", knob_names[knob], NULL) : NULL);
 
-    /* A record may contain model=linear, which must not be written back. */
-    g_auto(GStrv) halves = ret->values[KNOB_MODEL] ? g_strsplit(ret->values[KNOB_MODEL], " model=linear", 2) : NULL;
-    if (halves)
-        replace_string(&ret->values[KNOB_MODEL], g_strjoinv("", halves));
-
     if (record_is_damaged(file, directory, name))
         return RECORD_DAMAGED;
     return g_key_file_has_group(file, "Before") && !g_key_file_has_key(file, "Record", "KeepsWBT", NULL)
