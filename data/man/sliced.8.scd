@@ -161,12 +161,16 @@ culprit holds. sliced then thaws the culprit, says so in the journal and in the 
 
 With *OnPressure=kill*, sliced sends the bus signal *KillImminent*, waits 5 seconds, and has systemd kill all processes of the culprit.
 
-A freeze always ends. It also ends early if systemd is asked to stop, restart or reload the unit, if the host shuts down or is released,
+A freeze always ends. It also ends early if systemd is asked to stop, restart or reload the unit, if another unit starts in a frozen slice, if the host shuts down or is released,
 and if the daemon stops or dies. sliced freezes through the kernel, because some versions of systemd cannot stop a unit that they
 have frozen. So *systemctl status* does not show the freeze, but *slicectl status* does.
 
 sliced refuses to freeze anything that holds sshd, the bus, the journal, logind, polkit, sliced itself or the caller, and any slice in which
-root's logins would start. It also refuses a service with *WatchdogSec=*, which systemd would kill. *OnPressure=* never acts on a login, or on a user's own service manager.
+root's logins would start. *OnPressure=* never acts on a login, or on a user's own service manager.
+
+systemd's timers run on during a freeze. So sliced refuses to freeze a service with *WatchdogSec=*, or a slice that holds one. If a unit is running against its
+*TimeoutStartSec=*, as one of *Type=oneshot* does, or against its *RuntimeMaxSec=*, a freeze has to end within the first half of that time. The same holds for
+the pauses of *OnPressure=freeze*.
 
 # APPLYING THE POLICY
 

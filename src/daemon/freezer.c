@@ -3,6 +3,7 @@
 #include "base/dict.h"
 #include "base/files.h"
 #include "base/log.h"
+#include "base/quantity.h"
 #include "config/names.h"
 #include "host/cgroup-tree.h"
 #include "unit/freeze.h"
@@ -17,10 +18,10 @@ struct Freezer {
     bool released;
 };
 
-/* What systemd says of one unit that would be frozen. */
+/* What systemd says of one unit that would be frozen. A property that its type lacks stays NULL. */
 typedef struct Inmate {
     char *unit;
-    GVariant *state, *job, *watchdog;
+    GVariant *state, *job, *watchdog, *state_since, *start_timeout, *active_since, *runtime_max;
 } Inmate;
 
 typedef struct Attempt {
@@ -34,11 +35,12 @@ typedef struct Attempt {
 
 static void inmate_free(void *data) {
     Inmate *inmate = data;
+    GVariant **properties[] = {&inmate->state,         &inmate->job,          &inmate->watchdog,   &inmate->state_since,
+                               &inmate->start_timeout, &inmate->active_since, &inmate->runtime_max};
 
+    for (size_t i = 0; i < G_N_ELEMENTS(properties); i++)
+        g_clear_pointer(properties[i], g_variant_unref);
     g_free(inmate->unit);
-    g_clear_pointer(&inmate->state, g_variant_unref);
-    g_clear_pointer(&inmate->job, g_variant_unref);
-    g_clear_pointer(&inmate->watchdog, g_variant_unref);
     g_free(inmate);
 }
 
@@ -103,18 +105,29 @@ static int on_timer(sd_event_source *source, uint64_t usec, void *freezer) {
     return 0;
 }
 
-void freezer_note_job(Freezer *freezer, const char *unit) {
+/* Other units within a slice that is thawed keep their own freezes. */
+static void let_run(Freezer *freezer, const char *unit, const char *cause) {
     const Resident *resident = g_hash_table_size(freezer->ends) > 0 ? roster_find(freezer->roster, unit) : NULL;
     g_autoptr(GPtrArray) lineage = resident ? cgroup_lineage(resident->cgroup) : NULL;
 
-    if (streq(unit, "shutdown.target"))
-        freezer_thaw(freezer, "", "the host is shutting down");
-    /* Other units within a slice that is thawed keep their own freezes. */
     FOREACH (const char, cgroup, lineage)
         if (g_hash_table_remove(freezer->ends, cgroup)) {
-            log_info("Thawed %s, as %s.", title_of(freezer, cgroup), "systemd has a job for it");
+            log_info("Thawed %s, as %s.", title_of(freezer, cgroup), cause);
             apply(freezer);
         }
+}
+
+void freezer_note_job(Freezer *freezer, const char *unit) {
+    if (streq(unit, "shutdown.target"))
+        freezer_thaw(freezer, "", "the host is shutting down");
+    let_run(freezer, unit, "systemd has a job for it");
+}
+
+void freezer_note_start(Freezer *freezer, const char *unit) {
+    g_autofree char *cause = g_strconcat(unit, " is starting", NULL);
+
+    if (!g_str_has_suffix(unit, ".slice"))
+        let_run(freezer, unit, cause);
 }
 
 void freezer_set_released(Freezer *freezer, bool released) {
@@ -138,6 +151,23 @@ static void check_cgroups(Job *job, void *data, char **error) {
     }
 }
 
+static void ask_about(Job *job, Inmate *inmate) {
+    const char *unit = inmate->unit;
+    bool is_service = g_str_has_suffix(unit, ".service");
+
+    job_get(job, unit, "Unit", "ActiveState", "s", &inmate->state);
+    job_get(job, unit, "Unit", "Job", "(uo)", &inmate->job);
+    if (is_service || g_str_has_suffix(unit, ".scope")) {
+        job_get(job, unit, "Unit", "ActiveEnterTimestampMonotonic", "t", &inmate->active_since);
+        job_get(job, unit, is_service ? "Service" : "Scope", "RuntimeMaxUSec", "t", &inmate->runtime_max);
+    }
+    if (is_service) {
+        job_get(job, unit, "Unit", "StateChangeTimestampMonotonic", "t", &inmate->state_since);
+        job_get(job, unit, "Service", "TimeoutStartUSec", "t", &inmate->start_timeout);
+        job_get(job, unit, "Service", "WatchdogUSec", "t", &inmate->watchdog);
+    }
+}
+
 static void ask_systemd(Job *job, void *data, char **error) {
     const Attempt *attempt = data;
 
@@ -147,28 +177,47 @@ static void ask_systemd(Job *job, void *data, char **error) {
                 continue;
             Inmate *inmate = g_memdup2(&(Inmate){g_strdup(resident->unit)}, sizeof(Inmate));
             g_ptr_array_add(attempt->inmates, inmate);
-            job_get(job, inmate->unit, "Unit", "ActiveState", "s", &inmate->state);
-            job_get(job, inmate->unit, "Unit", "Job", "(uo)", &inmate->job);
-            if (unit_type_of(inmate->unit) == UNIT_SERVICE)
-                job_get(job, inmate->unit, "Service", "WatchdogUSec", "t", &inmate->watchdog);
+            ask_about(job, inmate);
         }
+}
+
+static uint64_t timeout_of(GVariant *property) {
+    return property && g_variant_get_uint64(property) > 0 ? g_variant_get_uint64(property) : NEVER;
+}
+
+/* systemd's timers run on during a freeze, and nobody knows how much work the unit has left. So the second half of its
+ * time stays its own, however many freezes there are. */
+static char *describe_deadline(const char *key, GVariant *since, GVariant *timeout, uint64_t usec) {
+    if (timeout_of(timeout) == NEVER || now_monotonic() + usec <= g_variant_get_uint64(since) + timeout_of(timeout) / 2)
+        return NULL;
+
+    g_autofree char *span = format_timespan(timeout_of(timeout));
+    return g_strdup_printf(_("its %s=%s could run out, and systemd would kill it"), key, span);
+}
+
+/* Why the unit could not bear a freeze of this length, or NULL. */
+static char *describe_danger(const Inmate *inmate, uint64_t usec) {
+    const char *state = g_variant_get_string(inmate->state, NULL);
+    /* A service of Type=oneshot is starting, and has its start job, for as long as it runs. */
+    bool is_starting = streq(state, "activating");
+    uint32_t job_id;
+
+    g_variant_get_child(inmate->job, 0, "u", &job_id);
+    if (string_in(state, STRINGS("deactivating", "reloading")) || (job_id > 0 && !is_starting))
+        return g_strdup(_("systemd is stopping or reloading it"));
+    if (timeout_of(inmate->watchdog) != NEVER)
+        return g_strdup(_("its watchdog would kill it"));
+    return is_starting ? describe_deadline("TimeoutStartSec", inmate->state_since, inmate->start_timeout, usec)
+                       : describe_deadline("RuntimeMaxSec", inmate->active_since, inmate->runtime_max, usec);
 }
 
 static void check_answers(Job *job, void *data, char **error) {
     const Attempt *attempt = data;
 
     FOREACH (const Inmate, inmate, attempt->inmates) {
-        uint64_t watchdog = inmate->watchdog ? g_variant_get_uint64(inmate->watchdog) : 0;
-        uint32_t job_id;
-        g_variant_get_child(inmate->job, 0, "u", &job_id);
-        /* A service of Type=oneshot has its start job for as long as it runs. */
-        const char *state = g_variant_get_string(inmate->state, NULL);
-        bool is_busy = streq(state, "deactivating") || (job_id > 0 && !streq(state, "activating"));
-        const char *hazard = is_busy                             ? _("systemd is stopping or reloading it")
-                             : watchdog > 0 && watchdog != NEVER ? _("its watchdog would kill it")
-                                                                 : NULL;
-        if (hazard && !*error)
-            error_set(error, "sliced does not freeze %s, because %s.", inmate->unit, hazard);
+        g_autofree char *danger = describe_danger(inmate, attempt->usec);
+        if (danger && !*error)
+            error_set(error, "sliced does not freeze %s, because %s.", inmate->unit, danger);
     }
 }
 

@@ -214,6 +214,7 @@ static void on_resident_changed(void *data, const char *unit, bool is_new) {
     binder_note_unit(manager->binder, unit, is_new);
     if (!resident || !is_new)
         return;
+    freezer_note_start(manager->all.freezer, unit);
     idle_class_note_start(manager->idle, resident->cgroup);
     /* A quick restart shows only as a new start. */
     enforcer_note_departure(manager->enforcer, resident->cgroup);

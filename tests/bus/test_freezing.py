@@ -123,6 +123,30 @@ def test_what_a_freeze_would_kill_or_another_has_frozen_is_refused(host, sliced)
     assert not sliced.manager("Thaw", "s", "paused.service") and is_frozen()
 
 
+@pytest.mark.parametrize("target", ["once.service", "system.slice"])
+@pytest.mark.parametrize("text", ["Type=oneshot\nTimeoutStartSec=7200\n", "RuntimeMaxSec=7200\n"])
+def test_a_freeze_leaves_a_unit_half_of_the_time_that_systemd_gives_it(host, sliced, target, text):
+    start(host, "once.service", text)
+    for usec in 3 * HOUR, HOUR:
+        with refused("NotFrozen", "once.service", "Sec=2h could run out"):
+            freeze(sliced, target, usec)
+    assert not sliced.manager("ListFrozen")
+    freeze(sliced, target, HOUR // 2)
+
+
+def test_the_start_timeout_of_a_service_that_is_up_does_not_count(host, sliced):
+    is_frozen = start(host, "up.service", "TimeoutStartSec=90\n")
+    freeze(sliced, "up.service")
+    assert is_frozen()
+
+
+def test_a_unit_that_starts_in_a_frozen_slice_thaws_it(host, sliced, is_frozen):
+    freeze(sliced, "system.slice")
+    start(host, "late.service")
+    wait_for(lambda: host.value("system.slice", "cgroup.freeze") == "0", "the slice's thaw")
+    assert is_frozen()
+
+
 def test_a_freeze_needs_an_end_and_a_target_that_runs(host, sliced):
     is_frozen = start(host, "batch.service")
     for options in [], ["--for=0"], ["--for=soon"], ["--for=infinity"]:

@@ -50,6 +50,20 @@ def test_what_keeps_the_host_reachable_and_the_callers_shell_are_refused(host):
     assert "calling from within" in host.run(own, check=False).stderr
 
 
+def test_no_timer_of_systemd_kills_a_frozen_unit(host):
+    for options in "-p Type=oneshot -p TimeoutStartSec=1h", "-p RuntimeMaxSec=1h":
+        host.run(f"systemd-run -q --no-block --collect --unit={CULPRIT} --slice=timed {options} sleep 999")
+        host.wait_for(f"grep . /sys/fs/cgroup/timed.slice/{CULPRIT}/cgroup.procs")
+        for target in CULPRIT, "timed.slice":
+            assert "Sec=1h could run out" in host.run(f"slicectl freeze {target} --for=2h", check=False).stderr
+        host.run(f"slicectl freeze {CULPRIT} --for=10min && systemctl stop {CULPRIT}")
+
+    host.run(f"systemd-run -q --collect --unit={CULPRIT} --slice=timed sleep 999")
+    host.run("slicectl freeze timed.slice --for=10min")
+    host.run("systemd-run -q --collect --slice=timed -p Type=oneshot -p TimeoutStartSec=30 true")
+    host.run("systemctl stop timed.slice")
+
+
 def test_a_frozen_unit_does_not_delay_a_shutdown(boot):
     product.enable(guest := boot())
     freeze(guest)

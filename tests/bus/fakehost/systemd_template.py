@@ -44,7 +44,12 @@ class UnitObjects(dbus.service.FallbackObject):
             "SubState": "running" if unit.active else "dead",
             "Slice": unit.slice,
             "Job": dbus.Struct((dbus.UInt32(unit.name == self.manager.unit_with_job), JOB)),
-            "WatchdogUSec": dbus.UInt64(int(unit.settings.get("WatchdogSec", 0)) * 1_000_000),
+            **{
+                f"{timer}USec": dbus.UInt64(int(unit.settings.get(f"{timer}Sec", 0)) * 1_000_000)
+                for timer in ("Watchdog", "TimeoutStart", "RuntimeMax")
+            },
+            "StateChangeTimestampMonotonic": dbus.UInt64(unit.started),
+            "ActiveEnterTimestampMonotonic": dbus.UInt64(unit.started),
             "ControlGroup": unit.cgroup,
             "Type": unit.settings.get("Type", "simple"),
             "TriggeredBy": dbus.Array(unit.settings.get("TriggeredBy", "").split(), "s"),

@@ -3,6 +3,7 @@
 import contextlib
 import re
 import shutil
+import time
 from dataclasses import dataclass, field
 
 from fakehost.kernel import RAM, device_lines
@@ -66,6 +67,7 @@ class Unit:
     drop_ins: list = field(default_factory=list)
     settings: dict = field(default_factory=dict)  # a per-device key holds {path: value}
     active: bool = False
+    started: int = 0  # in microseconds
     cgroup: str = ""  # of a running service or scope
 
     @property
@@ -170,7 +172,7 @@ class Units:
         if not self.is_held(name):
             self.loaded.pop(name, None)
         unit = self.get(name)
-        unit.active = True
+        unit.active, unit.started = True, time.monotonic_ns() // 1000
         self._realize(unit)
         if (name.endswith(".service") or unit.transient) and self.kernel.mode == "unified":
             parent = self.kernel.cgroup(unit.slice)
