@@ -68,7 +68,19 @@ static int apply(Freezer *freezer) {
     return frozen_cgroups_set(freezer->host, freezer->ends);
 }
 
+static gboolean is_thawed(void *cgroup, void *end, void *freezer) {
+    return !cgroup_is_set_frozen(((Freezer *)freezer)->host, cgroup);
+}
+
+/* Anyone can end a freeze, as "systemctl thaw" does, so the kernel is asked before the table is believed. */
+static void forget_thawed(Freezer *freezer) {
+    if (g_hash_table_foreach_remove(freezer->ends, is_thawed, freezer) > 0)
+        apply(freezer);
+}
+
 unsigned freezer_thaw(Freezer *freezer, const char *cgroup, const char *cause) {
+    forget_thawed(freezer);
+
     g_autoptr(GPtrArray) frozen = sorted_keys(freezer->ends);
     g_autofree char *within = g_strdup(cgroup);
     unsigned count = 0;
@@ -88,7 +100,7 @@ unsigned freezer_thaw(Freezer *freezer, const char *cgroup, const char *cause) {
 uint64_t freezer_end_of(const Freezer *freezer, const char *cgroup) {
     const uint64_t *end = g_hash_table_lookup(freezer->ends, cgroup);
 
-    return end ? *end : 0;
+    return end && cgroup_is_set_frozen(freezer->host, cgroup) ? *end : 0;
 }
 
 /* A unit within a slice that is due may have a longer freeze of its own. */
@@ -226,6 +238,7 @@ static void freeze(Job *job, void *data, char **error) {
     Freezer *freezer = attempt->freezer;
     uint64_t end = now_monotonic() + attempt->usec;
 
+    forget_thawed(freezer);
     FOREACH (const char, cgroup, attempt->cgroups)
         g_hash_table_insert(freezer->ends, g_strdup(cgroup), g_memdup2(&end, sizeof end));
 
@@ -258,7 +271,9 @@ void freezer_freeze(Freezer *freezer, const GPtrArray *cgroups, uint64_t usec, J
     job_start(freezer->jobs, (Task){steps, attempt}, on_attempted, attempt, &attempt->job);
 }
 
-GPtrArray *freezer_list(const Freezer *freezer) {
+GPtrArray *freezer_list(Freezer *freezer) {
+    forget_thawed(freezer);
+
     g_autoptr(GPtrArray) frozen = sorted_keys(freezer->ends);
     GPtrArray *list = dict_list_new();
 

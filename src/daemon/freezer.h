@@ -34,4 +34,4 @@ void freezer_note_start(Freezer *freezer, const char *unit);
 void freezer_set_released(Freezer *freezer, bool released);
 
 /* Dictionaries with unit, cgroup and remaining-usec. */
-GPtrArray *freezer_list(const Freezer *freezer);
+GPtrArray *freezer_list(Freezer *freezer);

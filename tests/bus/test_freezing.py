@@ -51,6 +51,15 @@ def test_a_unit_is_found_though_its_event_waits_behind_the_call(host, sliced):
     assert is_frozen()
 
 
+@pytest.mark.parametrize("looks", [True, False])
+def test_a_thaw_by_someone_else_counts(host, is_frozen, looks):
+    kernel.store(host.kernel.cgroup("system.slice") / "batch.service/cgroup.freeze", "0")
+    if looks:
+        assert host.json("status")["Frozen"] == [] and not host.json("thaw", "batch.service")["changed"]
+    host.slicectl("freeze", "batch.service", "--for=1h")
+    assert is_frozen()
+
+
 def test_a_new_freeze_replaces_the_end(host, is_frozen):
     assert host.json("freeze", "batch.service", "--for=1s")["changed"]
     wait_for(lambda: not is_frozen(), "the end")

@@ -27,6 +27,7 @@ def freeze(guest):
 def test_a_freeze_always_ends(host):
     for end in (
         f"slicectl thaw {CULPRIT}",
+        f"systemctl thaw {CULPRIT}; echo 0 >{EVENTS.replace('events', 'freeze')}",
         f"slicectl freeze {CULPRIT} --for=1s",
         "systemctl restart sliced",
         "slicectl release && slicectl reload",
