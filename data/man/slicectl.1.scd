@@ -108,6 +108,7 @@ something that comes later. A _TARGET_ that merely does not run needs no force, 
 	Gives units and disks the values that they had before sliced, and removes
 	the services' drop-ins. This lasts until *reload*, a reboot or enabling sliced
 	anew; restarting the daemon does not end it. Root can release while the daemon is stopped.
+	If it takes more than 15 seconds, *slicectl* lists what is left and exits with 1, and the daemon carries on.
 
 ## Running a command
 

@@ -275,6 +275,15 @@ bool disks_are_settled(const Disks *disks) {
     return true;
 }
 
+GPtrArray *disks_list_busy(const Disks *disks) {
+    GPtrArray *names = g_ptr_array_new();
+
+    FOREACH_VALUE (const ManagedDisk, disk, disks->by_name)
+        if (managed_disk_is_busy(disk))
+            g_ptr_array_add(names, disk->disk->name);
+    return names;
+}
+
 void disks_note_weights(const Disks *disks, Host *host) {
     g_clear_pointer(&host->iocost_disks, g_array_unref);
     host->bfq_in_use = false;

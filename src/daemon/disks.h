@@ -29,6 +29,8 @@ const ManagedDisk *disks_get(const Disks *disks, const char *name);
 const ManagedDisk *disks_find(const Disks *disks, const char *name);
 
 bool disks_are_settled(const Disks *disks);
+/* The names of those that are not, which stay the disks'. */
+GPtrArray *disks_list_busy(const Disks *disks);
 /* Sets what the host knows of weights. */
 void disks_note_weights(const Disks *disks, Host *host);
 void disks_list_findings(const Disks *disks, GPtrArray *findings);

@@ -73,6 +73,14 @@ def test_a_release_that_fails_says_so_and_can_be_repeated(host, disk, sliced):
     assert (host.weight("workload.slice"), disk.iocost, host.control_files()) == (100, False, [])
 
 
+def test_a_slow_release_lists_what_is_left(host, sliced):
+    with host.systemd.stalled():
+        complaint = host.product.run("slicectl", "release", status=1, timeout=60).stderr
+    assert "workload.slice" in complaint and "sda" not in complaint and "systemd has yet to forget" in complaint
+    host.slicectl("release")
+    assert host.control_files() == []
+
+
 def test_damaged_records_are_made_anew(host, disk, sliced):
     sliced.set("backup", {"IOWriteBandwidthMax": "/srv 5M", "CPUWeight": "20"})
     host.stop()

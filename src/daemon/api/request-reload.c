@@ -2,6 +2,8 @@
 
 #include "base/finding.h"
 #include "base/log.h"
+#include "base/text.h"
+#include "daemon/managed-unit.h"
 
 static int refuse(Request *request, const GPtrArray *findings) {
     g_autofree char *errors = findings_format_errors(findings);
@@ -73,13 +75,32 @@ int release_advance(Request *request) {
     return PROGRESS_WAITING;
 }
 
+/* Other work that is under way, such as looking for a path, restores nothing. */
+static void list_unfinished(const Subsystems *all, GPtrArray *failures) {
+    g_autoptr(GPtrArray) units = units_list(all->units), names = disks_list_busy(all->disks);
+
+    FOREACH (const ManagedUnit, unit, units)
+        if (!units_are_settled(all->units, unit->name))
+            g_ptr_array_add(names, unit->name);
+    g_ptr_array_sort(names, compare_strings);
+
+    g_autofree char *list = text_join(names, " ");
+    if (names->len > 0)
+        findings_add(failures, REASON_SETTING_FAILED, NULL, "sliced is still at work on: %s", list);
+    if (placer_is_busy(all->placer))
+        findings_add(failures, REASON_SETTING_FAILED, NULL,
+                     "systemd has yet to forget the slices of assigned services.");
+    if (names->len > 0 || placer_is_busy(all->placer))
+        findings_add(failures, REASON_SETTING_FAILED, NULL,
+                     "The release goes on in the background. Run it again to wait for its end.");
+}
+
 void release_answer(const Request *request) {
     g_autoptr(GPtrArray) failures = findings_new();
 
     units_list_findings(request->all->units, failures);
     disks_list_findings(request->all->disks, failures);
-    if (!subsystems_are_settled(request->all))
-        findings_add(failures, REASON_SETTING_FAILED, NULL, "It takes long, and goes on in the background.");
+    list_unfinished(request->all, failures);
 
     g_autofree char *errors = findings_format_errors(failures);
     if (*errors)

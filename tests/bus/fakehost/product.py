@@ -35,14 +35,14 @@ class Product:
     def log(self):
         return self.log_file.read_text(errors="replace")
 
-    def run(self, program, *arguments, status=0):
+    def run(self, program, *arguments, status=0, timeout=PATIENCE):
         result = subprocess.run(
             [self.programs / program, *arguments],
             env=self.environment,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
-            timeout=PATIENCE,
+            timeout=timeout,
         )
         assert not COMPLAINT.search(result.stderr), result.stderr
         assert status in (None, result.returncode), result.stdout + result.stderr
