@@ -390,6 +390,7 @@ For members:
 - *not-running*: it will start in this one.
 - *no-processes*: it is active without a process; assign what it starts.
 - *unit-not-found*: it is not installed, or is masked.
+- *slice-masked*: the slice, or one above it, is masked. No service could start there, so it is left where it is, and a call that assigns it is refused.
 - *not-enabled*: sliced.service is not enabled.
 - *daemon-reload-needed*: systemd has not read the assignment.
 
@@ -469,7 +470,7 @@ These reasons are also warnings, with the same meaning: *daemon-reload-needed*,
 *filesystem-unsupported*, *kernel-feature-missing*, *limited-by-ancestor*,
 *no-processes*, *not-enabled*, *not-mounted*, *nvme-multipath*, *slice-frozen*,
 *oomd-not-running*, *path-missing*, *path-unresponsive*, *solution-unknown*,
-*superseded*, *unit-not-found* and *weights-not-enforced*.
+*slice-masked*, *superseded*, *unit-not-found* and *weights-not-enforced*.
 
 ## Notes
 

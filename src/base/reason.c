@@ -79,6 +79,7 @@ const ReasonInfo reason_table[N_REASONS] = {
     [REASON_NOT_RUNNING] = {"not-running", STATE_PENDING, .message = N_("will start in this slice")},
     [REASON_RESTART_NEEDED] = {"restart-needed", STATE_PENDING, SEVERITY_NOTE,
                                .message = N_("moves when it is restarted")},
+    [REASON_SLICE_MASKED] = {"slice-masked", STATE_FAILED, SEVERITY_WARNING},
     [REASON_UNIT_NOT_FOUND] = {"unit-not-found", STATE_PENDING, SEVERITY_WARNING,
                                .message = N_("there is no such service, or it is masked")},
     [REASON_BFQ_WITH_IOCOST] = {"bfq-with-iocost", STATE_ENFORCED, SEVERITY_WARNING},

@@ -113,6 +113,7 @@ typedef enum Reason {
     REASON_NOT_PLACED,
     REASON_NOT_RUNNING,
     REASON_RESTART_NEEDED,
+    REASON_SLICE_MASKED,
     REASON_UNIT_NOT_FOUND,
 
     /* Disks */

@@ -1,5 +1,6 @@
 #include "unit/catalog.h"
 
+#include "base/text.h"
 #include "config/names.h"
 #include "config/section.h"
 #include "config/target.h"
@@ -20,7 +21,8 @@ static void service_file_free(void *data) {
 Catalog *catalog_new(void) {
     Catalog *catalog = g_new(Catalog, 1);
 
-    *catalog = (Catalog){g_hash_table_new_full(g_str_hash, g_str_equal, g_free, service_file_free), NULL, g_strdup("")};
+    *catalog = (Catalog){g_hash_table_new_full(g_str_hash, g_str_equal, g_free, service_file_free), NULL, g_strdup(""),
+                         g_strdup("")};
     return catalog;
 }
 
@@ -28,6 +30,7 @@ void catalog_free(Catalog *catalog) {
     g_hash_table_unref(catalog->services);
     g_free(catalog->enablement);
     g_free(catalog->self_placed);
+    g_free(catalog->masked_slices);
     g_free(catalog);
 }
 
@@ -85,6 +88,22 @@ static void read_service(Reading *reading, const char *service, bool typed) {
         read_service(reading, template, false);
 }
 
+/* A mask on the kernel's command line gets its link from a generator, which runs beside ours. */
+static char *list_masked_slices(GHashTable *present) {
+    static const char option[] = "systemd.mask=";
+    g_autofree char *command_line = attribute_read("/proc", "cmdline");
+    g_auto(GStrv) arguments = text_split(command_line, " \t\n");
+    g_autoptr(GPtrArray) masked = g_ptr_array_new();
+
+    FOREACH_VALUE (char, name, present)
+        if (g_str_has_suffix(name, ".slice") && unit_is_masked(name))
+            g_ptr_array_add(masked, name);
+    FOREACH_STRING (argument, arguments)
+        if (g_str_has_prefix(argument, option))
+            g_ptr_array_add(masked, (char *)argument + strlen(option));
+    return text_join(masked, "\n");
+}
+
 GVariant *catalog_run(GVariant *order) {
     g_autoptr(GHashTable) present = string_set_new(), done = string_set_new();
     Reading reading = {present, done, G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a(samay)"))};
@@ -97,13 +116,14 @@ GVariant *catalog_run(GVariant *order) {
             string_set_add(present, entry);
     }
 
+    g_autofree char *masked_slices = list_masked_slices(present);
     g_variant_get(order, "(^as^as)", &names, &typed);
     FOREACH_STRING (name, typed)
         read_service(&reading, name, true);
     FOREACH_STRING (name, names)
         read_service(&reading, name, false);
     return g_variant_new("(a(samay)@*)", &reading.files,
-                         texts_pack((char *[]){enablement, self_placed ? self_placed : ""}, 2));
+                         texts_pack((char *[]){enablement, self_placed ? self_placed : "", masked_slices}, 3));
 }
 
 void catalog_fill(Catalog *catalog, GVariant *result) {
@@ -112,6 +132,7 @@ void catalog_fill(Catalog *catalog, GVariant *result) {
     g_variant_get(result, "(@*@*)", &files, &rest);
     replace_string(&catalog->enablement, texts_unpack(rest, 0));
     replace_string(&catalog->self_placed, texts_unpack(rest, 1));
+    replace_string(&catalog->masked_slices, texts_unpack(rest, 2));
 
     g_hash_table_remove_all(catalog->services);
     for (size_t i = 0; i < g_variant_n_children(files); i++) {

@@ -15,6 +15,7 @@ typedef struct Catalog {
     GHashTable *services; /* name -> ServiceFile */
     char *enablement;     /* see sliced_enablement() */
     char *self_placed;    /* the content of SELF_PLACED_FILE; never NULL */
+    char *masked_slices;  /* a line for each; never NULL */
 } Catalog;
 
 /* Generators run side by side, so ours cannot see that another's unit names its own slice. The daemon can, and keeps a

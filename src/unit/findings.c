@@ -67,7 +67,8 @@ static void check_members(const char *slice, const GPtrArray *members, GPtrArray
             not_enabled = true;
         else if (reason == REASON_RESTART_NEEDED)
             g_ptr_array_add(waiting, member->unit);
-        else if (reason_table[reason].severity != SEVERITY_NONE)
+        /* The policy's check reports a mask once, and not for each service. */
+        else if (reason != REASON_SLICE_MASKED && reason_table[reason].severity != SEVERITY_NONE)
             finding_about(
                 findings_add(findings, reason, slice, "%s: %s: %s", slice, member->unit, member->verdict.message),
                 KEY_BIT(KEY_UNITS), member->unit);

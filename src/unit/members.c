@@ -196,7 +196,12 @@ static void add_status(const Query *query, const Member *member, GPtrArray *stat
         status->overridden_by = g_strdup(file->path);
     else if (member->files.fragment)
         status->overridden_by = find_override(query, member);
-    status->verdict = installed ? judge(query, member, status) : verdict_of(REASON_UNIT_NOT_FOUND);
+
+    g_autofree char *obstacle = placement_describe_obstacle(query->input.catalog, member->assignment->slice);
+    if (obstacle)
+        status->verdict = verdict_new(REASON_SLICE_MASKED, "%s", obstacle);
+    else
+        status->verdict = installed ? judge(query, member, status) : verdict_of(REASON_UNIT_NOT_FOUND);
 }
 
 static void conclude(Job *job, void *data, char **error) {

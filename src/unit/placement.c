@@ -3,6 +3,7 @@
 #include "base/change.h"
 #include "base/finding.h"
 #include "base/text.h"
+#include "config/names.h"
 #include "config/section.h"
 #include "config/value.h"
 #include "unit/enablement.h"
@@ -37,6 +38,25 @@ static void assign(GHashTable *assignments, const char *service, const char *sli
     g_hash_table_replace(assignments, assignment->service, assignment);
 }
 
+char *placement_describe_obstacle(const Catalog *catalog, const char *slice) {
+    g_autofree char *masked = g_strdup(slice);
+
+    /* A service requires its slice, and each slice the one above it. */
+    while (masked && !text_has_word(catalog->masked_slices, masked))
+        replace_string(&masked, slice_parent(masked));
+    return masked ? g_strdup_printf(_("%s is masked, and no service could start in it; run \"systemctl unmask %s\""),
+                                    masked, masked)
+                  : NULL;
+}
+
+static void check_slice(const Section *slice, const Catalog *catalog, GPtrArray *findings) {
+    g_autofree char *obstacle = placement_describe_obstacle(catalog, slice->name);
+
+    if (obstacle && settings_find(slice->settings, KEY_UNITS))
+        findings_add(findings, REASON_SLICE_MASKED, slice->name, "%s: its services are not placed: %s", slice->name,
+                     obstacle);
+}
+
 GHashTable *assignments_from_policy(const Policy *policy, const Catalog *catalog, GPtrArray *findings) {
     GHashTable *assignments = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, assignment_free);
 
@@ -44,6 +64,8 @@ GHashTable *assignments_from_policy(const Policy *policy, const Catalog *catalog
         FOREACH (const Setting, setting, slice->settings)
             if (setting->key == KEY_UNITS)
                 assign(assignments, catalog_name(catalog, setting->item), slice->name, setting, findings);
+    FOREACH (const Section, slice, findings ? policy_slices(policy) : NULL)
+        check_slice(slice, catalog, findings);
     return assignments;
 }
 
@@ -88,10 +110,12 @@ GHashTable *placement_once_enabled(GHashTable *assignments, const Catalog *catal
 
     /* Our drop-in sorts first, so other drop-ins win over it. It would win over the unit file, so we write none for a
      * service whose unit file names a slice. */
-    FOREACH_VALUE (const Assignment, assignment, assignments)
-        if (!catalog_find(catalog, assignment->service)->slice &&
+    FOREACH_VALUE (const Assignment, assignment, assignments) {
+        g_autofree char *obstacle = placement_describe_obstacle(catalog, assignment->slice);
+        if (!obstacle && !catalog_find(catalog, assignment->service)->slice &&
             !text_has_word(catalog->self_placed, assignment->service))
             g_hash_table_insert(placement, g_strdup(assignment->service), g_strdup(assignment->slice));
+    }
     return placement;
 }
 

@@ -14,6 +14,9 @@ typedef struct Assignment {
     Setting *source;
 } Assignment;
 
+/* Why a Slice= drop-in would keep a service from starting, or NULL. */
+char *placement_describe_obstacle(const Catalog *catalog, const char *slice);
+
 /* A table from service to Assignment. Two names of one service in two slices of one layer give an error. */
 GHashTable *assignments_from_policy(const Policy *policy, const Catalog *catalog, GPtrArray *findings);
 
@@ -23,7 +26,7 @@ int assignments_save(GHashTable *assignments, char **error);
 Policy *assignments_load(void);
 
 /* A table from service to slice: the drop-ins that should exist now. It leaves out services whose unit file names a
- * slice, and is empty unless sliced is enabled and not released. */
+ * slice and those that could not start in theirs, and is empty unless sliced is enabled and not released. */
 GHashTable *placement_wanted(GHashTable *assignments, const Catalog *catalog);
 
 /* The same as if sliced were enabled and not released. */

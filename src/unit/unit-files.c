@@ -36,6 +36,13 @@ char *unit_file_find(const char *name, char **ret_link) {
     return NULL;
 }
 
+bool unit_is_masked(const char *unit) {
+    g_autofree char *link = NULL, *path = unit_file_find(unit, &link), *bytes = NULL;
+    size_t size;
+
+    return streq(link, "/dev/null") || (path && file_read(path, &bytes, &size) >= 0 && size == 0);
+}
+
 static char *follow_aliases(const char *service) {
     char *name = g_strdup(service);
 

@@ -17,6 +17,9 @@ extern const char *const unit_directories[];
 /* The first entry of this name in those, and where it points if it is a link. */
 char *unit_file_find(const char *name, char **ret_link);
 
+/* Whether that entry is a link to /dev/null, or an empty file. */
+bool unit_is_masked(const char *unit);
+
 /* The last Slice= of a service's file, or NULL. */
 char *unit_file_slice(const char *path);
 

@@ -46,6 +46,50 @@ def test_the_generator_writes_nothing_unless_sliced_is_on(host, cause):
     assert generate(host) == {}
 
 
+def mask(host, slice, how="link"):
+    if how == "link":
+        host.path(f"/etc/systemd/system/{slice}").symlink_to("/dev/null")
+    elif how == "empty file":
+        host.write(f"/run/systemd/system/{slice}", "")
+    else:
+        host.write("/proc/cmdline", f"quiet systemd.mask={slice}\n")
+
+
+@pytest.mark.parametrize("how", ["link", "empty file", "command line"])
+def test_the_generator_places_nothing_in_or_below_a_masked_slice(host, how):
+    host.enable()
+    host.configure("[Slice gone]\nUnits=a\n[Slice gone-deep]\nUnits=b\n[Slice goner]\nUnits=c\n")
+    mask(host, "gone.slice", how)
+    assert generate(host).keys() & {"a.service", "b.service", "c.service"} == {"c.service"}
+    assert host.slicectl("check").stderr.count("gone.slice is masked") == 2
+
+
+@pytest.mark.parametrize("slice", ["gone", "gone-deep"])
+def test_an_assignment_to_a_masked_slice_is_refused(host, sliced, slice):
+    host.enable()
+    host.add_service("app.service")
+    mask(host, "gone.slice")
+    for options in [], ["--force"]:
+        assert "systemctl unmask gone.slice" in host.slicectl("assign", "app", slice, *options, status=1).stderr
+    assert not host.path("/etc/sliced/persistent.conf").exists()
+
+
+def test_a_later_mask_suspends_an_assignment(host, sliced):
+    drop_in = host.path("/run/systemd/generator/web.service.d/00-sliced.conf")
+    host.enable()
+    host.add_service("web.service")
+    host.slicectl("assign", "web", "workload")
+    mask(host, "workload.slice")
+    host.systemctl("Reload")
+    assert not drop_in.exists()
+    wait_for(lambda: member(sliced, "web.service") == ("failed", "slice-masked") and sliced.findings("slice-masked"))
+
+    host.path("/etc/systemd/system/workload.slice").unlink()
+    host.systemctl("Reload")
+    assert drop_in.exists()
+    wait_for(lambda: not sliced.findings("slice-masked"))
+
+
 def test_the_generator_falls_back_on_the_last_good_config(host):
     host.enable()
     host.configure(CONFIG)

@@ -67,3 +67,17 @@ def test_only_a_change_of_units_reloads_systemd(host):
     assert last_reload() == before
     host.run("slicectl assign --runtime ssh system")
     assert last_reload() != before
+
+
+def test_a_masked_slice_keeps_no_service_from_starting(host):
+    host.write("/etc/systemd/system/test-app.service", "[Service]\nExecStart=sleep 999\n")
+    host.run("slicectl assign test-app gone-deep && systemctl mask --runtime --now gone.slice")
+    try:
+        host.run("systemctl start test-app")
+        host.wait_for("slicectl status | grep 'gone.slice is masked'")
+        for slice in "gone", "gone-other":
+            refusal = host.run(f"slicectl assign test-app {slice}", check=False)
+            assert refusal.returncode == 1 and "systemctl unmask gone.slice" in refusal.stderr
+    finally:
+        host.run("systemctl unmask --runtime gone.slice")
+    host.run("systemctl restart test-app; test -e /sys/fs/cgroup/gone.slice/gone-deep.slice/test-app.service")

@@ -90,6 +90,8 @@ static int refuse_status(Request *request, const SettingStatus *status) {
         return refuse_overridden(request, status);
     case REASON_UNIT_NOT_FOUND:
         return refuse_slip(request, status->unit, catalog_find(request->catalog, status->unit)->similar);
+    case REASON_SLICE_MASKED:
+        return request_fail(request, "Conflict", "%s: %s.", status->unit, message);
     case REASON_BELOW_CURRENT_USE:
     case REASON_NEEDS_FORCE:
         return request_fail(request, "NeedsForce", "%s: %s: %s", request->subject, key, message);
