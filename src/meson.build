@@ -170,6 +170,7 @@ daemon_sources = files(
 )
 
 client_sources = files(
+  'cli/absence.c',
   'cli/change.c',
   'cli/client.c',
   'cli/coverage.c',

@@ -65,9 +65,13 @@ Each setting has a *state*, such as enforced or pending, and often a *reason* fo
 A change takes effect at once. It also outlasts a reboot, unless you give *--runtime* or *--for*. The last line of the
 output says whether anything has changed.
 
-If you name a service or a path that does not exist, but one with nearly that name does, *slicectl* takes it for a typo and refuses.
-If there is no similar name, it stores the change and exits with 1, because the change has no effect yet. Add *--force* to prepare for
-something that comes later. A _TARGET_ that merely does not run needs no force, and its values are pending until it starts.
+*slicectl* refuses a name that stands for nothing on this host, and says which one you may have meant. That covers a service that is not
+installed, is masked, or is an empty shell like Debian's postgresql.service, and a scope or a container that does not exist. It also covers an
+instance that neither runs nor is enabled, if its template has others that do, or has such a shell. Add *--force* to prepare for something that comes later. A service
+that merely does not run needs no force, and its values are pending until it starts.
+
+A path that does not exist is refused if one with nearly that name does. Otherwise *slicectl* stores the change and exits with 1, because the change
+has no effect yet.
 
 *protect* _TARGET_...
 	Gives the target priority for I/O and memory without restarting it, and shows the values

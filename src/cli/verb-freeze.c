@@ -3,6 +3,7 @@
 #include "base/dict.h"
 #include "base/log.h"
 #include "base/quantity.h"
+#include "cli/absence.h"
 #include "cli/client.h"
 #include "cli/frozen.h"
 #include "cli/json.h"
@@ -26,7 +27,9 @@ static void show_outcome(const Invocation *invocation, sd_bus *bus, bool changed
 }
 
 static bool prepare(const Invocation *invocation, sd_bus **bus) {
-    return !complain_of_namesake(invocation->arguments[0]) && client_connect(bus) >= 0;
+    const char *target = invocation->arguments[0];
+
+    return !complain_of_namesake(target) && !complain_of_absence(target, false) && client_connect(bus) >= 0;
 }
 
 int verb_freeze(const Invocation *invocation) {

@@ -3,6 +3,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/quantity.h"
+#include "cli/absence.h"
 #include "cli/change.h"
 #include "cli/client.h"
 #include "cli/json.h"
@@ -87,7 +88,7 @@ static void show_result(const Invocation *invocation, sd_bus *bus, const char *n
 }
 
 /* All are looked at first, so that a slip in the last does not leave half of them changed. */
-static GPtrArray *parse_targets(const Invocation *invocation) {
+static GPtrArray *parse_targets(const Invocation *invocation, bool protects) {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
 
     FOREACH_STRING (argument, invocation->arguments) {
@@ -102,13 +103,15 @@ static GPtrArray *parse_targets(const Invocation *invocation) {
             json_name_error(SLICED_ERROR("InvalidName"));
             return NULL;
         }
+        if (protects ? !invocation->force && complain_of_absence(name, true) : complain_of_stray_reset(name))
+            return NULL;
     }
     return g_steal_pointer(&names);
 }
 
 static int change_all(const Invocation *invocation, bool protects) {
     const char *method = protects ? "SetSlicePolicy" : "ResetSlicePolicy";
-    g_autoptr(GPtrArray) names = parse_targets(invocation), results = dict_list_new();
+    g_autoptr(GPtrArray) names = parse_targets(invocation, protects), results = dict_list_new();
     g_autoptr(sd_bus) bus = NULL;
     int status = EXIT_SUCCESS;
     bool changed = false, refused = false;

@@ -2,6 +2,7 @@
 
 #include "base/bus-util.h"
 #include "base/log.h"
+#include "cli/absence.h"
 #include "cli/change.h"
 #include "cli/client.h"
 #include "cli/json.h"
@@ -88,18 +89,37 @@ static int reset_keys(const Invocation *invocation, const char *method) {
                        g_variant_new_strv((const char *const *)invocation->arguments + 1, -1));
 }
 
+/* Takes a value of Units=. The daemon tells what is wrong with one that cannot be parsed. */
+static bool complain_of_services(const Invocation *invocation, const char *list, bool assigns) {
+    g_autoptr(GPtrArray) settings = settings_new();
+
+    value_parse(KEY_UNITS, list, (Origin){LAYER_RUNTIME}, settings, NULL);
+    FOREACH (const Setting, setting, invocation->force ? NULL : settings)
+        if (!setting->unset &&
+            (assigns ? complain_of_absence(setting->item, true) : complain_of_stray_reset(setting->item)))
+            return true;
+    return false;
+}
+
 int verb_set(const Invocation *invocation) {
+    const char *target = invocation->arguments[0];
     bool assigns = false;
 
-    FOREACH_STRING (argument, invocation->arguments + 1)
-        assigns = assigns || g_ascii_strncasecmp(argument, "Units=", strlen("Units=")) == 0;
-    if (!assigns && complain_of_namesake(invocation->arguments[0]))
+    FOREACH_STRING (argument, invocation->arguments + 1) {
+        if (g_ascii_strncasecmp(argument, "Units=", strlen("Units=")) != 0)
+            continue;
+        assigns = true;
+        if (complain_of_services(invocation, argument + strlen("Units="), true))
+            return EXIT_FAILURE;
+    }
+    if (!assigns && (complain_of_namesake(target) || (!invocation->force && complain_of_absence(target, true))))
         return EXIT_FAILURE;
     return set_keys(invocation, "SetSlicePolicy");
 }
 
 int verb_reset(const Invocation *invocation) {
-    return reset_keys(invocation, "ResetSlicePolicy");
+    return complain_of_stray_reset(invocation->arguments[0]) ? EXIT_FAILURE
+                                                             : reset_keys(invocation, "ResetSlicePolicy");
 }
 
 int verb_set_disk(const Invocation *invocation) {
@@ -122,6 +142,9 @@ int verb_assign(const Invocation *invocation) {
             log_error("A name is empty.");
             return EXIT_USAGE;
         }
+    for (unsigned i = 0; i < units; i++)
+        if (complain_of_services(invocation, invocation->arguments[i], true))
+            return EXIT_FAILURE;
 
     dict_put(&settings, keys[KEY_UNITS].name, g_variant_new_strv((const char *const *)invocation->arguments, units));
     return send_change(invocation, "SetSlicePolicy", invocation->arguments[units], g_variant_builder_end(&settings));
@@ -130,6 +153,9 @@ int verb_assign(const Invocation *invocation) {
 int verb_unassign(const Invocation *invocation) {
     if (!arguments_are_text(invocation->arguments))
         return EXIT_USAGE;
+    FOREACH_STRING (argument, invocation->arguments)
+        if (complain_of_services(invocation, argument, false))
+            return EXIT_FAILURE;
     return send_change(invocation, "UnassignUnits", NULL,
                        g_variant_new_strv((const char *const *)invocation->arguments, -1));
 }

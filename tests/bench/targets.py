@@ -58,7 +58,7 @@ def _protected(guest: Guest, disk: Disk) -> Rows:
     for slice in "system.slice", "user.slice":
         fio.start(guest, fio.hog(node, slice))
         before = fio.run(guest, [service], 8, 8)["service"].iops / whole
-        guest.run("slicectl protect --runtime 'fio*-service.service'")
+        guest.run("slicectl protect --runtime --force 'fio*-service.service'")
         after = fio.run(guest, [service], 8, 8)["service"].iops / whole
         guest.run("slicectl unprotect 'fio*-service.service'; systemctl stop test-hog")
         yield f"{disk.serial}: a busy service beside a flood in {slice}", f"{before:.0%} → {after:.0%}", ""
@@ -76,7 +76,7 @@ def run_protect(guest: Guest) -> Rows:
 def _capped(guest: Guest, runtime: str, file_system: str) -> Rows:
     disk = replace(DISKS[0][0], serial=f"{runtime}-{file_system}")
     directory = guest.mount(node := guest.plug(disk), file_system=file_system)
-    guest.run(f"slicectl set --runtime container:writer IOWriteBandwidthMax='{directory} 10M'")
+    guest.run(f"slicectl set --runtime --force container:writer IOWriteBandwidthMax='{directory} 10M'")
     command = f"{runtimes.IMAGE} dd if=/dev/zero of=/data/file bs=1M count=3000"
     guest.run(f"{runtimes.RUN[runtime]} -d --name=writer -v {directory}:/data {command}", timeout=120)
     rate = writes.device_rate(guest, node, 40) / 1e6

@@ -106,7 +106,6 @@ def test_a_near_miss_is_refused_with_the_right_name(host, sliced):
 @pytest.mark.parametrize(
     "arguments",
     [
-        ("assign", "absent", "workload"),
         ("set", "backup", f"{CAP}=/absent 5M"),
         ("set", "backup", "ManagedOOMSwap=kill"),
         ("set", "system-below", "MemoryLow=1G"),
@@ -116,6 +115,76 @@ def test_a_change_without_effect_exits_with_1(host, sliced, arguments):
     host.enable()
     assert "has no effect" in host.slicectl(*arguments, status=1).stderr
     host.slicectl(*arguments, "--force")
+
+
+@pytest.fixture
+def debian(host):
+    """It runs one cluster of PostgreSQL."""
+    host.enable()
+    host.add_service("postgresql.service", "Type=oneshot\nExecStart=/bin/true\nRemainAfterExit=on\n")
+    host.add_service("postgresql@.service")
+    host.systemctl("StartUnit", "ss", "postgresql@17-main.service", "fail")
+
+
+@pytest.mark.parametrize("command", ["protect {}", "set {} IOWeight=7", "assign {} workload", "set workload Units={}"])
+def test_a_name_that_stands_for_nothing_is_refused_with_the_one_that_was_meant(host, debian, sliced, command):
+    host.path("/etc/systemd/system/old.service").symlink_to("/dev/null")
+    meant = "did you mean postgresql@17-main.service, or postgresql@.service for all instances?"
+    for name, complaint in [
+        ("postgresql@15-main.service", f"There is no postgresql@15-main.service; {meant}"),
+        ("postgresql.service", f"empty shell that runs no program of its own; {meant}"),
+        ("postgres@17-main.service", "did you mean postgresql@17-main.service?"),
+        ("old.service", "old.service is masked."),
+        ("nosuch.service", "There is no nosuch.service."),
+    ]:
+        error = host.json(*command.format(name).split(), status=1)["Error"]
+        assert complaint in error["message"] and error["name"].endswith("NeedsForce")
+    assert not host.path("/etc/sliced/persistent.conf").exists()
+
+    host.systemctl("StopUnit", "ss", "postgresql@17-main.service", "fail")
+    assert (
+        "postgresql@.service?" in host.slicectl(*command.format("postgresql@15-main.service").split(), status=1).stderr
+    )
+
+    host.slicectl(*command.format("nosuch.service").split(), "--force")
+    assert "nosuch.service" in host.path("/etc/sliced/persistent.conf").read_text()
+
+
+def test_a_scope_a_container_or_a_glob_can_stand_for_nothing_too(host, sliced):
+    host.add_service("postgresql-16.service")
+    host.write("/var/lib/docker/containers/d1/config.v2.json", '{"Name":"/db"}')
+    for name in "postgresql.service", "postgresql@.service":
+        assert "did you mean postgresql-16.service?" in host.slicectl("protect", name, status=1).stderr
+    for name in "nosuch.scope", "container:nosuch", "mysql*.service":
+        assert f"There is no {name}." in host.slicectl("protect", name, status=1).stderr
+    host.slicectl("protect", "postgresql*.service", "container:db", "container:ci-*")
+
+
+def test_a_service_that_merely_does_not_run_needs_no_force(host, debian, sliced):
+    for name in "backup@.service", "dump@.service":
+        host.add_service(name)
+    host.link(
+        "/run/systemd/generator/postgresql.service.wants/postgresql@16-old.service",
+        "/usr/lib/systemd/system/postgresql@.service",
+    )
+    host.link("/etc/systemd/system/timers.target.wants/backup@home.timer", "/usr/lib/systemd/system/backup@.timer")
+    host.systemctl("StartUnit", "ss", "backup@srv.service", "fail")
+    for name in "postgresql@", "postgresql@16-old", "backup@home", "dump@any":
+        host.slicectl("set", f"{name}.service", "IOWeight=7")
+
+
+def test_a_target_that_runs_is_found_without_the_unit_files(host, debian, sliced):
+    host.add_service("other.service")
+    with host.hung_reads("/usr/lib/systemd/system/other.service"):
+        host.slicectl("set", "--runtime", "postgresql@.service", "IOWeight=7")
+
+
+def test_taking_back_a_name_that_stands_for_nothing_names_the_one_in_the_policy(host, debian, sliced):
+    host.slicectl("protect", "postgresql@.service")
+    for verb in "unprotect", "reset", "unassign", "thaw":
+        assert "postgresql@.service" in host.slicectl(verb, "postgresql@15-main.service", status=1).stderr
+    host.slicectl("protect", "gone.service", "--force")
+    assert [host.json("unprotect", "gone.service")["changed"] for _ in range(2)] == [True, False]
 
 
 def test_unassign_takes_back_one_service(host, sliced):

@@ -162,5 +162,6 @@ def test_a_freeze_needs_an_end_and_a_target_that_runs(host, sliced):
         assert "--for" in host.slicectl("freeze", "batch.service", *options, status=2).stderr
     assert host.json("thaw", "batch", status=1)["Error"]["name"].endswith("InvalidName")
     assert "24 hours" in host.slicectl("freeze", "batch.service", "--for=2d", status=1).stderr
+    host.add_service("gone.service")
     assert "not running" in host.slicectl("freeze", "gone.service", "--for=1s", status=1).stderr
     assert not is_frozen()

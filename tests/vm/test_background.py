@@ -76,7 +76,7 @@ def test_a_user_gets_out_of_no_limit(host):
     assert refused.returncode == 1 and "test-caller.service has MemoryMax=" in refused.stderr
 
     assert "only root" in host.run(f"{AS_ALICE} slicectl run -p IOWeight=50 true", check=False).stderr
-    host.run("slicectl set --runtime test-caller.service MemoryHigh=200M")
+    host.run("slicectl set --runtime --force test-caller.service MemoryHigh=200M")
     assert host.run(f"{AS_ALICE} slicectl run {WHERE}").stdout.startswith("/system.slice/test-caller.service\n")
 
     # Nor does it outlive its service.

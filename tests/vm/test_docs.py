@@ -25,6 +25,9 @@ def test_protect_a_database(boot):
     database = guest.run(cluster.format("MainPID")).stdout
 
     docs.follow(guest, start)
+    for slip in "postgresql.service", "postgresql@9-main.service":
+        refusal = guest.run(f"slicectl protect {slip}", check=False)
+        assert refusal.returncode == 1 and re.search(r"did you mean postgresql@\d+-main", refusal.stderr)
     docs.follow(guest, protect)
     output = docs.follow(guest, look)
     assert re.search(rf"{node[5:]}: [\d.]+%, enforced by IOCost", output) and "memory.low of postgresql@" in output

@@ -97,7 +97,7 @@ def test_protect_works_in_place_and_unprotect_restores_every_value(host):
 @pytest.mark.slow
 def test_a_protected_service_gets_most_of_a_contended_disk(host):
     node = host.plug(CappedDisk("volume", iops=500))
-    host.run("slicectl protect --runtime test-favoured.service")
+    host.run("slicectl protect --runtime --force test-favoured.service")
     fio.start(host, fio.hog(node, "user.slice"))
     fio.start(host, fio.Job("favoured", node, depth=16))
     host.wait_for(f"slicectl disks {node} | grep holding", timeout=90)
