@@ -92,6 +92,7 @@
       <arg name="settings" type="a{sv}" direction="in"/>
       <arg name="scope" type="s" direction="out"/>
     </method>
+    <method name="YieldInPlace"/>
     <method name="ListIncidents">
       <arg name="incidents" type="aa{sv}" direction="out"/>
     </method>

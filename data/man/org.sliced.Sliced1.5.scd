@@ -110,6 +110,10 @@ manages counts as enforced, and is left out after a reset of all keys. The resul
 	scope's name, and the process arrives there shortly after the answer. A disk in the
 	settings has to be named as _/dev/block/MAJOR:MINOR_.
 
+*YieldInPlace*()
+	Gives the caller's service the least CPU weight, for as long as a process under SCHED_IDLE runs in it. It needs no authorisation, and fails unless the
+	caller is that service's own command, as *run* in *slicectl*(1) describes. The weight ends with the daemon.
+
 ## Freezing
 
 *Freeze*(s slice, t usec)

@@ -119,16 +119,23 @@ has no effect yet.
 *run* [*--*] _COMMAND_ [_ARGUMENT_...]
 	Runs a command that gets all of a disk or a CPU while nobody else wants it, and yields
 	otherwise. The command takes the place of *slicectl*, so it keeps the terminal, the
-	environment, the signals and the exit status. It has the idle class of *ionice*(1),
-	and a scope of its own.
+	environment, the signals and the exit status. It has the idle class of *ionice*(1).
 
-	Root's command runs in background.slice. Other users need no password, but their command stays in the slice
-	that they come from, so that the limits of that slice still hold. It has the least weights there. Stopping the caller's
-	service or terminating its session ends the command too.
+	A service's own command stays in that service, so that *journalctl -u*, *systemctl status*, *systemctl stop* and incidents treat it as ever. It runs under
+	SCHED_IDLE, and the service has the least weights for as long as it runs, unless the service has weights of its own. A command is a service's own if it is the
+	main process, if the service is of *Type=oneshot* or started by a timer, or if nothing else runs there but shells and wrappers such as *flock*. For the CPUs,
+	the service yields only within its slice. To have it yield to other slices too, *assign* it to background.slice.
 
-	If the caller's unit has a limit or a restriction of its own, such as *MemoryMax=* or *IPAddressDeny=*, the command stays in that
-	unit, because it would otherwise escape it. It also stays, with a warning, if it cannot be moved. It then gets only the idle class
-	and a nice value of 19. With *-p*, *slicectl* does not run it at all in these cases.
+	Any other command gets a scope of its own, so that its caller does not yield along with it. That covers a login, cron, a daemon and a daemon's
+	*ExecStartPre=*. So does *-p*, whose values end with the scope. What the command writes to the caller's journal still appears under the caller's unit.
+	Stopping the caller's service or terminating its session ends the command too.
+
+	Root's scope lies in background.slice. Other users need no password, but their scope stays in the slice that they come from, so that the limits of that slice
+	still hold. It has the least weights there. The same goes for a service's own command with *-p*, whose scope is named after the service.
+
+	If the caller's unit has a limit or a restriction of its own, such as *MemoryMax=* or *IPAddressDeny=*, the command gets no scope, because it would
+	escape that. The same happens, with a warning, if it cannot be moved. It then gets only the idle class and a nice value of 19, and within a daemon that has such
+	a limit only the nice value. With *-p*, *slicectl* does not run it at all in these cases.
 
 ## Pausing
 

@@ -394,7 +394,7 @@ _/run/sliced/record/ceilings/DISK_
 	In *[Before]*, the settings that lift the ceiling of *AutoTune=yes*.
 
 _/run/sliced/record/least-weights_
-	A line for each weight of the idle class: a disk's number, a blank and a cgroup.
+	A line for each weight of the idle class: a disk's number or "cpu", a blank and a cgroup.
 
 _/run/sliced/record/frozen_
 	A line for each cgroup that sliced has frozen.

@@ -10,13 +10,17 @@
 static bool to_journal;
 static int max_priority = LOG_INFO;
 
-void log_open(void) {
+bool fd_is_journal(int fd) {
     struct stat stream;
+    if (fstat(fd, &stream) < 0)
+        return false;
 
-    if (fstat(STDERR_FILENO, &stream) == 0) {
-        g_autofree char *identity = g_strdup_printf("%ju:%ju", (uintmax_t)stream.st_dev, (uintmax_t)stream.st_ino);
-        to_journal = streq(g_getenv("JOURNAL_STREAM"), identity);
-    }
+    g_autofree char *identity = g_strdup_printf("%ju:%ju", (uintmax_t)stream.st_dev, (uintmax_t)stream.st_ino);
+    return streq(g_getenv("JOURNAL_STREAM"), identity);
+}
+
+void log_open(void) {
+    to_journal = fd_is_journal(STDERR_FILENO);
     if (!isempty(g_getenv("SLICED_DEBUG")))
         max_priority = LOG_DEBUG;
 }

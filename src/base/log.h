@@ -23,6 +23,7 @@
 /* Logs to the journal if stderr leads there, otherwise to stderr. $SLICED_DEBUG adds debug messages. */
 void log_open(void);
 bool log_is_journal(void);
+bool fd_is_journal(int fd);
 
 /* From then on, the messages of errors are also appended to this text, a line each. */
 void log_copy_errors_to(GString *text);

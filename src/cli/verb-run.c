@@ -1,12 +1,15 @@
 /* The command takes the place of slicectl, so it keeps the terminal, the environment and the process ID. */
 
+#include <sched.h>
 #include <sys/resource.h>
 
 #include "base/bus-util.h"
+#include "base/files.h"
 #include "base/finding.h"
 #include "base/log.h"
 #include "base/text.h"
 #include "cli/client.h"
+#include "cli/log-relay.h"
 #include "cli/verbs.h"
 #include "config/names.h"
 #include "config/value.h"
@@ -16,9 +19,11 @@
 #include "host/io-class.h"
 #include "policy/background.h"
 #include "policy/load.h"
+#include "policy/own-command.h"
 #include "unit/attributes.h"
 #include "unit/hazard.h"
 #include "unit/plan.h"
+#include "unit/service-kind.h"
 
 /* As in a shell. */
 #define EXIT_NOT_EXECUTABLE 126
@@ -26,6 +31,7 @@
 
 #define ARRIVAL_PATIENCE (30 * USEC_PER_SEC)
 #define NICEST 19
+#define AUTOGROUP_TRIES 5
 
 static int parse_property(const char *text, GPtrArray *settings, char **error) {
     g_autofree char *name = NULL, *cause = NULL;
@@ -144,22 +150,68 @@ static int ask_systemd(sd_bus *bus, BackgroundRun *run, char **error) {
     return r;
 }
 
-static int enter_background(BackgroundRun *run, char **error) {
+/* Without the cpu controller, the kernel may share the CPUs out among sessions. A session's nice value holds for all of
+ * it, so a script's command needs one of its own, unless that would cost it its terminal. */
+static void renice_session(void) {
+    if (attribute_number("/proc/sys/kernel", "sched_autogroup_enabled", 0) == 0 ||
+        file_exists(CGROUP_MOUNT "/system.slice/cpu.weight") ||
+        (getsid(0) != getpid() && (isatty(STDIN_FILENO) || setsid() < 0)))
+        return;
+    /* The kernel takes one such write from users in a tenth of a second. */
+    for (unsigned tries = 1;
+         attribute_write("/proc/self", "autogroup", G_STRINGIFY(NICEST)) == -EAGAIN && tries < AUTOGROUP_TRIES; tries++)
+        g_usleep(100 * USEC_PER_MSEC);
+}
+
+static void yield_in_place(sd_bus *bus, const char *cgroup) {
+    g_auto(sd_bus_error) refusal = SD_BUS_ERROR_NULL;
+
+    setpriority(PRIO_PROCESS, 0, NICEST);
+    renice_session();
+    sched_setscheduler(0, SCHED_IDLE, &(struct sched_param){0});
+
+    int r = cgroup_is_system_unit(cgroup) ? client_try(bus, "YieldInPlace", NULL, NULL, &refusal) : 0;
+    if (sd_bus_error_has_names(&refusal, SD_BUS_ERROR_SERVICE_UNKNOWN, SD_BUS_ERROR_NAME_HAS_NO_OWNER))
+        log_warning("sliced is not running, so %s does not get its low weights.", cgroup_unit(cgroup));
+    else if (r < 0)
+        log_warning("The command only gets the lowest priority of ionice and nice: %s", bus_error_text(&refusal, r));
+}
+
+static int enter_background(BackgroundRun *run, OwnCommand *command, char **error) {
     g_autoptr(sd_bus) bus = NULL;
 
     int r = sd_bus_open_system(&bus);
     if (r < 0)
         return fail(error, r, "Cannot connect to the system bus: %s", g_strerror(-r));
+    if ((r = job_run(bus, own_command_task(command), error)) < 0)
+        return r;
+    if (command->is_own && run->settings->len == 0) {
+        yield_in_place(bus, command->cgroup);
+        return 0;
+    }
+
+    /* Values need a cgroup that ends with the command. Its name then tells whose it is. */
+    run->is_services_own = command->is_own;
+    if (command->is_own)
+        replace_string(&run->label, g_strdup(cgroup_unit(command->cgroup)));
+    log_relay_start();
     r = run->uid == 0 ? ask_systemd(bus, run, error) : ask_daemon(bus, run, error);
     if (r < 0)
         return r;
     return run->confinement ? fail(error, -EPERM, "%s", run->confinement) : await_arrival(run, error);
 }
 
+/* A unit yields whenever all of its I/O has the idle class, and so would a daemon between two of its requests. */
+static bool is_in_a_daemon(const char *cgroup) {
+    return cgroup_is_system_unit(cgroup) && g_str_has_suffix(cgroup, ".service") &&
+           !service_is_job_scheduler(cgroup_unit(cgroup));
+}
+
 static int prepare(const Invocation *invocation) {
     g_auto(Host) host = {0};
     g_auto(BackgroundRun) run = {
         &host, NULL, getpid(), geteuid(), g_path_get_basename(invocation->arguments[0]), settings_new()};
+    g_auto(OwnCommand) command = {&host, getpid(), cgroup_of_process("self")};
     g_autoptr(GPtrArray) given = settings_new();
     g_autofree char *error = NULL;
 
@@ -174,7 +226,7 @@ static int prepare(const Invocation *invocation) {
         return EXIT_FAILURE;
     }
 
-    if (enter_background(&run, &error) < 0) {
+    if (enter_background(&run, &command, &error) < 0) {
         if (given->len > 0) {
             log_error("The command was not run, because its values cannot be applied: %s", error);
             return EXIT_FAILURE;
@@ -183,6 +235,10 @@ static int prepare(const Invocation *invocation) {
         if (!run.confinement)
             log_warning("The command only gets the lowest priority of ionice and nice: %s", error);
         setpriority(PRIO_PROCESS, 0, NICEST);
+        if (run.confinement && command.cgroup && is_in_a_daemon(command.cgroup)) {
+            log_warning("The command stays in its service, and only gets the lowest priority of nice: %s", error);
+            return EXIT_SUCCESS;
+        }
     }
     io_class_become_idle();
     return EXIT_SUCCESS;

@@ -35,7 +35,7 @@ struct IdleClass {
     bool released;
     bool changed;           /* since the weights were written */
     GHashTable *candidates; /* a cgroup -> Candidate */
-    GHashTable *slices;
+    GHashTable *slices, *commands;
     GQueue started; /* of cgroups */
     unsigned due;   /* how many of those the timer is for */
     unsigned counts;
@@ -72,6 +72,8 @@ static void write_weights(IdleClass *idle) {
         for (size_t i = 0; candidate->yields && disks && i < disks->len && own_weight(candidate) == DEFAULT_WEIGHT; i++)
             g_hash_table_add(entries, least_weight_entry(g_array_index(disks, dev_t, i), candidate->cgroup));
     FOREACH_VALUE (const char, entry, idle->slices)
+        string_set_add(entries, entry);
+    FOREACH_VALUE (const char, entry, idle->commands)
         string_set_add(entries, entry);
     least_weights_set(idle->host, idle->released ? NULL : entries);
     idle->changed = false;
@@ -204,6 +206,13 @@ void idle_class_set_slices(IdleClass *idle, GHashTable *slices) {
     write_weights(idle);
 }
 
+void idle_class_set_commands(IdleClass *idle, GHashTable *commands) {
+    g_hash_table_unref(idle->commands);
+    idle->commands = commands;
+    idle->changed = true;
+    write_weights(idle);
+}
+
 static gboolean is_of_no_interest(void *cgroup, void *data, void *unused) {
     const Candidate *candidate = data;
 
@@ -238,6 +247,7 @@ IdleClass *idle_class_new(sd_event *event, const Host *host, Workers *readers, U
                         .changed = true,
                         .candidates = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, candidate_free),
                         .slices = string_set_new(),
+                        .commands = string_set_new(),
                         .start_timer = timer_new(event, CLOCK_MONOTONIC, look_at_started, idle)};
     return idle;
 }
@@ -246,6 +256,7 @@ void idle_class_free(IdleClass *idle) {
     sd_event_source_disable_unref(idle->start_timer);
     g_hash_table_unref(idle->candidates);
     g_hash_table_unref(idle->slices);
+    g_hash_table_unref(idle->commands);
     g_queue_clear_full(&idle->started, g_free);
     g_free(idle);
 }

@@ -26,5 +26,8 @@ bool idle_class_is_seen_in(const IdleClass *idle, const char *cgroup);
 /* Takes the slices that yield for now, as a set of least_weight_entry(). */
 void idle_class_set_slices(IdleClass *idle, GHashTable *slices);
 
+/* The same for the services that yield the CPUs for a command, as a set of least_cpu_weight_entry(). */
+void idle_class_set_commands(IdleClass *idle, GHashTable *commands);
+
 /* For the slow tick, and for a change of disks: looks at all that yield again. */
 void idle_class_review(IdleClass *idle);

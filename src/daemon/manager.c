@@ -366,7 +366,7 @@ Manager *manager_new(sd_event *event, sd_bus *bus) {
     manager->binder = binder_new(event, all->bindings, all->units);
     all->targets = targets_new(event, all->units, on_target_reported, manager);
     all->disks = disks_new(event, host, all->inotify, from_disks, manager);
-    manager->idle = idle_class_new(event, host, all->readers, all->units);
+    all->idle = manager->idle = idle_class_new(event, host, all->readers, all->units);
     all->recorder =
         recorder_new(event, host, all->readers, follower_roster(all->follower), manager->idle, from_recorder, manager);
     manager->ranks = ranks_new(host, all->jobs, manager->idle);

@@ -4,6 +4,7 @@
 #include "host/cgroup-tree.h"
 #include "host/io-class.h"
 #include "unit/containers.h"
+#include "unit/service-kind.h"
 
 struct Ranks {
     const Host *host;
@@ -38,22 +39,11 @@ static void ask(Job *job, void *data, char **error) {
     job_get(job, question->unit, "Unit", "TriggeredBy", "as", &question->triggers);
 }
 
-static bool runs_to_an_end(const Question *question) {
-    g_autofree const char **triggers = g_variant_get_strv(question->triggers, NULL);
-
-    FOREACH_STRING (trigger, triggers)
-        if (g_str_has_suffix(trigger, ".timer"))
-            return true;
-    /* What a oneshot leaves running once it has ended is a daemon. */
-    return streq(g_variant_get_string(question->type, NULL), "oneshot") &&
-           streq(g_variant_get_string(question->state, NULL), "activating");
-}
-
 /* Most units are services, so that is the guess if systemd gives no answer. */
 static void on_answered(void *data, const char *error) {
     Question *question = data;
 
-    question->is_service = error || !runs_to_an_end(question);
+    question->is_service = error || !service_runs_to_an_end(question->type, question->state, question->triggers);
 }
 
 static bool systemd_calls_it_a_service(Ranks *ranks, const char *unit) {
@@ -81,8 +71,7 @@ bool ranks_is_service(Ranks *ranks, const char *cgroup) {
     g_autofree char *directory = g_strconcat(ranks->host->cgroup_root, cgroup, NULL);
     const char *unit = cgroup_unit(cgroup);
 
-    if (text_matches_any(unit, STRINGS("session-*.scope", "cron.service", "crond.service", "cronie.service",
-                                       "anacron.service", "atd.service")) ||
+    if (text_matches_any(unit, STRINGS("session-*.scope")) || service_is_job_scheduler(unit) ||
         idle_class_is_seen_in(ranks->idle, cgroup) || cgroup_is_all_idle(directory))
         return false;
     if (g_str_has_prefix(unit, "user@"))

@@ -178,16 +178,17 @@ bool background_scope_is_of(const char *unit, uid_t uid) {
     return g_str_has_prefix(unit, prefix);
 }
 
-/* Only root may leave its slice. The root slice has no limits. */
+/* Only root may leave its slice, and not with a service's own command: the slice's limits are meant for that. The root
+ * slice has no limits. */
 static bool stays_in_slice(const Query *query) {
-    return query->run->uid != 0 && !streq(query->slice, ROOT_SLICE);
+    return (query->run->uid != 0 || query->run->is_services_own) && !streq(query->slice, ROOT_SLICE);
 }
 
 /* In a slice of the user's own, more scopes only divide what the user has. In any other they take from the rest. */
 static bool is_among_others(const Query *query) {
     g_autofree char *own = g_strdup_printf("user-%u.slice", query->run->uid);
 
-    return stays_in_slice(query) && !slice_is_within(query->slice, own);
+    return query->run->uid != 0 && stays_in_slice(query) && !slice_is_within(query->slice, own);
 }
 
 /* Whoever could end the process by stopping its unit still can. */

@@ -17,6 +17,7 @@ typedef struct BackgroundRun {
     uid_t uid;
     char *label;         /* for the scope's name */
     GPtrArray *settings; /* their paths are /dev/block/MAJOR:MINOR */
+    bool is_services_own;
 
     /* The results. A confined process stays where it is, because leaving would free it of a limit; this says which. */
     char *scope, *confinement;

@@ -4,6 +4,8 @@
 #include "base/log.h"
 #include "config/names.h"
 #include "host/cgroup-tree.h"
+#include "host/detect.h"
+#include "unit/least-weight.h"
 #include "unit/record.h"
 
 /* A file that systemd writes, and the property that it writes there. */
@@ -81,6 +83,7 @@ static void note_unit(GPtrArray *notes, const char *directory) {
     for (const Attribute *attribute = attributes; attribute < attributes + G_N_ELEMENTS(attributes); attribute++) {
         g_autofree char *text = read_value(directory, attribute);
         if (!text || streq(text, attribute->neutral) || is_ours(&record, attribute) ||
+            (streq(attribute->file, "cpu.weight") && least_cpu_weight_is_in(directory + strlen(CGROUP_MOUNT))) ||
             (streq(attribute->file, "pids.max") && cgroup_parse_limit(text) == default_tasks_max))
             continue;
         g_ptr_array_add(notes,

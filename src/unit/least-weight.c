@@ -9,9 +9,21 @@
 
 #define RECORD RECORDS "/least-weights"
 #define LEAST_WEIGHT 1
+#define FOR_CPUS "cpu "
 
 char *least_weight_entry(dev_t disk, const char *cgroup) {
     return g_strdup_printf("%u:%u %s", major(disk), minor(disk), cgroup);
+}
+
+char *least_cpu_weight_entry(const char *cgroup) {
+    return g_strconcat(FOR_CPUS, cgroup, NULL);
+}
+
+bool least_cpu_weight_is_in(const char *cgroup) {
+    g_autofree char *record = attribute_read(RECORD, NULL), *entry = least_cpu_weight_entry(cgroup);
+    g_auto(GStrv) recorded = text_split(record, "\n");
+
+    return g_strv_contains((const char *const *)recorded, entry);
 }
 
 /* UNLIMITED if the cgroup has none for that disk, and 0 if it can have none. */
@@ -20,6 +32,10 @@ static uint64_t read_weight(const Host *host, const char *entry) {
     g_auto(UnitValue) weights = {0};
     dev_t disk;
 
+    if (g_str_has_prefix(entry, FOR_CPUS)) {
+        uint64_t weight = attribute_number(directory, keys[KEY_CPU_WEIGHT].kernel_file, 0);
+        return weight == DEFAULT_WEIGHT ? UNLIMITED : weight;
+    }
     if (!parse_device_number(entry, &disk) || !strchr(entry, '/') ||
         !cgroup_read_key(host, directory, KEY_IO_DEVICE_WEIGHT, &weights))
         return 0;
@@ -29,6 +45,10 @@ static uint64_t read_weight(const Host *host, const char *entry) {
 static void write_weight(const Host *host, const char *entry, uint64_t weight) {
     dev_t disk = 0;
 
+    if (g_str_has_prefix(entry, FOR_CPUS)) {
+        cgroup_write_number(host, entry + strlen(FOR_CPUS), KEY_CPU_WEIGHT, MIN(weight, DEFAULT_WEIGHT));
+        return;
+    }
     parse_device_number(entry, &disk);
     cgroup_write_device(host, strchr(entry, '/'), KEY_IO_DEVICE_WEIGHT, disk, weight);
 }

@@ -10,6 +10,8 @@ _SERVICE = "systemd-run -q --collect --unit=test-low -p KillSignal=SIGKILL"
 _IN_A_SHELL = "sh -c '\"$@\"; true' sh"
 LAUNCHERS = {
     "slicectl run": f"{_SERVICE} slicectl run --",
+    "slicectl run in a script": f"{_SERVICE} {_IN_A_SHELL} slicectl run --",
+    "slicectl run in a scope": f"{_SERVICE} slicectl run -p MemoryMax=500M --",
     "slicectl run by a user": f"{_SERVICE} --uid=alice --slice=user-1000 -p SupplementaryGroups=disk slicectl run --",
     "IOSchedulingClass=idle": f"{_SERVICE} -p IOSchedulingClass=idle",
     "IOSchedulingClass=idle in another slice": f"{_SERVICE} -p IOSchedulingClass=idle --slice=machine",

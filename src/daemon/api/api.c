@@ -79,6 +79,7 @@ Api *api_new(const Subsystems *all) {
         .requests = request_queue_new(all),
         .pressure = pressure_watches_new(all, callers),
         .background = background_calls_new(all, callers),
+        .in_place = in_place_new(all),
         .manager = {g_strdup(SLICED_PATH), SLICED_MANAGER},
         .slices = object_table_new(all->bus, SLICED_PATH "/slice", SLICED_SLICE),
         .disks = object_table_new(all->bus, SLICED_PATH "/disk", SLICED_DISK),
@@ -93,6 +94,7 @@ void api_free(Api *api) {
     request_queue_free(methods->requests);
     pressure_watches_free(methods->pressure);
     background_calls_free(methods->background);
+    in_place_free(methods->in_place);
     callers_free(methods->callers);
     object_table_free(methods->slices);
     object_table_free(methods->disks);

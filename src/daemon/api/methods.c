@@ -258,6 +258,10 @@ static int method_enter_background(sd_bus_message *call, void *methods, sd_bus_e
     return background_serve(((Methods *)methods)->background, call, error);
 }
 
+static int method_yield_in_place(sd_bus_message *call, void *methods, sd_bus_error *error) {
+    return in_place_serve(((Methods *)methods)->in_place, call, error);
+}
+
 /* The handlers decide who may do what. */
 #define ANYONE SD_BUS_VTABLE_UNPRIVILEGED
 #define PROPERTY(name, signature) REPORT_PROPERTY(name, signature, offsetof(Methods, manager))
@@ -296,6 +300,7 @@ const sd_bus_vtable manager_vtable[] = {
     SD_BUS_METHOD_WITH_ARGS("UnwatchPressure", SD_BUS_ARGS("u", id), SD_BUS_NO_RESULT, method_unwatch_pressure, ANYONE),
     SD_BUS_METHOD_WITH_ARGS("EnterBackground", SD_BUS_ARGS("s", label, "a{sv}", settings), SD_BUS_RESULT("s", scope),
                             method_enter_background, ANYONE),
+    SD_BUS_METHOD_WITH_ARGS("YieldInPlace", SD_BUS_NO_ARGS, SD_BUS_NO_RESULT, method_yield_in_place, ANYONE),
     SD_BUS_METHOD_WITH_ARGS("ListIncidents", SD_BUS_NO_ARGS, SD_BUS_RESULT("aa{sv}", incidents), method_list_incidents,
                             ANYONE),
     SD_BUS_METHOD_WITH_ARGS("ListIncidentsSince", SD_BUS_ARGS("t", usec), SD_BUS_RESULT("aa{sv}", incidents),

@@ -3,6 +3,7 @@
 /* The members of org.sliced.Sliced1.Manager. */
 
 #include "daemon/api/background.h"
+#include "daemon/api/in-place.h"
 #include "daemon/api/object.h"
 #include "daemon/api/polkit.h"
 #include "daemon/api/pressure-watch.h"
@@ -15,6 +16,7 @@ typedef struct Methods {
     RequestQueue *requests;
     PressureWatches *pressure;
     BackgroundCalls *background;
+    InPlace *in_place;
     BusObject manager;
     ObjectTable *slices, *disks;
 } Methods;

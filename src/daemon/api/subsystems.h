@@ -4,6 +4,7 @@
 
 #include "daemon/follower.h"
 #include "daemon/freezer.h"
+#include "daemon/idle-class.h"
 #include "daemon/placer.h"
 #include "daemon/recorder.h"
 #include "daemon/status.h"
@@ -25,6 +26,7 @@ typedef struct Subsystems {
     Units *units;
     Targets *targets;
     Disks *disks;
+    IdleClass *idle;
     Recorder *recorder;
     Freezer *freezer;
     Status *status;
