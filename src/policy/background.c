@@ -15,6 +15,7 @@
 /* What holds for a unit's cgroup, and would not hold for a process that has left it. */
 static const struct {
     const char *property, *neutral;
+    bool is_recent; /* systemd 252 lacks it */
 } confinements[] = {
     {"MemoryMax", NO_LIMIT},
     {"MemoryHigh", NO_LIMIT},
@@ -35,6 +36,10 @@ static const struct {
     {"BPFProgram", "[]"},
     {"SocketBindDeny", "[]"},
     {"RestrictNetworkInterfaces", "(false, [])"},
+    {"MemoryZSwapMax", NO_LIMIT, true},
+    {"MemoryZSwapWriteback", "true", true},
+    {"NFTSet", "[]", true},
+    {"BindNetworkInterface", "''", true},
 };
 
 typedef struct Query {
@@ -139,7 +144,10 @@ static void ask_about_origin(Job *job, void *data, char **error) {
 
     const char *interface = unit_type_name(unit_type_of(query->unit));
     for (size_t i = 0; i < G_N_ELEMENTS(confinements); i++)
-        job_get(job, query->unit, interface, confinements[i].property, "*", &query->values[i]);
+        if (confinements[i].is_recent)
+            job_try_get(job, query->unit, interface, confinements[i].property, &query->values[i]);
+        else
+            job_get(job, query->unit, interface, confinements[i].property, "*", &query->values[i]);
     job_get(job, query->unit, interface, "TasksMax", "t", &query->tasks_max);
     job_get(job, query->unit, interface, "KillMode", "s", &query->kill_mode);
     job_get(job, query->unit, "Unit", "StopPropagatedFrom", "as", &query->stopped_with);
@@ -155,8 +163,8 @@ static const char *find_confinement(const Query *query) {
         if (keys[setting->key].hard_limit && (setting->share > 0 || setting->number != UNLIMITED))
             return keys[setting->key].name;
     for (size_t i = 0; i < G_N_ELEMENTS(confinements); i++) {
-        g_autofree char *value = g_variant_print(query->values[i], false);
-        if (!streq(value, confinements[i].neutral))
+        g_autofree char *value = query->values[i] ? g_variant_print(query->values[i], false) : NULL;
+        if (value && !streq(value, confinements[i].neutral))
             return confinements[i].property;
     }
     return !unit_is_background_scope(query->unit) &&

@@ -89,6 +89,8 @@ def test_a_user_gets_out_of_no_limit(host):
     assert re.fullmatch(r"/user.slice/user-1000.slice/background-1000-sh-\w+.scope\nidle\n", moved.stdout)
 
     limits = ["MemoryMax=200M", "IPAddressDeny=any", "TasksMax=20"]
+    if host.suite != "bookworm":
+        limits += ["MemoryZSwapMax=1M", "MemoryZSwapWriteback=no", "NFTSet=cgroup:inet:filter:jobs"]
     for limit in limits:
         stayed = as_alice(host, f"-p {limit}", f"slicectl run {WHERE}")
         # The idle class would make the daemon yield too.
