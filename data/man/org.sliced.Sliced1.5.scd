@@ -312,7 +312,8 @@ Incident
 
 	*victim* is a unit's name or *container:*_NAME_, and *victim-cgroup* is its cgroup.
 	*stall-percent* (d) is how much of the time it waited before sliced acted. If sliced has
-	acted, *stall-after-percent* (d) is how much it waited afterwards.
+	acted, *stall-after-percent* (d) is how much it waited after the strongest action. On a disk, *requests* and
+	*requests-after* (d) then tell how many requests it made in a second.
 
 	*culprit* and *culprit-cgroup* are "" if the evidence is weak, and *other-culprits* (as) names any
 	that took nearly as much. *process* is the name of the culprit's largest process, or of
@@ -342,6 +343,13 @@ Incident
 	- *protected*: it protected the victim's memory.
 	- *froze*, *killed*: it did that to the culprit, as *OnPressure=* allows.
 	- *thawed*: it froze the culprit, and gave that up because the victim stood still.
+
+	The *outcome* tells whether that has helped. It is "" if sliced has done nothing.
+
+	- *helped*: the wait fell by half or more, or it ended with a kill. A victim that hardly waits made at least twice as many requests.
+	- *partly*: the wait fell by a fifth or more, or the victim made at least twice as many requests and went on waiting.
+	- *no-help*: the victim still waited for a tenth of the time or more, or sliced gave the action up.
+	- *unclear*: the wait was small and stayed so, or there are no figures yet.
 
 	If it has done nothing, the action is *none*, and the *reason* says why:
 

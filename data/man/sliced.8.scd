@@ -451,7 +451,7 @@ once for as long as it lasts.
 
 The entries of an incident have its number in *SLICED_INCIDENT*, and its times in *SLICED_START_USEC* and
 *SLICED_END_USEC*. Where they apply, they also have *SLICED_RESOURCE*, *SLICED_DISK*, *SLICED_CAUSE*,
-*SLICED_VICTIM*, *SLICED_CULPRIT*, *SLICED_PROCESS* and *SLICED_ACTION*.
+*SLICED_VICTIM*, *SLICED_CULPRIT*, *SLICED_PROCESS*, *SLICED_ACTION* and *SLICED_OUTCOME*.
 
 # SEE ALSO
 

@@ -35,7 +35,7 @@ struct Recorder {
 static void log_incident(GVariant *incident, bool ended) {
     static const char *const fields[][2] = {{"resource", "RESOURCE"}, {"disk", "DISK"},       {"cause", "CAUSE"},
                                             {"victim", "VICTIM"},     {"culprit", "CULPRIT"}, {"process", "PROCESS"},
-                                            {"action", "ACTION"}};
+                                            {"action", "ACTION"},     {"outcome", "OUTCOME"}};
     uint64_t id = dict_number(incident, "id"), duration = dict_number(incident, "duration-usec");
     g_autofree char *text = incident_describe(incident),
                     *span = format_timespan((duration + USEC_PER_SEC / 2) / USEC_PER_SEC * USEC_PER_SEC);

@@ -18,16 +18,27 @@ char *incident_log_line(GVariant *incident) {
     return g_strdup_printf("%" PRIu64 " %s\n", dict_number(incident, "id"), text);
 }
 
+static void fill_in(GVariant **incident, const char *key, GVariant *value) {
+    g_autoptr(GVariant) without = *incident;
+
+    *incident = incident_with(without, key, value);
+}
+
 static GVariant *parse_line(const char *text) {
     g_autoptr(GVariant) incident =
         *text && text_is_printable(text) ? g_variant_parse(G_VARIANT_TYPE_VARDICT, text, NULL, NULL, NULL) : NULL;
 
     if (!incident || dict_number(incident, "start") == 0)
         return NULL;
-    if (dict_number(incident, "end") > 0)
-        return g_steal_pointer(&incident);
-    return incident_with(incident, "end",
-                         g_variant_new_uint64(dict_number(incident, "start") + dict_number(incident, "duration-usec")));
+    if (dict_number(incident, "end") == 0)
+        fill_in(&incident, "end",
+                g_variant_new_uint64(dict_number(incident, "start") + dict_number(incident, "duration-usec")));
+    /* In a line without an outcome, the figures of a kill are those of the action before it. */
+    if (!g_variant_lookup(incident, "outcome", "&s", NULL))
+        fill_in(&incident, "outcome",
+                g_variant_new_string(streq(dict_string(incident, "action"), "killed") ? "unclear"
+                                                                                      : incident_outcome(incident)));
+    return g_steal_pointer(&incident);
 }
 
 /* Backwards, so that only the line that counts is parsed. */

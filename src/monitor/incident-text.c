@@ -92,6 +92,28 @@ static void describe_outlook(GString *text, GVariantDict *incident) {
         g_string_append_printf(text, _(" At its last rate, memory would run out after another %s."), span);
 }
 
+static void describe_outcome(GString *text, GVariantDict *incident, const char *deed) {
+    const char *outcome = word(incident, "outcome");
+    double after = figure(incident, "stall-after-percent");
+    double requests = figure(incident, "requests"), requests_after = figure(incident, "requests-after");
+    bool waited = figure(incident, "stall-percent") >= 1 && !isnan(after);
+
+    if (streq(outcome, "no-help"))
+        g_string_append_printf(text, _(" %s, which did not help: the wait was then %.0f%%."), deed, after);
+    else if (streq(outcome, "partly"))
+        g_string_append_printf(text, _(" %s, which helped in part: the wait was then %.0f%%."), deed, after);
+    else if (waited && streq(outcome, "helped"))
+        g_string_append_printf(text, _(" %s, and the wait was then %.0f%%."), deed, after);
+    else if (waited && streq(outcome, "unclear") && !streq(word(incident, "action"), "killed"))
+        g_string_append_printf(text, _(" %s, and the wait stayed at %.0f%%."), deed, after);
+    else
+        g_string_append_printf(text, _(" %s."), deed);
+    /* These figures matter only where the wait does not tell it all. */
+    if (!isnan(requests_after) && (!waited || streq(outcome, "partly")))
+        g_string_append_printf(text, _(" The victim's requests went from %.0f to %.0f a second."), requests,
+                               requests_after);
+}
+
 static void describe_action(GString *text, GVariantDict *incident) {
     static const char *const reasons[][2] = {
         {"no-ceiling", N_("sliced saw no queue that a ceiling would have ended.")},
@@ -105,24 +127,18 @@ static void describe_action(GString *text, GVariantDict *incident) {
         {"held", N_("sliced held it back")},
         {"protected", N_("sliced protected the victim's memory")},
         {"froze", N_("sliced paused it, with regular turns")},
+        {"killed", N_("sliced killed it")},
     };
     const char *action = word(incident, "action");
-    double before = figure(incident, "stall-percent");
-    double after = figure(incident, "stall-after-percent");
 
     for (size_t i = 0; i < G_N_ELEMENTS(actions); i++)
-        if (streq(action, actions[i][0]) && before >= 1 && after >= before)
-            g_string_append_printf(text, _(" %s, but the wait was still %.0f%%."), _(actions[i][1]), after);
-        else if (streq(action, actions[i][0]) && before >= 1 && !isnan(after))
-            g_string_append_printf(text, _(" %s, and the wait was then %.0f%%."), _(actions[i][1]), after);
-        else if (streq(action, actions[i][0]))
-            g_string_append_printf(text, _(" %s."), _(actions[i][1]));
+        if (streq(action, actions[i][0]))
+            describe_outcome(text, incident, _(actions[i][1]));
     if (streq(action, "stood-back"))
         g_string_append(text, _(" sliced tried a ceiling, which did not help."));
     else if (streq(action, "thawed"))
-        g_string_append(text, _(" sliced paused it, and thawed it because the victim then stood still."));
-    else if (streq(action, "killed"))
-        g_string_append(text, _(" sliced killed it."));
+        g_string_append(text,
+                        _(" sliced paused it, which did not help, and thawed it because the victim stood still."));
     for (size_t i = 0; i < G_N_ELEMENTS(reasons); i++)
         if (streq(word(incident, "reason"), reasons[i][0]))
             g_string_append_printf(text, " %s", _(reasons[i][1]));

@@ -12,6 +12,15 @@
 #define DRAIN_SECONDS 6.0
 /* Another suspect is named if its share is at least this fraction of the culprit's. */
 #define ACCOMPLICE_PART 0.4
+/* An action has helped, fully or in part, if at most this much of the victim's wait is left. */
+#define LEFT_IF_HELPED 0.5
+#define LEFT_IF_HELPED_PARTLY 0.8
+/* A victim that always has a request under way waits as much as before, but gets more done. A few requests a second
+ * are too few to tell that. */
+#define GAIN_IF_HELPED 2.0
+#define FEWEST_REQUESTS 5.0
+/* A smaller wait may be small because sliced has acted early. */
+#define HARMFUL_PERCENT 10.0
 
 static void suspect_free(void *data) {
     Suspect *suspect = data;
@@ -103,17 +112,25 @@ static void add_suspect(Incident *incident, const Party *party, double seconds) 
         mean_add(&suspect->rate, party->rate, seconds);
 }
 
-static void add_stall(Incident *incident, const Sighting *sighting, double now) {
+static void add_to_stage(Incident *incident, const Sighting *sighting, double now) {
+    double stall = sighting->stall;
+    Stage *stage = isinf(incident->acted)                  ? &incident->before
+                   : now < incident->acted + DRAIN_SECONDS ? &incident->draining
+                                                           : &incident->after;
+
     if (sighting->response >= RESPONSE_HELD && isinf(incident->acted)) {
         incident->acted = now;
         /* This sighting may cover time from before the ceiling too. */
-        mean_add(&incident->before, fmax(sighting->unaided_stall, sighting->stall), sighting->seconds);
-        return;
+        stall = fmax(sighting->unaided_stall, stall);
+    } else if (sighting->response >= RESPONSE_HELD && sighting->response > incident->response) {
+        /* An action is not judged by the time of the weaker one before it. */
+        incident->acted = now;
+        incident->draining = incident->after = (Stage){0};
+        stage = &incident->draining;
     }
-    mean_add(isinf(incident->acted)                  ? &incident->before
-             : now < incident->acted + DRAIN_SECONDS ? &incident->draining
-                                                     : &incident->after,
-             sighting->stall, sighting->seconds);
+    mean_add(&stage->stall, stall, sighting->seconds);
+    if (!sighting->idle_culprit)
+        mean_add(&stage->requests, sighting->requests, sighting->seconds);
 }
 
 void incident_add(Incident *incident, const Sighting *sighting, double now) {
@@ -121,11 +138,11 @@ void incident_add(Incident *incident, const Sighting *sighting, double now) {
     incident->evidence += incident->evidence > 0 ? fmin(sighting->seconds, now - incident->seen) : sighting->seconds;
     incident->seen = now;
     incident->causes[sighting->cause] += sighting->seconds;
-    incident->response = MAX(incident->response, sighting->response);
     if (sighting->seconds_left > 0 && sighting->seconds_left < FAR_OFF && !sighting->idle_culprit)
         incident->exhaustion_usec =
             incident->start_usec + (uint64_t)((now - incident->began + sighting->seconds_left) * USEC_PER_SEC);
-    add_stall(incident, sighting, now);
+    add_to_stage(incident, sighting, now);
+    incident->response = MAX(incident->response, sighting->response);
     add_to_traces(incident, sighting, now);
     for (size_t i = 0; i < CULPRITS_MAX && sighting->culprits[i].name; i++)
         add_suspect(incident, &sighting->culprits[i], sighting->seconds);
@@ -184,6 +201,45 @@ static void put_trace(Dict *dict, const char *key, const Incident *incident, con
     dict_put(dict, key, g_variant_new_fixed_array(G_VARIANT_TYPE_UINT16, percents, count, sizeof *percents));
 }
 
+static void put_stages(Dict *dict, const Incident *incident) {
+    const Stage *after = incident->after.stall.seconds > 0 ? &incident->after : &incident->draining;
+
+    put_percent(dict, "stall-percent", incident->before.stall);
+    /* A victim that recovers from now on is no longer seen, so these seconds would stand for all that followed. */
+    if (after == &incident->draining && incident->response == RESPONSE_KILLED)
+        return;
+    if (after->stall.seconds > 0)
+        put_percent(dict, "stall-after-percent", after->stall);
+    if (after->requests.seconds > 0) {
+        put_figure(dict, "requests", round(mean_of(incident->before.requests)));
+        put_figure(dict, "requests-after", round(mean_of(after->requests)));
+    }
+}
+
+static double figure_of(GVariant *incident, const char *key) {
+    double value = NAN;
+
+    g_variant_lookup(incident, key, "d", &value);
+    return value;
+}
+
+const char *incident_outcome(GVariant *incident) {
+    const char *action = dict_string(incident, "action");
+    double before = figure_of(incident, "stall-percent"), after = figure_of(incident, "stall-after-percent");
+    bool gained = figure_of(incident, "requests-after") >=
+                  GAIN_IF_HELPED * fmax(figure_of(incident, "requests"), FEWEST_REQUESTS);
+
+    if (string_in(action, STRINGS("", "none")))
+        return "";
+    if (string_in(action, STRINGS("stood-back", "thawed")))
+        return "no-help";
+    if ((before >= 1 && after <= LEFT_IF_HELPED * before) || (gained && after < HARMFUL_PERCENT))
+        return "helped";
+    if ((before >= 1 && after <= LEFT_IF_HELPED_PARTLY * before) || gained)
+        return "partly";
+    return after >= HARMFUL_PERCENT ? "no-help" : "unclear";
+}
+
 GVariant *incident_to_dict(const Incident *incident, bool ended) {
     static const char *const responses[N_RESPONSES][2] = {
         [RESPONSE_NO_CEILING] = {"none", "no-ceiling"},
@@ -212,9 +268,7 @@ GVariant *incident_to_dict(const Incident *incident, bool ended) {
     dict_put_string(&dict, "cause", cause_name(incident_cause(incident)));
     dict_put_string(&dict, "victim", incident->victim);
     dict_put_string(&dict, "victim-cgroup", incident->victim_cgroup);
-    put_percent(&dict, "stall-percent", incident->before);
-    if (incident->after.seconds + incident->draining.seconds > 0)
-        put_percent(&dict, "stall-after-percent", incident->after.seconds > 0 ? incident->after : incident->draining);
+    put_stages(&dict, incident);
     put_culprit(&dict, incident);
     if (incident->exhaustion_usec > 0)
         dict_put_number(&dict, "exhaustion", incident->exhaustion_usec);
@@ -223,7 +277,11 @@ GVariant *incident_to_dict(const Incident *incident, bool ended) {
     dict_put_number(&dict, "step-usec", (uint64_t)(incident->step * USEC_PER_SEC));
     put_trace(&dict, "victim-trace", incident, incident->victim_trace);
     put_trace(&dict, "culprit-trace", incident, incident->culprit_trace);
-    return dict_end(&dict);
+
+    g_autoptr(GVariant) figures = dict_end(&dict);
+    /* No sighting follows a kill that has ended the harm, so there are no figures for it. */
+    bool cured = ended && incident->response == RESPONSE_KILLED && incident->after.stall.seconds == 0;
+    return incident_with(figures, "outcome", g_variant_new_string(cured ? "helped" : incident_outcome(figures)));
 }
 
 GVariant *incident_with(GVariant *incident, const char *key, GVariant *value) {

@@ -10,6 +10,11 @@ typedef struct Mean {
     double sum, seconds;
 } Mean;
 
+/* How the victim fared in one part of an incident. */
+typedef struct Stage {
+    Mean stall, requests;
+} Stage;
+
 /* What is known of one unit that has been blamed. */
 typedef struct Suspect {
     char *name, *cgroup;
@@ -28,9 +33,9 @@ typedef struct Incident {
     double causes[N_CAUSES]; /* for how long each was seen */
     GPtrArray *suspects;
     Response response;
-    double acted;
-    uint64_t exhaustion_usec;     /* when a leak will have used up memory and swap, on CLOCK_REALTIME; or 0 */
-    Mean before, draining, after; /* the victim's stall */
+    double acted;             /* when the strongest action began */
+    uint64_t exhaustion_usec; /* when a leak will have used up memory and swap, on CLOCK_REALTIME; or 0 */
+    Stage before, draining, after;
 
     /* When the points run out, each two become one. */
     double step;
@@ -53,7 +58,10 @@ Suspect *incident_culprit(const Incident *incident);
 /* The dictionary that org.sliced.Sliced1(5) describes, without its message. */
 GVariant *incident_to_dict(const Incident *incident, bool ended);
 
-/* The same for a kill, which has only one sighting, and for that incident after the same kill has come again. */
+/* Whether the action in such a dictionary has helped, by its figures. This is the only judge of that. */
+const char *incident_outcome(GVariant *incident);
+
+/* The dictionary for a kill, which has only one sighting, and for that incident after the same kill has come again. */
 GVariant *incident_of_kill(const Sighting *sighting, uint64_t id, uint64_t realtime, const char *process);
 GVariant *incident_with_another_kill(GVariant *incident, uint64_t realtime);
 

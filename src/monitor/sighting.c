@@ -103,6 +103,7 @@ static void report(const Frame *frame, Resource resource, Blame blame, const Rol
                          .unaided_stall =
                              roles && streq(roles->victim, blame.victim->cgroup) ? roles->unaided_stall : NAN,
                          .seconds = frame->seconds,
+                         .requests = resource == RESOURCE_IO ? rate_total(&blame.victim->iops) : NAN,
                          .hurts = !cause_is_own_limit(blame.cause) && row_is_hurt(blame.victim, resource)};
 
     if (blame.culprit == frame->leak && frame->leak->lasting_growth > 0)

@@ -42,6 +42,7 @@ typedef struct Sighting {
     double stall;
     double unaided_stall; /* under a ceiling: what it was just before */
     double seconds;
+    double requests;     /* the victim's on the disk, in a second */
     double seconds_left; /* until a leak will have used up memory and swap, or 0 */
     bool hurts;          /* in spite of what sliced does */
     bool idle_culprit;   /* its figures are those from before sliced stopped it */

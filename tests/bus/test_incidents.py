@@ -92,6 +92,15 @@ def test_a_line_in_plain_words_and_a_graph(host):
     assert len(graph[2].rstrip()) == len("100% |") + 24
 
 
+def test_an_action_that_has_not_helped_is_told_as_such(host):
+    host.write(LOG, line(1, NOON).replace("<90.0>", "<50.0>").replace("<10.0>", "<48.0>") + line(2, NOON))
+    assert "held it back, which did not help: the wait was then 48%." in host.slicectl("incidents").stdout
+    sliced = host.start()
+    with Leak(host, losing=True) as leak:
+        leak.wait_for(lambda: "memory, which did not help" in host.slicectl("status").stdout, "a verdict")
+        assert [incident["outcome"] for incident in sliced.manager("ListIncidents")] == ["no-help", "helped", "no-help"]
+
+
 def test_times_and_targets_choose(host):
     host.product.environment["TZ"] = "UTC"
     recently = int(time.time()) - 3600

@@ -117,16 +117,75 @@ static void test_before_and_after_a_ceiling(Book *book, const void *data) {
     g_assert_cmpuint(g_variant_n_children(trace), >=, TRACE_POINTS / 2);
 }
 
-static void test_a_ceiling_that_does_not_help(Book *book, const void *data) {
+typedef struct Effect {
+    Response response;
+    double stall, stall_after, requests, requests_after;
+    const char *outcome, *told;
+} Effect;
+
+static const Effect effects[] = {
+    {RESPONSE_HELD, 0.5, 0.48, 9, 10, "no-help", "held it back, which did not help: the wait was then 48%."},
+    {RESPONSE_HELD, 0.9, 0.96, 9, 9, "no-help", "held it back, which did not help: the wait was then 96%."},
+    {RESPONSE_HELD, 1, 0.98, 0, 4, "no-help", "which did not help"},
+    {RESPONSE_HELD, 0.9, 0.6, 9, 12, "partly", "which helped in part: the wait was then 60%."},
+    {RESPONSE_HELD, 0.98, 0.9, 9, 80, "partly", "90%. The victim's requests went from 9 to 80 a second."},
+    {RESPONSE_HELD, 0, 0, 9, 80, "helped", "held it back. The victim's requests went from 9 to 80 a second."},
+    {RESPONSE_HELD, 0, 0, 9, 9, "unclear", "held it back. The victim's requests went from 9 to 9 a second."},
+    {RESPONSE_SHELTERED, 0.5, 0.48, NAN, NAN, "no-help", "memory, which did not help: the wait was then 48%."},
+    {RESPONSE_SHELTERED, 0, 0.4, NAN, NAN, "no-help", "memory, which did not help: the wait was then 40%."},
+    {RESPONSE_SHELTERED, 0.02, 0.02, NAN, NAN, "unclear", "memory, and the wait stayed at 2%."},
+    {RESPONSE_FROZEN, 0.5, 0.48, NAN, NAN, "no-help", "turns, which did not help: the wait was then 48%."},
+    {RESPONSE_KILLED, 0.5, 0.48, NAN, NAN, "no-help", "killed it, which did not help: the wait was then 48%."},
+    {RESPONSE_THAWED, 0.5, 0, NAN, NAN, "no-help", "paused it, which did not help"},
+    {RESPONSE_STOOD_BACK, 0.5, 0.5, 9, 9, "no-help", "tried a ceiling, which did not help."},
+    {RESPONSE_NO_CEILING, 0.5, 0.1, 9, 80, "", "saw no queue"},
+};
+
+static void assert_outcome(Book *book, const char *outcome, const char *told) {
+    ledger_expire(book->ledger, INFINITY);
+
+    g_autofree char *text = incident_describe(book->ended->pdata[0]);
+    assert_contains(text, told);
+    g_assert_cmpstr(dict_string(book->ended->pdata[0], "outcome"), ==, outcome);
+}
+
+static void test_effect(const void *data) {
+    const Effect *effect = data;
+    Sighting flood = flood_by("backup");
+    Book book;
+
+    open_book(&book, NULL);
+    flood.stall = effect->stall;
+    flood.requests = effect->requests;
+    pass(&book, &flood, 4);
+    flood.response = effect->response;
+    pass(&book, &flood, 6);
+    flood.stall = effect->stall_after;
+    flood.requests = effect->requests_after;
+    pass(&book, &flood, 60);
+    assert_outcome(&book, effect->outcome, effect->told);
+    close_book(&book, NULL);
+}
+
+static void test_a_freeze_is_not_judged_by_the_ceiling_before_it(Book *book, const void *data) {
     Sighting flood = flood_by("backup");
 
-    pass(book, &flood, 4);
     flood.response = RESPONSE_HELD;
-    pass(book, &flood, 6);
-    flood.stall = 0.95;
-    pass(book, &flood, 60);
-    assert_story(book, "db waited for sda 90% of the time, while backup (tar) did 95% of the disk's work, at 40M/s. "
-                       "sliced held it back, but the wait was still 95%.");
+    pass(book, &flood, 600);
+    flood.response = RESPONSE_FROZEN;
+    flood.stall = 0.1;
+    pass(book, &flood, 20);
+    assert_outcome(book, "helped", "turns, and the wait was then 10%.");
+}
+
+static void test_a_kill_that_ends_the_wait_has_helped(Book *book, const void *data) {
+    Sighting flood = flood_by("backup");
+
+    flood.response = RESPONSE_HELD;
+    pass(book, &flood, 20);
+    flood.response = RESPONSE_KILLED;
+    pass(book, &flood, 4);
+    assert_outcome(book, "helped", "sliced killed it.");
 }
 
 static void test_weak_evidence_names_nobody(Book *book, const void *data) {
@@ -236,7 +295,9 @@ int main(int argc, char **argv) {
     add_story("pause", test_a_pause_does_not_split_one);
     add_story("next-culprit", test_the_next_culprit_has_its_own);
     add_story("ceiling", test_before_and_after_a_ceiling);
-    add_story("ceiling-in-vain", test_a_ceiling_that_does_not_help);
+    add_table("/ledger/effect", effects, test_effect);
+    add_story("freeze-after-ceiling", test_a_freeze_is_not_judged_by_the_ceiling_before_it);
+    add_story("kill-after-ceiling", test_a_kill_that_ends_the_wait_has_helped);
     add_story("weak", test_weak_evidence_names_nobody);
     add_story("chronic", test_a_limit_that_binds_all_day_makes_two);
     add_story("crowded", test_units_at_their_limits_hide_no_flood);
