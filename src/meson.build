@@ -72,6 +72,7 @@ core_sources = files(
   'loop/timer.c',
   'loop/worker.c',
   'monitor/blame.c',
+  'monitor/incident-line.c',
   'monitor/incident-log.c',
   'monitor/incident-text.c',
   'monitor/incident.c',

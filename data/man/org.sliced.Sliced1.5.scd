@@ -466,6 +466,8 @@ A finding is something about the host or the policy that its operator should kno
 - *pressure-unavailable*: PSI is off.
 - *pressure-trigger-refused*: PSI is on, but the daemon may not ask to be woken by it.
 - *reboot-pending*: *slicectl migrate* has changed the next boot's arguments.
+- *incidents-damaged*, *incidents-unreadable*: when the daemon started, a file of incidents was damaged or could not
+  be read, so some may be missing.
 - *cgroup-v1*: with a subject, a slice's setting that v1 cannot enforce.
 - *protection-not-recursive*: the cgroup mount lacks memory_recursiveprot.
 - *bfq-with-iocost*: both share out one disk.

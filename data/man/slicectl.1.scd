@@ -681,7 +681,7 @@ For each verb that changes the policy, *changed* tells whether it has.
 	*changed*, and *Frozen* as it is afterwards.
 
 *incidents*
-	*Incidents*, as *ListIncidents* gives them.
+	*Incidents*, as *ListIncidents* gives them, and *Findings* about damage to the record.
 
 *slices*, *disks*
 	*Slices* or *Disks* alone.

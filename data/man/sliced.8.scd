@@ -368,8 +368,9 @@ _/var/lib/sliced/learned/IDENTITY_
 
 _/var/lib/sliced/incidents_, _incidents.old_
 	Each line has an incident's number, a blank, and its dictionary in the text format of
-	GVariant. The last line with a number counts, and lines that do not parse are passed
-	over. At 2 MiB the file is merged into the older one, which keeps one line for each incident. Both may be deleted while the
+	GVariant. The last line with the same number and start counts. Damage costs only the lines that it has hit:
+	*slicectl incidents* and *slicectl status* warn of it until the next restart, and the daemon rewrites the files without it.
+	A file that cannot be read is never replaced. At 2 MiB the file is merged into the older one, which keeps one line for each incident. Both may be deleted while the
 	daemon is stopped. What it could not store before it stopped waits in _/run/sliced/incidents_.
 
 _/var/lib/sliced/self-placed_

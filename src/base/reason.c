@@ -19,6 +19,8 @@ const ReasonInfo reason_table[N_REASONS] = {
     [REASON_SWAP_SMALL] = {"swap-small", .severity = SEVERITY_NOTE},
     [REASON_SWAPPINESS_LOW] = {"swappiness-low", .severity = SEVERITY_WARNING},
     [REASON_MEMORY_LOW_WEAK] = {"memory-low-weak", .severity = SEVERITY_NOTE},
+    [REASON_INCIDENTS_DAMAGED] = {"incidents-damaged", .severity = SEVERITY_WARNING},
+    [REASON_INCIDENTS_UNREADABLE] = {"incidents-unreadable", .severity = SEVERITY_WARNING},
     [REASON_CONFIG_INVALID] = {"config-invalid", .severity = SEVERITY_ERROR},
     [REASON_CONFLICT] = {"conflict", STATE_FAILED, SEVERITY_ERROR},
     [REASON_MATCHES_EVERY_DISK] = {"matches-every-disk", .severity = SEVERITY_WARNING},

@@ -121,10 +121,14 @@ static int query(sd_bus *bus, const char *interface, const char *method, const c
     return r;
 }
 
+int client_manager(sd_bus *bus, GVariant **ret) {
+    return query(bus, "org.freedesktop.DBus.Properties", "GetAll", SLICED_MANAGER, "a{sv}", ret);
+}
+
 int client_snapshot(sd_bus *bus, Snapshot *ret) {
     g_autoptr(GVariant) objects = NULL;
 
-    int r = query(bus, "org.freedesktop.DBus.Properties", "GetAll", SLICED_MANAGER, "a{sv}", &ret->manager);
+    int r = client_manager(bus, &ret->manager);
     if (r >= 0)
         r = query(bus, "org.freedesktop.DBus.ObjectManager", "GetManagedObjects", NULL, "a{oa{sa{sv}}}", &objects);
     if (r < 0)

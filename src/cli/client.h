@@ -15,6 +15,9 @@ int client_try(sd_bus *bus, const char *method, GVariant *arguments, GVariant **
 int client_call(sd_bus *bus, const char *method, GVariant *arguments, GVariant **ret);
 void client_complain(const sd_bus_error *error, int r);
 
+/* The manager's properties. */
+int client_manager(sd_bus *bus, GVariant **ret);
+
 /* The properties of all objects. */
 typedef struct Snapshot {
     GVariant *manager;

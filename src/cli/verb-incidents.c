@@ -6,6 +6,7 @@
 #include "cli/incidents.h"
 #include "cli/json.h"
 #include "cli/moment.h"
+#include "cli/show.h"
 #include "cli/table.h"
 #include "cli/verbs.h"
 #include "config/names.h"
@@ -95,14 +96,29 @@ static bool passes(const Invocation *invocation, const Filter *filter, GVariant 
            (!filter->target || involves_target(filter, incident));
 }
 
+static int fetch_findings(sd_bus *bus, GPtrArray *findings) {
+    g_autoptr(GVariant) manager = NULL;
+
+    int r = client_manager(bus, &manager);
+    g_autoptr(GPtrArray) all = dict_list(manager, "Findings");
+    FOREACH (GVariant, finding, all) {
+        Reason reason = reason_from_token(dict_string(finding, "reason"));
+        if (reason == REASON_INCIDENTS_DAMAGED || reason == REASON_INCIDENTS_UNREADABLE)
+            findings_add(findings, reason, dict_string(finding, "subject"), "%s", dict_string(finding, "message"));
+    }
+    return r;
+}
+
 /* Root reads the stored log if the daemon is not running. */
-static int load(const Filter *filter, GPtrArray **ret) {
+static int load(const Filter *filter, GPtrArray *findings, GPtrArray **ret) {
     g_autoptr(sd_bus) bus = NULL;
 
-    if (geteuid() != 0 || (sd_bus_open_system(&bus) >= 0 && bus_name_has_owner(bus, SLICED_BUS_NAME)))
-        return !bus && client_connect(&bus) < 0 ? -ENOTCONN : incidents_fetch(bus, filter->since, ret);
+    if (geteuid() != 0 || (sd_bus_open_system(&bus) >= 0 && bus_name_has_owner(bus, SLICED_BUS_NAME))) {
+        int r = !bus && client_connect(&bus) < 0 ? -ENOTCONN : incidents_fetch(bus, filter->since, ret);
+        return r < 0 ? r : fetch_findings(bus, findings);
+    }
 
-    g_autoptr(GPtrArray) stored = incident_log_load();
+    g_autoptr(GPtrArray) stored = incident_log_load(INCIDENT_FILES, findings);
     *ret = dict_list_new();
     FOREACH (GVariant, incident, stored)
         g_ptr_array_add(*ret, incident_for_reader(incident, true));
@@ -110,23 +126,28 @@ static int load(const Filter *filter, GPtrArray **ret) {
 }
 
 int verb_incidents(const Invocation *invocation) {
-    g_autoptr(GPtrArray) all = NULL, chosen = g_ptr_array_new();
+    g_autoptr(GPtrArray) all = NULL, chosen = g_ptr_array_new(), findings = findings_new();
     g_auto(Filter) filter = {0};
 
     if (!parse_filter(invocation, &filter))
         return EXIT_USAGE;
-    if (load(&filter, &all) < 0)
+    if (load(&filter, findings, &all) < 0)
         return EXIT_FAILURE;
     FOREACH (GVariant, incident, all)
         if (passes(invocation, &filter, incident))
             g_ptr_array_add(chosen, incident);
 
     if (invocation->id && chosen->len == 0) {
+        complain_of(findings);
         log_error("There is no incident %" PRIu64 ".", filter.id);
         return EXIT_FAILURE;
     }
     if (invocation->json) {
-        json_print_list("Incidents", chosen);
+        Dict root = DICT_INIT;
+        dict_put_list(&root, "Incidents", chosen);
+        dict_put_findings(&root, "Findings", findings);
+        g_autoptr(GVariant) value = dict_end(&root);
+        json_print(value);
         return EXIT_SUCCESS;
     }
 
@@ -136,6 +157,9 @@ int verb_incidents(const Invocation *invocation) {
     if (chosen->len == 1)
         incident_draw(chosen->pdata[0]);
     if (chosen->len == 0)
-        puts(_("No incident is on record."));
+        puts(findings->len > 0 ? _("No incident is in the part of the record that could be read.")
+                               : _("No incident is on record."));
+    /* Last, so that a long list does not push them off the screen. */
+    complain_of(findings);
     return EXIT_SUCCESS;
 }

@@ -3,6 +3,7 @@
 #include "base/dict.h"
 #include "base/log.h"
 #include "loop/worker.h"
+#include "monitor/incident-line.h"
 #include "monitor/incident-log.h"
 
 /* An open incident is saved again after as long as it has lasted, within these bounds. */
@@ -11,7 +12,7 @@
 
 typedef struct Stored {
     GVariant *incident;
-    uint64_t id, end;
+    uint64_t id, start, end;
     uint64_t saved_duration;
     enum {
         SAVED,
@@ -26,6 +27,8 @@ struct IncidentStore {
     GPtrArray *all; /* of Stored, by ID */
     uint64_t last_id;
     bool failing;
+    GPtrArray *findings;
+    bool to_mend;
 };
 
 static void stored_free(void *stored) {
@@ -42,12 +45,20 @@ static GVariant *append(GVariant *lines) {
     return g_variant_new_int32(r);
 }
 
+static GVariant *mend(GVariant *unused) {
+    return g_variant_new_int32(incident_log_condense(INCIDENT_LOG));
+}
+
+/* After a failure, the next start finds the damage again. */
+static void on_mended(void *data, GVariant *result) {
+}
+
 static char *take_unsaved_lines(const IncidentStore *store) {
     GString *lines = g_string_new(NULL);
 
     FOREACH (Stored, stored, store->all)
         if (stored->state != SAVED) {
-            g_autofree char *line = incident_log_line(stored->incident);
+            g_autofree char *line = incident_line_format(stored->incident);
             g_string_append(lines, line);
             stored->state = BEING_SAVED;
         }
@@ -69,20 +80,29 @@ static void on_written(void *data, GVariant *result) {
 }
 
 void incident_store_retry(IncidentStore *store) {
-    static const WorkType appending = {append, on_written};
+    static const WorkType appending = {append, on_written}, mending = {mend, on_mended};
     g_autofree char *lines = store->writing ? NULL : take_unsaved_lines(store);
 
+    if (store->to_mend)
+        work_submit(store->worker, &mending, g_variant_new("()"), NULL, NULL);
+    store->to_mend = false;
     if (!isempty(lines))
         work_submit(store->worker, &appending, g_variant_new_bytestring(lines), store, &store->writing);
 }
 
-static Stored *keep(IncidentStore *store, GVariant *incident) {
-    uint64_t id = dict_number(incident, "id");
-    Stored *stored = NULL;
+static Stored *find(const IncidentStore *store, uint64_t id, uint64_t start) {
+    for (unsigned i = id <= store->last_id ? store->all->len : 0; i-- > 0;) {
+        Stored *stored = store->all->pdata[i];
+        if (stored->id == id && stored->start == start)
+            return stored;
+    }
+    return NULL;
+}
 
-    for (unsigned i = id <= store->last_id ? store->all->len : 0; i-- > 0 && !stored;)
-        if (((Stored *)store->all->pdata[i])->id == id)
-            stored = store->all->pdata[i];
+static Stored *keep(IncidentStore *store, GVariant *incident) {
+    uint64_t id = dict_number(incident, "id"), start = dict_number(incident, "start");
+    Stored *stored = find(store, id, start);
+
     if (!stored) {
         if (store->all->len == INCIDENTS_MAX)
             g_ptr_array_remove_index(store->all, 0);
@@ -91,6 +111,7 @@ static Stored *keep(IncidentStore *store, GVariant *incident) {
     g_clear_pointer(&stored->incident, g_variant_unref);
     stored->incident = g_variant_ref(incident);
     stored->id = id;
+    stored->start = start;
     stored->end = dict_number(incident, "end");
     store->last_id = MAX(store->last_id, id);
     /* This packs its many small values into one block. */
@@ -111,19 +132,20 @@ void incident_store_put(IncidentStore *store, GVariant *incident) {
 }
 
 IncidentStore *incident_store_new(sd_event *event) {
-    IncidentStore *store = g_memdup2(
-        &(IncidentStore){workers_new(event, WORK_IN_ORDER), .all = g_ptr_array_new_with_free_func(stored_free)},
-        sizeof(IncidentStore));
-    g_autoptr(GPtrArray) incidents = incident_log_load();
-    g_autofree char *leftovers = attribute_read(INCIDENT_LEFTOVERS, NULL);
-    g_autofree char *lines = g_strconcat("\n", leftovers, NULL);
+    IncidentStore *store =
+        g_memdup2(&(IncidentStore){workers_new(event, WORK_IN_ORDER),
+                                   .all = g_ptr_array_new_with_free_func(stored_free), .findings = findings_new()},
+                  sizeof(IncidentStore));
+    g_autoptr(GPtrArray) incidents = incident_log_load(INCIDENT_FILES, store->findings), repeated = findings_new();
+    g_autoptr(GPtrArray) leftovers = incident_log_load(STRINGS(INCIDENT_LEFTOVERS), repeated);
 
-    FOREACH (GVariant, incident, incidents) {
-        Stored *stored = keep(store, incident);
-        g_autofree char *start = g_strdup_printf("\n%" PRIu64 " ", stored->id);
-        stored->state = strstr(lines, start) ? TO_SAVE : SAVED;
-    }
+    FOREACH (GVariant, incident, incidents)
+        keep(store, incident);
+    FOREACH (GVariant, incident, leftovers)
+        keep(store, incident)->state = TO_SAVE;
     incident_store_retry(store);
+    /* Mending syncs a file, which can wait until the host has finished booting. */
+    store->to_mend = store->findings->len > 0;
     return store;
 }
 
@@ -135,6 +157,7 @@ void incident_store_free(IncidentStore *store) {
     if (*lines)
         incident_log_append(INCIDENT_LEFTOVERS, lines);
     g_ptr_array_unref(store->all);
+    g_ptr_array_unref(store->findings);
     g_free(store);
 }
 
@@ -149,4 +172,8 @@ GPtrArray *incident_store_list(const IncidentStore *store, uint64_t since) {
         if (stored->end == 0 || stored->end >= since)
             g_ptr_array_add(list, stored->incident);
     return list;
+}
+
+const GPtrArray *incident_store_findings(const IncidentStore *store) {
+    return store->findings;
 }

@@ -18,8 +18,11 @@ uint64_t incident_store_next_id(IncidentStore *store);
 /* Adds an incident, or replaces the one of its ID. An open one is stored ever more rarely as it goes on. */
 void incident_store_put(IncidentStore *store, GVariant *incident);
 
-/* For the slow tick, after a write that has failed. */
+/* For the slow tick, after a write that has failed or a start with a damaged log. */
 void incident_store_retry(IncidentStore *store);
 
 /* Those that are open or have ended since this time on CLOCK_REALTIME, the oldest first. They stay the store's. */
 GPtrArray *incident_store_list(const IncidentStore *store, uint64_t since);
+
+/* What was wrong with the log when the daemon started. */
+const GPtrArray *incident_store_findings(const IncidentStore *store);

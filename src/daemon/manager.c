@@ -377,7 +377,7 @@ Manager *manager_new(sd_event *event, sd_bus *bus) {
     manager->controller = controller_new(event, host, all->disks, all->units, all->readers, manager->storage,
                                          manager->idle, all->recorder, follower_roster(all->follower));
     all->status = status_new(event, host, all->inotify, all->store, all->units, all->targets, all->disks,
-                             on_status_published, manager);
+                             recorder_store(all->recorder), on_status_published, manager);
     manager->api = api_new(all);
 
     manager->progress = timer_new(event, CLOCK_MONOTONIC, on_progress, manager);

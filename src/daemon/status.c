@@ -23,6 +23,7 @@ struct Status {
     const Units *units;
     const Targets *targets;
     const Disks *disks;
+    const IncidentStore *incidents;
     StatusPublished published;
     void *data;
 
@@ -63,6 +64,7 @@ static GPtrArray *gather_findings(const Status *status) {
         findings_add(findings, REASON_PRESSURE_TRIGGER_REFUSED, NULL, "The kernel refuses a pressure trigger: %s.",
                      g_strerror(-status->trigger_error));
     findings_extend(findings, policy_store_config_findings(status->store));
+    findings_extend(findings, incident_store_findings(status->incidents));
 
     /* A unit reports these two itself, and from fresher facts. */
     FOREACH (const Finding, finding, of_policy)
@@ -181,7 +183,8 @@ static int try_trigger(const Host *host) {
 }
 
 Status *status_new(sd_event *event, const Host *host, Inotify *inotify, PolicyStore *store, const Units *units,
-                   const Targets *targets, const Disks *disks, StatusPublished published, void *data) {
+                   const Targets *targets, const Disks *disks, const IncidentStore *incidents,
+                   StatusPublished published, void *data) {
     Status *status = g_new(Status, 1);
 
     *status = (Status){host,
@@ -189,6 +192,7 @@ Status *status_new(sd_event *event, const Host *host, Inotify *inotify, PolicySt
                        units,
                        targets,
                        disks,
+                       incidents,
                        published,
                        data,
                        .timer = timer_new(event, CLOCK_MONOTONIC, on_timer, status),

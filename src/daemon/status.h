@@ -3,6 +3,7 @@
 /* The state of the service as a whole, for the bus, systemd and the journal. */
 
 #include "daemon/disks.h"
+#include "daemon/incident-store.h"
 #include "daemon/policy-store.h"
 #include "daemon/targets.h"
 #include "daemon/units.h"
@@ -22,7 +23,8 @@ typedef struct Status Status;
 typedef void (*StatusPublished)(void *data, const ManagerStatus *status);
 
 Status *status_new(sd_event *event, const Host *host, Inotify *inotify, PolicyStore *store, const Units *units,
-                   const Targets *targets, const Disks *disks, StatusPublished published, void *data);
+                   const Targets *targets, const Disks *disks, const IncidentStore *incidents,
+                   StatusPublished published, void *data);
 void status_free(Status *status);
 
 /* Some finding may have changed. The next call of status_set_settled() or status_flush() acts on that. */

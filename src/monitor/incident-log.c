@@ -3,63 +3,120 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "base/dict.h"
-#include "base/text.h"
-#include "monitor/incident.h"
+#include "monitor/incident-line.h"
 
-#define OLDER ".old"
 #define LARGEST_FILE (2 << 20)
+/* Far more than an incident needs. */
+#define LONGEST_LINE ((size_t)64 << 10)
+#define BLOCK_SIZE 4096
 /* The names of processes are not for everyone. */
 #define MODE 0600
 
-char *incident_log_line(GVariant *incident) {
-    g_autofree char *text = g_variant_print(incident, false);
+typedef struct Reader {
+    int fd;
+    GArray *parts; /* of LinePart */
+    GString *line; /* so far */
+    bool damaged;
+    int error;
+} Reader;
 
-    return g_strdup_printf("%" PRIu64 " %s\n", dict_number(incident, "id"), text);
+static void end_line(Reader *reader, uint64_t end) {
+    if (!incident_line_split(reader->line->str, end - reader->line->len, reader->parts))
+        reader->damaged = true;
+    g_string_truncate(reader->line, 0);
 }
 
-static void fill_in(GVariant **incident, const char *key, GVariant *value) {
-    g_autoptr(GVariant) without = *incident;
+/* A crash can leave NULs in the place of any bytes, so they end a line too. */
+static void scan_block(Reader *reader, const char *block, size_t size, uint64_t offset) {
+    for (size_t at = 0; at < size; at++) {
+        size_t length = block[at] ? strcspn(block + at, "\n") : 0;
 
-    *incident = incident_with(without, key, value);
-}
-
-static GVariant *parse_line(const char *text) {
-    g_autoptr(GVariant) incident =
-        *text && text_is_printable(text) ? g_variant_parse(G_VARIANT_TYPE_VARDICT, text, NULL, NULL, NULL) : NULL;
-
-    if (!incident || dict_number(incident, "start") == 0)
-        return NULL;
-    if (dict_number(incident, "end") == 0)
-        fill_in(&incident, "end",
-                g_variant_new_uint64(dict_number(incident, "start") + dict_number(incident, "duration-usec")));
-    /* In a line without an outcome, the figures of a kill are those of the action before it. */
-    if (!g_variant_lookup(incident, "outcome", "&s", NULL))
-        fill_in(&incident, "outcome",
-                g_variant_new_string(streq(dict_string(incident, "action"), "killed") ? "unclear"
-                                                                                      : incident_outcome(incident)));
-    return g_steal_pointer(&incident);
-}
-
-/* Backwards, so that only the line that counts is parsed. */
-static void load_file(const char *path, GHashTable *seen, GPtrArray *incidents) {
-    g_autofree char *bytes = NULL;
-    size_t size = 0;
-
-    if (file_read(path, &bytes, &size) < 0)
-        return;
-    for (size_t end = size; end > 0 && incidents->len < INCIDENTS_MAX;) {
-        const char *before = memrchr(bytes, '\n', end);
-        size_t start = before ? (size_t)(before - bytes) + 1 : 0;
-        g_autofree char *line = g_strndup(bytes + start, end - start), *id = g_strndup(line, strcspn(line, " "));
-
-        GVariant *incident = g_hash_table_contains(seen, id) ? NULL : parse_line(line + strlen(id));
-        if (incident) {
-            string_set_add(seen, id);
-            g_ptr_array_add(incidents, incident);
-        }
-        end = start - (start > 0);
+        if (length > 0)
+            g_string_append_len(reader->line, block + at, (gssize)length);
+        at += length;
+        if (at < size && reader->line->len > 0)
+            end_line(reader, offset + at);
+        if (at < size && block[at] == '\0')
+            reader->damaged = true;
     }
+    /* An incident may still follow at the end of all this. */
+    if (reader->line->len > 2 * LONGEST_LINE) {
+        g_string_erase(reader->line, 0, (gssize)LONGEST_LINE);
+        reader->damaged = true;
+    }
+}
+
+/* It goes on after a bad block, and jumps over holes, which can be of any size. */
+static void scan_file(Reader *reader, off_t size) {
+    char block[BLOCK_SIZE + 1];
+    off_t offset = 0;
+
+    while (offset < size) {
+        ssize_t count = pread(reader->fd, block, BLOCK_SIZE, offset);
+        if (count == 0)
+            break;
+        if (count < 0) {
+            reader->error = negative_errno();
+            end_line(reader, (uint64_t)offset);
+            offset += BLOCK_SIZE;
+            continue;
+        }
+        block[count] = '\0';
+        scan_block(reader, block, (size_t)count, (uint64_t)offset);
+        offset += count;
+        if (block[count - 1] == '\0') {
+            off_t data = lseek(reader->fd, offset, SEEK_DATA);
+            offset = data >= 0 ? data : errno == ENXIO ? size : offset;
+        }
+    }
+    end_line(reader, (uint64_t)offset);
+}
+
+/* Backwards, so that only the line that counts is parsed. A number is given out again if its file could not be read,
+ * so an incident is known by its start too. */
+static void parse_parts(Reader *reader, GHashTable *seen, GPtrArray *incidents) {
+    for (unsigned i = reader->parts->len; i-- > 0 && incidents->len < INCIDENTS_MAX;) {
+        const LinePart *part = &g_array_index(reader->parts, LinePart, i);
+        g_autofree char *key = g_strdup_printf("%" PRIu64 " %" PRIu64, part->id, part->start);
+        if (g_hash_table_contains(seen, key))
+            continue;
+
+        g_autofree char *text = g_malloc0(part->length + 1);
+        if (pread(reader->fd, text, part->length, (off_t)part->offset) < 0)
+            reader->error = negative_errno();
+
+        GVariant *incident = incident_line_parse(text);
+        if (incident) {
+            string_set_add(seen, key);
+            g_ptr_array_add(incidents, incident);
+        } else
+            reader->damaged = true;
+    }
+}
+
+static void load_file(const char *path, GHashTable *seen, GPtrArray *incidents, GPtrArray *findings) {
+    g_autofree char *real = rooted(path);
+    g_autoptr(GArray) parts = g_array_new(false, false, sizeof(LinePart));
+    g_autoptr(GString) line = g_string_new(NULL);
+    auto_close int fd = open(real, O_RDONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+    Reader reader = {fd, parts, line};
+    struct stat status;
+
+    if (fd < 0 || fstat(fd, &status) < 0)
+        reader.error = errno == ENOENT ? 0 : negative_errno();
+    else if (S_ISREG(status.st_mode))
+        scan_file(&reader, status.st_size);
+    else if (!S_ISCHR(status.st_mode)) /* a link to /dev/null keeps nothing on purpose */
+        reader.error = S_ISDIR(status.st_mode) ? -EISDIR : -EBADFD;
+    parse_parts(&reader, seen, incidents);
+
+    if (reader.error < 0)
+        findings_add(findings, REASON_INCIDENTS_UNREADABLE, path,
+                     "Cannot read %s, so incidents may be missing: %s. Repair or remove it, and restart sliced.", path,
+                     g_strerror(-reader.error));
+    else if (reader.damaged)
+        findings_add(findings, REASON_INCIDENTS_DAMAGED, path,
+                     "Parts of %s were damaged, so incidents may be missing. sliced keeps all that is intact.", path);
 }
 
 static int compare_ids(const void *a, const void *b) {
@@ -68,31 +125,32 @@ static int compare_ids(const void *a, const void *b) {
     return (x > y) - (x < y);
 }
 
-static GPtrArray *load_files(const char *const *paths) {
+GPtrArray *incident_log_load(const char *const *paths, GPtrArray *findings) {
     g_autoptr(GHashTable) seen = string_set_new();
     GPtrArray *incidents = dict_list_new();
 
     FOREACH_STRING (path, paths)
-        load_file(path, seen, incidents);
+        load_file(path, seen, incidents, findings);
     g_ptr_array_sort(incidents, compare_ids);
     return incidents;
 }
 
-GPtrArray *incident_log_load(void) {
-    return load_files(STRINGS(INCIDENT_LEFTOVERS, INCIDENT_LOG, INCIDENT_LOG OLDER));
-}
-
 /* Only the lines that count go into the older file, so one incident that changes all the time pushes out no other. */
-static int condense(const char *path) {
-    g_autofree char *older = g_strconcat(path, OLDER, NULL), *real = rooted(older);
-    g_autoptr(GPtrArray) incidents = load_files(STRINGS(path, older));
+int incident_log_condense(const char *path) {
+    g_autofree char *older = g_strconcat(path, OLDER_SUFFIX, NULL), *real = rooted(older);
+    g_autoptr(GPtrArray) findings = findings_new(), incidents = incident_log_load(STRINGS(path, older), findings);
     g_autoptr(GString) text = g_string_new(NULL);
 
+    /* What cannot be read now may be valid. */
+    FOREACH (const Finding, finding, findings)
+        if (finding->reason == REASON_INCIDENTS_UNREADABLE)
+            return -EIO;
     FOREACH (GVariant, incident, incidents) {
-        g_autofree char *line = incident_log_line(incident);
+        g_autofree char *line = incident_line_format(incident);
         g_string_append(text, line);
     }
-    if (!g_file_set_contents_full(real, text->str, (gssize)text->len, G_FILE_SET_CONTENTS_CONSISTENT, MODE, NULL))
+    if (!g_file_set_contents_full(real, text->str, (gssize)text->len,
+                                  G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_DURABLE, MODE, NULL))
         return -EIO;
     return file_remove(path);
 }
@@ -104,12 +162,12 @@ int incident_log_append(const char *path, const char *lines) {
     size_t size = strlen(text);
     struct stat status;
 
-    int r = stat(real, &status) == 0 && (size_t)status.st_size + size > LARGEST_FILE ? condense(path) : 0;
-    if (r < 0)
-        return r;
+    /* If that fails, a file that is too large is better than a lost incident. */
+    if (stat(real, &status) == 0 && (size_t)status.st_size + size > LARGEST_FILE)
+        incident_log_condense(path);
     g_mkdir_with_parents(directory, 0755);
 
-    auto_close int fd = open(real, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY, MODE);
+    auto_close int fd = open(real, O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, MODE);
     ssize_t written = fd < 0 ? -1 : write(fd, text, size);
     return written < 0 ? negative_errno() : (size_t)written < size ? -ENOSPC : 0;
 }

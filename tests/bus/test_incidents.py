@@ -1,5 +1,7 @@
 """Recording, storing and reading incidents. tests/unit/test-ledger.c has the decisions."""
 
+import contextlib
+import os
 import signal
 import time
 
@@ -138,6 +140,100 @@ def test_damage_costs_only_its_own_lines(host):
     host.write(LOG, f"\0\0\0\n{line(2, NOON, seconds=9)}{line(2, NOON)[:80]}\n7 {{}}\n{line(4, NOON)}")
     found = host.start().manager("ListIncidents")
     assert [(i["id"], i["duration-usec"] // SECOND) for i in found] == [(1, 600), (2, 9), (4, 600)]
+
+
+def write_log(host, *pieces, path=LOG):
+    """A number among the pieces is a hole of that size."""
+    host.write(path, "")
+    with host.path(path).open("wb") as file:
+        for piece in pieces:
+            if isinstance(piece, int):
+                file.truncate(file.seek(piece, os.SEEK_CUR))
+            else:
+                file.write(piece.encode(errors="surrogateescape"))
+
+
+ONE, TWO = line(1, NOON), line(2, NOON)
+DAMAGE = {
+    "5 MB of NULs": (ONE, "\0" * 5_000_000, TWO),
+    "NULs for a line end": (ONE.strip(), "\0" * 9, TWO),
+    "a hole of 100 GB": (ONE, 100 << 30, TWO, 100 << 30),
+    "a line without end": (ONE, "x {\udcff" * 1_000_000, TWO),
+    "a torn line before another": (ONE, line(3, NOON)[:150], TWO),
+    "a torn last line": (ONE, TWO, line(3, NOON)[:150]),
+    "a later state that does not parse": (ONE, TWO, TWO.replace("<4e7>", "<4?7>")),
+    "a number that leaves no next": (ONE, TWO, line(2**64 - 1, NOON)),
+    "no character": (ONE, TWO, line(3, NOON, r"\ud800"), line(4, NOON, r"\Uffffffff")),
+    "deep nesting": (ONE, TWO, line(3, NOON).replace("<4e7>", "<" * 20000 + "1" + ">" * 20000)),
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_damage_hides_no_valid_line_and_is_warned_of(host, damage):
+    write_log(host, *DAMAGE[damage])
+    for _ in "from the file", "from the daemon":
+        assert listed(host) == [1, 2]
+        assert f"warning: Parts of {LOG} were damaged" in host.slicectl("incidents").stderr
+        assert [finding["reason"] for finding in host.json("incidents")["Findings"]] == ["incidents-damaged"]
+        host.product.daemon or host.start()
+    assert f"Parts of {LOG} were damaged" in host.slicectl("status").stdout
+    wait_for(lambda: "were damaged" in host.product.log(), "a warning in the journal")
+
+
+@pytest.mark.parametrize(
+    "pieces",
+    [(ONE, TWO * 12000), (ONE.replace("\n", "\r\n"), "\n\n", TWO.strip()), (ONE.strip(), TWO)],
+    ids=["5 MB of valid lines", "other line ends", "no line end"],
+)
+def test_a_file_that_has_lost_nothing_gives_no_warning(host, pieces):
+    write_log(host, *pieces)
+    assert listed(host) == [1, 2] and not host.slicectl("incidents").stderr
+
+
+@pytest.mark.parametrize("path", [LOG, f"{LOG}.old", "/run/sliced/incidents"])
+def test_a_damaged_file_is_mended_without_loss(host, disk, path):
+    write_log(host, *DAMAGE["5 MB of NULs"], path=path)
+    sliced = host.start()
+    with Leak(host) as leak:
+        leak.wait_for(lambda: len(sliced.manager("ListIncidents")) == 3, "an incident")
+        leak.wait_for(lambda: is_stored(host, "leak.service"), "the log")
+    host.restart()
+    assert listed(host) == [1, 2, 3] and not host.slicectl("incidents").stderr
+
+
+def is_stored(host, text):
+    with contextlib.suppress(FileNotFoundError):
+        return text in host.path(LOG).read_text()
+
+
+def test_a_file_that_cannot_be_read_is_kept_and_so_are_later_incidents(host, disk):
+    older = host.path(f"{LOG}.old")
+    host.write(LOG, "\n" * (3 << 20))
+    older.symlink_to(older.name)
+    sliced = host.start()
+    shown = host.slicectl("incidents")
+    assert f"Cannot read {LOG}.old" in shown.stderr and "on record" not in shown.stdout
+    with Leak(host) as leak:
+        leak.await_incident(sliced)
+        wait_for(lambda: is_stored(host, "leak.service"), "the log")
+    host.stop()
+    assert older.is_symlink()
+    older.unlink()
+    older.write_text(ONE)
+    culprits = {incident["culprit"] for incident in host.start().manager("ListIncidents")}
+    assert culprits == {"backup.service", "leak.service"}
+
+
+def test_a_stored_name_or_value_does_no_harm(host):
+    odd = "'other-culprits': <['a\\u202eb']>, 'x': <handle 1>, 'y': <@mi 5>, '\\u001b': <true>, 'rate': <nan>"
+    stored = line(1, NOON, r"a\u001b[2J\nb").replace("'rate': <4e7>", odd) + line(2, NOON, "raw\x1b[2J\udcff")
+    write_log(host, stored)
+    for _ in "from the file", "from the daemon":
+        first, second = host.json("incidents")["Incidents"]
+        assert (first["victim"], second["victim"]) == (r"a\x1b[2J\x0ab", "raw\\x1b[2J\ufffd")
+        assert first["other-culprits"] == [r"a\xe2\x80\xaeb"] and not {"x", "y", "\x1b", "rate"} & set(first)
+        assert host.slicectl("incidents", "--id=1").stdout.replace("\n", "").isprintable()
+        host.product.daemon or host.start()
 
 
 def test_only_the_newest_are_kept(host, disk):
