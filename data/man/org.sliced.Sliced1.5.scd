@@ -316,8 +316,9 @@ Incident
 	*requests-after* (d) then tell how many requests it made in a second.
 
 	*culprit* and *culprit-cgroup* are "" if the evidence is weak, and *other-culprits* (as) names any
-	that took nearly as much. *process* is the name of the culprit's largest process, or of
-	the one that was killed; it is "" for callers other than root. *share-percent* (d) is the
+	that took nearly as much. *process* is the name of the process that did most of the culprit's work, or of
+	the one that was killed. *user* is the name of its user, or the number if _/etc/passwd_ has none. Both are "" for
+	callers other than root. *share-percent* (d) is the
 	culprit's share of the disk's work, of the RAM or of the CPU time in use. *rate* (d) is
 	its bytes a second on the disk, its growth in bytes a second, or the CPUs that it kept busy.
 

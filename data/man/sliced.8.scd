@@ -137,6 +137,12 @@ kernel's OOM killer or by systemd-oomd is an incident too. Where no unit stands 
 names none. A job that only waits for its own requests is no victim, and neither is background work that
 waits for others.
 
+To name the culprit's process and its user, a helper watches the unit's processes for a second now and then. It takes the
+program that reads and writes most, uses most CPU time, grows most or holds most memory, as fits the cause. Processes with the
+same name and user count as one, also if each lives only for a moment. The kernel does not tell a process's I/O on one disk
+from that on another. Where none explains the unit's I/O, sliced names none. Reading _/proc/PID/io_ of other users needs CAP_SYS_PTRACE and
+CAP_DAC_READ_SEARCH.
+
 An incident begins once sliced has seen the harm for 3 seconds, and ends when it has seen none for 8. It goes on for as
 long as sliced holds a flood back or protects the victim. If a unit keeps running into its own limit or keeps being killed,
 all that happens within 10 minutes counts as one incident.
@@ -147,7 +153,7 @@ unnoticed. I/O incidents are recorded on the disks that sliced manages, with any
 
 The newest 1000 incidents are kept, in at most 4 MiB. They are not synced to the disk,
 so a power cut can lose the last half minute. While the disk is full or stalled, they wait
-in memory. Only root learns the names of processes, and their arguments are never read.
+in memory. Only root learns the names of processes and their users. Arguments are never read.
 
 # FREEZING AND KILLING
 
@@ -452,7 +458,7 @@ once for as long as it lasts.
 
 The entries of an incident have its number in *SLICED_INCIDENT*, and its times in *SLICED_START_USEC* and
 *SLICED_END_USEC*. Where they apply, they also have *SLICED_RESOURCE*, *SLICED_DISK*, *SLICED_CAUSE*,
-*SLICED_VICTIM*, *SLICED_CULPRIT*, *SLICED_PROCESS*, *SLICED_ACTION* and *SLICED_OUTCOME*.
+*SLICED_VICTIM*, *SLICED_CULPRIT*, *SLICED_PROCESS*, *SLICED_USER*, *SLICED_ACTION* and *SLICED_OUTCOME*.
 
 # SEE ALSO
 

@@ -1,3 +1,4 @@
+#include <pwd.h>
 #include <stdio.h>
 
 #include "cli/incidents.h"
@@ -10,6 +11,7 @@
 #include "cli/table.h"
 #include "cli/top/history.h"
 #include "monitor/incident-text.h"
+#include "monitor/incident.h"
 
 #define GRAPH_ROWS 4
 #define GRAPH_COLUMNS 48
@@ -25,10 +27,23 @@ int incidents_fetch(sd_bus *bus, uint64_t since, GPtrArray **ret) {
     return 0;
 }
 
+/* The daemon asks no directory service, and so has only the numbers of such users. */
+static char *describe_with_user(GVariant *incident) {
+    g_autoptr(GVariant) shown = g_variant_ref(incident);
+    guint64 uid;
+    const struct passwd *user = g_ascii_string_to_unsigned(dict_string(incident, "user"), 10, 0, UINT32_MAX, &uid, NULL)
+                                    ? getpwuid((uid_t)uid)
+                                    : NULL;
+
+    if (user)
+        incident_change(&shown, "user", g_variant_new_take_string(text_printable(user->pw_name)));
+    return incident_describe(shown);
+}
+
 void incident_show(GVariant *incident) {
     uint64_t duration = dict_number(incident, "duration-usec");
     g_autofree char *start = moment_format(dict_number(incident, "start"), "%Y-%m-%d %H:%M:%S");
-    g_autofree char *span = format_rough_timespan(duration), *text = incident_describe(incident);
+    g_autofree char *span = format_rough_timespan(duration), *text = describe_with_user(incident);
 
     printf("#%" PRIu64 " ", dict_number(incident, "id"));
     if (dict_number(incident, "end") == 0)

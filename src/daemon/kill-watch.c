@@ -25,8 +25,8 @@ static void on_read(void *data, GVariant *kills) {
 
     for (size_t i = 0; i < found; i++) {
         Kill kill;
-        g_variant_get_child(kills, i, "(tt&s&s&s)", &watch->read_until, &kill.realtime, &kill.cgroup, &kill.limited,
-                            &kill.process);
+        g_variant_get_child(kills, i, "(tt&s&s&s&s)", &watch->read_until, &kill.realtime, &kill.cgroup, &kill.limited,
+                            &kill.process, &kill.user);
         watch->killed(watch->data, &kill);
     }
     if (found == 0 && ++watch->attempts < ATTEMPTS) {
@@ -34,7 +34,7 @@ static void on_read(void *data, GVariant *kills) {
         return;
     }
     if (found == 0)
-        watch->killed(watch->data, &(Kill){watch->noticed_realtime, "", "", ""});
+        watch->killed(watch->data, &(Kill){watch->noticed_realtime, "", "", "", ""});
 
     /* One report can stand for several processes, as when a whole cgroup is killed. */
     watch->explained = MAX(watch->counted, watch->explained + found);

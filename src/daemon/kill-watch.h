@@ -9,7 +9,7 @@ typedef struct KillWatch KillWatch;
 /* All texts are "" for a kill that the journal does not have. */
 typedef struct Kill {
     uint64_t realtime;
-    const char *cgroup, *limited, *process;
+    const char *cgroup, *limited, *process, *user;
 } Kill;
 
 KillWatch *kill_watch_new(sd_event *event, Workers *readers, void (*killed)(void *data, const Kill *kill), void *data);

@@ -6,6 +6,7 @@
 #include "base/quantity.h"
 #include "daemon/kill-watch.h"
 #include "daemon/load-watch.h"
+#include "daemon/process-watch.h"
 #include "host/cgroup-tree.h"
 #include "host/pressure.h"
 #include "monitor/incident-text.h"
@@ -16,7 +17,6 @@
 #define KILL_REPEAT (10 * USEC_PER_MINUTE)
 
 struct Recorder {
-    const Host *host;
     const Roster *roster;
     const IdleClass *idle;
     RecorderCallbacks callbacks;
@@ -26,6 +26,7 @@ struct Recorder {
     Ledger *ledger;
     LoadWatch *cpu;
     KillWatch *kills;
+    ProcessWatch *processes;
     sd_event_source *timer;
 
     GHashTable *departed; /* a container's unit -> its name */
@@ -35,7 +36,7 @@ struct Recorder {
 static void log_incident(GVariant *incident, bool ended) {
     static const char *const fields[][2] = {{"resource", "RESOURCE"}, {"disk", "DISK"},       {"cause", "CAUSE"},
                                             {"victim", "VICTIM"},     {"culprit", "CULPRIT"}, {"process", "PROCESS"},
-                                            {"action", "ACTION"},     {"outcome", "OUTCOME"}};
+                                            {"user", "USER"},         {"action", "ACTION"},   {"outcome", "OUTCOME"}};
     uint64_t id = dict_number(incident, "id"), duration = dict_number(incident, "duration-usec");
     g_autofree char *text = incident_describe(incident),
                     *span = format_timespan((duration + USEC_PER_SEC / 2) / USEC_PER_SEC * USEC_PER_SEC);
@@ -83,10 +84,12 @@ static void on_ended(void *data, const Incident *incident) {
     recorder->callbacks.changed(recorder->data, dict, true);
 }
 
-static char *find_process(void *data, const char *cgroup) {
-    g_autofree char *directory = g_strconcat(((Recorder *)data)->host->cgroup_root, cgroup, NULL);
+static void survey(void *data, const char *cgroup, Measure measure) {
+    process_watch_ask(((Recorder *)data)->processes, cgroup, measure);
+}
 
-    return cgroup_largest_process(directory);
+static void on_programs_found(void *data, const char *cgroup, Measure measure, GVariant *programs) {
+    ledger_note_programs(((Recorder *)data)->ledger, cgroup, measure, programs, now_seconds());
 }
 
 static void expire(Recorder *recorder) {
@@ -178,7 +181,8 @@ static void record_kill(Recorder *recorder, Cause cause, const Kill *kill) {
     Sighting sighting = {RESOURCE_MEMORY, cause,
                          .response = *kill->limited ? RESPONSE_OWN_LIMIT : RESPONSE_NOT_AUTOMATIC,
                          .victim = party_at(recorder, kill->cgroup, lineage), .culprits = {culprit}};
-    g_autoptr(GVariant) first = incident_of_kill(&sighting, number_incident(recorder), kill->realtime, kill->process);
+    g_autoptr(GVariant) first =
+        incident_of_kill(&sighting, number_incident(recorder), kill->realtime, kill->process, kill->user);
     GVariant *earlier = find_same_kill(recorder, first);
     g_autoptr(GVariant) dict = earlier ? incident_with_another_kill(earlier, kill->realtime) : g_variant_ref(first);
 
@@ -195,7 +199,7 @@ static void on_killed(void *recorder, const Kill *kill) {
 }
 
 void recorder_note_oomd_kill(Recorder *recorder, const char *cgroup) {
-    record_kill(recorder, CAUSE_OOMD_KILL, &(Kill){(uint64_t)g_get_real_time(), cgroup, "", ""});
+    record_kill(recorder, CAUSE_OOMD_KILL, &(Kill){(uint64_t)g_get_real_time(), cgroup, "", "", ""});
 }
 
 void recorder_note_departure(Recorder *recorder, const Resident *resident) {
@@ -234,11 +238,10 @@ GPtrArray *recorder_list_counts(const Recorder *recorder) {
 
 Recorder *recorder_new(sd_event *event, const Host *host, Workers *readers, const Roster *roster, const IdleClass *idle,
                        RecorderCallbacks callbacks, void *data) {
-    static const LedgerCallbacks from_ledger = {number_incident, on_began, on_grew, on_ended, find_process};
+    static const LedgerCallbacks from_ledger = {number_incident, on_began, on_grew, on_ended, survey};
     Recorder *recorder = g_new(Recorder, 1);
 
-    *recorder = (Recorder){host,
-                           roster,
+    *recorder = (Recorder){roster,
                            idle,
                            callbacks,
                            data,
@@ -246,6 +249,7 @@ Recorder *recorder_new(sd_event *event, const Host *host, Workers *readers, cons
                            ledger_new(from_ledger, recorder),
                            load_watch_new(event, host, RESOURCE_CPU, on_cpu_seen, recorder),
                            kill_watch_new(event, readers, on_killed, recorder),
+                           process_watch_new(event, host->cgroup_root, on_programs_found, recorder),
                            timer_new(event, CLOCK_MONOTONIC, on_timer, recorder),
                            string_table_new()};
     return recorder;
@@ -257,6 +261,7 @@ void recorder_free(Recorder *recorder) {
     incident_store_free(recorder->store);
     load_watch_free(recorder->cpu);
     kill_watch_free(recorder->kills);
+    process_watch_free(recorder->processes);
     sd_event_source_disable_unref(recorder->timer);
     g_hash_table_unref(recorder->departed);
     g_free(recorder);

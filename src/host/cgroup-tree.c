@@ -84,40 +84,6 @@ char *cgroup_follow_memory(const char *root, const char *cgroup) {
     return g_strdup(cgroup);
 }
 
-typedef struct Largest {
-    char *process; /* its directory */
-    uint64_t pages;
-    unsigned left; /* a fork bomb must not keep the caller busy */
-} Largest;
-
-static void find_largest(const char *directory, Largest *largest) {
-    g_autofree char *list = attribute_read(directory, "cgroup.procs");
-    g_auto(GStrv) pids = text_split(list, "\n");
-
-    for (size_t i = 0; pids[i] && largest->left > 0; i++, largest->left--) {
-        g_autofree char *process = g_build_filename("/proc", pids[i], NULL), *sizes = attribute_read(process, "statm");
-        uint64_t pages = sizes ? g_ascii_strtoull(sizes + strcspn(sizes, " "), NULL, 10) : 0;
-        if (pages > largest->pages) {
-            largest->pages = pages;
-            replace_string(&largest->process, g_steal_pointer(&process));
-        }
-    }
-
-    g_autoptr(GPtrArray) children = largest->left > 0 ? cgroup_children(directory) : NULL;
-    FOREACH (const char, child, children) {
-        g_autofree char *below = g_build_filename(directory, child, NULL);
-        find_largest(below, largest);
-    }
-}
-
-char *cgroup_largest_process(const char *directory) {
-    Largest largest = {.left = 1024};
-
-    find_largest(directory, &largest);
-    g_autofree char *process = largest.process;
-    return process ? attribute_read(process, "comm") : NULL;
-}
-
 const char *cgroup_unit(const char *cgroup) {
     const char *name = path_name(cgroup);
     return name + (*name == '_');

@@ -22,9 +22,6 @@ uint64_t cgroup_memory_use(const char *directory);
 /* Steps down from a cgroup for as long as one child holds most of its memory, as in a container or a user's manager. */
 char *cgroup_follow_memory(const char *root, const char *cgroup);
 
-/* The name of the process in it or below it that has the most memory, or NULL. */
-char *cgroup_largest_process(const char *directory);
-
 /* The unit's name: the last component, without systemd's escape. */
 const char *cgroup_unit(const char *cgroup);
 

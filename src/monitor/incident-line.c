@@ -81,12 +81,6 @@ static GVariant *make_safe(GVariant *parsed) {
     return dict_end(&dict);
 }
 
-static void fill_in(GVariant **incident, const char *key, GVariant *value) {
-    g_autoptr(GVariant) without = *incident;
-
-    *incident = incident_with(without, key, value);
-}
-
 GVariant *incident_line_parse(const char *part) {
     g_autofree char *text = g_utf8_make_valid(part, -1);
     g_autoptr(GVariant) parsed =
@@ -97,12 +91,12 @@ GVariant *incident_line_parse(const char *part) {
 
     GVariant *incident = make_safe(parsed);
     if (dict_number(incident, "end") == 0)
-        fill_in(&incident, "end",
-                g_variant_new_uint64(dict_number(incident, "start") + dict_number(incident, "duration-usec")));
+        incident_change(&incident, "end",
+                        g_variant_new_uint64(dict_number(incident, "start") + dict_number(incident, "duration-usec")));
     /* In a line without an outcome, the figures of a kill are those of the action before it. */
     if (!g_variant_lookup(incident, "outcome", "&s", NULL))
-        fill_in(&incident, "outcome",
-                g_variant_new_string(streq(dict_string(incident, "action"), "killed") ? "unclear"
-                                                                                      : incident_outcome(incident)));
+        incident_change(&incident, "outcome",
+                        g_variant_new_string(
+                            streq(dict_string(incident, "action"), "killed") ? "unclear" : incident_outcome(incident)));
     return incident;
 }

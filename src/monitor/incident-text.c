@@ -45,9 +45,13 @@ static void describe_victim(GString *text, GVariantDict *incident) {
 }
 
 static char *name_culprit(GVariantDict *incident) {
-    const char *process = word(incident, "process"), *culprit = word(incident, "culprit");
+    const char *process = word(incident, "process"), *user = word(incident, "user"),
+               *culprit = word(incident, "culprit");
 
-    return *process ? g_strdup_printf("%s (%s)", culprit, process) : g_strdup(culprit);
+    if (!*process)
+        return g_strdup(culprit);
+    return *user ? g_strdup_printf(_("%s (%s, user %s)"), culprit, process, user)
+                 : g_strdup_printf("%s (%s)", culprit, process);
 }
 
 static void describe_cause(GString *text, GVariantDict *incident) {
@@ -184,8 +188,9 @@ char *incident_describe(GVariant *fields) {
 }
 
 GVariant *incident_for_reader(GVariant *incident, bool privileged) {
-    g_autoptr(GVariant) shown =
-        privileged ? g_variant_ref(incident) : incident_with(incident, "process", g_variant_new_string(""));
+    g_autoptr(GVariant) shown = g_variant_ref(incident);
 
+    FOREACH_STRING (key, privileged ? NULL : STRINGS("process", "user"))
+        incident_change(&shown, key, g_variant_new_string(""));
     return incident_with(shown, "message", g_variant_new_take_string(incident_describe(shown)));
 }

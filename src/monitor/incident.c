@@ -21,13 +21,29 @@
 #define FEWEST_REQUESTS 5.0
 /* A smaller wait may be small because sliced has acted early. */
 #define HARMFUL_PERCENT 10.0
+/* A survey that has seen less of a unit's I/O has missed whoever does it, and would name a bystander. */
+#define TELLING_PART 0.02
+#define PROGRAMS_MAX 64
+
+typedef struct Program {
+    char *name, *user;
+    double amount;
+} Program;
+
+static void program_free(void *data) {
+    Program *program = data;
+
+    g_free(program->name);
+    g_free(program->user);
+    g_free(program);
+}
 
 static void suspect_free(void *data) {
     Suspect *suspect = data;
 
     g_free(suspect->name);
     g_free(suspect->cgroup);
-    g_free(suspect->process);
+    g_ptr_array_unref(suspect->programs);
     g_free(suspect);
 }
 
@@ -104,6 +120,7 @@ static void add_suspect(Incident *incident, const Party *party, double seconds) 
         return;
     if (!suspect) {
         suspect = g_memdup2(&(Suspect){g_strdup(party->name), g_strdup(party->cgroup)}, sizeof(Suspect));
+        suspect->programs = g_ptr_array_new_with_free_func(program_free);
         g_ptr_array_add(incident->suspects, suspect);
     }
     mean_add(&suspect->share, party->share, seconds);
@@ -169,6 +186,48 @@ Suspect *incident_culprit(const Incident *incident) {
     return culprit;
 }
 
+Measure incident_measure(const Incident *incident) {
+    Cause cause = incident_cause(incident);
+
+    if (cause == CAUSE_GROWTH || cause == CAUSE_SWAP)
+        return MEASURE_GROWTH;
+    return incident->resource == RESOURCE_IO    ? MEASURE_IO
+           : incident->resource == RESOURCE_CPU ? MEASURE_CPU
+                                                : MEASURE_MEMORY;
+}
+
+static void add_program(Suspect *suspect, const char *name, const char *user, double amount) {
+    FOREACH (Program, program, suspect->programs)
+        if (streq(program->name, name) && streq(program->user, user)) {
+            program->amount += amount;
+            return;
+        }
+    g_ptr_array_add(suspect->programs, g_memdup2(&(Program){g_strdup(name), g_strdup(user), amount}, sizeof(Program)));
+}
+
+static int compare_amounts(const void *a, const void *b) {
+    double x = (*(const Program *const *)a)->amount, y = (*(const Program *const *)b)->amount;
+
+    return (x < y) - (x > y);
+}
+
+void suspect_add_programs(Suspect *suspect, Measure measure, GVariant *programs) {
+    double least = measure == MEASURE_IO ? TELLING_PART * mean_of(suspect->rate) * SURVEY_SECONDS : 0, amount;
+    const char *name, *user;
+    GVariantIter iter;
+
+    for (g_variant_iter_init(&iter, programs); g_variant_iter_next(&iter, "(&s&sd)", &name, &user, &amount);) {
+        if (amount < least)
+            continue;
+        if (measure != suspect->measure)
+            g_ptr_array_set_size(suspect->programs, 0);
+        suspect->measure = measure;
+        add_program(suspect, name, user, amount);
+    }
+    g_ptr_array_sort(suspect->programs, compare_amounts);
+    g_ptr_array_set_size(suspect->programs, (int)MIN(suspect->programs->len, PROGRAMS_MAX));
+}
+
 static void put_figure(Dict *dict, const char *key, double value) {
     dict_put(dict, key, g_variant_new_double(value));
 }
@@ -179,6 +238,7 @@ static void put_percent(Dict *dict, const char *key, Mean mean) {
 
 static void put_culprit(Dict *dict, const Incident *incident) {
     const Suspect *culprit = incident_culprit(incident), *named = culprit ? culprit : &(Suspect){0};
+    const Program *busiest = array_at(named->programs, 0);
     g_autoptr(GPtrArray) others = g_ptr_array_new();
 
     FOREACH (const Suspect, suspect, culprit ? incident->suspects : NULL)
@@ -187,7 +247,8 @@ static void put_culprit(Dict *dict, const Incident *incident) {
     dict_put_string(dict, "culprit", named->name);
     dict_put_string(dict, "culprit-cgroup", named->cgroup);
     dict_put_strings(dict, "other-culprits", others);
-    dict_put_string(dict, "process", named->process);
+    dict_put_string(dict, "process", busiest ? busiest->name : NULL);
+    dict_put_string(dict, "user", busiest ? busiest->user : NULL);
     put_percent(dict, "share-percent", named->share);
     put_figure(dict, "rate", round(mean_of(named->rate) * 100) / 100);
 }
@@ -298,13 +359,20 @@ GVariant *incident_with(GVariant *incident, const char *key, GVariant *value) {
     return dict_end(&dict);
 }
 
-GVariant *incident_of_kill(const Sighting *sighting, uint64_t id, uint64_t realtime, const char *process) {
+void incident_change(GVariant **incident, const char *key, GVariant *value) {
+    g_autoptr(GVariant) old = *incident;
+
+    *incident = incident_with(old, key, value);
+}
+
+GVariant *incident_of_kill(const Sighting *sighting, uint64_t id, uint64_t realtime, const char *process,
+                           const char *user) {
     g_autoptr(Incident) incident = incident_new(sighting, 0, realtime);
 
     incident->id = id;
     incident->causes[sighting->cause] = 1;
     add_suspect(incident, &sighting->culprits[0], 1);
-    incident_culprit(incident)->process = g_strdup(process);
+    add_program(incident_culprit(incident), process, user, 1);
 
     g_autoptr(GVariant) dict = incident_to_dict(incident, true);
     return incident_with(dict, "kills", g_variant_new_uint64(1));

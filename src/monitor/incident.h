@@ -2,6 +2,7 @@
 
 /* One incident while it lasts: the sum of its sightings. Times are seconds on the monotonic clock. */
 
+#include "monitor/processes.h"
 #include "monitor/sighting.h"
 
 #define TRACE_POINTS 48
@@ -18,8 +19,11 @@ typedef struct Stage {
 /* What is known of one unit that has been blamed. */
 typedef struct Suspect {
     char *name, *cgroup;
-    char *process; /* the name of its largest; for the caller to fill in */
     Mean share, rate;
+    /* What its programs have done in all surveys so far, by the latest measure. */
+    GPtrArray *programs;
+    Measure measure;
+    double next_survey;
 } Suspect;
 
 typedef struct Incident {
@@ -55,6 +59,12 @@ Cause incident_cause(const Incident *incident);
 Suspect *incident_find_suspect(const Incident *incident, const char *name);
 Suspect *incident_culprit(const Incident *incident);
 
+/* What tells the culprit's processes apart, given the cause. */
+Measure incident_measure(const Incident *incident);
+
+/* Adds a result of processes_survey(). */
+void suspect_add_programs(Suspect *suspect, Measure measure, GVariant *programs);
+
 /* The dictionary that org.sliced.Sliced1(5) describes, without its message. */
 GVariant *incident_to_dict(const Incident *incident, bool ended);
 
@@ -62,8 +72,11 @@ GVariant *incident_to_dict(const Incident *incident, bool ended);
 const char *incident_outcome(GVariant *incident);
 
 /* The dictionary for a kill, which has only one sighting, and for that incident after the same kill has come again. */
-GVariant *incident_of_kill(const Sighting *sighting, uint64_t id, uint64_t realtime, const char *process);
+GVariant *incident_of_kill(const Sighting *sighting, uint64_t id, uint64_t realtime, const char *process,
+                           const char *user);
 GVariant *incident_with_another_kill(GVariant *incident, uint64_t realtime);
 
 /* A copy of a dictionary with one value replaced or added. Takes a floating value. */
 GVariant *incident_with(GVariant *incident, const char *key, GVariant *value);
+/* The same in the place of the old one. */
+void incident_change(GVariant **incident, const char *key, GVariant *value);

@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "monitor/processes.h"
 
 #define KILLS_MAX 32
 
@@ -19,7 +20,7 @@ uint64_t kills_count(void) {
 
 GVariant *kill_parse(const char *message) {
     g_autoptr(GRegex) form = g_regex_new(
-        "^oom-kill:constraint=.*?,(?:global_oom|oom_memcg=(/.*?)),task_memcg=(/.*?),task=(.*),pid=\\d+,uid=\\d+$",
+        "^oom-kill:constraint=.*?,(?:global_oom|oom_memcg=(/.*?)),task_memcg=(/.*?),task=(.*),pid=\\d+,uid=(\\d+)$",
         G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
 
@@ -28,16 +29,16 @@ GVariant *kill_parse(const char *message) {
 
     /* Users can give their cgroups such a name, to have the kill put down to another unit. */
     if (strstr(message, ",task_memcg=") != g_strrstr(message, ",task_memcg="))
-        return g_variant_ref_sink(g_variant_new("(sss)", "", "", ""));
+        return g_variant_ref_sink(g_variant_new("(ssss)", "", "", "", ""));
 
     g_auto(GStrv) parts = g_match_info_fetch_all(match);
     g_autofree char *limited = text_printable(parts[1]), *cgroup = text_printable(parts[2]),
-                    *process = text_printable(parts[3]);
-    return g_variant_ref_sink(g_variant_new("(sss)", cgroup, limited, process));
+                    *process = text_printable(parts[3]), *user = user_name((uid_t)g_ascii_strtoull(parts[4], NULL, 10));
+    return g_variant_ref_sink(g_variant_new("(ssss)", cgroup, limited, process, user));
 }
 
 static bool add_entry(sd_journal *journal, uint64_t monotonic, GVariantBuilder *kills) {
-    const char *field, *cgroup, *limited, *process;
+    const char *field, *cgroup, *limited, *process, *user;
     uint64_t realtime;
     size_t size;
 
@@ -48,14 +49,14 @@ static bool add_entry(sd_journal *journal, uint64_t monotonic, GVariantBuilder *
     g_autofree char *message = g_strndup(field + strlen("MESSAGE="), size - strlen("MESSAGE="));
     g_autoptr(GVariant) kill = g_str_has_prefix(message, "oom-kill:") ? kill_parse(message) : NULL;
     if (kill) {
-        g_variant_get(kill, "(&s&s&s)", &cgroup, &limited, &process);
-        g_variant_builder_add(kills, "(ttsss)", monotonic, realtime, cgroup, limited, process);
+        g_variant_get(kill, "(&s&s&s&s)", &cgroup, &limited, &process, &user);
+        g_variant_builder_add(kills, "(ttssss)", monotonic, realtime, cgroup, limited, process, user);
     }
     return kill != NULL;
 }
 
 GVariant *kills_read(GVariant *since) {
-    GVariantBuilder kills = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a(ttsss)"));
+    GVariantBuilder kills = G_VARIANT_BUILDER_INIT(G_VARIANT_TYPE("a(ttssss)"));
     g_autofree char *root = rooted("/");
     g_autoptr(sd_journal) journal = NULL;
     sd_id128_t boot;

@@ -8,9 +8,10 @@
 /* How many there have been since the boot. */
 uint64_t kills_count(void);
 
-/* For a worker: those that the journal has from after a time on CLOCK_MONOTONIC. It is an a(ttsss) of both clocks'
- * times, the cgroup that has lost the process, the cgroup whose limit was reached or "", and the process's name. */
+/* For a worker: those that the journal has from after a time on CLOCK_MONOTONIC. It is an a(ttssss) of both clocks'
+ * times, the cgroup that has lost the process, the cgroup whose limit was reached or "", and the process's name and
+ * user. */
 GVariant *kills_read(GVariant *since);
 
-/* One of the kernel's messages as an (sss), or NULL if it tells of no kill. */
+/* One of the kernel's messages as an (ssss), or NULL if it tells of no kill. */
 GVariant *kill_parse(const char *message);

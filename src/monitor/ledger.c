@@ -7,6 +7,8 @@
 /* A unit that keeps running into its own limit makes one long incident, and so does not crowd out all others. */
 #define CHRONIC_PATIENCE 600.0
 #define ENTRIES_MAX 64
+/* A culprit's processes are surveyed ever more rarely as an incident goes on. */
+#define LONGEST_SURVEY_PAUSE 60.0
 
 typedef struct Entry {
     Incident *incident;
@@ -99,10 +101,20 @@ static bool is_another_story(const Incident *incident, const Sighting *sighting,
            !incident_find_suspect(incident, sighting->culprits[0].name);
 }
 
-static void find_processes(const Ledger *ledger, const Incident *incident) {
-    FOREACH (Suspect, suspect, incident->suspects)
-        if (!suspect->process && *suspect->cgroup)
-            suspect->process = ledger->callbacks.find_process(ledger->data, suspect->cgroup);
+static void ask_for_survey(const Ledger *ledger, const Incident *incident, double now) {
+    const Suspect *culprit = incident_culprit(incident);
+
+    if (culprit && *culprit->cgroup && now >= culprit->next_survey)
+        ledger->callbacks.survey(ledger->data, culprit->cgroup, incident_measure(incident));
+}
+
+void ledger_note_programs(Ledger *ledger, const char *cgroup, Measure measure, GVariant *programs, double now) {
+    FOREACH (const Entry, entry, ledger->entries)
+        FOREACH (Suspect, suspect, incident_measure(entry->incident) == measure ? entry->incident->suspects : NULL)
+            if (streq(suspect->cgroup, cgroup)) {
+                suspect_add_programs(suspect, measure, programs);
+                suspect->next_survey = now + fmin((now - entry->incident->began) / 4, LONGEST_SURVEY_PAUSE);
+            }
 }
 
 /* Units at their own limits must not crowd out one that is hurt by another. */
@@ -137,7 +149,8 @@ void ledger_note(Ledger *ledger, const Sighting *sighting, double now, uint64_t 
 
     Incident *incident = entry->incident;
     incident_add(incident, sighting, now);
-    find_processes(ledger, incident);
+    if (!sighting->idle_culprit)
+        ask_for_survey(ledger, incident, now);
     if (incident->id > 0)
         ledger->callbacks.grew(ledger->data, incident);
     else if (incident->evidence >= SHORTEST_INCIDENT) {

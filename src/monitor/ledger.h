@@ -13,14 +13,17 @@ typedef struct LedgerCallbacks {
     void (*began)(void *data, const Incident *incident);
     void (*grew)(void *data, const Incident *incident);
     void (*ended)(void *data, const Incident *incident);
-    /* Returns the name of a cgroup's largest process, or NULL. */
-    char *(*find_process)(void *data, const char *cgroup);
+    /* Asks for a call of ledger_note_programs(). */
+    void (*survey)(void *data, const char *cgroup, Measure measure);
 } LedgerCallbacks;
 
 Ledger *ledger_new(LedgerCallbacks callbacks, void *data);
 void ledger_free(Ledger *ledger);
 
 void ledger_note(Ledger *ledger, const Sighting *sighting, double now, uint64_t now_realtime);
+
+/* Takes a result of processes_survey() for every incident that blames the cgroup. */
+void ledger_note_programs(Ledger *ledger, const char *cgroup, Measure measure, GVariant *programs, double now);
 
 /* Ends those that have not been seen for a while, or all for INFINITY. Returns when to call it again, or INFINITY. */
 double ledger_expire(Ledger *ledger, double now);

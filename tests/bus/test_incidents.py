@@ -7,6 +7,7 @@ import time
 
 import pytest
 
+from fakehost import kernel
 from fakehost.client import NAME, SECOND
 from fakehost.loads import Leak
 from fakehost.waiting import wait_for
@@ -58,6 +59,32 @@ def test_an_incident_begins_and_ends_on_the_bus(host, sliced, nobody, leak):
     assert "hungry" not in str([began(), ended(), nobody.manager("ListIncidents")])
     assert 'sliced_incidents_total{resource="memory",cause="memory-growth"} 1' in host.slicectl("metrics").stdout
     assert host.path(LOG).stat().st_mode & 0o777 == 0o600
+
+
+def test_the_process_that_grows_is_named_and_only_root_learns_its_user(host, sliced, nobody):
+    host.write("/etc/passwd", "root:x:0:0::/:\nal\x1bice:x:1000:1000::/:\n")
+    leak, start = Leak(host), time.monotonic()
+    (leak.culprit / "cgroup.procs").write_text("77\n78\n")
+    host.write("/proc/78/comm", "small\n")
+    host.write("/proc/78/statm", "900 0 0 0 0 0 0\n")
+    host.write("/proc/78/status", "Uid:\t1000\t1000\t1000\t1000\n")
+
+    def grow_and_list():
+        kernel.store(host.path("/proc/78/statm"), f"900 {(time.monotonic() - start) * 20:.0f} 0 0 0 0 0")
+        return [incident for incident in sliced.manager("ListIncidents") if incident["process"]]
+
+    with leak:
+        (incident,) = leak.wait_for(grow_and_list, "a process")
+    assert r"leak.service (small, user al\x1bice)" in incident["message"]
+    assert "ice)" not in str(shown := nobody.manager("ListIncidents")) and shown[0]["user"] == ""
+
+
+def test_a_process_that_hangs_holds_up_no_incident(host, sliced):
+    with host.hung_reads("/proc/77/") as hang, Leak(host) as leak:
+        (incident,) = leak.await_incident(sliced)
+        hang.await_caller()
+        assert (incident["culprit"], incident["process"]) == ("leak.service", "")
+        host.stop()
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL])

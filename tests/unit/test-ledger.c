@@ -17,6 +17,8 @@ typedef struct Book {
     GPtrArray *ended;
     uint64_t begun;
     double now;
+    GVariant *programs;
+    unsigned surveys;
 } Book;
 
 static uint64_t number(void *book) {
@@ -30,18 +32,25 @@ static void on_ended(void *book, const Incident *incident) {
     g_ptr_array_add(((Book *)book)->ended, incident_to_dict(incident, true));
 }
 
-static char *find_process(void *book, const char *cgroup) {
-    return g_strdup("tar");
+static void survey(void *book, const char *cgroup, Measure measure) {
+    ((Book *)book)->surveys++;
+    ledger_note_programs(((Book *)book)->ledger, cgroup, measure, ((Book *)book)->programs, ((Book *)book)->now);
+}
+
+static void set_programs(Book *book, const char *text) {
+    g_clear_pointer(&book->programs, g_variant_unref);
+    book->programs = g_variant_parse(G_VARIANT_TYPE("a(ssd)"), text, NULL, NULL, NULL);
 }
 
 static void open_book(Book *book, const void *data) {
-    *book =
-        (Book){ledger_new((LedgerCallbacks){number, ignore, ignore, on_ended, find_process}, book), dict_list_new()};
+    *book = (Book){ledger_new((LedgerCallbacks){number, ignore, ignore, on_ended, survey}, book), dict_list_new()};
+    set_programs(book, "[('tar', 'root', 3e7), ('cron', 'root', 1e6)]");
 }
 
 static void close_book(Book *book, const void *data) {
     ledger_free(book->ledger);
     g_ptr_array_unref(book->ended);
+    g_variant_unref(book->programs);
 }
 
 static Sighting flood_by(const char *culprit) {
@@ -109,8 +118,9 @@ static void test_before_and_after_a_ceiling(Book *book, const void *data) {
     pass(book, &flood, 6);
     flood.stall = 0.1;
     pass(book, &flood, 8 * 3600);
-    assert_story(book, "db waited for sda 90% of the time, while backup (tar) did 95% of the disk's work, at 40M/s. "
-                       "sliced held it back, and the wait was then 10%.");
+    assert_story(
+        book, "db waited for sda 90% of the time, while backup (tar, user root) did 95% of the disk's work, at 40M/s. "
+              "sliced held it back, and the wait was then 10%.");
 
     g_autoptr(GVariant) trace = g_variant_lookup_value(book->ended->pdata[0], "victim-trace", NULL);
     g_assert_cmpuint(g_variant_n_children(trace), <=, TRACE_POINTS);
@@ -188,6 +198,26 @@ static void test_a_kill_that_ends_the_wait_has_helped(Book *book, const void *da
     assert_outcome(book, "helped", "sliced killed it.");
 }
 
+static void test_the_program_that_did_most_is_named(Book *book, const void *data) {
+    Sighting flood = flood_by("backup");
+
+    pass(book, &flood, 4);
+    set_programs(book, "[('rsync', 'alice', 3e7)]");
+    pass(book, &flood, 3600);
+    set_programs(book, "[('rm', 'alice', 3e7)]");
+    pass(book, &flood, 120);
+    assert_outcome(book, "", "backup (rsync, user alice)");
+    g_assert_cmpuint(book->surveys, <, 100);
+}
+
+static void test_a_bystander_is_not_named(Book *book, const void *data) {
+    Sighting flood = flood_by("backup");
+
+    set_programs(book, "[('sshd', 'root', 4096.0)]");
+    pass(book, &flood, 60);
+    assert_outcome(book, "", "while backup did");
+}
+
 static void test_weak_evidence_names_nobody(Book *book, const void *data) {
     Sighting glimpse = flood_by("backup"), unclear = flood_by(NULL);
 
@@ -236,13 +266,13 @@ static void test_only_a_leak_is_blamed_for_a_kill(Book *book, const void *data) 
 static const TextCase kill_messages[] = {
     {"oom-kill:constraint=CONSTRAINT_MEMCG,oom_memcg=/u/a,task_memcg=/db.service/x,task_memcg=/u/a,task_memcg=/"
      "db.service/x,task=sh,pid=7,uid=1000",
-     "('', '', '')"},
+     "('', '', '', '')"},
     {"oom-kill:constraint=CONSTRAINT_MEMCG,nodemask=(null),cpuset=/,mems_allowed=0,oom_memcg=/a.slice,task_memcg=/"
      "a.slice/b.service,task=java,pid=7,uid=0",
-     "('/a.slice/b.service', '/a.slice', 'java')"},
+     "('/a.slice/b.service', '/a.slice', 'java', '0')"},
     {"oom-kill:constraint=CONSTRAINT_NONE,nodemask=(null),cpuset=/,mems_allowed=0-1,global_oom,task_memcg=/"
      "b.service,task=a,pid=1,uid=0,pid=7,uid=0",
-     "('/b.service', '', 'a,pid=1,uid=0')"},
+     "('/b.service', '', 'a,pid=1,uid=0', '0')"},
     {"Out of memory: Killed process 7 (java)", NULL},
 };
 
@@ -298,6 +328,8 @@ int main(int argc, char **argv) {
     add_table("/ledger/effect", effects, test_effect);
     add_story("freeze-after-ceiling", test_a_freeze_is_not_judged_by_the_ceiling_before_it);
     add_story("kill-after-ceiling", test_a_kill_that_ends_the_wait_has_helped);
+    add_story("program", test_the_program_that_did_most_is_named);
+    add_story("bystander", test_a_bystander_is_not_named);
     add_story("weak", test_weak_evidence_names_nobody);
     add_story("chronic", test_a_limit_that_binds_all_day_makes_two);
     add_story("crowded", test_units_at_their_limits_hide_no_flood);

@@ -1,11 +1,12 @@
 """Incidents on a real kernel. The benchmark "incidents" plays all scenes."""
 
 import re
+import shlex
 
 import pytest
 
-from lab import CappedDisk, docs, product, scene, staged
-from lab.loads import CULPRIT, VICTIM, run_load
+from lab import CappedDisk, docs, fio, leaks, product, scene, staged
+from lab.loads import CULPRIT, VICTIM, run_load, run_service
 from lab.scene import Volume
 
 SCENES = {scene.name: scene for scene in staged.INCIDENTS}
@@ -27,7 +28,7 @@ def test_a_flood_is_on_record_the_morning_after(boot):
     assert f'victim="{VICTIM}",culprit="{CULPRIT}"' in guest.run("slicectl metrics").stdout
     scene.stop_flood(guest, volume)
     scene.stop_victim(guest)
-    guest.wait_for(f"grep -F '{CULPRIT} (fio)' /var/log/incidents.log", timeout=60)
+    guest.wait_for(f"grep -F '{CULPRIT} (fio, user root)' /var/log/incidents.log", timeout=60)
     assert re.search(r"has begun.*has ended", docs.follow(guest, journal), re.DOTALL)
 
     before = incidents(guest, VICTIM)
@@ -40,6 +41,54 @@ def test_a_flood_is_on_record_the_morning_after(boot):
     assert "100% |" in docs.follow(guest, look)
     shown = guest.run("slicectl --json incidents; slicectl incidents", user="alice").stdout
     assert CULPRIT in shown and "fio" not in shown
+
+
+# As cron or sshd does, a large and idle process of root's starts the work. It gives its children their user.
+LAUNCHER = """import subprocess, sys
+ballast = b"x" * (40 << 20)
+subprocess.run(["sh", "-c", sys.argv[1]], user="alice")
+"""
+READ = "if={node} of=/dev/null iflag=direct status=none"
+WORK = {
+    "one reader": ("disk-time", "fio", "{fio}"),
+    "short-lived readers": (
+        "disk-time",
+        "dd",
+        f"for n in $(seq 8); do while :; do dd {READ} bs=1M count=1; done & done; wait",
+    ),
+    "short-lived computers": (
+        "cpu-time",
+        "expr",
+        "for n in $(seq 16); do while :; do expr 1 >/dev/null; done & done; wait",
+    ),
+    "a leak": ("memory-growth", "awk", "awk 'BEGIN {{ s = sprintf(\"%4000s\", 1); for (;;) a[++n] = s n }}'"),
+}
+
+
+@pytest.mark.parametrize(
+    "work", [pytest.param(name, marks=[] if "short" in name else pytest.mark.slow) for name in WORK]
+)
+def test_the_process_that_does_the_work_is_named_with_its_user(host, work):
+    cause, process, script = WORK[work]
+    known, node, properties = len(incidents(host)), "", []
+    if cause == "disk-time":
+        node = host.plug(CappedDisk("data", bps=10 << 20))
+        host.run(f"chmod o+r {node}")
+        scene.start_victim(host, "reader", Volume(node))
+    elif cause == "cpu-time":
+        run_load(host, VICTIM, "work 30")
+        properties = ["CPUWeight=5000"]
+    else:
+        leaks.add_swap(host, "disk", leaks.start_service(host, "file", 400))
+    host.write("/run/launcher.py", LAUNCHER)
+    script = script.format(node=node, fio=shlex.join(fio.command(fio.hog(node), 600)))
+    run_service(host, CULPRIT, f"python3 /run/launcher.py {shlex.quote(script.replace('$', '$$'))}", *properties)
+
+    host.wait_for(
+        f"slicectl incidents | tail -n+{known + 1} | grep -F '{VICTIM}' | grep -F '{CULPRIT} ({process}, user alice)'",
+        timeout=120,
+    )
+    assert any((incident["cause"], incident["user"]) == (cause, "alice") for incident in incidents(host)[known:])
 
 
 def test_a_kill_is_recorded_although_its_unit_is_gone(host):

@@ -1,6 +1,6 @@
 #pragma once
 
-/* Incidents on the bus. Only root learns the names of processes, which /proc may hide from others. */
+/* Incidents on the bus. Only root learns the names of processes and their users, which /proc may hide from others. */
 
 #include "daemon/api/polkit.h"
 #include "daemon/recorder.h"
