@@ -458,7 +458,8 @@ once for as long as it lasts.
 
 The entries of an incident have its number in *SLICED_INCIDENT*, and its times in *SLICED_START_USEC* and
 *SLICED_END_USEC*. Where they apply, they also have *SLICED_RESOURCE*, *SLICED_DISK*, *SLICED_CAUSE*,
-*SLICED_VICTIM*, *SLICED_CULPRIT*, *SLICED_PROCESS*, *SLICED_USER*, *SLICED_ACTION* and *SLICED_OUTCOME*.
+*SLICED_VICTIM*, *SLICED_CULPRIT*, *SLICED_PROCESS*, *SLICED_USER*, *SLICED_ACTION* and *SLICED_OUTCOME*. *OBJECT_SYSTEMD_UNIT* has the
+units of the victim and the culprit, so *journalctl -u* shows the entries for both.
 
 # SEE ALSO
 

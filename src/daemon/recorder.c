@@ -33,6 +33,12 @@ struct Recorder {
     uint64_t counts[N_RESOURCES][N_CAUSES];
 };
 
+/* "journalctl -u" also shows what root has logged about a unit in this field. A container goes by its scope. */
+static void add_unit_field(GString *fields, const char *cgroup) {
+    if (*cgroup)
+        g_string_append_printf(fields, "OBJECT_SYSTEMD_UNIT=%s\n", cgroup_unit(cgroup));
+}
+
 static void log_incident(GVariant *incident, bool ended) {
     static const char *const fields[][2] = {{"resource", "RESOURCE"}, {"disk", "DISK"},       {"cause", "CAUSE"},
                                             {"victim", "VICTIM"},     {"culprit", "CULPRIT"}, {"process", "PROCESS"},
@@ -51,6 +57,9 @@ static void log_incident(GVariant *incident, bool ended) {
     for (size_t i = 0; i < G_N_ELEMENTS(fields); i++)
         if (*dict_string(incident, fields[i][0]))
             g_string_append_printf(more, "SLICED_%s=%s\n", fields[i][1], dict_string(incident, fields[i][0]));
+    add_unit_field(more, dict_string(incident, "victim-cgroup"));
+    if (!streq(dict_string(incident, "culprit-cgroup"), dict_string(incident, "victim-cgroup")))
+        add_unit_field(more, dict_string(incident, "culprit-cgroup"));
     log_with_fields(LOG_NOTICE, ended ? MESSAGE_INCIDENT_ENDED : MESSAGE_INCIDENT_BEGAN,
                     dict_string(incident, "victim"), more->str, message);
 }

@@ -30,6 +30,10 @@ def test_a_flood_is_on_record_the_morning_after(boot):
     scene.stop_victim(guest)
     guest.wait_for(f"grep -F '{CULPRIT} (fio, user root)' /var/log/incidents.log", timeout=60)
     assert re.search(r"has begun.*has ended", docs.follow(guest, journal), re.DOTALL)
+    for unit in VICTIM, CULPRIT:
+        assert re.search(
+            r"Incident 1 has begun.*Incident 1 has ended", guest.run(f"journalctl -u {unit}").stdout, re.DOTALL
+        )
 
     before = incidents(guest, VICTIM)
     guest.reboot()
@@ -96,6 +100,7 @@ def test_a_kill_is_recorded_although_its_unit_is_gone(host):
     host.wait_for(
         f"slicectl incidents | grep 'killed python3 in {VICTIM}, at the memory limit of {VICTIM}'", timeout=90
     )
+    host.wait_for(f"journalctl -u {VICTIM} | grep 'Incident [0-9]*.*: The kernel killed python3'")
     assert re.search(
         r'^sliced_oom_kills_total\{killer="kernel"\} [1-9]', host.run("slicectl metrics").stdout, re.MULTILINE
     )
