@@ -145,7 +145,8 @@ CAP_DAC_READ_SEARCH.
 
 An incident begins once sliced has seen the harm for 3 seconds, and ends when it has seen none for 8. It goes on for as
 long as sliced holds a flood back or protects the victim. If a unit keeps running into its own limit or keeps being killed,
-all that happens within 10 minutes counts as one incident.
+all that happens within 10 minutes counts as one incident. When the daemon starts, it also records the kernel's kills of the
+last 10 minutes that are not on record yet.
 
 The host's pressure wakes the daemon, so an idle host costs nothing. That pressure is an average over
 the busy CPUs. On a large and busy host, a single unit that waits for memory or a CPU may therefore go
@@ -416,6 +417,9 @@ _/run/sliced/record/controllers_
 _/run/sliced/record/mount-points_
 	A line for each path of the policy that was found on a mount: the path, a tab and
 	the mount point.
+
+_/run/sliced/last-kill_
+	When the last kill was that a daemon had recorded before it stopped, in microseconds of CLOCK_MONOTONIC.
 
 _/run/sliced/released_
 	Marks a release. It holds the time of the link that enables sliced.service, and is

@@ -1,6 +1,7 @@
 #pragma once
 
-/* Notices when the kernel's count of OOM kills has risen, and has a worker find the victims in the journal. */
+/* Notices when the kernel's count of OOM kills has risen, and has a worker find the victims in the journal. It also
+ * finds those of the minutes before its start. */
 
 #include "loop/worker.h"
 
@@ -10,6 +11,7 @@ typedef struct KillWatch KillWatch;
 typedef struct Kill {
     uint64_t realtime;
     const char *cgroup, *limited, *process, *user;
+    bool before_start; /* so a daemon that has crashed may have recorded it */
 } Kill;
 
 KillWatch *kill_watch_new(sd_event *event, Workers *readers, void (*killed)(void *data, const Kill *kill), void *data);

@@ -203,8 +203,19 @@ static void record_kill(Recorder *recorder, Cause cause, const Kill *kill) {
     recorder->callbacks.changed(recorder->data, dict, true);
 }
 
+/* Kills are recorded in the journal's order and with its times. */
+static bool is_on_record(const Recorder *recorder, const Kill *kill) {
+    g_autoptr(GPtrArray) later = incident_store_list(recorder->store, kill->realtime);
+
+    FOREACH (GVariant, incident, later)
+        if (streq(dict_string(incident, "cause"), cause_name(CAUSE_OOM_KILL)))
+            return true;
+    return false;
+}
+
 static void on_killed(void *recorder, const Kill *kill) {
-    record_kill(recorder, CAUSE_OOM_KILL, kill);
+    if (!kill->before_start || !is_on_record(recorder, kill))
+        record_kill(recorder, CAUSE_OOM_KILL, kill);
 }
 
 void recorder_note_oomd_kill(Recorder *recorder, const char *cgroup) {

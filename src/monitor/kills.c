@@ -6,8 +6,6 @@
 #include "base/text.h"
 #include "monitor/processes.h"
 
-#define KILLS_MAX 32
-
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(sd_journal, sd_journal_close)
 
 uint64_t kills_count(void) {

@@ -106,6 +106,34 @@ def test_a_kill_is_recorded_although_its_unit_is_gone(host):
     )
 
 
+KILL = "systemd-run -q --collect --wait --unit=test-{} -p MemoryMax=8M -p MemorySwapMax=0 tail /dev/zero"
+
+
+def test_every_kill_around_a_restart_is_recorded_once(host):
+    def await_kill(name):
+        host.wait_for(f"slicectl incidents test-{name} | grep 'killed tail'")
+
+    before, during, after, crash, last = names = "before", "during", "after", "crash", "last"
+    host.run(f"{KILL.format(before)}; systemctl stop sliced; {KILL.format(during)}; systemctl start sliced")
+    host.run(KILL.format(after), check=False)
+    await_kill(after)
+    host.wait_for(f"grep -q test-{after} /var/lib/sliced/incidents")
+    host.run(f"systemctl kill --signal=KILL sliced; {KILL.format(crash)}; systemctl start sliced")
+    await_kill(crash)
+    host.run("systemctl reset-failed; systemctl restart sliced")
+    host.run(KILL.format(last), check=False)
+    await_kill(last)
+    for name in names:
+        assert [(found["kills"], found["user"]) for found in incidents(host, f"test-{name}")] == [(1, "root")], name
+
+    host.run("systemctl stop sliced; rm -f {/run,/var/lib}/sliced/incidents*; systemctl start sliced")
+    host.run(KILL.format(last), check=False)
+    await_kill(last)
+    assert [(found["victim"], found["kills"]) for found in incidents(host) if "kills" in found] == [
+        (f"test-{last}.service", 1)
+    ]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["a RAID check", "thrashing at a limit", "a container"])
 def test_other_causes(boot, name):
