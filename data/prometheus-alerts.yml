@@ -76,8 +76,12 @@ groups:
           summary: sliced's metrics are out of date. Check sliced-metrics.timer.
 
       - alert: SlicedIncidentGoesOn
-        # A flood that is being held back needs nobody, and a limit may be meant to bind. A leak does, even if contained.
-        expr: sliced_incidents_open{action=~"none|stood-back|protected|thawed", cause!~"cap|cpu-quota"}
+        # A flood that is being held back with success needs nobody, and a limit may be meant to bind. A leak does, even
+        # if contained.
+        expr: >-
+          sum without (outcome) (
+            sliced_incidents_open{action=~"none|stood-back|protected|thawed", cause!~"cap|cpu-quota"}
+            or sliced_incidents_open{outcome="no-help"})
         for: 10m
         labels:
           severity: warning

@@ -381,7 +381,7 @@ The name of each metric starts with *sliced\_*, which this list leaves out. Name
 *incidents_total*{resource, cause}
 	How many incidents have ended since the daemon started.
 
-*incidents_open*{resource, cause, victim, culprit, action}
+*incidents_open*{resource, cause, outcome, victim, culprit, action}
 	How many incidents are going on, which is at most 64.
 
 *oom_kills_total*{killer}

@@ -54,8 +54,8 @@ static void add_incidents(Metrics *out, sd_bus *bus) {
     FOREACH (GVariant, incident, open)
         metrics_add(out, &open_incidents, 1,
                     STRINGS("resource", dict_string(incident, "resource"), "cause", dict_string(incident, "cause"),
-                            "victim", dict_string(incident, "victim"), "culprit", dict_string(incident, "culprit"),
-                            "action", dict_string(incident, "action")));
+                            "outcome", dict_string(incident, "outcome"), "victim", dict_string(incident, "victim"),
+                            "culprit", dict_string(incident, "culprit"), "action", dict_string(incident, "action")));
 }
 
 static void add_manager(Metrics *out, GVariant *manager) {

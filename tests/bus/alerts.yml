@@ -148,6 +148,8 @@ tests:
         values: 1x40
       - series: sliced_incidents_open{resource="io", cause="disk-time", victim="web", culprit="tar", action="held"}
         values: 1x40
+      - series: sliced_incidents_open{resource="io", cause="disk-time", outcome="no-help", victim="mail", culprit="tar", action="held"}
+        values: 1x40
       - series: sliced_incidents_open{resource="io", cause="cap", victim="tar", culprit="tar", action="none"}
         values: 1x40
       - series: sliced_oom_kills_total{killer="kernel"}
@@ -169,6 +171,9 @@ tests:
           - exp_labels: {severity: warning, resource: io, cause: disk-time, victim: db, culprit: tar, action: stood-back}
             exp_annotations:
               summary: db waits for io because of tar. Run "slicectl incidents".
+          - exp_labels: {severity: warning, resource: io, cause: disk-time, victim: mail, culprit: tar, action: held}
+            exp_annotations:
+              summary: mail waits for io because of tar. Run "slicectl incidents".
       - alertname: SlicedOutOfMemoryKill
         eval_time: 15m
         exp_alerts:

@@ -128,6 +128,7 @@ def test_an_action_that_has_not_helped_is_told_as_such(host):
     with Leak(host, losing=True) as leak:
         leak.wait_for(lambda: "memory, which did not help" in host.slicectl("status").stdout, "a verdict")
         assert [incident["outcome"] for incident in sliced.manager("ListIncidents")] == ["no-help", "helped", "no-help"]
+        assert 'outcome="no-help",victim="db.service"' in host.slicectl("metrics").stdout
 
 
 def test_times_and_targets_choose(host):
