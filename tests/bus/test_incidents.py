@@ -1,9 +1,11 @@
 """Recording, storing and reading incidents. tests/unit/test-ledger.c has the decisions."""
 
 import contextlib
+import json
 import os
 import signal
 import time
+from pathlib import Path
 
 import pytest
 
@@ -129,6 +131,19 @@ def test_an_action_that_has_not_helped_is_told_as_such(host):
         leak.wait_for(lambda: "memory, which did not help" in host.slicectl("status").stdout, "a verdict")
         assert [incident["outcome"] for incident in sliced.manager("ListIncidents")] == ["no-help", "helped", "no-help"]
         assert 'outcome="no-help",victim="db.service"' in host.slicectl("metrics").stdout
+
+
+def test_what_an_earlier_release_stored_opens_whole(host):
+    stored = Path(__file__).parents[1] / "vm/release-d266e7d"
+    for path in LOG, f"{LOG}.old", "/run/sliced/incidents":
+        host.write(path, (stored / path.lstrip("/")).read_text())
+    expected = json.loads((stored / "incidents.json").read_text())["Incidents"]
+    for _ in "from the files", "from the daemon":
+        shown = host.json("incidents")
+        for then, now in zip(expected, shown["Incidents"], strict=True):
+            assert now | then | {"message": now["message"]} == now
+        assert not shown["Findings"]
+        host.product.daemon or host.start()
 
 
 def test_times_and_targets_choose(host):
