@@ -14,6 +14,7 @@
 #include "host/cgroup-tree.h"
 #include "monitor/incident-log.h"
 #include "monitor/incident-text.h"
+#include "policy/background.h"
 #include "unit/catalog.h"
 #include "unit/unit-files.h"
 
@@ -74,6 +75,7 @@ static bool is_named(const Filter *filter, const char *name, const char *cgroup)
         if (streq(cgroup_unit(level), filter->target))
             return true;
     return string_in(name, STRINGS(filter->typed, container, filter->target, filter->service)) ||
+           (filter->service && background_scope_has_label(name, filter->service)) ||
            is_instance_of(name, filter->service) || target_glob_matches(filter->target, name) ||
            (target_kind(filter->target) == TARGET_CONTAINER && target_glob_matches(in_pod, name));
 }

@@ -173,9 +173,19 @@ static const char *find_confinement(const Query *query) {
                : NULL;
 }
 
+static char *spell_label(const char *label) {
+    return g_strcanon(g_strndup(label, LABEL_MAX), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-", '_');
+}
+
+bool background_scope_has_label(const char *unit, const char *label) {
+    g_autofree char *spelt = spell_label(label), *rest = g_strconcat("-", spelt, "-??????.scope", NULL);
+    const char *uid = unit_is_background_scope(unit) ? unit + strlen(BACKGROUND_SCOPE_PREFIX) : "";
+
+    return g_pattern_match_simple(rest, uid + strspn(uid, G_CSET_DIGITS));
+}
+
 static char *name_scope(const BackgroundRun *run) {
-    g_autofree char *label =
-        g_strcanon(g_strndup(run->label, LABEL_MAX), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-", '_');
+    g_autofree char *label = spell_label(run->label);
 
     return g_strdup_printf(BACKGROUND_SCOPE_PREFIX "%u-%s-%06x.scope", run->uid, label, g_random_int() >> 8);
 }

@@ -33,3 +33,6 @@ int background_check(const Host *host, uid_t uid, const Setting *setting, char *
 Task background_task(BackgroundRun *run);
 
 bool background_scope_is_of(const char *unit, uid_t uid);
+
+/* The label of a service's own command is that service's name. */
+bool background_scope_has_label(const char *unit, const char *label);

@@ -171,6 +171,12 @@ def test_times_and_targets_choose(host):
     assert [incident["id"] for incident in host.json("status")["Incidents"]] == [3]
 
 
+def test_a_service_s_command_that_has_a_scope_is_found_by_the_service(host):
+    scopes = "background-0-restic.service-7b6a77.scope", "background-0-old-restic.service-7b6a77.scope"
+    host.write(LOG, line(1, NOON, culprit=scopes[0]) + line(2, NOON, culprit=scopes[1]))
+    assert listed(host, "restic.service") == listed(host, "restic") == [1]
+
+
 def test_bad_input_is_refused(host):
     for option in "--since=soon", "--until=2023-02-30", "--since=25:00", "--since=", "--id=x":
         assert option.split("=")[0] in host.slicectl("incidents", option, status=2).stderr
