@@ -197,6 +197,34 @@ static bool holds_data(GVariant *disk) {
            (dict_boolean(disk, "Managed") || !text_matches_any(name, STRINGS("zram*", "loop*", "sr*", "dm-*", "md*")));
 }
 
+/* doctor has its own checks for these, with more evidence. */
+static void add_cut_protections(GPtrArray *gaps, const Snapshot *snapshot) {
+    bool workload_runs = dict_boolean(reports_find(snapshot->slices, WORKLOAD_SLICE), "Populated");
+    g_autoptr(GPtrArray) findings = dict_list(snapshot->manager, "Findings");
+
+    FOREACH (GVariant, finding, findings) {
+        Reason reason = reason_from_token(dict_string(finding, "reason"));
+        const char *subject = dict_string(finding, "subject");
+        /* At the top, most of the sum is workload.slice's, and the kernel counts only what is used. */
+        if (reason != REASON_LIMITED_BY_ANCESTOR &&
+            (reason != REASON_PROTECTION_OVERCOMMITTED || (!*subject && !workload_runs)))
+            continue;
+
+        Gap *gap = gaps_add(gaps, reason, subject, "%s", dict_string(finding, "message"));
+        gap->fix = g_strdup("slicectl doctor");
+        *(g_str_has_prefix(subject, "hostcritical") ? &gap->login : &gap->memory) = EXTENT_PARTIAL;
+    }
+}
+
+/* Any device counts if a faulty layer lies on it, as a loop device beneath dm-crypt. */
+static bool is_listed(GVariant *disk, const GPtrArray *gaps) {
+    FOREACH (const Gap, gap, gaps)
+        if ((gap->reason == REASON_STACK_SHARES_QUEUE || gap->reason == REASON_STACK_LOSES_OWNER) &&
+            gap_on_disk(gap, dict_string(disk, "Name")) != EXTENT_FULL)
+            return true;
+    return holds_data(disk);
+}
+
 GPtrArray *coverage_list(const Snapshot *snapshot) {
     g_auto(Host) host = {0};
     host_probe(&host);
@@ -205,8 +233,9 @@ GPtrArray *coverage_list(const Snapshot *snapshot) {
     g_autoptr(GHashTable) diskless = string_set_new();
     GPtrArray *coverage = dict_list_new();
 
+    add_cut_protections(gaps, snapshot);
     FOREACH (GVariant, disk, snapshot->disks)
-        if (holds_data(disk))
+        if (is_listed(disk, gaps))
             g_ptr_array_add(coverage,
                             conclude(snapshot, gaps, (Item){"io", dict_string(disk, "Name")}, judge_disk(disk)));
     FOREACH (const Gap, gap, gaps)

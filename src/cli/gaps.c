@@ -6,6 +6,7 @@
 #include "cli/client.h"
 #include "cli/migrate/boot-loader.h"
 #include "cli/storage-gaps.h"
+#include "config/names.h"
 #include "host/cgroup-tree.h"
 #include "host/swap.h"
 
@@ -144,6 +145,18 @@ static void check_containers(GPtrArray *gaps, const Host *host, const GPtrArray 
         weaken_tuned_disks(gap, disks);
 }
 
+static bool is_in_use(const Host *host, const char *cgroup) {
+    g_autofree char *directory = host->unit_root ? g_build_filename(host->unit_root, cgroup, NULL) : NULL;
+
+    return directory && cgroup_is_populated(directory);
+}
+
+/* The kubelet refuses to start beside swap. */
+static bool is_kubernetes_node(const Host *host) {
+    return is_in_use(host, "system.slice/kubelet.service") || is_in_use(host, "kubepods.slice") ||
+           is_in_use(host, "kubepods");
+}
+
 static char *advise_swap_file(uint64_t size) {
     return g_strdup_printf(_("on ext4 or XFS with room: fallocate -l %" PRIu64
                              "M FILE && chmod 600 FILE && mkswap FILE && swapon FILE, and add it to /etc/fstab"),
@@ -153,41 +166,73 @@ static char *advise_swap_file(uint64_t size) {
 char *advise_more_swap(const Host *host) {
     uint64_t total = swap_total(), advised = host->ram / 100 * ADVISED_SWAP;
 
-    return total < advised ? advise_swap_file(advised - total) : NULL;
+    return total < advised && !is_kubernetes_node(host) ? advise_swap_file(advised - total) : NULL;
+}
+
+/* What this much swap leaves of the protection from a leak. */
+static Extent extent_with(Swap swap, const Host *host) {
+    return swap.disk_left + swap.zram_left <= host->ram / 100 * NEGLIGIBLE_SWAP ? EXTENT_NONE
+           : lru_is_generational() && !swap_has_room_for_leak(swap, host->ram)  ? EXTENT_PARTIAL
+                                                                                : EXTENT_FULL;
+}
+
+/* A limit on a slice that holds the services keeps any leak among them from the swap. */
+static void check_swap_limit(GPtrArray *gaps, const Host *host, Swap swap, const char *slice) {
+    if (host->mode != CGROUP_UNIFIED || !is_in_use(host, slice))
+        return;
+
+    g_autofree char *directory = g_build_filename(host->cgroup_root, slice, NULL);
+    uint64_t left = swap_left_by_own_limit(directory);
+    if (extent_with((Swap){MIN(swap.disk_left, left), MIN(swap.zram_left, left)}, host) == EXTENT_FULL)
+        return;
+
+    g_autofree char *size = format_size(left, SIZE_BINARY);
+    Gap *gap = gaps_add(gaps, REASON_SWAP_SMALL, slice,
+                        "A leak in %s cannot go to the swap, so it takes the memory of other services.", slice);
+    gap->evidence = g_strdup_printf(_("its limits let it swap out another %s"), size);
+    gap->fix = g_strdup_printf(_("raise MemorySwapMax= of %s, or give its services a MemoryMax="), slice);
+    gap->memory = EXTENT_PARTIAL;
 }
 
 static void check_swap(GPtrArray *gaps, const Host *host) {
     Swap swap = swap_read();
-    g_autofree char *on_disk = format_size(swap.disk_left, SIZE_BINARY),
-                    *zram = format_size(swap.zram_left, SIZE_BINARY), *ram = format_size(host->ram, SIZE_BINARY);
-    Gap *gap;
+    Extent extent = extent_with(swap, host);
 
-    if (swap_total() > 0 && swap_is_shunned()) {
-        gap =
-            gaps_add(gaps, REASON_SWAPPINESS_LOW, NULL,
-                     "With vm.swappiness=0, the kernel takes even a protected page cache rather than swap out a leak.");
-        gap->evidence = g_strdup(_("vm.swappiness is 0"));
-        gap->fix = g_strdup(_("sysctl vm.swappiness=60, and the same in /etc/sysctl.d"));
-        gap->memory = EXTENT_PARTIAL;
+    if (extent == EXTENT_FULL) {
+        FOREACH_STRING (slice, STRINGS("system.slice", WORKLOAD_SLICE))
+            check_swap_limit(gaps, host, swap, slice);
         return;
     }
-    if (swap.disk_left + swap.zram_left <= host->ram / 100 * NEGLIGIBLE_SWAP) {
-        gap = gaps_add(gaps, REASON_SWAP_SMALL, NULL,
+
+    g_autofree char *on_disk = format_size(swap.disk_left, SIZE_BINARY),
+                    *zram = format_size(swap.zram_left, SIZE_BINARY), *ram = format_size(host->ram, SIZE_BINARY);
+    Gap *gap =
+        extent == EXTENT_NONE
+            ? gaps_add(gaps, REASON_SWAP_SMALL, NULL,
                        "There is no free swap to speak of, so a leak ends in an OOM kill of the largest process, "
-                       "protected or not.");
-        gap->memory = EXTENT_NONE;
-    } else if (lru_is_generational() && !swap_has_room_for_leak(swap, host->ram)) {
-        gap = gaps_add(gaps, REASON_MEMORY_LOW_WEAK, NULL,
+                       "protected or not.")
+            : gaps_add(gaps, REASON_MEMORY_LOW_WEAK, NULL,
                        "A leak can take a service's page cache, because the kernel uses its multi-generational LRU "
                        "and %s.",
                        swap.disk_left == 0 ? _("only zram has free swap")
                                            : _("the free swap on disks is under a tenth of the RAM"));
-        gap->memory = EXTENT_PARTIAL;
-    } else
-        return;
+    gap->memory = extent;
     gap->evidence =
         g_strdup_printf(_("/proc/swaps has %s free on disks and %s in zram, beside %s of RAM"), on_disk, zram, ram);
-    gap->fix = advise_swap_file(host->ram / 100 * ADVISED_SWAP - swap.disk_left);
+    gap->fix = is_kubernetes_node(host) ? g_strdup(_("give every pod a memory limit"))
+                                        : advise_swap_file(host->ram / 100 * ADVISED_SWAP - swap.disk_left);
+}
+
+static void check_swappiness(GPtrArray *gaps) {
+    if (swap_total() == 0 || !swap_is_shunned())
+        return;
+
+    Gap *gap =
+        gaps_add(gaps, REASON_SWAPPINESS_LOW, NULL,
+                 "With vm.swappiness=0, the kernel takes even a protected page cache rather than swap out a leak.");
+    gap->evidence = g_strdup(_("vm.swappiness is 0"));
+    gap->fix = g_strdup(_("sysctl vm.swappiness=60, and the same in /etc/sysctl.d"));
+    gap->memory = EXTENT_PARTIAL;
 }
 
 GPtrArray *gaps_find(const Host *host, const GPtrArray *disks, GVariant *manager) {
@@ -200,5 +245,6 @@ GPtrArray *gaps_find(const Host *host, const GPtrArray *disks, GVariant *manager
     check_memory_controller(gaps, host);
     check_containers(gaps, host, disks);
     check_swap(gaps, host);
+    check_swappiness(gaps);
     return gaps;
 }

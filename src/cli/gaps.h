@@ -9,5 +9,5 @@
 /* Takes the reports of all disks, and the daemon's own report if there is one. Returns an array of Gap. */
 GPtrArray *gaps_find(const Host *host, const GPtrArray *disks, GVariant *manager);
 
-/* The commands that bring the swap up to what is advised, or NULL if there is that much. */
+/* The commands that bring the swap up to what is advised, or NULL if none more is advised. */
 char *advise_more_swap(const Host *host);

@@ -42,8 +42,6 @@ Swap swap_read(void) {
     g_autoptr(GPtrArray) areas = swap_list_areas();
     Swap swap = {0};
 
-    if (swap_is_shunned())
-        return swap;
     FOREACH (const SwapArea, area, areas)
         *(g_str_has_prefix(area->path, "/dev/zram") ? &swap.zram_left : &swap.disk_left) += area->size - area->used;
     return swap;
@@ -53,6 +51,13 @@ bool swap_has_room_for_leak(Swap swap, uint64_t ram) {
     return swap.disk_left > ram / 10;
 }
 
+uint64_t swap_left_by_own_limit(const char *directory) {
+    bool stays_in_ram = attribute_number(directory, "memory.zswap.writeback", 1) == 0;
+    uint64_t limit = stays_in_ram ? 0 : cgroup_read_limit(directory, "memory.swap.max", UNLIMITED);
+
+    return limit - MIN(attribute_number(directory, "memory.swap.current", 0), limit);
+}
+
 uint64_t swap_left_for_cgroup(const char *root, const char *cgroup) {
     g_autofree char *innermost = cgroup_follow_memory(root, cgroup);
     g_autoptr(GPtrArray) lineage = cgroup_lineage(innermost);
@@ -60,10 +65,8 @@ uint64_t swap_left_for_cgroup(const char *root, const char *cgroup) {
 
     FOREACH (const char, level, lineage) {
         g_autofree char *directory = g_strconcat(root, level, NULL);
-        bool stays_in_ram = attribute_number(directory, "memory.zswap.writeback", 1) == 0;
-        uint64_t limit = stays_in_ram ? 0 : cgroup_read_limit(directory, "memory.swap.max", UNLIMITED),
-                 used = attribute_number(directory, "memory.swap.current", 0);
-        left = MIN(left, limit - MIN(used, limit));
+        uint64_t here = swap_left_by_own_limit(directory);
+        left = MIN(left, here);
     }
     return left;
 }

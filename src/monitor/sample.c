@@ -314,7 +314,7 @@ static void read_reserves(Sample *sample) {
     sample->room = sum_fields(sizes, STRINGS("MemAvailable", "SwapFree")) << 10;
     sample->free = sum_fields(sizes, STRINGS("MemFree")) << 10;
     sample->low_is_weak = lru_is_generational();
-    sample->swap = swap_read();
+    sample->swap = swap_is_shunned() ? (Swap){0} : swap_read();
 }
 
 /* Most units are idle, and one that has neither grown nor waited keeps its other figures. A protected one is always

@@ -66,6 +66,11 @@ def without_recursion(host):
     table.write_text(table.read_text().replace(",memory_recursiveprot", ""))
 
 
+def swapless_services(host):
+    cgroups(host, "system.slice")
+    host.set_property("system.slice", True, MemorySwapMax=0)
+
+
 @pytest.fixture
 def sound(host):
     host.sda = host.add_disk(attributes={"queue/iostats": "1"})
@@ -141,6 +146,14 @@ GAPS = {
     ),
     "no-swap": ("swap-small", swap, {MEMORY: "none"}, "swapon"),
     "swappiness": ("swappiness-low", lambda h: h.write("/proc/sys/vm/swappiness", "0"), {MEMORY: "partial"}, "sysctl"),
+    "kubernetes": ("swap-small", lambda h: (swap(h), cgroups(h, "kubepods.slice")), {MEMORY: "none"}, "every pod"),
+    "swap-limit": ("swap-small", swapless_services, {MEMORY: "partial"}, "MemorySwapMax="),
+    "swappiness-and-no-swap": (
+        "swap-small",
+        lambda h: (swap(h, sdz=4 << 20), h.write("/proc/sys/vm/swappiness", "0")),
+        {MEMORY: "none"},
+        "swapon",
+    ),
     "little-swap": ("memory-low-weak", lambda h: generational(h, sdz=GIB // 2), {MEMORY: "partial"}, "swapon"),
     "zram": ("memory-low-weak", lambda h: generational(h, zram0=4 * GIB), {MEMORY: "partial"}, "swapon"),
 }
@@ -203,9 +216,29 @@ def test_protecting_a_service_does_not_make_up_for_swap(sound):
 
     # Nothing makes the protection firm now.
     generational(sound, sdz=4 * GIB)
-    assert shortfalls(sound) == {}
+    wait_for(lambda: shortfalls(sound) == {}, "the slice's protection to reach the service")
     sliced.set("-", {"AutoProtect": False})
     assert shortfalls(sound)[MEMORY]["extent"] == "partial"
+
+
+def test_a_protection_that_its_slice_cuts_down_is_partial(sound):
+    sound.add_service("db.service")
+    sound.systemctl("StartUnit", "ss", "db.service", "fail")
+    sound.set_property("system.slice", True, MemoryLow=GIB)
+    sound.start().set("db.service", {"MemoryLow": "1G"}, force=True)
+    assert shortfalls(sound) == {}
+    sound.set_property("system.slice", True, MemoryLow=1 << 20)
+    entry = wait_for(lambda: shortfalls(sound).get(MEMORY), "status to follow")
+    assert (entry["extent"], entry["reason"]) == ("partial", "limited-by-ancestor")
+
+
+def test_a_layer_on_a_loop_device_is_listed(sound):
+    vault = layer(
+        sound, "dm-0", "253:0", sound.add_disk("loop0", "7:0"), {"dm/name": "vault"}, SLICED_DM_TARGET="crypt"
+    )
+    sound.kernel.mount("/data", "xfs", vault.number)
+    sound.start()
+    assert "stack-shares-queue" in [cause["reason"] for cause in shortfalls(sound)["io", "loop0"]["causes"]]
 
 
 def test_status_does_not_wait_for_a_hung_disk(sound):

@@ -172,6 +172,7 @@ def test_pressure_and_a_watch_follow_a_service(host):
 def test_protect_sizes_itself_and_unprotect_restores(host, sliced):
     start(host, "db.service", "")
     host.write("/sys/fs/cgroup/system.slice/db.service/memory.current", str(3200 * MIB))
+    host.write("/proc/swaps", "Filename Type Size Used Priority\n/swap file 9000000 0 -2\n")
     before = {path: path.read_text() for path in host.control_files()}
 
     output = host.slicectl("protect", "db.service").stdout

@@ -146,9 +146,7 @@ static void check_swap(Context *context) {
     FOREACH (const SwapArea, area, areas)
         check_swap_area(context, keep(context, g_strdup(area->path)));
 
-    /* The kubelet refuses to start beside swap. */
-    if (more && !gaps_contain(context->gaps, REASON_SWAP_SMALL) &&
-        !gaps_contain(context->gaps, REASON_MEMORY_LOW_WEAK) && !context_unit_runs(context, "kubelet.service"))
+    if (more && !gaps_contain(context->gaps, REASON_SWAP_SMALL) && !gaps_contain(context->gaps, REASON_MEMORY_LOW_WEAK))
         diagnose(context, &(Diagnosis){SEVERITY_NOTE, "swap-small", NULL,
                                        _("A leak soon fills this little swap, and then meets the OOM killer."),
                                        say(context, "/proc/swaps has %s, under 30%% of the %s of RAM",
