@@ -106,10 +106,8 @@ static void describe_outcome(GString *text, GVariantDict *incident, const char *
         g_string_append_printf(text, _(" %s, which did not help: the wait was then %.0f%%."), deed, after);
     else if (streq(outcome, "partly"))
         g_string_append_printf(text, _(" %s, which helped in part: the wait was then %.0f%%."), deed, after);
-    else if (waited && streq(outcome, "helped"))
+    else if (waited && (streq(outcome, "helped") || !streq(word(incident, "action"), "killed")))
         g_string_append_printf(text, _(" %s, and the wait was then %.0f%%."), deed, after);
-    else if (waited && streq(outcome, "unclear") && !streq(word(incident, "action"), "killed"))
-        g_string_append_printf(text, _(" %s, and the wait stayed at %.0f%%."), deed, after);
     else
         g_string_append_printf(text, _(" %s."), deed);
     /* These figures matter only where the wait does not tell it all. */

@@ -143,7 +143,7 @@ static const Effect effects[] = {
     {RESPONSE_HELD, 0, 0, 9, 9, "unclear", "held it back. The victim's requests went from 9 to 9 a second."},
     {RESPONSE_SHELTERED, 0.5, 0.48, NAN, NAN, "no-help", "memory, which did not help: the wait was then 48%."},
     {RESPONSE_SHELTERED, 0, 0.4, NAN, NAN, "no-help", "memory, which did not help: the wait was then 40%."},
-    {RESPONSE_SHELTERED, 0.02, 0.02, NAN, NAN, "unclear", "memory, and the wait stayed at 2%."},
+    {RESPONSE_SHELTERED, 0.02, 0.02, NAN, NAN, "unclear", "memory, and the wait was then 2%."},
     {RESPONSE_FROZEN, 0.5, 0.48, NAN, NAN, "no-help", "turns, which did not help: the wait was then 48%."},
     {RESPONSE_KILLED, 0.5, 0.48, NAN, NAN, "no-help", "killed it, which did not help: the wait was then 48%."},
     {RESPONSE_THAWED, 0.5, 0, NAN, NAN, "no-help", "paused it, which did not help"},
