@@ -139,7 +139,8 @@ void freezer_note_start(Freezer *freezer, const char *unit) {
     g_autofree char *cause = g_strconcat(unit, " is starting", NULL);
 
     if (!g_str_has_suffix(unit, ".slice"))
-        let_run(freezer, unit, cause);
+        if (g_str_has_suffix(unit, ".service"))
+            let_run(freezer, unit, cause);
 }
 
 void freezer_set_released(Freezer *freezer, bool released) {

@@ -27,7 +27,7 @@ uint64_t freezer_end_of(const Freezer *freezer, const char *cgroup);
 /* A frozen unit could not carry out a stop, a restart or a reload. */
 void freezer_note_job(Freezer *freezer, const char *unit);
 
-/* A unit that is born frozen would run into its start timeout, and systemd may wait for it meanwhile. */
+/* A service that is born frozen would run into its start timeout, and systemd may wait for it meanwhile. */
 void freezer_note_start(Freezer *freezer, const char *unit);
 
 /* While the host is released, nothing is frozen. */

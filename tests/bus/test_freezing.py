@@ -149,8 +149,11 @@ def test_the_start_timeout_of_a_service_that_is_up_does_not_count(host, sliced):
     assert is_frozen()
 
 
-def test_a_unit_that_starts_in_a_frozen_slice_thaws_it(host, sliced, is_frozen):
+def test_a_service_that_starts_in_a_frozen_slice_thaws_it(host, sliced, is_frozen):
     freeze(sliced, "system.slice")
+    host.systemd.control("StartScope", "ss", "run-1.scope", "system.slice")
+    sliced.set("run-1.scope", {"AutoProtect": False})
+    assert host.value("system.slice", "cgroup.freeze") == "1"
     start(host, "late.service")
     wait_for(lambda: host.value("system.slice", "cgroup.freeze") == "0", "the slice's thaw")
     assert is_frozen()
