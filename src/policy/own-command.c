@@ -9,7 +9,7 @@
 
 typedef struct Query {
     OwnCommand *command;
-    GVariant *type, *state, *triggers, *main_pid;
+    GVariant *type, *state, *main_pid;
 } Query;
 
 void own_command_clear(OwnCommand *command) {
@@ -21,7 +21,6 @@ static void query_free(void *data) {
 
     g_clear_pointer(&query->type, g_variant_unref);
     g_clear_pointer(&query->state, g_variant_unref);
-    g_clear_pointer(&query->triggers, g_variant_unref);
     g_clear_pointer(&query->main_pid, g_variant_unref);
     g_free(query);
 }
@@ -36,7 +35,10 @@ static bool is_launcher(const char *pid) {
         STRINGS("sh", "dash", "bash", "ash", "ksh", "mksh", "zsh", "flock", "timeout", "time", "chronic", "run-parts",
                 "sudo", "su", "runuser", "systemd-inhibit", "(sd-pam)", "slicectl");
 
-    return !name || string_in(name, launchers) || (program && string_in(path_name(program), launchers));
+    /* With hidepid=, another user's process looks like one that has ended. */
+    if (!name)
+        return sched_getscheduler((pid_t)strtol(pid, NULL, 10)) < 0;
+    return string_in(name, launchers) || (program && string_in(path_name(program), launchers));
 }
 
 typedef struct Company {
@@ -80,7 +82,6 @@ static void ask(Job *job, void *data, char **error) {
     job_get(job, cgroup_unit(cgroup), "Service", "Type", "s", &query->type);
     job_get(job, cgroup_unit(cgroup), "Service", "MainPID", "u", &query->main_pid);
     job_get(job, cgroup_unit(cgroup), "Unit", "ActiveState", "s", &query->state);
-    job_get(job, cgroup_unit(cgroup), "Unit", "TriggeredBy", "as", &query->triggers);
 }
 
 static void judge(Job *job, void *data, char **error) {
@@ -92,8 +93,7 @@ static void judge(Job *job, void *data, char **error) {
     /* systemd knows nothing of a user's own services, so there the company alone decides. */
     if (query->main_pid) {
         pid_t main_pid = (pid_t)g_variant_get_uint32(query->main_pid);
-        command->speaks_for_all =
-            main_pid == command->pid || service_runs_to_an_end(query->type, query->state, query->triggers);
+        command->speaks_for_all = main_pid == command->pid || service_is_running_oneshot(query->type, query->state);
         /* Without a main process it is the ExecStartPre= of a daemon that is about to start in this cgroup. */
         if (main_pid == 0 && !command->speaks_for_all)
             return;
