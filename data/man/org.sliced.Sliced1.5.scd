@@ -412,7 +412,7 @@ For members:
 Another value wins over this one.
 
 - *set-in-systemd*: a unit file, a drop-in or *systemctl set-property* sets the key.
-- *set-by-runtime*: a container's runtime has written its I/O weight or a limit to the kernel.
+- *set-by-runtime*: a container's runtime, or anyone else, has written the value straight to the kernel.
 - *superseded*: another part of the policy leaves this value nothing to do, and the message names it. For example, *CostModel=*
   wins over *Solution=*, and *Headroom=* means nothing without *AutoTune=yes*.
 - *manage-no*, *udev-opt-out*: the disk has *Manage=no*, or the udev property SLICED_MANAGE=0.

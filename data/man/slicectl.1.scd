@@ -123,7 +123,7 @@ has no effect yet.
 
 	A service's own command stays in that service, so that *journalctl -u*, *systemctl status*, *systemctl stop* and incidents treat it as ever. It runs under
 	SCHED_IDLE, and the service has the least weights for as long as it runs, unless the service has weights of its own. A command is a service's own if it is the
-	main process, if the service is of *Type=oneshot* or started by a timer, or if nothing else runs there but shells and wrappers such as *flock*. For the CPUs,
+	main process, if the service is of *Type=oneshot*, or if nothing else runs there but shells and wrappers such as *flock*. For the CPUs,
 	the service yields only within its slice. To have it yield to other slices too, *assign* it to background.slice.
 
 	Any other command gets a scope of its own, so that its caller does not yield along with it. That covers a login, cron, a daemon and a daemon's
@@ -508,6 +508,7 @@ Memory:
 - *protection-overcommitted*: the protections add up to more than the RAM, or to more than their slice has.
 - *swap-small*, *swappiness-low*: swap is under 30% of RAM, or swappiness under 60.
   With next to no free swap the kernel kills the largest process, protected or not. With swappiness 0 it takes the page cache first.
+  A swap limit on system.slice or workload.slice counts too. A Kubernetes node is asked for memory limits instead of swap.
 - *memory-low-weak*: the kernel uses the multi-generational LRU, and the free swap on disks is under a tenth of the RAM, so a leak can take a
   service's page cache.
 - *swap-uncontrolled*: swap lies on a disk where nothing enforces weights.

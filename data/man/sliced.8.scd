@@ -99,7 +99,7 @@ A unit that has stopped growing and fetches a tenth of its growth back from swap
 protections leave. A unit with a *MemoryLow=* of its own keeps that.
 
 Only services, containers and virtual machines are protected, since whatever a job kept would be taken from them. A job is a login,
-a service of *Type=oneshot*, whatever a timer or cron starts, and anything that has the idle class or runs in background.slice.
+a service of *Type=oneshot*, whatever cron starts, whatever a timer starts unless its *Type=* marks it as a daemon, and anything that has the idle class or runs in background.slice.
 To protect one all the same, use *slicectl protect*.
 
 Many recent kernels, such as that of Debian 13, reclaim memory with the multi-generational LRU. It takes a unit's page cache in spite of
@@ -168,7 +168,7 @@ culprit holds. sliced then thaws the culprit, says so in the journal and in the 
 
 With *OnPressure=kill*, sliced sends the bus signal *KillImminent*, waits 5 seconds, and has systemd kill all processes of the culprit.
 
-A freeze always ends. It also ends early if systemd is asked to stop, restart or reload the unit, if another unit starts in a frozen slice, if the host shuts down or is released,
+A freeze always ends. It also ends early if systemd is asked to stop, restart or reload the unit, if a service starts in a frozen slice, if the host shuts down or is released,
 and if the daemon stops or dies. sliced freezes through the kernel, because some versions of systemd cannot stop a unit that they
 have frozen. So *systemctl status* does not show the freeze, but *slicectl status* does.
 
@@ -189,7 +189,8 @@ has a value, but never a service or a container. Those get their values within a
 Your own settings in systemd always win. If a unit file, a drop-in or *systemctl set-property* sets a key, even to an empty
 value, sliced withdraws its own value. It then reports the key as overridden, and names the file.
 
-A value from a container's runtime wins in the same way. The kernel keeps a unit's four I/O caps in one line, so one cap that
+A limit or a service's I/O weight that a container's runtime or you have written straight to the kernel wins in the same way, and such a
+protection is never lowered. The kernel keeps a unit's four I/O caps in one line, so one cap that
 the runtime has written overrides all four of sliced's.
 
 systemd writes its own values over any that a runtime or you have written straight to a unit's cgroup, whenever it applies that unit again.

@@ -198,7 +198,7 @@ These keys tell *systemd-oomd*(8) what it may kill when memory or swap runs shor
 A target that lacks one of these keys takes it from the nearest slice above it that has it.
 
 *AutoProtect=*_boolean_
-	Whether sliced protects a unit's memory by itself when the unit begins to lose it to a leak. The default is yes. To turn that off for the whole
+	Whether sliced protects the memory of a service, container or virtual machine by itself when that begins to lose it to a leak. The default is yes. To turn that off for the whole
 	host, put *AutoProtect=no* in *[Slice -]*.
 
 *OnPressure=none*|*freeze*|*kill*
@@ -389,7 +389,7 @@ hostcritical.slice keeps the host reachable. It holds sliced, ssh, sshd, ssh@, s
 systemd-journald, systemd-udevd, systemd-logind and systemd-oomd, as far as they are
 installed. SSH sessions run in user.slice.
 
-background.slice holds the commands of *slicectl run*, and also has *CPUWeight=1*. It
+background.slice holds the commands that root starts with *slicectl run* from a login or from cron, and also has *CPUWeight=1*. It
 exists only while it is used, unless you give it a setting of your own.
 
 The profile of a class must do no harm on a disk that it does not fit. So it is faster

@@ -3,27 +3,30 @@
 #include "base/files.h"
 #include "config/syntax.h"
 #include "host/cgroup-tree.h"
+#include "host/detect.h"
 #include "unit/containers.h"
 #include "unit/placement.h"
 #include "unit/unit-files.h"
 
-#define CGROUP_ROOT "/sys/fs/cgroup"
+/* A runtime gives a value to systemd as it starts the scope, or just afterwards. */
+static bool runtime_has_told(const char *file, const GPtrArray *lines, const char *key) {
+    g_autofree char *drop_in = g_strconcat(file, ".d/50-", key, ".conf", NULL);
 
+    return lines_find(lines, key) || file_exists(drop_in);
+}
+
+/* A runtime limits the swap only along with the memory. Otherwise the value is from a drop-in, which may have gone. */
 static bool has_untold_limit(const char *scope) {
-    g_autofree char *file = g_build_filename(TRANSIENT_DIR, scope, NULL), *slice_directory = NULL,
-                    *set_later = g_strconcat(file, ".d/50-MemorySwapMax.conf", NULL);
+    g_autofree char *file = g_build_filename(TRANSIENT_DIR, scope, NULL), *slice_directory = NULL;
     g_autoptr(GPtrArray) lines = unit_file_read(file, "Scope");
     const char *slice = lines_find(lines, "Slice");
 
-    if (!slice || lines_find(lines, "MemorySwapMax") || file_exists(set_later) ||
-        !cgroup_find(CGROUP_ROOT, slice, &slice_directory))
+    if (!slice || !runtime_has_told(file, lines, "MemoryMax") || runtime_has_told(file, lines, "MemorySwapMax") ||
+        !cgroup_find(CGROUP_MOUNT, slice, &slice_directory))
         return false;
 
     g_autofree char *directory = g_build_filename(slice_directory, scope, NULL);
-    /* A runtime limits the swap only along with the memory. Otherwise the value is from a drop-in, which may have gone.
-     */
-    return cgroup_read_limit(directory, "memory.swap.max", UNLIMITED) == 0 &&
-           cgroup_read_limit(directory, "memory.max", UNLIMITED) != UNLIMITED;
+    return cgroup_read_limit(directory, "memory.swap.max", UNLIMITED) == 0;
 }
 
 int swap_limits_write(const char *directory, char **error) {

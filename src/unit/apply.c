@@ -76,13 +76,13 @@ static void restore_wiped_limits(const Run *run) {
 }
 
 /* Taking our value back makes systemd write its neutral one over the runtime's that has replaced ours. */
-static void restore_runtimes_values(const Run *run) {
+static void restore_what_replaced_ours(const Run *run) {
     for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
         const KeyFacts *fact = &run->facts->keys[key];
-        if (!fact->runtime_line || keys[key].per_device || !run->values[key])
+        if (!fact->direct_line || keys[key].per_device || !run->values[key])
             continue;
         g_autofree char *directory = g_path_get_dirname(fact->foreign_file);
-        attribute_write(directory, path_name(fact->foreign_file), fact->runtime_line);
+        attribute_write(directory, path_name(fact->foreign_file), fact->direct_line);
     }
 }
 
@@ -210,7 +210,7 @@ static void finish_values(Job *job, void *data, char **error) {
 
     if (run->sends) {
         restore_wiped_limits(run);
-        restore_runtimes_values(run);
+        restore_what_replaced_ours(run);
     }
     if (write_direct_keys(run, error) >= 0 && finish_keys(run, error) >= 0)
         unit_record_save(run->input->name, &run->record, error);

@@ -165,10 +165,20 @@ Task direct_values_note_task(const Host *host, const char *cgroup, DirectValues 
     return (Task){steps, g_memdup2(&(Noting){host, cgroup, slot}, sizeof(Noting)), noting_free};
 }
 
-/* What is tighter than before, or another weight, is more likely a runtime's new value than systemd's. */
+/* The kernel rounds memory down to pages. */
+static bool is_the_property(const Note *note, const char *now) {
+    if (!note->property || !g_variant_is_of_type(note->property, G_VARIANT_TYPE_UINT64))
+        return false;
+
+    uint64_t rounding = g_str_has_prefix(note->attribute->file, "memory.") ? (uint64_t)getpagesize() : 1;
+    return cgroup_parse_limit(now + strcspn(now, G_CSET_DIGITS)) / rounding ==
+           g_variant_get_uint64(note->property) / rounding;
+}
+
+/* Any other change is more likely a runtime's new value than systemd's. */
 static bool looks_wiped(const Note *note, const char *now) {
     return now && note->text && !streq(now, note->text) &&
-           (streq(now, note->attribute->neutral) ||
+           (streq(now, note->attribute->neutral) || is_the_property(note, now) ||
             (note->attribute->is_limit && cgroup_parse_limit(now) > cgroup_parse_limit(note->text)));
 }
 

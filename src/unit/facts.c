@@ -7,7 +7,7 @@ void unit_facts_clear(UnitFacts *facts) {
         KeyFacts *fact = &facts->keys[key];
         g_free(fact->own_file);
         g_free(fact->foreign_file);
-        g_free(fact->runtime_line);
+        g_free(fact->direct_line);
         unit_value_clear(&fact->own);
         unit_value_clear(&fact->foreign);
         unit_value_clear(&fact->kernel);

@@ -17,8 +17,8 @@ typedef struct KeyFacts {
     UnitValue own;
     char *foreign_file; /* the last that sets the key */
     bool foreign_understood;
-    bool by_runtime;    /* that file is the kernel's, and a container's runtime has written it */
-    char *runtime_line; /* the first in it */
+    bool written_directly; /* that file is the kernel's, and a runtime or the administrator has written it */
+    char *direct_line;     /* the first in it */
     UnitValue foreign;
     Presence presence;
     UnitValue kernel;

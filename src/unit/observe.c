@@ -127,35 +127,50 @@ static bool differs_from_ours(KeyId key, const KeyFacts *fact) {
     return false;
 }
 
-static void credit_to_runtime(const UnitInput *input, KeyId key, KeyFacts *fact) {
+static void credit_to_direct_write(const UnitInput *input, KeyId key, KeyFacts *fact) {
     fact->foreign_file = cgroup_key_path(input->host, unit_place(input), key);
-    fact->foreign_understood = fact->by_runtime = true;
+    fact->foreign_understood = fact->written_directly = true;
     fact->foreign.number = fact->kernel.number;
-    fact->runtime_line = attribute_read(fact->foreign_file, NULL);
-    if (fact->runtime_line)
-        g_strdelimit(fact->runtime_line, "\n", '\0');
+    fact->direct_line = attribute_read(fact->foreign_file, NULL);
+    if (fact->direct_line)
+        g_strdelimit(fact->direct_line, "\n", '\0');
     FOREACH (const DeviceValue, value, fact->kernel.devices)
         if (unit_value_device_number(&fact->own, value->device) != value->number)
             unit_value_add_device(&fact->foreign, value->device, NULL, value->number);
 }
 
-/* Runtimes write some of a container's limits, and its I/O values, straight to the kernel. One cap of theirs takes all
- * four keys from us, because systemd writes them as one line, and would wipe theirs at every reload. */
-static void observe_runtime(const UnitInput *input, UnitFacts *facts) {
+/* What replaces a value of ours is drift, except in a container, whose runtime may write at any time. */
+static bool may_be_direct(const UnitInput *input, const KeyFacts *fact) {
+    return fact->presence == KERNEL_PRESENT && (input->container || !(fact->own_file || fact->recorded));
+}
+
+/* A protection may also come from a slice's DefaultMemoryLow=, so it stands only if ours would lower it. */
+static bool is_direct_number(const UnitInput *input, KeyId key, const KeyFacts *fact) {
+    bool is_slice = target_is_slice(input->name) && !input->container;
+
+    if (keys[key].per_device || fact->foreign_file || !may_be_direct(input, fact))
+        return false;
+    if (key != KEY_MEMORY_LOW && key != KEY_MEMORY_MIN)
+        return (keys[key].hard_limit || (key == KEY_IO_WEIGHT && !is_slice)) && differs_from_ours(key, fact);
+
+    const Setting *wanted = is_slice || fact->own_file ? NULL : settings_find(input->settings, key);
+    return wanted && fact->kernel.number > setting_number(wanted, input->host->ram);
+}
+
+/* Runtimes and administrators write some values straight to the kernel. One cap of theirs takes all four keys from us,
+ * because systemd writes them as one line, and would wipe theirs at every reload. */
+static void observe_direct_writes(const UnitInput *input, UnitFacts *facts) {
     bool capped = false, in_systemd = false;
 
-    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
-        KeyFacts *fact = &facts->keys[key];
-        if ((key == KEY_IO_WEIGHT || (keys[key].hard_limit && !keys[key].per_device)) &&
-            fact->presence == KERNEL_PRESENT && !fact->foreign_file && differs_from_ours(key, fact))
-            credit_to_runtime(input, key, fact);
-    }
+    for (KeyId key = 0; key < N_PROPERTY_KEYS; key++)
+        if (is_direct_number(input, key, &facts->keys[key]))
+            credit_to_direct_write(input, key, &facts->keys[key]);
     for (KeyId key = KEY_IO_READ_BANDWIDTH_MAX; key_is_io_max(key); key++) {
         capped = capped || differs_from_ours(key, &facts->keys[key]);
-        in_systemd = in_systemd || facts->keys[key].foreign_file;
+        in_systemd = in_systemd || facts->keys[key].foreign_file || !may_be_direct(input, &facts->keys[key]);
     }
     for (KeyId key = KEY_IO_READ_BANDWIDTH_MAX; capped && !in_systemd && key_is_io_max(key); key++)
-        credit_to_runtime(input, key, &facts->keys[key]);
+        credit_to_direct_write(input, key, &facts->keys[key]);
 }
 
 void oom_values_get(Job *job, const UnitInput *input, const UnitFacts *facts, OomValues *ret) {
@@ -263,8 +278,8 @@ static void conclude(Job *job, void *data, char **error) {
 
     oom_values_take(&query->oom, query->facts);
     observe_files(query->input, query->paths, query->contents, &query->record, query->facts);
-    if (query->input->container && query->input->host->mode == CGROUP_UNIFIED)
-        observe_runtime(query->input, query->facts);
+    if (query->input->host->mode == CGROUP_UNIFIED)
+        observe_direct_writes(query->input, query->facts);
     conclude_state(query, query->facts);
 }
 

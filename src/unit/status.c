@@ -58,8 +58,10 @@ static Verdict judge_obstacle(const Case *c) {
     case OBSTACLE_ROOT:
         return verdict_new(REASON_ROOT_SLICE, "the root cgroup has no %s", key->kernel_file);
     case OBSTACLE_OVERRIDDEN:
-        if (c->fact->by_runtime)
-            return verdict_new(REASON_SET_BY_RUNTIME, "the container's runtime has written %s",
+        if (c->fact->written_directly)
+            return verdict_new(REASON_SET_BY_RUNTIME,
+                               c->input->container ? N_("the container's runtime has written %s")
+                                                   : N_("someone has written %s directly"),
                                path_name(c->fact->foreign_file));
         return verdict_new(REASON_SET_IN_SYSTEMD, "set by %s%s", c->fact->foreign_file,
                            host_key_is_direct(c->input->host, c->setting->key)

@@ -93,7 +93,9 @@ bool unit_file_is_provided(const char *path) {
 }
 
 char *unit_file_advise(const char *path, const char *unit, const char *key) {
-    if (path_is_within(path, TRANSIENT_DIR) || path_is_within(path, "/sys"))
+    if (path_is_within(path, "/sys"))
+        return g_strdup_printf(_("clear that file, or start %s without that value"), unit);
+    if (path_is_within(path, TRANSIENT_DIR))
         return g_strdup_printf(_("start %s without that value"), unit);
     if (unit_file_is_provided(path))
         return g_strdup_printf(_("set %s= with \"systemctl edit %s\""), key, unit);

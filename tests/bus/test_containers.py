@@ -115,6 +115,16 @@ def test_a_swap_limit_that_systemd_was_not_told_outlasts_any_reload(host, disk):
         assert [kernel.read(cgroup / "memory.swap.max") for cgroup in cgroups] == ["0", "max"]
 
 
+def test_a_swap_limit_from_a_drop_in_goes_with_it(host, disk):
+    drop_in = f"/etc/systemd/system/docker-{FIRST}.scope.d/limits.conf"
+    host.write(drop_in, "[Scope]\nMemorySwapMax=0\nMemoryMax=1G\n")
+    cgroup = docker(host, FIRST, "web")
+    assert kernel.read(cgroup / "memory.swap.max") == "0"
+    host.path(drop_in).unlink()
+    host.systemctl("Reload")
+    assert kernel.read(cgroup / "memory.swap.max") == "max"
+
+
 def test_a_pod_has_its_namespace_and_name(host, sliced):
     slice = "kubepods-besteffort-pod12_34.slice"
     sliced.set("container:shop/*", {"IOWeight": 300})

@@ -52,3 +52,18 @@ def test_a_limit_that_the_administrator_has_removed_from_a_file_goes(host, slice
     host.add_service("app.service")
     host.slicectl("release")
     assert kernel.read(cgroup / "memory.max") == "max" and values_in(cgroup) == DIRECT
+
+
+def test_one_that_is_above_systemd_s_own_survives_too(host, sliced):
+    cgroup = start_with_direct_values(host, "MemoryMax=1G\nCPUWeight=50\n")
+    host.poke(cgroup / "memory.max", str(4 << 30))
+    host.slicectl("protect", "app.service")
+    assert kernel.read(cgroup / "memory.max") == str(4 << 30) and values_in(cgroup) == DIRECT
+
+
+@pytest.mark.parametrize("setting", ["MemoryHigh=1G", "IOReadBandwidthMax=/srv 5M"])
+def test_a_limit_is_not_replaced(host, sliced, setting):
+    cgroup = start_with_direct_values(host)
+    host.poke(cgroup / "io.max", "8:0 wbps=1000000")
+    assert "overridden" in host.slicectl("set", "app.service", setting, status=1).stderr
+    assert values_in(cgroup) == DIRECT and "wbps=1000000" in kernel.read(cgroup / "io.max")

@@ -100,6 +100,7 @@ def process_with():
         ("backup.service", "", "chrt --idle 0", "", False),
         ("user@1000.service", "", "", "tmux-spawn-1.scope", False),
         ("user@1000.service", "", "", "redis.service", True),
+        ("late.service", "Type=notify\nTriggeredBy=late.timer", "", "", True),
         ("legacy.service", "Type=oneshot\nRemainAfterExit=yes", "", "", True),
         ("db.service", "TriggeredBy=db.socket", "chrt --idle 0 ionice -c2", "", True),
     ],
@@ -120,6 +121,13 @@ def test_only_services_get_a_shelter(host, disk, process_with, victim, settings,
         else:
             assert (incident["action"], low(leak.victim), low(leak.victim.parent)) == ("none", "0", "0")
             assert kernel.read(leak.victim / "io.weight").startswith("default 100")
+
+
+def test_a_shelter_lowers_nothing_that_was_written_directly(host, leak):
+    host.poke(leak.victim / "memory.low", str(3 << 30))
+    host.poke(leak.victim / "io.weight", "default 900")
+    leak.await_incident(host.start())
+    assert (low(leak.victim), kernel.read(leak.victim / "io.weight")) == (str(3 << 30), "default 900")
 
 
 def test_the_administrators_value_stays(host, leak):
@@ -187,7 +195,7 @@ def test_status_tells_what_zram_alone_leaves_out(host, sliced):
     host.write("/proc/swaps", swaps)
     assert "gets to keep it" in host.slicectl("status").stdout
     host.write("/sys/kernel/mm/lru_gen/enabled", "0x0007\n")
-    assert "not its page cache" in host.slicectl("status").stdout
+    assert "PARTLY protected. A leak can take a service's page cache" in host.slicectl("status").stdout
     host.write("/proc/swaps", swaps + "/swap file 9000000 0 -2\n")
     assert "gets to keep it" in host.slicectl("status").stdout
 

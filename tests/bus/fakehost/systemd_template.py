@@ -21,6 +21,10 @@ SYSTEM_BUS = True
 JOB = dbus.ObjectPath(MAIN_OBJ + "/job/1")
 
 
+def number(text):
+    return dbus.UInt64(int(text) if text.isdigit() else 2**64 - 1)
+
+
 class UnitObjects(dbus.service.FallbackObject):
     """systemd loads whichever unit is asked about."""
 
@@ -54,7 +58,7 @@ class UnitObjects(dbus.service.FallbackObject):
             "Type": unit.settings.get("Type", "simple"),
             "TriggeredBy": dbus.Array(unit.settings.get("TriggeredBy", "").split(), "s"),
             "ManagedOOMMemoryPressureLimit": dbus.UInt32(round(limit * (2**32 - 1) / 100)),
-            **{key: unit.settings.get(key, "") for key in (*MEMORY, "IOWeight", "CPUWeight")},
+            **{key: number(unit.settings.get(key, "")) for key in (*MEMORY, "IOWeight", "CPUWeight")},
             **{key: unit.settings.get(key, default) for key, default in CHOICES.items()},
         }[name]
 
