@@ -137,7 +137,7 @@ kernel's OOM killer or by systemd-oomd is an incident too. Where no unit stands 
 names none. A job that only waits for its own requests is no victim, and neither is background work that
 waits for others.
 
-To name the culprit's process and its user, a helper watches the unit's processes for a second now and then. It takes the
+To name the culprit's process and its user, a worker watches the unit's processes for a second now and then. It takes the
 program that reads and writes most, uses most CPU time, grows most or holds most memory, as fits the cause. Processes with the
 same name and user count as one, also if each lives only for a moment. The kernel does not tell a process's I/O on one disk
 from that on another. Where none explains the unit's I/O, sliced names none. Reading _/proc/PID/io_ of other users needs CAP_SYS_PTRACE and
