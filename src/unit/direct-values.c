@@ -204,7 +204,7 @@ typedef struct Suspect {
 
 typedef struct Restoring {
     DirectValues **slot;
-    GVariant *version;
+    GVariant *answer; /* of no interest */
     GPtrArray *suspects;
 } Restoring;
 
@@ -213,12 +213,29 @@ static void suspect_free(void *data) {
     g_free(data);
 }
 
+/* After a daemon-reload, systemd 257 applies a slice's units only when the next one comes or goes in it. Asking about a
+ * slice that does not exist loads one there for a moment, so that this happens while the notes are held. */
+static void stir_slices(Job *job, void *data, char **error) {
+    Restoring *restoring = data;
+    g_autoptr(GHashTable) stirred = string_set_new();
+
+    FOREACH (const Note, note, (*restoring->slot)->notes) {
+        g_autofree char *parent = g_path_get_dirname(note->directory), *stem = g_strdup(cgroup_unit(parent));
+        bool is_root = !g_str_has_suffix(stem, ".slice");
+
+        stem[is_root ? 0 : strlen(stem) - strlen(".slice")] = '\0';
+        g_autofree char *child = g_strconcat(stem, is_root ? "" : "-", "sliced_probe.slice", NULL);
+        if (string_set_add(stirred, child))
+            job_try_get(job, child, "Unit", "LoadState", &restoring->answer);
+    }
+}
+
 /* systemd applies a unit's neighbours just after its answer, so one more question waits for that. */
 static void await_systemd(Job *job, void *data, char **error) {
     Restoring *restoring = data;
 
     if ((*restoring->slot)->notes->len > 0)
-        job_try_get(job, "", "Manager", "Version", &restoring->version);
+        job_try_get(job, "", "Manager", "Version", &restoring->answer);
 }
 
 static void find_suspects(Job *job, void *data, char **error) {
@@ -254,13 +271,13 @@ static void restore(Job *job, void *data, char **error) {
 static void restoring_free(void *data) {
     Restoring *restoring = data;
 
-    g_clear_pointer(&restoring->version, g_variant_unref);
+    g_clear_pointer(&restoring->answer, g_variant_unref);
     g_ptr_array_unref(restoring->suspects);
     g_free(restoring);
 }
 
 Task direct_values_restore_task(DirectValues **slot) {
-    static const JobStep steps[] = {await_systemd, find_suspects, restore, NULL};
+    static const JobStep steps[] = {stir_slices, await_systemd, find_suspects, restore, NULL};
 
     if (!*slot)
         return (Task){no_steps};
