@@ -196,6 +196,9 @@ def test_a_temporary_cap_expires_across_a_restart(host):
 
 @pytest.mark.slow
 def test_dangerous_limits_need_force(host):
+    # After a reboot of the shared guest, all of its own services are in hostcritical.slice.
+    host.run("systemd-run -q -p Type=exec --unit=test-holder python3 -c 'import time; time.sleep(600)'")
+    host.wait_for(f"(($(awk '$1 == \"anon\" {{ print $2 }}' {CGROUP}/system.slice/memory.stat) > {2 << 20}))")
     for change in "hostcritical MemoryMax=800M", "system MemoryMax=2M":
         assert "--force" in host.run(f"slicectl set {change}", check=False).stderr
     assert cgroup_file(host, "system.slice/memory.max") == "max"
