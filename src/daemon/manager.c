@@ -33,7 +33,6 @@ struct Manager {
     Storage *storage;
     SystemdClient *systemd;
     Binder *binder;
-    IdleClass *idle;
     Ranks *ranks;
     DiskController *controller;
     MemoryGuard *memory;
@@ -120,7 +119,7 @@ static void on_policy_published(void *data, const Policy *policy, bool released,
     placer_set_policy(all->placer, policy, released, afresh);
     bind_units(data, policy, released, afresh);
     targets_set_policy(all->targets, policy, released, afresh);
-    idle_class_set_released(((Manager *)data)->idle, released);
+    idle_class_set_released(all->idle, released);
     memory_guard_set_released(((Manager *)data)->memory, released);
     enforcer_set_released(((Manager *)data)->enforcer, released);
     if (afresh)
@@ -215,7 +214,7 @@ static void on_resident_changed(void *data, const char *unit, bool is_new) {
     if (!resident || !is_new)
         return;
     freezer_note_start(manager->all.freezer, unit);
-    idle_class_note_start(manager->idle, resident->cgroup);
+    idle_class_note_start(manager->all.idle, resident->cgroup);
     /* A quick restart shows only as a new start. */
     enforcer_note_departure(manager->enforcer, resident->cgroup);
 }
@@ -276,7 +275,7 @@ static void on_weights_changed(void *data) {
     bool had_bfq = host->bfq_in_use, had_iocost = host->iocost_disks != NULL;
 
     disks_note_weights(manager->all.disks, host);
-    idle_class_review(manager->idle);
+    idle_class_review(manager->all.idle);
     bool all_weights = had_bfq != host->bfq_in_use || had_iocost != (host->iocost_disks != NULL);
     units_mark_with_keys(manager->all.units,
                          KEY_BIT(KEY_IO_DEVICE_WEIGHT) | (all_weights ? KEY_BIT(KEY_IO_WEIGHT) : 0));
@@ -319,7 +318,7 @@ static int on_tick(sd_event_source *source, uint64_t usec, void *data) {
     units_mark_unwatched(all->units);
     follower_catch_up(all->follower);
     binder_size(manager->binder);
-    idle_class_review(manager->idle);
+    idle_class_review(all->idle);
     recorder_catch_up(all->recorder);
     api_tidy(manager->api);
     if (glance >= tick_interval() || ++manager->glances % GLANCES_PER_RESCAN == 0) {
@@ -366,16 +365,16 @@ Manager *manager_new(sd_event *event, sd_bus *bus) {
     manager->binder = binder_new(event, all->bindings, all->units);
     all->targets = targets_new(event, all->units, on_target_reported, manager);
     all->disks = disks_new(event, host, all->inotify, from_disks, manager);
-    all->idle = manager->idle = idle_class_new(event, host, all->readers, all->units);
+    all->idle = idle_class_new(event, host, all->readers, all->units);
     all->recorder =
-        recorder_new(event, host, all->readers, follower_roster(all->follower), manager->idle, from_recorder, manager);
-    manager->ranks = ranks_new(host, all->jobs, manager->idle);
+        recorder_new(event, host, all->readers, follower_roster(all->follower), all->idle, from_recorder, manager);
+    manager->ranks = ranks_new(host, all->jobs, all->idle);
     manager->memory = memory_guard_new(event, host, all->bindings, manager->binder, manager->ranks, all->recorder);
     all->freezer = freezer_new(event, host, all->jobs, follower_roster(all->follower));
     manager->enforcer =
         enforcer_new(event, host, all->jobs, all->bindings, all->freezer, all->recorder, on_kill_imminent, manager);
-    manager->controller = controller_new(event, host, all->disks, all->units, all->readers, manager->storage,
-                                         manager->idle, all->recorder, follower_roster(all->follower));
+    manager->controller = controller_new(event, host, all->disks, all->units, all->readers, manager->storage, all->idle,
+                                         all->recorder, follower_roster(all->follower));
     all->status = status_new(event, host, all->inotify, all->store, all->units, all->targets, all->disks,
                              recorder_store(all->recorder), on_status_published, manager);
     manager->api = api_new(all);
@@ -396,7 +395,7 @@ void manager_free(Manager *manager) {
     memory_guard_free(manager->memory);
     ranks_free(manager->ranks);
     recorder_free(all->recorder);
-    idle_class_free(manager->idle);
+    idle_class_free(all->idle);
     disks_free(all->disks);
     targets_free(all->targets);
     binder_free(manager->binder);
