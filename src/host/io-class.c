@@ -8,11 +8,14 @@
 #include "base/text.h"
 #include "host/cgroup-tree.h"
 
+bool thread_has_idle_policy(pid_t thread) {
+    return (sched_getscheduler(thread) & ~SCHED_RESET_ON_FORK) == SCHED_IDLE;
+}
+
 /* A thread without a class of its own takes it from its CPU policy. */
 static bool is_idle(pid_t thread, long priority) {
-    return IOPRIO_PRIO_CLASS(priority) == IOPRIO_CLASS_NONE
-               ? (sched_getscheduler(thread) & ~SCHED_RESET_ON_FORK) == SCHED_IDLE
-               : IOPRIO_PRIO_CLASS(priority) == IOPRIO_CLASS_IDLE;
+    return IOPRIO_PRIO_CLASS(priority) == IOPRIO_CLASS_NONE ? thread_has_idle_policy(thread)
+                                                            : IOPRIO_PRIO_CLASS(priority) == IOPRIO_CLASS_IDLE;
 }
 
 /* Returns whether the walk is to go on. */

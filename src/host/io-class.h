@@ -23,5 +23,8 @@ typedef struct ClassBytes {
 /* Counts for this long. It can hang on a process that hangs. */
 ClassBytes cgroup_count_by_class(const char *directory, uint64_t usec);
 
+/* Whether it runs under SCHED_IDLE. */
+bool thread_has_idle_policy(pid_t thread);
+
 /* Gives the calling thread, and all that it starts, the idle class. */
 int io_class_become_idle(void);

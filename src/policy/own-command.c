@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "host/cgroup-tree.h"
+#include "host/io-class.h"
 #include "unit/service-kind.h"
 
 typedef struct Query {
@@ -54,7 +55,7 @@ static Company look_around(const OwnCommand *command) {
     FOREACH_STRING (text, pids) {
         /* A process of another PID namespace is listed as 0, which would mean ourselves. */
         pid_t pid = (pid_t)strtol(text, NULL, 10);
-        if (pid > 0 && (sched_getscheduler(pid) & ~SCHED_RESET_ON_FORK) == SCHED_IDLE)
+        if (pid > 0 && thread_has_idle_policy(pid))
             company.idle = true;
         else if (!command->speaks_for_all && !company.strangers && pid != command->pid)
             company.strangers = pid == 0 || !is_launcher(text);
