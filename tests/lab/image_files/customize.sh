@@ -13,6 +13,7 @@ systemctl enable lab-agent.service
 systemctl set-default multi-user.target
 systemctl disable systemd-oomd.service systemd-oomd.socket postgresql.service prometheus-node-exporter.service etcd.service
 systemctl disable docker.service docker.socket containerd.service
+systemctl disable cron.service rsyslog.service redis-server.service lxc.service lxc-net.service lxc-monitord.service
 find /etc/systemd/system -type l \( -name 'podman*' -o -name 'netavark*' \) -delete
 
 # These cost seconds under emulation, or would wake up in the middle of a measurement.
