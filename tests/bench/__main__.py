@@ -1,4 +1,7 @@
-"""Runs experiments, each in a fresh guest, and prints a Markdown table for each. See also "run paper --help"."""
+"""Runs experiments, each in a fresh guest, and prints a Markdown table for each.
+
+The verbs scorecard, hunt and paper have a --help of their own.
+"""
 
 import argparse
 from collections.abc import Iterator
@@ -10,13 +13,11 @@ from . import (
     calibration,
     caps,
     ceilings,
+    clock,
     cpu_ticks,
     daemon,
-    day_one,
-    harm,
     incidents,
     isolation,
-    leaks,
     notebook,
     picture,
     profiles,
@@ -25,12 +26,11 @@ from . import (
 )
 
 EXPERIMENTS = {
-    "day-one": day_one.run,
+    "clock": clock.run,
     "picture": picture.run,
     "ceilings": ceilings.run,
     "ceiling-cost": ceilings.run_cost,
     "isolation": isolation.run,
-    "harm": harm.run,
     "profiles": profiles.run,
     "caps": caps.run_rates,
     "journal": caps.run_journal,
@@ -42,15 +42,16 @@ EXPERIMENTS = {
     "containers": targets.run_containers,
     "churn": targets.run_churn,
     "incidents": incidents.run,
-    "leaks": leaks.run,
-    "leaks-other-swap": leaks.run_other_swap,
-    "leaks-database": leaks.run_database,
-    "no-leak": leaks.run_harmless,
+}
+_GUESTS = {
+    "clock": {"slowdown": clock.SLOWDOWN},
+    "ceiling-cost": {"count_instructions": True},
+    "churn": {"count_instructions": True},
 }
 
 
 def _lines(name: str, suite: str) -> Iterator[str]:
-    with Guest(suite, count_instructions=name in ("ceiling-cost", "churn")) as guest:
+    with Guest(suite, **_GUESTS.get(name, {})) as guest:
         guest.install()
         kernel = guest.run("uname -r").stdout.strip()
         yield f"\n{name}: {suite}, Linux {kernel}, {guest.accel}\n\n| What | Figure | Target |\n|---|---|---|"

@@ -3,10 +3,9 @@
 from dataclasses import replace
 
 from lab import CappedDisk, Guest, SeekingDisk, fio, product, scene
-from lab.scene import Volume
+from lab.scene import Mark, Volume
 
 from . import Rows, judged
-from .day_one import share_in_use
 from .notebook import kept
 
 SIZES = "4k", "40k", "1M"
@@ -59,6 +58,13 @@ def _two_hogs(guest: Guest, disk: CappedDisk | SeekingDisk) -> Rows:
     yield f"Two hogs at 3:1; {disk.serial}", f"{ratio:.2f}:1", judged("within 5%", abs(ratio / 3 - 1) <= 0.05)
 
 
+def _share_in_use(disk: CappedDisk, span: tuple[Mark, Mark]) -> float:
+    start, end = span
+    return max((end.requests - start.requests) / disk.iops, (end.bytes - start.bytes) / disk.bps) / (
+        end.time - start.time
+    )
+
+
 @kept
 def _changes(guest: Guest) -> Rows:
     disk = CappedDisk("resized")
@@ -73,13 +79,13 @@ def _changes(guest: Guest) -> Rows:
         span = scene.mark(guest, volume, 30), scene.mark(guest, volume, 20)
         done = scene.operations(guest)
         (rate, p99), (best, best_p99) = (scene.rate_and_p99(done, a.time, b.time) for a, b in (span, alone))
-        in_use = share_in_use(disk, span)
+        in_use = _share_in_use(disk, span)
         text = f"{rate / best:.0%} of its commits alone, p99 {p99 * 1000:.0f} ms for {best_p99 * 1000:.0f}"
         text += f"; {in_use:.0%} in use"
         yield f"The cap is {name}", text, judged("90%; 80% in use", rate >= 0.9 * best and in_use >= 0.8)
 
     scene.stop_victim(guest)
-    in_use = share_in_use(disk, (scene.mark(guest, volume, 35), scene.mark(guest, volume, 5)))
+    in_use = _share_in_use(disk, (scene.mark(guest, volume, 35), scene.mark(guest, volume, 5)))
     yield "The flood, 35 to 40 s after the victim has left", f"{in_use:.0%}", judged("95%", in_use >= 0.95)
     scene.stop_flood(guest, volume)
 

@@ -7,7 +7,7 @@ from statistics import median
 from lab import CappedDisk, Guest, docs, product, scene
 from lab.scene import Volume
 
-from . import Rows
+from . import Rows, svg
 
 _WIDTH, _HEIGHT, _LEFT, _TOP, _BOTTOM = 720, 230, 40, 50, 200
 _COLOURS = {"Database alone": "#888", "A backup starts": "#c0392b", "systemctl enable --now sliced": "#1a6fb5"}
@@ -29,9 +29,7 @@ def _draw(phases: list[list[int]]) -> str:
             place = f'x="{_LEFT + second * step:.1f}" y="{_BOTTOM - height:.1f}"'
             shapes.append(f'<rect {place} width="{step - 1:.1f}" height="{height:.1f}" fill="{colour}"/>')
             second += 1
-    size = f'width="{_WIDTH}" height="{_HEIGHT}"'
-    head = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="13">'
-    return "\n".join([head, '<rect width="100%" height="100%" fill="white"/>', *shapes, "</svg>\n"])
+    return svg(_WIDTH, _HEIGHT, 13, shapes)
 
 
 def run(guest: Guest) -> Rows:

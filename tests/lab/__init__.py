@@ -1,7 +1,7 @@
 """Throwaway Debian guests in QEMU, for testing against a real kernel and a real systemd."""
 
 from .channel import Result
-from .disks import CachingDisk, CappedDisk, Disk, NamedDisk, PlainDisk, SeekingDisk
+from .disks import CachingDisk, CappedDisk, CreditDisk, Disk, NamedDisk, PlainDisk, QueuelessDisk, SeekingDisk
 from .errors import CommandError, EmulatorFault, LabError, LabTimeout
 from .guest import Guest
 from .image import SUITES, default_suite
@@ -11,6 +11,7 @@ __all__ = [
     "CachingDisk",
     "CappedDisk",
     "CommandError",
+    "CreditDisk",
     "Disk",
     "EmulatorFault",
     "Guest",
@@ -18,6 +19,7 @@ __all__ = [
     "LabTimeout",
     "NamedDisk",
     "PlainDisk",
+    "QueuelessDisk",
     "Result",
     "SeekingDisk",
     "default_suite",

@@ -7,11 +7,19 @@ from pathlib import Path
 
 from . import background, image
 from .build import DEFAULT_BUILD_DIR
-from .disks import CachingDisk, CappedDisk, Disk, NamedDisk, PlainDisk, SeekingDisk
+from .disks import CachingDisk, CappedDisk, CreditDisk, Disk, NamedDisk, PlainDisk, QueuelessDisk, SeekingDisk
 from .errors import LabError
 from .guest import Guest
 
-_KINDS = {"capped": CappedDisk, "seeking": SeekingDisk, "caching": CachingDisk, "named": NamedDisk, "plain": PlainDisk}
+_KINDS = {
+    "capped": CappedDisk,
+    "credit": CreditDisk,
+    "seeking": SeekingDisk,
+    "caching": CachingDisk,
+    "queueless": QueuelessDisk,
+    "named": NamedDisk,
+    "plain": PlainDisk,
+}
 _DISK_OPTIONS = ("size", "iops", "bps", "model", "bus", "firmware", "rotational")
 
 
@@ -26,6 +34,8 @@ def _parser() -> argparse.ArgumentParser:
     verb = verbs.add_parser("start", help="boot a guest in the background")
     verb.add_argument("--suite", choices=image.SUITES)
     verb.add_argument("--memory", type=int, default=1024, metavar="MIB")
+    verb.add_argument("--cpus", type=int, default=2)
+    verb.add_argument("--slowdown", type=int, metavar="TIMES", help="slow the guest's clock; 10 gives about real speed")
     verb.add_argument("--cmdline", default="", help="extra kernel arguments")
 
     verb = verbs.add_parser("run", help="run a command; a single argument is a bash script")
@@ -83,7 +93,8 @@ def main() -> int:
         case "image":
             image.get(args.suite)
         case "start":
-            background.start(args.name, Guest(args.suite, args.memory, args.cmdline))
+            guest = Guest(args.suite, args.memory, args.cmdline, cpus=args.cpus, slowdown=args.slowdown)
+            background.start(args.name, guest)
         case "run":
             return _run(args)
         case "install":

@@ -23,10 +23,11 @@ class Result:
 
 
 class Channel:
-    """Safe to use from several threads; their commands run side by side."""
+    """Safe to use from several threads; their commands run side by side. Timeouts are in the guest's time."""
 
-    def __init__(self, connection: socket.socket) -> None:
+    def __init__(self, connection: socket.socket, slowdown: int) -> None:
         self._connection = connection
+        self._slowdown = slowdown
         self._ids = itertools.count(_GREETING_ID + 1)
         self._sending = threading.Lock()
         self._changed = threading.Condition()
@@ -55,7 +56,9 @@ class Channel:
 
     def _reply(self, request_id: int, timeout: float) -> tuple[dict[str, Any], list[bytes]]:
         with self._changed:
-            if not self._changed.wait_for(lambda: request_id in self._replies or self._closed, timeout):
+            if not self._changed.wait_for(
+                lambda: request_id in self._replies or self._closed, timeout * self._slowdown
+            ):
                 raise LabTimeout(f"the guest did not answer within {timeout:g} s")
             if request_id not in self._replies:
                 raise LabError("the guest has stopped")

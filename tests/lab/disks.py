@@ -20,14 +20,18 @@ class Disk:
     _: KW_ONLY
     # Sparse, and large enough that IOCost, which ignores seeks under 16 MiB, sees random I/O as random.
     size: int = 4 * GIB
+    # A discard then takes as much of a cap as a write of that range.
+    discards: bool = False
+    # The serial of an attached disk, whose caps then count the requests of both.
+    shares_cap_of: str | None = None
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,19}", self.serial):
             raise ValueError(f"a serial is 1 to 20 letters, digits, dots, dashes or underscores, not {self.serial!r}")
 
-    def cap(self) -> tuple[int, int]:
-        """Requests and bytes a second, reads and writes together; 0 is unlimited."""
-        return 0, 0
+    def limits(self) -> dict[str, int]:
+        """Requests and bytes a second, by QEMU's names; 0 is unlimited."""
+        return {}
 
     def devices(self, name: str, hot: bool) -> list[dict[str, Any]]:
         """QEMU's devices for the block node `name`. The first is called `name` too, and removing it removes all."""
@@ -48,12 +52,33 @@ class CappedDisk(Disk):
     iops: int = 1000
     bps: int = 40 * MIB
 
-    def cap(self) -> tuple[int, int]:
-        return self.iops, self.bps
+    def limits(self) -> dict[str, int]:
+        return {"iops-total": self.iops, "bps-total": self.bps}
 
     @property
     def true_model(self) -> str:
         return _cost_model(self.bps, self.iops, self.iops)
+
+
+@dataclass
+class CreditDisk(CappedDisk):
+    """A volume that is `burst` times as fast as its caps until its credits run out, after about `seconds`."""
+
+    burst: int = 10
+    seconds: int = 10
+
+    def limits(self) -> dict[str, int]:
+        limits = super().limits()
+        for name, rate in super().limits().items():
+            limits |= {f"{name}-max": rate * self.burst, f"{name}-max-length": self.seconds}
+        return limits
+
+
+@dataclass
+class QueuelessDisk(Disk):
+    """Each request takes the same time, however many there are. It stores nothing."""
+
+    latency: float = 0.01
 
 
 @dataclass
@@ -95,6 +120,8 @@ class NamedDisk(Disk):
     rotational: bool = False
     iops: int | None = None
     bps: int | None = None
+    # If given, writes have this cap, and reads have `iops` to themselves.
+    write_iops: int | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -103,8 +130,10 @@ class NamedDisk(Disk):
         if self.bus == "nvme" and (self.model or self.firmware or self.rotational):
             raise ValueError("QEMU cannot set the model, firmware or rotation of an NVMe disk")
 
-    def cap(self) -> tuple[int, int]:
-        return self.iops or 0, self.bps or 0
+    def limits(self) -> dict[str, int]:
+        if self.write_iops:
+            return {"iops-read": self.iops or 0, "iops-write": self.write_iops, "bps-total": self.bps or 0}
+        return {"iops-total": self.iops or 0, "bps-total": self.bps or 0}
 
     def devices(self, name: str, hot: bool) -> list[dict[str, Any]]:
         common = {"drive": name, "serial": self.serial}

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from . import process
-from .disks import Disk, SeekingDisk
+from .disks import Disk, QueuelessDisk, SeekingDisk
 from .errors import LabError, LabTimeout
 from .qmp import Qmp
 
@@ -15,74 +15,91 @@ _PLUGIN = Path(__file__).with_name("timed_plugin.py")
 
 
 class Drive:
-    def __init__(self, disk: Disk, name: str, folder: Path, hot: bool) -> None:
+    def __init__(self, disk: Disk, name: str, folder: Path, hot: bool, slowdown: int, limited: bool) -> None:
+        """The disk is blank, unless the folder has a file for it already."""
         self.disk = disk
         self.hot = hot
-        self._name = name
-        self._group = f"{name}-cap"
+        self.name = name
+        self.limited = limited
+        self._group = f"cap-{disk.shares_cap_of or disk.serial}"
         self._file = folder / f"{name}.img"
+        self._unlimited = self._file.with_suffix(".unlimited")
         self._server: subprocess.Popen[bytes] | None = None
-        with self._file.open("wb") as file:
+        with self._file.open("ab") as file:
             file.truncate(disk.size)
+        if not limited:
+            self._unlimited.touch()
         if isinstance(disk, SeekingDisk):
-            self._source = self._serve(disk)
+            self._source = self._serve(disk, slowdown)
+        elif isinstance(disk, QueuelessDisk):
+            self._source = {"driver": "null-co", "size": disk.size, "latency-ns": round(disk.latency * 1e9)}
+            self._source["read-zeroes"] = True
         else:
             self._source = {"driver": "file", "filename": str(self._file), "cache": {"no-flush": True}}
 
     def arguments(self) -> list[str]:
         """What attaches the disk at power-on."""
-        arguments = ["-object", json.dumps(self._throttle_group()), "-blockdev", json.dumps(self._block_node())]
-        for device in self.disk.devices(self._name, self.hot):
+        arguments = [] if self.disk.shares_cap_of else ["-object", json.dumps(self._throttle_group())]
+        arguments += ["-blockdev", json.dumps(self._block_node())]
+        for device in self.disk.devices(self.name, self.hot):
             arguments += ["-device", json.dumps(device)]
         return arguments
 
     def plug(self, qmp: Qmp) -> None:
-        qmp.execute("object-add", self._throttle_group())
+        if not self.disk.shares_cap_of:
+            qmp.execute("object-add", self._throttle_group())
         qmp.execute("blockdev-add", self._block_node())
-        for device in self.disk.devices(self._name, self.hot):
+        for device in self.disk.devices(self.name, self.hot):
             qmp.execute("device_add", device)
 
     def unplug(self, qmp: Qmp, timeout: float) -> None:
-        qmp.execute("device_del", {"id": self._name})
+        qmp.execute("device_del", {"id": self.name})
         # The node is in use until the guest has let go of the device and QEMU has freed it, which no event marks.
         deadline = time.monotonic() + timeout
         while True:
             try:
-                qmp.execute("blockdev-del", {"node-name": self._name})
+                qmp.execute("blockdev-del", {"node-name": self.name})
                 break
             except LabError as error:
                 if time.monotonic() > deadline:
                     raise LabTimeout(f"the guest did not release the disk {self.disk.serial}: {error}") from error
                 time.sleep(0.02)
-        qmp.execute("object-del", {"id": self._group})
+        if not self.disk.shares_cap_of:
+            qmp.execute("object-del", {"id": self._group})
 
-    def update_cap(self, qmp: Qmp) -> None:
-        qmp.execute("qom-set", {"path": f"/objects/{self._group}", "property": "limits", "value": self._limits()})
+    def limit(self, qmp: Qmp) -> None:
+        """Hold the disk to what its description says now."""
+        self.limited = True
+        self._unlimited.unlink(missing_ok=True)
+        if not self.disk.shares_cap_of:
+            qmp.execute("qom-set", {"path": f"/objects/{self._group}", "property": "limits", "value": self._limits()})
 
     def requests(self, qmp: Qmp) -> int:
         (stats,) = (
-            device["stats"] for device in qmp.execute("query-blockstats") if device.get("node-name") == self._name
+            device["stats"] for device in qmp.execute("query-blockstats") if device.get("node-name") == self.name
         )
         return stats["rd_operations"] + stats["wr_operations"]
 
     def discard(self) -> None:
         if self._server:
             process.end(self._server)
-        self._file.unlink(missing_ok=True)
+        for file in self._file.parent.glob(f"{self.name}.*"):
+            file.unlink()
 
     def _limits(self) -> dict[str, int]:
-        iops, bps = self.disk.cap()
-        return {"iops-total": iops, "bps-total": bps}
+        return self.disk.limits() if self.limited else {}
 
     def _throttle_group(self) -> dict[str, Any]:
         return {"qom-type": "throttle-group", "id": self._group, "limits": self._limits()}
 
     def _block_node(self) -> dict[str, Any]:
-        return {"driver": "throttle", "node-name": self._name, "throttle-group": self._group, "file": self._source}
+        node = {"driver": "throttle", "node-name": self.name, "throttle-group": self._group, "file": self._source}
+        return node | {"discard": "unmap" if self.disk.discards else "ignore"}
 
-    def _serve(self, disk: SeekingDisk) -> dict[str, Any]:
+    def _serve(self, disk: SeekingDisk, slowdown: int) -> dict[str, Any]:
         address, ready, log = (self._file.with_suffix(suffix) for suffix in (".socket", ".pid", ".log"))
-        settings = [f"file={self._file}", *(f"{key}={getattr(disk, key)}" for key in ("base", "seek", "bps", "cache"))]
+        settings = [f"file={self._file}", f"unlimited={self._unlimited}", f"bps={disk.bps / slowdown}"]
+        settings += [f"{key}={getattr(disk, key) * slowdown}" for key in ("base", "seek", "cache")]
         options = ["--foreground", "--unix", address, "--pidfile", ready]
         self._server = process.spawn([process.tool("nbdkit"), *options, "python", _PLUGIN, *settings], log)
         while not ready.exists():

@@ -7,6 +7,7 @@ import tempfile
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import Self
 
@@ -22,8 +23,21 @@ _BOOT_TIMEOUT_S = 180
 _HOTPLUG_TIMEOUT_S = 30
 
 
+@dataclass(frozen=True)
+class Checkpoint:
+    folder: Path
+    drives: tuple[Drive, ...]
+
+    def discard(self) -> None:
+        shutil.rmtree(self.folder)
+
+
 class Guest:
-    """Boots on entering the context; leaving it pulls the plug and deletes everything."""
+    """Boots on entering the context; leaving it pulls the plug and deletes everything.
+
+    With a `slowdown`, its CPUs are emulated, and each of its seconds takes that many on the host. All times and rates
+    are the guest's.
+    """
 
     def __init__(
         self,
@@ -32,7 +46,15 @@ class Guest:
         cmdline: Iterable[str] = (),
         disks: Iterable[Disk] = (),
         count_instructions: bool = False,
+        cpus: int = 2,
+        slowdown: int | None = None,
     ) -> None:
+        self.slowdown = 1 if slowdown is None else slowdown
+        if self.slowdown < 1 or cpus < 1:
+            raise LabError("the slowdown and the number of CPUs are 1 or more")
+        # KVM keeps the guest's time in the kernel, where it cannot be slowed.
+        self._emulated = slowdown is not None
+        self._cpus = cpus
         self._count_instructions = count_instructions
         self.suite = suite or image.default_suite()
         self._memory_mib = memory_mib
@@ -46,7 +68,7 @@ class Guest:
 
     def __enter__(self) -> Self:
         self._image = image.get(self.suite)
-        self.accel = COUNTING if self._count_instructions else accel.choose(self._image)
+        self.accel = COUNTING if self._count_instructions else "tcg" if self._emulated else accel.choose(self._image)
         # Not /tmp, which may be RAM: the disks live here.
         self._folder = Path(tempfile.mkdtemp(prefix="sliced-lab-", dir="/var/tmp"))
         try:
@@ -62,12 +84,7 @@ class Guest:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._qemu:
-            self._qemu.kill()
-            self._qemu = None
-        for drive in self._drives.values():
-            drive.discard()
-        self._drives.clear()
+        self._end()
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def run(
@@ -94,12 +111,34 @@ class Guest:
 
     def wait_for(self, command: str, timeout: float = 30) -> Result:
         """Repeat a command until it succeeds."""
-        deadline = time.monotonic() + timeout
+        deadline = time.monotonic() + timeout * self.slowdown
         while (result := self.run(command, check=False, timeout=max(timeout, 10))).returncode != 0:
             if time.monotonic() > deadline:
                 raise LabTimeout(f"`{command}` still fails after {timeout:g} s\n{result.stdout}{result.stderr}")
             time.sleep(0.1)
         return result
+
+    def sleep(self, seconds: float) -> None:
+        """Let the guest's time pass, without asking anything of it."""
+        time.sleep(seconds * self.slowdown)
+
+    def checkpoint(self) -> Checkpoint:
+        """Keep the guest as it is, and stop it until rewind(). QEMU cannot keep an NVMe disk."""
+        saved = Checkpoint(Path(tempfile.mkdtemp(dir=self._folder)), tuple(self._drives.values()))
+        self._running().save(saved.folder / "memory")
+        for file in self._folder / "root.qcow2", *self._folder.glob("*.img"):
+            file.rename(saved.folder / file.name)
+        self._end()
+        return saved
+
+    def rewind(self, saved: Checkpoint) -> None:
+        """Go on from a checkpoint, which can be used again."""
+        self._end()
+        process.call(["cp", "--sparse=always", saved.folder / "root.qcow2", *saved.folder.glob("*.img"), self._folder])
+        for old in saved.drives:
+            self._drives[old.disk.serial] = Drive(old.disk, old.name, self._folder, old.hot, self.slowdown, old.limited)
+        self._logged_before_boot, self._tripped = len(self.console_log()), False
+        self._start_qemu("-incoming", "defer").load(saved.folder / "memory")
 
     def reboot(self, cmdline: Iterable[str] | None = None) -> None:
         """Shut down cleanly and boot again, with `cmdline` in place of the last one if given.
@@ -115,7 +154,7 @@ class Guest:
 
     def await_power_off(self) -> None:
         with self._watching_emulator():
-            self._running().wait_for_exit(_BOOT_TIMEOUT_S)
+            self._running().wait_for_exit(_BOOT_TIMEOUT_S * self.slowdown)
 
     def cut_power(self) -> None:
         """Boot again, without all that the guest has not yet written to its disks."""
@@ -164,16 +203,23 @@ class Guest:
         """The disks attached now, other than the root disk."""
         return [drive.disk for drive in self._drives.values()]
 
-    def plug(self, disk: Disk) -> str:
-        """Hot-plug a disk, and return its device node once udev is done with it."""
+    def plug(self, disk: Disk, limited: bool = True) -> str:
+        """Hot-plug a disk, and return its device node once udev is done with it.
+
+        One that is not `limited` is as fast as the emulator until limit_disks(), so that it can be filled quickly.
+        """
         qmp = self._running().qmp
-        drive = self._add_drive(disk, hot=True)
+        drive = self._add_drive(disk, hot=True, limited=limited)
         try:
             drive.plug(qmp)
         except LabError:
             self._drives.pop(disk.serial).discard()
             raise
         return self.device(disk)
+
+    def limit_disks(self) -> None:
+        for drive in self._drives.values():
+            drive.limit(self._running().qmp)
 
     def device(self, disk: Disk) -> str:
         """The device node of an attached disk."""
@@ -191,7 +237,7 @@ class Guest:
     def unplug(self, disk: Disk) -> None:
         """Remove a disk, in use or not, and return once udev has seen it go."""
         name = PurePosixPath(self.device(disk)).name
-        self._drive(disk).unplug(self._running().qmp, _HOTPLUG_TIMEOUT_S)
+        self._drive(disk).unplug(self._running().qmp, _HOTPLUG_TIMEOUT_S * self.slowdown)
         self._drives.pop(disk.serial).discard()
         self.wait_for(f"test ! -e /sys/block/{name} && udevadm settle", _HOTPLUG_TIMEOUT_S)
 
@@ -210,7 +256,7 @@ class Guest:
             raise LabError(f"{disk.serial} is not a capped disk")
         disk.iops = disk.iops if iops is None else iops
         disk.bps = disk.bps if bps is None else bps
-        drive.update_cap(self._running().qmp)
+        drive.limit(self._running().qmp)
 
     def requests(self, disk: Disk) -> int:
         """The reads and writes that count against a cap. The guest's own figures include flushes."""
@@ -227,11 +273,19 @@ class Guest:
             raise LabError(f"the disk {disk.serial} is not attached")
         return drive
 
-    def _add_drive(self, disk: Disk, hot: bool) -> Drive:
+    def _add_drive(self, disk: Disk, hot: bool, limited: bool = True) -> Drive:
         if disk.serial in self._drives:
             raise LabError(f"a disk with the serial {disk.serial} is already attached")
-        drive = self._drives[disk.serial] = Drive(disk, next(self._drive_names), self._folder, hot)
-        return drive
+        self._drives[disk.serial] = Drive(disk, next(self._drive_names), self._folder, hot, self.slowdown, limited)
+        return self._drives[disk.serial]
+
+    def _end(self) -> None:
+        if self._qemu:
+            self._qemu.kill()
+            self._qemu = None
+        for drive in self._drives.values():
+            drive.discard()
+        self._drives.clear()
 
     @contextmanager
     def _watching_emulator(self) -> Iterator[None]:
@@ -265,16 +319,21 @@ class Guest:
                 console = self.console_log()[self._logged_before_boot :]
                 raise LabError(f"the guest did not boot: {error}\n{console[-4000:]}") from error
 
-    def _boot(self) -> None:
+    def _start_qemu(self, *options: str) -> Qemu:
         command = [
-            *base_command(self._image, self.accel, self._memory_mib, self._cmdline),
+            *base_command(self._image, self.accel, self._memory_mib, self._cmdline, self._cpus),
+            *options,
             *("-drive", f"if=none,id=root,format=qcow2,cache=unsafe,file={self._folder / 'root.qcow2'}"),
             *("-device", "virtio-blk-pci,drive=root,serial=lab-root", "-device", "virtio-scsi-pci,id=scsi"),
         ]
+        hot_plugged: list[str] = []
         for drive in self._drives.values():
-            command += drive.arguments()
-        self._qemu = Qemu(command, self._folder / "console.log")
-        self._qemu.channel.wait_for_agent(_BOOT_TIMEOUT_S)
+            (hot_plugged if drive.hot else command).extend(drive.arguments())
+        self._qemu = Qemu(command, self._folder / "console.log", self.slowdown, hot_plugged)
+        return self._qemu
+
+    def _boot(self) -> None:
+        self._start_qemu().channel.wait_for_agent(_BOOT_TIMEOUT_S)
         # A failed unit is for the test to judge, so a degraded system counts as up.
         self.wait_for("[[ $(systemctl is-system-running --wait) == @(running|degraded) ]]", _BOOT_TIMEOUT_S)
 

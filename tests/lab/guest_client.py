@@ -1,7 +1,8 @@
-"""guest_client.py KIND TARGET LOG: two light clients that run in the guest until they are killed.
+"""guest_client.py KIND TARGET THINK CLIENTS LOG: light clients that run in the guest until they are killed.
 
 A committer writes 8 KiB to a file in the directory TARGET and syncs it. A reader reads 4 KiB at random from the device.
-The third kind stores a key in the etcd at that address. Each thinks for 25 ms between two operations.
+The others store a key in the etcd at that address or the Redis at that port, or log in to that host. Each thinks for
+THINK seconds between two operations.
 """
 
 import base64
@@ -10,12 +11,13 @@ import json
 import mmap
 import os
 import random
+import socket
+import subprocess
 import sys
 import threading
 import time
 
-THINK_SECONDS = 0.025
-kind, target, log_path = sys.argv[1:]
+kind, target, think, clients, log_path = sys.argv[1:]
 log = os.open(log_path, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
 
 
@@ -40,14 +42,33 @@ def reader(client):
         os.preadv(device, [page], random.randrange(pages) * 4096)
 
 
-def etcd(client):
-    connection = http.client.HTTPConnection(target)
+def once_it_listens(connect):
     while True:
         try:
-            connection.connect()
-            break
+            return connect()
         except OSError:
-            time.sleep(0.5)
+            time.sleep(0.2)
+
+
+def redis(client):
+    connection = once_it_listens(lambda: socket.create_connection(("localhost", int(target))))
+    while True:
+        yield
+        connection.sendall(b"SET key%d value\r\n" % random.randrange(10000))
+        if connection.recv(64) != b"+OK\r\n":
+            return
+
+
+def login(client):
+    while True:
+        yield
+        while subprocess.call(["ssh", "-o", "StrictHostKeyChecking=no", "-o", "LogLevel=error", target, "true"]):
+            pass
+
+
+def etcd(client):
+    connection = http.client.HTTPConnection(target)
+    once_it_listens(connection.connect)
     body = json.dumps({"key": base64.b64encode(b"key%d" % client).decode(), "value": "dmFsdWU="}).encode()
     while True:
         yield
@@ -60,15 +81,15 @@ def etcd(client):
 
 
 def work(client):
-    steps = {"committer": committer, "reader": reader, "etcd": etcd}[kind](client)
+    steps = globals()[kind](client)
     next(steps)
     while True:
         start = time.time_ns() // 1000
         next(steps)
         end = time.time_ns() // 1000
         os.write(log, b"%d 0 %d 0 %d %d\n" % (client, end - start, *divmod(end, 1000000)))
-        time.sleep(THINK_SECONDS)
+        time.sleep(float(think))
 
 
-for number in range(2):
+for number in range(int(clients)):
     threading.Thread(target=work, args=[number]).start()

@@ -40,9 +40,9 @@ def true_section(disk: CappedDisk | SeekingDisk) -> str:
     return f"[Disk {disk.serial}]\nMatchSerial={disk.serial}\nCostModel={disk.true_model}\n"
 
 
-def query(guest: Guest, arguments: str) -> Any:
+def query(guest: Guest, arguments: str, timeout: float = 60) -> Any:
     """The JSON that slicectl prints, whatever its exit status."""
-    result = guest.run(f"slicectl --json {arguments}", check=False)
+    result = guest.run(f"slicectl --json {arguments}", check=False, timeout=timeout)
     if not result.stdout:
         raise RuntimeError(f"slicectl {arguments}: {result.stderr}")
     return json.loads(result.stdout)

@@ -1,12 +1,14 @@
 """One run of QEMU, from power-on to power-off."""
 
 import re
+import shlex
 import socket
 import subprocess
+import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import process
+from . import clock, process
 from .channel import Channel
 from .errors import LabError, LabTimeout
 from .image import Image
@@ -31,7 +33,7 @@ def kernel_command_line(extra: Sequence[str]) -> str:
     return " ".join([_CMDLINE, *extra])
 
 
-def base_command(image: Image, accel: str, memory_mib: int, cmdline: Sequence[str] | None) -> list[str]:
+def base_command(image: Image, accel: str, memory_mib: int, cmdline: Sequence[str] | None, cpus: int = 2) -> list[str]:
     """The machine without its disks. It is the older PC, whose ACPI hotplug is seconds quicker than PCIe's.
 
     Without a command line, the firmware boots the first disk.
@@ -42,27 +44,30 @@ def base_command(image: Image, accel: str, memory_mib: int, cmdline: Sequence[st
         *("-nodefaults", "-no-user-config", "-no-reboot", "-display", "none", "-nic", "none"),
         *("-machine", "pc", "-cpu", "host" if accel == "kvm" else "qemu64,+rdrand"),
         *(("-accel", "tcg", "-icount", "shift=0") if accel == COUNTING else ("-accel", accel)),
-        *("-smp", "1" if accel == COUNTING else "2", "-m", str(memory_mib)),
+        *("-smp", "1" if accel == COUNTING else str(cpus), "-m", str(memory_mib)),
         *([] if cmdline is None else [*kernel, "-append", kernel_command_line(cmdline)]),
     ]
 
 
 class Qemu:
-    def __init__(self, command: Sequence[str], log: Path) -> None:
+    def __init__(self, command: Sequence[str], log: Path, slowdown: int, hot_plugged: Sequence[str] = ()) -> None:
+        """What was hot-plugged comes last, so that it gets the same PCI addresses again."""
         monitor, their_monitor = socket.socketpair()
         agent, their_agent = socket.socketpair()
         self._sockets = monitor, agent
         with their_monitor, their_agent:
             argv = [
+                *clock.launcher(slowdown),
                 *command,
                 *("-chardev", f"socket,id=monitor,fd={their_monitor.fileno()}", "-mon", "monitor,mode=control"),
                 *("-chardev", f"socket,id=agent,fd={their_agent.fileno()}"),
                 *("-device", "virtio-serial-pci,max_ports=2", "-device", "virtserialport,chardev=agent,nr=1"),
                 # The console shares the log with QEMU's own complaints.
                 *("-chardev", f"file,id=console,path={log},append=on", "-serial", "chardev:console"),
+                *hot_plugged,
             ]
             self._process = process.spawn(argv, log, [their_monitor.fileno(), their_agent.fileno()])
-        self.channel = Channel(agent)
+        self.channel = Channel(agent, slowdown)
         try:
             self.qmp = Qmp(monitor)
         except LabError:
@@ -74,6 +79,25 @@ class Qemu:
             self._process.wait(timeout)
         except subprocess.TimeoutExpired:
             raise LabTimeout(f"the guest did not shut down within {timeout:g} s") from None
+
+    def save(self, path: Path) -> None:
+        """Stop the guest for good, and write its memory and the state of its devices."""
+        self.qmp.execute("stop")
+        self.qmp.execute("migrate-set-parameters", {"max-bandwidth": 1 << 40})
+        self.qmp.execute("migrate", {"uri": f"exec:cat >{shlex.quote(str(path))}"})
+        self._await_migration()
+
+    def load(self, path: Path) -> None:
+        """Go on from what save() wrote. QEMU must have been started with "-incoming defer"."""
+        self.qmp.execute("migrate-incoming", {"uri": f"exec:cat {shlex.quote(str(path))}"})
+        self._await_migration()
+        self.qmp.execute("cont")
+
+    def _await_migration(self) -> None:
+        while (report := self.qmp.execute("query-migrate")).get("status") != "completed":
+            if report.get("status") == "failed":
+                raise LabError(f"QEMU could not move the guest's state: {report.get('error-desc')}")
+            time.sleep(0.02)
 
     def spins_on_breakpoint(self) -> bool:
         """Whether a CPU keeps entering the kernel's handler for int3, which a healthy one does for microseconds."""

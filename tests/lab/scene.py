@@ -8,11 +8,8 @@ from . import fio
 from .disks import Disk
 from .guest import Guest
 
-VICTIMS = ("committer", "reader", "postgresql", "etcd")
-FLOODS = ("writer", "sequential", "random", "fsync")
-
 _CLIENT = Path(__file__).with_name("guest_client.py")
-_LOG = "/run/scene"
+LOG = "/run/scene"
 _CLUSTER = "$(ls /usr/lib/postgresql) scene"
 _POSTGRESQL = "postgresql@$(ls /usr/lib/postgresql)-scene"
 _PGBENCH = "runuser -u postgres -- pgbench -p 5440"
@@ -75,42 +72,46 @@ def stop_flood(guest: Guest, volume: Volume, unit: str = "test-backup") -> None:
     guest.run(f"systemctl stop {unit}{remove}", timeout=180)
 
 
-def start_database(guest: Guest, volume: Volume, scale: int = 1) -> None:
+def start_database(guest: Guest, volume: Volume, scale: int) -> None:
     """PostgreSQL under pgbench. Each step of the scale adds 15 MiB."""
     directory = volume.directory
-    script = f"""set -e; rm -rf {_LOG}; install -dm 777 {_LOG}; install -do postgres {directory}/database
+    script = f"""set -e; rm -rf {LOG}; install -dm 777 {LOG}; install -do postgres {directory}/database
         pg_createcluster -d {directory}/database -p 5440 -o autovacuum=off {_CLUSTER} -- --no-sync
         sync; echo 3 >/proc/sys/vm/drop_caches
         systemctl start {_POSTGRESQL}; {_PGBENCH} -qi -s {scale}; runuser -u postgres -- psql -p 5440 -c checkpoint"""
     guest.run(script, timeout=600)
-    _start(guest, "test-client", f"{_PGBENCH} -n -c 2 -T 3600 --log --log-prefix={_LOG}/log")
+    _start(guest, "test-client", f"{_PGBENCH} -n -c 2 -T 3600 --log --log-prefix={LOG}/log")
 
 
-def start_victim(guest: Guest, kind: str, volume: Volume, unit: str = "test-database") -> None:
-    """Return once it is at work."""
-    guest.run(f"rm -rf {_LOG}; install -dm 777 {_LOG}")
+def client(guest: Guest, kind: str, target: str, think: float, clients: int = 2) -> str:
+    """Return the command for one of guest_client.py's kinds, with an empty log."""
+    guest.run(f"rm -rf {LOG}; install -dm 777 {LOG}")
     guest.write("/run/client.py", _CLIENT.read_text())
-    if kind == "postgresql":
-        start_database(guest, volume)
-    elif kind == "etcd":
+    return f"/usr/bin/python3 /run/client.py {kind} {target} {think} {clients} {LOG}/log"
+
+
+def await_victim(guest: Guest) -> None:
+    guest.wait_for(f"test -s {LOG}/log*", timeout=120)
+
+
+def start_victim(guest: Guest, kind: str, volume: Volume, unit: str = "test-database", think: float = 0.025) -> None:
+    """Return once it is at work."""
+    if kind == "etcd":
         _start(guest, unit, f"etcd --data-dir {volume.directory}/etcd --log-level error")
-        _start(guest, "test-client", f"python3 /run/client.py etcd localhost:2379 {_LOG}/log")
+        _start(guest, "test-client", client(guest, kind, "localhost:2379", think))
     else:
-        target = volume.node if kind == "reader" else volume.directory
-        _start(guest, unit, f"python3 /run/client.py {kind} {target} {_LOG}/log")
-    guest.wait_for(f"test -s {_LOG}/log*", timeout=120)
+        _start(guest, unit, client(guest, kind, volume.node if kind == "reader" else volume.directory, think))
+    await_victim(guest)
 
 
-def operations(guest: Guest) -> list[Operation]:
+def operations(guest: Guest, log: str = f"{LOG}/log*") -> list[Operation]:
     """All that the victim has finished. The log has the columns of pgbench's."""
-    rows = (line.split() for line in guest.run(f"cat {_LOG}/log*").stdout.split("\n")[:-1])
+    rows = (line.split() for line in guest.run(f"cat {log}").stdout.split("\n")[:-1])
     return [Operation(int(row[4]) + int(row[5]) / 1e6, int(row[2]) / 1e6) for row in rows]
 
 
 def stop_victim(guest: Guest, unit: str = "test-database") -> None:
-    script = f"""systemctl stop test-client {unit} {_POSTGRESQL}
-        pg_lsclusters | grep -q scene && pg_dropcluster {_CLUSTER}"""
-    guest.run(script, check=False, timeout=180)
+    guest.run(f"systemctl stop {unit}", check=False, timeout=180)
 
 
 def rate_and_p99(done: list[Operation], start: float, end: float) -> tuple[float, float]:

@@ -76,13 +76,13 @@ def _container(guest: Guest) -> None:
 
 
 def _leak(guest: Guest) -> None:
-    leaks.add_swap(guest, "disk", leaks.start_service(guest, "file", 400))
+    leaks.add_swap(guest, "disk", leaks.start_service(guest, 400))
     run_load(guest, CULPRIT, "leak 40")
 
 
 def _thrash(guest: Guest) -> None:
     # A faster disk keeps up, and the service then waits for about the tenth of its time at which an incident begins.
-    guest.set_cap(leaks.start_service(guest, "file", 120, "MemoryMax=60M").disk, iops=300)
+    guest.set_cap(leaks.start_service(guest, 120, "MemoryMax=60M").disk, iops=300)
 
 
 def _at_cap(guest: Guest) -> None:

@@ -1,6 +1,7 @@
 """An nbdkit plugin: a disk with one head, whose requests take base + size / bps + seek seconds.
 
-With a write cache, writes are quicker until the disk is that many seconds of work behind.
+With a write cache, writes are quicker until the disk is that many seconds of work behind. Requests take no time for
+as long as the file `unlimited` exists.
 """
 
 import os
@@ -33,6 +34,9 @@ class Drive:
 
     @contextmanager
     def serving(self, offset: int, length: int, cached: bool = False) -> Iterator[None]:
+        if os.path.exists(settings["unlimited"]):
+            yield
+            return
         cost = self.base + length / self.bps + (self.seek if abs(offset - self.head) > NEAR_BYTES else 0)
         now = time.monotonic()
         was_waiting = now - self.answered_at < PROTOCOL_DELAY_S + length / PROTOCOL_BPS

@@ -83,7 +83,7 @@ def test_the_process_that_does_the_work_is_named_with_its_user(host, work):
         run_load(host, VICTIM, "work 30")
         properties = ["CPUWeight=5000"]
     else:
-        leaks.add_swap(host, "disk", leaks.start_service(host, "file", 400))
+        leaks.add_swap(host, "disk", leaks.start_service(host, 400))
     host.write("/run/launcher.py", LAUNCHER)
     script = script.format(node=node, fio=shlex.join(fio.command(fio.hog(node), 600)))
     run_service(host, CULPRIT, f"python3 /run/launcher.py {shlex.quote(script.replace('$', '$$'))}", *properties)

@@ -17,7 +17,7 @@ def test_a_service_keeps_its_memory_until_the_daemon_dies(boot):
     guest = boot()
     guest.write("/run/systemd/system/sliced.service.d/50.conf", "[Service]\nRestart=no\n")
     product.enable(guest)
-    leaks.add_swap(guest, "disk", leaks.start_service(guest, "file", 400))
+    leaks.add_swap(guest, "disk", leaks.start_service(guest, 400))
     run_load(guest, CULPRIT, "leak 40")
     guest.wait_for(f"slicectl incidents | grep '{VICTIM} .* while {CULPRIT} .* grew by .* protected the'", timeout=240)
     assert protection(guest) >= 100 and protection(guest, VICTIM) >= 350 and protection(guest, CULPRIT) == 0
@@ -39,7 +39,7 @@ def test_a_service_keeps_its_memory_until_the_daemon_dies(boot):
 def test_only_the_leak_dies_if_its_slice_may_not_swap(boot):
     product.enable(guest := boot())
     guest.run("echo y >/sys/kernel/mm/lru_gen/enabled; systemctl set-property --runtime noswap.slice MemorySwapMax=0")
-    leaks.add_swap(guest, "disk", leaks.start_service(guest, "file", 520))
+    leaks.add_swap(guest, "disk", leaks.start_service(guest, 520))
     run_load(guest, CULPRIT, "leak 20", "Slice=noswap.slice")
     least = f"{product.CGROUP}/system.slice/{VICTIM}/memory.min"
     watch = f"while [[ -e {least} && -d {product.CGROUP}/noswap.slice/{CULPRIT} ]]; do echo $(<{least}); sleep 1; done"
@@ -75,7 +75,7 @@ def test_jobs_gain_nothing_beside_a_service_that_loads_its_data(boot):
 def test_a_service_that_uses_what_it_has_loaded_is_no_leak(boot):
     product.enable(guest := boot())
     guest.run("echo y >/sys/kernel/mm/lru_gen/enabled")
-    leaks.add_swap(guest, "disk", leaks.start_service(guest, "file", 400))
+    leaks.add_swap(guest, "disk", leaks.start_service(guest, 400))
     run_load(guest, CULPRIT, "load_and_serve 640")
     low = f"{product.CGROUP}/system.slice/{VICTIM}/memory.low"
     guest.wait_for(f"(($(<{low}) > 0))", timeout=240)
@@ -92,7 +92,7 @@ def test_beside_zram_and_the_classic_lru_a_service_keeps_its_cache(boot):
     guest.run("mount -t tracefs none /sys/kernel/tracing")
     guest.run("echo 1 >/sys/kernel/tracing/events/vmscan/mm_vmscan_memcg_reclaim_begin/enable")
     product.enable(guest)
-    leaks.add_swap(guest, "zram", leaks.start_service(guest, "file", 300))
+    leaks.add_swap(guest, "zram", leaks.start_service(guest, 300))
     run_load(guest, CULPRIT, "leak 10 300")
     leak = f"system.slice/{CULPRIT}"
     guest.wait_for(f"(($(<{product.CGROUP}/{leak}/memory.swap.current) > {400 * MIB}))", timeout=240)

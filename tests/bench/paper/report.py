@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
+from .. import publish, svg
 from .controls import BFQ, CONTROLS, NONE, RIVALS, SLICED
 
 DOCS = Path(__file__).resolve().parents[3] / "docs"
@@ -95,15 +96,9 @@ def _plot(results: Results) -> str:
                 f'<rect x="{x + 68}" y="{top - 10}" width="{length:.0f}" height="12" fill="{colour}"/>',
                 f'<text x="{x + 72 + length:.0f}" y="{top}">{by[control]:,.{MEASURES[key].digits}f}</text>',
             ]
-    size = f'width="{columns * width}" height="{-(-len(keys) // columns) * height + 10}"'
-    head = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12">'
-    return "\n".join([head, '<rect width="100%" height="100%" fill="white"/>', *shapes, "</svg>\n"])
+    return svg(columns * width, -(-len(keys) // columns) * height + 10, 12, shapes)
 
 
 def write(results: Results, conditions: str) -> None:
-    """Replaces what stands between the page's two marks."""
-    page = DOCS / "comparison.md"
-    before, mark, rest = page.read_text().partition("<!-- measured -->\n")
-    after = rest[rest.index("<!-- end -->") :]
-    page.write_text(f"{before}{mark}{conditions}\n\n{_table(results)}\n{after}")
+    publish(DOCS / "comparison.md", f"{conditions}\n\n{_table(results)}")
     (DOCS / "comparison.svg").write_text(_plot(results))

@@ -1,0 +1,58 @@
+"""Whether a guest with a slowed clock is sound: its disks keep to their models, and a database's rate repeats."""
+
+from dataclasses import replace
+
+from lab import CappedDisk, Guest, NamedDisk, SeekingDisk, fio, scene
+from lab.disks import MIB
+from lab.scene import Volume
+
+from . import Rows, judged
+
+SLOWDOWN = 10
+_VOLUME = CappedDisk("volume", iops=3000, bps=125 * MIB)
+
+
+def _row(what: str, measured: float, model: float) -> tuple[str, str, str]:
+    share = measured / model
+    return what, f"{share:.1%} of {model:,.0f}", judged("within 5%", abs(share - 1) <= 0.05)
+
+
+def _disks(guest: Guest) -> Rows:
+    nvme = NamedDisk("nvme", bus="nvme", iops=50000, bps=2 * 10**9)
+    seeking = SeekingDisk("seeking", base=0.0004, seek=0.008, bps=150 * MIB)
+    seeks = 1 / (seeking.base + seeking.seek + 4096 / seeking.bps)
+    streamed = MIB / (seeking.base + MIB / seeking.bps)
+    for disk, iops, bps in (
+        (_VOLUME, _VOLUME.iops, _VOLUME.bps),
+        (nvme, nvme.iops, nvme.bps),
+        (seeking, seeks, streamed),
+    ):
+        job = fio.hog(guest.plug(disk))
+        # fio gives up the requests in flight, which a deep queue on a slow disk would make a tenth of all.
+        small = replace(job, depth=4 if disk is seeking else 64)
+        yield _row(f"{disk.serial}: requests a second", fio.run(guest, [small], 2, 1)["hog"].iops, iops)
+        large = replace(job, rw="read", block_size="1M" if disk is seeking else "256k", depth=4)
+        yield _row(f"{disk.serial}: bytes a second", fio.run(guest, [large], 2, 1)["hog"].bps, bps)
+        guest.unplug(disk)
+
+
+def _transactions(guest: Guest) -> float:
+    volume = Volume(node := guest.plug(_VOLUME, limited=False), guest.mount(node))
+    scene.start_database(guest, volume, scale=5)
+    guest.limit_disks()
+    start, end = scene.mark(guest, volume, 1).time, scene.mark(guest, volume, 3).time
+    guest.sleep(0.5)
+    return scene.rate_and_p99(scene.operations(guest), start, end)[0]
+
+
+def run(guest: Guest) -> Rows:
+    booted = guest.checkpoint()
+    guest.rewind(booted)
+    yield from _disks(guest)
+    rates = []
+    for _ in range(3):
+        guest.rewind(booted)
+        rates.append(_transactions(guest))
+    spread = max(rates) / min(rates) - 1
+    figure = f"{', '.join(f'{rate:,.0f}' for rate in rates)}; {spread:.1%} apart"
+    yield "pgbench on the volume, each time on a new database", figure, judged("within 5%", spread <= 0.05)

@@ -1,0 +1,61 @@
+"""The scenes of the scorecard. Together they use every word of the vocabulary."""
+
+GROUPS = {
+    "Disks": {
+        "volume": "committer writer",
+        "debian-12": "committer writer xfs debian12",
+        "credits": "committer writer credits xfs",
+        "shared-cap": "committer writer shared-cap",
+        "hard-disk": "reader random hard-disk",
+        "write-cache": "committer writer write-cache xfs",
+        "ssd": "reader sequential sata-ssd",
+        "nvme": "reader random nvme",
+    },
+    "Stacks": {
+        "lvm": "committer writer lvm btrfs",
+        "encrypted": "committer writer dm-crypt",
+        "thin": "committer writer dm-thin xfs",
+        "raid1": "committer writer raid1",
+        "raid5": "committer writer raid5 xfs",
+    },
+    "Hosts": {
+        "large": "committer writer 8GiB 8cpus",
+        "crowded": "reader random 1000-cgroups",
+        "no-psi": "reader random no-psi",
+        "no-iocost": "committer writer no-iocost",
+    },
+    "Victims": {
+        "postgresql": "postgresql writer xfs",
+        "etcd": "etcd fsync-storm",
+        "container": "container writer xfs",
+        "lxc": "lxc writer xfs",
+    },
+    "Jobs": {
+        "five-floods": "reader five-floods",
+        "bursts": "committer bursts xfs",
+        "small-files": "committer small-files",
+        "fstrim": "committer fstrim",
+        "backup": "postgresql restic",
+        "backup-nvme": "postgresql restic nvme slowdown=10",
+        "cache": "warm-cache copy",
+        "cpu": "postgresql cpu-hog 1cpu",
+        "cpu-redis": "redis cpu-hog",
+    },
+    "Leaks": {
+        "leak": "mapped-file fast-leak debian12 swap oomd",
+        "leak-no-swap": "in-memory fast-leak",
+        "leak-slow": "mapped-file slow-leak zram",
+        "leak-forking": "in-memory forking-leak swap",
+        "leak-login": "login fast-leak swap",
+        "leak-postgresql": "postgresql fast-leak swap",
+    },
+    "Harmless loads": {
+        "warm-up": "in-memory warm-up swap",
+        "neighbour": "reader neighbour no-queue",
+        "io-uring": "committer io-uring",
+        "lone-job": "nobody writer dm-crypt",
+    },
+}
+SCENES = {name: words for group in GROUPS.values() for name, words in group.items()}
+# They share one boot.
+QUICK = "volume", "encrypted", "five-floods", "lxc", "cache", "leak-no-swap", "neighbour", "lone-job"

@@ -1,0 +1,105 @@
+"""The words for what is to be protected."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from lab import Guest, leaks, runtimes, scene
+from lab.loads import VICTIM, run_load, run_service
+
+from .word import Feature, Site, Word
+
+# A container sees the guest's own programs.
+_ROOT = "/run/container"
+_MAKE_ROOT = f"mkdir -p {_ROOT}/{{dev,proc,sys}}; ln -s usr/{{bin,lib,lib64}} {_ROOT}"
+_SHARED = "/usr", "/mnt", "/run/client.py", scene.LOG
+
+
+@dataclass(frozen=True)
+class Victim(Word):
+    # It returns once the victim is at work.
+    start: Callable[[Guest, Site], object]
+    # Operations a second, or the MiB of its page cache.
+    figure: Literal["rate", "cache"] | None = "rate"
+    log: str = f"{scene.LOG}/log*"
+    cgroup: str = f"system.slice/{VICTIM}"
+    # An incident is about it if its victim's name has one of these.
+    names: tuple[str, ...] = ("database",)
+    # How long it is watched while undisturbed.
+    seconds: int = 2
+    # The item of `slicectl status` that promises it its memory.
+    memory_item: str = "memory"
+
+
+def _client(kind: str) -> Callable[[Guest, Site], None]:
+    return lambda guest, site: scene.start_victim(guest, kind, site.volume, think=site.think)
+
+
+def _postgresql(guest: Guest, site: Site) -> None:
+    scene.start_database(guest, site.volume, scale=5)
+    scene.await_victim(guest)
+
+
+def _redis(guest: Guest, site: Site) -> None:
+    run_service(guest, VICTIM, f"redis-server --dir {site.directory} --appendonly yes --save ''")
+    run_service(guest, "test-client.service", scene.client(guest, "redis", "6379", 0.005))
+    scene.await_victim(guest)
+
+
+def _login(guest: Guest, site: Site) -> None:
+    leaks.allow_login(guest)
+    run_service(guest, "test-client.service", scene.client(guest, "login", "localhost", 0.1, clients=1))
+    scene.await_victim(guest)
+
+
+def _server(load: str, file_mib: int = 0) -> Callable[[Guest, Site], None]:
+    def start(guest: Guest, site: Site) -> None:
+        if file_mib:
+            leaks.fill(guest, f"{site.directory}/set", file_mib)
+        run_load(guest, VICTIM, load.format(set=f"{site.directory}/set"))
+        guest.wait_for("test -s /run/served", timeout=120)
+
+    return start
+
+
+def _container(guest: Guest, site: Site) -> None:
+    command = scene.client(guest, "committer", site.directory, site.think)
+    mounts = " ".join(f"-v {path}:{path}" for path in _SHARED)
+    guest.run(f"{_MAKE_ROOT}; {runtimes.RUN['podman']} -d --name=database {mounts} --rootfs {_ROOT} {command}")
+    scene.await_victim(guest)
+
+
+def _lxc(guest: Guest, site: Site) -> None:
+    command = scene.client(guest, "committer", site.directory, site.think)
+    config = [f"lxc.rootfs.path = dir:{_ROOT}", "lxc.net.0.type = empty", "lxc.mount.auto = proc sys"]
+    for path in _SHARED:
+        kind = "file" if path.endswith(".py") else "dir"
+        config.append(f"lxc.mount.entry = {path} {path[1:]} none rbind,create={kind} 0 0")
+    guest.write("/var/lib/lxc/database/config", "\n".join(config) + "\n")
+    guest.run(f"{_MAKE_ROOT}; lxc-start -n database -- {command}")
+    scene.await_victim(guest)
+
+
+_FILES = (Feature.FILES,)
+VICTIMS = {
+    "committer": Victim(_client("committer"), needs=_FILES),
+    "reader": Victim(_client("reader")),
+    "postgresql": Victim(
+        _postgresql, cgroup="system.slice/system-postgresql.slice", names=("postgresql",), needs=_FILES, slowdown=5
+    ),
+    "etcd": Victim(_client("etcd"), needs=_FILES, slowdown=5),
+    "redis": Victim(_redis, needs=_FILES, slowdown=5),
+    "warm-cache": Victim(_server("serve_quietly {set}", 400), "cache", "/run/served", needs=_FILES),
+    "mapped-file": Victim(_server("serve {set}", 400), log="/run/served", needs=_FILES),
+    "in-memory": Victim(_server("serve_anonymous 450"), log="/run/served"),
+    "login": Victim(
+        _login,
+        cgroup="system.slice/ssh.service",
+        names=("ssh", "session-", "user", "test-client"),
+        seconds=6,
+        memory_item="login",
+    ),
+    "container": Victim(_container, cgroup="machine.slice/libpod-[0-9a-f]*[0-9a-f].scope", needs=_FILES),
+    "lxc": Victim(_lxc, cgroup="lxc.payload.database", needs=_FILES),
+    "nobody": Victim(lambda guest, site: None, None, "/dev/null", seconds=0),
+}
