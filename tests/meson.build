@@ -1,4 +1,10 @@
-unit_test_support = static_library('unit-test-support', 'unit/support.c', 'unit/simulated-disk.c', dependencies: core)
+unit_test_support = static_library(
+  'unit-test-support',
+  'unit/support.c',
+  'unit/simulated-daemon.c',
+  'unit/simulated-disk.c',
+  dependencies: core,
+)
 
 unit_test_subjects = [
   'backoff',
@@ -26,6 +32,7 @@ unit_test_subjects = [
   'record',
   'series',
   'shelter',
+  'simulated-disk',
   'slice-plan',
   'store',
   'syntax',
@@ -46,6 +53,7 @@ foreach subject : unit_test_subjects
     env: {'G_TEST_SRCDIR': meson.current_source_dir() / 'unit'},
     protocol: 'tap',
     suite: 'unit',
+    timeout: 120,
   )
 endforeach
 

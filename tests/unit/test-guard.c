@@ -2,234 +2,234 @@
 
 #include <math.h>
 
-#include "simulated-disk.h"
+#include "simulated-daemon.h"
 #include "support.h"
 
 #define SEEDS 60
 
-typedef void (*Property)(SimulatedDisk *disk, Guard *guard);
+typedef void (*Property)(SimulatedDisk *disk, SimulatedDaemon *daemon);
 
 static double between(const SimulatedDisk *disk, double low, double high) {
-    return exp(g_rand_double_range(disk->random, log(low), log(high)));
+    return random_between(disk->random, low, high);
+}
+
+static void restart(SimulatedDaemon *daemon) {
+    simulated_daemon_clear(daemon);
+    *daemon = simulated_daemon();
 }
 
 /* The victim has been at work by itself when the property begins. */
 static void for_many_disks(const void *property) {
     for (uint32_t seed = 1; seed <= SEEDS && !g_test_failed(); seed++) {
         g_autoptr(GRand) random = g_rand_new_with_seed(seed);
-        SimulatedDisk disk = simulated_volume(1);
-        Guard guard = simulated_guard();
+        SimulatedDisk disk = simulated_volume(1, random);
+        g_auto(SimulatedDaemon) daemon = simulated_daemon();
 
-        disk.random = random;
+        disk.users[FLOOD].direction = disk.users[VICTIM].direction = WRITES;
         disk.iops = between(&disk, 500, 8000);
         disk.bps = disk.iops * between(&disk, 40000, 100000);
         disk.volume = g_rand_boolean(random);
-        disk.size = 4096 << g_rand_int_range(random, 0, 7);
-        disk.depth = 0;
-        simulate(&disk, &guard, 2);
-        disk.depth = between(&disk, 32, 128);
+        disk.users[FLOOD].size = 4096 << g_rand_int_range(random, 0, 7);
+        disk.users[FLOOD].clients = 0;
+        simulate(&disk, &daemon, 2);
+        disk.users[FLOOD].clients = between(&disk, 32, 128);
 
-        ((Property)property)(&disk, &guard);
+        ((Property)property)(&disk, &daemon);
         if (g_test_failed())
             g_test_message("seed %u: %s, %.0f IOPS, depth %.0f, size %.0f", seed, disk.volume ? "volume" : "serial",
-                           disk.iops, disk.depth, disk.size);
-        guard_clear(&guard);
+                           disk.iops, disk.users[FLOOD].clients, disk.users[FLOOD].size);
     }
 }
 
 /* The victim's own part of the disk counts as in use. */
-static void assert_protected(SimulatedDisk *disk, Guard *guard, double seconds) {
-    Outcome outcome = simulate(disk, guard, seconds);
+static void assert_protected(SimulatedDisk *disk, SimulatedDaemon *daemon, double seconds) {
+    unsigned writes = daemon->writes;
+    Outcome outcome = simulate(disk, daemon, seconds);
 
     g_assert_cmpfloat(outcome.held, >, 0.999);
     g_assert_cmpfloat(outcome.crowded, <=, 0.03);
     g_assert_cmpfloat(outcome.victim, >=, disk->volume ? 0.95 : 0.65);
     g_assert_cmpfloat(outcome.flood + 80 / disk->iops, >=, disk->volume ? 0.8 : 0.75);
-    g_assert_cmpfloat(outcome.writes, <=, 4 + seconds / 3);
+    g_assert_cmpfloat(daemon->writes - writes, <=, 4 + seconds / 3);
 }
 
-static void protects_within_ten_seconds(SimulatedDisk *disk, Guard *guard) {
-    simulate(disk, guard, 10);
-    assert_protected(disk, guard, 300);
-    g_assert_cmpuint(guard->holds, ==, 1);
-    g_assert_cmpstr(guard->contention.flood->unit, ==, "flood");
-    g_assert_cmpstr(guard->contention.victim->unit, ==, "victim");
+static void protects_within_ten_seconds(SimulatedDisk *disk, SimulatedDaemon *daemon) {
+    simulate(disk, daemon, 10);
+    assert_protected(disk, daemon, 300);
+    g_assert_cmpuint(daemon->guard.holds, ==, 1);
+    g_assert_cmpstr(daemon->guard.contention.flood->unit, ==, "0.service");
+    g_assert_cmpstr(daemon->guard.contention.victim->unit, ==, "1.service");
 }
 
-static void reacts_sooner_on_a_known_disk(SimulatedDisk *disk, Guard *guard) {
-    double depth = disk->depth;
+static void reacts_sooner_on_a_known_disk(SimulatedDisk *disk, SimulatedDaemon *daemon) {
+    double depth = disk->users[FLOOD].clients;
 
-    simulate(disk, guard, 1.4);
-    g_assert_false(guard->holding);
-    simulate(disk, guard, 20);
-    disk->depth = 0;
-    simulate(disk, guard, 30);
-    g_assert_false(guard->holding);
+    simulate(disk, daemon, 1.4);
+    g_assert_false(daemon->guard.holding);
+    simulate(disk, daemon, 20);
+    disk->users[FLOOD].clients = 0;
+    simulate(disk, daemon, 30);
+    g_assert_false(daemon->guard.holding);
 
-    disk->depth = depth;
-    simulate(disk, guard, 1.4);
-    g_assert_true(guard->holding);
+    disk->users[FLOOD].clients = depth;
+    simulate(disk, daemon, 1.4);
+    g_assert_true(daemon->guard.holding);
 }
 
-static void braces_a_slow_disk_only_for_a_light_user(SimulatedDisk *disk, Guard *guard) {
+static void braces_a_slow_disk_only_for_a_light_user(SimulatedDisk *disk, SimulatedDaemon *daemon) {
     CostModel model = {40000000, 1000, 1000, 40000000, 1000, 1000};
-    double depth = disk->depth;
+    double depth = disk->users[FLOOD].clients;
 
-    disk->depth = 0;
-    simulate(disk, guard, 10);
-    g_assert_false(guard_wants_small_requests(guard));
-    guard->estimate = estimate_new(&(CostModel){400000000, 9000, 9000, 400000000, 9000, 9000}, true);
-    simulate(disk, guard, 10);
-    g_assert_false(guard_wants_small_requests(guard));
-    guard->estimate = estimate_new(&model, true);
-    g_assert_cmpfloat(simulate(disk, guard, 10).held, ==, 0);
-    g_assert_true(guard_wants_small_requests(guard));
+    disk->users[FLOOD].clients = 0;
+    simulate(disk, daemon, 10);
+    g_assert_false(guard_wants_small_requests(&daemon->guard));
+    daemon->guard.estimate = estimate_new(&(CostModel){400000000, 9000, 9000, 400000000, 9000, 9000}, true);
+    simulate(disk, daemon, 10);
+    g_assert_false(guard_wants_small_requests(&daemon->guard));
+    daemon->guard.estimate = estimate_new(&model, true);
+    g_assert_cmpfloat(simulate(disk, daemon, 10).held, ==, 0);
+    g_assert_true(guard_wants_small_requests(&daemon->guard));
 
-    disk->clients = 0;
-    simulate(disk, guard, 35);
-    g_assert_true(!guard_wants_small_requests(guard) && guard_is_calm(guard, disk->now));
-    disk->depth = depth;
+    disk->users[VICTIM].clients = 0;
+    simulate(disk, daemon, 35);
+    g_assert_true(!guard_wants_small_requests(&daemon->guard) && guard_is_calm(&daemon->guard, disk->traffic.seconds));
+    disk->users[FLOOD].clients = depth;
     for (unsigned second = 0; second < 100; second++) {
-        simulate(disk, guard, 1);
-        g_assert_false(guard_wants_small_requests(guard));
+        simulate(disk, daemon, 1);
+        g_assert_false(guard_wants_small_requests(&daemon->guard));
     }
 }
 
-static void leaves_a_lone_job_alone(SimulatedDisk *disk, Guard *guard) {
-    disk->clients = 0;
-    simulate(disk, guard, 40);
-    g_assert_cmpfloat(simulate(disk, guard, 200).held, ==, 0);
-    g_assert_true(guard->estimate.learned);
+static void leaves_a_lone_job_alone(SimulatedDisk *disk, SimulatedDaemon *daemon) {
+    disk->users[VICTIM].clients = 0;
+    simulate(disk, daemon, 40);
+    g_assert_cmpfloat(simulate(disk, daemon, 200).held, ==, 0);
+    g_assert_true(daemon->guard.estimate.learned);
 }
 
-static void a_log_file_is_no_victim(SimulatedDisk *disk, Guard *guard) {
-    guard_clear(guard);
-    *guard = simulated_guard();
-    disk->only_logs = true;
-    g_assert_cmpfloat(simulate(disk, guard, 100).held, ==, 0);
+static void a_log_file_is_no_victim(SimulatedDisk *disk, SimulatedDaemon *daemon) {
+    restart(daemon);
+    disk->users[VICTIM].writes_back = true;
+    disk->users[VICTIM].on = 0.5;
+    disk->users[VICTIM].off = 4.5;
+    g_assert_cmpfloat(simulate(disk, daemon, 100).held, ==, 0);
 }
 
-static void outlasts_a_pause_and_then_lets_go(SimulatedDisk *disk, Guard *guard) {
-    simulate(disk, guard, 20);
-    disk->clients = 0;
-    g_assert_cmpfloat(simulate(disk, guard, 25).held, >, 0.999);
-    disk->clients = 2;
-    simulate(disk, guard, 10);
-    assert_protected(disk, guard, 60);
+static void outlasts_a_pause_and_then_lets_go(SimulatedDisk *disk, SimulatedDaemon *daemon) {
+    simulate(disk, daemon, 20);
+    disk->users[VICTIM].clients = 0;
+    g_assert_cmpfloat(simulate(disk, daemon, 25).held, >, 0.999);
+    disk->users[VICTIM].clients = 2;
+    simulate(disk, daemon, 10);
+    assert_protected(disk, daemon, 60);
 
-    disk->clients = 0;
-    simulate(disk, guard, 35);
-    g_assert_cmpfloat(simulate(disk, guard, 20).flood, >=, 0.98);
+    disk->users[VICTIM].clients = 0;
+    simulate(disk, daemon, 35);
+    g_assert_cmpfloat(simulate(disk, daemon, 20).flood, >=, 0.98);
 }
 
-static void follows_the_cap(SimulatedDisk *disk, Guard *guard, double factor) {
-    simulate(disk, guard, between(disk, 15, 60));
+static void follows_the_cap(SimulatedDisk *disk, SimulatedDaemon *daemon, double factor) {
+    simulate(disk, daemon, between(disk, 15, 60));
     disk->iops *= factor;
     disk->bps *= factor;
-    simulate(disk, guard, 30);
-    assert_protected(disk, guard, 60);
+    simulate(disk, daemon, 30);
+    assert_protected(disk, daemon, 60);
 }
 
-static void follows_a_halved_cap(SimulatedDisk *disk, Guard *guard) {
+static void follows_a_halved_cap(SimulatedDisk *disk, SimulatedDaemon *daemon) {
     disk->iops *= 2;
     disk->bps *= 2;
-    follows_the_cap(disk, guard, 0.5);
+    follows_the_cap(disk, daemon, 0.5);
 }
 
-static void follows_a_tripled_cap(SimulatedDisk *disk, Guard *guard) {
+static void follows_a_tripled_cap(SimulatedDisk *disk, SimulatedDaemon *daemon) {
     disk->base_latency /= 3;
-    follows_the_cap(disk, guard, 3);
+    follows_the_cap(disk, daemon, 3);
 }
 
-static void follows_the_size_of_requests(SimulatedDisk *disk, Guard *guard) {
-    simulate(disk, guard, 20);
-    disk->size = disk->size > 32768 ? 4096 : 262144;
-    simulate(disk, guard, 40);
-    assert_protected(disk, guard, 60);
+static void follows_the_size_of_requests(SimulatedDisk *disk, SimulatedDaemon *daemon) {
+    simulate(disk, daemon, 20);
+    disk->users[FLOOD].size = disk->users[FLOOD].size > 32768 ? 4096 : 262144;
+    simulate(disk, daemon, 40);
+    assert_protected(disk, daemon, 60);
 }
 
-static void does_not_trust_its_model(SimulatedDisk *disk, Guard *guard) {
-    disk->price = between(disk, 0.4, 1.6);
-    simulate(disk, guard, 30);
-    assert_protected(disk, guard, 60);
+static void does_not_trust_its_model(SimulatedDisk *disk, SimulatedDaemon *daemon) {
+    disk->users[FLOOD].price = between(disk, 0.4, 1.6);
+    simulate(disk, daemon, 30);
+    assert_protected(disk, daemon, 60);
 }
 
-static void an_old_estimate_is_no_cap(SimulatedDisk *disk, Guard *guard) {
+static void an_old_estimate_is_no_cap(SimulatedDisk *disk, SimulatedDaemon *daemon) {
     CostModel old = {(uint64_t)disk->bps, (uint64_t)disk->iops, (uint64_t)disk->iops,
                      (uint64_t)disk->bps, (uint64_t)disk->iops, (uint64_t)disk->iops};
 
     old = model_scaled(&old, between(disk, 0.1, 3));
-    guard->estimate = estimate_new(&old, true);
-    simulate(disk, guard, 30);
-    assert_protected(disk, guard, 60);
+    daemon->guard.estimate = estimate_new(&old, true);
+    simulate(disk, daemon, 30);
+    assert_protected(disk, daemon, 60);
 }
 
 /* Once the victim gets going, its seeks take a good part of the disk from the flood. */
-static void makes_room_for_seeks(SimulatedDisk *disk, Guard *guard) {
-    *disk = (SimulatedDisk){1200,
-                            60e6,
-                            .seek = between(disk, 0.002, 0.008),
-                            .depth = disk->depth,
-                            .size = 262144,
-                            .price = 1,
-                            .clients = 2,
-                            .think = 0.025,
-                            .now = disk->now,
-                            .random = disk->random};
-    simulate(disk, guard, 15);
+static void makes_room_for_seeks(SimulatedDisk *disk, SimulatedDaemon *daemon) {
+    disk->iops = 1200;
+    disk->bps = 60e6;
+    disk->volume = false;
+    disk->users[FLOOD].size = 262144;
+    disk->users[VICTIM].seek = between(disk, 0.002, 0.008);
+    simulate(disk, daemon, 15);
 
-    Outcome outcome = simulate(disk, guard, 120);
+    Outcome outcome = simulate(disk, daemon, 120);
     g_assert_cmpfloat(outcome.crowded, <=, 0.1);
     g_assert_cmpfloat(outcome.flood, >=, 0.3);
 }
 
-static void depth_is_no_queue(SimulatedDisk *disk, Guard *guard) {
-    double depth = disk->depth;
+static void depth_is_no_queue(SimulatedDisk *disk, SimulatedDaemon *daemon) {
+    double depth = disk->users[FLOOD].clients;
 
-    *disk = (SimulatedDisk){1e6,        1e12,         true,           between(disk, 0.002, 0.05), .size = disk->size,
-                            .price = 1, .clients = 2, .think = 0.025, .random = disk->random};
-    guard_clear(guard);
-    *guard = simulated_guard();
-    simulate(disk, guard, 2);
-    disk->depth = 4 * depth;
-    g_assert_cmpfloat(simulate(disk, guard, 600).held, ==, 0);
+    disk->iops = 1e6;
+    disk->bps = 1e12;
+    disk->volume = true;
+    disk->base_latency = between(disk, 0.002, 0.05);
+    disk->users[FLOOD].clients = 0;
+    restart(daemon);
+    simulate(disk, daemon, 2);
+    disk->users[FLOOD].clients = 4 * depth;
+    g_assert_cmpfloat(simulate(disk, daemon, 600).held, ==, 0);
 
     /* Had it never seen the disk idle, it would have to try. */
-    guard->unloaded[WRITES] = INFINITY;
-    simulate(disk, guard, 10);
-    g_assert_cmpint(guard->retreat, ==, RETREAT_NO_QUEUE);
-    g_assert_cmpuint(guard->holds, ==, 1);
-    g_assert_cmpfloat(simulate(disk, guard, 1200).flood, >=, 0.99);
+    daemon->guard.unloaded[WRITES] = INFINITY;
+    simulate(disk, daemon, 10);
+    g_assert_cmpint(daemon->guard.retreat, ==, RETREAT_NO_QUEUE);
+    g_assert_cmpuint(daemon->guard.holds, ==, 1);
+    g_assert_cmpfloat(simulate(disk, daemon, 1200).flood, >=, 0.99);
 }
 
 /* At a millisecond a request, a few at a time keep a cloud volume always busy, far under its cap. */
-static void being_busy_is_no_queue(SimulatedDisk *disk, Guard *guard) {
-    *disk = simulated_volume(1e5);
-    disk->random = g_rand_new_with_seed(1);
+static void being_busy_is_no_queue(SimulatedDisk *disk, SimulatedDaemon *daemon) {
+    *disk = simulated_volume(1e5, disk->random);
     disk->base_latency = 0.001;
-    disk->depth = 2.5;
-    guard_clear(guard);
-    *guard = simulated_guard();
+    disk->users[FLOOD].clients = 2.5;
+    restart(daemon);
 
-    g_assert_cmpfloat(simulate(disk, guard, 600).flood, >=, 0.99);
-    g_assert_true(guard->holds <= 3 && !guard->estimate.learned);
-    g_rand_free(disk->random);
+    g_assert_cmpfloat(simulate(disk, daemon, 600).flood, >=, 0.99);
+    g_assert_true(daemon->guard.holds <= 3 && !daemon->guard.estimate.learned);
 }
 
-static void stall_for_a_moment(SimulatedDisk *disk, Guard *guard) {
+static void stall_for_a_moment(SimulatedDisk *disk, SimulatedDaemon *daemon) {
     disk->iops /= 30;
     disk->bps /= 30;
-    simulate(disk, guard, 2.5);
+    simulate(disk, daemon, 2.5);
     disk->iops *= 30;
     disk->bps *= 30;
 }
 
-static void recovers_from_a_stall(SimulatedDisk *disk, Guard *guard) {
-    simulate(disk, guard, 15);
-    stall_for_a_moment(disk, guard);
-    g_assert_cmpfloat(simulate(disk, guard, 15).flood, >=, 0.35);
-    simulate(disk, guard, 10);
-    assert_protected(disk, guard, 60);
+static void recovers_from_a_stall(SimulatedDisk *disk, SimulatedDaemon *daemon) {
+    simulate(disk, daemon, 15);
+    stall_for_a_moment(disk, daemon);
+    g_assert_cmpfloat(simulate(disk, daemon, 15).flood, >=, 0.35);
+    simulate(disk, daemon, 10);
+    assert_protected(disk, daemon, 60);
 }
 
 static void change_speed(SimulatedDisk *disk, double factor) {
@@ -238,114 +238,123 @@ static void change_speed(SimulatedDisk *disk, double factor) {
 }
 
 /* The disk shows what it can do, and then a ceiling is set while it does a sixteenth of that. */
-static CostModel hold_in_a_bad_moment(SimulatedDisk *disk, Guard *guard) {
-    double depth = disk->depth;
+static CostModel hold_in_a_bad_moment(SimulatedDisk *disk, SimulatedDaemon *daemon) {
+    double depth = disk->users[FLOOD].clients;
 
     change_speed(disk, 16);
     disk->base_latency /= 16;
-    simulate(disk, guard, 20);
-    disk->depth = 0;
-    simulate(disk, guard, 40);
-    CostModel shown = estimate_model(&guard->estimate);
+    /* It shows only behind a queue that is long enough to notice. */
+    disk->users[FLOOD].clients *= 16;
+    simulate(disk, daemon, 20);
+    g_assert_true(daemon->guard.estimate.learned);
+    disk->users[FLOOD].clients = 0;
+    simulate(disk, daemon, 40);
+    CostModel shown = estimate_model(&daemon->guard.estimate);
 
     change_speed(disk, 1 / 16.0);
-    disk->depth = depth;
-    while (!guard->holding || !guard->hold.proven)
-        simulate(disk, guard, 0.1);
+    disk->users[FLOOD].clients = depth;
+    while (!daemon->guard.holding || !daemon->guard.hold.proven)
+        simulate(disk, daemon, 0.1);
     return shown;
 }
 
-static void a_bad_moment_is_never_learned(SimulatedDisk *disk, Guard *guard) {
-    CostModel shown = hold_in_a_bad_moment(disk, guard), later;
+static void a_bad_moment_is_never_learned(SimulatedDisk *disk, SimulatedDaemon *daemon) {
+    CostModel shown = hold_in_a_bad_moment(disk, daemon), later;
 
-    simulate(disk, guard, 30);
-    assert_protected(disk, guard, 300);
-    disk->clients = 0;
-    simulate(disk, guard, 200);
-    later = estimate_model(&guard->estimate);
+    simulate(disk, daemon, 30);
+    assert_protected(disk, daemon, 300);
+    disk->users[VICTIM].clients = 0;
+    simulate(disk, daemon, 200);
+    later = estimate_model(&daemon->guard.estimate);
     g_assert_cmpmem(&shown, sizeof shown, &later, sizeof later);
 }
 
-static void a_bad_moment_is_tested_again_within_seconds(SimulatedDisk *disk, Guard *guard) {
-    hold_in_a_bad_moment(disk, guard);
-    simulate(disk, guard, 7);
+static void a_bad_moment_is_tested_again_within_seconds(SimulatedDisk *disk, SimulatedDaemon *daemon) {
+    hold_in_a_bad_moment(disk, daemon);
+    simulate(disk, daemon, 7);
     change_speed(disk, 16);
-    simulate(disk, guard, 10);
-    g_assert_cmpfloat(simulate(disk, guard, 1).flood, >=, 0.125);
+    simulate(disk, daemon, 10);
+    g_assert_cmpfloat(simulate(disk, daemon, 1).flood, >=, 0.125);
 }
 
 /* The flood gets no CPU time, so all that such a ceiling can hold back is the victim. */
-static void a_ceiling_from_a_bad_moment_ends_if_the_flood_does_not_fill_it(SimulatedDisk *disk, Guard *guard) {
-    hold_in_a_bad_moment(disk, guard);
+static void a_ceiling_from_a_bad_moment_ends_if_the_flood_does_not_fill_it(SimulatedDisk *disk,
+                                                                           SimulatedDaemon *daemon) {
+    hold_in_a_bad_moment(disk, daemon);
     change_speed(disk, 16);
-    disk->most_requests = 10 * PAGE_BYTES / disk->size;
-    simulate(disk, guard, 5);
-    g_assert_cmpfloat(simulate(disk, guard, 60).held, ==, 0);
+    disk->users[FLOOD].most_requests = 10 * PAGE_BYTES / disk->users[FLOOD].size;
+    simulate(disk, daemon, 5);
+    g_assert_cmpfloat(simulate(disk, daemon, 60).held, ==, 0);
 }
 
-static void follows_a_cache_that_runs_out_during_the_test(SimulatedDisk *disk, Guard *guard) {
+static void follows_a_cache_that_runs_out_during_the_test(SimulatedDisk *disk, SimulatedDaemon *daemon) {
     disk->iops *= 2;
     disk->bps *= 2;
-    while (!guard->holding)
-        simulate(disk, guard, 0.1);
+    while (!daemon->guard.holding)
+        simulate(disk, daemon, 0.1);
     disk->iops /= 2;
     disk->bps /= 2;
-    simulate(disk, guard, 30);
-    assert_protected(disk, guard, 60);
+    simulate(disk, daemon, 30);
+    assert_protected(disk, daemon, 60);
 }
 
-static void a_stall_is_no_flood(SimulatedDisk *disk, Guard *guard) {
-    *disk = (SimulatedDisk){disk->iops * 4,        disk->bps * 4, true,         1 / disk->iops, .depth = 1,
-                            .size = 4096,          .price = 1,    .clients = 2, .think = 0.025, .now = disk->now,
-                            .random = disk->random};
-    simulate(disk, guard, 30);
-    guard->holds = 0;
-    stall_for_a_moment(disk, guard);
-    simulate(disk, guard, 10);
-    g_assert_cmpuint(guard->holds, ==, 0);
+static void a_stall_is_no_flood(SimulatedDisk *disk, SimulatedDaemon *daemon) {
+    disk->volume = true;
+    disk->base_latency = 1 / disk->iops;
+    change_speed(disk, 4);
+    disk->users[FLOOD].clients = 1;
+    disk->users[FLOOD].size = PAGE_BYTES;
+    simulate(disk, daemon, 30);
+    daemon->guard.holds = 0;
+    stall_for_a_moment(disk, daemon);
+    simulate(disk, daemon, 10);
+    g_assert_cmpuint(daemon->guard.holds, ==, 0);
 }
 
-static void a_job_that_has_ended_is_no_victim_of_the_next(SimulatedDisk *disk, Guard *guard) {
-    guard_clear(guard);
-    *guard = simulated_guard();
-    disk->clients = 0;
-    simulate(disk, guard, 20);
-    disk->name = "next";
-    g_assert_cmpfloat(simulate(disk, guard, 30).held, ==, 0);
+static void a_job_that_has_ended_is_no_victim_of_the_next(SimulatedDisk *disk, SimulatedDaemon *daemon) {
+    restart(daemon);
+    disk->users[VICTIM].clients = 0;
+    simulate(disk, daemon, 20);
+    disk->users[disk->n_users] = disk->users[FLOOD];
+    disk->users[disk->n_users].done = (UserCounters){0};
+    disk->n_users++;
+    disk->users[FLOOD].clients = 0;
+    g_assert_cmpfloat(simulate(disk, daemon, 30).held, ==, 0);
 }
 
-static void gives_up_when_the_kernel_takes_over(SimulatedDisk *disk, Guard *guard) {
-    simulate(disk, guard, 15);
-    disk->from_root = true;
-    simulate(disk, guard, 30);
-    g_assert_cmpfloat(simulate(disk, guard, 60).held, ==, 0);
+static void gives_up_when_the_kernel_takes_over(SimulatedDisk *disk, SimulatedDaemon *daemon) {
+    simulate(disk, daemon, 15);
+    disk->users[FLOOD].from_root = true;
+    simulate(disk, daemon, 30);
+    g_assert_cmpfloat(simulate(disk, daemon, 60).held, ==, 0);
 }
 
-static void cannot_hold_the_kernel_back(SimulatedDisk *disk, Guard *guard) {
-    disk->from_root = true;
-    g_assert_cmpfloat(simulate(disk, guard, 60).held, ==, 0);
+static void cannot_hold_the_kernel_back(SimulatedDisk *disk, SimulatedDaemon *daemon) {
+    disk->users[FLOOD].from_root = true;
+    g_assert_cmpfloat(simulate(disk, daemon, 60).held, ==, 0);
 }
 
-static void stands_back_if_the_victim_does_worse(SimulatedDisk *disk, Guard *guard) {
-    disk->entangled = 3;
-    simulate(disk, guard, 15);
-    g_assert_cmpint(guard->retreat, ==, RETREAT_NO_GAIN);
-    g_assert_cmpfloat(simulate(disk, guard, 3000).held, <=, 0.05);
+static void stands_back_if_the_victim_does_worse(SimulatedDisk *disk, SimulatedDaemon *daemon) {
+    disk->users[VICTIM].entangled = 3;
+    simulate(disk, daemon, 15);
+    g_assert_cmpint(daemon->guard.retreat, ==, RETREAT_NO_GAIN);
+    g_assert_cmpfloat(simulate(disk, daemon, 3000).held, <=, 0.05);
 }
 
-static void more_headroom_leaves_more_unused(SimulatedDisk *disk, Guard *guard) {
-    simulate(disk, guard, 20);
-    double usual = simulate(disk, guard, 60).flood;
+static void more_headroom_leaves_more_unused(SimulatedDisk *disk, SimulatedDaemon *daemon) {
+    simulate(disk, daemon, 20);
+    double usual = simulate(disk, daemon, 60).flood;
 
-    guard->headroom = 0.4;
-    simulate(disk, guard, 5);
-    g_assert_cmpfloat_with_epsilon(simulate(disk, guard, 60).flood, usual - 0.28, 0.08);
+    daemon->guard.headroom = 0.4;
+    simulate(disk, daemon, 5);
+    g_assert_cmpfloat_with_epsilon(simulate(disk, daemon, 60).flood, usual - 0.28, 0.08);
 }
 
-static void survives_counters_that_wrap(SimulatedDisk *disk, Guard *guard) {
-    simulate(disk, guard, 20);
-    guard_observe(guard, &(Observation){disk->now, {0.5, {1000, 4096000, -4e6}, .busy = 0.5}, 0.5});
-    assert_protected(disk, guard, 60);
+static void survives_counters_that_wrap(SimulatedDisk *disk, SimulatedDaemon *daemon) {
+    simulate(disk, daemon, 20);
+    guard_observe(&daemon->guard,
+                  &(Observation){disk->traffic.seconds, {0.5, {1000, 4096000, -4e6}, .busy = 0.5}, 0.5});
+    assert_protected(disk, daemon, 60);
 }
 
 /* A job that has swapped out begins to swap in. Its small reads queue for less time than one large write takes. */

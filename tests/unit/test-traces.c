@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
-#include "simulated-disk.h"
+#include "simulated-daemon.h"
 #include "support.h"
 
 static const struct Trace {
