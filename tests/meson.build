@@ -32,6 +32,7 @@ unit_test_subjects = [
   'record',
   'series',
   'shelter',
+  'shortfalls',
   'simulated-disk',
   'slice-plan',
   'store',
