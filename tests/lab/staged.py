@@ -1,11 +1,11 @@
-"""Staged incidents with the record that each should leave, and harmless loads that should leave none."""
+"""Incidents that no scene of the scorecard has, each with the record that it should leave, and harmless loads."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from . import fio, leaks, product, runtimes, scene
-from .disks import MIB, CappedDisk, Disk, NamedDisk, SeekingDisk
+from .disks import MIB, CappedDisk, Disk, NamedDisk
 from .guest import Guest
 from .loads import ACCOMPLICE, CULPRIT, VICTIM, run_load, run_service
 from .scene import Volume
@@ -41,15 +41,6 @@ def _reader(guest: Guest, disk: Disk | None = None) -> Volume:
     return volume
 
 
-def _buffered(guest: Guest) -> None:
-    scene.start_victim(guest, "committer", volume := _volume(guest, file_system="ext4"))
-    scene.start_flood(guest, "writer", volume)
-
-
-def _direct(guest: Guest) -> None:
-    scene.start_flood(guest, "random", _reader(guest, SeekingDisk("data")))
-
-
 def _short(guest: Guest) -> None:
     volume = _reader(guest, NamedDisk("data", bus="nvme", iops=1000, bps=40 * MIB))
     fio.start(guest, fio.hog(volume.node, name="backup"), seconds=10)
@@ -75,11 +66,6 @@ def _container(guest: Guest) -> None:
     guest.run(f"{runtimes.RUN['docker']} -d --name=importer -v {volume.directory}:/data {command}", timeout=120)
 
 
-def _leak(guest: Guest) -> None:
-    leaks.add_swap(guest, "disk", leaks.start_service(guest, 400))
-    run_load(guest, CULPRIT, "leak 40")
-
-
 def _thrash(guest: Guest) -> None:
     # A faster disk keeps up, and the service then waits for about the tenth of its time at which an incident begins.
     guest.set_cap(leaks.start_service(guest, 120, "MemoryMax=60M").disk, iops=300)
@@ -89,21 +75,11 @@ def _at_cap(guest: Guest) -> None:
     guest.run(f"systemctl set-property --runtime {VICTIM} IOReadIOPSMax='{_reader(guest).node} 20'")
 
 
-def _cpu_hog(guest: Guest) -> None:
-    run_load(guest, VICTIM, "work 30")
-    run_service(guest, CULPRIT, "sh -c 'for n in $(seq 16); do while :; do :; done & done; wait'", "CPUWeight=5000")
-
-
 def _raid_check(guest: Guest) -> None:
     nodes = [_volume(guest, CappedDisk(serial, iops=300, bps=15 * MIB)).node for serial in ("one", "two")]
     guest.run(f"mdadm --create -R /dev/md0 --level=1 -n2 --assume-clean {' '.join(nodes)}")
     scene.start_victim(guest, "reader", Volume("/dev/md0"))
     guest.run("echo 200000 >/sys/block/md0/md/sync_speed_min; echo check >/sys/block/md0/md/sync_action")
-
-
-def _two_readers(guest: Guest) -> None:
-    volume = _reader(guest, SeekingDisk("data"))
-    fio.start(guest, fio.Job("scan", volume.node, depth=1, rate_iops=20))
 
 
 def _other_disk(guest: Guest) -> None:
@@ -118,34 +94,21 @@ def _background(guest: Guest) -> None:
     run_service(guest, ACCOMPLICE, command)
 
 
-def _compute(guest: Guest) -> None:
-    run_load(guest, VICTIM, "work 5")
-    run_service(guest, CULPRIT, "sh -c 'for n in $(seq 4); do while :; do :; done & done; wait'")
-
-
 _OWN = (VICTIM,)
 INCIDENTS = (
-    Staged("a buffered flood", _buffered, ("disk-time",), seconds=24),
-    Staged("a direct flood on the seeking disk", _direct, ("disk-time",)),
     Staged("a job of 10 s on NVMe", _short, ("disk-time",)),
     Staged("two culprits", _two, ("disk-time",), (CULPRIT, ACCOMPLICE)),
     Staged("a flood with AutoTune=no", _untuned, ("disk-time",)),
     Staged("a service at its cap", _at_cap, ("cap",), _OWN),
     Staged("a RAID check", _raid_check, ("raid-sync",), ("md0",)),
-    Staged("a leak", _leak, ("memory-growth",), seconds=40),
     Staged("thrashing at a limit", _thrash, ("memory-limit",), _OWN),
     Staged("a kill at a limit", lambda g: run_load(g, VICTIM, "leak 40", "MemoryMax=60M"), ("oom-kill",), _OWN, 10),
     Staged("a CPU quota", lambda guest: run_load(guest, VICTIM, "work 90", "CPUQuota=20%"), ("cpu-quota",), _OWN),
-    Staged("a CPU hog", _cpu_hog, ("cpu-time",)),
     Staged("a container", _container, ("disk-time",), ("container:importer",), 24),
 )
 HARMLESS = (
-    Staged("a lone writer", lambda g: scene.start_flood(g, "writer", _volume(g, file_system="ext4")), seconds=24),
-    Staged("a lone random reader", lambda guest: scene.start_flood(guest, "random", _volume(guest))),
-    Staged("two light users of the seeking disk", _two_readers),
     Staged("a flood on another disk", _other_disk),
     Staged("background work that waits", _background),
-    Staged("a job on all CPUs beside a light service", _compute),
 )
 
 

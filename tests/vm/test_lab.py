@@ -1,9 +1,13 @@
 """The lab itself: other tests' figures mean nothing unless its disks behave as they claim."""
 
+import time
 from collections.abc import Callable, Iterator
 
 import pytest
 
+from bench.scenes.scene import Scene
+from bench.scenes.score import score
+from bench.scenes.stage import Stage
 from lab import CappedDisk, CommandError, Disk, Guest, LabTimeout, NamedDisk, PlainDisk, SeekingDisk, fio
 
 pytestmark = pytest.mark.slow
@@ -93,3 +97,32 @@ def test_reboot_keeps_files_and_boot_disks(boot: Callable[..., Guest]) -> None:
     assert "lab.rebooted=1" in guest.read("/proc/cmdline")
     assert "ID_MODEL=Acme_SSD_900_EVO_500GB" in guest.run(f"udevadm info {guest.device(disk)}").stdout
     guest.unplug(disk)
+
+
+def test_a_slowed_guest_goes_on_from_a_checkpoint(suite: str) -> None:
+    with Guest(suite, slowdown=4) as guest:
+        disks = CappedDisk("volume", iops=200), SeekingDisk("spindle")
+        nodes = [guest.plug(disk, limited=False) for disk in disks]
+        guest.run(f"echo before | tee /run/mark /root/mark | dd of={nodes[0]} conv=fsync")
+        saved = guest.checkpoint()
+        for _ in range(2):
+            guest.rewind(saved)
+            marks = guest.run(f"cat /run/mark /root/mark; dd if={nodes[0]} iflag=direct count=1 | head -1").stdout
+            assert marks == "before\n" * 3
+            guest.run(f"echo after | tee /run/mark /root/mark | dd of={nodes[0]} conv=fsync")
+
+        started = time.monotonic()
+        guest.run("sleep 1")
+        assert time.monotonic() - started > 3.9
+        guest.limit_disks()
+        jobs = [fio.Job(disk.serial, node, depth=4) for disk, node in zip(disks, nodes, strict=True)]
+        # Both would be four times as fast if they kept the host's time. A busy host can only make them slower.
+        assert all(50 < stats.iops < 250 for stats in fio.run(guest, jobs, seconds=2, ramp=1).values())
+
+
+def test_a_scene_is_played_without_sliced_and_with_it() -> None:
+    scene = Scene.parse("reader random hard-disk")
+    with Stage() as stage:
+        result = score(scene, stage.play(scene))
+    assert result.aided.level > 2 * result.unaided.level
+    assert result.incident == "right"

@@ -68,6 +68,6 @@ def start_small_daemons(guest: Guest, site: Site) -> None:
             f"cp -a /var/log {site.directory}/log && mount --bind {site.directory}/log /var/log && "
             "systemctl restart systemd-journald && journalctl --flush"
         )
-    guest.run("systemctl start rsyslog cron")
+    guest.run("systemctl enable --now rsyslog cron")
     run_load(guest, "web-app.service", "chatter")
     run_load(guest, "metrics-agent.service", "save_samples /var/log/samples")

@@ -1,7 +1,7 @@
 """A scene is a few words: a victim, a disturbance, and whatever sets its host apart from the plainest."""
 
 import re
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 from .disturbances import DISTURBANCES, Disturbance
@@ -71,10 +71,6 @@ class Scene:
         if chosen not in (None, usual):
             shown.append(f"slowdown={chosen}")
         return cls(" ".join(shown), chosen or usual, **parts)
-
-    @property
-    def parts(self) -> list[Word]:
-        return [getattr(self, field.name) for field in fields(self) if field.name in VOCABULARY]
 
     @property
     def machine(self) -> Machine:
