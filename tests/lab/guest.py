@@ -48,7 +48,9 @@ class Guest:
         count_instructions: bool = False,
         cpus: int = 2,
         slowdown: int | None = None,
+        own_image: image.Image | None = None,
     ) -> None:
+        self._own_image = own_image
         self.slowdown = 1 if slowdown is None else slowdown
         if self.slowdown < 1 or cpus < 1:
             raise LabError("the slowdown and the number of CPUs are 1 or more")
@@ -67,7 +69,7 @@ class Guest:
         self._tripped = False
 
     def __enter__(self) -> Self:
-        self._image = image.get(self.suite)
+        self._image = self._own_image or image.get(self.suite)
         self.accel = COUNTING if self._count_instructions else "tcg" if self._emulated else accel.choose(self._image)
         # Not /tmp, which may be RAM: the disks live here.
         self._folder = Path(tempfile.mkdtemp(prefix="sliced-lab-", dir="/var/tmp"))
