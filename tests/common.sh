@@ -5,20 +5,24 @@
 export PYTHON=/usr/bin/python3
 export PYTHONPATH=$PWD/tests
 
+. tests/packages.sh
+
 as_root() {
     if ((EUID == 0)); then "$@"; else sudo "$@"; fi
 }
 
-need_packages() {
-    local package missing=()
-    for package in "$@"; do
-        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
-    done
-    ((${#missing[@]})) || return 0
-
-    echo "== installing ${missing[*]}"
-    as_root apt-get update -qq
-    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -q --no-install-recommends "${missing[@]}"
+# quietly TITLE COMMAND...: prints a dot every two seconds in place of the output, which it shows only on failure.
+quietly() {
+    local log dots status=0 start=$SECONDS
+    log=$(mktemp)
+    printf '== %s ' "$1"
+    while sleep 2 &>/dev/null && kill -0 $$ 2>/dev/null; do printf .; done &
+    dots=$!
+    "${@:2}" </dev/null &>"$log" || status=$?
+    kill "$dots"
+    if ((status)); then echo " failed" && cat "$log" >&2; else echo " $((SECONDS - start)) s"; fi
+    rm "$log"
+    return "$status"
 }
 
 # Unpacked and not installed, since Debian's package would start a server.
@@ -38,19 +42,25 @@ need_prometheus() {
 # build FOLDER [MESON OPTION...]
 build() {
     echo "== building in $1"
-    if [[ -e $1/build.ninja ]]; then meson setup --reconfigure "$@"; else meson setup "$@"; fi >/dev/null
+    if [[ -e $1/build.ninja ]]; then meson setup --reconfigure "$@"; else meson setup "$@"; fi >/dev/null || {
+        tail -n 20 "$1/meson-logs/meson-log.txt" >&2
+        return 1
+    }
     ninja -C "$1"
 }
 
+BUILD_PACKAGES=(gcc libc6-dev meson ninja-build pkgconf gettext python3
+    libsystemd-dev libglib2.0-dev libmount-dev libsmartcols-dev libjson-c-dev libncurses-dev)
+GUEST_PACKAGES=(qemu-system-x86 qemu-utils e2fsprogs fakeroot)
+
 need_build_tools() {
-    need_packages gcc libc6-dev meson ninja-build pkgconf scdoc gettext python3 \
-        libsystemd-dev libglib2.0-dev libmount-dev libsmartcols-dev libjson-c-dev libncurses-dev
+    need_packages "${BUILD_PACKAGES[@]}" scdoc
 }
 
 # prepare_lab [MESON OPTION...]: what builds the product and runs it in a guest.
 prepare_lab() {
     need_build_tools
-    need_packages qemu-system-x86 qemu-utils mmdebstrap debian-archive-keyring e2fsprogs nbdkit nbdkit-plugin-python \
-        uidmap fakeroot
+    need_packages "${GUEST_PACKAGES[@]}" mmdebstrap debian-archive-keyring nbdkit nbdkit-plugin-python
+    ((EUID == 0)) || need_packages uidmap
     build build/lab "$@"
 }
