@@ -1,12 +1,12 @@
 """The main job, told step by step: a database's commits beside a backup, before and after one command."""
 
-import argparse
 import sys
+from pathlib import Path
 
-from . import SUITES, CappedDisk, Guest, LabError, scene
+from . import CappedDisk, Guest, LabError, scene, small_image
 from .scene import Volume
 
-_SECONDS = 12
+_SECONDS = 8
 
 
 def step(text: str) -> None:
@@ -27,9 +27,9 @@ def measure(guest: Guest, volume: Volume, after: float) -> tuple[float, float, f
     return rate, p99 * 1000, (end.bytes - start.bytes) / (end.time - start.time) / 1e6
 
 
-def run(guest: Guest) -> bool:
+def run(guest: Guest, build_dir: Path) -> bool:
     disk = CappedDisk("demo-volume")
-    guest.install()
+    guest.install(build_dir)
     node = guest.plug(disk)
     volume = Volume(node, guest.mount(node))
 
@@ -53,14 +53,10 @@ def run(guest: Guest) -> bool:
     return after[0] > 2 * before[0]
 
 
-def main() -> int:
-    parser = argparse.ArgumentParser(prog="tests/demo", description=__doc__)
-    parser.add_argument("--suite", choices=SUITES, help="the guest's Debian release")
-    suite = parser.parse_args().suite
-
+def main(build_dir: Path) -> int:
     step("Booting a guest")
-    with Guest(suite) as guest:
-        if run(guest):
+    with Guest(own_image=small_image.get()) as guest:
+        if run(guest, build_dir):
             return 0
     print("The database was not protected. Is the host busy?", file=sys.stderr)
     return 1
@@ -68,6 +64,6 @@ def main() -> int:
 
 if __name__ == "__main__":
     try:
-        sys.exit(main())
+        sys.exit(main(Path(sys.argv[1])))
     except LabError as error:
         sys.exit(f"demo: {error}")
