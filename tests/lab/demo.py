@@ -54,7 +54,7 @@ def run(guest: Guest, build_dir: Path) -> bool:
 
 
 def main(build_dir: Path) -> int:
-    step("Booting a guest")
+    step("Booting a guest, which takes up to half a minute")
     with Guest(own_image=small_image.get()) as guest:
         if run(guest, build_dir):
             return 0
