@@ -5,10 +5,24 @@
 export PYTHON=/usr/bin/python3
 export PYTHONPATH=$PWD/tests
 
-. tests/packages.sh
-
 as_root() {
     if ((EUID == 0)); then "$@"; else sudo "$@"; fi
+}
+
+is_installed() {
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null) == installed ]]
+}
+
+need_packages() {
+    local package missing=()
+    for package in "$@"; do
+        is_installed "$package" || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+
+    echo "== installing ${missing[*]}"
+    as_root apt-get update -qq
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -q --no-install-recommends "${missing[@]}"
 }
 
 # quietly TITLE COMMAND...: prints a dot every two seconds in place of the output, which it shows only on failure.

@@ -1,16 +1,15 @@
 # shellcheck shell=bash
-# Gets Debian packages without upgrading or removing any that are installed. Part of common.sh.
+# Gets Debian packages without upgrading or removing any that are installed. Source it after common.sh.
 
 # Headers belong to one exact version of their library, and the archive keeps only the newest. Those that would force
 # an upgrade are unpacked here: an update to a stable release keeps the interface.
 UNPACKED=$PWD/build/unpacked
 
-# need_packages PACKAGE...
-need_packages() {
+# need_packages_without_upgrades PACKAGE...
+need_packages_without_upgrades() {
     local package missing=()
     for package in "$@"; do
-        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed || -e $UNPACKED/$package ]] ||
-            missing+=("$package")
+        is_installed "$package" || [[ -e $UNPACKED/$package ]] || missing+=("$package")
     done
     if ((${#missing[@]})); then
         # Any question for a password comes before the dots.

@@ -1,4 +1,4 @@
-"""need_packages, with the real apt and dpkg on a root and an archive of their own."""
+"""need_packages_without_upgrades, with the real apt and dpkg on a root and an archive of their own."""
 
 import os
 import subprocess
@@ -52,7 +52,13 @@ class Machine:
             "DPKG_ADMINDIR": str(self.root / "var/lib/dpkg"),
         }
         # Without sudo, which would drop the variables that keep apt off this host.
-        argv = ["bash", "-euo", "pipefail", "-c", f'. tests/common.sh; as_root() {{ "$@"; }}; {script}']
+        argv = [
+            "bash",
+            "-euo",
+            "pipefail",
+            "-c",
+            f'. tests/common.sh; . tests/packages.sh; as_root() {{ "$@"; }}; {script}',
+        ]
         return subprocess.run(argv, cwd=self.folder, env=env, capture_output=True, text=True, check=False)
 
     def need(self, packages: str) -> subprocess.CompletedProcess[str]:
@@ -60,7 +66,7 @@ class Machine:
             dpkg-deb --field $deb
             printf 'Filename: %s\\nSize: %s\\nSHA256: %.64s\\n\\n' $deb $(stat -c %s $deb) "$(sha256sum $deb)"
         done >Packages"""
-        return self.shell(f"(cd archive; {index}); need_packages {packages}")
+        return self.shell(f"(cd archive; {index}); need_packages_without_upgrades {packages}")
 
     def installed(self) -> list[str]:
         return self.shell("dpkg-query -W -f '${Package}=${Version} '").stdout.split()
@@ -95,7 +101,7 @@ def test_headers_that_would_force_an_upgrade_are_unpacked_for_the_compiler(machi
     result = machine.need("harmless library-dev")
     assert result.returncode == 0, result.stderr
     assert machine.installed() == ["harmless=2", "library=1"]
-    again = machine.shell("need_packages library-dev; cc -E -P - <<<'#include <library-dev.h>'")
+    again = machine.shell("need_packages_without_upgrades library-dev; cc -E -P - <<<'#include <library-dev.h>'")
     assert again.stdout.split() == ["version_2"]
 
 
