@@ -61,13 +61,17 @@ def add_trait(guest: Guest, trait: Trait, site: Site) -> None:
     guest.run(f"set -e; data={site.directory}\n{trait.script}", timeout=300)
 
 
+def start_system_daemons(guest: Guest) -> None:
+    guest.run("systemctl enable --now rsyslog cron")
+
+
 def start_small_daemons(guest: Guest, site: Site) -> None:
-    """The journal, rsyslog, cron, a program that logs and one that saves samples, all on the victim's disk."""
+    """A program that logs, and one that saves samples. They, the journal and rsyslog write to the victim's disk."""
     if site.directory:
         guest.run(
-            f"cp -a /var/log {site.directory}/log && mount --bind {site.directory}/log /var/log && "
-            "systemctl restart systemd-journald && journalctl --flush"
+            f"set -e; cp -a /var/log {site.directory}; rm -r {site.directory}/log/journal/*\n"
+            f"mount --bind {site.directory}/log /var/log\n"
+            "systemctl restart systemd-journald rsyslog; journalctl --flush"
         )
-    guest.run("systemctl enable --now rsyslog cron")
     run_load(guest, "web-app.service", "chatter")
     run_load(guest, "metrics-agent.service", "save_samples /var/log/samples")

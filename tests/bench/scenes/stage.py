@@ -52,6 +52,7 @@ class Stage:
                 machine.suite, machine.memory_mib, machine.cmdline, cpus=machine.cpus, slowdown=machine.slowdown
             )
             self._stack.enter_context(guest).install()
+            hosts.start_system_daemons(guest)
             self._machine, self._booted = machine, (guest, guest.checkpoint())
         return self._booted
 
