@@ -4,12 +4,14 @@ from dataclasses import replace
 
 from lab import CappedDisk, Guest, NamedDisk, SeekingDisk, fio, scene
 from lab.disks import MIB
+from lab.guest import Checkpoint
 from lab.scene import Volume
 
 from . import Rows, judged
 
 SLOWDOWN = 10
 _VOLUME = CappedDisk("volume", iops=3000, bps=125 * MIB)
+_PAUSES = {"think for 20 ms": 0.02, "never pause": 0}
 
 
 def _row(what: str, measured: float, model: float) -> tuple[str, str, str]:
@@ -36,23 +38,31 @@ def _disks(guest: Guest) -> Rows:
         guest.unplug(disk)
 
 
-def _transactions(guest: Guest) -> float:
+def _transactions(guest: Guest) -> list[float]:
     volume = Volume(node := guest.plug(_VOLUME, limited=False), guest.mount(node))
-    scene.start_database(guest, volume, scale=5)
+    scene.start_database(guest, volume)
     guest.limit_disks()
-    start, end = scene.mark(guest, volume, 1).time, scene.mark(guest, volume, 3).time
-    guest.sleep(0.5)
-    return scene.rate_and_p99(scene.operations(guest), start, end)[0]
+    rates = []
+    for think in _PAUSES.values():
+        scene.start_pgbench(guest, think)
+        start, end = scene.mark(guest, volume, 0.2).time, scene.mark(guest, volume, 2).time
+        scene.stop_pgbench(guest)
+        rates.append(scene.rate_and_p99(scene.operations(guest), start, end)[0])
+    return rates
+
+
+def _database(guest: Guest, booted: Checkpoint) -> Rows:
+    runs = []
+    for _ in range(3):
+        guest.rewind(booted)
+        runs.append(_transactions(guest))
+    for clients, rates in zip(_PAUSES, zip(*runs, strict=True), strict=True):
+        spread = max(rates) / min(rates) - 1
+        figure = f"{'; '.join(f'{rate:,.0f}' for rate in rates)}, {spread:.1%} apart"
+        yield f"pgbench, with clients that {clients}", figure, judged("within 5%", spread <= 0.05)
 
 
 def run(guest: Guest) -> Rows:
-    booted = guest.checkpoint()
-    guest.rewind(booted)
+    guest.rewind(booted := guest.checkpoint())
     yield from _disks(guest)
-    rates = []
-    for _ in range(3):
-        guest.rewind(booted)
-        rates.append(_transactions(guest))
-    spread = max(rates) / min(rates) - 1
-    figure = f"{', '.join(f'{rate:,.0f}' for rate in rates)}; {spread:.1%} apart"
-    yield "pgbench on the volume, each time on a new database", figure, judged("within 5%", spread <= 0.05)
+    yield from _database(guest, booted)

@@ -72,15 +72,29 @@ def stop_flood(guest: Guest, volume: Volume, unit: str = "test-backup") -> None:
     guest.run(f"systemctl stop {unit}{remove}", timeout=180)
 
 
-def start_database(guest: Guest, volume: Volume, scale: int) -> None:
-    """PostgreSQL under pgbench. Each step of the scale adds 15 MiB."""
+def start_database(guest: Guest, volume: Volume) -> None:
+    """PostgreSQL, with 75 MiB of pgbench's tables."""
     directory = volume.directory
-    script = f"""set -e; rm -rf {LOG}; install -dm 777 {LOG}; install -do postgres {directory}/database
+    script = f"""set -e; install -do postgres {directory}/database
         pg_createcluster -d {directory}/database -p 5440 -o autovacuum=off {_CLUSTER} -- --no-sync
         sync; echo 3 >/proc/sys/vm/drop_caches
-        systemctl start {_POSTGRESQL}; {_PGBENCH} -qi -s {scale}; runuser -u postgres -- psql -p 5440 -c checkpoint"""
+        systemctl start {_POSTGRESQL}; {_PGBENCH} -qi -s 5; runuser -u postgres -- psql -p 5440 -c checkpoint"""
     guest.run(script, timeout=600)
-    _start(guest, "test-client", f"{_PGBENCH} -n -c 2 -T 3600 --log --log-prefix={LOG}/log")
+
+
+def start_pgbench(guest: Guest, think: float) -> None:
+    """Four clients run its usual transaction. The latencies in its log include the time to think."""
+    guest.run(f"rm -rf {LOG}; install -dm 777 {LOG}")
+    pause = f"\\sleep {think * 1e6:.0f} us\n" if think else ""
+    guest.write("/run/transaction", pause + guest.run(f"{_PGBENCH} --show-script=tpcb-like").stderr)
+    options = f"-n -c 4 -s 5 -M prepared -f /run/transaction -T 3600 --log --log-prefix={LOG}/log"
+    _start(guest, "test-client", f"{_PGBENCH} {options}")
+    await_victim(guest)
+
+
+def stop_pgbench(guest: Guest) -> None:
+    """It writes its log a page at a time, and the rest when its alarm ends it."""
+    guest.run("pkill -ALRM -x pgbench && timeout 10 pidwait -x pgbench", check=False, timeout=300)
 
 
 def client(guest: Guest, kind: str, target: str, think: float, clients: int = 2) -> str:

@@ -38,7 +38,7 @@ GROUPS = {
         "backup": "postgresql restic",
         "backup-nvme": "postgresql restic nvme slowdown=10",
         "cache": "warm-cache copy",
-        "cpu": "postgresql cpu-hog 1cpu",
+        "cpu": "busy-postgresql cpu-hog 1cpu",
         "cpu-redis": "redis cpu-hog",
     },
     "Leaks": {

@@ -125,8 +125,7 @@ def _take(guest: Guest, scene: Scene, own: Site, other: Site, aided: bool) -> Ta
     units = " ".join(scene.disturbance.units)
     kill = f"for unit in {units}; do echo 1 >{product.CGROUP}/system.slice/$unit/cgroup.kill; done"
     guest.run(f"{kill}; systemctl stop --no-block {units}", check=False, timeout=_PATIENCE_S)
-    # pgbench writes its log a page at a time.
-    guest.run("pkill -ALRM -x pgbench && timeout 10 pidwait -x pgbench", check=False, timeout=_PATIENCE_S)
+    users.stop_pgbench(guest)
     incidents = product.query(guest, "incidents", _PATIENCE_S)["Incidents"] if aided else []
 
     since = before - scene.victim.seconds - 1
@@ -134,7 +133,7 @@ def _take(guest: Guest, scene: Scene, own: Site, other: Site, aided: bool) -> Ta
     return Take(
         quiet_until=round(before - start, 3),
         operations=[
-            (round(operation.end - start, 4), operation.latency)
+            (round(operation.end - start, 4), round(operation.latency - scene.victim.logged_pause, 6))
             for operation in users.operations(guest, scene.victim.log)
             if since < operation.end and operation.end - operation.latency < start + end + 1
         ],

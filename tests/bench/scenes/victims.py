@@ -9,6 +9,7 @@ from lab.loads import VICTIM, run_load, run_service
 
 from .word import Feature, Site, Word
 
+_FILES = (Feature.FILES,)
 # A container sees the guest's own programs.
 _ROOT = "/run/container"
 _MAKE_ROOT = f"mkdir -p {_ROOT}/{{dev,proc,sys}}; ln -s usr/{{bin,lib,lib64}} {_ROOT}"
@@ -22,6 +23,8 @@ class Victim(Word):
     # Operations a second, or the MiB of its page cache.
     figure: Literal["rate", "cache"] | None = "rate"
     log: str = f"{scene.LOG}/log*"
+    # The part of each latency in the log in which the client was thinking.
+    logged_pause: float = 0
     cgroup: str = f"system.slice/{VICTIM}"
     # An incident is about it if its victim's name has one of these.
     names: tuple[str, ...] = ("database",)
@@ -35,9 +38,13 @@ def _client(kind: str) -> Callable[[Guest, Site], None]:
     return lambda guest, site: scene.start_victim(guest, kind, site.volume, think=site.think)
 
 
-def _postgresql(guest: Guest, site: Site) -> None:
-    scene.start_database(guest, site.volume, scale=5)
-    scene.await_victim(guest)
+def _postgresql(think: float) -> Victim:
+    def start(guest: Guest, site: Site) -> None:
+        scene.start_database(guest, site.volume)
+        scene.start_pgbench(guest, think)
+
+    cgroup = "system.slice/system-postgresql.slice"
+    return Victim(start, logged_pause=think, cgroup=cgroup, names=("postgresql",), needs=_FILES, slowdown=5)
 
 
 def _redis(guest: Guest, site: Site) -> None:
@@ -80,13 +87,12 @@ def _lxc(guest: Guest, site: Site) -> None:
     scene.await_victim(guest)
 
 
-_FILES = (Feature.FILES,)
 VICTIMS = {
     "committer": Victim(_client("committer"), needs=_FILES),
     "reader": Victim(_client("reader")),
-    "postgresql": Victim(
-        _postgresql, cgroup="system.slice/system-postgresql.slice", names=("postgresql",), needs=_FILES, slowdown=5
-    ),
+    "postgresql": _postgresql(0.02),
+    # It wants all of the CPUs, so its rate is only as steady as the speed of the machine that runs the guest.
+    "busy-postgresql": _postgresql(0),
     "etcd": Victim(_client("etcd"), needs=_FILES, slowdown=5),
     "redis": Victim(_redis, needs=_FILES, slowdown=5),
     "warm-cache": Victim(_server("serve_quietly {set}", 400), "cache", "/run/served", needs=_FILES),
