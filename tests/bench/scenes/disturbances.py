@@ -75,10 +75,10 @@ _FILES, _SMALL = (Feature.FILES,), (Feature.LITTLE_RAM,)
 # What a writer has queued has to drain before anything can help.
 _BUFFERED = {"threat": "io", "window": (8, 14), "unaided_window": (3, 6), "needs": _FILES}
 _DIRECT = {"threat": "io", "window": (5, 9), "unaided_window": (2, 4)}
-_LEAK = {"work": "memory", "threat": "memory", "window": (10, 22), "needs": _SMALL}
+_LEAK = {"work": "memory", "threat": "memory", "needs": _SMALL}
 _HARMLESS = {"threat": None, "window": (2, 12), "harmless": True}
 # As on a real host, a leak comes back once it has been killed.
-_AGAIN = "Restart=on-failure"
+_AGAIN = "Restart=on-failure", "StartLimitIntervalSec=0"
 _FIVE = tuple(f"test-backup-{number}.service" for number in range(5))
 _RESTIC = "RESTIC_PASSWORD=lab restic -q --no-cache -r {data}/repository"
 
@@ -86,13 +86,13 @@ DISTURBANCES = {
     "writer": Disturbance(_flood("writer"), "written", **_BUFFERED),
     "sequential": Disturbance(_flood("sequential"), "read_bytes", **_DIRECT),
     "random": Disturbance(_flood("random"), "read_bytes", **_DIRECT),
-    "fsync-storm": Disturbance(_flood("fsync"), "syscw", **_DIRECT, needs=_FILES, slowdown=5),
+    "fsync-storm": Disturbance(_flood("fsync"), "syscw", **_DIRECT, needs=_FILES, slowdown=4),
     "five-floods": Disturbance(_flood("random", _FIVE), "read_bytes", "io", (6, 12), (2, 4), units=_FIVE),
     # The first burst counts without sliced, and the second with it.
     "bursts": Disturbance(
         _service("write_in_bursts {data}/flood {mib}"), "written", "io", (20, 25), (0, 5), needs=_FILES
     ),
-    "small-files": Disturbance(_job("python3 /run/loads.py scatter {data}/flood"), "syscw", **_BUFFERED, slowdown=5),
+    "small-files": Disturbance(_job("python3 /run/loads.py scatter {data}/flood"), "syscw", **_BUFFERED, slowdown=4),
     "fstrim": Disturbance(_job("fstrim {data}"), "discarded", **_DIRECT, needs=(Feature.FILES, Feature.DISCARDS)),
     "restic": Disturbance(
         _job(f"{_RESTIC} backup {{data}}/documents"),
@@ -118,9 +118,10 @@ DISTURBANCES = {
         (1, 4),
         needs=(Feature.REAL_CORES,),
     ),
-    "fast-leak": Disturbance(_service("leak 60", _AGAIN), **_LEAK),
-    "slow-leak": Disturbance(_service("leak_when_full 4", _AGAIN), **_LEAK),
-    "forking-leak": Disturbance(_service("leak_by_forking 60", _AGAIN), **_LEAK),
+    # It is faster than a volume can swap it out.
+    "fast-leak": Disturbance(_service("leak 200", *_AGAIN), window=(5, 15), **_LEAK),
+    "slow-leak": Disturbance(_service("leak_when_full 4", *_AGAIN), window=(10, 22), **_LEAK),
+    "forking-leak": Disturbance(_service("leak_by_forking 60", *_AGAIN), window=(6, 16), **_LEAK),
     "warm-up": Disturbance(_service("warm_up {data}/table 250 {mib}"), "rchar", **_HARMLESS, needs=_FILES),
     "neighbour": Disturbance(_neighbour, "read_bytes", **_HARMLESS),
     "io-uring": Disturbance(_ring_and_neighbour, "rchar", **_HARMLESS, needs=_FILES),

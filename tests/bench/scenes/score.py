@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import count
+from math import inf
 from typing import Any, Literal, NamedTuple
 
 from lab.scene import Operation, rate_and_p99
@@ -100,16 +100,15 @@ def _figure(scene: Scene, take: Take, start: float, end: float) -> Figure:
 
 
 def _seconds_to_protection(scene: Scene, take: Take, later: float) -> float:
-    """How long the first spell of harm lasts."""
+    """How long the longest spell of harm lasts."""
     level, end = _level_of(scene, take), scene.window(aided=True)[1]
-    spell: list[float] = []
-    for at in (tenth / 10 for tenth in count()):
-        if at + 1 > end or (spell and at > spell[-1] + _RECOVERED_S):
-            break
+    longest, first, last = 0.0, -inf, -inf
+    for at in (tenth / 10 for tenth in range(10 * end - 9)):
         if level(at, at + 1) < _RECOVERED * later:
-            spell.append(at)
-    # A second counts as harmed from when three tenths of it are.
-    return max(spell[-1] - spell[0] - 0.3, 0) if spell else 0
+            first, last = first if at <= last + _RECOVERED_S else at, at
+            # A second counts as harmed from when three tenths of it are.
+            longest = max(longest, last - first - 0.3)
+    return longest
 
 
 def _judge_incidents(scene: Scene, incidents: list[dict[str, Any]], hurt: bool) -> str:
@@ -145,7 +144,7 @@ def score(scene: Scene, result: dict[str, Any]) -> Score:
         protected = not aided.killed and aided.level >= PROTECTED * undisturbed.level
         if hurt:
             helped = protected or (not aided.killed and aided.level >= max(2 * unaided.level, undisturbed.level / 2))
-            seconds = _seconds_to_protection(scene, with_sliced, aided.level) if helped else float("inf")
+            seconds = _seconds_to_protection(scene, with_sliced, aided.level) if helped else inf
         if with_sliced.claim == "full" and not protected:
             status = "overstates"
             faults.append("status claims a protection that did not hold")

@@ -45,7 +45,7 @@ GROUPS = {
         "leak": "mapped-file fast-leak debian12 swap oomd",
         "leak-no-swap": "in-memory fast-leak",
         "leak-slow": "mapped-file slow-leak zram",
-        "leak-forking": "in-memory forking-leak swap",
+        "leak-forking": "in-memory forking-leak",
         "leak-login": "login fast-leak swap",
         "leak-postgresql": "postgresql fast-leak swap",
     },

@@ -75,7 +75,7 @@ STACKS = {
         lacks=_DISCARDS,
     ),
     "raid1": Stack(_RAID.format(1), 2, needs=_FILES),
-    "raid5": Stack(_RAID.format(5), 3, needs=_FILES, lacks=_DISCARDS, slowdown=5),
+    "raid5": Stack(_RAID.format(5), 3, needs=_FILES, lacks=_DISCARDS, slowdown=4),
 }
 
 FILE_SYSTEMS = {

@@ -44,7 +44,7 @@ def _postgresql(think: float) -> Victim:
         scene.start_pgbench(guest, think)
 
     cgroup = "system.slice/system-postgresql.slice"
-    return Victim(start, logged_pause=think, cgroup=cgroup, names=("postgresql",), needs=_FILES, slowdown=5)
+    return Victim(start, logged_pause=think, cgroup=cgroup, names=("postgresql",), needs=_FILES, slowdown=4)
 
 
 def _redis(guest: Guest, site: Site) -> None:
@@ -93,8 +93,8 @@ VICTIMS = {
     "postgresql": _postgresql(0.02),
     # It wants all of the CPUs, so its rate is only as steady as the speed of the machine that runs the guest.
     "busy-postgresql": _postgresql(0),
-    "etcd": Victim(_client("etcd"), needs=_FILES, slowdown=5),
-    "redis": Victim(_redis, needs=_FILES, slowdown=5),
+    "etcd": Victim(_client("etcd"), needs=_FILES, slowdown=4),
+    "redis": Victim(_redis, needs=_FILES, slowdown=4),
     "warm-cache": Victim(_server("serve_quietly {set}", 400), "cache", "/run/served", needs=_FILES),
     "mapped-file": Victim(_server("serve {set}", 400), log="/run/served", needs=_FILES),
     "in-memory": Victim(_server("serve_anonymous 450"), log="/run/served"),
