@@ -89,8 +89,9 @@ def test_a_protected_victim():
     assert (result.status, result.incident, result.faults) == ("true", "right", [])
 
 
-def test_a_later_dip_does_not_lengthen_the_time_to_protection():
-    result = judge(FLOOD, take(2), take(lambda second: 2 if second in (1, 2, 7) else 100))
+@pytest.mark.parametrize("harmed", [(1, 2, 7), (1, 6, 7)])
+def test_the_longest_spell_of_harm_is_the_time_to_protection(harmed):
+    result = judge(FLOOD, take(2), take(lambda second: 2 if second in harmed else 100))
     assert result.seconds_to_protection == pytest.approx(2, abs=0.2)
 
 
@@ -114,6 +115,8 @@ def test_status_is_held_against_the_outcome(claim, rate, status):
         (FLOOD, 2, [INCIDENT, INCIDENT | {"other-culprits": ["cron.service"]}], "wrong"),
         (FLOOD, 100, [], "right"),
         ("reader five-floods", 2, [INCIDENT | {"culprit": "test-backup-1.service"}], "incomplete"),
+        ("warm-cache copy", 100, [INCIDENT | {"cause": "disk-time"}], "missing"),
+        ("warm-cache copy", 100, [INCIDENT | {"cause": "memory-use"}], "right"),
         ("reader neighbour", 100, [INCIDENT], "wrong"),
         ("reader neighbour", 100, [], "right"),
     ],

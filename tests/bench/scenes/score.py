@@ -121,6 +121,8 @@ def _judge_incidents(scene: Scene, incidents: list[dict[str, Any]], hurt: bool) 
     if not hurt:
         return "wrong" if incidents and scene.disturbance.harmless else "right"
     own = [incident for incident in incidents if any(name in incident["victim"] for name in scene.victim.names)]
+    if scene.victim.figure == "cache":
+        own = [incident for incident in own if incident["cause"].startswith("memory")]
     if not own:
         return "missing"
     return "right" if any(blamed(incident) == culprits for incident in own) else "incomplete"
