@@ -42,6 +42,9 @@ class Notebook:
     def runs(self, what: str) -> list[Any]:
         return self._results.get(what, [])
 
+    def forget(self, what: str) -> None:
+        del self._results[what]
+
     def keep(self, what: str, measure: Callable[[], Any]) -> Any:
         """To ask for the same thing again is to ask for its next run."""
         run = self._asked[what]

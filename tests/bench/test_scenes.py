@@ -30,7 +30,7 @@ def take(rate, work=1000, claim=None, incidents=(), killed_at=99):
 
 
 def judge(words, without, with_sliced):
-    return score(Scene.parse(words), {"takes": [without, with_sliced]})
+    return score(Scene.parse(words), {"takes": [without, with_sliced], "stolen": 0.03})
 
 
 def test_the_scorecard_uses_every_word():
@@ -72,6 +72,12 @@ def test_a_bad_scene_is_refused(words, message):
         Scene.parse(words)
 
 
+def test_a_cache_is_read_at_the_same_time_in_both_takes_and_has_no_promise_beside_a_flood():
+    scene = Scene.parse("warm-cache writer")
+    assert (scene.window(aided=False), scene.threat) == (scene.window(aided=True), None)
+    assert Scene.parse(FLOOD).window(aided=False) < scene.window(aided=False)
+
+
 def test_a_hunt_can_be_repeated_and_reaches_every_word():
     scenes = list(islice(hunt.draw(1), 1000))
     assert [Scene.parse(scene.text) for scene in scenes] == scenes == list(islice(hunt.draw(1), 1000))
@@ -89,7 +95,7 @@ def test_a_protected_victim():
     assert (result.status, result.incident, result.faults) == ("true", "right", [])
 
 
-@pytest.mark.parametrize("harmed", [(1, 2, 7), (1, 6, 7)])
+@pytest.mark.parametrize("harmed", [(0, 1, 7), (1, 6, 7)])
 def test_the_longest_spell_of_harm_is_the_time_to_protection(harmed):
     result = judge(FLOOD, take(2), take(lambda second: 2 if second in harmed else 100))
     assert result.seconds_to_protection == pytest.approx(2, abs=0.2)
@@ -149,7 +155,7 @@ def test_failures_stand_out_in_the_table_and_the_picture():
     scene = Scene.parse("warm-cache copy")
     result = judge(scene.text, take(50), take(50, work=500))
     assert report.row("cache", scene, result) == (
-        "| cache | warm-cache copy | 400 MiB | 25% | **25%** | **50%** | **never** |  | **missing** |"
+        "| cache | warm-cache copy | 400 MiB | 25% | **25%** | **50%** | **never** |  | **missing** | 50%; 3% |"
     )
     picture = ElementTree.fromstring(report.picture(dict.fromkeys(scorecard.SCENES, (scene, result))))
     assert set(scorecard.SCENES) | {"never"} <= {shape.text for shape in picture}

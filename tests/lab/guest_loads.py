@@ -112,10 +112,10 @@ def leak_by_forking(mib_a_second):
 
 
 def warm_up(path, mib, disk_mib_a_second):
-    """Fills a buffer pool from a table at a third of the disk's speed, and then only holds it."""
+    """Fills a buffer pool from a table at 20 MiB a second, or a third of the disk's speed, and then only holds it."""
     table, pool = os.open(path, os.O_RDONLY | os.O_DIRECT), mmap.mmap(-1, int(mib) * MIB, flags=mmap.MAP_PRIVATE)
     step = MIB // 8
-    for offset, _ in zip(range(0, len(pool), step), paced(8 * int(disk_mib_a_second) / 3), strict=False):
+    for offset, _ in zip(range(0, len(pool), step), paced(8 * min(int(disk_mib_a_second) / 3, 20)), strict=False):
         os.preadv(table, [memoryview(pool)[offset : offset + step]], offset)
     signal.pause()
 

@@ -5,6 +5,14 @@ from .guest import Guest
 from .loads import VICTIM, run_load
 from .scene import Volume
 
+# A swap file goes in the directory $data. btrfs takes none that is copied on write.
+SWAP_SCRIPTS = {
+    "disk": """touch $data/swap; [[ $(stat -fc %T $data) != btrfs ]] || chattr +C $data/swap
+        fallocate -l 6G $data/swap; chmod 600 $data/swap; mkswap $data/swap; swapon $data/swap""",
+    "zram": """modprobe zram; [[ $(</sys/block/zram0/disksize) != 0 ]] || echo 1G >/sys/block/zram0/disksize
+        mkswap /dev/zram0; swapon /dev/zram0""",
+}
+
 
 def uncapped_volume(guest: Guest) -> Volume:
     """It gets its caps once the service is warm."""
@@ -28,13 +36,7 @@ def start_service(guest: Guest, mib: int, *properties: str) -> Volume:
 
 
 def add_swap(guest: Guest, kind: str, volume: Volume) -> None:
-    """The kinds are "disk" and "zram"."""
-    file = f"{volume.directory}/swap"
-    if kind == "disk":
-        guest.run(f"fallocate -l 6G {file} && chmod 600 {file} && mkswap {file} && swapon {file}", timeout=120)
-    elif kind == "zram":
-        guest.run("modprobe zram; [[ $(</sys/block/zram0/disksize) != 0 ]] || echo 1G >/sys/block/zram0/disksize")
-        guest.run("mkswap /dev/zram0 && swapon /dev/zram0")
+    guest.run(f"set -e; data={volume.directory}\n{SWAP_SCRIPTS[kind]}", timeout=120)
 
 
 def allow_login(guest: Guest) -> None:

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from .disks import CappedDisk, SeekingDisk
+from .errors import LabError
 from .guest import Guest
 
 CGROUP = "/sys/fs/cgroup"
@@ -44,7 +45,7 @@ def query(guest: Guest, arguments: str, timeout: float = 60) -> Any:
     """The JSON that slicectl prints, whatever its exit status."""
     result = guest.run(f"slicectl --json {arguments}", check=False, timeout=timeout)
     if not result.stdout:
-        raise RuntimeError(f"slicectl {arguments}: {result.stderr}")
+        raise LabError(f"slicectl {arguments}: {result.stderr}")
     return json.loads(result.stdout)
 
 

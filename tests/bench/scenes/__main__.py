@@ -19,6 +19,8 @@ from .stage import Stage
 
 Results = dict[str, dict[str, Any]]
 _RUN = "tests/bench/run"
+# A resumed run plays a scene again if more of its CPU time than this was stolen.
+_MOST_STOLEN = 0.2
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -40,7 +42,9 @@ def _parser() -> argparse.ArgumentParser:
     search.add_argument("--seed", type=int, help="the same seed draws the same scenes (default: a random one)")
     search.add_argument("--count", type=int, default=30, help="how many scenes (default: 30)")
     for verb in card, search:
-        verb.add_argument("--resume", action="store_true", help="keep the scenes that the last such run has finished")
+        verb.add_argument(
+            "--resume", action="store_true", help="keep the scenes that the last such run has played on a calm host"
+        )
     return parser
 
 
@@ -50,6 +54,8 @@ def _play(scenes: dict[str, Scene], book: notebook.Notebook) -> Results:
     print(report.HEADING, flush=True)
     with Stage() as stage:
         for name, scene in sorted(scenes.items(), key=lambda entry: entry[1].machine):
+            if any(result["stolen"] > _MOST_STOLEN for result in book.runs(scene.text)):
+                book.forget(scene.text)
             try:
                 results[name] = book.keep(scene.text, partial(stage.play, scene))
             except LabError as error:
@@ -64,10 +70,8 @@ def _play(scenes: dict[str, Scene], book: notebook.Notebook) -> Results:
 def _publish(scenes: dict[str, Scene], results: Results) -> None:
     rows = {name: (scene, score(scene, results[name])) for name, scene in scenes.items()}
     minutes = sum(result["seconds"] for result in results.values()) / 60
-    stolen = max(result["stolen"] for result in results.values())
     lines = [
-        f"The run took {minutes:.0f} minutes on {os.cpu_count()} cores of an {notebook.processor()},",
-        f"which lost at most {stolen:.1%} of a scene's CPU time to their hypervisor.\n",
+        f"The run took {minutes:.0f} minutes on {os.cpu_count()} cores of an {notebook.processor()}.\n",
         report.HEADING,
         *(report.row(name, *entry) for name, entry in rows.items()),
     ]

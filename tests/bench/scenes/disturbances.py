@@ -56,13 +56,13 @@ def _job(script: str) -> Start:
 def _script(script: str) -> Start:
     def run(guest: Guest, site: Site) -> None:
         write_loads(guest)
-        guest.run(f"set -e; {script.format(data=site.directory)}", timeout=300)
+        guest.run(f"set -e; {script.format(data=site.directory, disks=' '.join(site.disks))}", timeout=300)
 
     return run
 
 
 def _neighbour(guest: Guest, site: Site) -> None:
-    job = fio.Job("backup", site.volume.node, depth=16 if site.directory is None else 1, rate_iops=site.iops // 3)
+    job = fio.Job("backup", site.volume.node, depth=32 if site.directory is None else 1, rate_iops=site.iops // 3)
     fio.start(guest, job)
 
 
@@ -80,6 +80,8 @@ _HARMLESS = {"threat": None, "window": (2, 12), "harmless": True}
 # As on a real host, a leak comes back once it has been killed.
 _AGAIN = "Restart=on-failure", "StartLimitIntervalSec=0"
 _FIVE = tuple(f"test-backup-{number}.service" for number in range(5))
+# Its work is counted as each request ends, and one could take longer than the window.
+_SMALL_DISCARDS = "for disk in {disks}; do echo $((8 << 20)) >/sys/block/$disk/queue/discard_max_bytes; done"
 _RESTIC = "RESTIC_PASSWORD=lab restic -q --no-cache -r {data}/repository"
 
 DISTURBANCES = {
@@ -90,10 +92,21 @@ DISTURBANCES = {
     "five-floods": Disturbance(_flood("random", _FIVE), "read_bytes", "io", (6, 12), (2, 4), units=_FIVE),
     # The first burst counts without sliced, and the second with it.
     "bursts": Disturbance(
-        _service("write_in_bursts {data}/flood {mib}"), "written", "io", (20, 25), (0, 5), needs=_FILES
+        _service("write_in_bursts {data}/flood {mib}"),
+        "written",
+        "io",
+        (20, 25),
+        (0, 5),
+        needs=(*_FILES, Feature.ONE_SPEED),
     ),
     "small-files": Disturbance(_job("python3 /run/loads.py scatter {data}/flood"), "syscw", **_BUFFERED, slowdown=4),
-    "fstrim": Disturbance(_job("fstrim {data}"), "discarded", **_DIRECT, needs=(Feature.FILES, Feature.DISCARDS)),
+    "fstrim": Disturbance(
+        _job("fstrim {data}"),
+        "discarded",
+        **_DIRECT,
+        prepare=_script(_SMALL_DISCARDS),
+        needs=(Feature.FILES, Feature.DISCARDS),
+    ),
     "restic": Disturbance(
         _job(f"{_RESTIC} backup {{data}}/documents"),
         "rchar",
@@ -120,7 +133,7 @@ DISTURBANCES = {
     ),
     # It is faster than a volume can swap it out.
     "fast-leak": Disturbance(_service("leak 200", *_AGAIN), window=(5, 15), **_LEAK),
-    "slow-leak": Disturbance(_service("leak_when_full 4", *_AGAIN), window=(10, 22), **_LEAK),
+    "slow-leak": Disturbance(_service("leak_when_full 10", *_AGAIN), window=(10, 22), **_LEAK),
     "forking-leak": Disturbance(_service("leak_by_forking 60", *_AGAIN), window=(6, 16), **_LEAK),
     "warm-up": Disturbance(_service("warm_up {data}/table 250 {mib}"), "rchar", **_HARMLESS, needs=_FILES),
     "neighbour": Disturbance(_neighbour, "read_bytes", **_HARMLESS),

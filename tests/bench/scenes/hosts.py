@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from lab import Guest
+from lab import Guest, leaks
 from lab.loads import run_load
 
 from .word import Feature, Site, Word
@@ -31,13 +31,8 @@ CPUS = {"2cpus": Amount(2), "1cpu": Amount(1), "8cpus": Amount(8, lacks=(Feature
 
 SWAPS = {
     "no-swap": Trait(),
-    "swap": Trait(
-        # btrfs takes no swap file that is copied on write.
-        "touch $data/swap; [[ $(stat -fc %T $data) != btrfs ]] || chattr +C $data/swap\n"
-        "fallocate -l 4G $data/swap; chmod 600 $data/swap; mkswap $data/swap; swapon $data/swap",
-        needs=(Feature.FILES,),
-    ),
-    "zram": Trait("modprobe zram; echo 1G >/sys/block/zram0/disksize; mkswap /dev/zram0; swapon /dev/zram0"),
+    "swap": Trait(leaks.SWAP_SCRIPTS["disk"], needs=(Feature.FILES,)),
+    "zram": Trait(leaks.SWAP_SCRIPTS["zram"]),
 }
 
 ODDITIES = {

@@ -8,8 +8,8 @@ from .score import NO_WORSE, PROTECTED, Figure, Score
 from .scorecard import GROUPS
 
 HEADING = (
-    "| Scene | Words | Undisturbed | Without | With sliced | Disturbance kept | Seconds | Status | Incident |\n"
-    "|---|---|---|---|---|---|---|---|---|"
+    "| Scene | Words | Undisturbed | Without | With sliced | Disturbance kept | Seconds | Status | Incident | CPUs; stolen |\n"
+    "|---|---|---|---|---|---|---|---|---|---|"
 )
 _GOOD, _BAD, _GREY = "#1a6fb5", "#c0392b", "#888"
 
@@ -68,7 +68,7 @@ def row(name: str, scene: Scene, score: Score) -> str:
             _bold(_share(score, score.aided), _fails(score)) + _p99(score.aided),
         ]
     cells = [name, scene.text, *victim, *(_bold(*verdict) for verdict in _verdicts(scene, score))]
-    return f"| {' | '.join(cells)} |"
+    return f"| {' | '.join(cells)} | {score.cpu:.0%}; {score.stolen:.0%} |"
 
 
 def picture(rows: dict[str, tuple[Scene, Score]]) -> str:

@@ -76,9 +76,16 @@ class Scene:
     def machine(self) -> Machine:
         return Machine(self.slowdown, self.release.suite, self.memory.count, self.cpus.count, self.oddity.cmdline)
 
+    @property
+    def threat(self) -> str | None:
+        """What `slicectl status` is held to. Its word on a disk says nothing of a cache."""
+        return None if (self.disturbance.threat, self.victim.figure) == ("io", "cache") else self.disturbance.threat
+
     def window(self, aided: bool) -> tuple[int, int]:
         """The seconds after the disturbance's start that count, with sliced or without it."""
-        start, end = (not aided and self.disturbance.unaided_window) or self.disturbance.window
+        # A cache shrinks for as long as a disturbance lasts, so it has to be read at the same time in both takes.
+        is_early = not aided and self.victim.figure != "cache"
+        start, end = (is_early and self.disturbance.unaided_window) or self.disturbance.window
         sprint = self.disk.sprint if self.disturbance.threat == "io" else 0
         return start + sprint, end + sprint
 

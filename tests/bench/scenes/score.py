@@ -55,6 +55,8 @@ class Score:
     incident: Literal["right", "missing", "incomplete", "wrong"]
     # The share of the CPUs' time in use, in the busier take.
     cpu: float
+    # The share of its CPU time that the machine which ran the guest has lost to its own hypervisor.
+    stolen: float
     # What sliced must never do. A victim that it merely fails to protect is not among them.
     faults: list[str]
 
@@ -103,7 +105,7 @@ def _seconds_to_protection(scene: Scene, take: Take, later: float) -> float:
     """How long the longest spell of harm lasts."""
     level, end = _level_of(scene, take), scene.window(aided=True)[1]
     longest, first, last = 0.0, -inf, -inf
-    for at in (tenth / 10 for tenth in range(10 * end - 9)):
+    for at in (tenth / 10 for tenth in range(-10, 10 * end - 9)):
         if level(at, at + 1) < _RECOVERED * later:
             first, last = first if at <= last + _RECOVERED_S else at, at
             # A second counts as harmed from when three tenths of it are.
@@ -162,5 +164,5 @@ def score(scene: Scene, result: dict[str, Any]) -> Score:
         faults.append("a load that hurts no victim is worse off with sliced")
     incident = _judge_incidents(scene, with_sliced.incidents, hurt)
     if incident == "wrong":
-        faults.append("an incident blames a unit that did no harm")
-    return Score(undisturbed, unaided, aided, kept, seconds, status, incident, cpu, faults)
+        faults.append("an incident is wrong")
+    return Score(undisturbed, unaided, aided, kept, seconds, status, incident, cpu, result["stolen"], faults)

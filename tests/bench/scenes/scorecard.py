@@ -44,7 +44,8 @@ GROUPS = {
     "Leaks": {
         "leak": "mapped-file fast-leak debian12 swap oomd",
         "leak-no-swap": "in-memory fast-leak",
-        "leak-slow": "mapped-file slow-leak zram",
+        "leak-zram": "mapped-file fast-leak zram",
+        "leak-slow": "in-memory slow-leak",
         "leak-forking": "in-memory forking-leak",
         "leak-login": "login fast-leak swap",
         "leak-postgresql": "postgresql fast-leak swap",

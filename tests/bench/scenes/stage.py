@@ -97,7 +97,7 @@ def _now(guest: Guest) -> float:
 def _claim(guest: Guest, scene: Scene, site: Site) -> str:
     """How far `slicectl status` says that the victim is protected from this threat."""
     items = product.query(guest, "status", _PATIENCE_S)["Protection"]
-    if scene.disturbance.threat == "io":
+    if scene.threat == "io":
         extents = {item["extent"] for item in items if item["resource"] == "io" and item["subject"] in site.disks}
     else:
         extents = {item["extent"] for item in items if item["resource"] == scene.victim.memory_item}
@@ -105,7 +105,7 @@ def _claim(guest: Guest, scene: Scene, site: Site) -> str:
 
 
 def _take(guest: Guest, scene: Scene, own: Site, other: Site, aided: bool) -> Take:
-    threat, claim = scene.disturbance.threat, None
+    threat, claim = scene.threat, None
     guest.limit_disks()
     if aided:
         product.enable(guest)

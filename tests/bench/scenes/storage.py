@@ -39,14 +39,16 @@ class FileSystem(Word):
 
 
 _VOLUME = Hardware(CappedDisk("d", iops=3000, bps=125 * MIB), 3000, 125 * MIB)
-_FILES, _DISCARDS = (Feature.FILES,), (Feature.DISCARDS,)
+_FILES, _DISCARDS, _STEADY = (Feature.FILES,), (Feature.DISCARDS,), (Feature.ONE_SPEED,)
 
 DISKS = {
     "volume": _VOLUME,
-    "credits": Hardware(CreditDisk("d", iops=300, bps=125 * MIB // 10), 300, 125 * MIB // 10, sprint=11),
+    "credits": Hardware(CreditDisk("d", iops=300, bps=125 * MIB // 10), 300, 125 * MIB // 10, sprint=11, lacks=_STEADY),
     "shared-cap": replace(_VOLUME, twins=True),
     "hard-disk": Hardware(SeekingDisk("d", base=0.0004, seek=0.008, bps=150 * MIB), 120, 150 * MIB, lacks=_DISCARDS),
-    "write-cache": Hardware(CachingDisk("d", base=0.0004, bps=60 * MIB), 2000, 60 * MIB, sprint=4, lacks=_DISCARDS),
+    "write-cache": Hardware(
+        CachingDisk("d", base=0.0004, bps=60 * MIB), 2000, 60 * MIB, sprint=4, lacks=_DISCARDS + _STEADY
+    ),
     "sata-ssd": Hardware(
         NamedDisk("d", bus="sata", iops=40000, write_iops=10000, bps=500 * 10**6),
         40000,
@@ -54,7 +56,9 @@ DISKS = {
         0.002,
         slowdown=10,
     ),
-    "nvme": Hardware(NamedDisk("d", bus="nvme", iops=100000, bps=2 * 10**9), 100000, 2 * 10**9, 0.001, slowdown=20),
+    "nvme": Hardware(
+        NamedDisk("d", bus="nvme", iops=100000, bps=2 * 10**9), 100000, 2 * 10**9, 0.001, lacks=_DISCARDS, slowdown=20
+    ),
     # Only its users' depth limits it, and these figures are for a depth of 48.
     "no-queue": Hardware(QueuelessDisk("d"), 4800, 125 * MIB, lacks=_FILES + _DISCARDS),
 }

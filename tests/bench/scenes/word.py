@@ -8,7 +8,8 @@ from lab.scene import Volume
 
 class Feature(Enum):
     FILES = "a disk that stores data"
-    DISCARDS = "discards that reach the disk"
+    DISCARDS = "discards that reach the disk, and keep it busy for the whole scene"
+    ONE_SPEED = "a disk that keeps one speed"
     LITTLE_RAM = "so little RAM that it is filled within the scene"
     REAL_CORES = "no more CPUs than the machine has that runs the guest"
 
