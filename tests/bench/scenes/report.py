@@ -7,10 +7,9 @@ from .scene import Scene
 from .score import NO_WORSE, PROTECTED, Figure, Score
 from .scorecard import GROUPS
 
-HEADING = (
-    "| Scene | Words | Undisturbed | Without | With sliced | Disturbance kept | Seconds | Status | Incident | CPUs; stolen |\n"
-    "|---|---|---|---|---|---|---|---|---|---|"
-)
+_VERDICT_TITLES = "Disturbance kept", "Seconds", "Status", "Incident"
+_TITLES = "Scene", "Words", "Undisturbed", "Without", "With sliced", *_VERDICT_TITLES, "CPUs; stolen"
+HEADING = f"| {' | '.join(_TITLES)} |\n{'|---' * len(_TITLES)}|"
 _GOOD, _BAD, _GREY = "#1a6fb5", "#c0392b", "#888"
 
 
@@ -74,7 +73,7 @@ def row(name: str, scene: Scene, score: Score) -> str:
 def picture(rows: dict[str, tuple[Scene, Score]]) -> str:
     """A line for each scene, from the victim's share without sliced to its share with it."""
     left, span, step, top = 130, 330, 17, 62
-    columns = {"Disturbance kept": 590, "Seconds": 660, "Status": 750, "Incident": 830}
+    columns = dict(zip(_VERDICT_TITLES, (590, 660, 750, 830), strict=True))
     height = top + step * (len(rows) + len(GROUPS))
 
     def text(x: float, y: float, words: str, colour: str = "black", style: str = "") -> str:
