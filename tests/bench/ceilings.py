@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from lab import CappedDisk, Guest, SeekingDisk, fio, product, scene
-from lab.scene import Mark, Volume
+from lab import CappedDisk, Guest, SeekingDisk, fio, product, users
+from lab.users import Mark, Volume
 
 from . import Rows, judged
 from .notebook import kept
@@ -69,25 +69,25 @@ def _share_in_use(disk: CappedDisk, span: tuple[Mark, Mark]) -> float:
 def _changes(guest: Guest) -> Rows:
     disk = CappedDisk("resized")
     volume = Volume(node := guest.plug(disk), guest.mount(node, file_system="xfs"), disk)
-    scene.start_victim(guest, "committer", volume)
-    alone = scene.mark(guest, volume), scene.mark(guest, volume, 5)
-    scene.start_flood(guest, "writer", volume)
+    users.start_victim(guest, "committer", volume)
+    alone = users.mark(guest, volume), users.mark(guest, volume, 5)
+    users.start_flood(guest, "writer", volume)
     guest.run("sleep 15")
 
     for name, factor in ("halved", 0.5), ("then tripled", 3):
         guest.set_cap(disk, round(disk.iops * factor), round(disk.bps * factor))
-        span = scene.mark(guest, volume, 30), scene.mark(guest, volume, 20)
-        done = scene.operations(guest)
-        (rate, p99), (best, best_p99) = (scene.rate_and_p99(done, a.time, b.time) for a, b in (span, alone))
+        span = users.mark(guest, volume, 30), users.mark(guest, volume, 20)
+        done = users.operations(guest)
+        (rate, p99), (best, best_p99) = (users.rate_and_p99(done, a.time, b.time) for a, b in (span, alone))
         in_use = _share_in_use(disk, span)
         text = f"{rate / best:.0%} of its commits alone, p99 {p99 * 1000:.0f} ms for {best_p99 * 1000:.0f}"
         text += f"; {in_use:.0%} in use"
         yield f"The cap is {name}", text, judged("90%; 80% in use", rate >= 0.9 * best and in_use >= 0.8)
 
-    scene.stop_victim(guest)
-    in_use = _share_in_use(disk, (scene.mark(guest, volume, 35), scene.mark(guest, volume, 5)))
+    users.stop_victim(guest)
+    in_use = _share_in_use(disk, (users.mark(guest, volume, 35), users.mark(guest, volume, 5)))
     yield "The flood, 35 to 40 s after the victim has left", f"{in_use:.0%}", judged("95%", in_use >= 0.95)
-    scene.stop_flood(guest, volume)
+    users.stop_flood(guest, volume)
 
 
 def run(guest: Guest) -> Rows:
@@ -104,9 +104,9 @@ def run_cost(guest: Guest) -> Rows:
     # The guest's clock falls behind while it computes, which makes the disk look faster. So it gets little to do.
     volume = Volume(guest.plug(CappedDisk("volume", iops=300)))
     guest.run(f"python3 - {volume.node}", input=_MAKE_CGROUPS, timeout=300)
-    scene.start_victim(guest, "reader", volume)
+    users.start_victim(guest, "reader", volume)
     guest.run("sleep 8", timeout=300)
-    scene.start_flood(guest, "random", volume)
+    users.start_flood(guest, "random", volume)
     guest.wait_for(f"slicectl disks {volume.node} | grep holding", timeout=120)
 
     usage = f"echo $EPOCHREALTIME $(grep usage_usec {product.CGROUP}/*/sliced.service/cpu.stat)"

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from lab import CappedDisk, Guest, NamedDisk, SeekingDisk, fio, scene
+from lab import CappedDisk, Guest, NamedDisk, SeekingDisk, fio, users
 from lab.disks import MIB
 from lab.guest import Checkpoint
-from lab.scene import Volume
+from lab.users import Volume
 
 from . import Rows, judged
 
@@ -40,14 +40,14 @@ def _disks(guest: Guest) -> Rows:
 
 def _transactions(guest: Guest) -> list[float]:
     volume = Volume(node := guest.plug(_VOLUME, limited=False), guest.mount(node))
-    scene.start_database(guest, volume)
+    users.start_database(guest, volume)
     guest.limit_disks()
     rates = []
     for think in _PAUSES.values():
-        scene.start_pgbench(guest, think)
-        start, end = scene.mark(guest, volume, 0.2).time, scene.mark(guest, volume, 2).time
-        scene.stop_pgbench(guest)
-        rates.append(scene.rate_and_p99(scene.operations(guest), start, end)[0])
+        users.start_pgbench(guest, think)
+        start, end = users.mark(guest, volume, 0.2).time, users.mark(guest, volume, 2).time
+        users.stop_pgbench(guest)
+        rates.append(users.rate_and_p99(users.operations(guest), start, end)[0])
     return rates
 
 

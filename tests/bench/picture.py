@@ -4,8 +4,8 @@ from collections import Counter
 from itertools import pairwise
 from statistics import median
 
-from lab import CappedDisk, Guest, docs, product, scene
-from lab.scene import Volume
+from lab import CappedDisk, Guest, docs, product, users
+from lab.users import Volume
 
 from . import Rows, svg
 
@@ -35,14 +35,14 @@ def _draw(phases: list[list[int]]) -> str:
 def run(guest: Guest) -> Rows:
     node = guest.plug(CappedDisk("data"))
     volume = Volume(node, guest.mount(node))
-    scene.start_victim(guest, "committer", volume)
-    times = [scene.mark(guest, volume, 1).time, scene.mark(guest, volume, 15).time]
-    scene.start_flood(guest, "writer", volume)
-    times.append(scene.mark(guest, volume, 20).time)
+    users.start_victim(guest, "committer", volume)
+    times = [users.mark(guest, volume, 1).time, users.mark(guest, volume, 15).time]
+    users.start_flood(guest, "writer", volume)
+    times.append(users.mark(guest, volume, 20).time)
     product.enable(guest)
-    times.append(scene.mark(guest, volume, 35).time)
+    times.append(users.mark(guest, volume, 35).time)
 
-    commits = Counter(int(operation.end) for operation in scene.operations(guest))
+    commits = Counter(int(operation.end) for operation in users.operations(guest))
     phases = [[commits[second] for second in range(int(start), int(end))] for start, end in pairwise(times)]
     (docs.TREE / "docs/backup.svg").write_text(_draw(phases))
     for title, counts in zip(_COLOURS, phases, strict=True):

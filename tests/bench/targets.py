@@ -3,9 +3,9 @@
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from lab import CappedDisk, Disk, Guest, NamedDisk, SeekingDisk, fio, product, runtimes, scene, writes, yielding
+from lab import CappedDisk, Disk, Guest, NamedDisk, SeekingDisk, fio, product, runtimes, users, writes, yielding
 from lab.disks import MIB
-from lab.scene import Volume
+from lab.users import Volume
 
 from . import Rows, judged, tools
 from .notebook import kept
@@ -21,7 +21,7 @@ CHURN_SECONDS = 30
 
 
 def _disk_iops(guest: Guest, node: str) -> float:
-    start, end = scene.mark(guest, Volume(node), 4), scene.mark(guest, Volume(node), 6)
+    start, end = users.mark(guest, Volume(node), 4), users.mark(guest, Volume(node), 6)
     return (end.requests - start.requests) / (end.time - start.time)
 
 

@@ -3,8 +3,8 @@
 import sys
 from pathlib import Path
 
-from . import CappedDisk, Guest, LabError, scene, small_image
-from .scene import Volume
+from . import CappedDisk, Guest, LabError, small_image, users
+from .users import Volume
 
 _SECONDS = 8
 
@@ -21,8 +21,8 @@ def show(guest: Guest, command: str) -> None:
 
 def measure(guest: Guest, volume: Volume, after: float) -> tuple[float, float, float]:
     """Commits a second, their p99 in ms, and the disk's MB/s."""
-    start, end = scene.mark(guest, volume, after), scene.mark(guest, volume, _SECONDS)
-    rate, p99 = scene.rate_and_p99(scene.operations(guest), start.time, end.time)
+    start, end = users.mark(guest, volume, after), users.mark(guest, volume, _SECONDS)
+    rate, p99 = users.rate_and_p99(users.operations(guest), start.time, end.time)
     print(f"The database makes {rate:.0f} commits a second, at a p99 of {p99 * 1000:.0f} ms.", flush=True)
     return rate, p99 * 1000, (end.bytes - start.bytes) / (end.time - start.time) / 1e6
 
@@ -34,11 +34,11 @@ def run(guest: Guest, build_dir: Path) -> bool:
     volume = Volume(node, guest.mount(node))
 
     step(f"A database, alone on a volume that is capped at {disk.bps / 1e6:.0f} MB/s")
-    scene.start_victim(guest, "committer", volume, "database")
+    users.start_victim(guest, "committer", volume, "database")
     alone = measure(guest, volume, 1)
 
     step("A backup starts to write to the same volume")
-    scene.start_flood(guest, "writer", volume, "backup")
+    users.start_flood(guest, "writer", volume, "backup")
     before = measure(guest, volume, 4)
 
     step("One command, with no config and no calibration")

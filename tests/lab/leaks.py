@@ -3,7 +3,7 @@
 from .disks import GIB, MIB, CappedDisk
 from .guest import Guest
 from .loads import VICTIM, run_load
-from .scene import Volume
+from .users import Volume
 
 # A swap file goes in the directory $data. btrfs takes none that is copied on write.
 SWAP_SCRIPTS = {

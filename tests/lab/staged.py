@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from . import fio, leaks, product, runtimes, scene
+from . import fio, leaks, product, runtimes, users
 from .disks import MIB, CappedDisk, Disk, NamedDisk
 from .guest import Guest
 from .loads import ACCOMPLICE, CULPRIT, VICTIM, run_load, run_service
-from .scene import Volume
+from .users import Volume
 
 _CLEAR = """
 systemctl kill --signal=KILL 'test-*.service'; systemctl stop 'test-*.service'; systemctl reset-failed
@@ -37,7 +37,7 @@ def _volume(guest: Guest, disk: Disk | None = None, file_system: str | None = No
 
 
 def _reader(guest: Guest, disk: Disk | None = None) -> Volume:
-    scene.start_victim(guest, "reader", volume := _volume(guest, disk))
+    users.start_victim(guest, "reader", volume := _volume(guest, disk))
     return volume
 
 
@@ -49,19 +49,19 @@ def _short(guest: Guest) -> None:
 def _two(guest: Guest) -> None:
     volume = _reader(guest)
     for unit in CULPRIT, ACCOMPLICE:
-        scene.start_flood(guest, "random", volume, unit)
+        users.start_flood(guest, "random", volume, unit)
 
 
 def _untuned(guest: Guest) -> None:
     volume = _reader(guest)
     guest.run(f"slicectl set-disk --runtime {volume.node} AutoTune=no")
-    scene.start_flood(guest, "random", volume)
+    users.start_flood(guest, "random", volume)
 
 
 def _container(guest: Guest) -> None:
     runtimes.start_docker(guest)
     runtimes.import_image(guest, "docker")
-    scene.start_victim(guest, "committer", volume := _volume(guest, file_system="xfs"))
+    users.start_victim(guest, "committer", volume := _volume(guest, file_system="xfs"))
     command = f"{runtimes.IMAGE} dd if=/dev/zero of=/data/file bs=1M count=3000"
     guest.run(f"{runtimes.RUN['docker']} -d --name=importer -v {volume.directory}:/data {command}", timeout=120)
 
@@ -78,18 +78,18 @@ def _at_cap(guest: Guest) -> None:
 def _raid_check(guest: Guest) -> None:
     nodes = [_volume(guest, CappedDisk(serial, iops=300, bps=15 * MIB)).node for serial in ("one", "two")]
     guest.run(f"mdadm --create -R /dev/md0 --level=1 -n2 --assume-clean {' '.join(nodes)}")
-    scene.start_victim(guest, "reader", Volume("/dev/md0"))
+    users.start_victim(guest, "reader", Volume("/dev/md0"))
     guest.run("echo 200000 >/sys/block/md0/md/sync_speed_min; echo check >/sys/block/md0/md/sync_action")
 
 
 def _other_disk(guest: Guest) -> None:
     _reader(guest)
-    scene.start_flood(guest, "random", _volume(guest, CappedDisk("other")))
+    users.start_flood(guest, "random", _volume(guest, CappedDisk("other")))
 
 
 def _background(guest: Guest) -> None:
     volume = _volume(guest)
-    scene.start_flood(guest, "random", volume)
+    users.start_flood(guest, "random", volume)
     command = f"slicectl run -- dd if={volume.node} of=/dev/null bs=4k iflag=direct"
     run_service(guest, ACCOMPLICE, command)
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lab import CappedDisk, NamedDisk, PlainDisk, fio, product, scene
+from lab import CappedDisk, NamedDisk, PlainDisk, fio, product, users
 from lab.product import CGROUP, await_cgroup_file, await_iocost, cgroup_file, configure, device_number, disk_report
 
 MODEL = "rbps=300000000 rseqiops=9000 rrandiops=8000 wbps=200000000 wseqiops=7000 wrandiops=6000"
@@ -177,12 +177,12 @@ def test_a_disk_that_a_rule_calls_solid_keeps_its_write_back_throttling(host):
 
 
 def hold_a_flood(guest, node):
-    volume = scene.Volume(node, guest.mount(node))
-    scene.start_victim(guest, "committer", volume)
-    scene.start_flood(guest, "writer", volume)
+    volume = users.Volume(node, guest.mount(node))
+    users.start_victim(guest, "committer", volume)
+    users.start_flood(guest, "writer", volume)
     guest.wait_for(f"slicectl disks {node} | grep ': holding test-backup.service to .* MB/s'", timeout=90)
     # Each of the ceiling's writes waits for the flood's backlog, and the request size comes last.
-    scene.mark(guest, volume, 10)
+    users.mark(guest, volume, 10)
 
 
 def end_the_hold(guest):

@@ -5,9 +5,9 @@ import shlex
 
 import pytest
 
-from lab import CappedDisk, docs, fio, leaks, product, scene, staged
+from lab import CappedDisk, docs, fio, leaks, product, staged, users
 from lab.loads import CULPRIT, VICTIM, run_load, run_service
-from lab.scene import Volume
+from lab.users import Volume
 
 SCENES = {scene.name: scene for scene in staged.INCIDENTS}
 
@@ -22,12 +22,12 @@ def test_a_flood_is_on_record_the_morning_after(boot):
     product.enable(guest)
     docs.follow(guest, hook)
     volume = Volume(guest.plug(CappedDisk("data")))
-    scene.start_victim(guest, "reader", volume)
-    scene.start_flood(guest, "random", volume)
+    users.start_victim(guest, "reader", volume)
+    users.start_flood(guest, "random", volume)
     guest.wait_for(f"slicectl status | grep 'still going on: {VICTIM} .* sliced held it back'", timeout=90)
     assert f'victim="{VICTIM}",culprit="{CULPRIT}"' in guest.run("slicectl metrics").stdout
-    scene.stop_flood(guest, volume)
-    scene.stop_victim(guest)
+    users.stop_flood(guest, volume)
+    users.stop_victim(guest)
     guest.wait_for(f"grep -F '{CULPRIT} (fio, user root)' /var/log/incidents.log", timeout=60)
     assert re.search(r"has begun.*has ended", docs.follow(guest, journal), re.DOTALL)
     for unit in VICTIM, CULPRIT:
@@ -78,7 +78,7 @@ def test_the_process_that_does_the_work_is_named_with_its_user(host, work):
     if cause == "disk-time":
         node = host.plug(CappedDisk("data", bps=10 << 20))
         host.run(f"chmod o+r {node}")
-        scene.start_victim(host, "reader", Volume(node))
+        users.start_victim(host, "reader", Volume(node))
     elif cause == "cpu-time":
         run_load(host, VICTIM, "work 30")
         properties = ["CPUWeight=5000"]

@@ -4,10 +4,10 @@ import re
 
 import pytest
 
-from lab import CappedDisk, product, scene
+from lab import CappedDisk, product, users
 from lab.disks import MIB
 from lab.product import await_cgroup_file, disk_report
-from lab.scene import Volume
+from lab.users import Volume
 
 
 def await_activity(guest, node, pattern):
@@ -15,8 +15,8 @@ def await_activity(guest, node, pattern):
 
 
 def commits_per_second(guest, volume):
-    start, end = scene.mark(guest, volume, 4), scene.mark(guest, volume, 5)
-    return scene.rate_and_p99(scene.operations(guest), start.time, end.time)[0]
+    start, end = users.mark(guest, volume, 4), users.mark(guest, volume, 5)
+    return users.rate_and_p99(users.operations(guest), start.time, end.time)[0]
 
 
 def test_a_database_is_protected_on_day_one_and_freed_when_the_daemon_dies(host):
@@ -25,8 +25,8 @@ def test_a_database_is_protected_on_day_one_and_freed_when_the_daemon_dies(host)
     queue = f"cat /sys/block/{node[5:]}/queue/{{max_sectors_kb,wbt_lat_usec}}"
     found = host.run(queue).stdout.split()
 
-    scene.start_victim(host, "committer", volume)
-    scene.start_flood(host, "writer", volume)
+    users.start_victim(host, "committer", volume)
+    users.start_flood(host, "writer", volume)
     await_activity(host, node, "holding test-backup.service to [0-9.]+ MB/s for test-database.service")
     # Without sliced, it is one or two.
     assert commits_per_second(host, volume) > 20
@@ -47,7 +47,7 @@ def test_a_database_is_protected_on_day_one_and_freed_when_the_daemon_dies(host)
 
     host.run("systemctl daemon-reload; systemctl start sliced")
     await_activity(host, node, "holding")
-    scene.stop_flood(host, volume)
+    users.stop_flood(host, volume)
     host.run("rm -r /var/lib/sliced/learned")
 
 
@@ -55,8 +55,8 @@ def test_a_database_is_protected_on_day_one_and_freed_when_the_daemon_dies(host)
 def test_a_bad_moment_is_neither_kept_nor_stored(host):
     disk = CappedDisk("moody", bps=12 * MIB)
     volume = Volume(node := host.plug(disk))
-    scene.start_victim(host, "reader", volume)
-    scene.start_flood(host, "sequential", volume)
+    users.start_victim(host, "reader", volume)
+    users.start_flood(host, "sequential", volume)
     host.wait_for("ls /var/lib/sliced/learned/moody", timeout=90)
 
     host.set_cap(disk, bps=MIB)

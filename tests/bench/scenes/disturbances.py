@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from lab import Guest, fio, scene
+from lab import Guest, fio, users
 from lab.disks import MIB
 from lab.loads import CULPRIT, run_load, run_service, write_loads
 
@@ -31,7 +31,7 @@ class Disturbance(Word):
 
 
 def _flood(kind: str, units: tuple[str, ...] = (CULPRIT,)) -> Start:
-    return lambda guest, site: [scene.start_flood(guest, kind, site.volume, unit) for unit in units]
+    return lambda guest, site: [users.start_flood(guest, kind, site.volume, unit) for unit in units]
 
 
 def _service(load: str, *properties: str) -> Start:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import inf
 from typing import Any, Literal, NamedTuple
 
-from lab.scene import Operation, rate_and_p99
+from lab.users import Operation, rate_and_p99
 
 from .scene import Scene
 

@@ -7,8 +7,7 @@ from dataclasses import asdict
 from pathlib import PurePosixPath
 from typing import Any, Self
 
-from lab import EmulatorFault, Guest, NamedDisk, product
-from lab import scene as users
+from lab import EmulatorFault, Guest, NamedDisk, product, users
 from lab.guest import Checkpoint
 
 from .. import cpu_ticks, stolen_since, tools

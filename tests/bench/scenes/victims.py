@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
-from lab import Guest, leaks, runtimes, scene
+from lab import Guest, leaks, runtimes, users
 from lab.loads import VICTIM, run_load, run_service
 
 from .word import Feature, Site, Word
@@ -13,7 +13,7 @@ _FILES = (Feature.FILES,)
 # A container sees the guest's own programs.
 _ROOT = "/run/container"
 _MAKE_ROOT = f"mkdir -p {_ROOT}/{{dev,proc,sys}}; ln -s usr/{{bin,lib,lib64}} {_ROOT}"
-_SHARED = "/usr", "/mnt", "/run/client.py", scene.LOG
+_SHARED = "/usr", "/mnt", "/run/client.py", users.LOG
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class Victim(Word):
     start: Callable[[Guest, Site], object]
     # Operations a second, or the MiB of its page cache.
     figure: Literal["rate", "cache"] | None = "rate"
-    log: str = f"{scene.LOG}/log*"
+    log: str = f"{users.LOG}/log*"
     # The part of each latency in the log in which the client was thinking.
     logged_pause: float = 0
     cgroup: str = f"system.slice/{VICTIM}"
@@ -35,13 +35,13 @@ class Victim(Word):
 
 
 def _client(kind: str) -> Callable[[Guest, Site], None]:
-    return lambda guest, site: scene.start_victim(guest, kind, site.volume, think=site.think)
+    return lambda guest, site: users.start_victim(guest, kind, site.volume, think=site.think)
 
 
 def _postgresql(think: float) -> Victim:
     def start(guest: Guest, site: Site) -> None:
-        scene.start_database(guest, site.volume)
-        scene.start_pgbench(guest, think)
+        users.start_database(guest, site.volume)
+        users.start_pgbench(guest, think)
 
     cgroup = "system.slice/system-postgresql.slice"
     return Victim(start, logged_pause=think, cgroup=cgroup, names=("postgresql",), needs=_FILES, slowdown=4)
@@ -49,14 +49,14 @@ def _postgresql(think: float) -> Victim:
 
 def _redis(guest: Guest, site: Site) -> None:
     run_service(guest, VICTIM, f"redis-server --dir {site.directory} --appendonly yes --save ''")
-    run_service(guest, "test-client.service", scene.client(guest, "redis", "6379", 0.005))
-    scene.await_victim(guest)
+    run_service(guest, "test-client.service", users.client(guest, "redis", "6379", 0.005))
+    users.await_victim(guest)
 
 
 def _login(guest: Guest, site: Site) -> None:
     leaks.allow_login(guest)
-    run_service(guest, "test-client.service", scene.client(guest, "login", "localhost", 0.1, clients=1))
-    scene.await_victim(guest)
+    run_service(guest, "test-client.service", users.client(guest, "login", "localhost", 0.1, clients=1))
+    users.await_victim(guest)
 
 
 def _server(load: str, file_mib: int = 0) -> Callable[[Guest, Site], None]:
@@ -70,21 +70,21 @@ def _server(load: str, file_mib: int = 0) -> Callable[[Guest, Site], None]:
 
 
 def _container(guest: Guest, site: Site) -> None:
-    command = scene.client(guest, "committer", site.directory, site.think)
+    command = users.client(guest, "committer", site.directory, site.think)
     mounts = " ".join(f"-v {path}:{path}" for path in _SHARED)
     guest.run(f"{_MAKE_ROOT}; {runtimes.RUN['podman']} -d --name=database {mounts} --rootfs {_ROOT} {command}")
-    scene.await_victim(guest)
+    users.await_victim(guest)
 
 
 def _lxc(guest: Guest, site: Site) -> None:
-    command = scene.client(guest, "committer", site.directory, site.think)
+    command = users.client(guest, "committer", site.directory, site.think)
     config = [f"lxc.rootfs.path = dir:{_ROOT}", "lxc.net.0.type = empty", "lxc.mount.auto = proc sys"]
     for path in _SHARED:
         kind = "file" if path.endswith(".py") else "dir"
         config.append(f"lxc.mount.entry = {path} {path[1:]} none rbind,create={kind} 0 0")
     guest.write("/var/lib/lxc/database/config", "\n".join(config) + "\n")
     guest.run(f"{_MAKE_ROOT}; lxc-start -n database -- {command}")
-    scene.await_victim(guest)
+    users.await_victim(guest)
 
 
 VICTIMS = {

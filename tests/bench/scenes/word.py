@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum
 
-from lab.scene import Volume
+from lab.users import Volume
 
 
 class Feature(Enum):
