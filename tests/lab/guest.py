@@ -1,6 +1,7 @@
 """A running guest, and all that a test can do to it."""
 
 import itertools
+import re
 import shlex
 import shutil
 import tempfile
@@ -264,6 +265,9 @@ class Guest:
         """The reads and writes that count against a cap. The guest's own figures include flushes."""
         return self._drive(disk).requests(self._running().qmp)
 
+    def _console_since_boot(self) -> str:
+        return self.console_log()[self._logged_before_boot :]
+
     def _running(self) -> Qemu:
         if self._qemu is None:
             raise LabError("the guest is not running")
@@ -299,9 +303,11 @@ class Guest:
             yield
         except LabError as error:
             if not self._tripped and self._qemu and self.accel == "tcg":
-                crashed = "int3: 0000" in self.console_log()[self._logged_before_boot :]
+                crashed = "int3: 0000" in self._console_since_boot()
                 self._tripped = crashed or self._qemu.spins_on_breakpoint()
             if not self._tripped:
+                if panic := re.search(r"^.*(BUG:|Oops|Kernel panic)", log := self._console_since_boot(), re.MULTILINE):
+                    raise LabError(f"{error}\n{log[panic.start() :][:4000]}") from error
                 raise
             self._running().kill()
             raise EmulatorFault("the emulator has tripped over the kernel's code patching") from error
@@ -318,7 +324,7 @@ class Guest:
                     raise
                 cache.progress(f"{fault}; booting again")
             except LabError as error:
-                console = self.console_log()[self._logged_before_boot :]
+                console = self._console_since_boot()
                 raise LabError(f"the guest did not boot: {error}\n{console[-4000:]}") from error
 
     def _start_qemu(self, *options: str) -> Qemu:
