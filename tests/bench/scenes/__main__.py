@@ -71,7 +71,7 @@ def _publish(scenes: dict[str, Scene], results: Results) -> None:
     rows = {name: (scene, score(scene, results[name])) for name, scene in scenes.items()}
     minutes = sum(result["seconds"] for result in results.values()) / 60
     lines = [
-        f"The run took {minutes:.0f} minutes on {os.cpu_count()} cores of an {notebook.processor()}.\n",
+        f"The scenes took {minutes:.0f} minutes on {os.cpu_count()} cores of an {notebook.processor()}.\n",
         report.HEADING,
         *(report.row(name, *entry) for name, entry in rows.items()),
     ]
