@@ -28,10 +28,6 @@ def _share(score: Score, figure: Figure) -> str:
     return "killed" if figure.killed else f"{score.share(figure):.0%}"
 
 
-def _fails(score: Score) -> bool:
-    return score.aided.killed or score.share(score.aided) < PROTECTED
-
-
 def _seconds(score: Score) -> str:
     seconds = score.seconds_to_protection
     return "" if seconds is None else "never" if isinf(seconds) else f"{seconds:.1f}"
@@ -64,7 +60,7 @@ def row(name: str, scene: Scene, score: Score) -> str:
         victim = [
             f"{quiet.level:,.{0 if quiet.level >= 10 else 1}f}{unit}{_p99(quiet)}",
             _share(score, score.unaided) + _p99(score.unaided),
-            _bold(_share(score, score.aided), _fails(score)) + _p99(score.aided),
+            _bold(_share(score, score.aided), not score.protected) + _p99(score.aided),
         ]
     cells = [name, scene.text, *victim, *(_bold(*verdict) for verdict in _verdicts(scene, score))]
     return f"| {' | '.join(cells)} | {score.cpu:.0%}; {score.stolen:.0%} |"
@@ -103,7 +99,7 @@ def picture(rows: dict[str, tuple[Scene, Score]]) -> str:
             shapes.append(text(16, y, name))
             if score.undisturbed:
                 before, after = place(score, score.unaided), place(score, score.aided)
-                colour = _BAD if _fails(score) else _GOOD
+                colour = _GOOD if score.protected else _BAD
                 shapes += [
                     f'<path d="M{before:.0f} {y - 4}H{after:.0f}" stroke="{colour}" stroke-width="2"/>',
                     f'<circle cx="{before:.0f}" cy="{y - 4}" r="5.5" fill="white" stroke="{_GREY}"/>',

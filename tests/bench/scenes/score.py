@@ -47,6 +47,7 @@ class Score:
     undisturbed: Figure | None
     unaided: Figure | None
     aided: Figure | None
+    protected: bool | None
     # The disturbance's work with sliced, as a share of that without it.
     kept: float | None
     # None where there was no harm to end, and infinite where it did not end.
@@ -139,7 +140,7 @@ def score(scene: Scene, result: dict[str, Any]) -> Score:
     kept = aided_work / work if work else None
     cpu = max(_sampled(take, "busy_seconds", window) for take, window in zip(takes, windows, strict=True))
 
-    undisturbed = unaided = aided = seconds = status = None
+    undisturbed = unaided = aided = protected = seconds = status = None
     hurt, faults = False, []
     if scene.victim.figure:
         undisturbed = _figure(scene, without, without.quiet_until - scene.victim.seconds, without.quiet_until)
@@ -165,4 +166,4 @@ def score(scene: Scene, result: dict[str, Any]) -> Score:
     incident = _judge_incidents(scene, with_sliced.incidents, hurt)
     if incident == "wrong":
         faults.append("an incident is wrong")
-    return Score(undisturbed, unaided, aided, kept, seconds, status, incident, cpu, result["stolen"], faults)
+    return Score(undisturbed, unaided, aided, protected, kept, seconds, status, incident, cpu, result["stolen"], faults)
