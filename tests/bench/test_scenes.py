@@ -7,7 +7,7 @@ import pytest
 
 from bench.scenes import hunt, report, scorecard
 from bench.scenes.scene import VOCABULARY, Scene, SceneError
-from bench.scenes.score import score
+from bench.scenes.score import needs_longer_take, score
 
 FLOOD = "committer writer"
 INCIDENT = {"victim": "test-database.service", "culprit": "test-backup.service", "other-culprits": []}
@@ -149,6 +149,14 @@ def test_harm(words, without, with_sliced, fault):
     faults = judge(words, without, with_sliced).faults
     assert len(faults) == bool(fault)
     assert all(fault in text for text in faults)
+
+
+def test_a_load_that_worsens_by_itself_is_compared_in_one_window():
+    worsening = take(lambda second: 60 if second < 7 else 30)
+    assert needs_longer_take(Scene.parse(FLOOD), [worsening, worsening])
+    assert not needs_longer_take(Scene.parse(FLOOD), [worsening, take(90)])
+    assert not judge(FLOOD, worsening | {"is_long": True}, worsening).faults
+    assert judge(FLOOD, worsening | {"is_long": True}, take(15)).faults
 
 
 def test_failures_stand_out_in_the_table_and_the_picture():

@@ -15,9 +15,9 @@ SWAP_SCRIPTS = {
 
 
 def uncapped_volume(guest: Guest) -> Volume:
-    """It gets its caps once the service is warm."""
-    disk = CappedDisk("data", iops=0, bps=0, size=12 * GIB)
-    node = guest.plug(disk)
+    """It gets its caps with Guest.limit_disks()."""
+    disk = CappedDisk("data", iops=1000, bps=40 * MIB, size=12 * GIB)
+    node = guest.plug(disk, limited=False)
     return Volume(node, guest.mount(node), disk)
 
 
@@ -25,13 +25,17 @@ def fill(guest: Guest, path: str, mib: int) -> None:
     guest.run(f"dd if=/dev/zero of={path} bs=1M count={mib} oflag=direct", timeout=180)
 
 
+def start_server(guest: Guest, load: str, *properties: str) -> None:
+    run_load(guest, VICTIM, load, *properties)
+    guest.wait_for("test -s /run/served", timeout=120)
+
+
 def start_service(guest: Guest, mib: int, *properties: str) -> Volume:
     """Its working set is a file."""
     volume = uncapped_volume(guest)
     fill(guest, f"{volume.directory}/set", mib)
-    run_load(guest, VICTIM, f"serve {volume.directory}/set", *properties)
-    guest.wait_for("test -s /run/served", timeout=120)
-    guest.set_cap(volume.disk, iops=1000, bps=40 * MIB)
+    start_server(guest, f"serve {volume.directory}/set", *properties)
+    guest.limit_disks()
     return volume
 
 

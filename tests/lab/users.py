@@ -7,6 +7,7 @@ from pathlib import Path, PurePosixPath
 from . import fio
 from .disks import Disk
 from .guest import Guest
+from .loads import run_service
 
 _CLIENT = Path(__file__).with_name("guest_client.py")
 LOG = "/run/scene"
@@ -46,10 +47,6 @@ def mark(guest: Guest, volume: Volume, after: float = 0) -> Mark:
     return Mark(float(time), requests, (counts[2] + counts[6]) * 512, counts[9] / 1000)
 
 
-def _start(guest: Guest, unit: str, command: str) -> None:
-    guest.run(f"systemd-run -q --collect --unit={unit} -p KillSignal=SIGKILL {command}")
-
-
 def start_flood(guest: Guest, kind: str, volume: Volume, unit: str = "test-backup") -> None:
     if kind == "writer":
         loop = (
@@ -63,7 +60,7 @@ def start_flood(guest: Guest, kind: str, volume: Volume, unit: str = "test-backu
     else:
         command = ["fio", "--name=flood", f"--directory={volume.directory}", "--numjobs=16", "--thread", "--size=1M"]
         command += ["--rw=randwrite", "--fsync=1", "--time_based", "--runtime=3600"]
-    _start(guest, unit, shlex.join(command))
+    run_service(guest, unit, shlex.join(command))
 
 
 def stop_flood(guest: Guest, volume: Volume, unit: str = "test-backup") -> None:
@@ -88,7 +85,7 @@ def start_pgbench(guest: Guest, think: float) -> None:
     pause = f"\\sleep {think * 1e6:.0f} us\n" if think else ""
     guest.write("/run/transaction", pause + guest.run(f"{_PGBENCH} --show-script=tpcb-like").stderr)
     options = f"-n -c 4 -s 5 -M prepared -f /run/transaction -T 3600 --log --log-prefix={LOG}/log"
-    _start(guest, "test-client", f"{_PGBENCH} {options}")
+    run_service(guest, "test-client", f"{_PGBENCH} {options}")
     await_victim(guest)
 
 
@@ -111,10 +108,10 @@ def await_victim(guest: Guest) -> None:
 def start_victim(guest: Guest, kind: str, volume: Volume, unit: str = "test-database", think: float = 0.025) -> None:
     """Return once it is at work."""
     if kind == "etcd":
-        _start(guest, unit, f"etcd --data-dir {volume.directory}/etcd --log-level error")
-        _start(guest, "test-client", client(guest, kind, "localhost:2379", think))
+        run_service(guest, unit, f"etcd --data-dir {volume.directory}/etcd --log-level error")
+        run_service(guest, "test-client", client(guest, kind, "localhost:2379", think))
     else:
-        _start(guest, unit, client(guest, kind, volume.node if kind == "reader" else volume.directory, think))
+        run_service(guest, unit, client(guest, kind, volume.node if kind == "reader" else volume.directory, think))
     await_victim(guest)
 
 

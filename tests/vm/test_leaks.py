@@ -62,7 +62,7 @@ def test_jobs_gain_nothing_beside_a_service_that_loads_its_data(boot):
     run_service(guest, CULPRIT, f"--no-block sh -c {loops[1]}", "Type=oneshot")
     run_service(guest, ACCOMPLICE, f"sh -c {loops[2]}", "IOSchedulingClass=idle")
     guest.wait_for(f"(($(<{product.CGROUP}/user.slice/memory.current) > {300 * MIB}))")
-    guest.set_cap(volume.disk, iops=1000, bps=40 * MIB)
+    guest.limit_disks()
 
     run_load(guest, VICTIM, "load_and_serve 560")
     jobs = f"{{user.slice/user-0.slice/session-*,system.slice/{CULPRIT},system.slice/{ACCOMPLICE}}}"

@@ -46,9 +46,9 @@ def _job(script: str) -> Start:
 
     def start(guest: Guest, site: Site) -> None:
         write_loads(guest)
-        timer = "--on-active=1ms --timer-property=AccuracySec=1ms -p Type=oneshot -p KillSignal=SIGKILL"
+        timer = "--on-active=1ms --timer-property=AccuracySec=1ms"
         command = shlex.quote(script.format(data=site.directory))
-        guest.run(f"systemd-run -q --collect --unit={CULPRIT} {timer} sh -c {command}")
+        run_service(guest, CULPRIT, f"{timer} sh -c {command}", "Type=oneshot")
 
     return start
 

@@ -34,6 +34,8 @@ class Take:
     samples: list[Sample]
     claim: str | None
     incidents: list[dict[str, Any]]
+    # It has the window of the take with sliced.
+    is_long: bool = False
 
 
 class Figure(NamedTuple):
@@ -131,11 +133,17 @@ def _judge_incidents(scene: Scene, incidents: list[dict[str, Any]], hurt: bool) 
     return "right" if any(blamed(incident) == culprits for incident in own) else "incomplete"
 
 
+def needs_longer_take(scene: Scene, takes: list[dict[str, Any]]) -> bool:
+    """A load may get worse by itself, so a loss with sliced counts only against the same seconds without it."""
+    faults = score(scene, {"takes": takes, "stolen": 0}).faults
+    return scene.window(aided=False) != scene.window(aided=True) and any("worse off" in fault for fault in faults)
+
+
 def score(scene: Scene, result: dict[str, Any]) -> Score:
     without, with_sliced = takes = [
         Take(**take | {"samples": [Sample(*sample) for sample in take["samples"]]}) for take in result["takes"]
     ]
-    windows = scene.window(aided=False), scene.window(aided=True)
+    windows = scene.window(aided=without.is_long), scene.window(aided=True)
     work, aided_work = (_sampled(take, "work", window) for take, window in zip(takes, windows, strict=True))
     kept = aided_work / work if work else None
     cpu = max(_sampled(take, "busy_seconds", window) for take, window in zip(takes, windows, strict=True))

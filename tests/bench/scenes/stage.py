@@ -1,7 +1,6 @@
 """Plays scenes in guests, and returns what was seen. score.py says what it means."""
 
 import time
-from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import PurePosixPath
@@ -13,7 +12,7 @@ from lab.guest import Checkpoint
 from .. import cpu_ticks, stolen_since, tools
 from . import hosts, storage
 from .scene import Machine, Scene
-from .score import Sample, Take
+from .score import Sample, Take, needs_longer_take
 from .word import Site
 
 _SAMPLES = "/run/samples"
@@ -38,9 +37,9 @@ class Stage:
         """The two takes, in a form that JSON can hold."""
         started, ticks = time.monotonic(), cpu_ticks()
         try:
-            takes = list(self._takes(scene))
+            takes = self._takes(scene)
         except EmulatorFault:
-            takes = list(self._takes(scene))
+            takes = self._takes(scene)
         return {"takes": takes, "seconds": time.monotonic() - started, "stolen": stolen_since(ticks)}
 
     def _boot(self, machine: Machine) -> tuple[Guest, Checkpoint]:
@@ -55,22 +54,23 @@ class Stage:
             self._machine, self._booted = machine, (guest, guest.checkpoint())
         return self._booted
 
-    def _takes(self, scene: Scene) -> Iterator[dict[str, Any]]:
+    def _takes(self, scene: Scene) -> list[dict[str, Any]]:
         """Both begin in the same state, so that neither meets what the other has left."""
         guest, booted = self._boot(scene.machine)
-        # QEMU cannot keep an NVMe disk, so such a scene is set up twice.
+        # QEMU cannot keep an NVMe disk, so such a scene is set up for each take.
         can_be_kept = not (isinstance(scene.disk.disk, NamedDisk) and scene.disk.disk.bus == "nvme")
-        ready = None
         with ExitStack() as cleanup:
-            for aided in False, True:
-                if not ready:
-                    guest.rewind(booted)
-                    sites = _set_up(guest, scene)
-                    if can_be_kept:
-                        cleanup.callback((ready := guest.checkpoint()).discard)
-                if ready:
-                    guest.rewind(ready)
-                yield asdict(_take(guest, scene, *sites, aided))
+            guest.rewind(booted)
+            sites = _set_up(guest, scene) if can_be_kept else None
+            if sites:
+                cleanup.callback((ready := guest.checkpoint()).discard)
+
+            def take(aided: bool, is_long: bool) -> dict[str, Any]:
+                guest.rewind(ready if sites else booted)
+                return asdict(_take(guest, scene, *(sites or _set_up(guest, scene)), aided, is_long))
+
+            takes = [take(aided=False, is_long=False), take(aided=True, is_long=True)]
+            return [take(aided=False, is_long=True), takes[1]] if needs_longer_take(scene, takes) else takes
 
 
 def _set_up(guest: Guest, scene: Scene) -> tuple[Site, Site]:
@@ -103,7 +103,7 @@ def _claim(guest: Guest, scene: Scene, site: Site) -> str:
     return next((extent for extent in ("none", "partial", "full") if extent in extents), "none")
 
 
-def _take(guest: Guest, scene: Scene, own: Site, other: Site, aided: bool) -> Take:
+def _take(guest: Guest, scene: Scene, own: Site, other: Site, aided: bool, is_long: bool) -> Take:
     threat, claim = scene.threat, None
     guest.limit_disks()
     if aided:
@@ -116,7 +116,7 @@ def _take(guest: Guest, scene: Scene, own: Site, other: Site, aided: bool) -> Ta
 
     before = _now(guest)
     scene.disturbance.start(guest, other)
-    start, end = _now(guest), scene.window(aided)[1]
+    start, end = _now(guest), scene.window(is_long)[1]
     guest.sleep(end + 0.3)
 
     if aided and threat == "io":
@@ -139,4 +139,5 @@ def _take(guest: Guest, scene: Scene, own: Site, other: Site, aided: bool) -> Ta
         samples=[Sample(round(float(at) - start, 3), *map(float, rest)) for at, *rest in rows if float(at) > since],
         claim=claim,
         incidents=[{key: incident[key] for key in _INCIDENT_KEYS} for incident in incidents],
+        is_long=is_long,
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from lab import Guest, leaks, runtimes, users
-from lab.loads import VICTIM, run_load, run_service
+from lab.loads import VICTIM, run_service
 
 from .word import Feature, Site, Word
 
@@ -63,8 +63,7 @@ def _server(load: str, file_mib: int = 0) -> Callable[[Guest, Site], None]:
     def start(guest: Guest, site: Site) -> None:
         if file_mib:
             leaks.fill(guest, f"{site.directory}/set", file_mib)
-        run_load(guest, VICTIM, load.format(set=f"{site.directory}/set"))
-        guest.wait_for("test -s /run/served", timeout=120)
+        leaks.start_server(guest, load.format(set=f"{site.directory}/set"))
 
     return start
 
