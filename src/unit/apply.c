@@ -197,6 +197,8 @@ static void record_and_start(Job *job, void *data, char **error) {
 static void send_values(Job *job, void *data, char **error) {
     Run *run = data;
 
+    /* No event follows the start of a slice that holds nothing. */
+    run->facts->active = run->facts->active || run->plan->start;
     if (!run->sends)
         return;
     clear_stale_devices(run);

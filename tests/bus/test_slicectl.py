@@ -20,6 +20,10 @@ def test_json_holds_what_the_bus_does(host, sliced):
     assert readings[0]["io"] == sliced.pressure("")
 
 
+def test_a_slice_runs_as_soon_as_sliced_has_started_it(sliced):
+    assert sliced.slice("workload")["RunningUnits"] == 1
+
+
 def test_tables_show_the_facts(host, sliced):
     def row(output, *words):
         return any(set(words) <= set(line.split()) for line in output.splitlines())

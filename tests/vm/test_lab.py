@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 import pytest
 
+from bench.scenes.hosts import RELEASES
 from bench.scenes.scene import Scene
 from bench.scenes.score import score
 from bench.scenes.stage import Stage
@@ -120,8 +121,9 @@ def test_a_slowed_guest_goes_on_from_a_checkpoint(suite: str) -> None:
         assert all(50 < stats.iops < 250 for stats in fio.run(guest, jobs, seconds=2, ramp=1).values())
 
 
-def test_a_scene_is_played_without_sliced_and_with_it() -> None:
-    scene = Scene.parse("reader random hard-disk")
+def test_a_scene_is_played_without_sliced_and_with_it(suite: str) -> None:
+    release = next(word for word, release in RELEASES.items() if release.suite == suite)
+    scene = Scene.parse(f"reader random hard-disk {release}")
     with Stage() as stage:
         result = score(scene, stage.play(scene))
     assert result.aided.level > 2 * result.unaided.level
