@@ -62,6 +62,9 @@ const ReasonInfo reason_table[N_REASONS] = {
     [REASON_OOMD_NOT_RUNNING] = {"oomd-not-running", STATE_PENDING, SEVERITY_WARNING,
                                  .message = N_("needs systemd-oomd, which is not running")},
     [REASON_ROOT_SLICE] = {"root-slice", STATE_UNSUPPORTED},
+    [REASON_UNKNOWN_TO_SYSTEMD] = {"unknown-to-systemd", STATE_UNSUPPORTED,
+                                   .message =
+                                       N_("systemd-oomd acts only on systemd's units, and an LXC container is none")},
     [REASON_SET_IN_SYSTEMD] = {"set-in-systemd", STATE_OVERRIDDEN},
     [REASON_SET_BY_RUNTIME] = {"set-by-runtime", STATE_OVERRIDDEN},
     [REASON_SLICE_EMPTY] = {"slice-empty", .severity = SEVERITY_NOTE},

@@ -144,7 +144,7 @@ static bool is_plausible(const char *target, const GPtrArray *present) {
     if (strings_contain(present, name))
         return true;
     if (!is_instance(name))
-        return target_kind(name) == TARGET_CONTAINER && container_exists(name);
+        return target_is_tenant(name) && container_exists(name);
 
     /* Any instance can be started. One that nothing points to is a slip only where there are others, or where a shell
      * starts all that there are. */

@@ -107,8 +107,7 @@ static unsigned count_populated_children(const char *directory) {
     return count;
 }
 
-/* LXC and Incus give each container a cgroup at the root. Proxmox, and runtimes with the cgroupfs driver, put all of
- * theirs below one, which sliced takes for a single user of a disk. */
+/* A runtime with the cgroupfs driver puts all of its containers below one cgroup, which sliced takes for one user. */
 static void check_containers(GPtrArray *gaps, const Host *host, const GPtrArray *disks) {
     g_autoptr(GPtrArray) names = host->cgroup_root ? cgroup_children(host->cgroup_root) : NULL;
     g_autofree char *example = NULL;
@@ -117,12 +116,9 @@ static void check_containers(GPtrArray *gaps, const Host *host, const GPtrArray 
 
     FOREACH (const char, name, names) {
         g_autofree char *directory = g_build_filename(host->cgroup_root, name, NULL);
-        unsigned here = 0;
+        unsigned here =
+            string_in(name, STRINGS("docker", "libpod_parent", "kubepods")) ? count_populated_children(directory) : 0;
 
-        if (string_in(name, STRINGS("lxc", "lxc.payload", "docker", "libpod_parent", "kubepods")))
-            here = count_populated_children(directory);
-        else if (g_str_has_prefix(name, "lxc.payload."))
-            here = cgroup_is_populated(directory);
         if (here > 1 || (here > 0 && !example))
             replace_string(&example, g_strconcat("/", name, NULL));
         lumped = lumped || here > 1;

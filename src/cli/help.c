@@ -24,7 +24,7 @@ static void print_overview(void) {
             printf("\n%s\n", _(verb->heading));
         printf("  %s %-*s %s\n", verb->name, 27 - (int)strlen(verb->name), verb->synopsis, _(verb->summary));
     }
-    printf("\n%s\n", _("A TARGET is a slice, NAME.service, NAME@.service, NAME.scope or container:NAME."));
+    printf("\n%s\n", _("A TARGET is a slice, NAME.service, NAME@.service, NAME.scope, container:NAME\nor vm:NAME."));
     print_options(NULL);
 
     printf("\n%s\n", _("Examples:"));

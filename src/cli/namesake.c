@@ -27,6 +27,21 @@ static bool policy_names(const Host *host, const char *slice) {
     return policy_settings(policy, slice) != NULL;
 }
 
+static char *find_tenant(const Host *host, const char *name) {
+    g_autoptr(Roster) roster = roster_scan(host);
+
+    FOREACH_STRING (prefix, STRINGS(CONTAINER_PREFIX, VM_PREFIX)) {
+        g_autofree char *target = g_strconcat(prefix, name, NULL);
+        bool exists = container_exists(target);
+
+        FOREACH_VALUE (const Resident, resident, roster)
+            exists = exists || streq(resident->container, target);
+        if (exists)
+            return g_steal_pointer(&target);
+    }
+    return NULL;
+}
+
 bool complain_of_namesake(const char *name) {
     g_autofree char *slice = NULL, *service = NULL;
     g_auto(Host) host = {0};
@@ -40,23 +55,20 @@ bool complain_of_namesake(const char *name) {
     if (unit_exists(cgroups, slice))
         return false;
 
-    g_autofree char *template = g_strconcat(name, "@.service", NULL),
-                    *container = g_strconcat(CONTAINER_PREFIX, name, NULL);
-    g_autoptr(Roster) roster = roster_scan(&host);
-    bool is_container = container_exists(container);
-    FOREACH_VALUE (const Resident, resident, roster)
-        is_container = is_container || streq(resident->container, container);
+    g_autofree char *template = g_strconcat(name, "@.service", NULL), *tenant = find_tenant(&host, name);
+    bool is_vm = tenant && target_kind(tenant) == TARGET_VM;
     const char *unit = unit_exists(cgroups, template) ? template : unit_exists(cgroups, service) ? service : NULL;
-    if ((!unit && !is_container) || policy_names(&host, slice))
+    if ((!unit && !tenant) || policy_names(&host, slice))
         return false;
 
-    log_error(is_container ? N_("\"%s\" is a container, and %s would be a new, empty slice. Nothing was changed.")
-                           : N_("\"%s\" is a service, and %s would be a new, empty slice. Nothing was changed."),
+    log_error(is_vm    ? N_("\"%s\" is a virtual machine, and %s would be a new, empty slice. Nothing was changed.")
+              : tenant ? N_("\"%s\" is a container, and %s would be a new, empty slice. Nothing was changed.")
+                       : N_("\"%s\" is a service, and %s would be a new, empty slice. Nothing was changed."),
               name, slice);
     json_name_error(SLICED_ERROR("InvalidName"));
     log_error("For the slice, write %s.", slice);
-    if (is_container)
-        log_error("For the container, write %s.", container);
+    if (tenant)
+        log_error(is_vm ? N_("For the virtual machine, write %s.") : N_("For the container, write %s."), tenant);
     if (unit)
         log_error("For the service, write %s.", unit);
     return true;

@@ -53,8 +53,8 @@ static void offer_targets(const Completion *c, bool only_slices) {
         if (!streq(c->verb->name, "explain") &&
             (!streq(c->verb->name, "unprotect") || settings_find(target->settings, KEY_PROTECT)))
             offer(c, "", target->name, "");
-    if (!string_in(c->verb->name,
-                   STRINGS("set", "protect", "assign", "pressure", "explain", "incidents", "freeze", "thaw")))
+    if (!string_in(c->verb->name, STRINGS("set", "protect", "background", "assign", "pressure", "explain", "incidents",
+                                          "freeze", "thaw")))
         return;
     offer_running(c, only_slices ? ".slice" : "");
     if (!only_slices)

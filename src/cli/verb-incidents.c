@@ -69,12 +69,13 @@ static bool is_instance_of(const char *name, const char *service) {
 static bool is_named(const Filter *filter, const char *name, const char *cgroup) {
     g_autoptr(GPtrArray) lineage = cgroup_lineage(cgroup);
     g_autofree char *container = g_strconcat(CONTAINER_PREFIX, filter->typed, NULL),
+                    *vm = g_strconcat(VM_PREFIX, filter->typed, NULL),
                     *in_pod = g_strconcat(filter->target, "/*", NULL);
 
     FOREACH (const char, level, lineage)
         if (streq(cgroup_unit(level), filter->target))
             return true;
-    return string_in(name, STRINGS(filter->typed, container, filter->target, filter->service)) ||
+    return string_in(name, STRINGS(filter->typed, container, vm, filter->target, filter->service)) ||
            (filter->service && background_scope_has_label(name, filter->service)) ||
            is_instance_of(name, filter->service) || target_glob_matches(filter->target, name) ||
            (target_kind(filter->target) == TARGET_CONTAINER && target_glob_matches(in_pod, name));

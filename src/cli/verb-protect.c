@@ -1,4 +1,5 @@
-/* protect and unprotect set and reset Protect=, and tell what that has done along the target's path. */
+/* protect and unprotect set and reset Protect=, and tell what that has done along the target's path. background
+ * sets its twin. */
 
 #include "base/files.h"
 #include "base/log.h"
@@ -12,6 +13,12 @@
 #include "config/keys.h"
 #include "config/names.h"
 #include "config/target.h"
+
+typedef enum Wish {
+    WISH_PROTECT,
+    WISH_UNPROTECT,
+    WISH_BACKGROUND,
+} Wish;
 
 /* The values that Protect= has brought about for this target, in the slices above it and in its own report. */
 static void list_path(Listing *listing, const Snapshot *snapshot, GVariant *target) {
@@ -73,22 +80,28 @@ static void show_protection(sd_bus *bus, const char *name) {
     show_outcome(target);
 }
 
-static void show_result(const Invocation *invocation, sd_bus *bus, const char *name, bool protects, GVariant *result) {
+static void show_result(const Invocation *invocation, sd_bus *bus, const char *name, Wish wish, GVariant *result) {
     g_autoptr(GPtrArray) changes = dict_list(result, "changes"), findings = dict_list(result, "findings");
 
     if (invocation->dry_run)
         show_changes(changes);
-    else if (protects)
+    else if (wish == WISH_PROTECT)
         show_protection(bus, name);
-    else
+    else {
+        g_autoptr(GPtrArray) settings = dict_list(result, "settings");
+        g_auto(Listing) listing = listing_new(N_("TARGET"));
+
+        listing_add_settings(&listing, name, wish == WISH_BACKGROUND ? settings : NULL);
         show_past_changes(changes);
+        show_text(listing.remarks);
+    }
     show_findings(findings);
     if (!invocation->dry_run)
         show_whether_changed(dict_boolean(result, "changed"));
 }
 
 /* All are looked at first, so that a slip in the last does not leave half of them changed. */
-static GPtrArray *parse_targets(const Invocation *invocation, bool protects) {
+static GPtrArray *parse_targets(const Invocation *invocation, Wish wish) {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
 
     FOREACH_STRING (argument, invocation->arguments) {
@@ -103,15 +116,17 @@ static GPtrArray *parse_targets(const Invocation *invocation, bool protects) {
             json_name_error(SLICED_ERROR("InvalidName"));
             return NULL;
         }
-        if (protects ? !invocation->force && complain_of_absence(name, true) : complain_of_stray_reset(name))
+        if (wish != WISH_UNPROTECT ? !invocation->force && complain_of_absence(name, true)
+                                   : complain_of_stray_reset(name))
             return NULL;
     }
     return g_steal_pointer(&names);
 }
 
-static int change_all(const Invocation *invocation, bool protects) {
-    const char *method = protects ? "SetSlicePolicy" : "ResetSlicePolicy";
-    g_autoptr(GPtrArray) names = parse_targets(invocation, protects), results = dict_list_new();
+static int change_all(const Invocation *invocation, Wish wish) {
+    static const char *const changes[] = {"{'Protect': <true>}", "['Protect']", "{'Background': <true>}"};
+    const char *method = wish != WISH_UNPROTECT ? "SetSlicePolicy" : "ResetSlicePolicy";
+    g_autoptr(GPtrArray) names = parse_targets(invocation, wish), results = dict_list_new();
     g_autoptr(sd_bus) bus = NULL;
     int status = EXIT_SUCCESS;
     bool changed = false, refused = false;
@@ -120,8 +135,7 @@ static int change_all(const Invocation *invocation, bool protects) {
         return EXIT_FAILURE;
     FOREACH (const char, name, names) {
         g_autoptr(GVariant) result = NULL;
-        int called = change_call(invocation, &bus, method, name,
-                                 g_variant_new_parsed(protects ? "{'Protect': <true>}" : "['Protect']"), &result);
+        int called = change_call(invocation, &bus, method, name, g_variant_new_parsed(changes[wish]), &result);
         refused = called != EXIT_SUCCESS;
         if (refused) {
             status = called;
@@ -134,7 +148,7 @@ static int change_all(const Invocation *invocation, bool protects) {
         g_ptr_array_add(results, dict_end(&entry));
         changed = changed || dict_boolean(result, "changed");
         if (!invocation->json)
-            show_result(invocation, bus, name, protects, result);
+            show_result(invocation, bus, name, wish, result);
         if (change_judge(invocation, method, result) != EXIT_SUCCESS)
             status = EXIT_FAILURE;
     }
@@ -151,9 +165,13 @@ static int change_all(const Invocation *invocation, bool protects) {
 }
 
 int verb_protect(const Invocation *invocation) {
-    return change_all(invocation, true);
+    return change_all(invocation, WISH_PROTECT);
 }
 
 int verb_unprotect(const Invocation *invocation) {
-    return change_all(invocation, false);
+    return change_all(invocation, WISH_UNPROTECT);
+}
+
+int verb_background(const Invocation *invocation) {
+    return change_all(invocation, WISH_BACKGROUND);
 }

@@ -23,6 +23,8 @@ const Verb verbs[] = {
      N_("Protect work, and hold work back:")},
     {"unprotect", "TARGET...", 1, MANY, CHANGE_OPTIONS, verb_unprotect, N_("Take back what protect did"),
      "postgresql@.service"},
+    {"background", "TARGET...", 1, MANY, CHANGE_OPTIONS " for force", verb_background,
+     N_("Make a target yield the disks to all other work"), "logrotate.service"},
     {"run", "[--] COMMAND...", 1, MANY, "property force", verb_run, N_("Run a command that yields to all other work"),
      "-p IOReadBandwidthMax='/srv 50M' -- du -s /srv"},
     {"freeze", "TARGET", 1, 1, "json for", verb_freeze, N_("Pause a target for a time"), "workload.slice --for=1s"},

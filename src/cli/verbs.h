@@ -49,6 +49,7 @@ int verb_set(const Invocation *invocation);
 int verb_reset(const Invocation *invocation);
 int verb_protect(const Invocation *invocation);
 int verb_unprotect(const Invocation *invocation);
+int verb_background(const Invocation *invocation);
 int verb_freeze(const Invocation *invocation);
 int verb_thaw(const Invocation *invocation);
 int verb_run(const Invocation *invocation);

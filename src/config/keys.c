@@ -48,6 +48,7 @@ const Key keys[N_KEYS] = {
     [KEY_OOM_PRESSURE_LIMIT] = {"ManagedOOMMemoryPressureLimit", VALUE_PERCENT, .maximum = HUNDRED_PERCENT},
     [KEY_OOM_PREFERENCE] = {"ManagedOOMPreference", VALUE_CHOICE, .choices = {"none", "avoid", "omit"}},
     [KEY_PROTECT] = {"Protect", VALUE_CHOICE, .choices = {"no", "yes"}},
+    [KEY_BACKGROUND] = {"Background", VALUE_CHOICE, .choices = {"no", "yes"}},
     [KEY_AUTO_PROTECT] = {"AutoProtect", VALUE_CHOICE, .choices = {"no", "yes"}},
     [KEY_ON_PRESSURE] = {"OnPressure", VALUE_CHOICE, .choices = {"none", "freeze", "kill"}},
     [KEY_UNITS] = {"Units", VALUE_UNIT},

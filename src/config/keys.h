@@ -31,6 +31,7 @@ typedef enum KeyId {
     N_PROPERTY_KEYS, /* those above are unit properties */
 
     KEY_PROTECT = N_PROPERTY_KEYS,
+    KEY_BACKGROUND,
     KEY_AUTO_PROTECT,
     KEY_ON_PRESSURE,
     KEY_UNITS,
@@ -136,9 +137,9 @@ static inline bool key_protects(KeyId key) {
     return key == KEY_IO_WEIGHT || key == KEY_MEMORY_LOW;
 }
 
-/* The two keys that say what sliced may do under pressure. A slice's value holds for the units in it. */
+/* The keys that say what sliced does under pressure. A slice's value holds for the units in it. */
 static inline bool key_is_inherited(KeyId key) {
-    return key == KEY_AUTO_PROTECT || key == KEY_ON_PRESSURE;
+    return key == KEY_BACKGROUND || key == KEY_AUTO_PROTECT || key == KEY_ON_PRESSURE;
 }
 
 static inline bool key_caps_writes(KeyId key) {

@@ -143,10 +143,29 @@ char *service_instance_glob(const char *service) {
     return g_strdup_printf("%.*s@*" SERVICE_SUFFIX, (int)stem, service);
 }
 
+bool unit_is_lxc_parent(const char *unit) {
+    return string_in(unit, STRINGS("/lxc", "/lxc.payload"));
+}
+
+const char *lxc_name(const char *unit) {
+    FOREACH_STRING (prefix,
+                    g_str_has_prefix(unit, "/lxc") ? STRINGS("/lxc.payload.", "/lxc.payload/", "/lxc/") : NULL) {
+        const char *name = g_str_has_prefix(unit, prefix) ? unit + strlen(prefix) : "";
+        if (*name && !name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_.-")] &&
+            !g_str_has_suffix(name, SLICE_SUFFIX))
+            return name;
+    }
+    return NULL;
+}
+
+bool unit_is_lxc(const char *unit) {
+    return unit_is_lxc_parent(unit) || lxc_name(unit);
+}
+
 UnitType unit_type_of(const char *unit) {
-    return g_str_has_suffix(unit, SLICE_SUFFIX) ? UNIT_SLICE
-           : g_str_has_suffix(unit, ".scope")   ? UNIT_SCOPE
-                                                : UNIT_SERVICE;
+    if (g_str_has_suffix(unit, ".scope") || unit_is_lxc(unit))
+        return UNIT_SCOPE;
+    return g_str_has_suffix(unit, SLICE_SUFFIX) ? UNIT_SLICE : UNIT_SERVICE;
 }
 
 const char *unit_type_name(UnitType type) {

@@ -19,6 +19,13 @@ typedef enum UnitType {
     UNIT_SERVICE,
 } UnitType;
 
+/* LXC and Incus make their containers' cgroups at the root, and Proxmox below a parent there, without telling systemd.
+ * sliced treats each as a scope whose name is its cgroup, and writes its values to the kernel itself. */
+bool unit_is_lxc(const char *unit);
+bool unit_is_lxc_parent(const char *unit);
+/* What the runtime calls it, or NULL if it is no such container. */
+const char *lxc_name(const char *unit);
+
 UnitType unit_type_of(const char *unit);
 /* "Slice", "Scope" or "Service": both the section in its files and its interface on systemd's bus. */
 const char *unit_type_name(UnitType type);

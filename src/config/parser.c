@@ -68,7 +68,7 @@ static void finish_section(Parser *parser) {
 }
 
 static bool find_target_kind(const char *word, TargetKind *ret) {
-    for (*ret = TARGET_SLICE; *ret <= TARGET_CONTAINER; (*ret)++)
+    for (*ret = TARGET_SLICE; *ret <= TARGET_VM; (*ret)++)
         if (strcaseeq(word, target_section_word(*ret)))
             return true;
     return false;
@@ -89,7 +89,7 @@ static int start_section(Parser *parser, const char *header, char **error) {
     g_autofree char *name = words[0] ? g_strjoinv(" ", words + 1) : NULL, *target = NULL;
     TargetKind kind;
     if (find_target_kind(type, &kind)) {
-        static const char *const examples[] = {"workload", "nginx.service", "web"};
+        static const char *const examples[] = {"workload", "nginx.service", "web", "mail"};
         if (isempty(name))
             return fail(error, -EINVAL, "[%s] needs a name, as in [%s %s]", target_section_word(kind),
                         target_section_word(kind), examples[kind]);
@@ -102,9 +102,10 @@ static int start_section(Parser *parser, const char *header, char **error) {
             return fail(error, -EINVAL, "the name holds a control character or is not UTF-8");
         parser->section = section_new(SECTION_DISK, name, parser->origin);
     } else
-        return fail(error, -EINVAL,
-                    "unknown section [%.60s]; expected [Slice NAME], [Unit NAME], [Container NAME] or [Disk NAME]",
-                    header);
+        return fail(
+            error, -EINVAL,
+            "unknown section [%.60s]; expected [Slice NAME], [Unit NAME], [Container NAME], [VM NAME] or [Disk NAME]",
+            header);
 
     parser->skipping = false;
     return 0;

@@ -42,6 +42,9 @@ int section_check_key(const Section *section, KeyId key, char **error) {
     if (key == KEY_PROTECT && streq(section->name, ROOT_SLICE))
         return fail(error, -EINVAL, "Protect= gives a part of the host priority over the rest, and %s is all of it",
                     ROOT_SLICE);
+    if (key == KEY_BACKGROUND && streq(section->name, ROOT_SLICE))
+        return fail(error, -EINVAL, "Background= ranks a part of the host against the rest, and %s is all of it",
+                    ROOT_SLICE);
     return 0;
 }
 

@@ -20,7 +20,10 @@ TargetKind target_kind(const char *target) {
         return TARGET_SLICE;
     if (g_str_has_prefix(target, CONTAINER_PREFIX))
         return TARGET_CONTAINER;
-    return ends_in(target, ".service") || ends_in(target, ".scope") ? TARGET_UNIT : TARGET_SLICE;
+    /* A unit's name may begin with "vm:" too. */
+    if (ends_in(target, ".service") || ends_in(target, ".scope") || unit_is_lxc(target))
+        return TARGET_UNIT;
+    return g_str_has_prefix(target, VM_PREFIX) ? TARGET_VM : TARGET_SLICE;
 }
 
 static int parse_unit(const char *text, char **ret, char **error) {
@@ -42,18 +45,28 @@ static int parse_unit(const char *text, char **ret, char **error) {
     return 0;
 }
 
-static int parse_container(const char *text, char **ret, char **error) {
-    const char *name = text + (g_str_has_prefix(text, CONTAINER_PREFIX) ? strlen(CONTAINER_PREFIX) : 0);
+static const char *prefix_of(TargetKind kind) {
+    return kind == TARGET_CONTAINER ? CONTAINER_PREFIX : kind == TARGET_VM ? VM_PREFIX : "";
+}
+
+static int parse_tenant(TargetKind kind, const char *text, char **ret, char **error) {
+    const char *name = text + (g_str_has_prefix(text, prefix_of(kind)) ? strlen(prefix_of(kind)) : 0);
 
     /* "docker inspect" puts a slash first. */
     name += *name == '/';
     if (!*name || name[strspn(name, CONTAINER_ALPHABET)] || strlen(name) > CONTAINER_NAME_MAX)
-        return fail(error, -EINVAL,
-                    "\"%.80s\" is not a valid container name: use up to %d letters, digits and \"_.-/\"", text,
-                    CONTAINER_NAME_MAX);
-    if (ends_in(name, ".slice"))
-        return fail(error, -EINVAL, "\"%.80s\" belongs in a [%s] section", name, target_section_word(TARGET_SLICE));
-    *ret = g_strconcat(CONTAINER_PREFIX, name, NULL);
+        return fail(
+            error, -EINVAL,
+            kind == TARGET_VM
+                ? N_("\"%.80s\" is not a valid name of a virtual machine: use up to %d letters, digits and \"_.-/\"")
+                : N_("\"%.80s\" is not a valid container name: use up to %d letters, digits and \"_.-/\""),
+            text, CONTAINER_NAME_MAX);
+
+    g_autofree char *target = g_strconcat(prefix_of(kind), name, NULL);
+    if (target_kind(target) != kind)
+        return fail(error, -EINVAL, "\"%.80s\" belongs in a [%s] section", name,
+                    target_section_word(target_kind(target)));
+    *ret = g_steal_pointer(&target);
     return 0;
 }
 
@@ -62,7 +75,7 @@ int target_parse_as(TargetKind kind, const char *text, char **ret, char **error)
         return fail(error, -EINVAL, "\"%.80s\" belongs in a [%s] section", text, target_section_word(TARGET_UNIT));
     if (kind == TARGET_SLICE)
         return slice_name_parse(text, ret, error);
-    return kind == TARGET_UNIT ? parse_unit(text, ret, error) : parse_container(text, ret, error);
+    return kind == TARGET_UNIT ? parse_unit(text, ret, error) : parse_tenant(kind, text, ret, error);
 }
 
 int target_parse(const char *text, char **ret, char **error) {
@@ -70,13 +83,13 @@ int target_parse(const char *text, char **ret, char **error) {
 }
 
 const char *target_section_word(TargetKind kind) {
-    static const char *const words[] = {"Slice", "Unit", "Container"};
+    static const char *const words[] = {"Slice", "Unit", "Container", "VM"};
 
     return words[kind];
 }
 
 const char *target_label(const char *target) {
-    return target + (target_kind(target) == TARGET_CONTAINER ? strlen(CONTAINER_PREFIX) : 0);
+    return target + strlen(prefix_of(target_kind(target)));
 }
 
 bool target_is_glob(const char *target) {
@@ -84,7 +97,7 @@ bool target_is_glob(const char *target) {
 }
 
 bool target_names_a_unit(const char *target) {
-    return target_kind(target) != TARGET_CONTAINER && !target_is_glob(target) && !service_is_template(target);
+    return !target_is_tenant(target) && !target_is_glob(target) && !service_is_template(target);
 }
 
 bool target_glob_matches(const char *glob, const char *name) {

@@ -1,15 +1,18 @@
 #pragma once
 
-/* What a policy can name: a slice, a service, a template, a scope or a container, or a pattern for some of them. */
+/* What a policy can name: a slice, a service, a template, a scope, a container or a virtual machine, or a pattern for
+ * some of them. */
 
 #include "base/basics.h"
 
 #define CONTAINER_PREFIX "container:"
+#define VM_PREFIX "vm:"
 
 typedef enum TargetKind {
     TARGET_SLICE,
     TARGET_UNIT,
     TARGET_CONTAINER,
+    TARGET_VM,
 } TargetKind;
 
 /* For a name that has been parsed, or any unit's. */
@@ -17,6 +20,11 @@ TargetKind target_kind(const char *target);
 
 static inline bool target_is_slice(const char *target) {
     return target_kind(target) == TARGET_SLICE;
+}
+
+/* Whether it is what a runtime calls a container or a virtual machine, whose unit has another name at each start. */
+static inline bool target_is_tenant(const char *target) {
+    return target_kind(target) == TARGET_CONTAINER || target_kind(target) == TARGET_VM;
 }
 
 /* A name from a call or the command line. Its form tells its kind, and a bare name is a slice. */

@@ -2,15 +2,12 @@
 
 #include <math.h>
 
-#include "control/prices.h"
-
+/* As shares of the model: within the first a measurement bears it out, and under the second it is a bad moment's. */
 #define SAME 0.1
-/* Half a second of traffic, in another mix than the last, is no more exact than this. */
-#define AS_EXPECTED 0.25
 #define FAR_UNDER 0.25
 
 Estimate estimate_new(const CostModel *base, bool base_fits) {
-    return (Estimate){capacity_new(base), base_fits, .shown = {base_fits, base_fits}};
+    return (Estimate){*base, base_fits, .shown = {base_fits, base_fits}};
 }
 
 static void note_adjustment(Estimate *estimate, const char *token) {
@@ -20,8 +17,8 @@ static void note_adjustment(Estimate *estimate, const char *token) {
     estimate->adjustments++;
 }
 
-void estimate_restore(Estimate *estimate, const CostModel *capacity) {
-    capacity_set(&estimate->capacity, capacity);
+void estimate_restore(Estimate *estimate, const CostModel *model) {
+    estimate->model = *model;
     /* The file does not tell what was measured. A guess at the IOPS can be far off, but hardly one at the bandwidth. */
     estimate->shown[true] = true;
     note_adjustment(estimate, "restored");
@@ -31,42 +28,53 @@ bool estimate_is_known(const Estimate *estimate) {
     return estimate->learned || estimate->base_fits;
 }
 
-CostModel estimate_model(const Estimate *estimate) {
-    return capacity_model(&estimate->capacity);
+static bool is_large(Traffic traffic) {
+    return prices_go_by_bytes(prices_of(traffic, 1));
 }
 
-/* The disk's counters do not tell random requests from sequential ones, so this takes the kind that fits better. */
+/* The bandwidth for large requests, and the IOPS for small ones. */
+static double figure_for(const CostModel *model, Traffic traffic, Direction direction) {
+    const uint64_t figures[][N_DIRECTIONS] = {{model->rrandiops, model->wrandiops}, {model->rbps, model->wbps}};
+
+    return (double)figures[is_large(traffic)][direction];
+}
+
+static double part_of_load(const Estimate *estimate, Traffic traffic, Direction direction) {
+    Flow flow = traffic_flow(traffic, direction);
+
+    return (is_large(traffic) ? flow.bytes : flow.requests) / traffic.seconds /
+           figure_for(&estimate->model, traffic, direction);
+}
+
 static double load_of(const Estimate *estimate, Traffic traffic) {
-    CostModel model = estimate_model(estimate);
-    double random = traffic_cost(&model, traffic, true) / traffic.seconds,
-           sequential = traffic_cost(&model, traffic, false) / traffic.seconds;
-
-    return fabs(sequential - 1) <= AS_EXPECTED && fabs(random - 1) > AS_EXPECTED ? sequential : random;
-}
-
-bool estimate_expects(const Estimate *estimate, Traffic saturated) {
-    return estimate_is_known(estimate) && fabs(load_of(estimate, saturated) - 1) <= AS_EXPECTED;
+    return part_of_load(estimate, traffic, READS) + part_of_load(estimate, traffic, WRITES);
 }
 
 bool estimate_is_far_above(const Estimate *estimate, Traffic saturated) {
-    return estimate->shown[prices_go_by_bytes(prices_of(saturated))] && load_of(estimate, saturated) < FAR_UNDER;
+    return estimate->shown[is_large(saturated)] && load_of(estimate, saturated) < FAR_UNDER;
 }
 
+double estimate_write_cost(const Estimate *estimate, Traffic saturated) {
+    return figure_for(&estimate->model, saturated, READS) / figure_for(&estimate->model, saturated, WRITES);
+}
+
+/* Both directions move together, so that the model keeps the proportions of its calibration or profile. At first, those
+ * are also the best guess for the other size of request. */
 void estimate_learn(Estimate *estimate, Traffic saturated) {
     double load = load_of(estimate, saturated);
+    CostModel old = estimate->model, scaled = model_scaled(&old, load);
 
     if (estimate_is_far_above(estimate, saturated))
         return;
-    estimate->shown[prices_go_by_bytes(prices_of(saturated))] = true;
+    estimate->shown[is_large(saturated)] = true;
     if (estimate->learned && fabs(load - 1) <= SAME) {
         estimate->agreements++;
         return;
     }
-    /* At first, the profile's proportions are the best guess for what the mix has left out. */
-    if (estimate_is_known(estimate))
-        capacity_scale_for(&estimate->capacity, saturated, load);
-    else
-        capacity_scale(&estimate->capacity, load);
+    const CostModel *bytes = is_large(saturated) || !estimate_is_known(estimate) ? &scaled : &old,
+                    *requests = is_large(saturated) && estimate_is_known(estimate) ? &old : &scaled;
+    estimate->model = (CostModel){bytes->rbps, requests->rseqiops, requests->rrandiops,
+                                  bytes->wbps, requests->wseqiops, requests->wrandiops};
     note_adjustment(estimate, !estimate->learned ? "learned" : load < 1 ? "lowered" : "raised");
 }
 

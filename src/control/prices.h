@@ -8,15 +8,18 @@
 #include "config/cost.h"
 #include "disk/traffic.h"
 
-/* In seconds of the disk's time. */
 typedef struct Prices {
-    double request, byte;
+    double request, byte; /* of a read, in seconds of the disk's time */
+    double write_cost;    /* how many times as dear a write is */
 } Prices;
 
 /* From what a disk has completed while it was saturated. */
-Prices prices_of(Traffic saturated);
+Prices prices_of(Traffic saturated, double write_cost);
 /* The same for a disk that is so many times as fast. */
 Prices prices_sped_up(Prices prices, double factor);
+
+/* Two mixes that both fill the disk tell what a write costs. Mixes that are too alike leave it as it is. */
+double prices_fit_write_cost(Prices prices, Traffic first, Traffic second);
 
 /* 1 is all of the disk. */
 double prices_load(Prices prices, Traffic traffic);

@@ -10,10 +10,9 @@
 #define MOST_FIRM 0.75
 #define LEAST_SWAP_SECONDS 20
 /* A push is for this many seconds at least. It exceeds the leak's growth, since compressed pages take RAM too, and the
- * victims need room to get theirs back. None is needed beyond this share of free RAM. */
+ * victims need room to get theirs back. */
 #define LEAST_PUSH_SECONDS 2
 #define PUSH_PER_GROWTH 2
-#define AMPLE_FREE 0.1
 
 Shelters shelters_new(void) {
     return (Shelters){string_table_new(), string_table_new(), string_table_new(), string_table_new()};

@@ -1,12 +1,13 @@
 #pragma once
 
-/* Which slices yield on one disk. A weight only divides the parent's share, so a unit that yields would still get all
- * that its slice does. A slice therefore yields too while nothing else in it uses the disk. Times are seconds. */
+/* Which cgroups yield on one disk, because a higher rank wants it. A weight only divides the parent's share, so a unit
+ * that yields would still get all that its slice does. A slice therefore yields too, while it holds no higher rank that
+ * needs its share. Times are seconds. */
 
-#include "base/basics.h"
+#include "policy/rank.h"
 
 typedef struct Yielding {
-    GHashTable *users; /* a cgroup that has used the disk lately -> when, and whether it yields */
+    GHashTable *users; /* a cgroup that has used the disk lately -> when, and its rank */
 } Yielding;
 
 Yielding yielding_new(void);
@@ -15,8 +16,8 @@ void yielding_clear(Yielding *yielding);
 /* Takes in a list of DiskUser, which covers the time since the last. */
 void yielding_count(Yielding *yielding, const GPtrArray *users, double now);
 
-/* Their cgroups. */
-GPtrArray *yielding_slices(const Yielding *yielding);
+/* The cgroups that are to have the weight of this rank, in order. */
+GPtrArray *yielding_cgroups(const Yielding *yielding, Rank rank);
 
-/* Whether a user that yields has been at work lately. */
+/* Whether background work has been at work lately. */
 bool yielding_is_active(const Yielding *yielding);

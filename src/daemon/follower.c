@@ -1,5 +1,6 @@
 #include "daemon/follower.h"
 
+#include "config/names.h"
 #include "host/cgroup-tree.h"
 #include "loop/timer.h"
 #include "unit/containers.h"
@@ -96,7 +97,9 @@ static void ask_for_name(Follower *follower, Resident *resident) {
     g_autofree char *parent = place_parent(resident->cgroup);
     const Resident *pod = roster_find(follower->roster, parent);
 
-    if (unit_is_container(resident->unit)) {
+    if (unit_is_lxc(resident->unit))
+        resident->container = container_look_up(NULL, resident->unit);
+    else if (unit_is_container(resident->unit)) {
         string_set_add(follower->unnamed, resident->unit);
         if (follower->started)
             string_set_add(follower->young, resident->unit);
@@ -171,7 +174,7 @@ static void admit(Follower *follower, const char *cgroup) {
         ask_for_name(follower, resident);
         tell(follower, resident->unit, true);
     }
-    if (!*cgroup || (g_str_has_suffix(cgroup, ".slice") && roster_find(follower->roster, cgroup_unit(cgroup))))
+    if (!*cgroup || (cgroup_holds_units(cgroup) && roster_find(follower->roster, cgroup_unit(cgroup))))
         enter_slice(follower, cgroup);
 }
 
@@ -186,7 +189,7 @@ static void look_at(Follower *follower, const char *cgroup) {
     }
     admit(follower, cgroup);
     /* It has been removed and made anew. */
-    if (was_known && !g_str_has_suffix(cgroup, ".slice"))
+    if (was_known && !cgroup_holds_units(cgroup))
         tell(follower, cgroup_unit(cgroup), true);
 }
 

@@ -186,7 +186,7 @@ static void ask_systemd(Job *job, void *data, char **error) {
 
     FOREACH_VALUE (const Resident, resident, (Roster *)attempt->freezer->roster)
         FOREACH (const char, cgroup, attempt->cgroups) {
-            if (!path_is_within(resident->cgroup, cgroup))
+            if (!path_is_within(resident->cgroup, cgroup) || unit_is_lxc(resident->unit))
                 continue;
             Inmate *inmate = g_memdup2(&(Inmate){g_strdup(resident->unit)}, sizeof(Inmate));
             g_ptr_array_add(attempt->inmates, inmate);

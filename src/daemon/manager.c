@@ -10,17 +10,17 @@
 #include "daemon/api/freezing.h"
 #include "daemon/api/incidents.h"
 #include "daemon/binder.h"
-#include "daemon/controller.h"
-#include "daemon/enforcer.h"
-#include "daemon/memory-guard.h"
+#include "daemon/feedback/controller.h"
+#include "daemon/feedback/enforcer.h"
+#include "daemon/feedback/memory-guard.h"
 #include "daemon/systemd-client.h"
 #include "loop/timer.h"
 #include "unit/enablement.h"
 
 #define TICK_INTERVAL (90 * USEC_PER_SEC)
-/* While the controller asks for more ticks, only every so many of them rescans, which keeps an idle host at two
- * wake-ups a minute. */
-#define GLANCES_PER_RESCAN 4
+/* While the controller asks for more ticks, only every so many of them does more than glance, and rescans. */
+#define GLANCES_PER_REVIEW 3
+#define GLANCES_PER_RESCAN 12
 /* After this long the daemon takes calls, even if the policy is not in force yet. */
 #define STARTUP_PATIENCE (15 * USEC_PER_SEC)
 
@@ -106,7 +106,7 @@ static void bind_units(Manager *manager, const Policy *policy, bool released, bo
 
 static void refresh_container_names(const Subsystems *all) {
     FOREACH (const Section, target, policy_targets(policy_store_policy(all->store)))
-        if (target_kind(target->name) == TARGET_CONTAINER) {
+        if (target_is_tenant(target->name)) {
             follower_refresh_names(all->follower);
             break;
         }
@@ -119,7 +119,10 @@ static void on_policy_published(void *data, const Policy *policy, bool released,
     placer_set_policy(all->placer, policy, released, afresh);
     bind_units(data, policy, released, afresh);
     targets_set_policy(all->targets, policy, released, afresh);
-    idle_class_set_released(all->idle, released);
+    weights_set_released(all->weights, released);
+    /* The policy may have given a weight to a unit that yields. */
+    idle_class_review(all->idle);
+    ranks_review(((Manager *)data)->ranks);
     memory_guard_set_released(((Manager *)data)->memory, released);
     enforcer_set_released(((Manager *)data)->enforcer, released);
     if (afresh)
@@ -216,6 +219,7 @@ static void on_resident_changed(void *data, const char *unit, bool is_new) {
     freezer_note_start(manager->all.freezer, unit);
     idle_class_note_start(manager->all.idle, resident->cgroup);
     /* A quick restart shows only as a new start. */
+    ranks_forget(manager->ranks, resident->cgroup);
     enforcer_note_departure(manager->enforcer, resident->cgroup);
 }
 
@@ -223,6 +227,7 @@ static void on_resident_leaving(void *data, const Resident *resident) {
     const Manager *manager = data;
 
     recorder_note_departure(manager->all.recorder, resident);
+    ranks_forget(manager->ranks, resident->cgroup);
     enforcer_note_departure(manager->enforcer, resident->cgroup);
     freezer_thaw(manager->all.freezer, resident->cgroup, NULL);
 }
@@ -307,28 +312,37 @@ static uint64_t tick_interval(void) {
     return MIN(TICK_INTERVAL, watchdog / 8 * 3);
 }
 
+static void review(Manager *manager) {
+    const Subsystems *all = &manager->all;
+
+    subsystems_follow_memory(all);
+    units_mark_unwatched(all->units);
+    follower_catch_up(all->follower);
+    binder_size(manager->binder);
+    idle_class_review(all->idle);
+    ranks_review(manager->ranks);
+    recorder_catch_up(all->recorder);
+    api_tidy(manager->api);
+    /* The placer may have a failed step to try again. */
+    if (placer_is_busy(all->placer))
+        note_progress(manager);
+}
+
 /* An idle host wakes up only for this. It catches what no event reports. */
 static int on_tick(sd_event_source *source, uint64_t usec, void *data) {
     Manager *manager = data;
     const Subsystems *all = &manager->all;
     uint64_t glance = controller_glance_interval(manager->controller);
 
-    subsystems_follow_memory(all);
+    manager->glances = glance < tick_interval() ? manager->glances + 1 : 0;
     controller_glance(manager->controller);
-    units_mark_unwatched(all->units);
-    follower_catch_up(all->follower);
-    binder_size(manager->binder);
-    idle_class_review(all->idle);
-    recorder_catch_up(all->recorder);
-    api_tidy(manager->api);
-    if (glance >= tick_interval() || ++manager->glances % GLANCES_PER_RESCAN == 0) {
+    if (manager->glances % GLANCES_PER_REVIEW == 0)
+        review(manager);
+    if (manager->glances % GLANCES_PER_RESCAN == 0) {
         disks_rescan(all->disks);
         paths_refresh_missing(all->paths);
         refresh_container_names(all);
     }
-    /* The placer may have a failed step to try again. */
-    if (placer_is_busy(all->placer))
-        note_progress(manager);
     timer_set(manager->tick, now_monotonic() + MIN(glance, tick_interval()));
     return 0;
 }
@@ -365,16 +379,16 @@ Manager *manager_new(sd_event *event, sd_bus *bus) {
     manager->binder = binder_new(event, all->bindings, all->units);
     all->targets = targets_new(event, all->units, on_target_reported, manager);
     all->disks = disks_new(event, host, all->inotify, from_disks, manager);
-    all->idle = idle_class_new(event, host, all->readers, all->units);
-    all->recorder =
-        recorder_new(event, host, all->readers, follower_roster(all->follower), all->idle, from_recorder, manager);
-    manager->ranks = ranks_new(host, all->jobs, all->idle);
+    all->weights = weights_new(host);
+    all->idle = idle_class_new(event, host, all->readers, all->units, all->weights);
+    all->recorder = recorder_new(event, host, all->readers, follower_roster(all->follower), from_recorder, manager);
+    manager->ranks = ranks_new(host, all->jobs, all->bindings, all->idle);
     manager->memory = memory_guard_new(event, host, all->bindings, manager->binder, manager->ranks, all->recorder);
     all->freezer = freezer_new(event, host, all->jobs, follower_roster(all->follower));
     manager->enforcer =
         enforcer_new(event, host, all->jobs, all->bindings, all->freezer, all->recorder, on_kill_imminent, manager);
-    manager->controller = controller_new(event, host, all->disks, all->units, all->readers, manager->storage, all->idle,
-                                         all->recorder, follower_roster(all->follower));
+    manager->controller = controller_new(event, host, all->disks, all->units, all->readers, manager->storage,
+                                         all->weights, all->idle, manager->ranks, all->recorder, all->bindings);
     all->status = status_new(event, host, all->inotify, all->store, all->units, all->targets, all->disks,
                              recorder_store(all->recorder), on_status_published, manager);
     manager->api = api_new(all);
@@ -396,6 +410,7 @@ void manager_free(Manager *manager) {
     ranks_free(manager->ranks);
     recorder_free(all->recorder);
     idle_class_free(all->idle);
+    weights_free(all->weights);
     disks_free(all->disks);
     targets_free(all->targets);
     binder_free(manager->binder);

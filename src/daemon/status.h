@@ -3,7 +3,7 @@
 /* The state of the service as a whole, for the bus, systemd and the journal. */
 
 #include "daemon/disks.h"
-#include "daemon/incident-store.h"
+#include "daemon/feedback/incident-store.h"
 #include "daemon/policy-store.h"
 #include "daemon/targets.h"
 #include "daemon/units.h"

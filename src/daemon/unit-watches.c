@@ -1,5 +1,6 @@
 #include "daemon/unit-watches.h"
 
+#include "config/names.h"
 #include "config/status.h"
 #include "config/target.h"
 #include "host/cgroup-tree.h"
@@ -59,7 +60,8 @@ void watch_unit_drop_ins(WatchSet *set, const char *control_directory, const cha
 void watch_unit_values(WatchSet *set, const UnitInput *input) {
     const Host *host = input->host;
 
-    watch_unit_drop_ins(set, RUNTIME_CONTROL_DIR, input->name);
+    if (!unit_is_lxc(input->name))
+        watch_unit_drop_ins(set, RUNTIME_CONTROL_DIR, input->name);
     /* The roster tells when it gets a cgroup. */
     if (!input->cgroup && !target_is_slice(input->name))
         return;

@@ -1,6 +1,7 @@
 #include "daemon/units.h"
 
 #include "base/finding.h"
+#include "config/names.h"
 #include "config/target.h"
 #include "daemon/managed-unit.h"
 #include "host/cgroup-tree.h"
@@ -238,7 +239,9 @@ static void add(Units *units, const char *name) {
 
 static bool is_manageable(const char *name) {
     g_autofree char *valid = NULL;
-    return target_parse(name, &valid, NULL) >= 0 && streq(valid, name) && target_names_a_unit(name);
+
+    return unit_is_lxc(name) ||
+           (target_parse(name, &valid, NULL) >= 0 && streq(valid, name) && target_names_a_unit(name));
 }
 
 /* Returns whether its settings have changed. */
@@ -284,7 +287,7 @@ static void add_recorded(Units *units) {
 }
 
 void units_split(Units *units, const char *slice) {
-    if (!is_manageable(slice))
+    if (!is_manageable(slice) || !target_is_slice(slice))
         return;
 
     add(units, slice);
@@ -330,7 +333,7 @@ void units_refresh(Units *units, const char *name) {
 
     take_from_queue(units, entry);
     /* A protection reads back as void until the slices above have theirs. */
-    entry->goes_first = !settings_ask_for_protection(entry->unit->settings);
+    entry->goes_first = !settings_ask_for_protection(entry->unit->settings) && !unit_is_lxc(name);
     managed_unit_start_over(entry->unit);
 }
 

@@ -5,13 +5,15 @@
 #include "base/text.h"
 #include "disk/udev.h"
 
-/* The columns of /sys/block/NAME/stat. Reads and writes each have four: requests, merges, sectors, milliseconds. */
+/* The columns of /sys/block/NAME/stat. Reads, writes and discards each have four: requests, merges, sectors,
+ * milliseconds. */
 enum {
     STAT_READS = 0,
     STAT_WRITES = 4,
     STAT_IN_FLIGHT = 8,
     STAT_BUSY = 9,
-    N_STATS,
+    STAT_DISCARDS = 11,
+    N_STATS = 15,
 };
 
 static Flow flow_at(const double *columns) {
@@ -34,7 +36,8 @@ Traffic disk_traffic(const Disk *disk) {
                      .reads = flow_at(columns + STAT_READS),
                      .writes = flow_at(columns + STAT_WRITES),
                      .busy = columns[STAT_BUSY] / 1000,
-                     .in_flight = columns[STAT_IN_FLIGHT]};
+                     .in_flight = columns[STAT_IN_FLIGHT],
+                     .discards = flow_at(columns + STAT_DISCARDS)};
 }
 
 /* A line can start with the numbers of disks that have no figures; the last number is its own. */
@@ -69,7 +72,8 @@ DiskCost disk_cost(const Host *host, dev_t device) {
 static CgroupIo parse_line(const char *line) {
     return (CgroupIo){{figure(line, "rios="), figure(line, "wios=")},
                       {figure(line, "rbytes="), figure(line, "wbytes=")},
-                      figure(line, "cost.usage=") / USEC_PER_SEC};
+                      figure(line, "cost.usage=") / USEC_PER_SEC,
+                      figure(line, "dbytes=")};
 }
 
 CgroupIo cgroup_io_parse(const char *text, dev_t device) {

@@ -17,16 +17,11 @@ typedef struct DiskCost {
 
 DiskCost disk_cost(const Host *host, dev_t device);
 
-typedef enum Direction {
-    READS,
-    WRITES,
-    N_DIRECTIONS,
-} Direction;
-
 /* What a cgroup and those below it have done on one disk. */
 typedef struct CgroupIo {
     double requests[N_DIRECTIONS], bytes[N_DIRECTIONS];
-    double cost; /* its part of the disk's usage, in seconds */
+    double cost;      /* its part of the disk's usage, in seconds */
+    double discarded; /* bytes */
 } CgroupIo;
 
 /* From the text of its io.stat, which may be NULL. */

@@ -5,9 +5,9 @@ static Flow flow_add(Flow a, double factor, Flow b) {
 }
 
 static Traffic traffic_add(Traffic a, double factor, Traffic b) {
-    return (Traffic){a.seconds + factor * b.seconds, flow_add(a.reads, factor, b.reads),
-                     flow_add(a.writes, factor, b.writes), a.busy + factor * b.busy,
-                     factor < 0 ? a.in_flight : b.in_flight};
+    return (Traffic){a.seconds + factor * b.seconds,         flow_add(a.reads, factor, b.reads),
+                     flow_add(a.writes, factor, b.writes),   a.busy + factor * b.busy,
+                     factor < 0 ? a.in_flight : b.in_flight, flow_add(a.discards, factor, b.discards)};
 }
 
 Traffic traffic_between(Traffic before, Traffic after) {

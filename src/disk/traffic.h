@@ -6,8 +6,11 @@
 
 #include "base/basics.h"
 
-/* A disk that is less busy than this has idle time. */
-#define SATURATED_BUSY 0.85
+typedef enum Direction {
+    READS,
+    WRITES,
+    N_DIRECTIONS,
+} Direction;
 
 typedef struct Flow {
     double requests, bytes;
@@ -19,6 +22,7 @@ typedef struct Traffic {
     Flow reads, writes;
     double busy;      /* seconds with a request in flight */
     double in_flight; /* requests in the disk or in its scheduler, at the latest moment */
+    Flow discards;    /* the functions below leave these out */
 } Traffic;
 
 Traffic traffic_between(Traffic before, Traffic after);
@@ -27,6 +31,10 @@ Traffic traffic_scaled(Traffic traffic, double factor);
 
 /* False if a counter has wrapped, as those of milliseconds do within a day on a busy disk. */
 bool traffic_is_sound(Traffic traffic);
+
+static inline Flow traffic_flow(Traffic traffic, Direction direction) {
+    return direction == READS ? traffic.reads : traffic.writes;
+}
 
 static inline double traffic_requests(Traffic traffic) {
     return traffic.reads.requests + traffic.writes.requests;

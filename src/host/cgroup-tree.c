@@ -86,7 +86,12 @@ char *cgroup_follow_memory(const char *root, const char *cgroup) {
 
 const char *cgroup_unit(const char *cgroup) {
     const char *name = path_name(cgroup);
-    return name + (*name == '_');
+
+    return unit_is_lxc(cgroup) ? cgroup : name + (*name == '_');
+}
+
+bool cgroup_holds_units(const char *cgroup) {
+    return !*cgroup || g_str_has_suffix(cgroup, ".slice") || unit_is_lxc_parent(cgroup);
 }
 
 bool cgroup_is_system_unit(const char *cgroup) {
@@ -94,7 +99,7 @@ bool cgroup_is_system_unit(const char *cgroup) {
 
     for (size_t i = 0; names[i]; i++)
         if (!g_str_has_suffix(names[i], ".slice"))
-            return !names[i + 1] && strchr(names[i], '.');
+            return !names[i + 1] && strchr(names[i], '.') && !unit_is_lxc(cgroup);
     return true;
 }
 

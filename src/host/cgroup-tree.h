@@ -22,8 +22,11 @@ uint64_t cgroup_memory_use(const char *directory);
 /* Steps down from a cgroup for as long as one child holds most of its memory, as in a container or a user's manager. */
 char *cgroup_follow_memory(const char *root, const char *cgroup);
 
-/* The unit's name: the last component, without systemd's escape. */
+/* The unit's name: the last component, without systemd's escape. See unit_is_lxc() for the exception. */
 const char *cgroup_unit(const char *cgroup);
+
+/* Whether its children are units: it is the root, a slice, or the parent of LXC's containers. */
+bool cgroup_holds_units(const char *cgroup);
 
 /* Whether it is one of the system manager's units, and no part of a container or of a user's manager. */
 bool cgroup_is_system_unit(const char *cgroup);

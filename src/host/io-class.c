@@ -8,6 +8,9 @@
 #include "base/text.h"
 #include "host/cgroup-tree.h"
 
+/* Each costs the loop two system calls. */
+#define MOST_THREADS_SEEN 1024
+
 bool thread_has_idle_policy(pid_t thread) {
     return (sched_getscheduler(thread) & ~SCHED_RESET_ON_FORK) == SCHED_IDLE;
 }
@@ -43,13 +46,14 @@ static bool visit_threads(const char *directory, Visit visit, void *data) {
 
 typedef struct Seen {
     bool idle, normal;
+    unsigned threads;
 } Seen;
 
 static bool note_until_mixed(const char *thread, bool idle, void *data) {
     Seen *seen = data;
 
     *(idle ? &seen->idle : &seen->normal) = true;
-    return !seen->idle || !seen->normal;
+    return (!seen->idle || !seen->normal) && ++seen->threads < MOST_THREADS_SEEN;
 }
 
 static bool note_until_normal(const char *thread, bool idle, void *data) {
@@ -59,8 +63,8 @@ static bool note_until_normal(const char *thread, bool idle, void *data) {
 IdleThreads cgroup_idle_threads(const char *directory) {
     Seen seen = {0};
 
-    visit_threads(directory, note_until_mixed, &seen);
-    return !seen.idle ? IDLE_NONE : seen.normal ? IDLE_SOME : IDLE_ALL;
+    bool is_alike = visit_threads(directory, note_until_mixed, &seen);
+    return !seen.idle ? IDLE_NONE : is_alike ? IDLE_ALL : IDLE_SOME;
 }
 
 bool cgroup_is_all_idle(const char *directory) {

@@ -2,12 +2,14 @@
 
 #include <math.h>
 
-#define NOTABLE_IO_STALL 0.3
+#include "monitor/users.h"
+
+/* As shares of the time. */
 #define NOTABLE_MEMORY_STALL 0.1
 #define NOTABLE_CPU_STALL 0.3
+/* The share of the time in which a RAID check has to keep a disk busy. */
 #define NOTABLE_TIME 0.4
-/* On a disk that is full, a smaller share stands out too. */
-#define NOTABLE_TIME_ON_FULL_DISK 0.25
+/* Of a cap; the kernel lets a little less through. */
 #define AT_CAP 0.85
 
 bool rate_is_at_cap(const Rate *rate) {
@@ -24,18 +26,16 @@ static const Row *find_binding_cap(const Row *row) {
 
 /* A stall does not tell on which disk it was, so it counts for those that the row uses most. */
 static bool stalls_on_this_disk(const Row *row) {
-    return row->stalled[RESOURCE_IO] >= NOTABLE_IO_STALL && rate_total(&row->iops) > row->iops_elsewhere / 4;
-}
-
-/* Whoever waits for a request is stalled. Only waiting well beyond the disk's time for it is a queue. */
-static double time_in_queue(const Row *row) {
-    return row->stalled[RESOURCE_IO] - 2 * row->time;
+    return row->stalled[RESOURCE_IO] >= STUCK && rate_total(&row->iops) > row->iops_elsewhere / 4;
 }
 
 bool row_is_hurt(const Row *row, Resource resource) {
     if (resource == RESOURCE_IO)
-        return time_in_queue(row) >= NOTABLE_IO_STALL;
-    return row->stalled[resource] >= (resource == RESOURCE_CPU ? NOTABLE_CPU_STALL : NOTABLE_MEMORY_STALL);
+        return row->lost >= STUCK;
+    if (resource == RESOURCE_CPU)
+        return row->stalled[resource] >= NOTABLE_CPU_STALL;
+    /* Pressure is a mean over a unit's busy CPUs, so one thread that is stuck shows only as its part of that. */
+    return row->stalled[resource] >= fmin(NOTABLE_MEMORY_STALL, STUCK / row->cpus);
 }
 
 static bool is_syncing(const Frame *frame) {
@@ -45,21 +45,13 @@ static bool is_syncing(const Frame *frame) {
 static Blame blame_io(const Frame *frame, const Row *row) {
     const Row *host = frame->rows->pdata[0], *capped = find_binding_cap(row);
 
-    if (!stalls_on_this_disk(row))
-        return (Blame){0};
-    if (capped)
+    if (capped && stalls_on_this_disk(row))
         return (Blame){CAUSE_OWN_CAP, row, capped};
-    if (is_syncing(frame))
+    if (is_syncing(frame) && stalls_on_this_disk(row))
         return (Blame){CAUSE_RAID_SYNC, row, host};
-    /* One that has all that its weight gives it is not being hurt by another. */
-    if (row == frame->hog || time_in_queue(row) < NOTABLE_IO_STALL || row->time >= AT_CAP * row->due)
+    if (!row_is_hurt(row, RESOURCE_IO))
         return (Blame){0};
-
-    bool full = frame->disk->busy >= SATURATED_BUSY;
-    if (frame->hog->time >= (full ? NOTABLE_TIME_ON_FULL_DISK : NOTABLE_TIME))
-        return (Blame){CAUSE_DISK_HOG, row, frame->hog};
-    /* Of many that are alike, none is a victim. */
-    return full && row->time < frame->hog->time / 2 ? (Blame){CAUSE_UNCLEAR, row, host} : (Blame){0};
+    return frame->hog ? (Blame){CAUSE_DISK_HOG, row, frame->hog} : (Blame){CAUSE_UNCLEAR, row, host};
 }
 
 const Row *row_stalling_limit(const Row *row) {
@@ -71,6 +63,9 @@ const Row *row_stalling_limit(const Row *row) {
 static Blame blame_shortage(const Frame *frame, const Row *row) {
     const Row *grower = frame->leak ? frame->leak : frame->grower;
 
+    /* A unit also stalls at a limit that is set within it, with any amount of memory free. */
+    if (!frame->is_short_of_memory)
+        return (Blame){0};
     return grower ? (Blame){CAUSE_GROWTH, row, grower} : (Blame){CAUSE_MEMORY_USE, row, frame->largest};
 }
 
@@ -78,8 +73,7 @@ static Blame blame_memory(const Frame *frame, const Row *row) {
     const Row *limited = row_binding_limit(row);
     Blame blame = limited ? (Blame){CAUSE_OWN_LIMIT, row, limited} : blame_shortage(frame, row);
 
-    return row->stalled[RESOURCE_MEMORY] >= NOTABLE_MEMORY_STALL && (limited || blame.culprit != row) ? blame
-                                                                                                      : (Blame){0};
+    return row_is_hurt(row, RESOURCE_MEMORY) && blame.culprit && (limited || blame.culprit != row) ? blame : (Blame){0};
 }
 
 static Blame blame_cpu(const Frame *frame, const Row *row) {
@@ -103,7 +97,7 @@ Blame blame_for_row(const Frame *frame, Resource resource, const Row *row) {
 
 /* One that waits at its own limit is of interest only if nobody waits for another. */
 static double gravity(Blame blame, Resource resource) {
-    double stall = resource == RESOURCE_IO ? time_in_queue(blame.victim) : blame.victim->stalled[resource];
+    double stall = blame.cause == CAUSE_DISK_HOG ? blame.victim->lost : blame.victim->stalled[resource];
 
     return cause_is_own_limit(blame.cause) ? stall - 10 : stall;
 }
@@ -131,7 +125,7 @@ Blame blame_for_memory(const Frame *frame) {
     const Row *culprit = frame->grower ? frame->grower : frame->largest;
 
     /* A leak stalls most of all itself, which is of interest only if nobody else does. */
-    if ((!worst.victim || worst.cause == CAUSE_OWN_LIMIT) && culprit &&
+    if ((!worst.victim || worst.cause == CAUSE_OWN_LIMIT) && culprit && frame->is_short_of_memory &&
         culprit->stalled[RESOURCE_MEMORY] >= NOTABLE_MEMORY_STALL && !row_binding_limit(culprit))
         return blame_shortage(frame, culprit);
     return worst;

@@ -1,6 +1,6 @@
 #pragma once
 
-/* Who suffers in a frame, and the likeliest cause. */
+/* Who suffers in a frame, and the likeliest cause. For a disk, that rests on the verdict of monitor/harm.h. */
 
 #include "monitor/usage.h"
 

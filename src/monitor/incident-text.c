@@ -122,6 +122,7 @@ static void describe_action(GString *text, GVariantDict *incident) {
         {"auto-tune-off", N_("sliced set no ceiling, as the disk does not have AutoTune=yes.")},
         {"bfq", N_("sliced sets no ceiling under BFQ.")},
         {"kernel-io", N_("No weight holds that back, but sync_speed_max does.")},
+        {"discards", N_("No ceiling holds discards back.")},
         {"not-protected", N_("sliced gave the victim no further protection.")},
         {"not-automatic", N_("sliced does not step in for this by itself.")},
     };

@@ -307,6 +307,7 @@ GVariant *incident_to_dict(const Incident *incident, bool ended) {
         [RESPONSE_AUTO_TUNE_OFF] = {"none", "auto-tune-off"},
         [RESPONSE_BFQ] = {"none", "bfq"},
         [RESPONSE_KERNEL_IO] = {"none", "kernel-io"},
+        [RESPONSE_DISCARDS] = {"none", "discards"},
         [RESPONSE_OWN_LIMIT] = {"none", "own-limit"},
         [RESPONSE_NOT_AUTOMATIC] = {"none", "not-automatic"},
         [RESPONSE_STOOD_BACK] = {"stood-back", ""},

@@ -64,6 +64,7 @@ Counters *sample_add_group(Sample *sample, const char *cgroup, double seconds) {
     Counters *counters = g_new(Counters, 1);
 
     *counters = (Counters){.cgroup = g_strdup(cgroup),
+                           .index = sample->groups->len,
                            .seconds = seconds,
                            .stalled = {UNLIMITED, UNLIMITED, UNLIMITED},
                            .memory = UNLIMITED,
@@ -98,18 +99,13 @@ IoCounters *counters_add_io(Counters *counters, dev_t device) {
     return &g_array_index(counters->io, IoCounters, counters->io->len - 1);
 }
 
-/* In microseconds, or UNLIMITED. */
-static uint64_t read_stall_total(const char *file) {
-    Pressure pressure;
-    return pressure_read(file, &pressure) < 0 ? UNLIMITED : pressure.some.total;
-}
-
 static void read_stall(Counters *counters, const Host *host, const char *directory, Resource resource) {
     const char *name = pressure_resources[resource];
     g_autofree char *file =
         *counters->cgroup ? g_strconcat(directory, "/", name, ".pressure", NULL) : pressure_file(host, NULL, name);
+    Pressure pressure;
 
-    counters->stalled[resource] = read_stall_total(file);
+    counters->stalled[resource] = pressure_read(file, &pressure) < 0 ? UNLIMITED : pressure.some.total;
 }
 
 static void read_cpu(Counters *counters, const char *directory) {
@@ -174,7 +170,7 @@ static void read_caps(Counters *counters, const Host *host, const char *director
 }
 
 static bool is_unused(CgroupIo io) {
-    return io.requests[READS] + io.requests[WRITES] + io.bytes[READS] + io.bytes[WRITES] + io.cost == 0;
+    return io.requests[READS] + io.requests[WRITES] + io.bytes[READS] + io.bytes[WRITES] + io.cost + io.discarded == 0;
 }
 
 static void read_io(Counters *counters, const char *directory) {
@@ -192,14 +188,18 @@ static void read_io(Counters *counters, const char *directory) {
     }
 }
 
+/* It grows with each request. */
+static double activity_of(CgroupIo io) {
+    return io.requests[READS] + io.requests[WRITES] + io.discarded;
+}
+
 /* With earlier counters, it skips the disks on which the cgroup has done nothing since. */
 static void read_weights(Counters *counters, const Sample *sample, const char *directory, const Counters *earlier) {
     for (size_t i = 0; counters->io && i < counters->io->len; i++) {
         IoCounters *io = &g_array_index(counters->io, IoCounters, i);
         const IoCounters *then = earlier ? find_io(earlier, io->device) : NULL;
         const DiskCounters *disk = sample_find_disk(sample, io->device);
-        bool idle = then && then->done.requests[READS] == io->done.requests[READS] &&
-                    then->done.requests[WRITES] == io->done.requests[WRITES];
+        bool idle = then && activity_of(then->done) == activity_of(io->done);
 
         if (disk && !streq(disk->control, "none") && !idle)
             io->weight =
@@ -207,78 +207,129 @@ static void read_weights(Counters *counters, const Sample *sample, const char *d
     }
 }
 
-static bool holds_units(const char *cgroup) {
-    return !*cgroup || g_str_has_suffix(cgroup, ".slice");
+static double total_activity(const Counters *counters) {
+    double total = 0;
+
+    for (size_t i = 0; counters->io && i < counters->io->len; i++)
+        total += activity_of(g_array_index(counters->io, IoCounters, i).done);
+    return total;
 }
 
-static double count_requests(const Counters *counters) {
-    double requests = 0;
+/* The counters add up along the tree, so those within a slice that has been idle are as they were. */
+static void copy_groups_below(Sample *sample, const Sample *earlier, const Counters *slice, double seconds) {
+    for (size_t i = slice->index + 1; i < earlier->groups->len; i++) {
+        const Counters *then = earlier->groups->pdata[i];
+        if (!path_is_within(then->cgroup, slice->cgroup))
+            break;
 
-    for (size_t i = 0; counters && counters->io && i < counters->io->len; i++)
-        for (Direction d = READS; d < N_DIRECTIONS; d++)
-            requests += g_array_index(counters->io, IoCounters, i).done.requests[d];
-    return requests;
-}
-
-/* A cgroup without the io controller is as active as its parent. */
-static void read_io_group(Sample *sample, const Host *host, const char *cgroup, const Sample *earlier,
-                          double parents_io) {
-    g_autofree char *directory = g_strconcat(host->cgroup_root, cgroup, NULL);
-    const Counters *then = earlier ? g_hash_table_lookup(earlier->by_cgroup, cgroup) : NULL;
-    Counters *counters = sample_add_group(sample, cgroup, now_seconds());
-
-    read_io(counters, directory);
-    read_weights(counters, sample, directory, then);
-    counters->last_io = !counters->io                                              ? parents_io
-                        : then && count_requests(then) == count_requests(counters) ? then->last_io
-                                                                                   : counters->seconds;
-    if (then && then->last_io == counters->last_io)
+        Counters *counters = sample_add_group(sample, then->cgroup, seconds);
+        counters->io = then->io ? g_array_ref(then->io) : NULL;
+        counters->stalled[RESOURCE_IO] = then->stalled[RESOURCE_IO];
+        counters->last_io = then->last_io;
         counters->swap = then->swap;
-    else if (sample->swapped > 0 && count_requests(counters) > 0)
+    }
+}
+
+typedef struct Walk Walk;
+
+/* Fills in one cgroup's counters, and returns whether any below it may have moved. "then" may be NULL. */
+typedef bool (*Reader)(const Walk *walk, const char *directory, const Counters *then, Counters *counters);
+
+struct Walk {
+    Reader read;
+    Sample *sample;
+    const Host *host;
+    const Sample *earlier;
+    bool skips_empty;
+};
+
+static void walk_from(const Walk *walk, const char *cgroup, double parents_io) {
+    g_autofree char *directory = g_strconcat(walk->host->cgroup_root, cgroup, NULL);
+    const Counters *then = walk->earlier ? g_hash_table_lookup(walk->earlier->by_cgroup, cgroup) : NULL;
+
+    /* A slice's dirty pages are written after its last unit has ended. */
+    if (walk->skips_empty && !cgroup_holds_units(cgroup) && !cgroup_is_populated(directory))
+        return;
+
+    Counters *counters = sample_add_group(walk->sample, cgroup, now_seconds());
+    /* A cgroup without the io controller is as active as its parent. */
+    counters->last_io = parents_io;
+    if (!walk->read(walk, directory, then, counters) && then) {
+        copy_groups_below(walk->sample, walk->earlier, then, counters->seconds);
+        return;
+    }
+
+    g_autoptr(GPtrArray) names = cgroup_holds_units(cgroup) ? cgroup_children(directory) : NULL;
+    FOREACH (const char, name, names) {
+        g_autofree char *child = g_strconcat(cgroup, "/", name, NULL);
+        walk_from(walk, child, counters->last_io);
+    }
+}
+
+static bool read_for_io(const Walk *walk, const char *directory, const Counters *then, Counters *counters) {
+    read_io(counters, directory);
+    read_weights(counters, walk->sample, directory, then);
+    if (counters->io)
+        counters->last_io =
+            then && total_activity(then) == total_activity(counters) ? then->last_io : counters->seconds;
+
+    bool is_idle = then && then->last_io == counters->last_io;
+    if (is_idle)
+        counters->swap = then->swap;
+    else if (walk->sample->swapped > 0 && total_activity(counters) > 0)
         counters->swap = attribute_number(directory, "memory.swap.current", 0);
     if (then && counters->seconds - counters->last_io > LONGEST_WAIT)
         counters->stalled[RESOURCE_IO] = then->stalled[RESOURCE_IO];
-    else {
-        g_autofree char *file = g_strconcat(directory, "/io.pressure", NULL);
-        counters->stalled[RESOURCE_IO] = read_stall_total(file);
-    }
-    if (*cgroup && counters->io && then && counters->stalled[RESOURCE_IO] != then->stalled[RESOURCE_IO])
-        read_caps(counters, host, directory);
+    else
+        read_stall(counters, walk->host, directory, RESOURCE_IO);
 
-    g_autoptr(GPtrArray) names = holds_units(cgroup) ? cgroup_children(directory) : NULL;
-    FOREACH (const char, name, names) {
-        g_autofree char *child = g_strconcat(cgroup, "/", name, NULL);
-        read_io_group(sample, host, child, earlier, counters->last_io);
-    }
+    bool has_stalled = then && counters->stalled[RESOURCE_IO] != then->stalled[RESOURCE_IO];
+    if (*counters->cgroup && counters->io && has_stalled)
+        read_caps(counters, walk->host, directory);
+    return !*counters->cgroup || !is_idle || has_stalled;
 }
 
-static void read_group(Sample *sample, const Host *host, const char *cgroup, bool only_cpu) {
-    g_autofree char *directory = g_strconcat(host->cgroup_root, cgroup, NULL);
-    Counters *counters = sample_add_group(sample, cgroup, now_seconds());
-
-    read_stall(counters, host, directory, RESOURCE_CPU);
+static bool read_for_cpu(const Walk *walk, const char *directory, const Counters *then, Counters *counters) {
+    read_stall(counters, walk->host, directory, RESOURCE_CPU);
     read_cpu(counters, directory);
-    if (!only_cpu) {
-        read_stall(counters, host, directory, RESOURCE_MEMORY);
-        read_stall(counters, host, directory, RESOURCE_IO);
-        read_io(counters, directory);
-        read_weights(counters, sample, directory, NULL);
-        read_memory(counters, directory);
-    }
-    if (counters->io)
-        read_caps(counters, host, directory);
-    if (MIN(counters->memory_high, counters->memory_max) != UNLIMITED)
-        read_memory_kinds(counters, host, directory);
-    if (!holds_units(cgroup))
-        return;
+    return true;
+}
 
-    g_autoptr(GPtrArray) names = cgroup_children(directory);
-    FOREACH (const char, name, names) {
-        g_autofree char *child = g_strconcat(cgroup, "/", name, NULL), *below = g_build_filename(directory, name, NULL);
-        /* A slice's dirty pages are written after its last unit has ended. */
-        if (only_cpu || g_str_has_suffix(name, ".slice") || cgroup_is_populated(below))
-            read_group(sample, host, child, only_cpu);
+/* Most units are idle, and one that has neither grown nor waited keeps its other figures. A protected one is always
+ * read, since sliced may have changed its values. */
+static bool read_for_memory(const Walk *walk, const char *directory, const Counters *then, Counters *counters) {
+    read_stall(counters, walk->host, directory, RESOURCE_MEMORY);
+    if (then && !cgroup_holds_units(counters->cgroup) && then->memory_low == 0 &&
+        then->memory < MIN(then->memory_high, then->memory_max) / 2 &&
+        then->stalled[RESOURCE_MEMORY] == counters->stalled[RESOURCE_MEMORY] &&
+        then->memory == attribute_number(directory, "memory.current", UNLIMITED)) {
+        Counters copy = *then;
+        copy.cgroup = counters->cgroup;
+        copy.index = counters->index;
+        copy.seconds = counters->seconds;
+        *counters = copy;
+        return true;
     }
+    read_memory(counters, directory);
+    if (counters->memory != UNLIMITED && *counters->cgroup) {
+        read_stall(counters, walk->host, directory, RESOURCE_IO);
+        read_memory_kinds(counters, walk->host, directory);
+        read_cpu(counters, directory);
+    }
+    return true;
+}
+
+static bool read_for_all(const Walk *walk, const char *directory, const Counters *then, Counters *counters) {
+    read_stall(counters, walk->host, directory, RESOURCE_MEMORY);
+    read_stall(counters, walk->host, directory, RESOURCE_IO);
+    read_io(counters, directory);
+    read_weights(counters, walk->sample, directory, NULL);
+    read_memory(counters, directory);
+    if (counters->io)
+        read_caps(counters, walk->host, directory);
+    if (MIN(counters->memory_high, counters->memory_max) != UNLIMITED)
+        read_memory_kinds(counters, walk->host, directory);
+    return read_for_cpu(walk, directory, then, counters);
 }
 
 static void read_disk(Sample *sample, const Host *host, const SampledDisk *given, const Sample *earlier) {
@@ -298,16 +349,6 @@ static void read_disk(Sample *sample, const Host *host, const SampledDisk *given
     sample_add_disk(sample, &now);
 }
 
-Sample *sample_take(const Host *host, const SampledDisk *disks, size_t n_disks, const Sample *earlier) {
-    Sample *sample = sample_new(host->ram);
-
-    for (size_t i = 0; i < n_disks; i++)
-        if (disks[i].disk->size > 0)
-            read_disk(sample, host, &disks[i], earlier);
-    read_group(sample, host, "", false);
-    return sample;
-}
-
 static void read_reserves(Sample *sample) {
     g_autofree char *sizes = attribute_read("/proc", "meminfo");
 
@@ -317,44 +358,23 @@ static void read_reserves(Sample *sample) {
     sample->swap = swap_is_shunned() ? (Swap){0} : swap_read();
 }
 
-/* Most units are idle, and one that has neither grown nor waited keeps its other figures. A protected one is always
- * read, since sliced may have changed its values. */
-static void read_memory_group(Sample *sample, const Host *host, const char *cgroup, const Sample *earlier) {
-    g_autofree char *directory = g_strconcat(host->cgroup_root, cgroup, NULL);
-    const Counters *then = earlier && !holds_units(cgroup) ? g_hash_table_lookup(earlier->by_cgroup, cgroup) : NULL;
-    Counters *counters = sample_add_group(sample, cgroup, now_seconds());
+Sample *sample_take(const Host *host, const SampledDisk *disks, size_t n_disks, const Sample *earlier) {
+    Sample *sample = sample_new(host->ram);
 
-    read_stall(counters, host, directory, RESOURCE_MEMORY);
-    if (then && then->memory_low == 0 && then->memory < MIN(then->memory_high, then->memory_max) / 2 &&
-        then->stalled[RESOURCE_MEMORY] == counters->stalled[RESOURCE_MEMORY] &&
-        then->memory == attribute_number(directory, "memory.current", UNLIMITED)) {
-        Counters copy = *then;
-        copy.cgroup = counters->cgroup;
-        copy.seconds = counters->seconds;
-        *counters = copy;
-        return;
-    }
-    read_memory(counters, directory);
-    if (counters->memory != UNLIMITED && *cgroup) {
-        read_stall(counters, host, directory, RESOURCE_IO);
-        read_memory_kinds(counters, host, directory);
-    }
-
-    g_autoptr(GPtrArray) names = holds_units(cgroup) ? cgroup_children(directory) : NULL;
-    FOREACH (const char, name, names) {
-        g_autofree char *child = g_strconcat(cgroup, "/", name, NULL);
-        read_memory_group(sample, host, child, earlier);
-    }
+    for (size_t i = 0; i < n_disks; i++)
+        if (disks[i].disk->size > 0)
+            read_disk(sample, host, &disks[i], earlier);
+    read_reserves(sample);
+    walk_from(&(Walk){read_for_all, sample, host, .skips_empty = true}, "", 0);
+    return sample;
 }
 
 Sample *sample_take_load(const Host *host, Resource resource, const Sample *earlier) {
     Sample *sample = sample_new(host->ram);
 
-    if (resource == RESOURCE_MEMORY) {
+    if (resource == RESOURCE_MEMORY)
         read_reserves(sample);
-        read_memory_group(sample, host, "", earlier);
-    } else
-        read_group(sample, host, "", true);
+    walk_from(&(Walk){resource == RESOURCE_MEMORY ? read_for_memory : read_for_cpu, sample, host, earlier}, "", 0);
     return sample;
 }
 
@@ -369,6 +389,6 @@ Sample *sample_take_io(const Host *host, const SampledDisk *disks, size_t n_disk
                                                 .traffic = disk_traffic(given->disk),
                                                 .raid = raid_sync_on(given->disk)});
     sample->swapped = read_swapped(host);
-    read_io_group(sample, host, "", earlier, 0);
+    walk_from(&(Walk){read_for_io, sample, host, earlier}, "", 0);
     return sample;
 }

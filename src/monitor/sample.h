@@ -27,6 +27,7 @@ typedef struct IoCounters {
 /* Of a slice, of a unit with all that is inside it, or of the host, whose cgroup is "". */
 typedef struct Counters {
     char *cgroup;
+    size_t index;   /* among the sample's groups */
     double seconds; /* each cgroup has its own time, since reading them all takes a while on a busy host */
     GArray *io;     /* of IoCounters, for the disks that it has used or has a cap on; NULL without the controller */
     uint64_t stalled[N_RESOURCES]; /* microseconds; UNLIMITED if unknown, as is the memory */
@@ -55,7 +56,7 @@ typedef struct DiskCounters {
 /* A counted reference. */
 typedef struct Sample {
     uint64_t ram;
-    /* Only sample_take_load() reads these four. */
+    /* sample_take_io() does not read these four. */
     uint64_t room; /* the memory and swap that are left */
     uint64_t free; /* the memory that holds nothing, not even a cache */
     Swap swap;

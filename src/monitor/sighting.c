@@ -7,7 +7,6 @@
 #include "monitor/users.h"
 #include "unit/unit-files.h"
 
-#define ACCOMPLICE_SHARE 0.2
 /* A unit that does not grow and holds less of the RAM is only the largest of many. */
 #define TELLING_MEMORY 0.4
 /* Every small service loses a few pages to a leak. They are recorded only if they suffer. */
@@ -18,7 +17,9 @@ static Party party_of(const Frame *frame, Resource resource, const Row *row, con
     Party party = {roster_title(witness->roster, cgroup_unit(unit->cgroup)), unit->cgroup};
 
     if (resource == RESOURCE_IO) {
-        party.share = frame->disk->busy > 0 ? row->time / frame->disk->busy : 0;
+        party.share = row->flood_share > 0    ? row->flood_share
+                      : frame->disk->busy > 0 ? row->time / frame->disk->busy
+                                              : 0;
         party.rate = rate_total(&row->bps);
         for (const Row *step = unit; step != row; step = step->parent)
             party.guessed = party.guessed || step->parent->children->len > 1;
@@ -53,11 +54,11 @@ static void name_culprits(const Frame *frame, Blame blame, const Witness *witnes
         sighting->culprits[0].cgroup = blame.culprit->cgroup;
     }
     FOREACH (const Row, row, cause_is_own_limit(blame.cause) || resource == RESOURCE_MEMORY ? NULL : frame->rows) {
-        if (row == blame.victim || row == blame.culprit || !row_is_account(row, resource))
-            continue;
-        Party party = party_of(frame, resource, row, witness);
-        if (count < CULPRITS_MAX && party.share >= ACCOMPLICE_SHARE)
-            sighting->culprits[count++] = party;
+        bool is_accomplice = resource == RESOURCE_IO
+                                 ? row->flood_share > 0
+                                 : row_is_account(row, resource) && row->cpus >= blame.culprit->cpus / 3;
+        if (row != blame.victim && row != blame.culprit && is_accomplice && count < CULPRITS_MAX)
+            sighting->culprits[count++] = party_of(frame, resource, row, witness);
     }
 }
 
@@ -116,32 +117,27 @@ static void report(const Frame *frame, Resource resource, Blame blame, const Rol
         witness->saw(witness->data, &sighting);
 }
 
-static Blame blame_under_ceiling(const Frame *frame, const Row *row, const Row *flood, const Roles *roles,
-                                 const Witness *witness) {
+static Blame blame_under_ceiling(const Frame *frame, const Row *row, const Roles *roles, const Witness *witness) {
     Blame blame = blame_for_row(frame, RESOURCE_IO, row);
 
     if (blame.cause == CAUSE_OWN_CAP || blame.cause == CAUSE_RAID_SYNC)
         return blame;
-    if (row == flood || !row_is_account(row, RESOURCE_IO))
+    if (row->flood_share > 0 || !row_is_account(row, RESOURCE_IO))
         return (Blame){0};
 
     bool is_victim = streq(row->cgroup, roles->victim) ||
                      witness->is_victim(witness->data, RESOURCE_IO, party_of(frame, RESOURCE_IO, row, witness).name);
     bool at_work =
-        (rate_total(&row->iops) >= STEADY_REQUESTS && !row_is_swapped(row)) || row->stalled[RESOURCE_IO] >= STUCK;
-    return is_victim && at_work ? (Blame){CAUSE_DISK_HOG, row, flood} : blame;
+        rate_total(&row->iops) + (streq(row->cgroup, roles->victim) ? row->iops_elsewhere : 0) >= STEADY_REQUESTS &&
+        !row_is_swapped(row);
+    return is_victim && at_work ? (Blame){CAUSE_DISK_HOG, row, frame->hog} : blame;
 }
 
 void sight_victims(const Frame *frame, Resource resource, const Roles *roles, const Witness *witness) {
-    const Row *flood = NULL;
+    bool is_held = roles && roles->victim && frame->hog;
 
-    FOREACH (const Row, row, roles && roles->flood ? frame->rows : NULL)
-        /* Once a flood has ended, its slice stands for it. */
-        if (streq(row->cgroup, roles->flood) && row_is_account(row, resource))
-            flood = row;
     FOREACH (const Row, row, frame->rows) {
-        Blame blame =
-            flood ? blame_under_ceiling(frame, row, flood, roles, witness) : blame_for_row(frame, resource, row);
+        Blame blame = is_held ? blame_under_ceiling(frame, row, roles, witness) : blame_for_row(frame, resource, row);
         if (blame.cause == CAUSE_NONE && is_sheltered(row, roles) &&
             row->memory >= NOTABLE_SHELTER * (double)frame->ram)
             blame = (Blame){CAUSE_GROWTH, row, frame->leak};

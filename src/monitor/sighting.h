@@ -11,6 +11,7 @@ typedef enum Response {
     RESPONSE_AUTO_TUNE_OFF,
     RESPONSE_BFQ,
     RESPONSE_KERNEL_IO,
+    RESPONSE_DISCARDS,
     RESPONSE_OWN_LIMIT,
     RESPONSE_NOT_AUTOMATIC,
     RESPONSE_NOT_SHELTERED,
@@ -30,7 +31,7 @@ typedef struct Party {
     bool guessed; /* it is only the most stalled of several units whose I/O is counted together */
 } Party;
 
-#define CULPRITS_MAX 3
+#define CULPRITS_MAX 8
 
 typedef struct Sighting {
     Resource resource;
@@ -51,7 +52,7 @@ typedef struct Sighting {
 /* A ceiling or a shelter hides the harm that it prevents, so its owner has to tell who is who. */
 typedef struct Roles {
     Response response;
-    const char *flood, *victim; /* cgroups; NULL unless an active flood is being held */
+    const char *victim; /* a cgroup; NULL unless a flood is being held */
     double unaided_stall;
     GHashTable *sheltered; /* for memory; its keys are cgroups */
 } Roles;

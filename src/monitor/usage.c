@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "monitor/queue.h"
 #include "unit/protection.h"
 
 /* Without a model, a request counts as much as this many bytes. */
@@ -55,7 +56,7 @@ static const DiskRow *choose_disk(const Frame *frame, const char *name, bool pin
     return chosen;
 }
 
-/* A new unit has no earlier counters, and gains nothing. */
+/* A new unit has no earlier counters, and gains nothing but its I/O. */
 static double seconds_between(const Counters *before, const Counters *after) {
     return before == after ? 1 : after->seconds - before->seconds;
 }
@@ -76,10 +77,12 @@ static void measure_io(Row *row, const DiskRow *disk, const Counters *before, co
         row->iops.cap[d] = now.iops_max[d];
         row->bps.cap[d] = now.bps_max[d];
     }
-    row->time = isnan(disk->vrate) ? rate_total(&row->iops) + rate_total(&row->bps) / REQUEST_BYTES
-                                   : gain(then.done.cost, now.done.cost) / seconds;
+    double discarded =
+        queue_is_of_discards(disk->traffic) ? gain(then.done.discarded, now.done.discarded) / seconds : 0;
+    row->time = rate_total(&row->iops) + (rate_total(&row->bps) + discarded) / REQUEST_BYTES;
+    row->cost = gain(then.done.cost, now.done.cost) / seconds;
     /* The kernel shares a disk only among those who use it. */
-    if (row->time > 0 || rate_total(&row->iops) > 0)
+    if (row->time > 0 || row->cost > 0)
         row->weight = now.weight;
 }
 
@@ -134,7 +137,6 @@ static Row *row_new(const Interval *interval, const Counters *after, Row *parent
 
     *row = (Row){.cgroup = after->cgroup,
                  .counters = after,
-                 .is_new = !known,
                  .parent = parent,
                  .children = g_ptr_array_new(),
                  .time = NAN,
@@ -154,8 +156,12 @@ static Row *row_new(const Interval *interval, const Counters *after, Row *parent
                      seconds_between(before, after);
     row->swap_growth = ((double)after->swap - (double)before->swap) / seconds_between(before, after);
     if (after->io && interval->disk) {
-        measure_io(row, interval->disk, before->io ? before : after, after);
-        row->iops_elsewhere = measure_iops_elsewhere(interval, before->io ? before : after, after);
+        /* A cgroup that has just got the controller has done all of its I/O since. */
+        const Counters *host = array_at(interval->before->groups, 0), nothing = {.seconds = host ? host->seconds : 0};
+        const Counters *earlier = known && known->io ? known : host && parent ? &nothing : after;
+
+        measure_io(row, interval->disk, earlier, after);
+        row->iops_elsewhere = measure_iops_elsewhere(interval, earlier, after);
     }
     if (after->memory != UNLIMITED)
         measure_memory(row, interval->after->ram, before, after);
@@ -179,16 +185,35 @@ static void add_rows(Frame *frame, const Interval *interval) {
     }
 }
 
-static void share_out(Row *row, double scale) {
-    uint64_t weights = 0;
+/* The kernel lists a cgroup's discards only once it has read or written, so those of fstrim may show only in its slice.
+ * They are put down to the unit that waits most among those that are not listed. */
+static void find_unlisted_discarder(Row *slice, dev_t device) {
+    double remainder = slice->time;
+    Row *found = NULL;
 
-    row->time = isnan(row->time) ? NAN : fmin(row->time * scale, 1);
+    FOREACH (Row, child, slice->children) {
+        CgroupIo done = counters_io(child->counters, device).done;
+
+        remainder -= child->time;
+        if (done.requests[READS] + done.requests[WRITES] == 0 &&
+            child->stalled[RESOURCE_IO] > (found ? found->stalled[RESOURCE_IO] : 0))
+            found = child;
+    }
+    if (found && remainder > slice->time / 2)
+        found->time = remainder;
+}
+
+static void share_out(Row *row, double scale, double per_cost) {
+    uint64_t weights = 0;
+    double amount = per_cost > 0 && row->parent ? row->cost * per_cost : row->time;
+
+    row->time = isnan(row->time) ? NAN : fmin(amount * scale, 1);
     FOREACH (const Row, child, row->children)
         weights += child->weight;
     FOREACH (Row, child, row->children) {
         if (child->weight > 0)
             child->due = row->due * (double)child->weight / (double)weights;
-        share_out(child, scale);
+        share_out(child, scale, per_cost);
     }
 }
 
@@ -228,8 +253,6 @@ static double excess(const Row *row) {
 
 static void find_leaders(Frame *frame) {
     FOREACH (const Row, row, frame->rows) {
-        if (row_is_account(row, RESOURCE_IO) && (!frame->hog || row->time > frame->hog->time))
-            frame->hog = row;
         if (row_is_account(row, RESOURCE_CPU) && (!frame->busiest || row->cpus > frame->busiest->cpus))
             frame->busiest = row;
         if (!row_is_account(row, RESOURCE_MEMORY))
@@ -250,14 +273,22 @@ Frame *frame_new(const Sample *before, const Sample *after, const char *disk, bo
     frame->disk = interval.disk = choose_disk(frame, disk, pinned);
     add_rows(frame, &interval);
 
-    /* The host's counters were read a moment before the others. */
+    FOREACH (Row, row, frame->disk && queue_is_of_discards(frame->disk->traffic) ? frame->rows : NULL)
+        if (row->parent)
+            find_unlisted_discarder(row, frame->disk->disk->device);
+
     Row *host = frame->rows->pdata[0];
-    double total = 0;
-    FOREACH (const Row, child, host->children)
-        total += isnan(child->time) ? 0 : child->time;
-    total = fmax(total, host->time);
+    double amount = 0, cost = 0;
+    FOREACH (const Row, child, host->children) {
+        amount += isnan(child->time) ? 0 : child->time;
+        cost += child->cost;
+    }
+    /* The host's counters were read a moment before the others. IOCost's charges divide the cgroups' part best, but
+     * know nothing of the kernel's own I/O or of discards. */
+    double total = fmax(amount, host->time);
     host->due = 1;
-    share_out(host, frame->disk && total > 0 ? frame->disk->busy / total : 0);
+    share_out(host, frame->disk && total > 0 ? frame->disk->busy / total : 0,
+              cost > 0 && !queue_is_of_discards(frame->disk->traffic) ? amount / cost : 0);
     find_leaders(frame);
 
     const Counters *then = g_hash_table_lookup(before->by_cgroup, "");
@@ -265,6 +296,7 @@ Frame *frame_new(const Sample *before, const Sample *after, const char *disk, bo
     frame->ram = after->ram;
     frame->room = after->room;
     frame->free = after->free;
+    frame->is_short_of_memory = (double)MIN(before->free, after->free) < AMPLE_FREE * (double)after->ram;
     frame->swap = after->swap;
     frame->low_is_weak = after->low_is_weak;
     frame->swap_rate = gain((double)before->swapped, (double)after->swapped) / frame->seconds;

@@ -5,6 +5,9 @@
 
 #include "monitor/sample.h"
 
+/* The share of the RAM that is free on a host that has no need to reclaim any. */
+#define AMPLE_FREE 0.1
+
 typedef struct DiskRow {
     const DiskCounters *disk; /* in the later sample */
     Traffic traffic;
@@ -21,13 +24,15 @@ typedef struct Rate {
 typedef struct Row {
     const char *cgroup;
     const Counters *counters; /* in the later sample */
-    bool is_new;              /* it is not in the earlier one, and so has gained nothing */
     struct Row *parent;
     GPtrArray *children;
     double stalled[N_RESOURCES];
     double time; /* its share of the disk's */
     double due;  /* what the weights give it among those who use the disk */
     uint64_t weight;
+    double cost; /* what IOCost has charged it */
+    /* The judge's verdict: the share of a thread's time that it loses to floods, or its share if it is one. */
+    double lost, flood_share;
     Rate iops, bps;
     double iops_elsewhere;  /* on the other disk that it uses most */
     double cpus, throttled; /* how many it keeps busy, and the share of the time in which its quota stops it */
@@ -47,10 +52,12 @@ typedef struct Frame {
     uint64_t ram, room, free;
     Swap swap;
     bool low_is_weak;
+    bool is_short_of_memory;
     double swap_rate;
-    /* For blame: the accounts that take most of the disk, grow fastest, lie furthest above their protection, and use
-     * most CPU time. Each may be NULL. */
-    const Row *hog, *grower, *largest, *busiest;
+    /* For blame: the accounts that grow fastest, lie furthest above their protection, and use most CPU time. Each may
+     * be NULL. */
+    const Row *grower, *largest, *busiest;
+    const Row *hog;          /* the largest flood, for the judge to fill in */
     const Row *leak;         /* for a LeakFinder to fill in */
     uint64_t leak_swap_left; /* for its caller; see swap_left_for_cgroup() */
 } Frame;

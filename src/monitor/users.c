@@ -3,77 +3,86 @@
 #include <math.h>
 
 #include "host/cgroup-tree.h"
+#include "unit/attributes.h"
 
-/* Cgroups are read one after another, so less than this of a slice's own may be an error of timing. */
+/* Cgroups are read one after another, so a smaller share of the disk than this may be an error of timing. */
 #define NOTABLE_REMAINDER 0.4
-#define NOTABLE_STALL 0.1
+/* How many times as much as a sibling a cgroup may get for its weight, before that counts as taking from it. */
+#define FAIR_ENOUGH 1.5
 
 const Row *row_principal(const Row *row) {
     const Row *worst = NULL;
 
     FOREACH (const Row, child, row->children)
-        if (!worst || child->stalled[RESOURCE_IO] > worst->stalled[RESOURCE_IO])
+        if (isnan(child->time) && (!worst || child->stalled[RESOURCE_IO] > worst->stalled[RESOURCE_IO]))
             worst = child;
     return worst && (row->children->len == 1 || worst->stalled[RESOURCE_IO] > 0) ? row_principal(worst) : row;
 }
 
-static const char *find_crowded_slice(const Row *row) {
-    if (row->children->len == 1)
-        return find_crowded_slice(row->children->pdata[0]);
-    return row->children->len > 1 && row->stalled[RESOURCE_IO] >= NOTABLE_STALL ? cgroup_unit(row->cgroup) : NULL;
+const char *user_crowded_slice(const DiskUser *user) {
+    const Row *row = user->row;
+
+    while (row->children->len == 1)
+        row = row->children->pdata[0];
+    return row->children->len > 1 && !user->has_ended ? cgroup_unit(row->cgroup) : NULL;
 }
 
-static DiskUser user_of(const Row *row, const DiskRow *disk) {
-    DiskUser user = {row->cgroup,
-                     cgroup_unit(row->cgroup),
-                     {row->iops.now[READS], row->iops.now[WRITES]},
-                     rate_total(&row->bps),
-                     disk->busy > 0 ? row->time / disk->busy : 0,
-                     row->due,
-                     row->stalled[RESOURCE_IO],
-                     .is_swapped = row_is_swapped(row)};
-
-    /* A unit that starts beside a flood may be stuck at its first request. */
-    for (Direction d = READS; d < N_DIRECTIONS && row->is_new; d++)
-        user.requests[d] = counters_io(row->counters, disk->disk->device).done.requests[d] / disk->traffic.seconds;
-    return user;
+static double weight_of(const Row *row) {
+    return (double)(row->weight > 0 ? row->weight : DEFAULT_WEIGHT);
 }
 
-/* Takes what its units have done off a slice. What remains was done by units that have ended, such as the write-back
- * of a large copy. Returns false if the kernel does not tell the units apart. */
-static bool subtract_units(DiskUser *slice, const Row *row, const DiskRow *disk) {
-    bool told_apart = false;
+/* What a row has done besides its present units: the write-back of one that has ended, or the kernel's own I/O. */
+static double remainder_of(const Row *row, double busy) {
+    double time = row->parent ? row->time : busy;
 
-    FOREACH (const Row, child, row->children) {
-        if (isnan(child->time))
-            continue;
-        DiskUser unit = user_of(child, disk);
-        slice->share -= unit.share;
-        slice->bytes = fmax(slice->bytes - unit.bytes, 0);
-        for (Direction d = READS; d < N_DIRECTIONS; d++)
-            slice->requests[d] = fmax(slice->requests[d] - unit.requests[d], 0);
-        told_apart = true;
+    FOREACH (const Row, child, row->children)
+        time -= isnan(child->time) ? 0 : child->time;
+    return time >= NOTABLE_REMAINDER * busy ? time : 0;
+}
+
+/* Weights hold among siblings, so each level on the way up is compared by itself. */
+static bool is_outdone(const Row *row, double busy) {
+    double taken = 0;
+
+    for (; row->parent; row = row->parent) {
+        double fair = FAIR_ENOUGH * row->time / weight_of(row);
+
+        taken += fmax(remainder_of(row->parent, busy) - fair * DEFAULT_WEIGHT, 0);
+        FOREACH (const Row, sibling, row->parent->children)
+            taken += fmax(sibling->time - fair * weight_of(sibling), 0);
     }
-    return told_apart;
+    return taken > NOTABLE_SHARE * busy;
+}
+
+static DiskUser user_of(Row *row, double busy) {
+    bool is_account = row_is_account(row, RESOURCE_IO);
+    double time = is_account ? row->time : remainder_of(row, busy), part = is_account ? 1 : time / row->time;
+
+    return (DiskUser){row->cgroup,
+                      cgroup_unit(row_principal(row)->cgroup),
+                      {part * row->iops.now[READS], part * row->iops.now[WRITES]},
+                      part * rate_total(&row->bps),
+                      busy > 0 ? time / busy : 0,
+                      row->due,
+                      is_account ? row->stalled[RESOURCE_IO] : 0,
+                      .has_ended = !is_account,
+                      .is_swapped = row_is_swapped(row),
+                      .rank = RANK_SERVICE,
+                      .row = row};
 }
 
 GPtrArray *disk_users(const Frame *frame) {
     GPtrArray *users = g_ptr_array_new_with_free_func(g_free);
 
-    FOREACH (const Row, row, frame->disk ? frame->rows : NULL) {
+    FOREACH (Row, row, frame->disk ? frame->rows : NULL) {
         if (!row->parent || isnan(row->time))
             continue;
 
-        DiskUser user = user_of(row, frame->disk);
-        if (!subtract_units(&user, row, frame->disk)) {
-            user.unit = cgroup_unit(row_principal(row)->cgroup);
-            user.crowded = find_crowded_slice(row);
-        } else if (user.share >= NOTABLE_REMAINDER)
-            user.has_ended = true;
-        else
-            continue;
-        if (user_requests(&user) > 0 || user.stalled > 0)
+        DiskUser user = user_of(row, frame->disk->busy);
+        if (user_requests(&user) > 0 || user.share > 0 || user.stalled > 0) {
+            user.is_outdone = is_outdone(row, frame->disk->busy);
             g_ptr_array_add(users, g_memdup2(&user, sizeof user));
+        }
     }
     return users;
 }

@@ -162,7 +162,7 @@ bool bindings_note_unit(Bindings *bindings, const char *unit) {
     g_autoptr(GPtrArray) settings = roster_find(bindings->roster, unit) ? given_settings(bindings, unit) : NULL;
 
     if (!settings_ask_for_protection(settings))
-        return g_hash_table_remove(bindings->protected, unit);
+        return g_hash_table_remove(bindings->protected, unit) || unit_is_lxc(unit);
     string_set_add(bindings->protected, unit);
     return true;
 }
@@ -222,7 +222,7 @@ bool bindings_allow_shelter(const Bindings *bindings, const char *cgroup, KeyId 
     g_autoptr(GPtrArray) settings = given_settings(bindings, unit);
 
     /* A slice's units that cannot be told apart may hold the leak. */
-    return !target_is_slice(unit) && roster_find(bindings->roster, unit) &&
+    return !cgroup_holds_units(cgroup) && !target_is_slice(unit) && roster_find(bindings->roster, unit) &&
            !(key == KEY_MEMORY_LOW && settings_ask_for_protection(settings)) && !settings_find(settings, key) &&
            !cgroup_is_background(cgroup) && bindings_inherited_choice(bindings, cgroup, KEY_AUTO_PROTECT, true);
 }
@@ -289,6 +289,26 @@ static void list_differing(GHashTable *first, GHashTable *second, GHashTable *un
             string_set_add(units, name);
 }
 
+/* A parent's protection bounds that of its containers, and no policy can name the parent of LXC's. */
+static void cover_lxc_containers(Bindings *bindings, const char *parent, KeyId key) {
+    g_autoptr(Setting) sum = setting_new(key, (Origin){LAYER_DEFAULT});
+
+    FOREACH_VALUE (const Resident, resident, (Roster *)bindings->roster) {
+        bool is_inside = resident->container && path_is_within(resident->cgroup, parent);
+        g_autoptr(GPtrArray) settings = is_inside ? bindings_settings(bindings, resident->unit) : NULL;
+        const Setting *own = settings_find(settings, key);
+
+        sum->number += own ? MIN(setting_number(own, bindings->host->ram), bindings->host->ram) : 0;
+    }
+
+    GPtrArray *derived = g_hash_table_lookup(bindings->derived, parent);
+    if (sum->number <= (settings_find(derived, key) ? settings_find(derived, key)->number : 0))
+        return;
+    if (!derived)
+        g_hash_table_insert(bindings->derived, g_strdup(parent), derived = settings_new());
+    settings_put(derived, sum);
+}
+
 void bindings_size_protection(Bindings *bindings, GHashTable *changed) {
     g_autoptr(GPtrArray) kept = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     g_autoptr(GArray) wards = list_wards(bindings, kept);
@@ -297,6 +317,9 @@ void bindings_size_protection(Bindings *bindings, GHashTable *changed) {
 
     bindings->derived = protect_derive(bindings->policy, bindings->host, wards, bindings->claims,
                                        wards->len > 0 ? cgroup_memory_use(workload) : 0);
+    FOREACH_VALUE (const Resident, resident, (Roster *)bindings->roster)
+        for (KeyId key = KEY_MEMORY_MIN; key <= KEY_MEMORY_LOW && unit_is_lxc_parent(resident->unit); key++)
+            cover_lxc_containers(bindings, resident->unit, key);
     if (changed) {
         list_differing(old, bindings->derived, changed);
         list_differing(bindings->derived, old, changed);

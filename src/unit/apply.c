@@ -7,6 +7,7 @@
 #include "unit/attributes.h"
 #include "unit/direct-values.h"
 #include "unit/hybrid.h"
+#include "unit/lxc.h"
 #include "unit/observe.h"
 #include "unit/record.h"
 #include "unit/systemd.h"
@@ -86,25 +87,6 @@ static void restore_what_replaced_ours(const Run *run) {
     }
 }
 
-static int write_direct_key(const Run *run, KeyId key, const UnitValue *old, const UnitValue *value) {
-    const Host *host = run->input->host;
-    const char *place = unit_place(run->input);
-
-    if (!keys[key].per_device)
-        return cgroup_write_number(host, place, key, value->number);
-
-    FOREACH (const DeviceValue, device, old->devices)
-        if (!unit_value_find_device(value, device->device))
-            cgroup_write_device(host, place, key, device->device, UNLIMITED);
-
-    int result = 0;
-    FOREACH (const DeviceValue, device, value->devices) {
-        int r = cgroup_write_device(host, place, key, device->device, device->number);
-        result = MIN(result, r);
-    }
-    return result;
-}
-
 /* systemd's drop-ins still tell whose a value is, so planning is the same on every hierarchy. As with systemd's own
  * writes, only the read-back tells whether the kernel took a value. */
 static int write_direct_keys(const Run *run, char **error) {
@@ -126,8 +108,9 @@ static int write_direct_keys(const Run *run, char **error) {
 
         /* Once set-property has replaced our file, only the kernel knows our devices. */
         UnitValue neutral = unit_value_neutral(key);
-        r = write_direct_key(run, key, fact->own_file || !leaving ? &fact->own : &fact->kernel,
-                             leaving ? &neutral : run->values[key]);
+        r = cgroup_write_value(host, unit_place(run->input), key,
+                               fact->own_file || !leaving ? &fact->own : &fact->kernel,
+                               leaving ? &neutral : run->values[key]);
         if (r < 0)
             log_debug("%s: cannot write %s: %s", run->input->name, cgroup_key_file(host, key), g_strerror(-r));
     }
@@ -264,5 +247,7 @@ Task unit_apply_task(const UnitInput *input, UnitFacts *facts, const UnitPlan *p
     static const JobStep steps[] = {note_direct_values,    record_and_start, send_values,  finish_values, change_anchor,
                                     restore_direct_values, tidy_up,          take_answers, NULL};
 
+    if (unit_is_lxc(input->name))
+        return lxc_apply_task(input, facts, plan);
     return (Task){steps, g_memdup2(&(Run){input, facts, plan}, sizeof(Run)), run_free};
 }

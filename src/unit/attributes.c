@@ -11,6 +11,9 @@
 #include "unit/plan.h"
 #include "unit/protection.h"
 
+/* The kernel's default, and systemd's. */
+#define CPU_PERIOD_USEC 100000
+
 /* Without a field's name, the value follows the device. */
 static void parse_device_lines(const char *name, const char *text, UnitValue *target) {
     g_auto(GStrv) lines = text_split(text, "\n");
@@ -203,10 +206,39 @@ static int write_weight(const Host *host, const char *place, uint64_t weight) {
     return write_key(host, place, KEY_IO_WEIGHT, line);
 }
 
-int cgroup_write_number(const Host *host, const char *place, KeyId key, uint64_t number) {
-    if (key == KEY_IO_WEIGHT)
-        return write_weight(host, place, number == UNLIMITED ? DEFAULT_WEIGHT : number);
+static int write_cpu_weight(const Host *host, const char *place, uint64_t weight) {
+    g_autofree char *line = g_strdup_printf("%" PRIu64 "\n", weight);
+    g_autofree char *directory = find_controlled(host, place, CONTROLLER_CPU);
+    int r = directory ? attribute_write(directory, "cpu.idle", weight == CPU_WEIGHT_IDLE ? "1\n" : "0\n") : -ENOENT;
 
-    g_autofree char *line = number == UNLIMITED ? g_strdup("max\n") : g_strdup_printf("%" PRIu64 "\n", number);
+    return weight == CPU_WEIGHT_IDLE ? r : write_key(host, place, KEY_CPU_WEIGHT, line);
+}
+
+int cgroup_write_number(const Host *host, const char *place, KeyId key, uint64_t number) {
+    if (key == KEY_IO_WEIGHT || key == KEY_CPU_WEIGHT)
+        return (key == KEY_IO_WEIGHT ? write_weight : write_cpu_weight)(host, place,
+                                                                        number == UNLIMITED ? DEFAULT_WEIGHT : number);
+
+    g_autofree char *line =
+        number == UNLIMITED ? g_strdup("max\n")
+        : key == KEY_CPU_QUOTA
+            ? g_strdup_printf("%" PRIu64 " %d\n", number * CPU_PERIOD_USEC / HUNDRED_PERCENT, CPU_PERIOD_USEC)
+            : g_strdup_printf("%" PRIu64 "\n", number);
     return write_key(host, place, key, line);
+}
+
+int cgroup_write_value(const Host *host, const char *place, KeyId key, const UnitValue *old, const UnitValue *value) {
+    if (!keys[key].per_device)
+        return cgroup_write_number(host, place, key, value->number);
+
+    FOREACH (const DeviceValue, device, old->devices)
+        if (!unit_value_find_device(value, device->device))
+            cgroup_write_device(host, place, key, device->device, UNLIMITED);
+
+    int result = 0;
+    FOREACH (const DeviceValue, device, value->devices) {
+        int r = cgroup_write_device(host, place, key, device->device, device->number);
+        result = MIN(result, r);
+    }
+    return result;
 }

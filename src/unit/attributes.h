@@ -30,3 +30,5 @@ bool cgroup_kernel_lacks(const Host *host, KeyId key);
 /* Only for what systemd leaves behind or does not write. UNLIMITED removes a device's value. */
 int cgroup_write_device(const Host *host, const char *place, KeyId key, dev_t device, uint64_t number);
 int cgroup_write_number(const Host *host, const char *place, KeyId key, uint64_t number);
+/* It also removes the devices that only the old value has. */
+int cgroup_write_value(const Host *host, const char *place, KeyId key, const UnitValue *old, const UnitValue *value);

@@ -3,13 +3,19 @@
 #include <json.h>
 
 #include "base/text.h"
+#include "config/names.h"
 #include "config/target.h"
 
-#define DOCKER_ROOT "/var/lib/docker"
-#define PODMAN_ROOT "/var/lib/containers/storage"
-#define CONTAINERD_TASKS "/run/containerd/io.containerd.runtime.v2.task"
+#define CONTAINERD_TASKS "io.containerd.runtime.v2.task"
+#define LIBVIRT_STATE "/run/libvirt/qemu"
+#define LIBVIRT_SCOPE "machine-qemu\\x2d"
 #define POD_LOGS "/var/log/pods"
 #define ID_LENGTH 64
+
+/* Those of the snap, and of k3s and RKE2, follow the usual ones. */
+static const char *const docker_roots[] = {"/var/lib/docker", "/var/snap/docker/common/var-lib-docker", NULL};
+static const char *const containerd_states[] = {"/run/containerd", "/run/snap.docker/containerd/daemon",
+                                                "/run/k3s/containerd", NULL};
 
 bool container_is_being_created(const char *directory) {
     g_autofree char *process = g_strdup_printf("/proc/%" PRIu64, attribute_number(directory, "cgroup.procs", 0));
@@ -53,28 +59,60 @@ static char *read_docker_name(const char *directory) {
     return g_strdup(member(container, "Name"));
 }
 
-/* Docker's data may lie anywhere. The files that it mounts into the container tell where. */
-static char *look_in_docker(ContainerFiles *files, const char *id) {
-    g_autofree char *bundle = g_build_filename(CONTAINERD_TASKS, "moby", id, NULL);
-    g_autofree char *directory = g_build_filename(DOCKER_ROOT, "containers", id, NULL);
-    g_autoptr(json_object) spec = read_json(bundle, "config.json");
-    json_object *mount;
-
-    for (size_t i = 0; (mount = element(json_object_object_get(spec, "mounts"), i)); i++) {
-        g_autofree char *source = member(mount, "source") ? g_path_get_dirname(member(mount, "source")) : NULL;
-        if (source && streq(path_name(source), id))
-            replace_string(&directory, g_steal_pointer(&source));
+static json_object *read_bundle(const char *space, const char *id) {
+    FOREACH_STRING (state, containerd_states) {
+        g_autofree char *bundle = g_build_filename(state, CONTAINERD_TASKS, space, id, NULL);
+        json_object *spec = read_json(bundle, "config.json");
+        if (spec)
+            return spec;
     }
-    return read_docker_name(directory);
+    return NULL;
 }
 
-static char *find_podman_root(void) {
-    g_autofree char *config = attribute_read("/etc/containers", "storage.conf");
+/* Docker's data may lie anywhere. The files that it mounts into the container tell where. */
+static char *look_in_docker(ContainerFiles *files, const char *id) {
+    g_autoptr(json_object) spec = read_bundle("moby", id);
+    json_object *mount;
+    char *name = NULL;
+
+    for (size_t i = 0; !name && (mount = element(json_object_object_get(spec, "mounts"), i)); i++) {
+        g_autofree char *source = member(mount, "source") ? g_path_get_dirname(member(mount, "source")) : NULL;
+        name = source && streq(path_name(source), id) ? read_docker_name(source) : NULL;
+    }
+    FOREACH_STRING (root, docker_roots) {
+        g_autofree char *directory = g_build_filename(root, "containers", id, NULL);
+        name = name ? name : read_docker_name(directory);
+    }
+    return name;
+}
+
+static void add_roots_from(const char *file, GHashTable *roots) {
+    g_autofree char *config = attribute_read(file, NULL);
     g_autoptr(GRegex) line =
-        g_regex_new("^\\s*graphroot\\s*=\\s*[\"'](/[^\"']+)", G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
+        g_regex_new("^\\s*(?:graph|run)root\\s*=\\s*[\"'](/[^\"']+)", G_REGEX_RAW | G_REGEX_MULTILINE, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
 
-    return config && g_regex_match(line, config, 0, &match) ? g_match_info_fetch(match, 1) : g_strdup(PODMAN_ROOT);
+    for (g_regex_match(line, config ? config : "", 0, &match); g_match_info_matches(match);
+         g_match_info_next(match, NULL))
+        g_hash_table_add(roots, g_match_info_fetch(match, 1));
+}
+
+/* An ID is unique, so it does no harm to look in a store that is no longer in use. A transient store keeps its list
+ * under the run root. */
+static GHashTable *find_podman_roots(void) {
+    GHashTable *roots = string_set_new();
+
+    string_set_add(roots, "/var/lib/containers/storage");
+    string_set_add(roots, "/run/containers/storage");
+    add_roots_from("/etc/containers/storage.conf", roots);
+    FOREACH_STRING (directory, STRINGS("/etc/containers/storage.conf.d", "/etc/containers/storage.rootful.conf.d")) {
+        g_autoptr(GPtrArray) names = directory_list(directory);
+        FOREACH (const char, name, names) {
+            g_autofree char *file = g_build_filename(directory, name, NULL);
+            add_roots_from(file, roots);
+        }
+    }
+    return roots;
 }
 
 static void read_podman_list(const char *directory, const char *file, GHashTable *names) {
@@ -90,16 +128,33 @@ static void read_podman_list(const char *directory, const char *file, GHashTable
 
 /* A table from ID to name. */
 static GHashTable *list_podman(void) {
-    g_autofree char *root = find_podman_root();
-    g_autoptr(GPtrArray) stores = directory_list(root);
+    g_autoptr(GHashTable) roots = find_podman_roots();
     GHashTable *names = string_table_new();
 
-    FOREACH (const char, store, stores) {
-        g_autofree char *directory = g_build_filename(root, store, NULL);
-        FOREACH_STRING (file, g_str_has_suffix(store, "-containers")
-                                  ? STRINGS("containers.json", "volatile-containers.json")
-                                  : NULL)
-            read_podman_list(directory, file, names);
+    FOREACH_VALUE (const char, root, roots) {
+        g_autoptr(GPtrArray) stores = directory_list(root);
+        FOREACH (const char, store, stores) {
+            g_autofree char *directory = g_build_filename(root, store, NULL);
+            FOREACH_STRING (file, g_str_has_suffix(store, "-containers")
+                                      ? STRINGS("containers.json", "volatile-containers.json")
+                                      : NULL)
+                read_podman_list(directory, file, names);
+        }
+    }
+    return names;
+}
+
+/* A table from the number of a running guest to its name. Its scope has the name too, but without underscores. */
+static GHashTable *list_libvirt(void) {
+    g_autoptr(GPtrArray) files = directory_list(LIBVIRT_STATE);
+    g_autoptr(GRegex) tag = g_regex_new("<domain [^>]*\\bid='(\\d+)'", G_REGEX_RAW, 0, NULL);
+    GHashTable *names = string_table_new();
+
+    FOREACH (const char, file, files) {
+        g_autofree char *state = g_str_has_suffix(file, ".xml") ? attribute_read(LIBVIRT_STATE, file) : NULL;
+        g_autoptr(GMatchInfo) match = NULL;
+        if (state && g_regex_match(tag, state, 0, &match))
+            g_hash_table_insert(names, g_match_info_fetch(match, 1), g_strndup(file, strlen(file) - strlen(".xml")));
     }
     return names;
 }
@@ -129,8 +184,7 @@ static char *look_in_podman(ContainerFiles *files, const char *id) {
 }
 
 static char *look_in_containerd(ContainerFiles *files, const char *id) {
-    g_autofree char *bundle = g_build_filename(CONTAINERD_TASKS, "k8s.io", id, NULL);
-    g_autoptr(json_object) spec = read_json(bundle, "config.json");
+    g_autoptr(json_object) spec = read_bundle("k8s.io", id);
     json_object *notes = json_object_object_get(spec, "annotations");
     const char *space = member(notes, "io.kubernetes.cri.sandbox-namespace"),
                *pod = member(notes, "io.kubernetes.cri.sandbox-name"),
@@ -153,52 +207,100 @@ static char *pod_uid_of(const char *unit) {
     return g_strndup(last + strlen("-pod"), strlen(last) - strlen("-pod.slice"));
 }
 
+/* libvirt's scopes begin with the guest's number, and Proxmox's have nothing else. */
+static char *vm_number_of(const char *unit) {
+    bool of_libvirt = g_str_has_prefix(unit, LIBVIRT_SCOPE) && g_str_has_suffix(unit, ".scope");
+    const char *number = unit + (of_libvirt ? strlen(LIBVIRT_SCOPE) : 0);
+    size_t length = strspn(number, G_CSET_DIGITS);
+
+    return length > 0 && (of_libvirt || streq(number + length, ".scope")) ? g_strndup(number, length) : NULL;
+}
+
 bool unit_is_container(const char *unit) {
-    g_autofree char *id = pod_uid_of(unit);
+    g_autofree char *id = pod_uid_of(unit), *number = vm_number_of(unit);
 
     for (size_t i = 0; !id && i < G_N_ELEMENTS(runtimes); i++)
         id = id_of(unit, runtimes[i].prefix);
-    return id != NULL;
+    return id || number || lxc_name(unit);
 }
 
 /* Whatever a file holds, only a name that a policy could spell gets any further. */
-static char *as_target(const char *name) {
+static char *as_target(TargetKind kind, const char *name) {
     char *target = NULL;
 
     if (name && !target_is_glob(name))
-        target_parse_as(TARGET_CONTAINER, name, &target, NULL);
+        target_parse_as(kind, name, &target, NULL);
     return target;
 }
 
 char *container_look_up(ContainerFiles *files, const char *unit) {
-    g_autofree char *uid = pod_uid_of(unit), *name = uid ? look_in_list(files, "pods", list_pods, uid) : NULL;
+    g_autofree char *uid = pod_uid_of(unit), *number = vm_number_of(unit), *name = NULL;
 
+    if (unit_is_lxc(unit))
+        return as_target(TARGET_CONTAINER, lxc_name(unit));
+    if (number) {
+        name = g_str_has_prefix(unit, LIBVIRT_SCOPE) ? look_in_list(files, "libvirt", list_libvirt, number)
+                                                     : g_strdup(number);
+        return as_target(TARGET_VM, name);
+    }
+    name = uid ? look_in_list(files, "pods", list_pods, uid) : NULL;
     for (size_t i = 0; !name && i < G_N_ELEMENTS(runtimes); i++) {
         g_autofree char *id = id_of(unit, runtimes[i].prefix);
         name = id ? runtimes[i].look_up(files, id) : NULL;
     }
-    return as_target(name);
+    return as_target(TARGET_CONTAINER, name);
 }
 
-bool container_exists(const char *target) {
-    g_autoptr(GHashTable) of_podman = list_podman();
-    g_autoptr(GPtrArray) ids = directory_list(DOCKER_ROOT "/containers");
+static bool is_defined(const char *target) {
+    static const struct {
+        TargetKind kind;
+        const char *before, *after;
+    } definitions[] = {
+        {TARGET_CONTAINER, "/var/lib/lxc/", "/config"}, {TARGET_CONTAINER, "/var/lib/incus/containers/", ""},
+        {TARGET_CONTAINER, "/etc/pve/lxc/", ".conf"},   {TARGET_VM, "/etc/libvirt/qemu/", ".xml"},
+        {TARGET_VM, "/etc/pve/qemu-server/", ".conf"},
+    };
 
-    FOREACH_VALUE (const char, name, of_podman)
-        if (streq(name, target_label(target)))
+    for (size_t i = 0; i < G_N_ELEMENTS(definitions); i++) {
+        g_autofree char *path = g_strconcat(definitions[i].before, target_label(target), definitions[i].after, NULL);
+        if (definitions[i].kind == target_kind(target) && file_exists(path))
             return true;
+    }
+    return false;
+}
+
+static bool docker_has(const char *root, const char *target) {
+    g_autofree char *containers = g_build_filename(root, "containers", NULL);
+    g_autoptr(GPtrArray) ids = directory_list(containers);
+
     FOREACH (const char, id, ids) {
-        g_autofree char *directory = g_build_filename(DOCKER_ROOT, "containers", id, NULL);
-        g_autofree char *name = read_docker_name(directory), *other = as_target(name);
+        g_autofree char *directory = g_build_filename(containers, id, NULL);
+        g_autofree char *name = read_docker_name(directory), *other = as_target(TARGET_CONTAINER, name);
         if (streq(other, target))
             return true;
     }
     return false;
 }
 
+bool container_exists(const char *target) {
+    if (target_kind(target) == TARGET_VM)
+        return is_defined(target);
+
+    g_autoptr(GHashTable) of_podman = list_podman();
+    FOREACH_VALUE (const char, name, of_podman)
+        if (streq(name, target_label(target)))
+            return true;
+    FOREACH_STRING (root, docker_roots)
+        if (docker_has(root, target))
+            return true;
+    return is_defined(target);
+}
+
 void container_remember(const char *unit, const char *target) {
     g_autofree char *path = g_build_filename(CONTAINER_NAMES, unit, NULL);
 
+    if (unit_is_lxc(unit))
+        return;
     if (target)
         file_update(path, target);
     else
@@ -206,7 +308,9 @@ void container_remember(const char *unit, const char *target) {
 }
 
 char *container_recall(const char *unit) {
-    g_autofree char *name = attribute_read(CONTAINER_NAMES, unit);
+    if (unit_is_lxc(unit))
+        return container_look_up(NULL, unit);
 
-    return as_target(name);
+    g_autofree char *name = attribute_read(CONTAINER_NAMES, unit);
+    return name ? as_target(target_kind(name) == TARGET_VM ? TARGET_VM : TARGET_CONTAINER, name) : NULL;
 }

@@ -1,12 +1,13 @@
 #pragma once
 
-/* The names of containers and pods. They come from the runtimes' files, because a runtime may not answer. */
+/* The names of containers, pods and virtual machines, which all count as containers here. They come from the runtimes'
+ * files, because a runtime may not answer. */
 
 #include "base/files.h"
 
 #define CONTAINER_NAMES RUNTIME_DIR "/containers"
 
-/* By its name: the scope of a container, or the slice of a pod of Kubernetes. */
+/* By its name: the scope of a container or a virtual machine, or the slice of a pod of Kubernetes. */
 bool unit_is_container(const char *unit);
 
 /* Whether runc is still setting up the container whose cgroup has this directory. */
@@ -17,7 +18,7 @@ typedef GHashTable ContainerFiles;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(ContainerFiles, g_hash_table_unref)
 ContainerFiles *container_files_new(void);
 
-/* The name as a target, or NULL. It may wait for a disk. */
+/* The name as a target, or NULL. It may wait for a disk, except for LXC, which needs no files. */
 char *container_look_up(ContainerFiles *files, const char *unit);
 
 /* Whether a runtime has a container of this name, running or not. It may wait for a disk. */

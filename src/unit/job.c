@@ -38,7 +38,7 @@ struct Job {
     GPtrArray *sent;
     GPtrArray *paths; /* of the files for the reader */
     GHashTable *files;
-    Work *reading;
+    Work *reading, *writing;
     char *error;
 };
 
@@ -68,6 +68,7 @@ static void job_free(Job *job) {
     g_ptr_array_unref(job->sent);
     g_ptr_array_unref(job->paths);
     work_cancel(&job->reading);
+    work_cancel(&job->writing);
     g_slist_free_full(job->tasks, task_free);
     g_free(job->error);
     g_free(job);
@@ -188,7 +189,7 @@ static void on_files_read(void *data, GVariant *contents) {
 }
 
 static bool is_waiting(const Job *job) {
-    return job->unsent.length + job->sent->len + job->paths->len > 0;
+    return job->unsent.length + job->sent->len + job->paths->len > 0 || job->writing;
 }
 
 static void advance(Job *job) {
@@ -319,4 +320,25 @@ void job_read_file(Job *job, const char *path, GHashTable *files) {
         job->files = files;
         g_ptr_array_add(job->paths, g_strdup(path));
     }
+}
+
+static GVariant *write_attribute(GVariant *argument) {
+    g_autofree char *directory = texts_unpack(argument, 0), *name = texts_unpack(argument, 1),
+                    *text = texts_unpack(argument, 2);
+
+    return g_variant_new_int32(attribute_write(directory, name, text));
+}
+
+static void on_written(void *job, GVariant *result) {
+    advance(job);
+}
+
+void job_write_attribute(Job *job, const char *directory, const char *name, const char *text) {
+    static const WorkType writing = {write_attribute, on_written};
+
+    if (job->queue->readers)
+        work_submit(job->queue->readers, &writing, texts_pack((char *const *)STRINGS(directory, name, text), 3), job,
+                    &job->writing);
+    else
+        attribute_write(directory, name, text);
 }

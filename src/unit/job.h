@@ -66,3 +66,6 @@ void job_find_unit(Job *job, const char *unit, GVariant **ret);
  * step go to the same table. */
 void job_read_file(Job *job, const char *path, GHashTable *files);
 GHashTable *job_files_new(void);
+
+/* For a kernel file whose write may take long; one in a step. Only reading it back tells whether that has worked. */
+void job_write_attribute(Job *job, const char *directory, const char *name, const char *text);

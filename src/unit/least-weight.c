@@ -8,11 +8,16 @@
 #include "unit/attributes.h"
 
 #define RECORD RECORDS "/least-weights"
-#define LEAST_WEIGHT 1
 #define FOR_CPUS "cpu "
 
-char *least_weight_entry(dev_t disk, const char *cgroup) {
-    return g_strdup_printf("%u:%u %s", major(disk), minor(disk), cgroup);
+char *least_weight_entry(dev_t disk, const char *cgroup, uint64_t weight) {
+    g_autofree char *more = weight > LEAST_WEIGHT ? g_strdup_printf(" %" PRIu64, weight) : g_strdup("");
+
+    return g_strdup_printf("%u:%u%s %s", major(disk), minor(disk), more, cgroup);
+}
+
+static uint64_t weight_in(const char *entry) {
+    return MAX(g_ascii_strtoull(entry + strcspn(entry, " "), NULL, 10), LEAST_WEIGHT);
 }
 
 char *least_cpu_weight_entry(const char *cgroup) {
@@ -60,7 +65,7 @@ void least_weights_set(const Host *host, GHashTable *entries) {
                          added = g_ptr_array_new();
 
     FOREACH_STRING (entry, recorded) {
-        if (read_weight(host, entry) != LEAST_WEIGHT)
+        if (read_weight(host, entry) != weight_in(entry))
             continue;
         if (entries && g_hash_table_contains(entries, entry))
             g_ptr_array_add(kept, (char *)entry);
@@ -76,7 +81,7 @@ void least_weights_set(const Host *host, GHashTable *entries) {
     if (*text ? file_update(RECORD, text) < 0 : record && file_remove(RECORD) < 0)
         return;
     FOREACH (const char, entry, added)
-        write_weight(host, entry, LEAST_WEIGHT);
+        write_weight(host, entry, weight_in(entry));
 }
 
 bool least_weights_exist(void) {

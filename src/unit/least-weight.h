@@ -5,14 +5,16 @@
 
 #include "host/host.h"
 
-/* Names one cgroup on one disk, for least_weights_set(). */
-char *least_weight_entry(dev_t disk, const char *cgroup);
+#define LEAST_WEIGHT 1
+
+/* Names one cgroup on one disk and its weight there, for least_weights_set(). */
+char *least_weight_entry(dev_t disk, const char *cgroup, uint64_t weight);
 
 /* The same for the CPUs. That weight is in a file that systemd writes, so a daemon-reload wipes it. */
 char *least_cpu_weight_entry(const char *cgroup);
 bool least_cpu_weight_is_in(const char *cgroup);
 
-/* Gives the least weight to these entries, and takes it from all others. NULL is empty. It passes over a cgroup that
+/* Gives these entries their weights, and takes those from all others. NULL is empty. It passes over a cgroup that
  * has someone else's weight for that disk. */
 void least_weights_set(const Host *host, GHashTable *entries);
 

@@ -7,6 +7,7 @@
 #include "disk/locate.h"
 #include "unit/attributes.h"
 #include "unit/lifelines.h"
+#include "unit/lxc.h"
 #include "unit/record.h"
 #include "unit/status.h"
 #include "unit/systemd-syntax.h"
@@ -286,6 +287,8 @@ static void conclude(Job *job, void *data, char **error) {
 Task unit_observe_task(const UnitInput *input, UnitFacts *ret) {
     static const JobStep steps[] = {ask, read_files, conclude, NULL};
 
+    if (unit_is_lxc(input->name))
+        return lxc_observe_task(input, ret);
     return (Task){steps, g_memdup2(&(Query){input, ret, .contents = job_files_new()}, sizeof(Query)), query_free};
 }
 

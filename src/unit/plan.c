@@ -100,6 +100,8 @@ static void plan_key(KeyId key, const UnitInput *input, const UnitFacts *facts, 
         step->obstacle = OBSTACLE_CONTROLLER;
     else if (streq(input->name, ROOT_SLICE) && keys[key].kernel_file)
         step->obstacle = OBSTACLE_ROOT;
+    else if (unit_is_lxc(input->name) && !keys[key].kernel_file)
+        step->obstacle = OBSTACLE_UNKNOWN_TO_SYSTEMD;
     else if (fact->foreign_file)
         step->obstacle = OBSTACLE_OVERRIDDEN;
     else if (!resolved) {

@@ -11,18 +11,25 @@ void unit_record_clear(UnitRecord *record) {
     }
 }
 
-void unit_record_load(const char *slice, UnitRecord *ret) {
-    g_autoptr(GKeyFile) file = record_load(SLICE_RECORDS, slice);
+/* The name of an LXC container holds slashes, and none holds a percent sign. */
+static char *file_name_of(const char *unit) {
+    return g_strdelimit(g_strdup(unit), "/", '%');
+}
+
+void unit_record_load(const char *unit, UnitRecord *ret) {
+    g_autofree char *name = file_name_of(unit);
+    g_autoptr(GKeyFile) file = record_load(SLICE_RECORDS, name);
 
     for (KeyId key = 0; key < N_PROPERTY_KEYS; key++) {
         ret->value[key] = g_key_file_get_string(file, "Value", keys[key].name, NULL);
         ret->previous[key] = g_key_file_get_string(file, "Previous", keys[key].name, NULL);
     }
-    ret->damaged = record_is_damaged(file, SLICE_RECORDS, slice);
+    ret->damaged = record_is_damaged(file, SLICE_RECORDS, name);
     ret->anchored = ret->damaged || g_key_file_get_boolean(file, "Record", "Anchored", NULL);
 }
 
-int unit_record_save(const char *slice, const UnitRecord *record, char **error) {
+int unit_record_save(const char *unit, const UnitRecord *record, char **error) {
+    g_autofree char *name = file_name_of(unit);
     g_autoptr(GKeyFile) file = g_key_file_new();
     bool any = record->anchored;
 
@@ -31,11 +38,15 @@ int unit_record_save(const char *slice, const UnitRecord *record, char **error) 
         any |= record_put(file, "Value", keys[key].name, record->value[key]);
         any |= record_put(file, "Previous", keys[key].name, record->previous[key]);
     }
-    return record_save(file, !any, SLICE_RECORDS, slice, error);
+    return record_save(file, !any, SLICE_RECORDS, name, error);
 }
 
 GPtrArray *unit_records_list(void) {
-    return records_list(SLICE_RECORDS);
+    GPtrArray *units = records_list(SLICE_RECORDS);
+
+    FOREACH (char, unit, units)
+        g_strdelimit(unit, "%", '/');
+    return units;
 }
 
 GHashTable *controller_record_load(void) {

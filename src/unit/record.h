@@ -16,9 +16,9 @@ void unit_record_clear(UnitRecord *record);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(UnitRecord, unit_record_clear)
 
 /* A missing record is empty. Saving an empty one removes the file. */
-void unit_record_load(const char *slice, UnitRecord *ret);
+void unit_record_load(const char *unit, UnitRecord *ret);
 
-int unit_record_save(const char *slice, const UnitRecord *record, char **error);
+int unit_record_save(const char *unit, const UnitRecord *record, char **error);
 
 GPtrArray *unit_records_list(void);
 

@@ -1,5 +1,6 @@
 #include "unit/roster.h"
 
+#include "config/names.h"
 #include "host/cgroup-tree.h"
 #include "unit/containers.h"
 
@@ -25,8 +26,10 @@ static bool is_populated(const Host *host, const char *cgroup) {
 Resident *roster_admit(Roster *roster, const Host *host, const char *cgroup) {
     const char *unit = cgroup_unit(cgroup);
     const Resident *known = roster_find(roster, unit);
+    bool is_unit = unit_is_lxc(unit) ? host->mode == CGROUP_UNIFIED
+                                     : string_in(strrchr(unit, '.'), STRINGS(".slice", ".service", ".scope"));
 
-    if (!string_in(strrchr(unit, '.'), STRINGS(".slice", ".service", ".scope")) || !g_str_is_ascii(unit) ||
+    if (!is_unit || !g_str_is_ascii(unit) ||
         (known && (streq(known->cgroup, cgroup) || is_populated(host, known->cgroup))))
         return NULL;
 
@@ -41,7 +44,7 @@ static void scan_slice(Roster *roster, const Host *host, const char *slice) {
 
     FOREACH (const char, name, names) {
         g_autofree char *cgroup = g_strconcat(slice, "/", name, NULL);
-        if (roster_admit(roster, host, cgroup) && g_str_has_suffix(name, ".slice"))
+        if (roster_admit(roster, host, cgroup) && cgroup_holds_units(cgroup))
             scan_slice(roster, host, cgroup);
     }
 }

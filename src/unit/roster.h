@@ -7,7 +7,8 @@
 
 typedef struct Resident {
     char *unit, *cgroup;
-    char *container; /* its name as a target, with the prefix; NULL unless it is a container and the name is known */
+    char *container; /* its name as a target, with the prefix; NULL unless it is a container or a virtual machine of
+                        known name */
 } Resident;
 
 /* A table from a unit's name to its Resident. */

@@ -57,6 +57,8 @@ static Verdict judge_obstacle(const Case *c) {
         return judge_homeless(c->input->host, c->setting->key);
     case OBSTACLE_ROOT:
         return verdict_new(REASON_ROOT_SLICE, "the root cgroup has no %s", key->kernel_file);
+    case OBSTACLE_UNKNOWN_TO_SYSTEMD:
+        return verdict_of(REASON_UNKNOWN_TO_SYSTEMD);
     case OBSTACLE_OVERRIDDEN:
         if (c->fact->written_directly)
             return verdict_new(REASON_SET_BY_RUNTIME,
@@ -239,6 +241,20 @@ static Verdict judge_protect(const Case *c, const GPtrArray *statuses) {
     return verdict_copy(worst);
 }
 
+static Verdict judge_background(const Case *c) {
+    const Setting *weight = settings_find(c->input->settings, KEY_IO_WEIGHT);
+
+    if (c->setting->number == 0)
+        return VERDICT_ENFORCED;
+    if (settings_ask_for_protection(c->input->settings))
+        return verdict_new(REASON_SUPERSEDED, "Protect=yes comes first; take that back with \"slicectl unprotect\"");
+    if (weight && !weight->protects && !target_is_slice(c->input->name))
+        return verdict_new(REASON_SUPERSEDED, "its own IOWeight= comes first; take that back with \"slicectl reset\"");
+    if (!c->outcome->predicted && (!c->input->host->iocost_disks || c->input->host->iocost_disks->len == 0))
+        return verdict_new(REASON_WEIGHTS_NOT_ENFORCED, "no disk has IOCost on, so weights do nothing");
+    return VERDICT_ENFORCED;
+}
+
 static Verdict judge_permission(const Case *c) {
     const Host *host = c->input->host;
 
@@ -246,6 +262,8 @@ static Verdict judge_permission(const Case *c) {
         return verdict_of(REASON_RELEASED);
     if (c->setting->number != 0 && !host->cgroup_root)
         return verdict_new(REASON_CGROUP_V1, "needs the unified cgroup hierarchy");
+    if (c->setting->key == KEY_BACKGROUND)
+        return judge_background(c);
     if (c->setting->number != 0 && !host->pressure)
         return verdict_new(REASON_KERNEL_FEATURE_MISSING, "the kernel does not report pressure");
     return judge_hazard(c);

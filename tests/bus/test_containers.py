@@ -39,6 +39,19 @@ def moved_podman(host, id, name):
     return podman(host, id, name, "/srv/podman")
 
 
+def snap_docker(host, id, name):
+    return docker(host, id, name, "/var/snap/docker/common/var-lib-docker")
+
+
+def transient_podman(host, id, name):
+    return podman(host, id, name, "/run/containers/storage")
+
+
+def podman_moved_by_a_drop_in(host, id, name):
+    host.write("/etc/containers/storage.rootful.conf.d/disk.conf", '[storage]\ngraphroot = "/srv/podman"\n')
+    return podman(host, id, name, "/srv/podman")
+
+
 def await_cap(cgroup):
     wait_for(lambda: "wbps=5000000" in kernel.read(cgroup / "io.max"), "the cap")
 
@@ -56,7 +69,9 @@ def test_values_wait_for_runc_but_not_for_ever(host, sliced, name, name_then):
     await_cap(cgroup)
 
 
-@pytest.mark.parametrize("runtime", [docker, moved_docker, podman, moved_podman])
+@pytest.mark.parametrize(
+    "runtime", [docker, moved_docker, snap_docker, podman, moved_podman, transient_podman, podman_moved_by_a_drop_in]
+)
 def test_a_setting_follows_the_name_to_a_new_container(host, sliced, runtime):
     assert sliced.set("container:web", {"IOWriteBandwidthMax": "/srv 5M"})["IOWriteBandwidthMax"] == "pending"
     for id in FIRST, FIRST, SECOND:
@@ -125,7 +140,8 @@ def test_a_swap_limit_from_a_drop_in_goes_with_it(host, disk):
     assert kernel.read(cgroup / "memory.swap.max") == "max"
 
 
-def test_a_pod_has_its_namespace_and_name(host, sliced):
+@pytest.mark.parametrize("tasks", [TASKS, TASKS.replace("/run", "/run/k3s", 1)], ids=["containerd", "k3s"])
+def test_a_pod_has_its_namespace_and_name(host, sliced, tasks):
     slice = "kubepods-besteffort-pod12_34.slice"
     sliced.set("container:shop/*", {"IOWeight": 300})
     sliced.set("container:*", {"CPUWeight": 7})
@@ -134,7 +150,7 @@ def test_a_pod_has_its_namespace_and_name(host, sliced):
     host.path("/var/log/pods/shop_db-0_12-34").mkdir(parents=True)
     notes = {"sandbox-namespace": "shop", "sandbox-name": "db-0", "container-name": "main"}
     spec = {"annotations": {f"io.kubernetes.cri.{key}": text for key, text in notes.items()}}
-    host.write(f"{TASKS}/k8s.io/{FIRST}/config.json", json.dumps(spec))
+    host.write(f"{tasks}/k8s.io/{FIRST}/config.json", json.dumps(spec))
     cgroup = start_scope(host, f"cri-containerd-{FIRST}.scope", slice)
 
     wait_for(lambda: host.weight(slice) == 300)

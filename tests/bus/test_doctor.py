@@ -74,8 +74,11 @@ def count(host, path, template):
     repeat(host, lambda: kernel.store(host.path(path), template(time.monotonic() - start)))
 
 
-def load(host, vrate, busy, used=1):
-    count(host, f"{host.sda.syspath}/stat", lambda t: f"{t * used * 1000:.0f} 0 0 0 0 0 0 0 0 {t * busy * 1000:.0f} 0")
+def load(host, vrate, busy, used=1, latency=0):
+    def stat(t):
+        return f"{t * used * 1000:.0f} 0 0 {t * used * latency * 1e6:.0f} 0 0 0 0 0 {t * busy * 1000:.0f} 0"
+
+    count(host, f"{host.sda.syspath}/stat", stat)
     count(
         host,
         f"{CGROUPS}/io.stat",
@@ -164,7 +167,7 @@ def capped(host):
 
 
 def hog(host):
-    load(host, 95, 1)
+    load(host, 95, 1, latency=0.08)
     read(host, "system.slice/hog.service", 990)
     read(host, "workload.slice/db.service", 10)
     stall(host, "workload.slice/db.service", "io")
@@ -418,7 +421,7 @@ FAULTS = [
         "4G in zram",
         "swapon",
     ),
-    ("containers-outside-units", "warning", lambda h: run_in(h, "lxc.payload.web"), "1 such", "runtime"),
+    ("containers-outside-units", "warning", lambda h: run_in(h, "docker/web"), "1 such", "runtime"),
     ("swappiness-low", "note", lambda h: h.write("/proc/sys/vm/swappiness", "10\n"), "is 10", "sysctl"),
     ("swappiness-low", "warning", lambda h: h.write("/proc/sys/vm/swappiness", "0\n"), "is 0", "sysctl"),
     (

@@ -137,10 +137,10 @@ GAPS = {
         "CAP_SYS_RESOURCE",
     ),
     "recursion": ("protection-not-recursive", without_recursion, {MEMORY: "partial"}, "remount"),
-    "lxc": ("containers-outside-units", lambda h: cgroups(h, "lxc.payload.a"), {MEMORY: "partial"}, "runtime"),
-    "proxmox": (
+    "cgroupfs": ("containers-outside-units", lambda h: cgroups(h, "docker/a"), {MEMORY: "partial"}, "runtime"),
+    "cgroupfs-twice": (
         "containers-outside-units",
-        lambda h: cgroups(h, "lxc/100", "lxc/101"),
+        lambda h: cgroups(h, "docker/a", "docker/b"),
         {DISK: "partial", MEMORY: "partial"},
         "runtime",
     ),
@@ -185,7 +185,8 @@ NEAR_MISSES = {
     "efi": lambda h: plain(h, "vfat", "/boot/efi"),
     "read-only": lambda h: h.kernel.mount("/net", "nfs4", "0:50", "ro"),
     "fixed-ceiling-uncounted": lambda h: (uncounted(h), h.configure(f"[Disk a]\nMatchPath=sda\nCostModel={MODEL}\n")),
-    "stopped-containers": lambda h: cgroups(h, "lxc/100", "lxc/101", "lxc.payload.a", populated=0),
+    "stopped-containers": lambda h: cgroups(h, "docker/a", "docker/b", populated=0),
+    "lxc": lambda h: cgroups(h, "lxc/100", "lxc/101", "lxc.payload.a"),
     "classic-lru-with-zram": lambda h: swap(h, zram0=GIB // 2),
     "generational-lru-with-room": lambda h: generational(h, sdz=GIB),
 }

@@ -1,5 +1,6 @@
 """Services, templates, scopes and globs as targets."""
 
+import os
 import signal
 
 import pytest
@@ -30,7 +31,9 @@ def await_value(host, name, file, expected):
 
 
 def files_of(host, name):
-    return [path for path in host.path("/run").rglob("*") if path.is_file() and name in str(path)]
+    # Unlike rglob(), this passes over a directory that goes meanwhile.
+    paths = (os.path.join(folder, file) for folder, _, files in os.walk(host.path("/run")) for file in files)
+    return [path for path in paths if name in path]
 
 
 def test_a_running_service_has_an_object_like_a_slice(host, sliced):

@@ -28,9 +28,10 @@ class Scene:
     def then(self, cgroup, file, text):
         self.changes[f"/sys/fs/cgroup{cgroup}/{file}"] = text + "\n"
 
-    def reads(self, unit, iops):
+    def reads(self, unit, iops, latency_ms=40):
         """On a disk that does 1000 a second."""
-        self.changes["/sys/class/block/sda/stat"] = f"{1000 * SECONDS} 0 16000 0 0 0 0 0 0 {1000 * SECONDS} 0"
+        total = 1000 * SECONDS
+        self.changes["/sys/class/block/sda/stat"] = f"{total} 0 16000 {total * latency_ms} 0 0 0 0 0 {total} 0"
         for cgroup in unit, unit.rsplit("/", 1)[0]:
             self.set(cgroup, "io.stat", "")
             count = iops * SECONDS
@@ -73,8 +74,8 @@ def test_shares_are_set_against_weights_and_the_hog_is_named(scene):
 
 
 def test_one_that_only_waits_for_its_own_requests_is_no_victim(scene):
-    scene.reads(HOG, 750)
-    scene.reads(DATABASE, 200)
+    scene.reads(HOG, 750, latency_ms=2)
+    scene.reads(DATABASE, 200, latency_ms=2)
     scene.stalls(DATABASE, "io", 0.35)
     scene.stalls(HOG, "io", 1)
     assert scene.top("--json")["Blames"] == []

@@ -80,7 +80,7 @@ def flood(host, disk):
 
 
 def await_report(host, sliced, what, condition):
-    wait_for(lambda: host.server.fire_triggers() or condition(sliced.disk("sda")), what)
+    wait_for(lambda: host.server.keep_firing_triggers() or condition(sliced.disk("sda")), what)
     return sliced.disk("sda")
 
 

@@ -67,6 +67,15 @@ def await_cgroup_file(guest: Guest, path: str, pattern: str) -> None:
     guest.wait_for(f"grep -xE {shlex.quote(pattern)} {CGROUP}/{path} || {{ cat {CGROUP}/{path}; false; }}")
 
 
+def reads_per_second(guest: Guest, number: str, cgroups: list[str], seconds: int = 8) -> list[float]:
+    """Of each cgroup, on the disk with this device number."""
+    files = " ".join(shlex.quote(f"{CGROUP}/{cgroup}/io.stat") for cgroup in cgroups)
+    count = f"grep -h '{number} r' {files} | grep -oP 'rios=\\K\\d+'; echo $EPOCHREALTIME"
+    numbers = list(map(float, guest.run(f"{count}; sleep {seconds}; {count}").stdout.split()))
+    *gains, span = (after - before for before, after in zip(numbers, numbers[len(cgroups) + 1 :], strict=False))
+    return [gain / span for gain in gains]
+
+
 def device_number(guest: Guest, node: str) -> str:
     return guest.read(f"/sys/class/block/{PurePosixPath(node).name}/dev").strip()
 

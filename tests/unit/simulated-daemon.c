@@ -5,25 +5,25 @@
 
 #define DEVICE makedev(8, 0)
 
-/* As in daemon/controller.c. */
+/* As in daemon/feedback/controller.c. */
 #define SHORTEST_CENSUS_INTERVAL 0.4
-#define CENSUS_INTERVAL_PER_CGROUP 0.006
 #define CALM_CENSUS_FACTOR 10
 
-Guard simulated_guard(void) {
-    Guard guard = guard_new(estimate_new(&(CostModel){1250000000, 30000, 30000, 1250000000, 30000, 30000}, false));
+Ceiling simulated_ceiling(void) {
+    const CostModel profile = {1250000000, 30000, 30000, 1250000000, 30000, 30000};
+    Ceiling ceiling = ceiling_new(estimate_new(&profile, false), (BaseLatency){0});
 
-    guard.may_hold = true;
-    guard.headroom = 0.1;
-    return guard;
+    ceiling.may_hold = true;
+    ceiling.headroom = 0.1;
+    return ceiling;
 }
 
 SimulatedDaemon simulated_daemon(void) {
-    return (SimulatedDaemon){simulated_guard(), .counted = -INFINITY};
+    return (SimulatedDaemon){simulated_ceiling(), .counted = -INFINITY};
 }
 
 void simulated_daemon_clear(SimulatedDaemon *daemon) {
-    guard_clear(&daemon->guard);
+    ceiling_clear(&daemon->ceiling);
     g_clear_pointer(&daemon->census, sample_unref);
 }
 
@@ -54,9 +54,11 @@ static Sample *take_census(const SimulatedDisk *disk) {
 }
 
 static void count_if_due(const SimulatedDisk *disk, SimulatedDaemon *daemon) {
-    double interval = fmax(SHORTEST_CENSUS_INTERVAL, (disk->n_users + 1) * CENSUS_INTERVAL_PER_CGROUP) *
-                      (guard_needs_users(&daemon->guard) ? 1 : CALM_CENSUS_FACTOR);
-    if (disk->traffic.seconds < daemon->counted + interval)
+    bool contended = ceiling_needs_users(&daemon->ceiling), has_begun = contended && !daemon->contended;
+
+    daemon->contended = contended;
+    if (!has_begun &&
+        disk->traffic.seconds < daemon->counted + SHORTEST_CENSUS_INTERVAL * (contended ? 1 : CALM_CENSUS_FACTOR))
         return;
 
     g_autoptr(Sample) before = daemon->census;
@@ -67,33 +69,47 @@ static void count_if_due(const SimulatedDisk *disk, SimulatedDaemon *daemon) {
 
     g_autoptr(Frame) frame = frame_new(before, daemon->census, "sda", true);
     g_autoptr(GPtrArray) users = disk_users(frame);
-    guard_count(&daemon->guard, users, daemon->counted);
+    harm_count(&daemon->ceiling.harm, users, frame->disk->traffic, daemon->counted);
 }
 
 static Throttle steer(SimulatedDaemon *daemon) {
-    const Guard *guard = &daemon->guard;
-    CostModel model = guard->holding ? hold_ceiling(&guard->hold, HUNDRED_PERCENT).model : (CostModel){0};
+    const Ceiling *ceiling = &daemon->ceiling;
+    CostModel model = ceiling->state != CEILING_OFF ? ceiling_model(ceiling, HUNDRED_PERCENT) : (CostModel){0};
 
     daemon->writes += memcmp(&model, &daemon->model, sizeof model) != 0;
     daemon->model = model;
-    return (Throttle){guard->holding ? &daemon->model : NULL,
-                      guard_wants_small_requests(guard) ? SMALL_REQUEST_KIB * 1024 : 0};
+    return (Throttle){ceiling->state != CEILING_OFF ? &daemon->model : NULL,
+                      ceiling_wants_small_requests(ceiling) ? SMALL_REQUEST_KIB * 1024 : 0};
 }
 
 Outcome simulate(SimulatedDisk *disk, SimulatedDaemon *daemon, double seconds) {
-    Guard *guard = &daemon->guard;
+    Ceiling *ceiling = &daemon->ceiling;
     Outcome outcome = {0};
 
     while (outcome.seconds < seconds - 1e-6) {
         Traffic before = disk->traffic;
         double charged = disk->charged;
+        Outcome last = simulated_run(disk, steer(daemon), ceiling_interval(ceiling));
 
-        outcome = outcome_join(outcome, simulated_run(disk, steer(daemon), guard_interval(guard)));
-        if (guard_needs_users(guard))
+        outcome = outcome_join(outcome, last);
+        if (ceiling_needs_users(ceiling))
             count_if_due(disk, daemon);
-        guard_observe(guard, &(Observation){disk->traffic.seconds, traffic_between(before, disk->traffic),
-                                            disk->charged - charged});
+        ceiling_observe(ceiling, (Stretch){traffic_between(before, disk->traffic), disk->charged - charged},
+                        disk->traffic.seconds);
         count_if_due(disk, daemon);
+        if (g_getenv("SLICED_DEBUG"))
+            g_test_message(
+                "%7.2f: state %d, level %.2f, gain %.2f, write cost %.1f; depth %.1f, used %.2f, victim %.2f",
+                disk->traffic.seconds, (int)ceiling->state, ceiling->hold.level, ceiling->hold.gain,
+                ceiling->hold.prices.write_cost, traffic_depth(ceiling->last), last.used, last.victim);
     }
     return outcome;
+}
+
+uint32_t first_seed(void) {
+    return last_seed(1);
+}
+
+uint32_t last_seed(uint32_t usual) {
+    return g_getenv("SEED") ? (uint32_t)g_ascii_strtoull(g_getenv("SEED"), NULL, 10) : usual;
 }

@@ -4,6 +4,7 @@
 #include <sys/sysmacros.h>
 
 #include "monitor/blame.h"
+#include "monitor/harm.h"
 #include "support.h"
 
 #define SECONDS 2.0
@@ -16,13 +17,17 @@ typedef struct Group {
     double iops, io_stall, memory_stall;
     uint64_t weight, iops_max;
     uint64_t memory, growth, low, high, max;
+    double cpus, discarded;
 } Group;
 
 typedef struct Scene {
     const char *expected; /* "CAUSE VICTIM CULPRIT", or NULL for no blame */
     double busy;
-    Group groups[4];
+    Group groups[6];
     const char *syncing; /* the array that is being checked on sda */
+    double latency;      /* 64 ms by default; that of the idle disk is 1 ms */
+    uint64_t free;
+    double discards; /* how many are in the disk, on average */
 } Scene;
 
 static uint64_t limit(uint64_t number) {
@@ -34,6 +39,8 @@ static void add_group(Sample *sample, const Group *group, double seconds) {
     IoCounters *io = counters_add_io(counters, SDA);
 
     io->done.requests[READS] = group->iops * seconds;
+    io->done.discarded = group->discarded * seconds;
+    counters->cpu_usec = (uint64_t)(group->cpus * seconds * USEC_PER_SEC);
     io->weight = group->weight;
     io->iops_max[READS] = limit(group->iops_max);
     counters->stalled[RESOURCE_IO] = (uint64_t)(group->io_stall * seconds * USEC_PER_SEC);
@@ -46,11 +53,16 @@ static void add_group(Sample *sample, const Group *group, double seconds) {
 
 static Sample *sample_at(const Scene *scene, double seconds) {
     Sample *sample = sample_new(16 * GIB);
-    Traffic traffic = {seconds, .reads.requests = 1000 * scene->busy * seconds, .busy = scene->busy * seconds};
+    double requests = 1000 * scene->busy * seconds, latency = scene->latency > 0 ? scene->latency : 0.064;
+    Traffic traffic = {seconds,
+                       {requests, requests * 4096, requests * latency},
+                       .busy = scene->busy * seconds,
+                       .discards.waited = scene->discards * seconds};
 
     sample_add_disk(
         sample, &(DiskCounters){"sda", SDA, .control = "bfq", .traffic = traffic, .raid = {scene->syncing, "check"}});
     sample_add_disk(sample, &(DiskCounters){"sdb", SDB, .control = "none", .traffic = {seconds}});
+    sample->free = scene->free;
     sample_add_group(sample, "", seconds);
     for (size_t i = 0; i < G_N_ELEMENTS(scene->groups) && scene->groups[i].cgroup; i++)
         add_group(sample, &scene->groups[i], seconds);
@@ -60,6 +72,9 @@ static Sample *sample_at(const Scene *scene, double seconds) {
 static void assert_blame(const Scene *scene, Blame (*judge)(const Frame *frame)) {
     g_autoptr(Sample) before = sample_at(scene, 0), after = sample_at(scene, SECONDS);
     g_autoptr(Frame) frame = frame_new(before, after, NULL, false);
+    g_auto(Harm) harm = harm_new((BaseLatency){.of[READS][0] = 0.001});
+
+    harm_judge_frame(&harm, frame);
     Blame blame = judge(frame);
     g_autofree char *text =
         blame.cause == CAUSE_NONE
@@ -77,13 +92,30 @@ static const Scene io_scenes[] = {
     {NULL, 1, {{"/db", 50, 0.8, .weight = 50}, {"/backup", 950, 0.9, .weight = 950}}},
     /* A lone job stalls on its own requests. */
     {NULL, 1, {{"/db"}, {"/backup", 1000, 1}}},
-    /* The disk is mostly idle, so its busiest user is no hog. */
-    {NULL, 0.3, {{"/db", 50, 0.8}, {"/backup", 250, 0.3}}},
+    /* The disk is always busy, but serves both as quickly as it would serve one. */
+    {NULL, 1, {{"/db", 50, 0.9}, {"/backup", 950, 1}}, .latency = 0.001},
+    {NULL, 0.3, {{"/db", 50, 0.8}, {"/backup", 250, 0.3}}, .latency = 0.001},
+    /* Asynchronous I/O and many CPUs hide the stall, but not the wait. */
+    {"disk-time /db /backup", 1, {{"/db", 50}, {"/backup", 950}}},
+    /* An idle event loop is stalled all the time, and loses next to nothing. */
+    {NULL, 1, {{"/loop", 1, 1}, {"/backup", 999, 1}}},
+    {"disk-time /db /a",
+     1,
+     {{"/db", 20, 0.9}, {"/a", 200, 1}, {"/b", 195, 1}, {"/c", 195, 1}, {"/d", 195, 1}, {"/e", 195, 1}}},
+    {NULL, 1, {{"/a", 220, 1}, {"/b", 200, 1}, {"/c", 200, 1}, {"/d", 200, 1}, {"/e", 180, 1}}},
+    /* A job has what its rank gives it, and then a service has not. */
+    {NULL, 1, {{"/db", 930, 1, .weight = 100}, {"/job", 70, 1, .weight = 8}}},
+    {"disk-time /db /job", 1, {{"/db", 750, 1, .weight = 100}, {"/job", 250, 1, .weight = 8}}},
     /* The unit is blamed, and not the slice that sums it up. */
     {"disk-time /db /s.slice/backup", 1, {{"/db", 50, 0.8}, {"/s.slice", 950, 0.9}, {"/s.slice/backup", 950, 0.9}}},
+    /* The kernel lists no discards for a unit that has neither read nor written. */
+    {"disk-time /s.slice/db /s.slice/fstrim",
+     1,
+     {{"/s.slice", 10, 1, .discarded = 1e8}, {"/s.slice/db", 10, 1}, {"/s.slice/fstrim", 0, 1}, {"/s.slice/idle"}},
+     .discards = 100},
     {"cap /db /db", 1, {{"/db", 50, 0.8, .iops_max = 50}, {"/backup", 950, 0.9}}},
     {"cap /s.slice/db /s.slice", 0.1, {{"/s.slice", 100, 0.8, .iops_max = 100}, {"/s.slice/db", 100, 0.8}}},
-    {NULL, 0.1, {{"/db", 50, 0.4, .iops_max = 100}}},
+    {NULL, 0.1, {{"/db", 50, 0.4, .iops_max = 100}}, .latency = 0.001},
     {"raid-sync /db /", 1, {{"/db", 50, 0.8}, {"/backup", 50, 0.4}}, "md0"},
     {"raid-sync / /", 1, {{"/db"}}, "md0"},
     {NULL, 0.1, {{"/db"}}, "md0"},
@@ -98,6 +130,14 @@ static const Scene memory_scenes[] = {
     /* The leak stalls more, but the victim is the one that it hurts. */
     {"memory-growth /db /leak", .groups = {{"/db", .memory_stall = 0.2, .memory = 8 * GIB},
                                            {"/leak", .memory_stall = 0.9, .memory = GIB, .growth = 100 * MIB}}},
+    /* One of eight busy threads is stuck for half of the time. */
+    {"memory-growth /db /leak", .groups = {{"/db", .memory_stall = 0.06, .memory = 8 * GIB, .cpus = 7.5},
+                                           {"/leak", .memory = GIB, .growth = 100 * MIB}}},
+    {NULL, .groups = {{"/db", .memory_stall = 0.06, .memory = 8 * GIB, .cpus = 1},
+                      {"/leak", .memory = GIB, .growth = 100 * MIB}}},
+    /* It stalls at a limit within it, while the host has memory to spare. */
+    {NULL, .groups = {{"/user", .memory_stall = 0.5, .memory = GIB}, {"/web", .memory = GIB, .growth = 100 * MIB}},
+     .free = 8 * GIB},
     {"memory-use /web /db",
      .groups = {{"/db", .memory = 8 * GIB}, {"/cache", .memory = 4 * GIB}, {"/web", .memory_stall = 0.2}}},
     /* Protected memory is not held against its owner. */

@@ -172,7 +172,7 @@ static void test_disk_mistakes(const void *row) {
 static const TextCase header_mistakes[] = {
     {"IOWeight=5", "before any header"},
     {"[]", "unknown section"},
-    {"[workload]", "expected [Slice NAME], [Unit NAME], [Container NAME] or [Disk NAME]"},
+    {"[workload]", "expected [Slice NAME], [Unit NAME], [Container NAME], [VM NAME] or [Disk NAME]"},
     {"[Unit]", "as in [Unit nginx.service]"},
     {"[Unit a.slice]", "belongs in a [Slice] section"},
     {"[Unit container:a]", "belongs in a [Container] section"},

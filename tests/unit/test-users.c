@@ -3,7 +3,7 @@
 #include <sys/sysmacros.h>
 
 #include "base/text.h"
-#include "control/contention.h"
+#include "monitor/harm.h"
 #include "monitor/sighting.h"
 #include "monitor/users.h"
 #include "support.h"
@@ -38,8 +38,10 @@ static const struct Scene {
 static Sample *sample_at(const struct Scene *scene, double seconds) {
     Sample *sample = sample_new(GIB);
 
-    sample_add_disk(sample, &(DiskCounters){"sda", SDA, .control = "iocost",
-                                            .traffic = {seconds, {1000 * seconds}, .busy = seconds}});
+    sample_add_disk(
+        sample,
+        &(DiskCounters){"sda", SDA, .control = "iocost",
+                        .traffic = {seconds, {1000 * seconds, 1000 * PAGE * seconds, 64 * seconds}, .busy = seconds}});
     counters_add_io(sample_add_group(sample, "", seconds), SDA)->done.requests[READS] = 1000 * seconds;
     for (const Group *group = scene->groups; group->cgroup; group++) {
         if (group->is_new && seconds == 0)
@@ -62,9 +64,9 @@ static void test_scene(const void *data) {
     g_autoptr(GPtrArray) users = disk_users(frame), lines = g_ptr_array_new_with_free_func(g_free);
 
     FOREACH (const DiskUser, user, users)
-        g_ptr_array_add(
-            lines, g_strchomp(g_strdup_printf("%s %.0f %s%s", user->unit, user_requests(user),
-                                              user->has_ended ? "ended" : "", user->crowded ? user->crowded : "")));
+        g_ptr_array_add(lines, g_strchomp(g_strdup_printf("%s %.0f %s%s", user->unit, user_requests(user),
+                                                          user->has_ended ? "ended" : "",
+                                                          user_crowded_slice(user) ? user_crowded_slice(user) : "")));
     g_autofree char *text = text_join(lines, "; ");
     g_assert_cmpstr(text, ==, scene->expected);
 }
@@ -87,6 +89,7 @@ static void test_guess(void) {
         g_autoptr(Frame) frame = frame_new(before, after, "sda", true);
         Party culprit = {0};
 
+        frame_judge_disk(frame);
         sight_victims(frame, RESOURCE_IO, NULL, &(Witness){roster, .saw = note_culprit, .data = &culprit});
         g_assert_cmpstr(culprit.cgroup, ==, "/t.slice/waits.service");
         g_assert_cmpint(culprit.guessed, ==, siblings);
@@ -99,17 +102,19 @@ static bool is_no_victim(void *data, Resource resource, const char *name) {
 
 /* A ceiling outlasts its victim's last request. What is swapped out meanwhile makes no incident. */
 static void test_swapped_under_a_ceiling(void) {
-    const Roles roles = {RESPONSE_HELD, "/flood.service", "/db.service"};
+    const Roles roles = {RESPONSE_HELD, "/db.service"};
     g_autoptr(Roster) roster = roster_new();
 
     for (int swapped = 0; swapped <= 100; swapped += 100) {
-        const struct Scene scene = {.groups = {{roles.flood, 900}, {roles.victim, .writes = 100, .swapped = swapped}}};
+        const struct Scene scene = {
+            .groups = {{"/flood.service", 900}, {roles.victim, .writes = 100, .swapped = swapped}}};
         g_autoptr(Sample) before = sample_at(&scene, 0), after = sample_at(&scene, 1);
         g_autoptr(Frame) frame = frame_new(before, after, "sda", true);
         Party culprit = {0};
 
+        frame_judge_disk(frame);
         sight_victims(frame, RESOURCE_IO, &roles, &(Witness){roster, is_no_victim, note_culprit, &culprit});
-        g_assert_cmpstr(culprit.cgroup, ==, swapped ? NULL : roles.flood);
+        g_assert_cmpstr(culprit.cgroup, ==, swapped ? NULL : "/flood.service");
     }
 }
 
@@ -131,28 +136,27 @@ static const struct Writer {
 static void test_writer_beside_a_flood(const void *data) {
     const struct Writer *writer = data;
     const struct Scene scene = {.groups = {{"/flood.service", 900}, writer->group}};
-    Contention contention = contention_new();
+    g_auto(Harm) harm = harm_new((BaseLatency){0});
 
     for (int second = 1; second <= 10; second++) {
         g_autoptr(Sample) before = sample_at(&scene, second - 1), after = sample_at(&scene, second);
         g_autoptr(Frame) frame = frame_new(before, after, "sda", true);
         g_autoptr(GPtrArray) users = disk_users(frame);
 
-        contention_count(&contention, users, second);
-        g_assert_cmpint(contention_cast(&contention, (bool[]){true, true}), ==,
-                        writer->victim_from > 0 && second >= writer->victim_from);
+        harm_count(&harm, users, frame->disk->traffic, second);
+        g_assert_cmpint(harm.is_done, ==, writer->victim_from > 0 && second >= writer->victim_from);
     }
-    contention_clear(&contention);
 }
 
 static void test_bursts(void) {
-    DiskUser flood = {"/flood", "flood", {900}, .share = 0.9, .due = 0.5},
-             burst = {"/writer", "writer", {0, 100}, .share = 0.1, .due = 0.5};
+    DiskUser flood = {"/flood", "flood", {900}, .share = 0.9, .due = 0.5, .rank = RANK_SERVICE},
+             burst = {"/writer",           "writer", {0, 100}, .share = 0.1, .due = 0.5, .is_outdone = true,
+                      .rank = RANK_SERVICE};
     static const struct {
         double now;
         bool has_burst, has_victim;
     } counts[] = {{1, true}, {1.5}, {31, true}, {31.5}, {32, true, true}};
-    Contention contention = contention_new();
+    g_auto(Harm) harm = harm_new((BaseLatency){0});
 
     for (size_t i = 0; i < G_N_ELEMENTS(counts); i++) {
         g_autoptr(GPtrArray) users = g_ptr_array_new();
@@ -160,10 +164,9 @@ static void test_bursts(void) {
         g_ptr_array_add(users, &flood);
         if (counts[i].has_burst)
             g_ptr_array_add(users, &burst);
-        contention_count(&contention, users, counts[i].now);
-        g_assert_cmpint(contention_cast(&contention, (bool[]){true, true}), ==, counts[i].has_victim);
+        harm_count(&harm, users, (Traffic){0.5, .writes = {500, 500 * PAGE, 32}, .busy = 0.5}, counts[i].now);
+        g_assert_cmpint(harm.is_done, ==, counts[i].has_victim);
     }
-    contention_clear(&contention);
 }
 
 int main(int argc, char **argv) {

@@ -6,6 +6,7 @@
 #include "config/value.h"
 #include "host/cgroup-tree.h"
 #include "monitor/blame.h"
+#include "monitor/harm.h"
 
 static void add_cause(Context *context, const char *reason, const char *subject, const char *message,
                       const char *evidence, const char *fix) {
@@ -57,9 +58,10 @@ static void report_hog(Context *context, const Frame *frame, Blame blame) {
                                                shell_word(context, victim), hog));
 }
 
-static void check_disk(Context *context, const Frame *frame) {
-    Blame blame = blame_for_io(frame);
+static void check_disk(Context *context, Frame *frame) {
+    frame_judge_disk(frame);
 
+    Blame blame = blame_for_io(frame);
     if (blame.cause == CAUSE_RAID_SYNC)
         report_raid_sync(context, frame->disk);
     else if (blame.cause == CAUSE_OWN_CAP)

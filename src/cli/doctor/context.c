@@ -2,6 +2,7 @@
 
 #include "base/bus-util.h"
 #include "base/finding.h"
+#include "config/names.h"
 #include "host/cgroup-tree.h"
 
 typedef struct Reading {
@@ -71,13 +72,18 @@ const char *context_command_to_set(Context *context, const char *unit, const cha
     const Bindings *bindings = context->inventory.bindings;
     g_autoptr(GPtrArray) settings = bindings_settings(bindings, unit);
     const char *title = roster_title(bindings_roster(bindings), unit);
-    bool ours = key_find(SECTION_TARGET, key, &id, NULL) >= 0 && settings_find(settings, id);
+    bool ours = key_find(SECTION_TARGET, key, &id, NULL) >= 0 && (settings_find(settings, id) || unit_is_lxc(unit));
 
     return verbatim(context, "%s %s %s", ours ? "slicectl set" : "systemctl set-property",
                     shell_word(context, ours ? title : unit), key);
 }
 
 const char *context_advise_raising(Context *context, const char *unit, const char *key) {
+    g_autoptr(GPtrArray) settings = bindings_settings(context->inventory.bindings, unit);
+    KeyId id;
+
+    if (unit_is_lxc(unit) && (key_find(SECTION_TARGET, key, &id, NULL) < 0 || !settings_find(settings, id)))
+        return say(context, "if that is not meant, raise it in the container's own config");
     return say(context, "if that is not meant, raise it: %s=VALUE", context_command_to_set(context, unit, key));
 }
 

@@ -5,6 +5,7 @@
 #include "disk/locate.h"
 #include "disk/location.h"
 #include "host/cgroup-tree.h"
+#include "policy/rank.h"
 #include "unit/attributes.h"
 #include "unit/limits.h"
 #include "unit/protection.h"
@@ -177,6 +178,28 @@ static void put_memory(const Subject *s, Dict *root) {
     dict_put_list(root, "MemoryLimits", limits);
 }
 
+/* A unit within a container or a user's manager has the rank of the system's unit that holds it. */
+static void put_rank(const Subject *s, const GPtrArray *lineage, Dict *root) {
+    const char *cgroup = "";
+
+    FOREACH (const char, level, lineage)
+        cgroup = cgroup_holds_units(cgroup) ? level : cgroup;
+
+    g_auto(ServiceFacts) facts = {cgroup_unit(cgroup)};
+    g_autoptr(sd_bus) bus = NULL;
+    if (!rank_of(s->inventory->bindings, s->host, cgroup, &facts, false).reason && sd_bus_open_system(&bus) >= 0)
+        job_run(bus, service_facts_task(&facts), NULL);
+    facts.is_answered = true;
+
+    Ranking ranking = rank_of(s->inventory->bindings, s->host, cgroup, &facts, false);
+    Dict entry = DICT_INIT;
+    dict_put_string(&entry, "rank", rank_name(ranking.rank));
+    dict_put_string(&entry, "reason", ranking.reason);
+    dict_put_string(&entry, "message", _(ranking.message));
+    g_autoptr(GVariant) rank = dict_end(&entry);
+    dict_put(root, "Rank", rank);
+}
+
 GVariant *explanation_new(const Inventory *inventory, const char *cgroup, const char *path) {
     g_autoptr(Location) location = path ? locate_path(path) : NULL;
     g_autoptr(GPtrArray) lineage = cgroup_lineage(cgroup);
@@ -192,6 +215,7 @@ GVariant *explanation_new(const Inventory *inventory, const char *cgroup, const 
     dict_put_verdict(&io, &verdict);
     g_autoptr(GVariant) way = dict_end(&io);
     dict_put(&root, "IO", way);
+    put_rank(&s, lineage, &root);
     put_disks(&s, &root);
     put_memory(&s, &root);
     return dict_end(&root);

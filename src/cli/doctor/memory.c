@@ -88,7 +88,7 @@ static void check_sum(Context *context, const char *parent, KeyId key, uint64_t 
         uint64_t bytes = read_protection(context, cgroup, key);
         if (bytes > 0)
             g_ptr_array_add(terms, (char *)verbatim(context, "%s %s", cgroup_unit(child), size(context, bytes)));
-        largest = bytes > most ? cgroup_unit(child) : largest;
+        largest = bytes > most ? keep(context, g_strdup(cgroup_unit(cgroup))) : largest;
         most = MAX(most, bytes);
         sum = add_saturating(sum, bytes);
     }

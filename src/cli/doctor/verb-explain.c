@@ -126,7 +126,8 @@ static void show_protection(const Inventory *inventory, GVariant *protection) {
 }
 
 static void show_explanation(const Inventory *inventory, GVariant *explanation) {
-    g_autoptr(GVariant) io = g_variant_lookup_value(explanation, "IO", NULL);
+    g_autoptr(GVariant) io = g_variant_lookup_value(explanation, "IO", NULL),
+                        rank = g_variant_lookup_value(explanation, "Rank", NULL);
     g_autoptr(GPtrArray) shares = dict_list(explanation, "Shares"), protections = dict_list(explanation, "Protection");
     const char *cgroup = dict_string(explanation, "ControlGroup"), *chain = dict_string(io, "chain");
     const Fields fields = {stdout, .width = 9};
@@ -134,8 +135,9 @@ static void show_explanation(const Inventory *inventory, GVariant *explanation) 
     paragraph();
     if (*dict_string(explanation, "Container"))
         print_field(fields, N_("Name:"), "%s", inventory_title(inventory, cgroup));
-    /* TRANSLATORS: This label, "Name:", "Path:" and "I/O:" have 8 columns. */
+    /* TRANSLATORS: This label, "Name:", "Rank:", "Path:" and "I/O:" have 8 columns. */
     print_field(fields, N_("Cgroup:"), "%s", cgroup);
+    print_field(fields, N_("Rank:"), N_("%s, as %s"), dict_string(rank, "rank"), dict_string(rank, "message"));
     if (*dict_string(io, "path"))
         print_field(fields, N_("Path:"), *chain ? N_("%s is on %s") : "%s%s", dict_string(io, "path"), chain);
     if (*dict_string(io, "message"))

@@ -204,7 +204,7 @@ static Style style_of(const Page *page, const Row *row) {
         return STYLE_CULPRIT;
     if (row == page->io.victim || row == page->memory.victim)
         return STYLE_VICTIM;
-    return g_str_has_suffix(row->cgroup, ".slice") ? STYLE_BOLD : STYLE_PLAIN;
+    return *row->cgroup && cgroup_holds_units(row->cgroup) ? STYLE_BOLD : STYLE_PLAIN;
 }
 
 static void add_row(const Page *page, const Row *row, const int *widths) {

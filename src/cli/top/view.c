@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "cli/client.h"
 #include "cli/top/activity.h"
+#include "monitor/harm.h"
 
 /* Asking udev costs more than a sample does. */
 #define INVENTORY_LIFE (5 * USEC_PER_SEC)
@@ -41,6 +42,7 @@ bool watch_start(Watch *watch, const char *disk) {
 static void make_frame(Watch *watch) {
     g_clear_pointer(&watch->frame, frame_free);
     watch->frame = frame_new(watch->before, watch->after, watch->disk, watch->pinned);
+    frame_judge_disk(watch->frame);
 
     const char *shown = watch->frame->disk ? watch->frame->disk->disk->name : NULL;
     replace_string(&watch->activity, shown ? activity_of_disk(shown) : NULL);

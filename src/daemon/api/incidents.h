@@ -3,7 +3,7 @@
 /* Incidents on the bus. Only root learns the names of processes and their users, which /proc may hide from others. */
 
 #include "daemon/api/polkit.h"
-#include "daemon/recorder.h"
+#include "daemon/feedback/recorder.h"
 
 int incidents_serve_list(const Recorder *recorder, Callers *callers, sd_bus_message *call, uint64_t since);
 int incidents_serve_counts(const Recorder *recorder, sd_bus_message *call);

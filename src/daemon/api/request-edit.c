@@ -34,7 +34,7 @@ static void add_aliases(Section *section, const Config *config, const Catalog *c
 /* The subject may have started a moment ago, and a container may have been renamed. */
 static bool gather_names(Request *request) {
     follower_flush(request->all->follower);
-    if (request_is_for_disk(request) || target_kind(request->subject) != TARGET_CONTAINER)
+    if (request_is_for_disk(request) || !target_is_tenant(request->subject))
         return true;
     if (!request->named)
         follower_refresh_names(request->all->follower);

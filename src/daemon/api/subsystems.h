@@ -2,11 +2,11 @@
 
 /* What the bus API serves. The manager owns all of it. */
 
+#include "daemon/feedback/idle-class.h"
+#include "daemon/feedback/recorder.h"
 #include "daemon/follower.h"
 #include "daemon/freezer.h"
-#include "daemon/idle-class.h"
 #include "daemon/placer.h"
-#include "daemon/recorder.h"
 #include "daemon/status.h"
 #include "host/detect.h"
 
@@ -26,6 +26,7 @@ typedef struct Subsystems {
     Units *units;
     Targets *targets;
     Disks *disks;
+    Weights *weights;
     IdleClass *idle;
     Recorder *recorder;
     Freezer *freezer;

@@ -53,6 +53,10 @@ def _job(script: str) -> Start:
     return start
 
 
+def _random_job(guest: Guest, site: Site) -> None:
+    _job(shlex.join(fio.command(fio.hog(site.volume.node), 3600)))(guest, site)
+
+
 def _script(script: str) -> Start:
     def run(guest: Guest, site: Site) -> None:
         write_loads(guest)
@@ -88,6 +92,7 @@ DISTURBANCES = {
     "writer": Disturbance(_flood("writer"), "written", **_BUFFERED),
     "sequential": Disturbance(_flood("sequential"), "read_bytes", **_DIRECT),
     "random": Disturbance(_flood("random"), "read_bytes", **_DIRECT),
+    "random-job": Disturbance(_random_job, "read_bytes", **_DIRECT),
     "fsync-storm": Disturbance(_flood("fsync"), "syscw", **_DIRECT, needs=_FILES, slowdown=4),
     "five-floods": Disturbance(_flood("random", _FIVE), "read_bytes", "io", (6, 12), (2, 4), units=_FIVE),
     # The first burst counts without sliced, and the second with it.

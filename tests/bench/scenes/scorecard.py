@@ -32,6 +32,7 @@ GROUPS = {
     },
     "Jobs": {
         "five-floods": "reader five-floods",
+        "job": "busy-reader random-job hard-disk",
         "bursts": "committer bursts xfs",
         "small-files": "committer small-files",
         "fstrim": "committer fstrim",

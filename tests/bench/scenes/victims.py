@@ -38,6 +38,11 @@ def _client(kind: str) -> Callable[[Guest, Site], None]:
     return lambda guest, site: users.start_victim(guest, kind, site.volume, think=site.think)
 
 
+def _busy_reader(guest: Guest, site: Site) -> None:
+    run_service(guest, VICTIM, users.client(guest, "reader", site.volume.node, 0, clients=16))
+    users.await_victim(guest)
+
+
 def _postgresql(think: float) -> Victim:
     def start(guest: Guest, site: Site) -> None:
         users.start_database(guest, site.volume)
@@ -89,6 +94,7 @@ def _lxc(guest: Guest, site: Site) -> None:
 VICTIMS = {
     "committer": Victim(_client("committer"), needs=_FILES),
     "reader": Victim(_client("reader")),
+    "busy-reader": Victim(_busy_reader),
     "postgresql": _postgresql(0.02),
     # It wants all of the CPUs, so its rate is only as steady as the speed of the machine that runs the guest.
     "busy-postgresql": _postgresql(0),

@@ -4,6 +4,7 @@ import contextlib
 import select
 import socket
 import threading
+import time
 
 # The daemon keeps these for its record of incidents, whatever its callers watch.
 SHORTAGE_TRIGGERS = {("/proc/pressure/memory", "some 2000 2000000"), ("/proc/pressure/cpu", "some 200000 2000000")}
@@ -12,6 +13,7 @@ SHORTAGE_TRIGGERS = {("/proc/pressure/memory", "some 2000 2000000"), ("/proc/pre
 class KernelServer:
     def __init__(self, kernel, address):
         self.kernel = kernel
+        self._fired = 0
         self.writes = []  # (path, text), in order
         self.trigger_requests = []  # the same; they change nothing in the kernel
         self.faults = {}  # a piece of "PATH TEXT" -> the errno of such writes, or None if they hang
@@ -75,3 +77,9 @@ class KernelServer:
     def fire_triggers(self, shortage=False):
         for connection, _, _ in self._open_triggers(shortage):
             connection.send(b"!")
+
+    def keep_firing_triggers(self, shortage=False):
+        """For a loop: once a second at most. Nobody reads a trigger's socket, so it would fill up."""
+        if time.monotonic() > self._fired + 1:
+            self._fired = time.monotonic()
+            self.fire_triggers(shortage)

@@ -34,7 +34,7 @@ class Leak:
     """leak.service grows while db.service waits for memory. A victim that is losing has to fetch lost pages too."""
 
     def __init__(self, host, losing=False, victim="db.service"):
-        self.losing, self._fired = losing, 0
+        self.losing = losing
         self.host, self.done = host, threading.Event()
         self.victim = running_service(host, victim)
         self.culprit = running_service(host, "leak.service", cgroup_procs="77")
@@ -63,13 +63,7 @@ class Leak:
                 kernel.store(self.culprit / "memory.stat", f"inactive_anon {seconds * (50 << 20):.0f}")
 
     def wait_for(self, condition, what):
-        return wait_for(lambda: self._fire_triggers() or condition(), what)
-
-    def _fire_triggers(self):
-        """Once a second at most. Nobody reads a trigger's socket, so it would fill up."""
-        if time.monotonic() > self._fired + 1:
-            self._fired = time.monotonic()
-            self.host.server.fire_triggers(shortage=True)
+        return wait_for(lambda: self.host.server.keep_firing_triggers(shortage=True) or condition(), what)
 
     def await_incident(self, sliced):
         return self.wait_for(lambda: sliced.manager("ListIncidents"), "an incident")

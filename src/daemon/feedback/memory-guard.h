@@ -1,0 +1,15 @@
+#pragma once
+
+/* Watches memory under pressure, shelters the units that lose it to a leak, and tells the recorder what it sees. */
+
+#include "daemon/binder.h"
+#include "daemon/feedback/ranks.h"
+#include "daemon/feedback/recorder.h"
+
+typedef struct MemoryGuard MemoryGuard;
+
+MemoryGuard *memory_guard_new(sd_event *event, const Host *host, Bindings *bindings, Binder *binder, Ranks *ranks,
+                              Recorder *recorder);
+void memory_guard_free(MemoryGuard *guard);
+
+void memory_guard_set_released(MemoryGuard *guard, bool released);

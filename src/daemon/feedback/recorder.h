@@ -1,0 +1,41 @@
+#pragma once
+
+/* Records who hurt whom. It is handed the frames of the disks and of memory, and watches the CPUs and kills itself.
+ */
+
+#include "daemon/feedback/incident-store.h"
+#include "loop/worker.h"
+#include "monitor/sighting.h"
+
+typedef struct Recorder Recorder;
+
+typedef struct RecorderCallbacks {
+    /* An incident has begun or ended. */
+    void (*changed)(void *data, GVariant *incident, bool ended);
+    /* An open incident, in which one unit hurts another, has been seen again. */
+    void (*sighted)(void *data, const Sighting *sighting);
+} RecorderCallbacks;
+
+/* It reads the earlier incidents, and so comes before the loop. */
+Recorder *recorder_new(sd_event *event, const Host *host, Workers *readers, const Roster *roster,
+                       RecorderCallbacks callbacks, void *data);
+
+/* Ends the open incidents. */
+void recorder_free(Recorder *recorder);
+
+void recorder_note_disk(Recorder *recorder, const Frame *frame, const Roles *roles);
+void recorder_note_memory(Recorder *recorder, const Frame *frame, const Roles *roles);
+/* For what sliced does to a culprit, which no frame shows. */
+void recorder_note_response(Recorder *recorder, const Sighting *sighting);
+void recorder_note_oomd_kill(Recorder *recorder, const char *cgroup);
+
+/* A unit is about to leave the roster. It may have been killed. */
+void recorder_note_departure(Recorder *recorder, const Resident *resident);
+
+/* For the slow tick. */
+void recorder_catch_up(Recorder *recorder);
+
+const IncidentStore *recorder_store(const Recorder *recorder);
+
+/* Dictionaries with resource, cause, and how many incidents have ended since the daemon's start. */
+GPtrArray *recorder_list_counts(const Recorder *recorder);

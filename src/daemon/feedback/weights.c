@@ -1,0 +1,48 @@
+#include "daemon/feedback/weights.h"
+
+#include "unit/least-weight.h"
+
+struct Weights {
+    const Host *host;
+    GHashTable *wanted[N_YIELD_CAUSES];
+    bool released;
+};
+
+Weights *weights_new(const Host *host) {
+    Weights *weights = g_memdup2(&(Weights){host}, sizeof(Weights));
+
+    for (YieldCause cause = 0; cause < N_YIELD_CAUSES; cause++)
+        weights->wanted[cause] = string_set_new();
+    return weights;
+}
+
+void weights_free(Weights *weights) {
+    for (YieldCause cause = 0; cause < N_YIELD_CAUSES; cause++)
+        g_hash_table_unref(weights->wanted[cause]);
+    g_free(weights);
+}
+
+void weights_write_again(const Weights *weights) {
+    g_autoptr(GHashTable) entries = string_set_new();
+
+    for (YieldCause cause = 0; cause < N_YIELD_CAUSES; cause++)
+        FOREACH_VALUE (const char, entry, weights->wanted[cause])
+            string_set_add(entries, entry);
+    least_weights_set(weights->host, weights->released ? NULL : entries);
+}
+
+void weights_want(Weights *weights, YieldCause cause, GHashTable *entries) {
+    g_autoptr(GHashTable) old = weights->wanted[cause];
+    bool differs = g_hash_table_size(old) != g_hash_table_size(entries);
+
+    weights->wanted[cause] = entries;
+    FOREACH_VALUE (const char, entry, old)
+        differs = differs || !g_hash_table_contains(entries, entry);
+    if (differs)
+        weights_write_again(weights);
+}
+
+void weights_set_released(Weights *weights, bool released) {
+    weights->released = released;
+    weights_write_again(weights);
+}

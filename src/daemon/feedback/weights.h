@@ -1,0 +1,27 @@
+#pragma once
+
+/* The one place that writes the weights of work that yields. Each cause hands in all that it wants, so that none can
+ * undo another's. */
+
+#include "host/host.h"
+
+typedef enum YieldCause {
+    YIELD_IDLE_CLASS,
+    YIELD_RANK,
+    YIELD_COMMAND, /* a service yields the CPUs while its own command runs under "slicectl run" */
+    N_YIELD_CAUSES,
+} YieldCause;
+
+typedef struct Weights Weights;
+
+Weights *weights_new(const Host *host);
+void weights_free(Weights *weights);
+
+/* Takes a set of entries; see unit/least-weight.h. Nothing is written if the set is as it was. */
+void weights_want(Weights *weights, YieldCause cause, GHashTable *entries);
+
+/* For when the kernel may have lost some. */
+void weights_write_again(const Weights *weights);
+
+/* Nothing yields while the host is released. */
+void weights_set_released(Weights *weights, bool released);
