@@ -22,7 +22,7 @@ invalid UTF-8 are spelt \\xNN. Times are microseconds, sizes are bytes, and
 UINT64_MAX means no limit.
 
 A _slice_ argument is any target: a service, template or scope with its suffix,
-*container:*_NAME_, or else a slice. *sliced.conf*(5) describes these names. A _disk_ is a kernel name, a
+*container:*_NAME_, *vm:*_NAME_, or else a slice. *sliced.conf*(5) describes these names. A _disk_ is a kernel name, a
 node or one of udev's links.
 
 # MANAGER
@@ -52,7 +52,7 @@ A value is one of:
 
 - *s* in config syntax, for any key;
 - any integer type, in bytes, microseconds or whole percent;
-- *b* for *Protect*, *AutoProtect*, *Manage* and *AutoTune*;
+- *b* for *Protect*, *Background*, *AutoProtect*, *Manage* and *AutoTune*;
 - *(st)*, *a(st)* or *as* for keys with a path, and *as* for *Units*; an empty array
   is an empty value;
 - *a{st}* for *CostModel* and *CostQoS*.
@@ -259,12 +259,12 @@ none. It then has no cgroup and none of the kernel's values, and each of its *Se
 	the daemon. It is "" if nothing has happened yet.
 
 *Activity*, *ActivityMessage* (s)
-	*watching*, *holding* a flood back, *standing-back* because that has not helped,
+	*watching*, *holding* a flood back, *standing-back* because that has not helped or cannot help,
 	or *none* where sliced may set no ceiling. The message is a sentence for the second
 	and the third, and "" otherwise.
 
 *HeldUnit*, *ProtectedUnit* (s), *HeldBandwidth*, *HeldIOPS* (t)
-	The flood and the victim in that sentence, and what the flood gets each second
+	The largest flood and the chief victim, which that sentence names, and what the flood gets each second
 	under the ceiling. The figures follow changes of a tenth or more.
 
 *Holds* (t)
@@ -310,7 +310,7 @@ Incident
 	*duration-usec* (t); *resource*, which is *io*, *memory* or *cpu*; *disk*; *cause*; and
 	*message*. A string that does not apply is "".
 
-	*victim* is a unit's name or *container:*_NAME_, and *victim-cgroup* is its cgroup.
+	*victim* is a unit's name, *container:*_NAME_ or *vm:*_NAME_, and *victim-cgroup* is its cgroup.
 	*stall-percent* (d) is how much of the time it waited before sliced acted. If sliced has
 	acted, *stall-after-percent* (d) is how much it waited after the strongest action. On a disk, *requests* and
 	*requests-after* (d) then tell how many requests it made in a second.
@@ -357,6 +357,7 @@ Incident
 	- *no-ceiling*: the disk had no queue that a ceiling would have ended.
 	- *auto-tune-off*, *bfq*: the disk lacks *AutoTune=yes*, or has that scheduler.
 	- *kernel-io*: no weight holds the kernel's own I/O back.
+	- *discards*: the culprit discards, as *fstrim* does, and no ceiling holds that back.
 	- *not-protected*: the victim has a protection of its own or *AutoProtect=no*, or is not losing its pages.
 	- *own-limit*: someone has set the limit on purpose.
 	- *not-automatic*: sliced does not step in for this cause.
@@ -394,6 +395,7 @@ The value is not in force yet, and will be once something else has happened.
 - *not-set*: *Protect=* protects no memory, because someone else has set *MemoryLow=*.
 - *weights-not-enforced*: IOCost is off on the disk that the value is for, or on all disks.
 - *oomd-not-running*: the key needs systemd-oomd.
+- *unknown-to-systemd*: the key is one of systemd-oomd's, which cannot act on a container of LXC, Incus or Proxmox.
 - *standing-back*: in the *Protection* of *slicectl status*, a ceiling has not helped
   with the disk's present load.
 

@@ -16,7 +16,7 @@ Anyone may look. A change needs root, or the consent of polkit. If polkit wants 
 starts *pkttyagent*(1) to ask for it.
 
 A _TARGET_ is a service, a template or a scope with its suffix, as in nginx.service or
-postgresql@.service, or a container, as in *container:*_NAME_. Any other name is a slice. The keys and their
+postgresql@.service, a container, as in *container:*_NAME_, or a virtual machine, as in *vm:*_NAME_. Any other name is a slice. The keys and their
 values are those of *sliced.conf*(5). A _DISK_ is a whole
 disk's kernel name, its node or a link to it.
 
@@ -80,6 +80,10 @@ has no effect yet.
 *unprotect* _TARGET_...
 	Takes back *protect*, and with it all of those values. It fails if a config file or
 	another target still protects one of them.
+
+*background* _TARGET_...
+	Makes the target yield the disks to all other work, where it runs and without restarting it. It is the same as *set* with
+	*Background=yes*, and *reset* _TARGET_ *Background* takes it back.
 
 *set* _TARGET_ _KEY_=_VALUE_...
 	Sets the keys, and shows what the kernel then has. If one of them is refused, none is set. Paths and
@@ -170,7 +174,7 @@ These need neither the daemon nor root.
 	host for one second, so run it while the trouble lasts. See DOCTOR.
 
 *explain* _TARGET_|_PID_ [_PATH_]
-	Shows what a running target, cgroup or process gets on the disks beneath the
+	Shows the rank of a running target, cgroup or process and the reason for it, and what it gets on the disks beneath the
 	path, or on all disks: its share of each disk, its caps, and its
 	memory protection and limits. For each, it names what enforces it, or the
 	reason why nothing does. The share is the least that it gets, which is when all other running units want the whole disk too.
@@ -229,7 +233,7 @@ A verb refuses an option that does not apply to it.
 	although a spoiled calibration is only printed. *migrate* goes on in spite of errors.
 
 *-p*, *--property*=_KEY_=_VALUE_
-	For *run*: gives the command any key of a *[Unit]* section except *Protect=*, and may
+	For *run*: gives the command any key of a *[Unit]* section that systemd knows too, and may
 	be repeated. Users other than root may give limits, but no cap under 1M bytes or 50
 	requests a second. They may give weights up to 100, and only within their own user's slice.
 
@@ -410,7 +414,7 @@ has up to 12 series, and 6 more for each of the 4 disks that it has used most, w
 Services whose name is new at each start are left out, such as those of *systemd-run*(1).
 
 *unit_stalled_seconds_total*{unit, resource, kind}, *unit_memory_bytes*{unit}
-	As for a slice. A container's label is *container:*_NAME_.
+	As for a slice. A container's label is *container:*_NAME_, and a virtual machine's is *vm:*_NAME_.
 
 *unit_io_requests_total*, *unit_io_bytes_total*{unit, disk, direction}
 	As for a slice.
@@ -519,8 +523,8 @@ Placement:
 - *service-unprotected*: a well-known database or queue runs in system.slice.
   *Protect=no*, or assigning it to system.slice, says that this is meant.
 - *containers-unprotected*: containers run in system.slice, and nothing has *Protect=yes*.
-- *containers-outside-units*: containers of LXC, Incus or Proxmox run, or those of a runtime with the cgroupfs driver. sliced keeps no memory for
-  them. Where they share one parent, as on Proxmox, it sees no flood or leak between them.
+- *containers-outside-units*: containers of a runtime with the cgroupfs driver run. sliced keeps no memory for
+  them, and sees no flood or leak between them.
 - *restart-needed*: a service has not been restarted since it was assigned to a slice. For those that the defaults
   assign, it is a note.
 - *ssh-sessions-critical*: logins stay in sshd's cgroup.
@@ -732,6 +736,9 @@ For each verb that changes the policy, *changed* tells whether it has.
 *explain*
 	*ControlGroup*, and *Lineage*: it and its ancestors. *IO*: *path*, *chain*,
 	and the *state*, *reason* and *message* of the way to the disks.
+
+	*Rank*: the *rank*, which is *protected*, *service*, *job* or *background*, a *message*, and the *reason*. That is *protect*,
+	*workload-slice*, *long-running*, *not-background*, *login*, *cron*, *oneshot*, *timer*, *background*, *background-slice* or *idle-class*.
 
 	*Shares*, for each *disk*: *enforced-by* (*iocost*, *bfq* or *none*), *state*,
 	*reason* and *message*; if enforced, also *percent*, the *group* that has it,

@@ -59,22 +59,51 @@ Pressure
 On its own, sliced only shares and protects. It never restarts, freezes or kills a unit, and sets no
 memory limit, unless you ask for that.
 
+## Ranks
+
+Services come before jobs. sliced finds each unit's rank without any config, and *slicectl explain* shows it with its reason.
+
+Protected
+	A target with *Protect=yes*, and whatever runs in workload.slice.
+
+Service
+	Any other service, container or virtual machine, users' own services included, and a target with *Background=no*.
+
+Job
+	The commands of a login, a service of *Type=oneshot*, whatever cron starts, and whatever a timer starts unless its *Type=* marks it as a daemon.
+	A user's manager counts as a whole, and as a job while a terminal or a desktop program holds most of its memory.
+
+Background
+	A target with *Background=yes*, whatever runs in background.slice or under *slicectl run*, and the idle class, even with *Background=no*.
+
+While a service needs a notable part of a disk, each job there has a twelfth of its usual weight on that disk. Background work has the least weight
+beside any other rank. A protected unit has its lead from its own weights. No rank is ever starved, and one that is alone gets the whole disk.
+A unit with an *IOWeight=* that you have set keeps it, and with one above 100 it shares the disks like a service.
+
+A weight only divides the parent's share, so the slices above such a unit yield with it, until a higher rank within them needs the disk. A slice with an *IOWeight=* of yours yields
+only for background work, and hostcritical.slice never does.
+
 ## Holding a flood back
 
-A ceiling costs throughput, so sliced sets one only while somebody would be hurt without it. That is the
-case when a disk is saturated, one unit takes much of it, and another unit waits and gets less than its
-weight gives it. The first unit is the *flood*, and the second is the *victim*. A unit does not wait
-merely because the kernel writes its memory to swap.
+A ceiling costs throughput, so sliced sets one only while somebody would be hurt without it. For that, a *queue* has to stand in the disk. It does when
+requests take twice as long as requests of their size do on the disk at ease, and at least one is waiting on average. A disk that is merely busy has none.
 
-sliced then takes what the disk has just delivered as its capacity, and sets the ceiling a tenth below that.
-It issues no I/O of its own. From time to time it raises the ceiling for a moment, to see whether the disk can do
-more. The ceiling ends 30 seconds after the victim has last used the disk, or sooner if the flood is over.
+A *victim* is a unit that waits in that queue, while others get notably more than it does for their weights. The *floods* are the largest of those others, and there
+may be any number of them. The victims have to lose a twentieth of one thread's time together. A unit does not wait merely because the kernel writes its cache or its memory out.
+
+sliced takes what the disk has just delivered as its capacity. It first lets far less through until the queue has gone, and then sets the ceiling a tenth below the capacity.
+Reads and writes get their own prices. It issues no I/O of its own. From time to time it raises the ceiling for a moment, to see whether the disk can do
+more. The ceiling ends 30 seconds after the victims or the floods have last used the disk, so a flood that comes in bursts finds it still there. It ends
+within seconds if only the victims run into it.
 
 A capacity under a quarter of what the disk has shown before is never stored, since it most likely comes from a bad moment. sliced tests such
-a ceiling again after 4 seconds, and then after twice as long each time.
+a ceiling again at once, and then after twice as long each time.
 
-If a ceiling does not help, sliced stands back and tries again later. It sets none on a disk
-whose scheduler is BFQ, or against the kernel's own I/O, such as a RAID check. *slicectl status* says which unit
+A cloud instance often has one cap for all of its volumes. If one disk slows down just as a flood fills another, sliced takes the users of the first for victims of
+that flood, and lifts the ceiling again if they do not recover. The incident then names the flooded disk.
+
+If a ceiling does not help, sliced stands back and tries again later. It sets none on a disk whose scheduler is BFQ, against the kernel's own I/O, such as a RAID check,
+or against discards, such as those of *fstrim*. *slicectl status* says which unit
 is being held for which, or why sliced stands back. *AutoTune=* and *Headroom=* in *sliced.conf*(5) change this behaviour.
 
 A light user also has to wait for each large request that is ahead of it. So on a disk that takes over a millisecond for one, sliced lowers
@@ -84,8 +113,8 @@ the smaller size until it is set up again. A multipath device and its paths alwa
 A ceiling has two costs besides throughput. On recent kernels, such as Linux 6.12, each change of it stops the disk's queue for some tens of
 milliseconds. And the kernel makes a program that is over its share wait while it submits a request, even with io_uring or AIO, so its event loop stops meanwhile.
 
-I/O pressure wakes the daemon. A process that waits for asynchronous I/O causes no pressure, so sliced also looks
-after a unit has started, and every 40 seconds.
+sliced reads the counters of a disk that is in use twice a second, so asynchronous I/O, which causes no pressure, is noticed as soon as any other. It looks at an idle
+disk when there is I/O pressure, after a unit has started, and every 12 seconds.
 
 ## Protecting from a leak
 
@@ -98,9 +127,8 @@ The protection ends when the leak has ended or given much of its memory back, or
 A unit that has stopped growing and fetches a tenth of its growth back from swap is using that memory. It is no leak until it grows again. At most 16 units are protected in this way at a time, and they get only the memory that your own
 protections leave. A unit with a *MemoryLow=* of its own keeps that.
 
-Only services, containers and virtual machines are protected, since whatever a job kept would be taken from them. A job is a login,
-a service of *Type=oneshot*, whatever cron starts, whatever a timer starts unless its *Type=* marks it as a daemon, and anything that has the idle class or runs in background.slice.
-To protect one all the same, use *slicectl protect*.
+Only units with the rank of a service are protected in this way, since whatever a job kept would be taken from them.
+To protect a job all the same, use *slicectl protect*.
 
 Many recent kernels, such as that of Debian 13, reclaim memory with the multi-generational LRU. It takes a unit's page cache in spite of
 *MemoryLow=* whenever a leak is slow to swap. On such a host, sliced also gives each victim as *MemoryMin=* what it has as *MemoryLow=*, whether that
@@ -122,10 +150,6 @@ A unit whose processes all have the class yields within a second of its start. O
 both kinds, as cron or a login has, yields after some seconds, and for as long as its normal processes do next to no I/O.
 To tell that, the daemon reads _/proc/PID/io_, for which it has CAP_SYS_PTRACE.
 
-A weight only divides the parent's share. So while such a unit competes with work in another
-slice, its own slices get the least weight too, until something else in them uses the disk.
-hostcritical.slice always keeps its weight.
-
 ## Recording incidents
 
 An incident is a stretch of time in which one unit or container, the victim, waits for a
@@ -135,7 +159,7 @@ what it did about it. *slicectl incidents* lists the record, and *org.sliced.Sli
 The culprit is usually another unit. It can also be a RAID check or the victim's own limit. A kill by the
 kernel's OOM killer or by systemd-oomd is an incident too. Where no unit stands out, sliced
 names none. A job that only waits for its own requests is no victim, and neither is background work that
-waits for others.
+waits for others. Nobody is blamed for a disk without a queue, or for memory while a tenth of the RAM is free.
 
 To name the culprit's process and its user, a worker watches the unit's processes for a second now and then. It takes the
 program that reads and writes most, uses most CPU time, grows most or holds most memory, as fits the cause. Processes with the
@@ -392,6 +416,9 @@ _/run/sliced/assignments.conf_
 _/run/sliced/containers/UNIT_
 	The name of a running container, for users who may not read the runtime's files.
 
+_/run/sliced/latency/DISK_
+	The disk's latency without a queue in nanoseconds, for *slicectl top* and *slicectl doctor*. It has a line for each of five sizes of reads, and then of writes.
+
 _/run/sliced/record/slices/UNIT_
 	What sliced has told systemd, in the groups *[Value]* and, during a change,
 	*[Previous]*. A drop-in counts as sliced's only while it matches.
@@ -403,7 +430,7 @@ _/run/sliced/record/ceilings/DISK_
 	In *[Before]*, the settings that lift the ceiling of *AutoTune=yes*.
 
 _/run/sliced/record/least-weights_
-	A line for each weight of the idle class: a disk's number or "cpu", a blank and a cgroup.
+	A line for each cgroup that yields: a disk's number or "cpu", the weight unless that is 1, and the cgroup, with blanks between them.
 
 _/run/sliced/record/frozen_
 	A line for each cgroup that sliced has frozen.

@@ -15,7 +15,7 @@ _/usr/lib/sliced/sliced.conf.d/\*.conf_
 
 These files hold the policy of *sliced*(8), whose manual explains slices, weights, protection and cost models. None of them has to exist.
 
-A *[Slice]*, *[Unit]* or *[Container]* section gives settings to a *target*, which is a slice, a service or a container. A *[Disk]* section gives
+A *[Slice]*, *[Unit]*, *[Container]* or *[VM]* section gives settings to a *target*, which is a slice, a service, a container or a virtual machine. A *[Disk]* section gives
 settings to the disks that it matches. Test an edit with *slicectl check*, and apply it with *systemctl reload sliced*.
 
 ```
@@ -197,6 +197,10 @@ These keys tell *systemd-oomd*(8) what it may kill when memory or swap runs shor
 
 A target that lacks one of these keys takes it from the nearest slice above it that has it.
 
+*Background=*_boolean_
+	With yes, the target has the lowest rank. It yields the disks to all other work, and gets no protection from a leak. With no, it counts as a
+	service even if it looks like a job. *sliced*(8) explains the ranks. On the same target, *Protect=yes* comes first, and so does a unit's own *IOWeight=*.
+
 *AutoProtect=*_boolean_
 	Whether sliced protects the memory of a service, container or virtual machine by itself when that begins to lose it to a leak. The default is yes. To turn that off for the whole
 	host, put *AutoProtect=no* in *[Slice -]*.
@@ -217,7 +221,7 @@ A target that lacks one of these keys takes it from the nearest slice above it t
 	Applies this section's values even where they could lock you out. See UNSAFE
 	VALUES.
 
-# [UNIT NAME], [CONTAINER NAME]
+# [UNIT NAME], [CONTAINER NAME], [VM NAME]
 
 These take the keys of *[Slice]*, except for *Units=*. The values apply to each unit or
 container by itself, while it runs and without a restart. sliced never starts one, and
@@ -230,7 +234,13 @@ For *[Container]*, _NAME_ is that of a container that root runs with podman, or 
 Docker and its systemd cgroup driver. A pod of Kubernetes is called _NAMESPACE_/_POD_. With
 containerd, one of its containers is called _NAMESPACE_/_POD_/_CONTAINER_. A new container gets its values once runc has set it up, or after 10 seconds at most.
 
-Either name may be a glob, in which no wildcard matches a slash. So several sections
+A container of LXC or Incus has its own name too, with the project first where Incus has one, as in shop_web. One of Proxmox has its number.
+systemd knows nothing of these, so sliced writes their values to the kernel itself, which needs cgroup v2. A value that the runtime has written
+stays, and the keys of systemd-oomd do not apply.
+
+For *[VM]*, _NAME_ is that of a QEMU guest of libvirt's system instance, or the number of a guest of Proxmox. On the command line it is vm:_NAME_.
+
+Each name may be a glob, in which no wildcard matches a slash. So several sections
 can stand for one unit. The higher layer then wins. Within a layer the more specific name wins, in this order: the unit's own name, a
 container's name, a template, a glob. Of two globs, the later wins.
 To exempt a unit from what a glob says, give the key an empty value in a section of its own.
