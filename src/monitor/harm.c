@@ -158,11 +158,11 @@ static void name_floods(Harm *harm, const GPtrArray *users) {
 
     FOREACH (const DiskUser, user, floods) {
         UserHistory *flood = g_hash_table_lookup(harm->users, user->cgroup);
-        /* The name changes only for a clear reason, since each change is a signal on the bus. */
-        double edge = flood == harm->flood ? 2 : named == harm->flood ? 0.5 : 1;
 
         flood->is_flood = true;
         flood->last_flooded = harm->last_flooded = harm->counted;
+        /* The name changes only for a clear reason, since each change is a signal on the bus. */
+        double edge = flood == harm->flood ? 2 : named == harm->flood ? 0.5 : 1;
         named = !named || edge * flood->last.share > named->last.share ? flood : named;
     }
     harm->flood = named ? named : harm->flood;

@@ -273,9 +273,8 @@ Frame *frame_new(const Sample *before, const Sample *after, const char *disk, bo
     frame->disk = interval.disk = choose_disk(frame, disk, pinned);
     add_rows(frame, &interval);
 
-    FOREACH (Row, row, frame->disk && queue_is_of_discards(frame->disk->traffic) ? frame->rows : NULL)
-        if (row->parent)
-            find_unlisted_discarder(row, frame->disk->disk->device);
+    for (size_t i = 1; frame->disk && queue_is_of_discards(frame->disk->traffic) && i < frame->rows->len; i++)
+        find_unlisted_discarder(frame->rows->pdata[i], frame->disk->disk->device);
 
     Row *host = frame->rows->pdata[0];
     double amount = 0, cost = 0;
