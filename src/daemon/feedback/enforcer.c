@@ -230,9 +230,15 @@ static void act(Case *c, OnPressure action) {
     freezer_freeze(enforcer->freezer, cgroups, FREEZE_BACKSTOP, on_frozen, c);
 }
 
-/* A case follows one victim, until that has not been hurt for a while. */
 static bool is_of_case(const Case *c, const Sighting *sighting) {
     return c->sighting.resource == sighting->resource && streq(c->sighting.victim.cgroup, sighting->victim.cgroup);
+}
+
+/* A case follows one victim, until that has not been hurt for a while. But a small daemon that is seen first must not
+ * hide the service that has far more to lose, and that may wait for the culprit's lock. */
+static bool may_change_victim(const Case *c, const Sighting *sighting) {
+    return now_seconds() >= fmax(c->turns.harmed, c->turns.thawed) + 2.5 * sighting->seconds + 5 ||
+           (c->sighting.resource == sighting->resource && sighting->victim.share > 2 * c->sighting.victim.share);
 }
 
 void enforcer_note(Enforcer *enforcer, const Sighting *sighting) {
@@ -248,9 +254,7 @@ void enforcer_note(Enforcer *enforcer, const Sighting *sighting) {
         c = g_memdup2(&(Case){enforcer, .strings = g_string_chunk_new(256)}, sizeof(Case));
         c->timer = timer_new(enforcer->event, CLOCK_MONOTONIC, on_timer, c);
         g_hash_table_insert(enforcer->cases, g_strdup(cgroup), c);
-    } else if (c->state != WATCHING ||
-               (!is_of_case(c, sighting) &&
-                now_seconds() < fmax(c->turns.harmed, c->turns.thawed) + 2.5 * sighting->seconds + 5))
+    } else if (c->state != WATCHING || (!is_of_case(c, sighting) && !may_change_victim(c, sighting)))
         return;
     else if (!is_of_case(c, sighting))
         c->turns = (Turns){.not_before = c->turns.not_before};
