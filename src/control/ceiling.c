@@ -187,7 +187,8 @@ static void end_test(Ceiling *c, Traffic calm) {
     hold->was_raised = false;
     hold->had_idle_time = traffic_busy(calm) < NO_IDLE_TIME;
     hold->cuts = 0;
-    hold->tested = c->now;
+    /* A new model takes effect only once the queue has drained, so a test can last for seconds. */
+    hold->tested = hold->last_used = c->now;
     hold->proven = hold->prices = had_queue ? hold->prices : hold->proven;
     enter(c, CEILING_HOLD, target_of(c));
 }
@@ -286,7 +287,9 @@ static void keep_holding(Ceiling *c, Stretch last, bool has_queue) {
     else if (hold->step == FIRST_STEP && c->queued.traffic.seconds > 0)
         end_probe(c);
     else if (is_measured(c->queued.traffic, WINDOW)) {
-        correct_gain(hold, fmax(excess_of(hold, c->queued), 1));
+        /* A disk that has slowed down completes what was charged earlier. */
+        if (prices_load(hold->prices, c->queued.traffic) > TEST_LEVEL * hold->level)
+            correct_gain(hold, fmax(excess_of(hold, c->queued), 1));
         start_test(c, c->queued.traffic);
     } else if (has_queue)
         hold->window = hold->step > 0 ? hold->window : (Stretch){0};

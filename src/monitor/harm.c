@@ -45,6 +45,9 @@ static double added_stall(const UserHistory *history, const DiskUser *user) {
 static bool waits(const UserHistory *history, const DiskUser *user, double now) {
     if (user->has_ended || user->rank == RANK_BACKGROUND)
         return false;
+    /* A job that has only just begun has got little yet, and systemd tells within a count that it is one. */
+    if (user->is_unranked && history->streak == 1)
+        return false;
     /* A stall alone may be on another disk. */
     if (user_requests(user) == 0 || user->is_swapped)
         return added_stall(history, user) >= STUCK && now - history->last_used <= 2 * RECENT;
@@ -91,9 +94,15 @@ static const UserHistory *history_of(const Harm *harm, const DiskUser *user) {
     return history ? history : &stranger;
 }
 
+static double work_of(Traffic traffic) {
+    return (traffic_requests(traffic) + traffic_bytes(traffic) / REQUEST_BYTES) / traffic.seconds;
+}
+
 /* Several floods are a flood, so each only has to be of about the largest one's size. */
-static GPtrArray *find_floods(const Harm *harm, const GPtrArray *users, double now) {
+static GPtrArray *find_floods(const Harm *harm, const GPtrArray *users, Traffic traffic, double now) {
     GPtrArray *floods = g_ptr_array_new();
+    /* A ceiling stays between two bursts, and the largest of the small daemons is no flood then. */
+    bool is_full = !harm->is_held || work_of(traffic) >= harm->queued_work / 2;
     double largest = 0, total = 0;
 
     FOREACH (const DiskUser, user, users)
@@ -103,7 +112,7 @@ static GPtrArray *find_floods(const Harm *harm, const GPtrArray *users, double n
         }
     FOREACH (DiskUser, user, users) {
         const UserHistory *history = history_of(harm, user);
-        bool is_large = !user->is_outdone && user->share >= largest / 2 && total >= NOTABLE_SHARE;
+        bool is_large = is_full && !user->is_outdone && user->share >= largest / 2 && total >= NOTABLE_SHARE;
 
         if (!may_be_victim(harm, history, user) && (is_large || (harm->is_held && stays_flood(history, user, now))))
             g_ptr_array_add(floods, user);
@@ -152,8 +161,9 @@ static void remember(UserHistory *history, const Harm *harm, double weight) {
         history->is_victim = history->is_flood = false;
 }
 
-static void name_floods(Harm *harm, const GPtrArray *users) {
-    g_autoptr(GPtrArray) floods = harm->queue.stands ? find_floods(harm, users, harm->counted) : g_ptr_array_new();
+static void name_floods(Harm *harm, const GPtrArray *users, Traffic traffic) {
+    g_autoptr(GPtrArray) floods =
+        harm->queue.stands ? find_floods(harm, users, traffic, harm->counted) : g_ptr_array_new();
     const UserHistory *named = NULL;
 
     FOREACH (const DiskUser, user, floods) {
@@ -234,6 +244,8 @@ void harm_count(Harm *harm, const GPtrArray *users, Traffic traffic, double now)
     harm->counted = now;
     if (!harm->is_held || (queue.stands && longest_delay(&queue) > longest_delay(&harm->queue)))
         harm->queue = queue;
+    if (queue.stands)
+        harm->queued_work = work_of(traffic);
     FOREACH_VALUE (UserHistory, history, harm->users)
         history->last = (DiskUser){.due = history->last.due, .is_outdone = true, .rank = history->last.rank};
     FOREACH (const DiskUser, user, users)
@@ -243,7 +255,7 @@ void harm_count(Harm *harm, const GPtrArray *users, Traffic traffic, double now)
         if (is_regular(history, now))
             harm->regular_until = fmax(harm->regular_until, history->last_waited + LONGEST_LINGER);
     }
-    name_floods(harm, users);
+    name_floods(harm, users, traffic);
     name_victims(harm, queue.stands);
     g_hash_table_foreach_remove(harm->users, has_left, harm);
 }
@@ -255,7 +267,8 @@ void harm_judge_frame(const Harm *harm, Frame *frame) {
 
     Queue queue = queue_in(&harm->base, frame->disk->traffic);
     g_autoptr(GPtrArray) users = disk_users(frame);
-    g_autoptr(GPtrArray) floods = queue.is_certain || harm->is_held ? find_floods(harm, users, harm->counted) : NULL;
+    g_autoptr(GPtrArray) floods =
+        queue.is_certain || harm->is_held ? find_floods(harm, users, frame->disk->traffic, harm->counted) : NULL;
 
     FOREACH (const DiskUser, user, floods) {
         user->row->flood_share = user->share;

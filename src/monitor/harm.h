@@ -30,6 +30,7 @@ typedef struct Harm {
     /* The verdict of the last count. Under a ceiling, the queue is the worst that has stood. */
     double count_began, counted;
     Queue queue;
+    double queued_work;                /* what the disk did in a second when a queue last stood; see REQUEST_BYTES */
     bool is_done;                      /* there are victims and floods, and the victims' loss is notable */
     const UserHistory *victim, *flood; /* those to name; they stay when the harm is over */
     unsigned floods;

@@ -5,8 +5,6 @@
 #include "monitor/queue.h"
 #include "unit/protection.h"
 
-/* Without a model, a request counts as much as this many bytes. */
-#define REQUEST_BYTES 65536
 /* So that the view does not jump between disks that are about as busy. */
 #define MUCH_BUSIER 0.25
 

@@ -5,6 +5,8 @@
 
 #include "monitor/sample.h"
 
+/* Without a model, a request counts as much as this many bytes. */
+#define REQUEST_BYTES 65536
 /* The share of the RAM that is free on a host that has no need to reclaim any. */
 #define AMPLE_FREE 0.1
 

@@ -24,6 +24,7 @@ typedef struct DiskUser {
     bool is_swapped; /* see row_is_swapped() */
     Rank rank;       /* that is for the caller to fill in */
     Row *row;
+    bool is_unranked; /* the rank is only a guess so far */
 } DiskUser;
 
 /* Lists those that have made a request or are stalled. The list borrows from the frame. */

@@ -221,6 +221,33 @@ static void a_false_alarm_does_not_shield_a_flood(SimulatedDisk *disk, Simulated
     g_assert_cmpint(daemon->ceiling.state, !=, CEILING_OFF);
 }
 
+static void outlasts_a_model_that_waits_behind_the_queue(SimulatedDisk *disk, SimulatedDaemon *daemon) {
+    Ceiling *ceiling = &daemon->ceiling;
+
+    simulate(disk, daemon, 12);
+    disk->iops /= 10;
+    disk->bps /= 10;
+    for (int step = 0; step < 20 && ceiling->state != CEILING_TEST; step++)
+        simulate(disk, daemon, 0.1);
+    g_assert_cmpint(ceiling->state, ==, CEILING_TEST);
+
+    /* The flood is in debt, so only the victim is at work. */
+    ceiling_observe(ceiling, (Stretch){{0.5, {20, 20 * PAGE_BYTES, 0.001}, .busy = 0.001}}, ceiling->now + 4);
+    g_assert_cmpint(ceiling->state, ==, CEILING_HOLD);
+}
+
+static void names_no_flood_between_bursts(SimulatedDisk *disk, SimulatedDaemon *daemon) {
+    Harm *harm = &daemon->ceiling.harm;
+    g_autoptr(GPtrArray) users = g_ptr_array_new();
+    DiskUser journal = {"/journal", "journal", {0, 10}, 10 * PAGE_BYTES, 0.6, 0.5, .rank = RANK_SERVICE};
+
+    simulate(disk, daemon, 12);
+    g_assert_cmpuint(harm->floods, ==, 1);
+    g_ptr_array_add(users, &journal);
+    harm_count(harm, users, (Traffic){1, .writes = {15, 15 * PAGE_BYTES, 0.001}, .busy = 0.001}, harm->counted + 1);
+    g_assert_cmpuint(harm->floods, ==, 0);
+}
+
 static void depth_is_no_queue(SimulatedDisk *disk, SimulatedDaemon *daemon) {
     double depth = disk->users[FLOOD].clients;
 
@@ -430,6 +457,8 @@ int main(int argc, char **argv) {
         PROPERTY(makes_room_for_seeks),
         PROPERTY(depth_is_no_queue),
         PROPERTY(a_false_alarm_does_not_shield_a_flood),
+        PROPERTY(outlasts_a_model_that_waits_behind_the_queue),
+        PROPERTY(names_no_flood_between_bursts),
         PROPERTY(being_busy_is_no_queue),
         PROPERTY(late_completions_lower_no_ceiling),
         PROPERTY(recovers_from_a_stall),

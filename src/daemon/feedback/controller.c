@@ -185,6 +185,7 @@ static void list_users(DiskController *controller, TunedDisk *disk, const Sample
 
         Ranking ranking = ranks_get(controller->ranks, row_principal(user->row)->cgroup);
         user->rank = ranking.keeps_share ? MAX(ranking.rank, RANK_SERVICE) : ranking.rank;
+        user->is_unranked = !ranking.reason;
     }
 }
 

@@ -262,6 +262,9 @@ void tuned_disk_steer(TunedDisk *disk, Override *override) {
 Roles tuned_disk_roles(const TunedDisk *disk) {
     const Ceiling *ceiling = &disk->ceiling;
 
+    /* A job is meant to wait for a service, so that is no incident while it has its due. */
+    if (is_held(disk) && ceiling->harm.victim->last.rank < MIN(ceiling->harm.flood->last.rank, RANK_SERVICE))
+        return (Roles){RESPONSE_HELD};
     /* A test may yet show that the latency is the disk's own. */
     if (is_held(disk) && (ceiling->harm.queue.is_certain || ceiling->state == CEILING_HOLD))
         return (Roles){RESPONSE_HELD, ceiling->harm.victim->cgroup, ceiling->hold.unaided_stall};
