@@ -68,8 +68,8 @@ static Rank rank_to_yield_as(const Yielding *yielding, const GPtrArray *users, c
         bool inside = path_is_within(user, cgroup);
 
         above_background[inside] |= use->rank > RANK_BACKGROUND;
-        needy_service[inside] |= inside ? use->rank == RANK_PROTECTED || (use->rank == RANK_SERVICE && use->is_needy)
-                                        : use->rank == RANK_SERVICE && use->is_needy;
+        needy_service[inside] |=
+            (use->rank == RANK_SERVICE && use->is_needy) || (inside && use->rank == RANK_PROTECTED);
     }
     if (!above_background[true] && above_background[false])
         return RANK_BACKGROUND;

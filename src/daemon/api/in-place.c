@@ -46,8 +46,7 @@ static int look(sd_event_source *timer, uint64_t usec, void *data) {
     FOREACH_VALUE (const Call, call, in_place->yielding)
         g_hash_table_add(entries, least_cpu_weight_entry(call->command.cgroup));
     timer_set(timer, g_hash_table_size(entries) > 0 ? now_monotonic() + LOOK_INTERVAL : NEVER);
-    weights_want(in_place->all->weights, YIELD_COMMAND, entries);
-    weights_write_again(in_place->all->weights);
+    weights_set(in_place->all->weights, YIELD_COMMAND, entries);
     return 0;
 }
 

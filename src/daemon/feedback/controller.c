@@ -263,7 +263,7 @@ static void share_by_rank(const DiskController *controller) {
                     g_hash_table_add(entries, least_weight_entry(disk->managed->disk->device, cgroup, weight));
             }
         }
-    weights_want(controller->weights, YIELD_RANK, entries);
+    weights_update(controller->weights, YIELD_RANK, entries);
 }
 
 static bool is_census_due(DiskController *controller) {

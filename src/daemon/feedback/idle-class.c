@@ -69,8 +69,7 @@ static void write_weights(IdleClass *idle) {
         for (size_t i = 0; candidate->yields && disks && i < disks->len && own_weight(candidate) == DEFAULT_WEIGHT; i++)
             g_hash_table_add(entries,
                              least_weight_entry(g_array_index(disks, dev_t, i), candidate->cgroup, LEAST_WEIGHT));
-    weights_want(idle->weights, YIELD_IDLE_CLASS, entries);
-    weights_write_again(idle->weights);
+    weights_set(idle->weights, YIELD_IDLE_CLASS, entries);
     idle->changed = false;
 }
 

@@ -22,7 +22,7 @@ void weights_free(Weights *weights) {
     g_free(weights);
 }
 
-void weights_write_again(const Weights *weights) {
+static void write_all(const Weights *weights) {
     g_autoptr(GHashTable) entries = string_set_new();
 
     for (YieldCause cause = 0; cause < N_YIELD_CAUSES; cause++)
@@ -31,18 +31,24 @@ void weights_write_again(const Weights *weights) {
     least_weights_set(weights->host, weights->released ? NULL : entries);
 }
 
-void weights_want(Weights *weights, YieldCause cause, GHashTable *entries) {
-    g_autoptr(GHashTable) old = weights->wanted[cause];
-    bool differs = g_hash_table_size(old) != g_hash_table_size(entries);
-
+void weights_set(Weights *weights, YieldCause cause, GHashTable *entries) {
+    g_hash_table_unref(weights->wanted[cause]);
     weights->wanted[cause] = entries;
-    FOREACH_VALUE (const char, entry, old)
+    write_all(weights);
+}
+
+void weights_update(Weights *weights, YieldCause cause, GHashTable *entries) {
+    bool differs = g_hash_table_size(weights->wanted[cause]) != g_hash_table_size(entries);
+
+    FOREACH_VALUE (const char, entry, weights->wanted[cause])
         differs = differs || !g_hash_table_contains(entries, entry);
     if (differs)
-        weights_write_again(weights);
+        weights_set(weights, cause, entries);
+    else
+        g_hash_table_unref(entries);
 }
 
 void weights_set_released(Weights *weights, bool released) {
     weights->released = released;
-    weights_write_again(weights);
+    write_all(weights);
 }

@@ -17,11 +17,10 @@ typedef struct Weights Weights;
 Weights *weights_new(const Host *host);
 void weights_free(Weights *weights);
 
-/* Takes a set of entries; see unit/least-weight.h. Nothing is written if the set is as it was. */
-void weights_want(Weights *weights, YieldCause cause, GHashTable *entries);
-
-/* For when the kernel may have lost some. */
-void weights_write_again(const Weights *weights);
+/* Takes a set of entries; see unit/least-weight.h. It writes all weights, since the kernel may have lost some. */
+void weights_set(Weights *weights, YieldCause cause, GHashTable *entries);
+/* The same, but it writes nothing if the set is as it was. */
+void weights_update(Weights *weights, YieldCause cause, GHashTable *entries);
 
 /* Nothing yields while the host is released. */
 void weights_set_released(Weights *weights, bool released);
