@@ -41,6 +41,10 @@ static double usage_of(Stretch stretch) {
     return stretch.charged / stretch.traffic.seconds;
 }
 
+bool stretch_is_rationed(Stretch stretch) {
+    return usage_of(stretch) >= BINDING;
+}
+
 static Stretch joined(Stretch a, Stretch b) {
     return (Stretch){traffic_sum(a.traffic, b.traffic), a.charged + b.charged};
 }

@@ -32,8 +32,11 @@ typedef enum Retreat {
 /* One observation, or several taken together. */
 typedef struct Stretch {
     Traffic traffic;
-    double charged; /* what IOCost's cost.usage has gained under a ceiling; one that binds makes it a second a second */
+    double charged; /* what IOCost's cost.usage has gained; a model that binds makes it a second a second */
 } Stretch;
+
+/* Whether the model binds. Then requests wait for their cgroups' turns, though no queue shows in the disk. */
+bool stretch_is_rationed(Stretch stretch);
 
 /* What begins anew with each ceiling. */
 typedef struct Hold {

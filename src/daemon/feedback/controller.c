@@ -166,7 +166,8 @@ static unsigned count_contended(const DiskController *controller) {
     unsigned count = 0;
 
     FOREACH_VALUE (const TunedDisk, disk, controller->tuned)
-        count += wants_users(disk) && (ceiling_needs_users(&disk->ceiling) || yielding_is_active(&disk->yielding));
+        count += wants_users(disk) && (ceiling_needs_users(&disk->ceiling) || disk->is_rationed ||
+                                       yielding_is_active(&disk->yielding));
     return count;
 }
 

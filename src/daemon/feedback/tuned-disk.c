@@ -37,9 +37,8 @@ static bool is_held(const TunedDisk *disk) {
     return disk->ceiling.state != CEILING_OFF;
 }
 
-/* The root's io.stat lists all disks, so it is read only under a ceiling. */
 static DiskCost read_cost(const TunedDisk *disk) {
-    return is_held(disk) ? disk_cost(disk->managed->context->host, disk->managed->disk->device) : (DiskCost){0};
+    return disk_cost(disk->managed->context->host, disk->managed->disk->device);
 }
 
 static void start_observation(TunedDisk *disk, Traffic traffic) {
@@ -105,6 +104,7 @@ static void observe(TunedDisk *disk, Traffic traffic) {
     Stretch observation = {traffic_between(disk->traffic, traffic),
                            (double)(cost.usage - MIN(disk->cost.usage, cost.usage)) / USEC_PER_SEC};
 
+    disk->is_rationed = stretch_is_rationed(observation);
     ceiling_observe(&disk->ceiling, observation, traffic.seconds);
     log_traffic(disk, "sample", observation.traffic, observation.charged);
 }

@@ -21,6 +21,7 @@ typedef struct TunedDisk {
     uint64_t last_used;
     Traffic traffic;
     DiskCost cost;
+    bool is_rationed;
     uint64_t pinned_vrate; /* for as long as the ceiling lasts */
 
     dev_t shares_cap_with; /* a flooded disk that its users wait for, or 0 */
