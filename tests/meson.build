@@ -10,6 +10,7 @@ unit_test_subjects = [
   'backoff',
   'blame',
   'calibration',
+  'caps',
   'ceiling',
   'cgroup',
   'check',

@@ -247,7 +247,7 @@ none. It then has no cgroup and none of the kernel's values, and each of its *Se
 	False if _queue/iostats_ is 0. *AutoTune=* then sees no flood.
 
 *AutoTune* (s)
-	*yes*, *observe* or *no*.
+	*yes*, *observe* or *no*. On a device that is not *Managed*, *yes* means that it may get moving caps.
 
 *LearnedModel*, *LearnedConfidence* (s)
 	The estimated capacity, or "". The confidence is *none*; *low* after one
@@ -453,8 +453,7 @@ A finding is something about the host or the policy that its operator should kno
 
 ## Errors
 
-- *cgroup-v1*, *io-controller-missing*, *memory-controller-missing*,
-  *iocost-missing*: what the host lacks.
+- *cgroup-v1*, *io-controller-missing*, *memory-controller-missing*: what the host lacks.
 - *config-invalid*: a config file is broken. It is only a warning if the policy from before is still in force.
 - *conflict*, *needs-force*, *value-skipped*, *too-many-slices*: see *sliced.conf*(5).
 - *still-assigned*: only from *UnassignUnits*, when a file assigns the service. It is a
@@ -466,6 +465,7 @@ A finding is something about the host or the policy that its operator should kno
 
 ## Warnings
 
+- *iocost-missing*: the kernel has no IOCost, so weights count only among moving caps.
 - *pressure-unavailable*: PSI is off.
 - *pressure-trigger-refused*: PSI is on, but the daemon may not ask to be woken by it.
 - *reboot-pending*: *slicectl migrate* has changed the next boot's arguments.

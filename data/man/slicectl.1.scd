@@ -502,7 +502,7 @@ File systems that are mounted for writing:
   data=journal, and on cgroup v1.
 - *stack-loses-owner*: it lies on parity RAID, dm-integrity, dm-cache, dm-writecache, VDO, bcache or DRBD, which forget whose a request is.
 - *stack-shares-queue*: it lies on dm-thin, or on dm-crypt without no_write_workqueue, where a victim's writes wait behind a flood's.
-  Both findings are also given for such a device that is not mounted, unless it is read-only or a swap area.
+  Both findings are also given for such a device that is not mounted, unless it is read-only or a swap area. They are notes where moving caps are known to make up for the layer.
 - *stacked*: it lies on another device-mapper or md device, which may do so.
 - *sync-discard*: btrfs discards synchronously.
 

@@ -116,6 +116,26 @@ milliseconds. And the kernel makes a program that is over its share wait while i
 sliced reads the counters of a disk that is in use twice a second, so asynchronous I/O, which causes no pressure, is noticed as soon as any other. It looks at an idle
 disk when there is I/O pressure, after a unit has started, and every 12 seconds.
 
+## Moving caps
+
+IOCost cannot hold a ceiling on a kernel that lacks it, or on a disk under native NVMe multipath. Nor does it help beneath a layer that passes all writes through one
+thread, such as dm-crypt, dm-thin or parity RAID. On such a device, sliced divides the ceiling by weight and rank, and writes each flood's part to its _io.max_ as a *moving cap*
+on requests. Light users get none. The kernel lets a cap's requests through in bursts, so the headroom is about twice as large.
+
+A layer that is not known for this gets caps once a ceiling beneath it has left a victim stuck for 6 seconds. If the caps do not help either, sliced stands back.
+Only pressure shows that a victim is stuck, so without PSI both happen only if the victim does worse than before.
+
+A moving cap ends with the ceiling or the daemon, and is put back if systemd wipes it. It never replaces a cap on requests that you or a runtime have set for that device,
+so sliced has to stand back from a flood that has one.
+A layer gets none if it or a disk beneath it has *AutoTune=no* or *Manage=no*. Nor does a unit that is swapping, since all that needs memory would wait for it.
+
+dm-crypt needs no caps if it has the option *no-write-workqueue*. *slicectl status* gives the command and the line of _/etc/crypttab_ for that. sliced never reloads a table by itself.
+
+## Without pressure
+
+If the kernel has no PSI or refuses a trigger, sliced says so, and looks at the host's counters of I/O, reclaim and runnable tasks every 4 seconds. Without PSI, it finds a victim by its
+requests in the disk's queue, by the pages that it has to fetch back, and by the time that its threads wait to run. *OnPressure=* needs PSI, because only stalls tell whether it has helped.
+
 ## Protecting from a leak
 
 sliced takes a unit for a *leak* if memory is short and the unit keeps growing. Its page cache does not count, since a
@@ -240,7 +260,7 @@ sliced follows udev, and turns IOCost on for every whole disk. Until a flood cal
 that holds nothing back. For an LVM, LUKS or md device, sliced controls the disks beneath it. For dm-multipath, it controls the multipath device.
 
 Loop, optical, floppy, null, MTD and eMMC boot devices are skipped, unless a *[Disk]* section matches them by more than their class or "\*".
-IOCost cannot attach to zram, or to a disk under native NVMe multipath.
+IOCost cannot attach to zram, or to a disk under native NVMe multipath. The latter gets moving caps.
 
 Write-back throttling is the kernel's own defence against buffered writers. Linux 6.2 and later
 would turn it off together with IOCost, so sliced keeps it on. Beside a model that you have fixed, sliced turns it off, because
@@ -341,7 +361,7 @@ disables the controllers again, and leaves that option until the next boot.
 *SLICED_DM_TARGET*
 	_65-sliced.rules_ sets it from the table of a device-mapper device, which only root may read, so that *slicectl status* is true for
 	every user. It is *crypt* for dm-crypt without no_write_workqueue, *thin-pool*, *parity-raid*, *integrity*, *cache*, *vdo* or *other*. The rule needs
-	_/sbin/dmsetup_.
+	_/sbin/dmsetup_. It also sets *SLICED_DM_DISCARDS* for dm-crypt with allow_discards.
 
 *SLICED_MANAGE*
 	*0* leaves the disk alone, whatever the config says.
@@ -428,6 +448,9 @@ _/run/sliced/record/disks/DISK_
 
 _/run/sliced/record/ceilings/DISK_
 	In *[Before]*, the settings that lift the ceiling of *AutoTune=yes*.
+
+_/run/sliced/record/caps/MAJOR:MINOR_
+	A line for each moving cap on a device: its field of _io.max_, a blank and the cgroup.
 
 _/run/sliced/record/least-weights_
 	A line for each cgroup that yields: a disk's number or "cpu", the weight unless that is 1, and the cgroup, with blanks between them.

@@ -7,7 +7,7 @@ const ReasonInfo reason_table[N_REASONS] = {
     [REASON_CONTROLLER_MISSING] = {"controller-missing", STATE_UNSUPPORTED},
     [REASON_IO_CONTROLLER_MISSING] = {"io-controller-missing", .severity = SEVERITY_ERROR},
     [REASON_MEMORY_CONTROLLER_MISSING] = {"memory-controller-missing", .severity = SEVERITY_ERROR},
-    [REASON_IOCOST_MISSING] = {"iocost-missing", STATE_UNSUPPORTED, SEVERITY_ERROR,
+    [REASON_IOCOST_MISSING] = {"iocost-missing", STATE_UNSUPPORTED, SEVERITY_WARNING,
                                .message = N_("this kernel has no IOCost (CONFIG_BLK_CGROUP_IOCOST)")},
     [REASON_KERNEL_FEATURE_MISSING] = {"kernel-feature-missing", STATE_UNSUPPORTED, SEVERITY_WARNING},
     [REASON_PRESSURE_UNAVAILABLE] = {"pressure-unavailable", .severity = SEVERITY_WARNING},

@@ -143,3 +143,11 @@ void text_append_padded(GString *out, const char *text, int width) {
     int blanks = MAX(ABS(width) - (int)text_width(text), 0);
     g_string_append_printf(out, "%*s%s%*s", width < 0 ? blanks : 0, "", text, width < 0 ? 0 : blanks, "");
 }
+
+uint64_t text_sum_numbers(const char *text, const char *const *keys) {
+    uint64_t sum = 0, number;
+
+    FOREACH_STRING (key, keys)
+        sum += text_find_number(text, key, &number) ? number : 0;
+    return sum;
+}

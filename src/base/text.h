@@ -33,3 +33,5 @@ const char *text_nearest(const char *name, const GPtrArray *candidates);
 
 /* Finds "NAME<separator>NUMBER" at the start of a line, as in meminfo and cgroup.events. */
 bool text_find_number(const char *text, const char *name, uint64_t *ret);
+/* A key that is missing counts as 0. */
+uint64_t text_sum_numbers(const char *text, const char *const *keys);

@@ -183,3 +183,11 @@ bool disk_report_is_tuned(GVariant *report) {
 bool disk_report_has_only_profile(GVariant *report) {
     return streq(dict_string(report, "ModelSource"), "class") && !disk_report_is_tuned(report);
 }
+
+bool disk_report_may_get_caps(GVariant *report) {
+    return disk_report_is_tuned(report) && !dict_boolean(report, "Managed");
+}
+
+bool disk_report_has_activity(GVariant *report, const char *activity) {
+    return streq(dict_string(report, "Activity"), activity);
+}

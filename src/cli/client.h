@@ -42,3 +42,6 @@ bool disk_report_has_bfq(GVariant *report);
 bool disk_report_is_tuned(GVariant *report);
 /* Whether weights do little there, for want of both a model and tuning. */
 bool disk_report_has_only_profile(GVariant *report);
+/* Whether a ceiling there would be made of moving caps. */
+bool disk_report_may_get_caps(GVariant *report);
+bool disk_report_has_activity(GVariant *report, const char *activity);

@@ -22,14 +22,16 @@ static Verdict judge_disk(GVariant *disk) {
 
     if (streq(control, "bfq") || (streq(control, "iocost") && streq(dict_string(disk, "Scheduler"), "bfq")))
         return verdict_new(REASON_NONE, "BFQ shares out the disk by the slices' weights.");
+    if (disk_report_has_activity(disk, "standing-back"))
+        return verdict_new(REASON_STANDING_BACK, "A ceiling has not helped with the present load.");
+    if (disk_report_may_get_caps(disk) && !disk_report_has_activity(disk, "none"))
+        return verdict_new(REASON_NONE, "A flood is capped while it hurts other work.");
     if (reason == REASON_IOCOST_MISSING)
-        return verdict_new(reason, "This kernel has no IOCost. Boot one with CONFIG_BLK_CGROUP_IOCOST=y.");
+        return verdict_new(reason, "This kernel has no IOCost, and sliced may not cap a flood in its place.");
     if (!streq(control, "iocost") || !streq(dict_string(disk, "State"), "enforced"))
         return verdict_in_state(STATE_PENDING,
                                 verdict_new(reason, "Weights do nothing there: %s. See \"slicectl doctor\".",
                                             dict_string(disk, "Message")));
-    if (streq(dict_string(disk, "Activity"), "standing-back"))
-        return verdict_new(REASON_STANDING_BACK, "A ceiling has not helped with the present load.");
     if (disk_report_is_tuned(disk))
         return verdict_new(REASON_NONE, "A flood is held back while it hurts other work.");
     if (!disk_report_has_only_profile(disk))
@@ -70,14 +72,7 @@ static bool may_shelter(const Snapshot *snapshot) {
     return allowed;
 }
 
-static bool sees_leaks(const GPtrArray *gaps) {
-    FOREACH (const Gap, gap, gaps)
-        if (gap->hides_leaks)
-            return false;
-    return true;
-}
-
-static Verdict judge_memory(const Snapshot *snapshot, const GPtrArray *gaps) {
+static Verdict judge_memory(const Snapshot *snapshot) {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     bool firm = true;
 
@@ -102,7 +97,7 @@ static Verdict judge_memory(const Snapshot *snapshot, const GPtrArray *gaps) {
                            list);
     if (names->len > 0)
         return verdict_new(REASON_NONE, "What runs in %s keeps its memory beside a leak.", list);
-    if (!may_shelter(snapshot) || !sees_leaks(gaps))
+    if (!may_shelter(snapshot))
         return verdict_new(REASON_WORKLOAD_EMPTY,
                            "None of your services is safe from a leak yet. Run \"slicectl protect NAME.service\".");
     return verdict_new(REASON_NONE, "A service that begins to lose its memory to a leak gets to keep it.");
@@ -174,7 +169,7 @@ static GVariant *conclude(const Snapshot *snapshot, const GPtrArray *gaps, Item 
         add_cause(&item, verdict.reason == REASON_MEMORY_LOW_WEAK ? EXTENT_PARTIAL : EXTENT_NONE, verdict.reason,
                   verdict.message, NULL);
     FOREACH (const Gap, gap, released ? NULL : gaps)
-        if (extent_beside(gap, &item) != EXTENT_FULL)
+        if (extent_beside(gap, &item) != EXTENT_FULL || (item.subject && gap_is_on_disk(gap, item.subject)))
             add_cause(&item, extent_beside(gap, &item), gap->reason, gap->message, gap->fix);
 
     GVariant *worst = array_at(causes, 0);
@@ -220,7 +215,7 @@ static void add_cut_protections(GPtrArray *gaps, const Snapshot *snapshot) {
 static bool is_listed(GVariant *disk, const GPtrArray *gaps) {
     FOREACH (const Gap, gap, gaps)
         if ((gap->reason == REASON_STACK_SHARES_QUEUE || gap->reason == REASON_STACK_LOSES_OWNER) &&
-            gap_on_disk(gap, dict_string(disk, "Name")) != EXTENT_FULL)
+            gap_is_on_disk(gap, dict_string(disk, "Name")))
             return true;
     return holds_data(disk);
 }
@@ -241,7 +236,7 @@ GPtrArray *coverage_list(const Snapshot *snapshot) {
     FOREACH (const Gap, gap, gaps)
         if (gap->diskless && string_set_add(diskless, gap->diskless))
             g_ptr_array_add(coverage, conclude(snapshot, gaps, (Item){"io", gap->diskless}, VERDICT_ENFORCED));
-    g_ptr_array_add(coverage, conclude(snapshot, gaps, (Item){"memory"}, judge_memory(snapshot, gaps)));
+    g_ptr_array_add(coverage, conclude(snapshot, gaps, (Item){"memory"}, judge_memory(snapshot)));
     g_ptr_array_add(coverage, conclude(snapshot, gaps, (Item){"login"}, judge_login(snapshot)));
     return coverage;
 }

@@ -41,3 +41,7 @@ void gap_set_disk(Gap *gap, const char *disk, Extent extent) {
 Extent gap_on_disk(const Gap *gap, const char *disk) {
     return streq(disk, gap->diskless) ? EXTENT_NONE : GPOINTER_TO_UINT(g_hash_table_lookup(gap->disks, disk));
 }
+
+bool gap_is_on_disk(const Gap *gap, const char *disk) {
+    return g_hash_table_contains(gap->disks, disk);
+}

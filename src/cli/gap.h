@@ -21,7 +21,6 @@ typedef struct Gap {
     Extent memory, login;
     GHashTable *disks;    /* a disk's name -> Extent */
     const char *diskless; /* stands in for the disk's name, if a file system lies on none that is known */
-    bool hides_leaks;     /* the daemon does not learn that memory is short */
 } Gap;
 
 GPtrArray *gaps_new(void);
@@ -33,3 +32,5 @@ bool gaps_contain(const GPtrArray *gaps, Reason reason);
 
 void gap_set_disk(Gap *gap, const char *disk, Extent extent);
 Extent gap_on_disk(const Gap *gap, const char *disk);
+/* Also where the protection holds in full, but at a cost that its fix would save. */
+bool gap_is_on_disk(const Gap *gap, const char *disk);

@@ -16,7 +16,7 @@
 
 /* A fixed ceiling and BFQ work without the daemon's seeing anything. */
 static bool relies_on_tuning(GVariant *disk) {
-    return dict_boolean(disk, "Managed") && disk_report_is_tuned(disk) && !disk_report_has_bfq(disk);
+    return disk_report_is_tuned(disk) && !disk_report_has_bfq(disk);
 }
 
 static void weaken_tuned_disks(Gap *gap, const GPtrArray *disks) {
@@ -42,40 +42,31 @@ static void check_statistics(GPtrArray *gaps, GVariant *disk) {
     gap_set_disk(gap, name, EXTENT_NONE);
 }
 
-static Gap *add_blindness(GPtrArray *gaps, Reason reason, const char *cause, const GPtrArray *disks) {
-    Gap *gap =
-        gaps_add(gaps, reason, NULL, "%s, so sliced sees no leak, and a flood only after up to 40 seconds.", cause);
-
-    gap->memory = EXTENT_PARTIAL;
-    gap->hides_leaks = true;
-    weaken_tuned_disks(gap, disks);
-    return gap;
+/* The other counters stand in, so no protection is lost. */
+static Gap *add_delay(GPtrArray *gaps, Reason reason, const char *cause) {
+    return gaps_add(gaps, reason, NULL, "%s, so sliced can notice a flood or a leak some seconds later.", cause);
 }
 
-static void check_pressure(GPtrArray *gaps, const Host *host, const GPtrArray *disks, GVariant *manager) {
+static void check_pressure(GPtrArray *gaps, const Host *host, GVariant *manager) {
     g_autoptr(GPtrArray) findings = dict_list(manager, "Findings");
     g_autofree char *line = running_command_line();
-    g_autofree char *scope = host->cgroup_root ? g_strconcat(host->cgroup_root, "/init.scope", NULL) : NULL;
-    g_autofree char *file = scope ? g_strconcat(scope, "/io.pressure", NULL) : NULL;
 
     if (!host->pressure) {
-        Gap *gap = add_blindness(gaps, REASON_PRESSURE_UNAVAILABLE, _("The kernel reports no pressure"), disks);
+        Gap *gap = add_delay(gaps, REASON_PRESSURE_UNAVAILABLE, _("The kernel reports no pressure"));
         gap->evidence = g_strdup_printf(_("/proc/pressure/io cannot be read; the kernel command line is \"%s\""), line);
         gap->fix = g_strdup(_("slicectl migrate, then reboot; it adds psi=1, which needs a kernel with CONFIG_PSI=y"));
-    } else if (scope && file_exists(scope) && !file_exists(file)) {
-        Gap *gap =
-            gaps_add(gaps, REASON_PRESSURE_UNAVAILABLE, NULL,
-                     "The kernel reports pressure for the host, but not for slices, so sliced can miss a victim.");
+    } else if (host->pressure_is_only_global) {
+        Gap *gap = add_delay(gaps, REASON_PRESSURE_UNAVAILABLE,
+                             _("The kernel reports pressure for the host, but not for slices"));
         gap->evidence = g_strdup_printf(_("init.scope has no io.pressure; the kernel command line is \"%s\""), line);
         gap->fix = g_strdup(_("slicectl migrate, then reboot; it removes cgroup_disable=pressure"));
-        weaken_tuned_disks(gap, disks);
     }
 
     FOREACH (GVariant, finding, findings) {
         if (reason_from_token(dict_string(finding, "reason")) != REASON_PRESSURE_TRIGGER_REFUSED)
             continue;
-        Gap *gap = add_blindness(gaps, REASON_PRESSURE_TRIGGER_REFUSED,
-                                 _("The kernel does not wake the daemon when there is pressure"), disks);
+        Gap *gap = add_delay(gaps, REASON_PRESSURE_TRIGGER_REFUSED,
+                             _("The kernel does not wake the daemon when there is pressure"));
         gap->evidence = g_strdup(dict_string(finding, "message"));
         gap->fix = g_strdup(_("add CapabilityBoundingSet=CAP_SYS_RESOURCE with \"systemctl edit sliced\", and restart "
                               "it; /proc/pressure also has to be writable"));
@@ -237,7 +228,7 @@ GPtrArray *gaps_find(const Host *host, const GPtrArray *disks, GVariant *manager
     storage_gaps_find(gaps, host, disks);
     FOREACH (GVariant, disk, disks)
         check_statistics(gaps, disk);
-    check_pressure(gaps, host, disks, manager);
+    check_pressure(gaps, host, manager);
     check_memory_controller(gaps, host);
     check_containers(gaps, host, disks);
     check_swap(gaps, host);

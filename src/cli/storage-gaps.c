@@ -4,15 +4,19 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "cli/client.h"
+#include "cli/crypt-advice.h"
 #include "disk/layer.h"
 #include "disk/locate.h"
 #include "disk/udev.h"
 #include "host/swap.h"
+#include "unit/attributes.h"
 
 #define BLOCK_DEVICES "/sys/class/block"
 
 typedef struct Search {
     GPtrArray *gaps;
+    const Host *host;
+    const GPtrArray *disks;
     GHashTable *shared;   /* the disks that hold a file system whose I/O is shared out */
     GHashTable *mount_on; /* a faulty layer's name -> the first mount above it */
     GHashTable *chain_of; /* the same -> the way down from that mount */
@@ -112,15 +116,12 @@ static bool is_swap_area(GVariant *report) {
     return false;
 }
 
-static char *advise_on_layer(const LayerFault *fault, const Location *location, const char *name, const char *mount) {
-    g_autofree char *word = g_shell_quote(name),
-                    *cap = g_strdup_printf("IOWriteBandwidthMax=%s 50M", mount ? mount : "");
+static char *advise_on_layer(const LayerFault *fault, const Location *location, const char *mount) {
+    g_autofree char *cap = g_strdup_printf("IOWriteBandwidthMax=%s 50M", mount ? mount : "");
     g_autofree char *quoted_cap = g_shell_quote(cap);
 
     if (fault->remedy == REMEDY_SKIP_WORKQUEUE)
-        return g_strdup_printf(_("cryptsetup refresh --perf-no_write_workqueue %s, and add no-write-workqueue to its "
-                                 "options in /etc/crypttab"),
-                               word);
+        return advise_on_crypt(location->layers->pdata[0]);
     if (fault->remedy == REMEDY_ASK_UDEV)
         return g_strdup(_("install dmsetup, then udevadm trigger --subsystem-match=block"));
     /* systemd follows a stack down for as long as it has a single device beneath. */
@@ -129,6 +130,26 @@ static char *advise_on_layer(const LayerFault *fault, const Location *location, 
     return g_strdup_printf(
         _("keep what has to be isolated on a plain disk, or cap the stack as a whole: systemctl set-property UNIT %s"),
         quoted_cap);
+}
+
+static bool gets_caps(const Search *search, GVariant *report, const Location *location) {
+    FOREACH (const BlockDevice, disk, location->disks)
+        if (!disk_report_is_tuned(reports_find(search->disks, disk->name)))
+            return false;
+    return disk_report_may_get_caps(report) && !disk_report_has_activity(report, "standing-back") &&
+           !cgroup_kernel_lacks(search->host, KEY_IO_WRITE_IOPS_MAX);
+}
+
+static void note_caps(Gap *gap, const LayerFault *fault, const Location *location) {
+    replace_string(&gap->message,
+                   g_strdup_printf(fault->caps_suffice
+                                       ? _("%s sliced caps a flood above it, which costs the flood more.")
+                                       : _("%s sliced tries to cap a flood above it."),
+                                   gap->message));
+    if (fault->caps_suffice)
+        gap->severity = SEVERITY_NOTE;
+    FOREACH (const BlockDevice, disk, location->disks)
+        gap_set_disk(gap, disk->name, fault->caps_suffice ? EXTENT_FULL : EXTENT_PARTIAL);
 }
 
 /* A layer counts without a mount too, since virtual machines and databases use volumes as they are. */
@@ -146,8 +167,11 @@ static void check_layer(const Search *search, GVariant *report) {
                      : gaps_add(search->gaps, fault->reason, layer->name, "%s is %s, which %s.", layer->name,
                                 _(fault->kind), _(fault->effect));
     gap->evidence = g_strdup(mount ? g_hash_table_lookup(search->chain_of, layer->name) : location->chain);
-    gap->fix = advise_on_layer(fault, location, layer->name, mount);
-    escape_to(search, gap, location);
+    gap->fix = advise_on_layer(fault, location, mount);
+    if (gets_caps(search, report, location))
+        note_caps(gap, fault, location);
+    else
+        escape_to(search, gap, location);
 }
 
 static void check_writeback(GPtrArray *gaps, const Host *host, const GPtrArray *disks) {
@@ -166,7 +190,7 @@ void storage_gaps_find(GPtrArray *gaps, const Host *host, const GPtrArray *disks
     g_autoptr(MountTable) table = mounts_load();
     g_autoptr(GPtrArray) mounts = mounts_list_writable(table);
     g_autoptr(GHashTable) shared = string_set_new(), mount_on = string_table_new(), chain_of = string_table_new();
-    Search search = {gaps, shared, mount_on, chain_of};
+    Search search = {gaps, host, disks, shared, mount_on, chain_of};
 
     FOREACH (Mount, mount, mounts)
         if (mount_is_on_disk(mount) && !is_for_booting(mount))

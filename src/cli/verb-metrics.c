@@ -85,10 +85,9 @@ static void add_states(Metrics *out, const char *name, GVariant *slice) {
 
 static void add_activity(Metrics *out, const char *name, GVariant *disk) {
     FOREACH_STRING (token, STRINGS("watching", "holding", "standing-back"))
-        metrics_add(out, &activity, streq(dict_string(disk, "Activity"), token),
-                    STRINGS("disk", name, "activity", token));
+        metrics_add(out, &activity, disk_report_has_activity(disk, token), STRINGS("disk", name, "activity", token));
     metrics_add(out, &holds, (double)dict_number(disk, "Holds"), STRINGS("disk", name));
-    if (streq(dict_string(disk, "Activity"), "holding"))
+    if (disk_report_has_activity(disk, "holding"))
         metrics_add(out, &held, (double)dict_number(disk, "HeldBandwidth"),
                     STRINGS("disk", name, "unit", dict_string(disk, "HeldUnit"), "for_unit",
                             dict_string(disk, "ProtectedUnit")));
@@ -105,10 +104,10 @@ static void add_disk(Metrics *out, const Host *host, GVariant *disk) {
                         "model_source", dict_string(disk, "ModelSource"), "weight_control",
                         dict_string(disk, "WeightControl")));
     metrics_add(out, &disk_busy, disk_traffic(&(Disk){.sysfs = sysfs}).busy, labels);
-    if (dict_boolean(disk, "Managed")) {
+    if (dict_boolean(disk, "Managed"))
         metrics_add(out, &enforced, streq(dict_string(disk, "State"), "enforced"), labels);
+    if (dict_boolean(disk, "Managed") || !disk_report_has_activity(disk, "none"))
         add_activity(out, name, disk);
-    }
     if (rate == 0)
         return;
     metrics_add(out, &vrate, (double)rate / HUNDRED_PERCENT, labels);

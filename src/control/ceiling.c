@@ -144,7 +144,7 @@ static void watch(Ceiling *c) {
         c->now - c->queued_since < 2 * SETTLING)
         return;
     /* An earlier count may tell of a job that has ended since. */
-    if (!c->may_hold || !harm->is_done || harm->count_began < c->queued_since - QUICK_WINDOW) {
+    if (!c->may_hold || c->stands_aside || !harm->is_done || harm->count_began < c->queued_since - QUICK_WINDOW) {
         if (is_measured(c->queued.traffic, SETTLING / 2) && c->now >= c->next_lesson &&
             !queue_is_of_discards(c->queued.traffic) &&
             (queue_in(&harm->base, c->queued.traffic).is_certain ||
@@ -305,6 +305,11 @@ static void keep_holding(Ceiling *c, Stretch last, bool has_queue) {
         steer(c, last);
 }
 
+/* A good moment makes up for half as long a bad one. */
+static void tally(double *seconds, bool is_bad, Stretch last) {
+    *seconds = fmax(*seconds + (is_bad ? 1 : -0.5) * last.traffic.seconds, 0);
+}
+
 static void review_need(Ceiling *c, Stretch last, bool has_queue) {
     Hold *hold = &c->hold;
     const Harm *harm = &c->harm;
@@ -314,15 +319,18 @@ static void review_need(Ceiling *c, Stretch last, bool has_queue) {
     if (usage_of(last) < BINDING)
         hold->last_unbound = c->now;
     /* A victim can wait for the flood itself, as for a journal that they share. Then a ceiling only prolongs that. */
-    if (harm->victim->last_waited == harm->counted && !has_queue)
-        hold->worse_for = fmax(hold->worse_for + (harm->victims_requests < WORSE * hold->unaided_requests ? 1 : -0.5) *
-                                                     last.traffic.seconds,
-                               0);
+    if (harm->victim->last_waited == harm->counted && !has_queue) {
+        tally(&hold->worse_for, harm->victims_requests < WORSE * hold->unaided_requests, last);
+        tally(&hold->futile_for,
+              harm_victim_is_stuck(harm) &&
+                  WORSE * harm->victims_requests <= fmax(hold->unaided_requests, 2 * STEADY_REQUESTS),
+              last);
+    }
     /* Once the floods have gone, it is the victims whom the ceiling holds back. */
     bool binds_victims = harm->counted - harm->last_flooded > SETTLING && harm->count_began >= hold->last_unbound;
     bool is_idle_guess = c->now - hold->last_used > SETTLING && is_doubtful(c);
 
-    if (hold->worse_for >= 2 * SETTLING)
+    if (hold->worse_for >= 2 * SETTLING || (c->must_gain && ceiling_has_failed(c)))
         stand_back(c, RETREAT_NO_GAIN);
     else if (c->now > harm->victims_until || c->now - hold->last_used > UNUSED || binds_victims || is_idle_guess) {
         c->failures = 0;
@@ -410,6 +418,8 @@ void ceiling_observe(Ceiling *c, Stretch observation, double now) {
     c->hold.window = joined(c->hold.window, observation);
     if (c->state == CEILING_OFF)
         watch(c);
+    else if (c->stands_aside)
+        enter(c, CEILING_OFF, 0);
     else {
         (c->state == CEILING_TEST ? test : keep_holding)(c, observation, has_queue);
         if (c->state != CEILING_OFF)
@@ -447,6 +457,15 @@ double ceiling_interval(const Ceiling *c) {
 
 bool ceiling_needs_users(const Ceiling *ceiling) {
     return ceiling->state != CEILING_OFF || !isinf(ceiling->queued_since);
+}
+
+bool ceiling_is_at_work(const Ceiling *ceiling) {
+    return ceiling->state != CEILING_OFF || (!isinf(ceiling->queued_since) && may_try(ceiling));
+}
+
+bool ceiling_has_failed(const Ceiling *ceiling) {
+    return ceiling->state == CEILING_OFF ? ceiling->retreat == RETREAT_NO_GAIN
+                                         : ceiling->hold.futile_for >= 2 * SETTLING;
 }
 
 bool ceiling_is_calm(const Ceiling *ceiling) {

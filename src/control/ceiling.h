@@ -25,7 +25,7 @@ typedef enum CeilingState {
 typedef enum Retreat {
     RETREAT_NONE,
     RETREAT_NO_QUEUE, /* the latency has not fallen under one */
-    RETREAT_NO_GAIN,  /* the victims have done worse under one */
+    RETREAT_NO_GAIN,  /* the victims have done worse under one, or no better where they must gain */
     RETREAT_DISCARDS, /* none holds those back */
 } Retreat;
 
@@ -59,13 +59,15 @@ typedef struct Hold {
 
     double first_latency;
     double unaided_requests, unaided_stall; /* the victims', and the named one's, while the queue stood */
-    double worse_for, last_used, last_unbound;
+    double worse_for, futile_for, last_used, last_unbound;
 } Hold;
 
 typedef struct Ceiling {
-    /* The caller sets these two. The headroom is the share of the disk that a ceiling leaves unused. */
+    /* The caller sets these four. The headroom is the share of the disk that a ceiling leaves unused. */
     double headroom;
     bool may_hold;
+    bool stands_aside; /* for now, as another device of its stack has the flood in hand */
+    bool must_gain;    /* its lever is not known to work, so it also stands back if the victim stays stuck */
 
     CeilingState state;
     Hold hold;
@@ -108,5 +110,9 @@ bool ceiling_wants_small_requests(const Ceiling *ceiling);
 double ceiling_interval(const Ceiling *ceiling);
 /* Whether it depends on fresh counts of the users. Otherwise one every few seconds will do. */
 bool ceiling_needs_users(const Ceiling *ceiling);
+/* Whether it holds, or is about to if there is harm. */
+bool ceiling_is_at_work(const Ceiling *ceiling);
+/* Whether it has removed the queue, and the victim has done no better for that. */
+bool ceiling_has_failed(const Ceiling *ceiling);
 /* Whether the observations may stop. */
 bool ceiling_is_calm(const Ceiling *ceiling);

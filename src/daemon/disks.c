@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "base/text.h"
 #include "disk/inspect.h"
+#include "disk/locate.h"
 #include "disk/record.h"
 #include "disk/udev.h"
 #include "loop/timer.h"
@@ -266,6 +267,17 @@ const ManagedDisk *disks_find(const Disks *disks, const char *name) {
         if (disk_is_called(disk->disk, name))
             return disk;
     return NULL;
+}
+
+GPtrArray *disks_list_layers_on(const Disks *disks, dev_t device) {
+    GPtrArray *layers = g_ptr_array_new();
+
+    FOREACH_VALUE (ManagedDisk, disk, disks->by_name) {
+        g_autoptr(Location) beneath = disk->disk->kind == DISK_STACKED ? locate_device(disk->disk->device) : NULL;
+        if (beneath && location_includes(beneath, device))
+            g_ptr_array_add(layers, disk);
+    }
+    return layers;
 }
 
 bool disks_are_settled(const Disks *disks) {

@@ -28,6 +28,9 @@ void disks_refresh(Disks *disks, const char *name);
 const ManagedDisk *disks_get(const Disks *disks, const char *name);
 const ManagedDisk *disks_find(const Disks *disks, const char *name);
 
+/* The ManagedDisks that lie on a disk, at any height. */
+GPtrArray *disks_list_layers_on(const Disks *disks, dev_t device);
+
 bool disks_are_settled(const Disks *disks);
 /* The names of those that are not, which stay the disks'. */
 GPtrArray *disks_list_busy(const Disks *disks);

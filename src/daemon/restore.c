@@ -11,6 +11,7 @@
 #include "host/undo.h"
 #include "unit/freeze.h"
 #include "unit/least-weight.h"
+#include "unit/moving-cap.h"
 
 #define PATIENCE (5 * USEC_PER_SEC)
 
@@ -25,6 +26,11 @@ G_GNUC_NORETURN static void lift(const Host *host, const Disk *disk, const DiskP
     }
     ceiling_record_save(disk, &(Knobs){0}, NULL);
     _exit(EXIT_SUCCESS);
+}
+
+G_GNUC_NORETURN static void lift_caps(const Host *host, dev_t device) {
+    closefrom(STDERR_FILENO + 1);
+    _exit(moving_caps_lift(host, device) < 0 ? EXIT_FAILURE : EXIT_SUCCESS);
 }
 
 /* Returns how many have ended well in time. */
@@ -49,17 +55,21 @@ int lift_ceilings(void) {
     g_auto(Host) host = {0};
     unsigned wanted = 0;
 
+    g_autoptr(GArray) capped = moving_caps_list_devices();
+    bool has_work = ceiling_records_exist() || least_weights_exist() || frozen_cgroups_exist() || capped->len > 0;
+
     /* Whoever holds the lock looks after the disks. */
-    auto_close int lock =
-        ceiling_records_exist() || least_weights_exist() || frozen_cgroups_exist() ? records_lock(0) : -1;
+    auto_close int lock = has_work ? records_lock(0) : -1;
     if (lock < 0)
         return EXIT_SUCCESS;
 
     host_probe(&host);
     frozen_cgroups_set(&host, NULL);
     least_weights_set(&host, NULL);
-    if (disk_list(&disks) < 0)
-        return EXIT_SUCCESS;
+    for (size_t i = 0; host.cgroup_root && i < capped->len; i++, wanted++)
+        if (fork() == 0)
+            lift_caps(&host, g_array_index(capped, dev_t, i));
+    disk_list(&disks);
     FOREACH (const Disk, disk, disks) {
         g_auto(DiskPlan) plan = {0};
         ceiling_record_load(disk, &plan.writes);

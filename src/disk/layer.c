@@ -8,7 +8,7 @@
 
 #define LOSES_OWNER N_("reissues requests without their cgroup, and those escape shares and caps")
 
-static const LayerFault parity = {REASON_STACK_LOSES_OWNER, N_("parity RAID"), LOSES_OWNER};
+static const LayerFault parity = {REASON_STACK_LOSES_OWNER, N_("parity RAID"), LOSES_OWNER, .caps_suffice = true};
 static const LayerFault integrity = {REASON_STACK_LOSES_OWNER, "dm-integrity", LOSES_OWNER};
 static const LayerFault cache = {REASON_STACK_LOSES_OWNER, N_("a device-mapper cache"), LOSES_OWNER};
 static const LayerFault vdo = {REASON_STACK_LOSES_OWNER, "VDO", LOSES_OWNER};
@@ -16,14 +16,15 @@ static const LayerFault bcache = {REASON_STACK_LOSES_OWNER, "bcache", LOSES_OWNE
 static const LayerFault drbd = {REASON_STACK_LOSES_OWNER, "DRBD", LOSES_OWNER};
 
 static const LayerFault thin = {REASON_STACK_SHARES_QUEUE, "dm-thin",
-                                N_("makes a victim's writes wait behind a flood's, in one queue for the whole pool")};
+                                N_("makes a victim's writes wait behind a flood's, in one queue for the whole pool"),
+                                .caps_suffice = true};
 static const LayerFault queued_crypt = {REASON_STACK_SHARES_QUEUE, "dm-crypt",
                                         N_("makes a victim's writes wait behind a flood's, in one queue"),
-                                        REMEDY_SKIP_WORKQUEUE};
+                                        REMEDY_SKIP_WORKQUEUE, true};
 static const LayerFault unknown_crypt = {
     REASON_STACK_SHARES_QUEUE, "dm-crypt",
     N_("makes a victim's writes wait behind a flood's unless it has no_write_workqueue, and udev has not looked"),
-    REMEDY_ASK_UDEV};
+    REMEDY_ASK_UDEV, true};
 
 /* Only root may read a table, so 65-sliced.rules notes what matters of it. */
 static const LayerFault *fault_by_table(const char *target) {

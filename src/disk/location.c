@@ -111,3 +111,7 @@ Locations *locations_select(const Locations *locations, GHashTable *paths) {
     }
     return selected;
 }
+
+bool location_includes(const Location *location, dev_t device) {
+    return block_devices_contain(location->disks, device) || block_devices_contain(location->layers, device);
+}

@@ -36,6 +36,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Location, location_unref)
 void block_devices_add(GPtrArray *devices, const char *name, dev_t number, uint64_t instance);
 bool block_devices_contain(const GPtrArray *devices, dev_t number);
 
+/* As a disk or as a layer. */
+bool location_includes(const Location *location, dev_t device);
+
 /* For the way back from a worker. Packing gives a floating reference. */
 GVariant *location_pack(const Location *location);
 Location *location_unpack(GVariant *packed);

@@ -170,13 +170,17 @@ static const Solution *choose_solution(const Disk *disk, const Setting *choice) 
 }
 
 /* What the administrator has written stays as it is, unless they ask for tuning too. */
-static void choose_tuning(DiskPlan *plan) {
+static void choose_tuning(const Host *host, DiskPlan *plan) {
     const Setting *mode = settings_find(plan->settings, KEY_AUTO_TUNE),
                   *headroom = settings_find(plan->settings, KEY_HEADROOM);
     bool chosen = settings_find(plan->settings, KEY_COST_MODEL) || settings_find(plan->settings, KEY_COST_QOS);
+    Reason skip = plan->skip.reason;
 
-    plan->auto_tune = mode ? (AutoTune)mode->number : chosen ? AUTO_TUNE_NO : AUTO_TUNE_YES;
     plan->headroom = headroom ? headroom->number : DEFAULT_HEADROOM;
+    if (!skip)
+        plan->auto_tune = mode ? (AutoTune)mode->number : chosen ? AUTO_TUNE_NO : AUTO_TUNE_YES;
+    else if (skip == REASON_STACKED || skip == REASON_NVME_MULTIPATH || skip == REASON_IOCOST_MISSING)
+        plan->may_cap = host->homes[CONTROLLER_IO] == HOME_V2 && (!mode || mode->number == AUTO_TUNE_YES);
 }
 
 static void choose_cost(const Disk *disk, const Policy *policy, DiskPlan *plan) {
@@ -320,8 +324,8 @@ void disk_plan(const Disk *disk, const DiskState *state, const Policy *policy, c
     } else
         ret->skip = verdict_of(REASON_RELEASED);
 
+    choose_tuning(host, ret);
     if (policy && !ret->skip.reason) {
-        choose_tuning(ret);
         choose_cost(disk, policy, ret);
         take_tuned_ceiling(disk, state, ret);
         fit_model_to_kernel(state, &ret->wanted.values[KNOB_MODEL]);

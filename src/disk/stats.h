@@ -24,6 +24,10 @@ typedef struct CgroupIo {
     double discarded; /* bytes */
 } CgroupIo;
 
+static inline double cgroup_io_requests(CgroupIo io) {
+    return io.requests[READS] + io.requests[WRITES];
+}
+
 /* From the text of its io.stat, which may be NULL. */
 CgroupIo cgroup_io_parse(const char *text, dev_t device);
 

@@ -36,6 +36,7 @@ static Knob knob_of(KeyId key) {
 static Verdict judge_setting(const Setting *setting, const DiskState *state, const DiskPlan *plan,
                              const DiskOutcome *outcome) {
     if ((setting->key == KEY_AUTO_TUNE && (setting->number == AUTO_TUNE_NO || !plan->skip.reason)) ||
+        ((setting->key == KEY_AUTO_TUNE || setting->key == KEY_HEADROOM) && plan->may_cap) ||
         (setting->key == KEY_MANAGE && setting->number == 0 && knobs_empty(&plan->writes)))
         return VERDICT_ENFORCED;
     if (plan->skip.reason || outcome->lent || setting->key == KEY_MANAGE)
@@ -197,7 +198,7 @@ GVariant *disk_status_to_dict(const DiskStatus *status) {
     dict_put_string(&report, "Scheduler", state->current.values[KNOB_SCHEDULER]);
     dict_put_boolean(&report, "WritebackThrottling", wbt && !streq(wbt, WBT_OFF));
     dict_put_boolean(&report, "IOStatistics", !streq(state->current.values[KNOB_IO_STATS], "0"));
-    dict_put_string(&report, "AutoTune", keys[KEY_AUTO_TUNE].choices[plan->auto_tune]);
+    dict_put_string(&report, "AutoTune", keys[KEY_AUTO_TUNE].choices[plan->may_cap ? AUTO_TUNE_YES : plan->auto_tune]);
     dict_put_tuning(&report, &status->tuning);
     dict_put_statuses(&report, "Settings", status->settings);
     return dict_end(&report);

@@ -67,6 +67,41 @@ bool cgroup_is_populated(const char *directory) {
     return !isempty(processes);
 }
 
+bool cgroup_visit_threads(const char *directory, bool (*visit)(pid_t thread, void *data), void *data) {
+    g_autofree char *list = attribute_read(directory, "cgroup.threads");
+    g_auto(GStrv) threads = text_split(list, "\n");
+
+    FOREACH_STRING (thread, threads) {
+        /* A thread of another PID namespace is listed as 0, which would mean ourselves. */
+        pid_t id = (pid_t)strtol(thread, NULL, 10);
+        if (id > 0 && !visit(id, data))
+            return false;
+    }
+
+    g_autoptr(GPtrArray) children = cgroup_children(directory);
+    FOREACH (const char, child, children) {
+        g_autofree char *below = g_build_filename(directory, child, NULL);
+        if (!cgroup_visit_threads(below, visit, data))
+            return false;
+    }
+    return true;
+}
+
+static bool add_run_delay(pid_t thread, void *sum) {
+    g_autofree char *path = g_strdup_printf("/proc/%d/schedstat", thread), *text = attribute_read(path, NULL);
+    const char *second = text ? strchr(text, ' ') : NULL;
+
+    *(uint64_t *)sum += second ? g_ascii_strtoull(second, NULL, 10) / 1000 : 0;
+    return true;
+}
+
+uint64_t cgroup_run_delay(const char *directory) {
+    uint64_t sum = 0;
+
+    cgroup_visit_threads(directory, add_run_delay, &sum);
+    return sum;
+}
+
 uint64_t cgroup_memory_use(const char *directory) {
     return attribute_number(directory, "memory.current", 0) + attribute_number(directory, "memory.swap.current", 0);
 }

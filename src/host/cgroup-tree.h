@@ -16,6 +16,12 @@ GPtrArray *cgroup_lineage(const char *cgroup);
 /* Whether it, or a cgroup below it, holds a process. */
 bool cgroup_is_populated(const char *directory);
 
+/* Visits the threads in and below it until a visit returns false, and returns whether none has. */
+bool cgroup_visit_threads(const char *directory, bool (*visit)(pid_t thread, void *data), void *data);
+
+/* The microseconds for which its present threads have waited for a CPU. */
+uint64_t cgroup_run_delay(const char *directory);
+
 /* In RAM and in swap. */
 uint64_t cgroup_memory_use(const char *directory);
 

@@ -83,6 +83,10 @@ void host_probe(Host *host) {
     host->page_size = (uint64_t)sysconf(_SC_PAGESIZE);
     probe_cgroups(host);
     host_probe_memory(host);
+
+    g_autofree char *scope = host->cgroup_root ? g_strconcat(host->cgroup_root, "/init.scope", NULL) : NULL;
+    g_autofree char *file = scope ? g_strconcat(scope, "/io.pressure", NULL) : NULL;
+    host->pressure_is_only_global = host->pressure && scope && file_exists(scope) && !file_exists(file);
 }
 
 bool disabled_on_kernel_command_line(void) {

@@ -28,8 +28,9 @@ typedef struct Host {
     bool recursive_protection;
     bool iocost;
     bool pressure;
-    uint64_t ram;        /* 0 if unknown */
-    uint64_t huge_pages; /* the part of their pool that no cgroup is charged for */
+    bool pressure_is_only_global; /* as with cgroup_disable=pressure */
+    uint64_t ram;                 /* 0 if unknown */
+    uint64_t huge_pages;          /* the part of their pool that no cgroup is charged for */
     bool charges_huge_pages;
     uint64_t page_size;
 

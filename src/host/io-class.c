@@ -21,27 +21,9 @@ static bool is_idle(pid_t thread, long priority) {
                                                             : IOPRIO_PRIO_CLASS(priority) == IOPRIO_CLASS_IDLE;
 }
 
-/* Returns whether the walk is to go on. */
-typedef bool (*Visit)(const char *thread, bool idle, void *data);
-
-static bool visit_threads(const char *directory, Visit visit, void *data) {
-    g_autofree char *list = attribute_read(directory, "cgroup.threads");
-    g_auto(GStrv) threads = text_split(list, "\n");
-
-    FOREACH_STRING (thread, threads) {
-        /* A thread of another PID namespace is listed as 0, which would mean ourselves. */
-        long id = strtol(thread, NULL, 10), priority = id > 0 ? syscall(SYS_ioprio_get, IOPRIO_WHO_PROCESS, id) : -1;
-        if (priority >= 0 && !visit(thread, is_idle((pid_t)id, priority), data))
-            return false;
-    }
-
-    g_autoptr(GPtrArray) children = cgroup_children(directory);
-    FOREACH (const char, child, children) {
-        g_autofree char *below = g_build_filename(directory, child, NULL);
-        if (!visit_threads(below, visit, data))
-            return false;
-    }
-    return true;
+/* Negative for a thread that has ended. */
+static long priority_of(pid_t thread) {
+    return syscall(SYS_ioprio_get, IOPRIO_WHO_PROCESS, thread);
 }
 
 typedef struct Seen {
@@ -49,28 +31,30 @@ typedef struct Seen {
     unsigned threads;
 } Seen;
 
-static bool note_until_mixed(const char *thread, bool idle, void *data) {
+static bool note_until_mixed(pid_t thread, void *data) {
     Seen *seen = data;
+    long priority = priority_of(thread);
 
-    *(idle ? &seen->idle : &seen->normal) = true;
+    if (priority >= 0)
+        *(is_idle(thread, priority) ? &seen->idle : &seen->normal) = true;
     return (!seen->idle || !seen->normal) && ++seen->threads < MOST_THREADS_SEEN;
 }
 
-static bool note_until_normal(const char *thread, bool idle, void *data) {
-    return note_until_mixed(thread, idle, data) && idle;
+static bool note_until_normal(pid_t thread, void *seen) {
+    return note_until_mixed(thread, seen) && !((Seen *)seen)->normal;
 }
 
 IdleThreads cgroup_idle_threads(const char *directory) {
     Seen seen = {0};
 
-    bool is_alike = visit_threads(directory, note_until_mixed, &seen);
+    bool is_alike = cgroup_visit_threads(directory, note_until_mixed, &seen);
     return !seen.idle ? IDLE_NONE : is_alike ? IDLE_ALL : IDLE_SOME;
 }
 
 bool cgroup_is_all_idle(const char *directory) {
     Seen seen = {0};
 
-    return visit_threads(directory, note_until_normal, &seen) && seen.idle;
+    return cgroup_visit_threads(directory, note_until_normal, &seen) && seen.idle;
 }
 
 typedef struct Count {
@@ -79,38 +63,35 @@ typedef struct Count {
 } Count;
 
 /* The file of a whole process would also count the children that it has waited for. */
-static uint64_t bytes_of(const char *thread) {
-    g_autofree char *directory = g_build_filename("/proc", thread, "task", thread, NULL),
-                    *text = attribute_read(directory, "io");
-    uint64_t read_bytes = 0, write_bytes = 0;
+static uint64_t bytes_of(pid_t thread) {
+    g_autofree char *path = g_strdup_printf("/proc/%d/task/%d/io", thread, thread), *text = attribute_read(path, NULL);
 
-    text_find_number(text, "read_bytes", &read_bytes);
-    text_find_number(text, "write_bytes", &write_bytes);
-    return read_bytes + write_bytes;
+    return text_sum_numbers(text, STRINGS("read_bytes", "write_bytes"));
 }
 
-static bool note_start(const char *thread, bool idle, void *data) {
-    g_hash_table_insert(((Count *)data)->before, g_strdup(thread),
+static bool note_start(pid_t thread, void *data) {
+    g_hash_table_insert(((Count *)data)->before, GINT_TO_POINTER(thread),
                         g_memdup2(&(uint64_t){bytes_of(thread)}, sizeof(uint64_t)));
     return true;
 }
 
-static bool add_gain(const char *thread, bool idle, void *data) {
+static bool add_gain(pid_t thread, void *data) {
     Count *count = data;
-    const uint64_t *before = g_hash_table_lookup(count->before, thread);
+    const uint64_t *before = g_hash_table_lookup(count->before, GINT_TO_POINTER(thread));
     uint64_t now = bytes_of(thread);
 
-    *(idle ? &count->bytes.idle : &count->bytes.normal) += now - MIN(before ? *before : 0, now);
+    *(is_idle(thread, priority_of(thread)) ? &count->bytes.idle : &count->bytes.normal) +=
+        now - MIN(before ? *before : 0, now);
     return true;
 }
 
 ClassBytes cgroup_count_by_class(const char *directory, uint64_t usec) {
-    g_autoptr(GHashTable) before = string_table_new();
+    g_autoptr(GHashTable) before = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     Count count = {before};
 
-    visit_threads(directory, note_start, &count);
+    cgroup_visit_threads(directory, note_start, &count);
     g_usleep(usec);
-    visit_threads(directory, add_gain, &count);
+    cgroup_visit_threads(directory, add_gain, &count);
     return count.bytes;
 }
 

@@ -25,8 +25,13 @@ static const Row *find_binding_cap(const Row *row) {
 }
 
 /* A stall does not tell on which disk it was, so it counts for those that the row uses most. */
-static bool stalls_on_this_disk(const Row *row) {
-    return row->stalled[RESOURCE_IO] >= STUCK && rate_total(&row->iops) > row->iops_elsewhere / 4;
+static bool stalls_on_this_disk(const Row *row, double without_pressure) {
+    return (isnan(row->stalled[RESOURCE_IO]) ? without_pressure : row->stalled[RESOURCE_IO]) >= STUCK &&
+           rate_total(&row->iops) > row->iops_elsewhere / 4;
+}
+
+static bool stalls_for_memory(const Row *row, double share) {
+    return isnan(row->stalled[RESOURCE_MEMORY]) ? row->is_refetching : row->stalled[RESOURCE_MEMORY] >= share;
 }
 
 bool row_is_hurt(const Row *row, Resource resource) {
@@ -35,7 +40,7 @@ bool row_is_hurt(const Row *row, Resource resource) {
     if (resource == RESOURCE_CPU)
         return row->stalled[resource] >= NOTABLE_CPU_STALL;
     /* Pressure is a mean over a unit's busy CPUs, so one thread that is stuck shows only as its part of that. */
-    return row->stalled[resource] >= fmin(NOTABLE_MEMORY_STALL, STUCK / row->cpus);
+    return stalls_for_memory(row, fmin(NOTABLE_MEMORY_STALL, STUCK / row->cpus));
 }
 
 static bool is_syncing(const Frame *frame) {
@@ -45,9 +50,9 @@ static bool is_syncing(const Frame *frame) {
 static Blame blame_io(const Frame *frame, const Row *row) {
     const Row *host = frame->rows->pdata[0], *capped = find_binding_cap(row);
 
-    if (capped && stalls_on_this_disk(row))
+    if (capped && stalls_on_this_disk(row, capped == row))
         return (Blame){CAUSE_OWN_CAP, row, capped};
-    if (is_syncing(frame) && stalls_on_this_disk(row))
+    if (is_syncing(frame) && stalls_on_this_disk(row, rate_total(&row->iops) * traffic_latency(frame->disk->traffic)))
         return (Blame){CAUSE_RAID_SYNC, row, host};
     if (!row_is_hurt(row, RESOURCE_IO))
         return (Blame){0};
@@ -55,9 +60,8 @@ static Blame blame_io(const Frame *frame, const Row *row) {
 }
 
 const Row *row_stalling_limit(const Row *row) {
-    return row_is_account(row, RESOURCE_MEMORY) && row->stalled[RESOURCE_MEMORY] >= NOTABLE_MEMORY_STALL
-               ? row_binding_limit(row)
-               : NULL;
+    return row_is_account(row, RESOURCE_MEMORY) && stalls_for_memory(row, NOTABLE_MEMORY_STALL) ? row_binding_limit(row)
+                                                                                                : NULL;
 }
 
 static Blame blame_shortage(const Frame *frame, const Row *row) {
@@ -99,7 +103,7 @@ Blame blame_for_row(const Frame *frame, Resource resource, const Row *row) {
 static double gravity(Blame blame, Resource resource) {
     double stall = blame.cause == CAUSE_DISK_HOG ? blame.victim->lost : blame.victim->stalled[resource];
 
-    return cause_is_own_limit(blame.cause) ? stall - 10 : stall;
+    return fmax(stall, 0) - (cause_is_own_limit(blame.cause) ? 10 : 0);
 }
 
 static Blame blame_worst(const Frame *frame, Resource resource) {
@@ -126,7 +130,7 @@ Blame blame_for_memory(const Frame *frame) {
 
     /* A leak stalls most of all itself, which is of interest only if nobody else does. */
     if ((!worst.victim || worst.cause == CAUSE_OWN_LIMIT) && culprit && frame->is_short_of_memory &&
-        culprit->stalled[RESOURCE_MEMORY] >= NOTABLE_MEMORY_STALL && !row_binding_limit(culprit))
+        stalls_for_memory(culprit, NOTABLE_MEMORY_STALL) && !row_binding_limit(culprit))
         return blame_shortage(frame, culprit);
     return worst;
 }

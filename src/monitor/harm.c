@@ -260,6 +260,10 @@ void harm_count(Harm *harm, const GPtrArray *users, Traffic traffic, double now)
     g_hash_table_foreach_remove(harm->users, has_left, harm);
 }
 
+bool harm_victim_is_stuck(const Harm *harm) {
+    return added_stall(harm->victim, &harm->victim->last) >= STUCK;
+}
+
 /* Under a ceiling the disk has no queue, so what a victim still loses there shows only as its stall. */
 void harm_judge_frame(const Harm *harm, Frame *frame) {
     if (!frame->disk)

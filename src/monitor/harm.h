@@ -47,6 +47,9 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Harm, harm_clear)
 /* Takes in a list of DiskUser and the disk's traffic, which both cover the time since the last. */
 void harm_count(Harm *harm, const GPtrArray *users, Traffic traffic, double now);
 
+/* Whether the named victim was stalled notably more in the last count than on a quiet disk. */
+bool harm_victim_is_stuck(const Harm *harm);
+
 /* Writes the verdict on a frame of any length into its rows, and remembers nothing. */
 void harm_judge_frame(const Harm *harm, Frame *frame);
 /* The same for programs without a history. */

@@ -88,10 +88,19 @@ static gboolean is_gone(void *cgroup, void *history, void *now) {
     return ((History *)history)->seen < *(double *)now;
 }
 
-void leak_finder_judge(LeakFinder *finder, Frame *frame, double now) {
-    const Row *host = frame->rows->pdata[0], *known = NULL, *fastest = NULL;
+static bool is_troubled(const Frame *frame) {
+    double stall = ((const Row *)frame->rows->pdata[0])->stalled[RESOURCE_MEMORY];
 
-    if (host->stalled[RESOURCE_MEMORY] >= CALM_STALL)
+    FOREACH (const Row, row, isnan(stall) ? frame->rows : NULL)
+        if (row->is_refetching)
+            return true;
+    return stall >= CALM_STALL;
+}
+
+void leak_finder_judge(LeakFinder *finder, Frame *frame, double now) {
+    const Row *known = NULL, *fastest = NULL;
+
+    if (is_troubled(frame))
         finder->troubled = now;
     FOREACH (Row, row, frame->rows) {
         if (!row_is_account(row, RESOURCE_MEMORY))

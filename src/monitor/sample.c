@@ -1,5 +1,7 @@
 #include "monitor/sample.h"
 
+#include <math.h>
+
 #include "base/files.h"
 #include "base/quantity.h"
 #include "base/text.h"
@@ -117,11 +119,8 @@ static void read_cpu(Counters *counters, const char *directory) {
 
 static uint64_t read_swapped(const Host *host) {
     g_autofree char *text = attribute_read("/proc", "vmstat");
-    uint64_t in = 0, out = 0;
 
-    text_find_number(text, "pswpin", &in);
-    text_find_number(text, "pswpout", &out);
-    return (in + out) * host->page_size;
+    return text_sum_numbers(text, STRINGS("pswpin", "pswpout")) * host->page_size;
 }
 
 static void read_memory(Counters *counters, const char *directory) {
@@ -136,24 +135,18 @@ static void read_memory(Counters *counters, const char *directory) {
     counters->memory_max = cgroup_read_limit(directory, "memory.max", UNLIMITED);
 }
 
-static uint64_t sum_fields(const char *text, const char *const *fields) {
-    uint64_t sum = 0, number;
-
-    FOREACH_STRING (field, fields)
-        sum += text_find_number(text, field, &number) ? number : 0;
-    return sum;
-}
-
 static void read_memory_kinds(Counters *counters, const Host *host, const char *directory) {
     g_autofree char *text = attribute_read(directory, "memory.stat");
-    uint64_t in_both = sum_fields(text, STRINGS("swapcached"));
+    uint64_t in_both = text_sum_numbers(text, STRINGS("swapcached"));
 
     counters->unreclaimable =
-        sum_fields(text, STRINGS("active_anon", "inactive_anon", "unevictable", "slab_unreclaimable")) +
+        text_sum_numbers(text, STRINGS("active_anon", "inactive_anon", "unevictable", "slab_unreclaimable")) +
         counters->swap - MIN(in_both, counters->swap);
-    counters->is_locked = sum_fields(text, STRINGS("unevictable", "slab_unreclaimable")) > counters->unreclaimable / 2;
-    counters->refaults = sum_fields(text, STRINGS("workingset_refault_anon", "workingset_refault_file"));
-    counters->swapped_in = sum_fields(text, STRINGS("workingset_refault_anon")) * host->page_size;
+    counters->is_locked =
+        text_sum_numbers(text, STRINGS("unevictable", "slab_unreclaimable")) > counters->unreclaimable / 2;
+    counters->refaults = text_sum_numbers(text, STRINGS("workingset_refault_anon", "workingset_refault_file"));
+    counters->restores = text_sum_numbers(text, STRINGS("workingset_restore_anon", "workingset_restore_file"));
+    counters->swapped_in = text_sum_numbers(text, STRINGS("workingset_refault_anon")) * host->page_size;
 }
 
 static void read_caps(Counters *counters, const Host *host, const char *directory) {
@@ -284,15 +277,39 @@ static bool read_for_io(const Walk *walk, const char *directory, const Counters 
         read_stall(counters, walk->host, directory, RESOURCE_IO);
 
     bool has_stalled = then && counters->stalled[RESOURCE_IO] != then->stalled[RESOURCE_IO];
-    if (*counters->cgroup && counters->io && has_stalled)
+    if (*counters->cgroup && counters->io && (has_stalled || (!is_idle && counters->stalled[RESOURCE_IO] == UNLIMITED)))
         read_caps(counters, walk->host, directory);
     return !*counters->cgroup || !is_idle || has_stalled;
+}
+
+/* It stands in for the pressure. A unit that has not run keeps its sum, and a thread that ends takes its part along. */
+static void read_run_delay(Counters *counters, const char *directory, const Counters *then) {
+    counters->run_delay = then && then->cpu_usec == counters->cpu_usec ? then->run_delay : cgroup_run_delay(directory);
+    counters->stalled[RESOURCE_CPU] = then ? then->stalled[RESOURCE_CPU] : 0;
+    if (!then || counters->run_delay <= then->run_delay)
+        return;
+
+    /* Many threads that each wait a little are not stalled for the sum of that. */
+    double waited = (double)(counters->run_delay - then->run_delay),
+           ran = (double)(counters->cpu_usec - then->cpu_usec);
+    counters->stalled[RESOURCE_CPU] +=
+        (uint64_t)(waited * fmin((counters->seconds - then->seconds) * USEC_PER_SEC / (waited + ran), 1));
 }
 
 static bool read_for_cpu(const Walk *walk, const char *directory, const Counters *then, Counters *counters) {
     read_stall(counters, walk->host, directory, RESOURCE_CPU);
     read_cpu(counters, directory);
+    if (counters->stalled[RESOURCE_CPU] == UNLIMITED && !cgroup_holds_units(counters->cgroup))
+        read_run_delay(counters, directory, then);
     return true;
+}
+
+/* Without pressure figures, one that has not run has not waited. */
+static bool is_calm(const Counters *then, Counters *counters, const char *directory) {
+    if (counters->stalled[RESOURCE_MEMORY] != UNLIMITED)
+        return then->stalled[RESOURCE_MEMORY] == counters->stalled[RESOURCE_MEMORY];
+    read_cpu(counters, directory);
+    return then->cpu_usec == counters->cpu_usec;
 }
 
 /* Most units are idle, and one that has neither grown nor waited keeps its other figures. A protected one is always
@@ -300,8 +317,7 @@ static bool read_for_cpu(const Walk *walk, const char *directory, const Counters
 static bool read_for_memory(const Walk *walk, const char *directory, const Counters *then, Counters *counters) {
     read_stall(counters, walk->host, directory, RESOURCE_MEMORY);
     if (then && !cgroup_holds_units(counters->cgroup) && then->memory_low == 0 &&
-        then->memory < MIN(then->memory_high, then->memory_max) / 2 &&
-        then->stalled[RESOURCE_MEMORY] == counters->stalled[RESOURCE_MEMORY] &&
+        then->memory < MIN(then->memory_high, then->memory_max) / 2 && is_calm(then, counters, directory) &&
         then->memory == attribute_number(directory, "memory.current", UNLIMITED)) {
         Counters copy = *then;
         copy.cgroup = counters->cgroup;
@@ -327,9 +343,12 @@ static bool read_for_all(const Walk *walk, const char *directory, const Counters
     read_memory(counters, directory);
     if (counters->io)
         read_caps(counters, walk->host, directory);
-    if (MIN(counters->memory_high, counters->memory_max) != UNLIMITED)
+    if (MIN(counters->memory_high, counters->memory_max) != UNLIMITED ||
+        counters->stalled[RESOURCE_MEMORY] == UNLIMITED)
         read_memory_kinds(counters, walk->host, directory);
-    return read_for_cpu(walk, directory, then, counters);
+    read_stall(counters, walk->host, directory, RESOURCE_CPU);
+    read_cpu(counters, directory);
+    return true;
 }
 
 static void read_disk(Sample *sample, const Host *host, const SampledDisk *given, const Sample *earlier) {
@@ -352,8 +371,8 @@ static void read_disk(Sample *sample, const Host *host, const SampledDisk *given
 static void read_reserves(Sample *sample) {
     g_autofree char *sizes = attribute_read("/proc", "meminfo");
 
-    sample->room = sum_fields(sizes, STRINGS("MemAvailable", "SwapFree")) << 10;
-    sample->free = sum_fields(sizes, STRINGS("MemFree")) << 10;
+    sample->room = text_sum_numbers(sizes, STRINGS("MemAvailable", "SwapFree")) << 10;
+    sample->free = text_sum_numbers(sizes, STRINGS("MemFree")) << 10;
     sample->low_is_weak = lru_is_generational();
     sample->swap = swap_is_shunned() ? (Swap){0} : swap_read();
 }

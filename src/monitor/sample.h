@@ -33,11 +33,13 @@ typedef struct Counters {
     uint64_t stalled[N_RESOURCES]; /* microseconds; UNLIMITED if unknown, as is the memory */
     double last_io;                /* when its I/O was last seen to grow; only sample_take_io() follows that */
     uint64_t cpu_usec, throttled_usec;
+    uint64_t run_delay; /* of its present threads; sample_take_load() reads it where there is no pressure */
     uint64_t memory, swap;
     bool is_locked; /* most of its memory cannot be swapped out */
     /* Its bytes besides caches, in RAM or swap, and the lost pages that it has fetched again. sample_take() reads these
-     * only where there is a limit. */
+     * only where there is a limit, or no pressure. */
     uint64_t unreclaimable, refaults;
+    uint64_t restores;   /* those of the pages that were in steady use, for which the kernel counts a stall */
     uint64_t swapped_in; /* the bytes of those pages that were no cache */
     uint64_t memory_min, memory_low, memory_high, memory_max;
 } Counters;

@@ -62,13 +62,6 @@ static void name_culprits(const Frame *frame, Blame blame, const Witness *witnes
     }
 }
 
-static bool is_mostly_swap(const Frame *frame) {
-    double bytes = traffic_bytes(frame->disk->traffic) / frame->disk->traffic.seconds;
-
-    /* If far more is swapped than this disk moves, the swap is on another device. */
-    return frame->swap_rate >= 0.5 * bytes && frame->swap_rate <= 1.5 * bytes && bytes > 0;
-}
-
 static bool is_sheltered(const Row *row, const Roles *roles) {
     return roles && roles->sheltered && g_hash_table_contains(roles->sheltered, row->cgroup);
 }
@@ -110,7 +103,7 @@ static void report(const Frame *frame, Resource resource, Blame blame, const Rol
     if (blame.culprit == frame->leak && frame->leak->lasting_growth > 0)
         sighting.seconds_left = (double)frame->room / frame->leak->lasting_growth;
 
-    if (blame.cause == CAUSE_DISK_HOG && is_mostly_swap(frame))
+    if (blame.cause == CAUSE_DISK_HOG && frame_is_mostly_swap(frame))
         sighting.cause = CAUSE_SWAP;
     name_culprits(frame, blame, witness, &sighting);
     if (cause_is_own_limit(blame.cause) || !streq(sighting.culprits[0].cgroup, sighting.victim.cgroup))

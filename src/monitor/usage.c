@@ -125,6 +125,7 @@ static void measure_memory(Row *row, uint64_t ram, const Counters *before, const
     row->growth = ((double)(after->memory + after->swap) - (double)(before->memory + before->swap)) / seconds;
     row->lasting_growth = ((double)after->unreclaimable - (double)before->unreclaimable) / seconds;
     row->refaults = gain((double)before->refaults, (double)after->refaults) / seconds;
+    row->is_refetching = gain((double)before->restores, (double)after->restores) / seconds >= REFETCHING;
 }
 
 static Row *row_new(const Interval *interval, const Counters *after, Row *parent) {
@@ -304,6 +305,13 @@ void frame_free(Frame *frame) {
     g_ptr_array_unref(frame->disks);
     g_ptr_array_unref(frame->rows);
     g_free(frame);
+}
+
+bool frame_is_mostly_swap(const Frame *frame) {
+    double bytes = traffic_bytes(frame->disk->traffic) / frame->disk->traffic.seconds;
+
+    /* If far more is swapped than this disk moves, the swap is on another device. */
+    return frame->swap_rate >= 0.5 * bytes && frame->swap_rate <= 1.5 * bytes && bytes > 0;
 }
 
 const Row *row_binding_limit(const Row *row) {

@@ -41,6 +41,7 @@ typedef struct Row {
     double memory, protection, growth;
     double lasting_growth; /* besides caches; a LeakFinder makes it a mean over several frames */
     double refaults;
+    bool is_refetching; /* pages that it needs, which tells of harm where its stall is unknown */
     double swap_growth;
     uint64_t earlier_memory;
     uint64_t limit; /* its own MemoryHigh or MemoryMax */
@@ -69,6 +70,9 @@ typedef struct Frame {
 Frame *frame_new(const Sample *before, const Sample *after, const char *disk, bool pinned);
 void frame_free(Frame *frame);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Frame, frame_free)
+
+/* Of what its disk does. */
+bool frame_is_mostly_swap(const Frame *frame);
 
 static inline double rate_total(const Rate *rate) {
     return rate->now[READS] + rate->now[WRITES];

@@ -10,6 +10,7 @@
 #include "unit/direct-values.h"
 #include "unit/freeze.h"
 #include "unit/least-weight.h"
+#include "unit/moving-cap.h"
 #include "unit/observe.h"
 #include "unit/record.h"
 #include "unit/systemd.h"
@@ -90,6 +91,9 @@ bool offline_release(sd_bus *bus, const Host *host) {
 
     bool good = offline_apply_recorded_units(bus, NULL, host);
     least_weights_set(host, NULL);
+    g_autoptr(GArray) capped = moving_caps_list_devices();
+    for (size_t i = 0; host->cgroup_root && i < capped->len; i++)
+        good = moving_caps_lift(host, g_array_index(capped, dev_t, i)) >= 0 && good;
 
     int r = disk_list(&disks);
     if (r < 0)

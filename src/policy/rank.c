@@ -63,10 +63,15 @@ static Ranking rank_by_policy(const Bindings *bindings, const char *cgroup) {
     return ranking;
 }
 
-static uint64_t own_weight(const Host *host, const char *cgroup) {
+uint64_t rank_own_weight(const Bindings *bindings, const Host *host, const char *cgroup) {
     g_autofree char *directory = g_strconcat(host->cgroup_root, cgroup, NULL);
 
-    return cgroup_io_weight(directory, "io.weight", 0);
+    if (host->iocost)
+        return cgroup_io_weight(directory, "io.weight", 0);
+
+    g_autoptr(GPtrArray) settings = bindings_settings(bindings, cgroup_unit(cgroup));
+    const Setting *given = settings_find(settings, KEY_IO_WEIGHT);
+    return given ? given->number : DEFAULT_WEIGHT;
 }
 
 /* A user's manager holds that user's services and containers, but also the scopes of terminals. */
@@ -105,7 +110,7 @@ Ranking rank_of(const Bindings *bindings, const Host *host, const char *cgroup, 
         return given;
 
     bool is_unit = !cgroup_holds_units(cgroup),
-         is_raised = is_unit && host->cgroup_root && own_weight(host, cgroup) > DEFAULT_WEIGHT;
+         is_raised = is_unit && host->cgroup_root && rank_own_weight(bindings, host, cgroup) > DEFAULT_WEIGHT;
     Ranking ranking =
         is_unit && (is_idle || cgroup_is_all_idle(directory))
             ? (Ranking){is_raised ? RANK_JOB : RANK_BACKGROUND, "idle-class", N_("its I/O has the idle class")}
@@ -119,7 +124,7 @@ uint64_t rank_io_weight(const Bindings *bindings, const Host *host, const char *
     const char *unit = cgroup_unit(cgroup);
     g_autoptr(GPtrArray) settings = bindings_settings(bindings, unit);
     const Setting *given = settings_find(settings, KEY_IO_WEIGHT);
-    uint64_t weight = own_weight(host, cgroup);
+    uint64_t weight = rank_own_weight(bindings, host, cgroup);
 
     /* A slice's weight was chosen for its normal work, of which there is none now. */
     if (rank == RANK_BACKGROUND && target_is_slice(unit))

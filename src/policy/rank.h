@@ -37,4 +37,7 @@ Ranking rank_of(const Bindings *bindings, const Host *host, const char *cgroup, 
 /* The weight that a cgroup has while it yields as this rank, or 0 if somebody has chosen its weight. */
 uint64_t rank_io_weight(const Bindings *bindings, const Host *host, const char *cgroup, Rank rank);
 
+/* The weight that it has while it does not yield. Without IOCost the kernel has none, and only the policy tells. */
+uint64_t rank_own_weight(const Bindings *bindings, const Host *host, const char *cgroup);
+
 const char *rank_name(Rank rank);

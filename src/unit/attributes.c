@@ -8,6 +8,7 @@
 #include "config/names.h"
 #include "host/cgroup-tree.h"
 #include "unit/legacy.h"
+#include "unit/moving-cap.h"
 #include "unit/plan.h"
 #include "unit/protection.h"
 
@@ -67,6 +68,15 @@ char *cgroup_key_path(const Host *host, const char *place, KeyId key) {
     return g_build_filename(directory, cgroup_key_file(host, key), NULL);
 }
 
+/* They are nobody's setting, so they are neither reported, nor kept, nor repaired. */
+static void drop_moving_caps(const Host *host, const char *directory, KeyId key, UnitValue *value) {
+    for (unsigned i = value->devices ? value->devices->len : 0; i-- > 0;) {
+        const DeviceValue *cap = value->devices->pdata[i];
+        if (moving_cap_is_in(host, directory, cap->device, key == KEY_IO_READ_IOPS_MAX ? READS : WRITES, cap->number))
+            g_ptr_array_remove_index(value->devices, i);
+    }
+}
+
 bool cgroup_read_key(const Host *host, const char *directory, KeyId key, UnitValue *ret) {
     const char *file = cgroup_key_file(host, key);
     g_autofree char *text = file ? attribute_read(directory, file) : NULL;
@@ -79,6 +89,8 @@ bool cgroup_read_key(const Host *host, const char *directory, KeyId key, UnitVal
     else
         ret->number =
             key_is_on_v1(host, key) ? legacy_parse_number(key, directory, text) : parse_number(key, directory, text);
+    if (keys[key].kind == VALUE_IOPS)
+        drop_moving_caps(host, directory, key, ret);
     return true;
 }
 

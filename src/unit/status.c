@@ -264,7 +264,8 @@ static Verdict judge_permission(const Case *c) {
         return verdict_new(REASON_CGROUP_V1, "needs the unified cgroup hierarchy");
     if (c->setting->key == KEY_BACKGROUND)
         return judge_background(c);
-    if (c->setting->number != 0 && !host->pressure)
+    if (c->setting->key == KEY_ON_PRESSURE && c->setting->number != 0 &&
+        (!host->pressure || host->pressure_is_only_global))
         return verdict_new(REASON_KERNEL_FEATURE_MISSING, "the kernel does not report pressure");
     return judge_hazard(c);
 }

@@ -252,7 +252,7 @@ FAULTS = [
     ),
     (
         "iocost-missing",
-        "error",
+        "warning",
         lambda h: h.path(f"{CGROUPS}/io.cost.qos").unlink(),
         "io.cost.qos",
         "CONFIG_BLK_CGROUP_IOCOST",

@@ -38,6 +38,11 @@ def mapped(host, target=None, uuid="", mount=True):
         host.kernel.mount("/data", "xfs", volume.number)
 
 
+def uncapped(host, target="crypt", uuid="", mount=True):
+    mapped(host, target, uuid, mount)
+    host.configure("[Disk layers]\nMatchPath=dm-*\nAutoTune=no\n")
+
+
 def array(host, level):
     host.kernel.mount("/data", "ext4", layer(host, "md0", "9:0", host.partition, {"md/level": level}).number)
 
@@ -90,19 +95,19 @@ def shortfalls(host):
 
 # The reason, the fault, what is left of each protection, a piece of the fix.
 GAPS = {
-    "crypt": ("stack-shares-queue", lambda h: mapped(h, "crypt"), {DISK: "none"}, "no_write_workqueue 'vault'"),
-    "crypt-beside-plain": ("stack-shares-queue", lambda h: (mapped(h, "crypt"), plain(h)), {DISK: "partial"}, "vault"),
+    "crypt": ("stack-shares-queue", uncapped, {DISK: "none"}, "no_write_workqueue 'vault'"),
+    "crypt-beside-plain": ("stack-shares-queue", lambda h: (uncapped(h), plain(h)), {DISK: "partial"}, "vault"),
     "crypt-beside-boot": (
         "stack-shares-queue",
-        lambda h: (mapped(h, "crypt"), plain(h, target="/boot")),
+        lambda h: (uncapped(h), plain(h, target="/boot")),
         {DISK: "none"},
         "vault",
     ),
-    "crypt-unseen": ("stack-shares-queue", lambda h: mapped(h, uuid="CRYPT-LUKS2-a"), {DISK: "none"}, "udevadm"),
-    "thin-unmounted": ("stack-shares-queue", lambda h: mapped(h, "thin-pool", mount=False), {DISK: "none"}, "plain"),
-    "thin-unseen": ("stack-shares-queue", lambda h: mapped(h, uuid="LVM-a-tpool"), {DISK: "none"}, "plain disk"),
-    "md-raid5": ("stack-loses-owner", lambda h: array(h, "raid5"), {DISK: "none"}, "plain disk"),
-    "lvm-raid5": ("stack-loses-owner", lambda h: mapped(h, "parity-raid"), {DISK: "none"}, "plain disk"),
+    "crypt-unseen": ("stack-shares-queue", lambda h: uncapped(h, None, "CRYPT-LUKS2-a"), {DISK: "none"}, "udevadm"),
+    "thin-unmounted": ("stack-shares-queue", lambda h: uncapped(h, "thin-pool", mount=False), {DISK: "none"}, "plain"),
+    "thin-unseen": ("stack-shares-queue", lambda h: uncapped(h, None, "LVM-a-tpool"), {DISK: "none"}, "plain disk"),
+    "integrity": ("stack-loses-owner", lambda h: mapped(h, "integrity"), {DISK: "partial"}, "plain disk"),
+    "lvm-raid5": ("stack-loses-owner", lambda h: uncapped(h, "parity-raid"), {DISK: "none"}, "plain disk"),
     "zfs": ("filesystem-unsupported", pool, {DISK: "none"}, "XFS"),
     "zfs-elsewhere": (
         "filesystem-unsupported",
@@ -124,18 +129,6 @@ GAPS = {
         "data=ordered",
     ),
     "iostats": ("iostats-off", uncounted, {DISK: "none"}, "echo 1 >/sys/block/sda/queue/iostats"),
-    "psi": (
-        "pressure-unavailable",
-        lambda h: h.path("/proc/pressure/io").unlink(),
-        {DISK: "partial", MEMORY: "none"},
-        "psi=1",
-    ),
-    "trigger": (
-        "pressure-trigger-refused",
-        lambda h: h.server.faults.update({"/proc/pressure/": errno.EPERM}),
-        {DISK: "partial", MEMORY: "none"},
-        "CAP_SYS_RESOURCE",
-    ),
     "recursion": ("protection-not-recursive", without_recursion, {MEMORY: "partial"}, "remount"),
     "cgroupfs": ("containers-outside-units", lambda h: cgroups(h, "docker/a"), {MEMORY: "partial"}, "runtime"),
     "cgroupfs-twice": (
@@ -180,6 +173,11 @@ NEAR_MISSES = {
     "lvm": lambda h: mapped(h, "other", "LVM-b"),
     "lvm-unseen": lambda h: mapped(h, uuid="LVM-b"),
     "crypt-without-workqueue": lambda h: mapped(h, "other", "CRYPT-LUKS2-a"),
+    "crypt": lambda h: mapped(h, "crypt"),
+    "thin": lambda h: mapped(h, "thin-pool"),
+    "raid5": lambda h: array(h, "raid5"),
+    "psi": lambda h: h.path("/proc/pressure/io").unlink(),
+    "trigger": lambda h: h.server.faults.update({"/proc/pressure/": errno.EPERM}),
     "crypt-for-swap": lambda h: (mapped(h, "crypt", mount=False), swap(h, **{"dm-0": 4 * GIB})),
     "raid1": lambda h: array(h, "raid1"),
     "efi": lambda h: plain(h, "vfat", "/boot/efi"),
@@ -197,6 +195,44 @@ def test_a_protected_host_is_called_so(sound, arrange):
     arrange(sound)
     sound.start()
     assert shortfalls(sound) == {}
+
+
+REFRESH = "cryptsetup refresh {}--perf-no_write_workqueue 'vault'"
+NEW_LINE = ", and make its line in /etc/crypttab: vault UUID=1 "
+
+
+@pytest.mark.parametrize(
+    ("crypttab", "discards", "flags", "rest"),
+    [
+        ("vault2 UUID=2 none luks\n", False, "", ", and add no-write-workqueue to its options in /etc/crypttab"),
+        ("# vault UUID=2\nvault UUID=1", False, "", f"{NEW_LINE}none no-write-workqueue"),
+        (
+            " vault\tUUID=1  /etc/it's luks,discard\r\n",
+            True,
+            "--allow-discards --key-file='/etc/it'\\''s' ",
+            f"{NEW_LINE}/etc/it's luks,discard,no-write-workqueue",
+        ),
+        ("vault UUID=1 /key keyscript=/a,header=/h,no-write-workqueue\n", False, "--header='/h' ", ""),
+    ],
+)
+def test_the_fix_for_dm_crypt_keeps_what_the_device_has(sound, crypttab, discards, flags, rest):
+    properties = {"SLICED_DM_TARGET": "crypt"} | ({"SLICED_DM_DISCARDS": "1"} if discards else {})
+    layer(sound, "dm-0", "253:0", sound.partition, {"dm/name": "vault"}, **properties)
+    sound.write("/etc/crypttab", crypttab)
+    sound.start()
+    status = run(sound, "status")
+    assert "Disks:    Protected on sda." in status
+    for text in status, run(sound, "doctor"):
+        assert f"{REFRESH.format(flags)}{rest}\n" in text
+
+
+def test_a_layer_gets_no_caps_above_a_disk_that_may_have_no_ceiling(sound):
+    mapped(sound, "crypt")
+    sliced = sound.start()
+    assert sliced.disk("dm-0")["Activity"] == "watching"
+    sliced.set_disk("sda", {"AutoTune": False})
+    wait_for(lambda: sliced.disk("dm-0")["Activity"] == "none", "the layer to follow")
+    assert "stack-shares-queue" in [cause["reason"] for cause in shortfalls(sound)[DISK]["causes"]]
 
 
 def test_a_change_of_iostats_shows_without_a_reload(sound):
@@ -243,7 +279,7 @@ def test_a_layer_on_a_loop_device_is_listed(sound):
 
 
 def test_status_does_not_wait_for_a_hung_disk(sound):
-    mapped(sound, "crypt")
+    uncapped(sound)
     sound.start()
     with sound.hung_queue("sda"), sound.hung_queue("dm-0"):
         assert shortfalls(sound)[DISK]["reason"] == "stack-shares-queue"

@@ -21,9 +21,10 @@ def test_cgroup_v1_is_degraded_and_gets_only_what_it_can_enforce(host, sliced, m
 
 
 @pytest.mark.kernel(lacks=["io.cost.model", "io.cost.qos", "io.weight"])
-def test_without_iocost_memory_is_still_protected(host, sliced):
-    assert sliced.state()[:2] == ("degraded", "iocost-missing")
-    assert sliced.disk("sda")["Reason"] == "iocost-missing"
+def test_without_iocost_disks_and_memory_are_still_protected(host, sliced):
+    assert sliced.state() == ("active",) and sliced.findings("iocost-missing")
+    assert (sliced.disk("sda")["Reason"], sliced.disk("sda")["Activity"]) == ("iocost-missing", "watching")
+    assert "Protected on sda. A flood is capped" in host.slicectl("status").stdout
     assert sliced.verdict("workload", "IOWeight") == ("unsupported", "kernel-feature-missing")
     assert sliced.verdict("workload", "MemoryLow") == ("enforced", "")
 

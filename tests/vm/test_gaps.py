@@ -22,25 +22,27 @@ def plug(guest, serial):
     return node, node[5:]
 
 
-def test_luks_on_a_partition_is_protected_only_without_its_workqueue(host):
+def test_the_fix_for_luks_on_a_partition_works_as_it_is_given(host):
     node, name = plug(host, "luks")
     host.run(f"""set -e; echo , | sfdisk -q {node}; udevadm settle
         cryptsetup luksFormat -q --pbkdf=pbkdf2 --pbkdf-force-iterations=1000 {PASSPHRASE} {node}1
-        cryptsetup open {PASSPHRASE} {node}1 vault
+        cryptsetup open --allow-discards {PASSPHRASE} {node}1 vault
+        echo vault {node}1 /etc/hostname luks,discard,noauto >/etc/crypttab
         dmsetup create top --table '0 131072 linear /dev/mapper/vault 0'""")
     host.mount("/dev/mapper/top")
     found = verdicts(host)
-    assert (found[name], found["vda"]) == (("none", "stack-shares-queue"), ("full", ""))
+    assert (found[name], found["vda"]) == (("full", "stack-shares-queue"), ("full", ""))
 
     host.run(f"echo METRICS_FILE={METRICS} >/run/lab.env; mkdir -p /run/systemd/system/sliced-metrics.service.d")
     host.write("/run/systemd/system/sliced-metrics.service.d/lab.conf", "[Service]\nEnvironmentFile=/run/lab.env\n")
     host.run(
         "systemctl daemon-reload; systemctl start sliced-metrics; rm -r /run/systemd/system/sliced-metrics.service.d"
     )
-    assert f'sliced_protected{{resource="io",disk="{name}"}} 0' in host.read(METRICS)
+    assert f'sliced_protected{{resource="io",disk="{name}"}} 1' in host.read(METRICS)
 
     fix = host.run("slicectl status | grep -Po 'Fix: \\Kcryptsetup[^,]*'").stdout.strip()
-    host.run(f"{fix} {PASSPHRASE}")
+    host.run(f"rm /etc/crypttab; {fix}")
+    assert "allow_discards no_write_workqueue" in host.run("dmsetup table vault").stdout
     assert verdicts(host)[name] == ("full", "")
 
 
@@ -52,18 +54,18 @@ def test_a_disk_that_is_not_counted_is_not_protected(host):
 
 
 @pytest.mark.slow
-def test_thin_pools_and_parity_raid_are_not_protected_and_their_plain_kin_are(host):
+def test_thin_pools_and_parity_raid_are_told_from_their_plain_kin(host):
     node, name = plug(host, "stacked")
     host.run(f"printf ',64M\\n,64M\\n,64M\\n' | sfdisk -q {node}; udevadm settle")
     array = "mdadm --create /dev/md0 --run --assume-clean"
     for create, verdict in (
-        (f"dmsetup create pool --table '0 65536 thin-pool {node}1 {node}2 128 0'", ("none", "stack-shares-queue")),
+        (f"dmsetup create pool --table '0 65536 thin-pool {node}1 {node}2 128 0'", ("full", "stack-shares-queue")),
         (f"dmsetup create plain --table '0 65536 linear {node}1 0'", ("full", "")),
         (
             f"dmsetup create raid --table '0 131072 raid raid5_ls 2 128 nosync 3 - {node}1 - {node}2 - {node}3'",
-            ("none", "stack-loses-owner"),
+            ("full", "stack-loses-owner"),
         ),
-        (f"{array} --level=5 --raid-devices=3 {node}[123]", ("none", "stack-loses-owner")),
+        (f"{array} --level=5 --raid-devices=3 {node}[123]", ("full", "stack-loses-owner")),
         (f"{array} --level=1 --raid-devices=2 {node}[12]", ("full", "")),
     ):
         host.run(create)
@@ -73,7 +75,7 @@ def test_thin_pools_and_parity_raid_are_not_protected_and_their_plain_kin_are(ho
 
 
 @pytest.mark.slow
-def test_memory_is_protected_only_with_swap_and_a_trigger(host):
+def test_memory_is_protected_only_with_swap_but_also_without_a_trigger(host):
     assert verdicts(host)["memory"] == ("none", "swap-small")
     node, _ = plug(host, "swap")
     host.run(f"mkswap {node} && swapon {node}")
@@ -83,4 +85,5 @@ def test_memory_is_protected_only_with_swap_and_a_trigger(host):
     host.write(f"{drop_in}/lab.conf", "[Service]\nReadOnlyPaths=/proc/pressure\n")
     host.run(f"systemctl daemon-reload; systemctl restart sliced; rm -r {drop_in}; systemctl daemon-reload")
     found = verdicts(host)
-    assert (found["memory"][0], found["vda"]) == ("none", ("partial", "pressure-trigger-refused"))
+    assert found["memory"] == found["vda"] == ("full", "")
+    assert "pressure-trigger-refused" in host.run("slicectl doctor", check=False).stdout

@@ -3,6 +3,8 @@
 #include "base/log.h"
 #include "cli/client.h"
 #include "cli/top/activity.h"
+#include "disk/layer.h"
+#include "disk/locate.h"
 #include "monitor/harm.h"
 
 /* Asking udev costs more than a sample does. */
@@ -39,13 +41,26 @@ bool watch_start(Watch *watch, const char *disk) {
     return true;
 }
 
+/* A flood on a disk may be held in a layer above it. */
+static char *activity_of_stack(const Inventory *inventory, const DiskCounters *shown) {
+    char *activity = activity_of_disk(shown->name);
+
+    FOREACH (const Disk, layer, activity ? NULL : inventory->disks) {
+        g_autoptr(Location) beneath =
+            layer->kind == DISK_STACKED && layer_fault(layer->device) ? locate_device(layer->device) : NULL;
+        if (beneath && block_devices_contain(beneath->disks, shown->device))
+            return activity_of_disk(layer->name);
+    }
+    return activity;
+}
+
 static void make_frame(Watch *watch) {
     g_clear_pointer(&watch->frame, frame_free);
     watch->frame = frame_new(watch->before, watch->after, watch->disk, watch->pinned);
     frame_judge_disk(watch->frame);
 
     const char *shown = watch->frame->disk ? watch->frame->disk->disk->name : NULL;
-    replace_string(&watch->activity, shown ? activity_of_disk(shown) : NULL);
+    replace_string(&watch->activity, shown ? activity_of_stack(&watch->inventory, watch->frame->disk->disk) : NULL);
     watch->pinned = watch->pinned && streq(shown, watch->disk);
     replace_string(&watch->disk, g_strdup(shown));
 }

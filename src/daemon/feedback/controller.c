@@ -3,14 +3,16 @@
 #include <time.h>
 
 #include "control/shared-cap.h"
+#include "daemon/feedback/alarm.h"
 #include "daemon/feedback/estimate-store.h"
+#include "daemon/feedback/levers.h"
 #include "daemon/feedback/tuned-disk.h"
-#include "host/pressure.h"
+#include "disk/layer.h"
+#include "disk/locate.h"
 #include "loop/timer.h"
+#include "unit/attributes.h"
 #include "unit/least-weight.h"
 
-#define PRESSURE_THRESHOLD (100 * USEC_PER_MSEC)
-#define PRESSURE_WINDOW (2 * USEC_PER_SEC)
 /* As often as six wake-ups a minute allow. */
 #define GLANCE_INTERVAL (12 * USEC_PER_SEC)
 #define EXTRA_GLANCES 2
@@ -39,6 +41,7 @@ struct DiskController {
     Recorder *recorder;
     const Bindings *bindings;
     EstimateStore *estimates;
+    CapWriter *caps;
 
     GHashTable *tuned; /* a disk's name -> TunedDisk */
     Sample *census;    /* NULL while all disks sleep */
@@ -46,7 +49,8 @@ struct DiskController {
     uint64_t counted, census_cost, next_hurry;
     unsigned contended, hurried; /* disks at the last look, and censuses to come */
     unsigned extra_glances;
-    sd_event_source *timer, *glance_timer, *pressure;
+    sd_event_source *timer, *glance_timer;
+    Alarm *alarm; /* NULL while there is no disk to look at */
 };
 
 static void glance(DiskController *controller, bool any_use) {
@@ -84,25 +88,8 @@ void controller_glance_soon(DiskController *controller) {
 }
 
 /* Pressure is the whole host's, so only the disks that have done something since the last look wake up. */
-static int on_pressure(sd_event_source *source, int fd, uint32_t events, void *data) {
-    DiskController *controller = data;
-
-    if ((events & EPOLLERR) || g_hash_table_size(controller->tuned) == 0)
-        controller->pressure = sd_event_source_disable_unref(controller->pressure);
-    else
-        glance(controller, true);
-    return 0;
-}
-
-/* Without PSI, the glances alone have to do. */
-static void await_pressure(DiskController *controller) {
-    if (controller->pressure || !controller->host->pressure)
-        return;
-
-    g_autofree char *file = pressure_file(controller->host, NULL, "io");
-    auto_close int fd = pressure_open_trigger(file, "some", PRESSURE_THRESHOLD, PRESSURE_WINDOW);
-    if (fd >= 0)
-        io_source_new(controller->event, &fd, EPOLLPRI, on_pressure, controller, &controller->pressure);
+static void on_alarm(void *controller, bool has_stalled) {
+    glance(controller, has_stalled);
 }
 
 void controller_restart_sample(DiskController *controller, const Disk *disk) {
@@ -115,9 +102,51 @@ void controller_restart_sample(DiskController *controller, const Disk *disk) {
     timer_no_later_than(controller->timer, tuned->due);
 }
 
+static TunedDisk *add_disk(DiskController *controller, const ManagedDisk *managed, bool has_caps) {
+    const Disk *disk = managed->disk;
+    CostModel profile = has_caps ? disk_class_model(disk) : (CostModel){0};
+    TunedDisk *tuned =
+        has_caps ? tuned_disk_new(managed, estimate_new(&profile, false), controller->caps)
+                 : tuned_disk_new(managed, estimate_store_find(controller->estimates, disk, &managed->plan), NULL);
+
+    g_hash_table_insert(controller->tuned, g_strdup(disk->name), tuned);
+    if (!controller->alarm)
+        controller->alarm = alarm_new(controller->event, controller->host, RESOURCE_IO, on_alarm, controller);
+    return tuned;
+}
+
+static bool may_hold(const DiskController *controller, const TunedDisk *disk) {
+    return !disk->beneath || layer_may_hold(disk, controller->disks);
+}
+
+static void steer_caps(DiskController *controller, TunedDisk *tuned, Override *override) {
+    const Disk *disk = tuned->managed->disk;
+
+    if (disk->kind == DISK_STACKED) {
+        g_clear_pointer(&tuned->beneath, location_unref);
+        tuned->beneath = locate_device(disk->device);
+        tuned->is_faulty = layer_fault(disk->device);
+    }
+    tuned_disk_steer(
+        tuned, may_hold(controller, tuned) && !cgroup_kernel_lacks(controller->host, KEY_IO_WRITE_IOPS_MAX), override);
+}
+
+/* What a disk's settings allow holds for the layers above it too. */
+static void steer_layers_above(const DiskController *controller, const Disk *disk) {
+    FOREACH_VALUE (const TunedDisk, layer, controller->tuned)
+        if (disk->kind != DISK_STACKED && layer->beneath && layer->ceiling.may_hold != may_hold(controller, layer))
+            disks_steer(controller->disks, layer->managed->disk->name);
+}
+
 void controller_steer(DiskController *controller, const Disk *disk, const DiskPlan *plan, Override *override) {
+    const ManagedDisk *managed = disks_get(controller->disks, disk->name);
     TunedDisk *tuned = g_hash_table_lookup(controller->tuned, disk->name);
 
+    steer_layers_above(controller, disk);
+    if (plan->may_cap && (tuned || lever_is_caps(disk, plan))) {
+        steer_caps(controller, tuned ? tuned : add_disk(controller, managed, true), override);
+        return;
+    }
     if (plan->auto_tune == AUTO_TUNE_NO) {
         knobs_clear(&override->knobs);
         tuning_status_clear(&override->tuning);
@@ -127,14 +156,27 @@ void controller_steer(DiskController *controller, const Disk *disk, const DiskPl
             return;
         tuned = g_hash_table_lookup(controller->tuned, disk->name);
     }
-    if (!tuned || tuned->mode != plan->auto_tune || memcmp(&tuned->base, &plan->tuning_base, sizeof tuned->base) != 0) {
-        tuned = tuned_disk_new(disks_get(controller->disks, disk->name),
-                               estimate_store_find(controller->estimates, disk, plan));
-        g_hash_table_insert(controller->tuned, g_strdup(disk->name), tuned);
-        await_pressure(controller);
-    }
+    if (!tuned || tuned->mode != plan->auto_tune || memcmp(&tuned->base, &plan->tuning_base, sizeof tuned->base) != 0)
+        tuned = add_disk(controller, managed, false);
     if (plan->auto_tune != AUTO_TUNE_NO)
-        tuned_disk_steer(tuned, override);
+        tuned_disk_steer(tuned, true, override);
+}
+
+/* The ceiling has removed the disk's queue, so the victim may be waiting in a layer above it. */
+static void suspect_layers_above(DiskController *controller, const Disk *disk) {
+    g_autoptr(GPtrArray) layers = disks_list_layers_on(controller->disks, disk->device);
+
+    FOREACH (const ManagedDisk, managed, layers) {
+        TunedDisk *layer = g_hash_table_lookup(controller->tuned, managed->disk->name);
+        if (!managed->plan.may_cap)
+            continue;
+        if (!layer) {
+            layer = add_disk(controller, managed, true);
+            controller_restart_sample(controller, managed->disk);
+            disks_steer(controller->disks, managed->disk->name);
+        }
+        layer_suspect(layer);
+    }
 }
 
 void controller_reread_models(DiskController *controller) {
@@ -143,14 +185,17 @@ void controller_reread_models(DiskController *controller) {
 
 void controller_forget(DiskController *controller, const Disk *disk) {
     base_latency_publish(disk->name, NULL);
+    cap_writer_set(controller->caps, disk->device, NULL);
     if (g_hash_table_remove(controller->tuned, disk->name))
         controller_reread_models(controller);
+    if (g_hash_table_size(controller->tuned) == 0)
+        g_clear_pointer(&controller->alarm, alarm_free);
 }
 
 static void save_if_due(DiskController *controller, TunedDisk *disk) {
     const Estimate *estimate = &disk->ceiling.estimate;
 
-    if (disk->mode != AUTO_TUNE_YES || disk->saved_adjustments == estimate->adjustments ||
+    if (disk->mode != AUTO_TUNE_YES || disk->writer || disk->saved_adjustments == estimate->adjustments ||
         (now_monotonic() < disk->next_save && disk->due != NEVER) ||
         !estimate_store_save(controller->estimates, disk->managed->disk, &disk->managed->plan, estimate))
         return;
@@ -166,12 +211,35 @@ static unsigned count_contended(const DiskController *controller) {
     unsigned count = 0;
 
     FOREACH_VALUE (const TunedDisk, disk, controller->tuned)
-        count += wants_users(disk) && (ceiling_needs_users(&disk->ceiling) || disk->is_rationed ||
-                                       yielding_is_active(&disk->yielding));
+        count += wants_users(disk) &&
+                 (ceiling_needs_users(&disk->ceiling) || disk->is_rationed || yielding_is_active(&disk->yielding));
     return count;
 }
 
+/* The kernel keeps no weights for a device without IOCost, so the census gets those that it would have. */
+static void weigh_users(const DiskController *controller, const TunedDisk *disk) {
+    dev_t device = disk->managed->disk->device;
+
+    FOREACH (Counters, counters, controller->host->iocost ? NULL : controller->census->groups)
+        if (*counters->cgroup && cgroup_io_requests(counters_io(counters, device).done) > 0)
+            counters_add_io(counters, device)->weight =
+                rank_own_weight(controller->bindings, controller->host, counters->cgroup);
+
+    for (Rank rank = RANK_BACKGROUND; rank < RANK_SERVICE; rank++) {
+        g_autoptr(GPtrArray) cgroups = yielding_cgroups(&disk->yielding, rank);
+        FOREACH (const char, cgroup, cgroups) {
+            Counters *counters = g_hash_table_lookup(controller->census->by_cgroup, cgroup);
+            uint64_t weight = rank_io_weight(controller->bindings, controller->host, cgroup, rank);
+            if (counters && counters->io && weight > 0)
+                counters_add_io(counters, device)->weight = weight;
+        }
+    }
+}
+
 static void list_users(DiskController *controller, TunedDisk *disk, const Sample *before) {
+    if (disk->writer)
+        weigh_users(controller, disk);
+
     g_autoptr(Frame) frame = frame_new(before, controller->census, disk->managed->disk->name, true);
 
     if (!frame->disk || frame->disk->disk->device != disk->managed->disk->device)
@@ -196,7 +264,7 @@ static void follow_shared_cap(const DiskController *controller, TunedDisk *slowe
     slowed->shares_cap_with = 0;
     FOREACH_VALUE (const TunedDisk, flooded, controller->tuned) {
         dev_t device = flooded->managed->disk->device;
-        if (slowed->users && flooded->users && flooded != slowed &&
+        if (slowed->users && flooded->users && flooded != slowed && !slowed->beneath && !flooded->beneath &&
             shares_cap(&slowed->ceiling, &flooded->ceiling, device == before)) {
             slowed->shares_cap_with = device;
             shared_cap_add_users(slowed->users, flooded->users);
@@ -220,6 +288,7 @@ static void count_users(DiskController *controller, const Sample *before) {
                 user->share >= NOTABLE_SHARE)
                 units_split(controller->units, user_crowded_slice(user));
     }
+    levers_choose(controller->tuned);
     FOREACH_VALUE (TunedDisk, disk, controller->tuned) {
         g_clear_pointer(&disk->users, g_ptr_array_unref);
         g_clear_pointer(&disk->frame, frame_free);
@@ -238,7 +307,8 @@ static void record_if_due(DiskController *controller) {
     FOREACH_VALUE (const TunedDisk, disk, controller->tuned) {
         const Disk *device = disk->managed->disk;
         /* What calibrate and verify do to each other is no incident. */
-        if (!before || !wants_users(disk) || disk->managed->loan || !sample_find_disk(before, device->device))
+        if (!before || !wants_users(disk) || !disk->is_witness || disk->managed->loan ||
+            !sample_find_disk(before, device->device))
             continue;
 
         g_autoptr(Frame) frame = frame_new(before, controller->census, device->name, true);
@@ -256,7 +326,7 @@ static void share_by_rank(const DiskController *controller) {
     GHashTable *entries = string_set_new();
 
     FOREACH_VALUE (const TunedDisk, disk, controller->tuned)
-        for (Rank rank = RANK_BACKGROUND; rank < RANK_SERVICE && wants_users(disk); rank++) {
+        for (Rank rank = RANK_BACKGROUND; rank < RANK_SERVICE && wants_users(disk) && !disk->writer; rank++) {
             g_autoptr(GPtrArray) cgroups = yielding_cgroups(&disk->yielding, rank);
             FOREACH (const char, cgroup, cgroups) {
                 uint64_t weight = rank_io_weight(controller->bindings, controller->host, cgroup, rank);
@@ -312,14 +382,19 @@ static void count_users_if_due(DiskController *controller) {
 
 static int take_samples(sd_event_source *source, uint64_t usec, void *data) {
     DiskController *controller = data;
+    g_autoptr(GPtrArray) in_vain = g_ptr_array_new();
     uint64_t next = NEVER;
 
     if (count_contended(controller) > 0)
         count_users_if_due(controller);
     FOREACH_VALUE (TunedDisk, disk, controller->tuned) {
         if (disk->due <= now_monotonic() + SLACK) {
+            bool was_of_use = !ceiling_has_failed(&disk->ceiling);
+
             if (tuned_disk_observe(disk))
                 disks_steer(controller->disks, disk->managed->disk->name);
+            if (was_of_use && !disk->writer && ceiling_has_failed(&disk->ceiling))
+                g_ptr_array_add(in_vain, disk->managed->disk);
             save_if_due(controller, disk);
         }
         next = MIN(next, disk->due);
@@ -333,6 +408,8 @@ static int take_samples(sd_event_source *source, uint64_t usec, void *data) {
         g_clear_pointer(&controller->recorded, sample_unref);
     }
     timer_set(controller->timer, next);
+    FOREACH (const Disk, disk, in_vain)
+        suspect_layers_above(controller, disk);
     disks_keep_worker(controller->disks, controller->contended > 0);
     return 0;
 }
@@ -353,6 +430,7 @@ DiskController *controller_new(sd_event *event, const Host *host, Disks *disks, 
                          recorder,
                          bindings,
                          estimate_store_new(readers, storage),
+                         cap_writer_new(event, host),
                          g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)tuned_disk_free),
                          .timer = timer_new(event, CLOCK_MONOTONIC, take_samples, controller),
                          .glance_timer = timer_new(event, CLOCK_MONOTONIC, on_extra_glance, controller)};
@@ -363,10 +441,11 @@ DiskController *controller_new(sd_event *event, const Host *host, Disks *disks, 
 void controller_free(DiskController *controller) {
     sd_event_source_disable_unref(controller->timer);
     sd_event_source_disable_unref(controller->glance_timer);
-    sd_event_source_disable_unref(controller->pressure);
+    g_clear_pointer(&controller->alarm, alarm_free);
     g_hash_table_unref(controller->tuned);
     g_clear_pointer(&controller->census, sample_unref);
     g_clear_pointer(&controller->recorded, sample_unref);
     estimate_store_free(controller->estimates);
+    cap_writer_free(controller->caps);
     g_free(controller);
 }

@@ -102,6 +102,10 @@ static OnPressure allowed_against(const Enforcer *enforcer, const char *cgroup) 
     if (enforcer->released || cgroup_holds_units(cgroup) || unit_holds_shells(unit))
         return ON_PRESSURE_NONE;
 
+    /* Only stalls tell whether an action has helped. */
+    if (!enforcer->host->pressure || enforcer->host->pressure_is_only_global)
+        return ON_PRESSURE_NONE;
+
     OnPressure action = bindings_inherited_choice(enforcer->bindings, cgroup, KEY_ON_PRESSURE, ON_PRESSURE_NONE);
     g_autofree char *hazard = action != ON_PRESSURE_NONE ? freeze_describe_hazard(enforcer->host, cgroup) : NULL;
     return hazard ? ON_PRESSURE_NONE : action;

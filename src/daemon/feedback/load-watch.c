@@ -1,16 +1,10 @@
 #include "daemon/feedback/load-watch.h"
 
-#include <sys/epoll.h>
 #include <time.h>
 
-#include "host/pressure.h"
+#include "daemon/feedback/alarm.h"
 
-#define WINDOW (2 * USEC_PER_SEC)
-/* The host's pressure is a mean over its busy CPUs, so one stalled unit shows only in part. Dropping a service's clean
- * cache takes the kernel very little time. Most hosts have a little CPU pressure at all times. */
-#define MEMORY_THRESHOLD (2 * USEC_PER_MSEC)
-#define CPU_THRESHOLD (200 * USEC_PER_MSEC)
-#define LINGER (2 * WINDOW)
+#define LINGER (ALARM_INTERVAL + USEC_PER_SEC)
 
 /* Sampling takes a hundredth of a CPU at most, unless it is hurried. */
 #define SHORTEST_INTERVAL (2 * USEC_PER_SEC)
@@ -32,8 +26,9 @@ struct LoadWatch {
     unsigned frames, hurry_until;
     LoadSeen seen;
     void *data;
-    sd_event_source *trigger, *timer;
-    uint64_t triggered;
+    Alarm *alarm;
+    sd_event_source *timer;
+    uint64_t alarmed;
     Sample *sample; /* NULL while it sleeps */
 };
 
@@ -46,7 +41,7 @@ static void take_sample(LoadWatch *watch) {
     g_autoptr(Frame) frame = before ? frame_new(before, watch->sample, NULL, false) : NULL;
     bool wanted = frame && watch->seen(watch->data, frame);
 
-    if (!wanted && now_monotonic() > watch->triggered + LINGER) {
+    if (!wanted && now_monotonic() > watch->alarmed + LINGER) {
         g_clear_pointer(&watch->sample, sample_unref);
         watch->seen(watch->data, NULL);
         return;
@@ -65,37 +60,26 @@ static int on_timer(sd_event_source *source, uint64_t usec, void *watch) {
     return 0;
 }
 
-static int on_trigger(sd_event_source *source, int fd, uint32_t events, void *data) {
+static void on_alarm(void *data, bool has_stalled) {
     LoadWatch *watch = data;
 
-    if (events & EPOLLERR) {
-        watch->trigger = sd_event_source_disable_unref(watch->trigger);
-        return 0;
-    }
-    watch->triggered = now_monotonic();
+    watch->alarmed = now_monotonic();
     if (!watch->sample)
         take_sample(watch);
-    return 0;
 }
 
 LoadWatch *load_watch_new(sd_event *event, const Host *host, Resource resource, LoadSeen seen, void *data) {
     LoadWatch *watch = g_new(LoadWatch, 1);
-    g_autofree char *file = pressure_file(host, NULL, pressure_resources[resource]);
 
     *watch =
         (LoadWatch){host, resource, .seen = seen, data, .timer = timer_new(event, CLOCK_MONOTONIC, on_timer, watch)};
-    if (!host->pressure || !host->cgroup_root)
-        return watch;
-
-    auto_close int fd =
-        pressure_open_trigger(file, "some", resource == RESOURCE_CPU ? CPU_THRESHOLD : MEMORY_THRESHOLD, WINDOW);
-    if (fd >= 0)
-        io_source_new(event, &fd, EPOLLPRI, on_trigger, watch, &watch->trigger);
+    if (host->cgroup_root)
+        watch->alarm = alarm_new(event, host, resource, on_alarm, watch);
     return watch;
 }
 
 void load_watch_free(LoadWatch *watch) {
-    sd_event_source_disable_unref(watch->trigger);
+    g_clear_pointer(&watch->alarm, alarm_free);
     sd_event_source_disable_unref(watch->timer);
     g_clear_pointer(&watch->sample, sample_unref);
     g_free(watch);

@@ -1,7 +1,7 @@
 #pragma once
 
-/* Samples the cgroups' use of memory or of the CPUs for as long as the host is under that pressure, and sleeps on a
- * kernel trigger otherwise. */
+/* Samples the cgroups' use of memory or of the CPUs for as long as the host is short of that, and waits for an alarm
+ * otherwise. */
 
 #include "loop/timer.h"
 #include "monitor/usage.h"

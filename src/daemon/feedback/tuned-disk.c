@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/files.h"
 #include "base/log.h"
 #include "base/quantity.h"
 #include "base/text.h"
@@ -11,17 +12,20 @@
 /* A unit that waits for its own cap leaves the disk all but idle. */
 #define PRESSURE_LINGER (5 * USEC_PER_SEC)
 
-TunedDisk *tuned_disk_new(const ManagedDisk *managed, Estimate estimate) {
+TunedDisk *tuned_disk_new(const ManagedDisk *managed, Estimate estimate, CapWriter *writer) {
     TunedDisk *disk = g_new(TunedDisk, 1);
     Traffic so_far = disk_traffic(managed->disk);
 
     *disk = (TunedDisk){managed,
                         ceiling_new(estimate, base_latency_recall(managed->disk->name, so_far)),
                         yielding_new(),
-                        managed->plan.auto_tune,
+                        writer ? AUTO_TUNE_YES : managed->plan.auto_tune,
                         managed->plan.tuning_base,
                         NEVER,
                         .traffic = so_far,
+                        .writer = writer,
+                        .caps = caps_new(),
+                        .is_witness = true,
                         .saved_adjustments = estimate.adjustments};
     return disk;
 }
@@ -29,6 +33,8 @@ TunedDisk *tuned_disk_new(const ManagedDisk *managed, Estimate estimate) {
 void tuned_disk_free(TunedDisk *disk) {
     ceiling_clear(&disk->ceiling);
     yielding_clear(&disk->yielding);
+    caps_clear(&disk->caps);
+    g_clear_pointer(&disk->beneath, location_unref);
     tuning_status_clear(&disk->status);
     g_free(disk);
 }
@@ -38,7 +44,7 @@ static bool is_held(const TunedDisk *disk) {
 }
 
 static DiskCost read_cost(const TunedDisk *disk) {
-    return disk_cost(disk->managed->context->host, disk->managed->disk->device);
+    return disk->writer ? (DiskCost){0} : disk_cost(disk->managed->context->host, disk->managed->disk->device);
 }
 
 static void start_observation(TunedDisk *disk, Traffic traffic) {
@@ -87,6 +93,8 @@ void tuned_disk_count(TunedDisk *disk, const GPtrArray *users, Traffic traffic) 
     log_traffic(disk, "count", traffic, 0);
     harm_count(&disk->ceiling.harm, users, traffic, now);
     yielding_count(&disk->yielding, users, now);
+    if (disk->writer)
+        caps_count(&disk->caps, users, now);
     if (disk->ceiling.harm.queue.stands || traffic_depth(traffic) > 1)
         base_latency_publish(name, &disk->ceiling.harm.base);
 }
@@ -99,10 +107,26 @@ static bool holds_our_model(const ManagedDisk *disk) {
            streq(current[KNOB_QOS], wanted[KNOB_QOS]);
 }
 
-static void observe(TunedDisk *disk, Traffic traffic) {
+static double count_requests(const void *data, const char *cgroup, Direction direction) {
+    const ManagedDisk *disk = data;
+    g_autofree char *directory = g_strconcat(disk->context->host->cgroup_root, cgroup, NULL);
+    g_autofree char *text = attribute_read(directory, "io.stat");
+
+    return cgroup_io_parse(text, disk->disk->device).requests[direction];
+}
+
+static Stretch measure(TunedDisk *disk, Traffic so_far) {
+    Traffic traffic = traffic_between(disk->traffic, so_far);
+
+    if (disk->writer)
+        return caps_observe(&disk->caps, &disk->ceiling, traffic, count_requests, disk->managed);
+
     DiskCost cost = read_cost(disk);
-    Stretch observation = {traffic_between(disk->traffic, traffic),
-                           (double)(cost.usage - MIN(disk->cost.usage, cost.usage)) / USEC_PER_SEC};
+    return (Stretch){traffic, (double)(cost.usage - MIN(disk->cost.usage, cost.usage)) / USEC_PER_SEC};
+}
+
+static void observe(TunedDisk *disk, Traffic traffic) {
+    Stretch observation = measure(disk, traffic);
 
     disk->is_rationed = stretch_is_rationed(observation);
     ceiling_observe(&disk->ceiling, observation, traffic.seconds);
@@ -116,7 +140,7 @@ static bool differs_notably(uint64_t shown, double now) {
 static char *describe_activity(const TunedDisk *disk, const TuningStatus *status) {
     static const char *const retreats[] = {
         [RETREAT_NO_QUEUE] = "standing back: holding %s has not made the disk any quicker for %s",
-        [RETREAT_NO_GAIN] = "standing back: holding %s has made %s slower",
+        [RETREAT_NO_GAIN] = "standing back: holding %s has not helped %s",
         [RETREAT_DISCARDS] = "standing back: no ceiling holds back the discards of %s, for which %s waits",
     };
     const Ceiling *ceiling = &disk->ceiling;
@@ -187,6 +211,8 @@ static void update_status(TunedDisk *disk) {
 
 static void make_knobs(TunedDisk *disk, Knobs *knobs) {
     knobs_clear(knobs);
+    if (disk->writer)
+        return;
     knobs->values[KNOB_REQUEST_SIZE] =
         ceiling_wants_small_requests(&disk->ceiling) ? format_number(SMALL_REQUEST_KIB) : NULL;
     if (!is_held(disk)) {
@@ -201,6 +227,13 @@ static void make_knobs(TunedDisk *disk, Knobs *knobs) {
 
     knobs->values[KNOB_MODEL] = knob_format_model(&model);
     knobs->values[KNOB_QOS] = knob_format_qos(true, &qos);
+}
+
+static void move_caps(TunedDisk *disk) {
+    if (!disk->writer)
+        return;
+    caps_share_out(&disk->caps, &disk->ceiling);
+    cap_writer_set(disk->writer, disk->managed->disk->device, &disk->caps);
 }
 
 static void fall_asleep(TunedDisk *disk) {
@@ -226,13 +259,15 @@ bool tuned_disk_observe(TunedDisk *disk) {
             fall_asleep(disk);
         return false;
     }
-    bool ours = holds_our_model(managed);
+    bool ours = disk->writer ? !cap_writer_is_behind(disk->writer, managed->disk->device) : holds_our_model(managed);
     /* Our own write is no interruption, even while it waits behind the queue. */
-    bool interrupted = !ours && !managed->writing && !managed_disk_is_busy(managed);
+    bool interrupted = !ours && !disk->writer && !managed->writing && !managed_disk_is_busy(managed);
     g_auto(Knobs) knobs = {0};
 
     if (ours)
         observe(disk, traffic);
+    else if (disk->writer)
+        measure(disk, traffic);
     if (interrupted)
         ceiling_let_go(&disk->ceiling);
     start_observation(disk, traffic);
@@ -240,19 +275,24 @@ bool tuned_disk_observe(TunedDisk *disk) {
         fall_asleep(disk);
 
     update_status(disk);
+    move_caps(disk);
     make_knobs(disk, &knobs);
     return !knobs_equal(&knobs, &managed->override.knobs) ||
            !tuning_status_equal(&disk->status, &managed->override.tuning);
 }
 
-void tuned_disk_steer(TunedDisk *disk, Override *override) {
+void tuned_disk_steer(TunedDisk *disk, bool may_hold, Override *override) {
     const ManagedDisk *managed = disk->managed;
+    double used = 1 - (double)managed->plan.headroom / HUNDRED_PERCENT;
 
     /* BFQ shares out the disk by itself, and a borrower has to measure it as it is. */
-    disk->ceiling.may_hold = disk->mode == AUTO_TUNE_YES && !disk_state_has_bfq(&managed->state);
-    disk->ceiling.headroom = (double)managed->plan.headroom / HUNDRED_PERCENT;
-    if ((is_held(disk) || disk->ceiling.is_braced) && (!disk->ceiling.may_hold || managed->borrower.answer))
+    disk->ceiling.may_hold = may_hold && disk->mode == AUTO_TUNE_YES && !disk_state_has_bfq(&managed->state);
+    /* Caps let their requests through in bursts, and the device needs as much room again to recover from each. */
+    disk->ceiling.headroom = 1 - (disk->writer ? used * used : used);
+    if ((is_held(disk) || disk->ceiling.is_braced) && (!disk->ceiling.may_hold || managed->borrower.answer)) {
         ceiling_let_go(&disk->ceiling);
+        move_caps(disk);
+    }
 
     update_status(disk);
     make_knobs(disk, &override->knobs);

@@ -1,11 +1,13 @@
 #pragma once
 
-/* One managed disk. This reads its counters for the judge and the ceiling, and turns their decisions into an override.
- * With AutoTune=no there is only the judge. */
+/* One device that may get a ceiling. This reads its counters for the judge and the ceiling, and turns their decisions
+ * into an override, or into moving caps. With AutoTune=no there is only the judge. */
 
 #include "control/ceiling.h"
 #include "control/yield.h"
+#include "daemon/feedback/cap-writer.h"
 #include "daemon/managed-disk.h"
+#include "disk/location.h"
 #include "disk/stats.h"
 #include "monitor/sighting.h"
 
@@ -24,6 +26,14 @@ typedef struct TunedDisk {
     bool is_rationed;
     uint64_t pinned_vrate; /* for as long as the ceiling lasts */
 
+    /* For daemon/feedback/levers.h. */
+    CapWriter *writer; /* NULL if its lever is IOCost */
+    Caps caps;
+    Location *beneath; /* NULL unless it is a layer */
+    bool is_faulty;
+    double claim_until, suspect_until;
+    bool is_witness; /* what happens on its stack is recorded here */
+
     dev_t shares_cap_with; /* a flooded disk that its users wait for, or 0 */
     /* While a census is being counted. */
     Frame *frame;
@@ -34,7 +44,7 @@ typedef struct TunedDisk {
     uint64_t next_save;
 } TunedDisk;
 
-TunedDisk *tuned_disk_new(const ManagedDisk *managed, Estimate estimate);
+TunedDisk *tuned_disk_new(const ManagedDisk *managed, Estimate estimate, CapWriter *writer);
 void tuned_disk_free(TunedDisk *disk);
 
 /* Begins an observation, and drops the one that is under way. */
@@ -52,4 +62,4 @@ Roles tuned_disk_roles(const TunedDisk *disk);
 bool tuned_disk_observe(TunedDisk *disk);
 
 /* Follows the disk's plan, and fills in the override. */
-void tuned_disk_steer(TunedDisk *disk, Override *override);
+void tuned_disk_steer(TunedDisk *disk, bool may_hold, Override *override);

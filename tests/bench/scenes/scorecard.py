@@ -14,6 +14,10 @@ GROUPS = {
     "Stacks": {
         "lvm": "committer writer lvm btrfs",
         "encrypted": "committer writer dm-crypt",
+        "encrypted-xfs": "committer writer dm-crypt xfs",
+        "luks": "postgresql writer luks xfs",
+        "unqueued": "committer writer unqueued-crypt",
+        "layers": "committer writer lvm-crypt-raid1",
         "thin": "committer writer dm-thin xfs",
         "raid1": "committer writer raid1",
         "raid5": "committer writer raid5 xfs",
@@ -45,6 +49,7 @@ GROUPS = {
     "Leaks": {
         "leak": "mapped-file fast-leak debian12 swap oomd",
         "leak-no-swap": "in-memory fast-leak",
+        "leak-no-psi": "mapped-file fast-leak swap no-psi",
         "leak-zram": "mapped-file fast-leak zram",
         "leak-slow": "in-memory slow-leak",
         "leak-forking": "in-memory forking-leak",

@@ -27,7 +27,7 @@ class Hardware(Word):
 
 @dataclass(frozen=True)
 class Stack(Word):
-    # It gets a $name, has the disks as its arguments, and leaves the device on top in $top.
+    # It gets a $name, has the disks as its arguments and the first in $top, and leaves the device on top there.
     script: str
     disks: int = 1
 
@@ -64,14 +64,24 @@ DISKS = {
 }
 
 _RAID = 'mdadm -q --create -R /dev/md/$name --level={} -n$# --bitmap=none --assume-clean "$@"; top=/dev/md/$name'
+_LVM = "vgcreate $name $top; lvcreate -y -n data -l 100%FREE $name; top=/dev/$name/data"
+# It has the threads of LUKS, without a cipher that the emulator would take long over.
+_CRYPT = (
+    'dmsetup create $name-crypt --table "0 $(blockdev --getsz $top) crypt cipher_null-ecb - 0 $top 0 {}"; '
+    "top=/dev/mapper/$name-crypt"
+)
+_LUKS = (
+    "echo -n lab >/run/key; cryptsetup -q luksFormat --pbkdf pbkdf2 --pbkdf-force-iterations 1000 $top /run/key; "
+    "cryptsetup open --key-file /run/key $top $name; top=/dev/mapper/$name"
+)
 STACKS = {
-    "bare": Stack("top=$1"),
-    "lvm": Stack("vgcreate $name $1; lvcreate -y -n data -l 100%FREE $name; top=/dev/$name/data", needs=_FILES),
-    # It has the threads of LUKS, without a cipher that the emulator would take long over.
-    "dm-crypt": Stack(
-        'dmsetup create $name --table "0 $(blockdev --getsz $1) crypt cipher_null-ecb - 0 $1 0"; top=/dev/mapper/$name',
-        needs=_FILES,
-        lacks=_DISCARDS,
+    "bare": Stack(":"),
+    "lvm": Stack(_LVM, needs=_FILES),
+    "dm-crypt": Stack(_CRYPT.format(""), needs=_FILES, lacks=_DISCARDS),
+    "unqueued-crypt": Stack(_CRYPT.format("1 no_write_workqueue"), needs=_FILES, lacks=_DISCARDS),
+    "luks": Stack(_LUKS, needs=_FILES, lacks=_DISCARDS, slowdown=10),
+    "lvm-crypt-raid1": Stack(
+        "; ".join([_RAID.format(1), _CRYPT.format(""), _LVM]), 2, needs=_FILES, lacks=_DISCARDS, slowdown=4
     ),
     "dm-thin": Stack(
         "vgcreate $name $1; lvcreate -y -T $name/pool -l 95%FREE -V 11G -n data; top=/dev/$name/data",
@@ -98,8 +108,8 @@ def build(guest: Guest, hardware: Hardware, stack: Stack, file_system: FileSyste
             shared = twin_of and f"{twin_of}{number}"
             disk = replace(hardware.disk, serial=f"{name}{number}", size=12 * GIB, discards=True, shares_cap_of=shared)
             nodes.append(guest.plug(disk, limited=False))
-        script = f"set -e -- {' '.join(nodes)}; name={name}; {{ {stack.script}; }} >&2; udevadm settle; realpath $top"
-        top = guest.run(script).stdout.strip()
+        script = f"set -e -- {' '.join(nodes)}; name={name} top=$1; {{ {stack.script}; }} >&2"
+        top = guest.run(f"{script}; udevadm settle; realpath $top").stdout.strip()
         directory = None if Feature.FILES in hardware.lacks else f"/mnt/{name}"
         if directory:
             guest.run(f"{file_system.mkfs} {top} && mkdir {directory} && mount {top} {directory}")
