@@ -24,9 +24,10 @@ static Reason finding_for_setting(const SettingStatus *status) {
         reason == REASON_NOT_MOUNTED || (reason == REASON_CGROUP_V1 && status->setting->origin.layer == LAYER_DEFAULT))
         return REASON_NONE;
 
-    /* Many hosts have no cpu controller, and lack nothing that was asked of them. */
-    if (state == STATE_UNSUPPORTED && status->setting->key == KEY_CPU_WEIGHT &&
-        status->setting->origin.layer == LAYER_DEFAULT)
+    /* Many hosts have no cpu controller or no IOCost, and lack nothing that was asked of them. */
+    if (state == STATE_UNSUPPORTED && status->setting->origin.layer == LAYER_DEFAULT &&
+        (status->setting->key == KEY_CPU_WEIGHT ||
+         (status->setting->key == KEY_IO_WEIGHT && reason == REASON_KERNEL_FEATURE_MISSING)))
         return REASON_NONE;
     if (reason == REASON_NEEDS_FORCE || reason == REASON_CGROUP_V1)
         return reason;
