@@ -67,12 +67,13 @@ static double backlog_of(Traffic traffic) {
     return fmax(traffic_latency(traffic), traffic.in_flight * traffic.seconds / fmax(traffic_requests(traffic), 1));
 }
 
-/* Work that the weights favour gives up only half as much for the rest. */
+/* Work that the weights favour gives up only half as much for the rest. Victims that come only now and then need no
+ * room of their own, but only a queue that does not grow. */
 static double target_of(const Ceiling *c) {
     const DiskUser *flood = &c->harm.flood->last, *victim = &c->harm.victim->last;
     bool is_favoured = flood->share > victim->share ? flood->due > 2 * victim->due : victim->due > 2 * flood->due;
 
-    return 1 - c->headroom / (is_favoured ? 2 : 1);
+    return 1 - c->headroom / (c->harm.victims_are_rare ? 4 : is_favoured ? 2 : 1);
 }
 
 /* A capacity far under what the disk has shown most likely comes from a bad moment, which may end at any time. */
@@ -199,7 +200,6 @@ static void end_test(Ceiling *c, Traffic calm) {
 
 static void test(Ceiling *c, Stretch last, bool has_queue) {
     Hold *hold = &c->hold;
-    bool had_queue = c->now - c->last_queued < last.traffic.seconds + QUICK_WINDOW;
     Traffic window = hold->window.traffic;
     /* A disk that has slowed down to the ceiling by chance looks like one without a queue, but only once. */
     bool keeps_up = usage_of(hold->window) >= BINDING &&
@@ -210,7 +210,7 @@ static void test(Ceiling *c, Stretch last, bool has_queue) {
                        c->now - hold->since < 2 * (WINDOW + backlog_of(hold->saturated));
 
     /* The queue's last requests have waited longest, and would spoil the base. */
-    bool is_clean = !had_queue || !queue_in(&c->harm.base, last.traffic).stands;
+    bool is_clean = !c->had_queue || !queue_in(&c->harm.base, last.traffic).stands;
 
     if (!has_queue && !is_clean)
         return;
@@ -383,9 +383,7 @@ static void follow_queue(Ceiling *c, Stretch last, bool has_queue) {
                     ? joined((Stretch){traffic_scaled(queued, kept), kept * c->queued.charged}, last)
                     : (Stretch){0};
     c->queued_since = has_queue ? fmin(c->queued_since, c->now) : INFINITY;
-    if (has_queue)
-        c->last_queued = c->now;
-    else
+    if (!has_queue)
         c->calm = traffic_sum(traffic_scaled(c->calm, exp(-last.traffic.seconds / (2 * WINDOW))), last.traffic);
 }
 
@@ -426,6 +424,7 @@ void ceiling_observe(Ceiling *c, Stretch observation, double now) {
             review_need(c, observation, has_queue);
     }
     c->last = traffic;
+    c->had_queue = has_queue;
     brace(c);
     if (now > c->next_attempt + SETTLING || ceiling_is_calm(c))
         c->retreat = RETREAT_NONE;

@@ -78,8 +78,8 @@ typedef struct Ceiling {
     double now;
     double activity; /* requests a second, over the last few */
     Traffic last;
+    bool had_queue;      /* in that observation, however long a write has kept the next one waiting */
     double queued_since; /* INFINITY while no queue stands */
-    double last_queued;
     double slowed_since; /* the same for a latency that has doubled, with or without a queue */
     Stretch queued;      /* the last seconds of that */
     Traffic calm;        /* the last seconds before it */

@@ -207,11 +207,13 @@ static bool matters_more(const UserHistory *victim, const UserHistory *other) {
 
 static void name_victims(Harm *harm, bool queue_stands) {
     const UserHistory *named = NULL;
-    double loss = 0, until = 0;
+    double loss = 0, until = 0, usual = 0;
 
     harm->victims_requests = 0;
     FOREACH_VALUE (UserHistory, history, harm->users) {
         double own = current_loss(harm, history);
+
+        usual += history->is_victim ? usual_requests(history) : 0;
         if (own <= 0)
             continue;
         loss += own;
@@ -220,6 +222,7 @@ static void name_victims(Harm *harm, bool queue_stands) {
         history->is_victim = history->is_victim || queue_stands;
         named = !named || matters_more(history, named) ? history : named;
     }
+    harm->victims_are_rare = usual < 2 * STEADY_REQUESTS;
     harm->is_done = loss >= NOTABLE_LOSS && harm->floods > 0;
     if (loss < NOTABLE_LOSS)
         return;

@@ -35,7 +35,8 @@ typedef struct Harm {
     const UserHistory *victim, *flood; /* those to name; they stay when the harm is over */
     unsigned floods;
     double victims_requests;
-    double victims_until; /* until when the victims may only have paused */
+    bool victims_are_rare; /* together they have lately made only a request now and then */
+    double victims_until;  /* until when the victims may only have paused */
     double last_flooded;
     double regular_until; /* the same for any user that has been waiting for the disk steadily */
 } Harm;

@@ -236,6 +236,31 @@ static void outlasts_a_model_that_waits_behind_the_queue(SimulatedDisk *disk, Si
     g_assert_cmpint(ceiling->state, ==, CEILING_HOLD);
 }
 
+static void the_end_of_a_queue_is_not_the_disks_own_latency(SimulatedDisk *disk, SimulatedDaemon *daemon) {
+    Ceiling *ceiling = &daemon->ceiling;
+
+    for (int step = 0; step < 20 && ceiling->state != CEILING_TEST; step++)
+        simulate(disk, daemon, 0.1);
+
+    /* The lever has taken a while to write, and the queue ends within the first observation. */
+    Traffic tail = traffic_scaled(ceiling->hold.saturated, 0.8);
+    tail.seconds = ceiling->hold.saturated.seconds;
+    tail.in_flight = 1;
+    ceiling_observe(ceiling, (Stretch){tail, tail.seconds}, ceiling->now + tail.seconds + 0.4);
+    g_assert_cmpint(ceiling->state, ==, CEILING_TEST);
+}
+
+static void a_rare_victim_costs_the_flood_little(SimulatedDisk *disk, SimulatedDaemon *daemon) {
+    simulate(disk, daemon, 12);
+    g_assert_false(daemon->ceiling.harm.victims_are_rare);
+
+    disk->users[VICTIM].clients = 1;
+    disk->users[VICTIM].think = 0.6;
+    simulate(disk, daemon, 15);
+    g_assert_true(daemon->ceiling.harm.victims_are_rare);
+    g_assert_cmpfloat(simulate(disk, daemon, 60).flood, >=, 0.9);
+}
+
 static void names_no_flood_between_bursts(SimulatedDisk *disk, SimulatedDaemon *daemon) {
     Harm *harm = &daemon->ceiling.harm;
     g_autoptr(GPtrArray) users = g_ptr_array_new();
@@ -458,6 +483,8 @@ int main(int argc, char **argv) {
         PROPERTY(depth_is_no_queue),
         PROPERTY(a_false_alarm_does_not_shield_a_flood),
         PROPERTY(outlasts_a_model_that_waits_behind_the_queue),
+        PROPERTY(the_end_of_a_queue_is_not_the_disks_own_latency),
+        PROPERTY(a_rare_victim_costs_the_flood_little),
         PROPERTY(names_no_flood_between_bursts),
         PROPERTY(being_busy_is_no_queue),
         PROPERTY(late_completions_lower_no_ceiling),
