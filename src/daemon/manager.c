@@ -11,6 +11,7 @@
 #include "daemon/api/incidents.h"
 #include "daemon/binder.h"
 #include "daemon/feedback/controller.h"
+#include "daemon/feedback/cpu-guard.h"
 #include "daemon/feedback/enforcer.h"
 #include "daemon/feedback/memory-guard.h"
 #include "daemon/systemd-client.h"
@@ -36,6 +37,8 @@ struct Manager {
     Ranks *ranks;
     DiskController *controller;
     MemoryGuard *memory;
+    CacheGuard *cache;
+    CpuGuard *cpus;
     Enforcer *enforcer;
     Api *api;
 
@@ -124,6 +127,8 @@ static void on_policy_published(void *data, const Policy *policy, bool released,
     idle_class_review(all->idle);
     ranks_review(((Manager *)data)->ranks);
     memory_guard_set_released(((Manager *)data)->memory, released);
+    cache_guard_set_released(((Manager *)data)->cache, released);
+    cpu_guard_set_released(((Manager *)data)->cpus, released);
     enforcer_set_released(((Manager *)data)->enforcer, released);
     if (afresh)
         refresh_container_names(all);
@@ -218,6 +223,7 @@ static void on_resident_changed(void *data, const char *unit, bool is_new) {
         return;
     freezer_note_start(manager->all.freezer, unit);
     idle_class_note_start(manager->all.idle, resident->cgroup);
+    cache_guard_note_start(manager->cache, resident->cgroup);
     /* A quick restart shows only as a new start. */
     ranks_forget(manager->ranks, resident->cgroup);
     enforcer_note_departure(manager->enforcer, resident->cgroup);
@@ -383,12 +389,16 @@ Manager *manager_new(sd_event *event, sd_bus *bus) {
     all->idle = idle_class_new(event, host, all->readers, all->units, all->weights);
     all->recorder = recorder_new(event, host, all->readers, follower_roster(all->follower), from_recorder, manager);
     manager->ranks = ranks_new(host, all->jobs, all->bindings, all->idle);
-    manager->memory = memory_guard_new(event, host, all->bindings, manager->binder, manager->ranks, all->recorder);
+    manager->cache = cache_guard_new(event, host, all->bindings, manager->ranks, all->recorder);
+    manager->cpus = cpu_guard_new(event, host, all->bindings, manager->binder, manager->ranks, all->recorder);
+    manager->memory =
+        memory_guard_new(event, host, all->bindings, manager->binder, manager->ranks, all->recorder, manager->cache);
     all->freezer = freezer_new(event, host, all->jobs, follower_roster(all->follower));
     manager->enforcer =
         enforcer_new(event, host, all->jobs, all->bindings, all->freezer, all->recorder, on_kill_imminent, manager);
-    manager->controller = controller_new(event, host, all->disks, all->units, all->readers, manager->storage,
-                                         all->weights, all->idle, manager->ranks, all->recorder, all->bindings);
+    manager->controller =
+        controller_new(event, host, all->disks, all->units, all->readers, manager->storage, all->weights, all->idle,
+                       manager->ranks, all->recorder, manager->cache, all->bindings);
     all->status = status_new(event, host, all->inotify, all->store, all->units, all->targets, all->disks,
                              recorder_store(all->recorder), on_status_published, manager);
     manager->api = api_new(all);
@@ -407,6 +417,8 @@ void manager_free(Manager *manager) {
     freezer_free(all->freezer);
     enforcer_free(manager->enforcer);
     memory_guard_free(manager->memory);
+    cpu_guard_free(manager->cpus);
+    cache_guard_free(manager->cache);
     ranks_free(manager->ranks);
     recorder_free(all->recorder);
     idle_class_free(all->idle);

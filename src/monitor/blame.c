@@ -80,13 +80,17 @@ static Blame blame_memory(const Frame *frame, const Row *row) {
     return row_is_hurt(row, RESOURCE_MEMORY) && blame.culprit && (limited || blame.culprit != row) ? blame : (Blame){0};
 }
 
+const Row *row_throttling_quota(const Row *row) {
+    while (row && row->throttled < NOTABLE_THROTTLING)
+        row = row->parent;
+    return row;
+}
+
 static Blame blame_cpu(const Frame *frame, const Row *row) {
-    const Row *host = frame->rows->pdata[0], *hog = frame->busiest, *limited = row;
+    const Row *host = frame->rows->pdata[0], *hog = frame->busiest, *limited = row_throttling_quota(row);
 
     if (!(row->stalled[RESOURCE_CPU] >= NOTABLE_CPU_STALL))
         return (Blame){0};
-    while (limited && limited->throttled < NOTABLE_THROTTLING)
-        limited = limited->parent;
     if (limited)
         return (Blame){CAUSE_OWN_QUOTA, row, limited};
     /* Jobs that are about as busy only share the CPUs. */
@@ -152,6 +156,7 @@ static const struct {
     [CAUSE_GROWTH] = {"memory-growth", ON(RESOURCE_MEMORY)},
     [CAUSE_MEMORY_USE] = {"memory-use", ON(RESOURCE_MEMORY)},
     [CAUSE_OWN_LIMIT] = {"memory-limit", ON(RESOURCE_MEMORY)},
+    [CAUSE_STREAM] = {"memory-cache", ON(RESOURCE_MEMORY)},
     [CAUSE_OOM_KILL] = {"oom-kill", ON(RESOURCE_MEMORY)},
     [CAUSE_OOMD_KILL] = {"oomd-kill", ON(RESOURCE_MEMORY)},
     [CAUSE_OWN_QUOTA] = {"cpu-quota", ON(RESOURCE_CPU)},

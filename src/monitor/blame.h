@@ -21,6 +21,7 @@ typedef enum Cause {
 
     /* Only incidents have these. */
     CAUSE_SWAP,
+    CAUSE_STREAM, /* of files through the page cache */
     CAUSE_OOM_KILL,
     CAUSE_OOMD_KILL,
     N_CAUSES,
@@ -46,6 +47,9 @@ bool rate_is_at_cap(const Rate *rate);
 
 /* The row whose memory limit stalls this one, or NULL. */
 const Row *row_stalling_limit(const Row *row);
+
+/* The row whose CPU quota stops this one, or NULL. */
+const Row *row_throttling_quota(const Row *row);
 
 bool cause_is_own_limit(Cause cause);
 bool cause_applies_to(Cause cause, Resource resource);

@@ -36,7 +36,9 @@ static void describe_victim(GString *text, GVariantDict *incident) {
     double stall = figure(incident, "stall-percent");
 
     /* Waiting for asynchronous I/O is no stall. */
-    if (stall >= 1)
+    if (streq(word(incident, "cause"), "memory-cache"))
+        g_string_append_printf(text, _("%s was about to lose its cache"), victim);
+    else if (stall >= 1)
         g_string_append_printf(text, _("%s waited for %s %.0f%% of the time"), victim, what, stall);
     else if (streq(resource, "memory"))
         g_string_append_printf(text, _("%s was losing its memory"), victim);
@@ -71,6 +73,8 @@ static void describe_cause(GString *text, GVariantDict *incident) {
         g_string_append_printf(text, _(", while %s grew by %s/s."), culprit, bytes);
     else if (streq(cause, "memory-use"))
         g_string_append_printf(text, _(", while %s held %.0f%% of the RAM."), culprit, share);
+    else if (streq(cause, "memory-cache"))
+        g_string_append_printf(text, _(", while %s streamed files at %s/s."), culprit, bytes);
     else if (streq(cause, "cpu-time"))
         g_string_append_printf(text, _(", while %s kept %.1f CPUs busy."), culprit, rate);
     else if (streq(cause, "cap"))
@@ -134,6 +138,10 @@ static void describe_action(GString *text, GVariantDict *incident) {
     };
     const char *action = word(incident, "action");
 
+    if (streq(word(incident, "cause"), "memory-cache")) {
+        g_string_append(text, _(" sliced held the stream's own cache back."));
+        return;
+    }
     for (size_t i = 0; i < G_N_ELEMENTS(actions); i++)
         if (streq(action, actions[i][0]))
             describe_outcome(text, incident, _(actions[i][1]));

@@ -58,6 +58,7 @@ Incident *incident_new(const Sighting *sighting, double now, uint64_t now_realti
                            .victim_cgroup = g_strdup(sighting->victim.cgroup),
                            .disk = g_strdup(sighting->disk),
                            .own_limit = cause_is_own_limit(sighting->cause),
+                           .of_cache = sighting->cause == CAUSE_STREAM,
                            .suspects = g_ptr_array_new_with_free_func(suspect_free),
                            .response = sighting->response,
                            .acted = INFINITY,
@@ -191,9 +192,9 @@ Measure incident_measure(const Incident *incident) {
 
     if (cause == CAUSE_GROWTH || cause == CAUSE_SWAP)
         return MEASURE_GROWTH;
-    return incident->resource == RESOURCE_IO    ? MEASURE_IO
-           : incident->resource == RESOURCE_CPU ? MEASURE_CPU
-                                                : MEASURE_MEMORY;
+    return incident->resource == RESOURCE_IO || incident->of_cache ? MEASURE_IO
+           : incident->resource == RESOURCE_CPU                    ? MEASURE_CPU
+                                                                   : MEASURE_MEMORY;
 }
 
 static void add_program(Suspect *suspect, const char *name, const char *user, double amount) {

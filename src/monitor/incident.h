@@ -33,7 +33,7 @@ typedef struct Incident {
 
     Resource resource;
     char *victim, *victim_cgroup, *disk;
-    bool own_limit;
+    bool own_limit, of_cache;
     double causes[N_CAUSES]; /* for how long each was seen */
     GPtrArray *suspects;
     Response response;

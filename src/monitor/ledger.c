@@ -40,16 +40,16 @@ void ledger_free(Ledger *ledger) {
     g_free(ledger);
 }
 
-static Entry *find(const Ledger *ledger, Resource resource, const char *victim, bool own_limit) {
+static Entry *find(const Ledger *ledger, Resource resource, const char *victim, Cause cause) {
     FOREACH (Entry, entry, ledger->entries)
-        if (entry->incident->resource == resource && entry->incident->own_limit == own_limit &&
-            streq(entry->incident->victim, victim))
+        if (entry->incident->resource == resource && entry->incident->own_limit == cause_is_own_limit(cause) &&
+            entry->incident->of_cache == (cause == CAUSE_STREAM) && streq(entry->incident->victim, victim))
             return entry;
     return NULL;
 }
 
 const Incident *ledger_find(const Ledger *ledger, Resource resource, const char *victim) {
-    const Entry *entry = find(ledger, resource, victim, false);
+    const Entry *entry = find(ledger, resource, victim, CAUSE_NONE);
 
     return entry ? entry->incident : NULL;
 }
@@ -77,7 +77,7 @@ static bool is_side_effect(const Ledger *ledger, const Sighting *sighting) {
     FOREACH (const Entry, entry, cause_is_own_limit(sighting->cause) ? NULL : ledger->entries) {
         const Incident *other = entry->incident;
         const Suspect *culprit = incident_culprit(other);
-        bool of_memory = other->resource == RESOURCE_MEMORY;
+        bool of_memory = other->resource == RESOURCE_MEMORY && !other->of_cache;
 
         /* Its own limit does not explain that another takes the disk or the CPUs. */
         bool is_hogged = other->own_limit && (sighting->cause == CAUSE_DISK_HOG || sighting->cause == CAUSE_CPU_HOG);
@@ -131,7 +131,7 @@ static bool make_room(Ledger *ledger, bool own_limit) {
 
 void ledger_note(Ledger *ledger, const Sighting *sighting, double now, uint64_t now_realtime) {
     bool own_limit = cause_is_own_limit(sighting->cause);
-    Entry *entry = find(ledger, sighting->resource, sighting->victim.name, own_limit);
+    Entry *entry = find(ledger, sighting->resource, sighting->victim.name, sighting->cause);
 
     if (is_side_effect(ledger, sighting))
         return;

@@ -56,7 +56,8 @@ static void name_culprits(const Frame *frame, Blame blame, const Witness *witnes
     FOREACH (const Row, row, cause_is_own_limit(blame.cause) || resource == RESOURCE_MEMORY ? NULL : frame->rows) {
         bool is_accomplice = resource == RESOURCE_IO
                                  ? row->flood_share > 0
-                                 : row_is_account(row, resource) && row->cpus >= blame.culprit->cpus / 3;
+                                 : row_is_account(row, resource) && row->cpus >= blame.culprit->cpus / 3 &&
+                                       row->yields_cpus == blame.culprit->yields_cpus;
         if (row != blame.victim && row != blame.culprit && is_accomplice && count < CULPRITS_MAX)
             sighting->culprits[count++] = party_of(frame, resource, row, witness);
     }
@@ -72,6 +73,8 @@ static Response response_to(Blame blame, const Roles *roles) {
         return RESPONSE_OWN_LIMIT;
     if (cause == CAUSE_RAID_SYNC)
         return RESPONSE_KERNEL_IO;
+    if (blame.culprit == blame.victim->cpu_rival)
+        return RESPONSE_HELD;
     if (is_sheltered(blame.victim, roles))
         return RESPONSE_SHELTERED;
     return roles ? roles->response : RESPONSE_NOT_AUTOMATIC;
@@ -87,7 +90,8 @@ static bool is_of_interest(Blame blame) {
 }
 
 static void report(const Frame *frame, Resource resource, Blame blame, const Roles *roles, const Witness *witness) {
-    double stall = blame.victim->stalled[resource];
+    bool is_rival = blame.culprit == blame.victim->cpu_rival;
+    double stall = is_rival ? blame.victim->cpu_lost : blame.victim->stalled[resource];
     Sighting sighting = {resource,
                          blame.cause,
                          resource == RESOURCE_IO ? frame->disk->disk->name : NULL,
@@ -100,6 +104,9 @@ static void report(const Frame *frame, Resource resource, Blame blame, const Rol
                          .requests = resource == RESOURCE_IO ? rate_total(&blame.victim->iops) : NAN,
                          .hurts = !cause_is_own_limit(blame.cause) && row_is_hurt(blame.victim, resource)};
 
+    /* A busy service waits for its own threads, which is no reason to stop a job that has yielded. */
+    if (is_rival)
+        sighting.hurts = blame_for_row(frame, resource, blame.victim).culprit == blame.culprit;
     if (blame.culprit == frame->leak && frame->leak->lasting_growth > 0)
         sighting.seconds_left = (double)frame->room / frame->leak->lasting_growth;
 
@@ -134,6 +141,9 @@ void sight_victims(const Frame *frame, Resource resource, const Roles *roles, co
         if (blame.cause == CAUSE_NONE && is_sheltered(row, roles) &&
             row->memory >= NOTABLE_SHELTER * (double)frame->ram)
             blame = (Blame){CAUSE_GROWTH, row, frame->leak};
+        /* One that yields is meant to wait. */
+        if (!cause_is_own_limit(blame.cause) && (row->cpu_rival || row->yields_cpus))
+            blame = (Blame){row->yields_cpus ? CAUSE_NONE : CAUSE_CPU_HOG, row, row->cpu_rival};
         if (blame.cause != CAUSE_NONE && is_of_interest(blame))
             report(frame, resource, blame, roles, witness);
     }

@@ -38,6 +38,11 @@ typedef struct Row {
     Rate iops, bps;
     double iops_elsewhere;  /* on the other disk that it uses most */
     double cpus, throttled; /* how many it keeps busy, and the share of the time in which its quota stops it */
+    /* The verdict of control/cpu-shares.h: the share of the time that it waits for its rivals, the busiest of those if
+     * that hurts or has hurt, and whether it is a rival itself. */
+    double cpu_lost;
+    const struct Row *cpu_rival;
+    bool yields_cpus;
     double memory, protection, growth;
     double lasting_growth; /* besides caches; a LeakFinder makes it a mean over several frames */
     double refaults;

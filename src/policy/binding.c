@@ -24,6 +24,7 @@ struct Bindings {
     GHashTable *sizes;     /* a protected unit -> its Sizes */
     GHashTable *derived;   /* a unit -> the settings that Protect= brings about */
     GPtrArray *claims;
+    GHashTable *cpu_weights;
 };
 
 static GHashTable *table_of_arrays(void) {
@@ -37,7 +38,8 @@ Bindings *bindings_new(const Host *host, const Roster *roster, const Catalog *ca
                          .aliases = table_of_arrays(),
                          .protected = string_set_new(),
                          .sizes = string_table_new(),
-                         .derived = table_of_arrays()};
+                         .derived = table_of_arrays(),
+                         .cpu_weights = string_table_new()};
 
     return g_memdup2(&bindings, sizeof bindings);
 }
@@ -51,6 +53,7 @@ void bindings_free(Bindings *bindings) {
     g_hash_table_unref(bindings->sizes);
     g_hash_table_unref(bindings->derived);
     g_clear_pointer(&bindings->claims, g_ptr_array_unref);
+    g_hash_table_unref(bindings->cpu_weights);
     g_free(bindings);
 }
 
@@ -204,6 +207,20 @@ void bindings_set_claims(Bindings *bindings, GPtrArray *claims) {
     bindings->claims = claims;
 }
 
+bool bindings_set_cpu_weights(Bindings *bindings, GHashTable *weights) {
+    g_autoptr(GHashTable) old = bindings->cpu_weights;
+    g_autoptr(GPtrArray) cgroups = sorted_keys(old);
+
+    bindings->cpu_weights = weights ? g_hash_table_ref(weights) : string_table_new();
+    FOREACH (const char, cgroup, cgroups) {
+        const CpuWeight *was = g_hash_table_lookup(old, cgroup),
+                        *is = g_hash_table_lookup(bindings->cpu_weights, cgroup);
+        if (!is || is->number != was->number)
+            return true;
+    }
+    return g_hash_table_size(bindings->cpu_weights) != cgroups->len;
+}
+
 uint64_t bindings_inherited_choice(const Bindings *bindings, const char *cgroup, KeyId key, uint64_t otherwise) {
     g_autoptr(GPtrArray) lineage = cgroup_lineage(cgroup);
     const Setting *setting = settings_find(policy_settings(bindings->policy, ROOT_SLICE), key);
@@ -289,6 +306,14 @@ static void list_differing(GHashTable *first, GHashTable *second, GHashTable *un
             string_set_add(units, name);
 }
 
+static void add_derived(Bindings *bindings, const char *unit, const Setting *setting) {
+    GPtrArray *derived = g_hash_table_lookup(bindings->derived, unit);
+
+    if (!derived)
+        g_hash_table_insert(bindings->derived, g_strdup(unit), derived = settings_new());
+    settings_put(derived, setting);
+}
+
 /* A parent's protection bounds that of its containers, and no policy can name the parent of LXC's. */
 static void cover_lxc_containers(Bindings *bindings, const char *parent, KeyId key) {
     g_autoptr(Setting) sum = setting_new(key, (Origin){LAYER_DEFAULT});
@@ -301,12 +326,24 @@ static void cover_lxc_containers(Bindings *bindings, const char *parent, KeyId k
         sum->number += own ? MIN(setting_number(own, bindings->host->ram), bindings->host->ram) : 0;
     }
 
-    GPtrArray *derived = g_hash_table_lookup(bindings->derived, parent);
-    if (sum->number <= (settings_find(derived, key) ? settings_find(derived, key)->number : 0))
-        return;
-    if (!derived)
-        g_hash_table_insert(bindings->derived, g_strdup(parent), derived = settings_new());
-    settings_put(derived, sum);
+    const Setting *derived = settings_find(g_hash_table_lookup(bindings->derived, parent), key);
+    if (sum->number > (derived ? derived->number : 0))
+        add_derived(bindings, parent, sum);
+}
+
+static void add_cpu_weights(Bindings *bindings) {
+    g_autoptr(GPtrArray) cgroups = bindings->policy ? sorted_keys(bindings->cpu_weights) : NULL;
+
+    FOREACH (const char, cgroup, cgroups) {
+        const CpuWeight *weight = g_hash_table_lookup(bindings->cpu_weights, cgroup);
+        g_autoptr(GPtrArray) given = given_settings(bindings, cgroup_unit(cgroup));
+        g_autoptr(Setting) setting = setting_new(KEY_CPU_WEIGHT, (Origin){LAYER_DEFAULT});
+
+        setting->number = weight->number;
+        setting->protects = g_strdup(roster_title(bindings->roster, weight->victim));
+        if (!settings_find(given, KEY_CPU_WEIGHT))
+            add_derived(bindings, cgroup_unit(cgroup), setting);
+    }
 }
 
 void bindings_size_protection(Bindings *bindings, GHashTable *changed) {
@@ -320,6 +357,7 @@ void bindings_size_protection(Bindings *bindings, GHashTable *changed) {
     FOREACH_VALUE (const Resident, resident, (Roster *)bindings->roster)
         for (KeyId key = KEY_MEMORY_MIN; key <= KEY_MEMORY_LOW && unit_is_lxc_parent(resident->unit); key++)
             cover_lxc_containers(bindings, resident->unit, key);
+    add_cpu_weights(bindings);
     if (changed) {
         list_differing(old, bindings->derived, changed);
         list_differing(bindings->derived, old, changed);
@@ -395,6 +433,7 @@ Bindings *bindings_for_policy(const Bindings *bindings, const Policy *policy, co
 
     g_hash_table_unref(other->sizes);
     other->sizes = g_hash_table_ref(bindings->sizes);
+    bindings_set_cpu_weights(other, bindings->cpu_weights);
     other->claims = bindings->claims ? g_ptr_array_ref(bindings->claims) : NULL;
     bindings_set_policy(other, policy);
     return other;

@@ -28,6 +28,15 @@ void bindings_size_protection(Bindings *bindings, GHashTable *changed);
 /* Takes a list of Claim, or NULL, for the next sizing. */
 void bindings_set_claims(Bindings *bindings, GPtrArray *claims);
 
+/* What a cgroup gets while the CPUs are short, and for which unit's sake. That name is interned. */
+typedef struct CpuWeight {
+    uint64_t number;
+    const char *victim;
+} CpuWeight;
+
+/* Borrows a table from a cgroup to its CpuWeight, or NULL, for the next sizing. Returns whether that is due. */
+bool bindings_set_cpu_weights(Bindings *bindings, GHashTable *weights);
+
 /* Whether a unit may get a shelter. One whose memory the policy protects in another way may not. */
 bool bindings_allow_shelter(const Bindings *bindings, const char *cgroup, KeyId key);
 

@@ -11,9 +11,6 @@
 #include "unit/limits.h"
 #include "unit/service-kind.h"
 
-/* With a ceiling's headroom, a service then keeps over 85% of a disk, and the job over 5%. */
-#define SERVICE_PER_JOB 12
-
 static void ask(Job *job, void *data, char **error) {
     ServiceFacts *facts = data;
 

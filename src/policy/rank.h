@@ -5,6 +5,9 @@
 #include "policy/binding.h"
 #include "unit/job.h"
 
+/* With a ceiling's headroom, a service then keeps over 85% of a disk, and the job over 5%. */
+#define SERVICE_PER_JOB 12
+
 typedef enum Rank {
     RANK_BACKGROUND,
     RANK_JOB,

@@ -39,6 +39,7 @@ struct DiskController {
     IdleClass *idle;
     Ranks *ranks;
     Recorder *recorder;
+    CacheGuard *cache;
     const Bindings *bindings;
     EstimateStore *estimates;
     CapWriter *caps;
@@ -255,6 +256,7 @@ static void list_users(DiskController *controller, TunedDisk *disk, const Sample
         Ranking ranking = ranks_get(controller->ranks, row_principal(user->row)->cgroup);
         user->rank = ranking.keeps_share ? MAX(ranking.rank, RANK_SERVICE) : ranking.rank;
         user->is_unranked = !ranking.reason;
+        cache_guard_note_traffic(controller->cache, row_principal(user->row)->cgroup, user->bytes);
     }
 }
 
@@ -416,7 +418,7 @@ static int take_samples(sd_event_source *source, uint64_t usec, void *data) {
 
 DiskController *controller_new(sd_event *event, const Host *host, Disks *disks, Units *units, Workers *readers,
                                Storage *storage, Weights *weights, IdleClass *idle, Ranks *ranks, Recorder *recorder,
-                               const Bindings *bindings) {
+                               CacheGuard *cache, const Bindings *bindings) {
     DiskController *controller = g_new(DiskController, 1);
 
     *controller =
@@ -428,6 +430,7 @@ DiskController *controller_new(sd_event *event, const Host *host, Disks *disks, 
                          idle,
                          ranks,
                          recorder,
+                         cache,
                          bindings,
                          estimate_store_new(readers, storage),
                          cap_writer_new(event, host),

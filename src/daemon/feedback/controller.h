@@ -5,6 +5,7 @@
  * does. */
 
 #include "daemon/disks.h"
+#include "daemon/feedback/cache-guard.h"
 #include "daemon/feedback/idle-class.h"
 #include "daemon/feedback/ranks.h"
 #include "daemon/feedback/recorder.h"
@@ -18,7 +19,7 @@ typedef struct DiskController DiskController;
 /* It reads the models of earlier boots, and so comes before the loop. */
 DiskController *controller_new(sd_event *event, const Host *host, Disks *disks, Units *units, Workers *readers,
                                Storage *storage, Weights *weights, IdleClass *idle, Ranks *ranks, Recorder *recorder,
-                               const Bindings *bindings);
+                               CacheGuard *cache, const Bindings *bindings);
 void controller_free(DiskController *controller);
 
 /* These are for the DiskCallbacks steer, configured and gone. */

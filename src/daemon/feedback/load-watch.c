@@ -13,7 +13,7 @@
 #define LONGEST_INTERVAL (30 * USEC_PER_SEC)
 
 /* A fast leak takes within seconds what its victim needs minutes to get back. So when pressure begins, or while a fast
- * leak has no victim yet, memory is sampled HURRY times as often for HURRIED_FRAMES more frames. After LONGEST_HURRY
+ * leak has no victim yet, the host is sampled HURRY times as often for HURRIED_FRAMES more frames. After LONGEST_HURRY
  * frames that is not renewed. */
 #define FAST_LEAK 0.005 /* of the RAM, in a second */
 #define HURRIED_FRAMES 4
@@ -50,7 +50,7 @@ static void take_sample(LoadWatch *watch) {
     watch->frames = before ? watch->frames + 1 : 0;
     if (!before || (threatens && watch->frames < LONGEST_HURRY))
         watch->hurry_until = watch->frames + HURRIED_FRAMES;
-    bool hurry = watch->resource == RESOURCE_MEMORY && watch->frames < watch->hurry_until;
+    bool hurry = watch->frames < watch->hurry_until;
     timer_set(watch->timer, now_monotonic() + CLAMP(cost * INTERVAL_PER_COST, SHORTEST_INTERVAL, LONGEST_INTERVAL) /
                                                   (hurry ? HURRY : 1));
 }

@@ -14,6 +14,7 @@ struct MemoryGuard {
     Binder *binder;
     Ranks *ranks;
     Recorder *recorder;
+    CacheGuard *cache;
     LoadWatch *watch;
     LeakFinder *finder;
     Shelters shelters;
@@ -75,6 +76,10 @@ static bool on_frame(void *data, Frame *frame) {
     MemoryGuard *guard = data;
     bool had_shelters = g_hash_table_size(guard->shelters.firm) > 0;
 
+    /* A stream from the network passes no disk. */
+    FOREACH (const Row, row, frame ? frame->rows : NULL)
+        if (row_is_account(row, RESOURCE_MEMORY))
+            cache_guard_note_traffic(guard->cache, row->cgroup, row->growth - row->lasting_growth);
     if (frame)
         find_leak(guard, frame);
     shelters_update(&guard->shelters, frame, allows_shelter, guard);
@@ -98,7 +103,7 @@ void memory_guard_set_released(MemoryGuard *guard, bool released) {
 }
 
 MemoryGuard *memory_guard_new(sd_event *event, const Host *host, Bindings *bindings, Binder *binder, Ranks *ranks,
-                              Recorder *recorder) {
+                              Recorder *recorder, CacheGuard *cache) {
     MemoryGuard *guard = g_new(MemoryGuard, 1);
 
     *guard = (MemoryGuard){host,
@@ -106,6 +111,7 @@ MemoryGuard *memory_guard_new(sd_event *event, const Host *host, Bindings *bindi
                            binder,
                            ranks,
                            recorder,
+                           cache,
                            load_watch_new(event, host, RESOURCE_MEMORY, on_frame, guard),
                            leak_finder_new(),
                            shelters_new(),

@@ -6,7 +6,6 @@
 #include "base/quantity.h"
 #include "config/names.h"
 #include "daemon/feedback/kill-watch.h"
-#include "daemon/feedback/load-watch.h"
 #include "daemon/feedback/process-watch.h"
 #include "host/cgroup-tree.h"
 #include "host/pressure.h"
@@ -24,7 +23,6 @@ struct Recorder {
 
     IncidentStore *store;
     Ledger *ledger;
-    LoadWatch *cpu;
     KillWatch *kills;
     ProcessWatch *processes;
     sd_event_source *timer;
@@ -141,15 +139,13 @@ void recorder_note_memory(Recorder *recorder, const Frame *frame, const Roles *r
     kill_watch_check(recorder->kills);
 }
 
+void recorder_note_cpus(Recorder *recorder, const Frame *frame) {
+    judge(recorder, frame, RESOURCE_CPU, NULL);
+}
+
 void recorder_note_response(Recorder *recorder, const Sighting *sighting) {
     ledger_note(recorder->ledger, sighting, now_seconds(), (uint64_t)g_get_real_time());
     expire(recorder);
-}
-
-static bool on_cpu_seen(void *recorder, Frame *frame) {
-    if (frame)
-        judge(recorder, frame, RESOURCE_CPU, NULL);
-    return false;
 }
 
 /* The system's unit that holds a cgroup, by the name that it has or had. */
@@ -262,7 +258,6 @@ Recorder *recorder_new(sd_event *event, const Host *host, Workers *readers, cons
                            data,
                            incident_store_new(event),
                            ledger_new(from_ledger, recorder),
-                           load_watch_new(event, host, RESOURCE_CPU, on_cpu_seen, recorder),
                            kill_watch_new(event, readers, on_killed, recorder),
                            process_watch_new(event, host->cgroup_root, on_programs_found, recorder),
                            timer_new(event, CLOCK_MONOTONIC, on_timer, recorder),
@@ -274,7 +269,6 @@ void recorder_free(Recorder *recorder) {
     ledger_expire(recorder->ledger, INFINITY);
     ledger_free(recorder->ledger);
     incident_store_free(recorder->store);
-    load_watch_free(recorder->cpu);
     kill_watch_free(recorder->kills);
     process_watch_free(recorder->processes);
     sd_event_source_disable_unref(recorder->timer);

@@ -1,7 +1,6 @@
 #pragma once
 
-/* Records who hurt whom. It is handed the frames of the disks and of memory, and watches the CPUs and kills itself.
- */
+/* Records who hurt whom. It is handed the frames of the disks, of memory and of the CPUs, and watches for kills. */
 
 #include "daemon/feedback/incident-store.h"
 #include "loop/worker.h"
@@ -25,6 +24,7 @@ void recorder_free(Recorder *recorder);
 
 void recorder_note_disk(Recorder *recorder, const Frame *frame, const Roles *roles);
 void recorder_note_memory(Recorder *recorder, const Frame *frame, const Roles *roles);
+void recorder_note_cpus(Recorder *recorder, const Frame *frame);
 /* For what sliced does to a culprit, which no frame shows. */
 void recorder_note_response(Recorder *recorder, const Sighting *sighting);
 void recorder_note_oomd_kill(Recorder *recorder, const char *cgroup);

@@ -1,0 +1,24 @@
+#pragma once
+
+/* Reads how the page cache is used, and takes pages out of it. Sizes are bytes. */
+
+#include "host/host.h"
+
+/* One cgroup's. */
+typedef struct CacheCounters {
+    double cached, dirty;
+    double evicted, refetched; /* so far */
+} CacheCounters;
+
+typedef struct Memory {
+    double ram, free;
+    double reserve; /* with more free memory than this, the kernel reclaims none */
+} Memory;
+
+/* False if the cgroup has gone, or has no memory controller. */
+bool cache_counters_read(const Host *host, const char *cgroup, CacheCounters *ret);
+
+Memory memory_read(const Host *host);
+
+/* It blocks until the pages have gone, and swaps nothing where the kernel can be told so. */
+int cache_reclaim(const char *directory, uint64_t size);
