@@ -4,7 +4,7 @@
 
 #include "host/cgroup-tree.h"
 
-#define MEAN_SPAN 1.5     /* in seconds; the kernel counts a large write's bytes long before its last request */
+#define MEAN_SPAN 1.5     /* in seconds; a large write passes a cap in many turns */
 #define FORGOTTEN 30.0    /* in seconds; as long as a ceiling waits for the next burst */
 #define SAME_SIZE 1.25    /* a factor within which the ceiling's gain makes up for a wrong size */
 #define SAME_CAP 0.04     /* the kernel grants a fresh budget with each new cap, so a smaller change is left */
@@ -62,7 +62,33 @@ static void spare_slices_above(Caps *caps, const char *cgroup) {
     }
 }
 
-void caps_count(Caps *caps, const GPtrArray *users, double now) {
+static bool is_capped(const Caps *caps, const DiskUser *seen, Direction d) {
+    const CapUser *user = g_hash_table_lookup(caps->users, seen->cgroup);
+
+    return user && user->streams[d].cap > 0;
+}
+
+static double counted_bytes(const DiskUser *seen, Direction d) {
+    return seen->requests[d] > 0 ? seen->requests[d] * fmax(seen->row->bps.now[d] / seen->row->iops.now[d], PAGE_BYTES)
+                                 : 0;
+}
+
+/* The kernel counts a cgroup's bytes before they wait for its cap, so only the device tells how many have passed.
+ * Returns those for each that has been counted. */
+static double passed_per_counted(const Caps *caps, const GPtrArray *users, Traffic traffic, Direction d) {
+    double passed = traffic_flow(traffic, d).bytes / traffic.seconds, counted = 0;
+
+    FOREACH (const DiskUser, seen, users)
+        if (seen->share > 0 && is_capped(caps, seen, d))
+            counted += counted_bytes(seen, d);
+        else if (seen->share > 0)
+            passed -= counted_bytes(seen, d);
+    return counted > 0 && passed > 0 ? passed / counted : 1;
+}
+
+void caps_count(Caps *caps, const GPtrArray *users, Traffic traffic, double now) {
+    const double passed[N_DIRECTIONS] = {passed_per_counted(caps, users, traffic, READS),
+                                         passed_per_counted(caps, users, traffic, WRITES)};
     double kept = exp((caps->counted - now) / MEAN_SPAN);
 
     caps->counted = now;
@@ -78,15 +104,20 @@ void caps_count(Caps *caps, const GPtrArray *users, double now) {
 
         CapUser *user = admit(caps, seen);
         for (Direction d = READS; d < N_DIRECTIONS; d++) {
-            double requests = seen->requests[d] * (user->last_used > 0 ? 1 - kept : 1);
-            if (requests > 0)
-                add_traffic(&user->streams[d], requests, requests * seen->row->bps.now[d] / seen->row->iops.now[d]);
+            Stream *stream = &user->streams[d];
+            double weight = user->last_used > 0 ? 1 - kept : 1, bytes = counted_bytes(seen, d);
+
+            /* After a cut, the device is still working off its queue. */
+            if (stream->cap > 0)
+                bytes = caps->was_cut ? seen->requests[d] * stream->size : bytes * passed[d];
+            add_traffic(stream, weight * seen->requests[d], weight * bytes);
         }
         user->due = isnan(seen->due) ? user->due : seen->due;
         user->last_used = now;
         user->is_out_of_reach = !caps_can_reach(seen);
         spare_slices_above(caps, seen->cgroup);
     }
+    caps->was_cut = false;
     g_hash_table_foreach_remove(caps->users, is_forgotten, &now);
 }
 
@@ -180,6 +211,7 @@ static void set_cap(Stream *stream, double requests) {
 void caps_share_out(Caps *caps, const Ceiling *ceiling) {
     g_autoptr(GArray) claimants = list_claimants(caps, ceiling->hold.prices);
 
+    caps->was_cut = caps->was_cut || ceiling->state == CEILING_TEST;
     g_array_sort(claimants, compare_by_modesty);
     for (size_t i = 0; i < claimants->len; i++) {
         const Claimant *claimant = &g_array_index(claimants, Claimant, i);

@@ -26,14 +26,15 @@ typedef struct CapUser {
 typedef struct Caps {
     GHashTable *users; /* a cgroup -> CapUser */
     double counted;
+    bool was_cut; /* deeply, since the last count */
 } Caps;
 
 Caps caps_new(void);
 void caps_clear(Caps *caps);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Caps, caps_clear)
 
-/* Takes in a list of DiskUser, which covers the time since the last. */
-void caps_count(Caps *caps, const GPtrArray *users, double now);
+/* Takes in a list of DiskUser and the device's traffic, which both cover the time since the last. */
+void caps_count(Caps *caps, const GPtrArray *users, Traffic traffic, double now);
 
 /* How many requests a cgroup has sent to the device so far. */
 typedef double (*RequestCounter)(const void *data, const char *cgroup, Direction direction);

@@ -27,12 +27,15 @@ static void count(Caps *caps, const DiskUser *users, double now) {
     static Row row = {.iops.now = {1, 1}, .bps.now = {4096, 4096}};
     g_autoptr(GPtrArray) list = g_ptr_array_new_with_free_func(g_free);
 
+    Traffic traffic = {1};
+
     for (; users->cgroup; users++) {
+        traffic.writes.bytes += users->requests[WRITES] * 4096;
         DiskUser *user = g_memdup2(users, sizeof *users);
         user->row = &row;
         g_ptr_array_add(list, user);
     }
-    caps_count(caps, list, now);
+    caps_count(caps, list, traffic, now);
 }
 
 static void share_out(Caps *caps, CeilingState state) {
@@ -81,9 +84,30 @@ static void test_a_slice_loses_its_cap_once_its_units_are_told_apart(void) {
     g_assert_cmpfloat_with_epsilon(cap_of(&caps, "/a.slice/flood", WRITES), 750, 1.5);
 }
 
+static void test_a_backlog_does_not_pass_for_large_requests(void) {
+    Row row = {.iops.now = {0, 100}, .bps.now = {0, 100 * MIB}};
+    DiskUser flood = WRITER("/flood", 100, 1, .row = &row);
+    g_autoptr(GPtrArray) users = g_ptr_array_new();
+    g_auto(Caps) caps = caps_new();
+
+    count(&caps, (const DiskUser[2]){WRITER("/flood", 1000, 1)}, 100);
+    share_out(&caps, CEILING_TEST);
+    g_ptr_array_add(users, &flood);
+    const Stream *stream = &((CapUser *)g_hash_table_lookup(caps.users, "/flood"))->streams[WRITES];
+    caps_count(&caps, users, (Traffic){1, .writes = {1000, 1000 * 4096}}, 101);
+    g_assert_cmpfloat(stream->size, ==, 4096);
+    caps_count(&caps, users, (Traffic){1, .writes = {100, 100 * 4096}}, 102);
+    g_assert_cmpfloat(stream->size, ==, 4096);
+
+    for (int now = 103; now < 115; now++)
+        caps_count(&caps, users, (Traffic){1, .writes = {100, 100 * MIB}}, now);
+    g_assert_cmpfloat(stream->size, >, 0.8 * MIB);
+}
+
 int main(int argc, char **argv) {
     test_init(&argc, &argv);
     add_table("/caps/scene", scenes, test_scene);
     g_test_add_func("/caps/slice", test_a_slice_loses_its_cap_once_its_units_are_told_apart);
+    g_test_add_func("/caps/backlog", test_a_backlog_does_not_pass_for_large_requests);
     return g_test_run();
 }

@@ -94,7 +94,7 @@ void tuned_disk_count(TunedDisk *disk, const GPtrArray *users, Traffic traffic) 
     harm_count(&disk->ceiling.harm, users, traffic, now);
     yielding_count(&disk->yielding, users, now);
     if (disk->writer)
-        caps_count(&disk->caps, users, now);
+        caps_count(&disk->caps, users, traffic, now);
     if (disk->ceiling.harm.queue.stands || traffic_depth(traffic) > 1)
         base_latency_publish(name, &disk->ceiling.harm.base);
 }
