@@ -125,8 +125,9 @@ static void add_suspect(Incident *incident, const Party *party, double seconds) 
         g_ptr_array_add(incident->suspects, suspect);
     }
     mean_add(&suspect->share, party->share, seconds);
-    /* A leak that has filled the host can grow no more. */
-    if (party->rate > 0)
+    /* A leak that has filled the host can grow no more, and a unit that yields the CPUs shows little of its wish. */
+    if (party->rate > 0 &&
+        !(incident->resource == RESOURCE_CPU && incident->acted < incident->seen && suspect->rate.sum > 0))
         mean_add(&suspect->rate, party->rate, seconds);
 }
 

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/dict.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "host/cgroup-tree.h"
@@ -156,6 +157,18 @@ static void add_blame(const Page *page, Blame blame) {
     add_line(page, STYLE_CULPRIT, text);
 }
 
+/* Returns whether there is any. */
+static bool add_hold(const Page *page, const char *resource, const char *format) {
+    FOREACH (GVariant, incident, page->watch->holds)
+        if (streq(dict_string(incident, "resource"), resource)) {
+            g_autofree char *culprit = text_printable(dict_string(incident, "culprit")),
+                            *victim = text_printable(dict_string(incident, "victim"));
+            add_line(page, STYLE_BOLD, g_strdup_printf(format, culprit, victim));
+            return true;
+        }
+    return false;
+}
+
 /* Always two lines, so that the tables stay in place. */
 static void add_blames(const Page *page) {
     unsigned end = page->lines->len + 2;
@@ -165,10 +178,11 @@ static void add_blames(const Page *page) {
         add_line(page, STYLE_BOLD, g_strdup_printf("%s: %s.", page->watch->disk, page->watch->activity));
     else
         add_blame(page, page->io);
-    add_blame(page, page->memory);
+    if (page->memory.cause != CAUSE_NONE || !add_hold(page, "memory", _("Cache: holding %s back for %s.")))
+        add_blame(page, page->memory);
     if (page->watch->inventory.host.homes[CONTROLLER_IO] != HOME_V2)
         add_line(page, STYLE_PLAIN, g_strdup(_("The io controller is not on cgroup v2, so no unit's I/O shows.")));
-    if (page->lines->len < end)
+    if (page->lines->len < end && !add_hold(page, "cpu", _("CPUs: holding %s back for %s.")))
         add_blame(page, blame_for_cpu(page->frame));
     while (page->lines->len < end)
         add_line(page, STYLE_PLAIN, g_strdup(""));

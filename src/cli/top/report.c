@@ -83,11 +83,12 @@ static void put_blames(Dict *dict, const Frame *frame) {
     dict_put_list(dict, "Blames", list);
 }
 
-GVariant *frame_report(const Inventory *inventory, const Frame *frame, const char *activity) {
+GVariant *frame_report(const Inventory *inventory, const Frame *frame, const char *activity, const GPtrArray *holds) {
     Dict dict = DICT_INIT;
 
     put_frame(&dict, inventory, frame);
     put_blames(&dict, frame);
     dict_put_string(&dict, "ActivityMessage", activity);
+    dict_put_list(&dict, "Holds", holds);
     return dict_end(&dict);
 }

@@ -43,7 +43,7 @@ static bool parse_settings(const Invocation *invocation, Settings *ret) {
 }
 
 static void print_json(const Watch *watch) {
-    g_autoptr(GVariant) value = frame_report(&watch->inventory, watch->frame, watch->activity);
+    g_autoptr(GVariant) value = frame_report(&watch->inventory, watch->frame, watch->activity, watch->holds);
     json_print(value);
 }
 

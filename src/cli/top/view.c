@@ -61,6 +61,8 @@ static void make_frame(Watch *watch) {
 
     const char *shown = watch->frame->disk ? watch->frame->disk->disk->name : NULL;
     replace_string(&watch->activity, shown ? activity_of_stack(&watch->inventory, watch->frame->disk->disk) : NULL);
+    g_clear_pointer(&watch->holds, g_ptr_array_unref);
+    watch->holds = activity_beyond_disks();
     watch->pinned = watch->pinned && streq(shown, watch->disk);
     replace_string(&watch->disk, g_strdup(shown));
 }
@@ -106,5 +108,6 @@ void watch_clear(Watch *watch) {
     g_clear_pointer(&watch->history, g_hash_table_unref);
     g_clear_pointer(&watch->disk, g_free);
     g_clear_pointer(&watch->activity, g_free);
+    g_clear_pointer(&watch->holds, g_ptr_array_unref);
     inventory_clear(&watch->inventory);
 }

@@ -11,9 +11,10 @@ typedef struct Watch {
     uint64_t inventory_expires;
     Sample *before, *after;
     char *disk;
-    bool pinned;    /* otherwise it follows the busiest disk */
-    Frame *frame;   /* NULL until the first update */
-    char *activity; /* of the daemon on that disk; may be NULL */
+    bool pinned;      /* otherwise it follows the busiest disk */
+    Frame *frame;     /* NULL until the first update */
+    GPtrArray *holds; /* see activity_beyond_disks() */
+    char *activity;   /* of the daemon on that disk; may be NULL */
     History *history;
 } Watch;
 

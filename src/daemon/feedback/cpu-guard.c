@@ -32,9 +32,13 @@ static bool may_act(const CpuGuard *guard) {
 static Ranking find_rank(void *data, const char *cgroup) {
     const CpuGuard *guard = data;
 
-    return may_act(guard) && bindings_inherited_choice(guard->bindings, cgroup, KEY_AUTO_PROTECT, true)
-               ? ranks_get(guard->ranks, cgroup)
-               : (Ranking){0};
+    if (!may_act(guard) || !bindings_inherited_choice(guard->bindings, cgroup, KEY_AUTO_PROTECT, true))
+        return (Ranking){0};
+
+    Ranking ranking = ranks_get(guard->ranks, cgroup);
+    if (!ranking.reason)
+        load_watch_hurry(guard->watch);
+    return ranking;
 }
 
 static void apply(CpuGuard *guard) {

@@ -55,6 +55,12 @@ static void take_sample(LoadWatch *watch) {
                                                   (hurry ? HURRY : 1));
 }
 
+/* Never twice in a row, since units may come and go all the time. */
+void load_watch_hurry(LoadWatch *watch) {
+    if (watch->frames > watch->hurry_until)
+        watch->hurry_until = watch->frames + 2;
+}
+
 static int on_timer(sd_event_source *source, uint64_t usec, void *watch) {
     take_sample(watch);
     return 0;

@@ -12,3 +12,6 @@ typedef bool (*LoadSeen)(void *data, Frame *frame);
 
 LoadWatch *load_watch_new(sd_event *event, const Host *host, Resource resource, LoadSeen seen, void *data);
 void load_watch_free(LoadWatch *watch);
+
+/* From within the callback: the next frame is to come soon. */
+void load_watch_hurry(LoadWatch *watch);
