@@ -502,6 +502,7 @@ once for as long as it lasts.
 - *84c2f6d3a1e045b7bd19f7a05c3e6824*: IOCost is on for a disk.
 - *3e7b90c5d2f14a68a5c1f04b8d6e2973*: A disk's capacity has been learned.
 - *9b41d7e2c05a4f83a6e1c8d35f720b94*: A ceiling has been set or lifted.
+- *5d2c8e71a49b4f03b6e7c1a08f3d9254*: The CPUs are shared by rank, or no longer.
 - *e9517ab6c08d4c31a7f2d4b9630c1e75*: A setting is not in force.
 - *2ab8e04f7d6c49e3851c0b5fa9d37c46*: A setting is overridden.
 - *c6d31f8920ab4775be64a3d1e8f2b097*: A value that something else has changed is being put back.

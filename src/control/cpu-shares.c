@@ -5,11 +5,11 @@
 #include "host/cgroup-tree.h"
 #include "monitor/blame.h"
 #include "monitor/users.h"
-#include "unit/attributes.h"
 
 /* As shares of the time that a unit waits for its rivals. A short wait for each request already shows in a p99. */
 #define LOSS_TO_ACT_ON 0.02
 #define LOSS_TO_RECORD 0.15
+#define WAIT_OF_THE_NEEDY 0.05 /* for any cause */
 /* In seconds. Each change is work for systemd, and a backup pauses for its disk. */
 #define LINGER 15.0
 
@@ -18,9 +18,9 @@ typedef struct Contender {
     Rank rank;
     Row *row; /* in the frame that is being judged */
     double last_busy;
-    bool is_busy, outvotes;
+    bool is_busy, outvotes, keeps_share;
     /* The weights hide the harm that they prevent, so these last for as long as it has a rival. */
-    bool has_waited, is_hurt;
+    bool has_waited, is_needy, is_hurt;
 } Contender;
 
 CpuShares cpu_shares_new(void) {
@@ -32,7 +32,7 @@ void cpu_shares_clear(CpuShares *shares) {
 }
 
 static bool is_rival(const Contender *rival, const Contender *of) {
-    return rival != of && rival->is_busy &&
+    return rival != of && rival->is_busy && !rival->keeps_share &&
            (rival->rank < of->rank || (rival->rank == of->rank && rival->outvotes && !of->outvotes));
 }
 
@@ -53,6 +53,7 @@ static void admit(CpuShares *shares, const Frame *frame, Row *row, RankFinder fi
         g_hash_table_insert(shares->contenders, (char *)contender->cgroup, contender);
     }
     contender->rank = ranking.rank;
+    contender->keeps_share = ranking.keeps_share;
     contender->row = row;
     contender->last_busy = is_busy ? now : contender->last_busy;
     contender->is_busy = now - contender->last_busy <= LINGER;
@@ -76,18 +77,29 @@ static void judge_wait(Contender *victim, const GPtrArray *busy, const Frame *fr
     }
     row->cpu_lost =
         taken > 0 && !row_throttling_quota(row) ? row->stalled[RESOURCE_CPU] * fmin(taken / host->cpus, 1) : 0;
+    victim->is_needy = busiest && (victim->is_needy || row->stalled[RESOURCE_CPU] >= WAIT_OF_THE_NEEDY);
     victim->has_waited = busiest && (victim->has_waited || row->cpu_lost >= LOSS_TO_ACT_ON);
     victim->is_hurt = busiest && (victim->is_hurt || row->cpu_lost >= LOSS_TO_RECORD);
     row->cpu_rival = victim->is_hurt && row->cpus > 0 && busiest->cpus > 0 ? busiest : NULL;
+}
 
-    FOREACH (Contender, other, victim->has_waited ? busy : NULL)
-        other->row->yields_cpus = other->row->yields_cpus || is_rival(other, victim);
+/* A slice's weight holds back all that is in it, so a small unit of a lower rank yields as well as the rivals do. */
+static void mark_those_that_yield(CpuShares *shares) {
+    const Contender *first = NULL;
+
+    FOREACH_VALUE (const Contender, victim, shares->contenders)
+        if (victim->has_waited &&
+            (!first || victim->rank > first->rank || (victim->rank == first->rank && first->outvotes)))
+            first = victim;
+    FOREACH_VALUE (Contender, other, shares->contenders)
+        if (first && other->row && !other->keeps_share)
+            other->row->yields_cpus = other->rank < first->rank || is_rival(other, first);
 }
 
 static gboolean is_out(void *cgroup, void *pointer, void *unused) {
     const Contender *contender = pointer;
 
-    return !contender->row || (!contender->is_busy && !contender->has_waited);
+    return !contender->row || (!contender->is_busy && !contender->has_waited && !contender->is_needy);
 }
 
 void cpu_shares_judge(CpuShares *shares, Frame *frame, RankFinder find_rank, void *data, double now) {
@@ -104,6 +116,7 @@ void cpu_shares_judge(CpuShares *shares, Frame *frame, RankFinder find_rank, voi
     FOREACH_VALUE (Contender, contender, shares->contenders)
         if (contender->row)
             judge_wait(contender, busy, frame);
+    mark_those_that_yield(shares);
     g_hash_table_foreach_remove(shares->contenders, is_out, NULL);
 }
 
@@ -117,11 +130,11 @@ static char *branch_of(const char *cgroup, const char *other) {
     return g_strdup(cgroup);
 }
 
-static Rank highest_busy_rank(const CpuShares *shares, const char *cgroup) {
+static Rank highest_rank_in_need(const CpuShares *shares, const char *cgroup) {
     Rank rank = RANK_BACKGROUND;
 
     FOREACH_VALUE (const Contender, contender, shares->contenders)
-        if (contender->is_busy && path_is_within(contender->cgroup, cgroup))
+        if ((contender->is_busy || contender->is_needy) && path_is_within(contender->cgroup, cgroup))
             rank = MAX(rank, contender->rank);
     return rank;
 }
@@ -138,14 +151,14 @@ static void put_weight(GHashTable *weights, const char *cgroup, uint64_t number,
 static void weigh_pair(const CpuShares *shares, const Contender *victim, const Contender *rival, GHashTable *weights) {
     g_autofree char *own = branch_of(victim->cgroup, rival->cgroup), *other = branch_of(rival->cgroup, victim->cgroup);
     /* A slice does not yield while it also holds a higher rank that needs its share. */
-    Rank rank = highest_busy_rank(shares, other);
+    Rank rank = highest_rank_in_need(shares, other);
 
     if (rank >= victim->rank)
         put_weight(weights, other, DEFAULT_WEIGHT, victim);
     else if (rank == RANK_SERVICE)
-        put_weight(weights, own, DEFAULT_WEIGHT * SERVICE_PER_JOB, victim);
+        put_weight(weights, own, LEADING_CPU_WEIGHT, victim);
     else
-        put_weight(weights, other, rank == RANK_JOB ? DEFAULT_WEIGHT / SERVICE_PER_JOB : 1, victim);
+        put_weight(weights, other, rank == RANK_JOB ? JOB_CPU_WEIGHT : 1, victim);
 }
 
 GHashTable *cpu_shares_list_weights(const CpuShares *shares) {

@@ -6,6 +6,10 @@
 
 #include "monitor/usage.h"
 #include "policy/rank.h"
+#include "unit/attributes.h"
+
+#define JOB_CPU_WEIGHT (DEFAULT_WEIGHT / SERVICE_PER_JOB)
+#define LEADING_CPU_WEIGHT ((uint64_t)DEFAULT_WEIGHT * SERVICE_PER_JOB)
 
 typedef struct CpuShares {
     GHashTable *contenders; /* by cgroup: the units that are busy, or have waited for a rival that still is */
@@ -15,7 +19,7 @@ CpuShares cpu_shares_new(void);
 void cpu_shares_clear(CpuShares *shares);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CpuShares, cpu_shares_clear)
 
-/* A ranking without a reason keeps a unit out of the contest. */
+/* A ranking without a reason keeps a unit out of the contest, and one that keeps its share is nobody's rival. */
 typedef Ranking (*RankFinder)(void *data, const char *cgroup);
 
 /* Takes in a frame, and writes into its rows who waits for whom. */

@@ -9,7 +9,8 @@
 
 bool cache_counters_read(const Host *host, const char *cgroup, CacheCounters *ret) {
     g_autofree char *directory = g_strconcat(host->cgroup_root, cgroup, NULL);
-    g_autofree char *text = attribute_read(directory, "memory.stat");
+    g_autofree char *lever = g_strconcat(directory, "/memory.reclaim", NULL);
+    g_autofree char *text = file_exists(lever) ? attribute_read(directory, "memory.stat") : NULL;
 
     *ret = (CacheCounters){(double)text_sum_numbers(text, STRINGS("active_file", "inactive_file")),
                            (double)text_sum_numbers(text, STRINGS("file_dirty", "file_writeback")),

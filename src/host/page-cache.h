@@ -15,7 +15,7 @@ typedef struct Memory {
     double reserve; /* with more free memory than this, the kernel reclaims none */
 } Memory;
 
-/* False if the cgroup has gone, or has no memory controller. */
+/* False if the cgroup has gone, or if the kernel cannot be asked to reclaim from it, as before Linux 5.19. */
 bool cache_counters_read(const Host *host, const char *cgroup, CacheCounters *ret);
 
 Memory memory_read(const Host *host);

@@ -213,7 +213,7 @@ static void name_victims(Harm *harm, bool queue_stands) {
     FOREACH_VALUE (UserHistory, history, harm->users) {
         double own = current_loss(harm, history);
 
-        usual += history->is_victim ? usual_requests(history) : 0;
+        usual += own > 0 || history->is_victim ? usual_requests(history) : 0;
         if (own <= 0)
             continue;
         loss += own;

@@ -120,7 +120,7 @@ static void observe_files(const UnitInput *input, const GPtrArray *files, GHashT
 
 static bool differs_from_ours(KeyId key, const KeyFacts *fact) {
     if (!keys[key].per_device)
-        return fact->kernel.number != (key == KEY_IO_WEIGHT ? DEFAULT_WEIGHT : UNLIMITED) &&
+        return fact->kernel.number != (key == KEY_IO_WEIGHT || key == KEY_CPU_WEIGHT ? DEFAULT_WEIGHT : UNLIMITED) &&
                !(fact->own_file && fact->own.number == fact->kernel.number);
     FOREACH (const DeviceValue, value, fact->kernel.devices)
         if (unit_value_device_number(&fact->own, value->device) != value->number)
@@ -151,6 +151,10 @@ static bool is_direct_number(const UnitInput *input, KeyId key, const KeyFacts *
 
     if (keys[key].per_device || fact->foreign_file || !may_be_direct(input, fact))
         return false;
+    /* Only a weight that nobody has asked for gives way. */
+    if (key == KEY_CPU_WEIGHT)
+        return settings_find(input->settings, key) && settings_find(input->settings, key)->protects &&
+               differs_from_ours(key, fact);
     if (key != KEY_MEMORY_LOW && key != KEY_MEMORY_MIN)
         return (keys[key].hard_limit || (key == KEY_IO_WEIGHT && !is_slice)) && differs_from_ours(key, fact);
 

@@ -85,7 +85,8 @@ def await_report(host, sliced, what, condition):
 
 
 def await_hold(host, sliced):
-    return await_report(host, sliced, "a steady ceiling", lambda report: 80e6 < report["HeldBandwidth"] < 95e6)
+    # The flood gets 88 MB/s, and the figure is updated only when it is off by a tenth.
+    return await_report(host, sliced, "a steady ceiling", lambda report: 76e6 < report["HeldBandwidth"] < 99e6)
 
 
 def remember(host, text=REMEMBERED):

@@ -37,6 +37,13 @@ static const struct Scene {
     {{{GUEST, RANK_SERVICE, 2, 0.1}, {DB, RANK_SERVICE, 1, 0.1}, {JOB, RANK_JOB, 1, 0.9}},
      "/system.slice=100 " JOB "=8",
      ""},
+    {{{GUEST, RANK_SERVICE, 2, 0.1}, {DB, RANK_SERVICE, 0.05, 0.1}, {JOB, RANK_JOB, 1.9, 0.9}},
+     "/system.slice=100 " JOB "=8",
+     ""},
+    /* A small login waits for the weight of its slice, and the database is not to blame for that. */
+    {{{DB, RANK_SERVICE, 3.5, 0.5}, {LOGIN, RANK_JOB, 0.4, 1}, {"/user.slice/session-2.scope", RANK_JOB, 0.01, 0.4}},
+     "/user.slice=8",
+     ""},
     /* Within a rank, many threads get no more than a few. */
     {{{APP, RANK_SERVICE, 3.7, 0.9}, {DB, RANK_SERVICE, 0.3, 0.7}}, APP "=100", "db.service<app.service"},
     {{{APP, RANK_SERVICE, 2, 0.9}, {DB, RANK_SERVICE, 2, 0.9}}, "", ""},

@@ -56,3 +56,15 @@ def test_threads_do_not_outvote_a_service_and_protect_puts_it_first(host):
 
     host.run(f"systemctl kill --signal=STOP {VICTIM} {CULPRIT}")
     host.wait_for(f"systemctl show -P CPUWeight {CULPRIT} | grep 'not set'", timeout=60)
+
+
+def test_a_nice_service_stays_behind_and_a_weight_in_the_kernel_stays(host):
+    spin(host, VICTIM, 4)
+    spin(host, CULPRIT, 4, "Nice=19")
+    # Delegate= turns the cpu controller on, and sets no weight.
+    write = f"ExecStartPre=sh -c 'echo 7 >{product.CGROUP}/system.slice/{ACCOMPLICE}/cpu.weight'"
+    spin(host, ACCOMPLICE, 4, "Type=oneshot", "Delegate=cpu", write)
+    await_weight(host, CULPRIT, 1)
+    assert share_of_victim(host) > 0.9
+    assert product.cgroup_file(host, f"system.slice/{ACCOMPLICE}/cpu.weight") == "7"
+    assert own_weight(host, ACCOMPLICE) == "[not set]"

@@ -1,10 +1,17 @@
 #include "daemon/feedback/cpu-guard.h"
 
+#include <sched.h>
+#include <sys/resource.h>
+
 #include "base/files.h"
 #include "base/log.h"
 #include "control/cpu-shares.h"
 #include "daemon/feedback/load-watch.h"
+#include "host/cgroup-tree.h"
 #include "host/undo.h"
+
+/* This many steps of Nice= change a share about as much as a rank does. */
+#define TELLING_NICE 10
 
 struct CpuGuard {
     const Host *host;
@@ -20,9 +27,30 @@ struct CpuGuard {
 /* On such a kernel, a task in a cgroup with the cpu controller is refused a real-time policy. */
 static bool has_realtime_groups(void) {
     g_autofree char *release = attribute_read("/proc/sys/kernel", "osrelease");
-    g_autofree char *path = g_strconcat("/boot/config-", release, NULL), *config = attribute_read(path, NULL);
+    g_autofree char *beside = g_strconcat("/boot/config-", release, NULL),
+                    *packaged = g_strconcat("/usr/lib/modules/", release, "/config", NULL);
+    g_autofree char *config = attribute_read(file_exists(beside) ? beside : packaged, NULL);
 
     return config && strstr(config, "CONFIG_RT_GROUP_SCHED=y");
+}
+
+static bool is_polite(pid_t thread, void *any) {
+    *(bool *)any = true;
+    return getpriority(PRIO_PROCESS, (id_t)thread) >= TELLING_NICE || sched_getscheduler(thread) == SCHED_IDLE;
+}
+
+static bool is_urgent(pid_t thread, void *any) {
+    *(bool *)any = true;
+    return getpriority(PRIO_PROCESS, (id_t)thread) <= -TELLING_NICE;
+}
+
+/* With the cpu controller on, Nice= counts only within a unit. So the rank has to say what it said. */
+static Rank rank_by_nice(const char *directory, Rank rank) {
+    bool any = false;
+
+    if (rank != RANK_PROTECTED && cgroup_visit_threads(directory, is_polite, &any) && any)
+        return RANK_BACKGROUND;
+    return rank == RANK_SERVICE && cgroup_visit_threads(directory, is_urgent, &any) && any ? RANK_PROTECTED : rank;
 }
 
 static bool may_act(const CpuGuard *guard) {
@@ -36,8 +64,13 @@ static Ranking find_rank(void *data, const char *cgroup) {
         return (Ranking){0};
 
     Ranking ranking = ranks_get(guard->ranks, cgroup);
+    g_autofree char *directory = g_strconcat(guard->host->cgroup_root, cgroup, NULL);
+    uint64_t weight = attribute_number(directory, keys[KEY_CPU_WEIGHT].kernel_file, DEFAULT_WEIGHT);
+
     if (!ranking.reason)
         load_watch_hurry(guard->watch);
+    ranking.rank = rank_by_nice(directory, ranking.rank);
+    ranking.keeps_share = weight > JOB_CPU_WEIGHT && weight != DEFAULT_WEIGHT && weight != LEADING_CPU_WEIGHT;
     return ranking;
 }
 

@@ -1,4 +1,4 @@
-"""The command lines of the scorecard and of the hunt."""
+"""The command lines of the scorecard, the hunt and the rivals."""
 
 import argparse
 import itertools
@@ -12,7 +12,7 @@ from typing import Any
 from lab import LabError, docs
 
 from .. import notebook, publish
-from . import hunt, report, scorecard
+from . import hunt, report, rivals, scorecard
 from .scene import VOCABULARY, Scene, SceneError
 from .score import score
 from .stage import Stage
@@ -45,6 +45,7 @@ def _parser() -> argparse.ArgumentParser:
         verb.add_argument(
             "--resume", action="store_true", help="keep the scenes that the last such run has played on a calm host"
         )
+    verbs.add_parser("rivals", description="Plays the scene `backup` also with what operators do without sliced.")
     return parser
 
 
@@ -115,6 +116,16 @@ def _hunt(arguments: argparse.Namespace) -> bool:
     return not faulty and len(results) == len(scenes)
 
 
+def _rivals(arguments: argparse.Namespace) -> bool:
+    scene = Scene.parse(scorecard.SCENES["backup"])
+    with Stage() as stage:
+        play = partial(stage.play, scene, list(rivals.RIVALS.values()))
+        result = notebook.Notebook("rivals", resume=False).keep(scene.text, play)
+    print(rivals.table(scene, result["takes"]))
+    print(f"\nThe machine lost {result['stolen']:.0%} of its CPU time to its own hypervisor.")
+    return True
+
+
 def main() -> int:
     parser = _parser()
     arguments = parser.parse_args()
@@ -123,7 +134,7 @@ def main() -> int:
     if arguments.verb == "hunt" and arguments.resume and arguments.seed is None:
         parser.error("--resume needs the --seed of the hunt")
     try:
-        return 0 if {"scorecard": _scorecard, "hunt": _hunt}[arguments.verb](arguments) else 1
+        return 0 if {"scorecard": _scorecard, "hunt": _hunt, "rivals": _rivals}[arguments.verb](arguments) else 1
     except SceneError as error:
         parser.error(f"{error}. See {_RUN} scorecard --help.")
 

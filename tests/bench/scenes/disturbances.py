@@ -41,14 +41,14 @@ def _service(load: str, *properties: str) -> Start:
     return start
 
 
-def _job(script: str) -> Start:
+def _job(script: str, *properties: str) -> Start:
     """A timer starts it, and it would run to an end."""
 
     def start(guest: Guest, site: Site) -> None:
         write_loads(guest)
         timer = "--on-active=1ms --timer-property=AccuracySec=1ms"
         command = shlex.quote(script.format(data=site.directory))
-        run_service(guest, CULPRIT, f"{timer} sh -c {command}", "Type=oneshot")
+        run_service(guest, CULPRIT, f"{timer} sh -c {command}", "Type=oneshot", *properties)
 
     return start
 
@@ -86,7 +86,12 @@ _AGAIN = "Restart=on-failure", "StartLimitIntervalSec=0"
 _FIVE = tuple(f"test-backup-{number}.service" for number in range(5))
 # Its work is counted as each request ends, and one could take longer than the window.
 _SMALL_DISCARDS = "for disk in {disks}; do echo $((8 << 20)) >/sys/block/$disk/queue/discard_max_bytes; done"
-_RESTIC = "RESTIC_PASSWORD=lab restic -q --no-cache -r {data}/repository"
+_RESTIC = "env RESTIC_PASSWORD=lab restic -q --no-cache -r {data}/repository"
+
+
+def backup(wrapper: str = "", *properties: str) -> Start:
+    return _job(f"{wrapper} {_RESTIC} backup {{data}}/documents", *properties)
+
 
 DISTURBANCES = {
     "writer": Disturbance(_flood("writer"), "written", **_BUFFERED),
@@ -113,7 +118,7 @@ DISTURBANCES = {
         needs=(Feature.FILES, Feature.DISCARDS),
     ),
     "restic": Disturbance(
-        _job(f"{_RESTIC} backup {{data}}/documents"),
+        backup(),
         "rchar",
         None,
         (4, 8),

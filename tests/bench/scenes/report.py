@@ -28,6 +28,10 @@ def _share(score: Score, figure: Figure) -> str:
     return "killed" if figure.killed else f"{score.share(figure):.0%}"
 
 
+def victim_cell(score: Score, figure: Figure) -> str:
+    return _share(score, figure) + _p99(figure)
+
+
 def _seconds(score: Score) -> str:
     seconds = score.seconds_to_protection
     return "" if seconds is None else "never" if isinf(seconds) else f"{seconds:.1f}"
@@ -59,7 +63,7 @@ def row(name: str, scene: Scene, score: Score) -> str:
         unit = " MiB" if scene.victim.figure == "cache" else ""
         victim = [
             f"{quiet.level:,.{0 if quiet.level >= 10 else 1}f}{unit}{_p99(quiet)}",
-            _share(score, score.unaided) + _p99(score.unaided),
+            victim_cell(score, score.unaided),
             _bold(_share(score, score.aided), not score.protected) + _p99(score.aided),
         ]
     cells = [name, scene.text, *victim, *(_bold(*verdict) for verdict in _verdicts(scene, score))]

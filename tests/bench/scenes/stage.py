@@ -1,8 +1,9 @@
 """Plays scenes in guests, and returns what was seen. score.py says what it means."""
 
 import time
+from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import PurePosixPath
 from typing import Any, Self
 
@@ -11,6 +12,7 @@ from lab.guest import Checkpoint
 
 from .. import cpu_ticks, stolen_since, tools
 from . import hosts, storage
+from .disturbances import Start
 from .scene import Machine, Scene
 from .score import Sample, Take, needs_longer_take
 from .word import Site
@@ -33,13 +35,13 @@ class Stage:
     def __exit__(self, *_: object) -> None:
         self._stack.close()
 
-    def play(self, scene: Scene) -> dict[str, Any]:
-        """The two takes, in a form that JSON can hold."""
+    def play(self, scene: Scene, rivals: Sequence[Start] = ()) -> dict[str, Any]:
+        """The two takes, in a form that JSON can hold. Each rival starts the disturbance in one more, without sliced."""
         started, ticks = time.monotonic(), cpu_ticks()
         try:
-            takes = self._takes(scene)
+            takes = self._takes(scene, rivals)
         except EmulatorFault:
-            takes = self._takes(scene)
+            takes = self._takes(scene, rivals)
         return {"takes": takes, "seconds": time.monotonic() - started, "stolen": stolen_since(ticks)}
 
     def _boot(self, machine: Machine) -> tuple[Guest, Checkpoint]:
@@ -54,8 +56,8 @@ class Stage:
             self._machine, self._booted = machine, (guest, guest.checkpoint())
         return self._booted
 
-    def _takes(self, scene: Scene) -> list[dict[str, Any]]:
-        """Both begin in the same state, so that neither meets what the other has left."""
+    def _takes(self, scene: Scene, rivals: Sequence[Start]) -> list[dict[str, Any]]:
+        """All begin in the same state, so that none meets what another has left."""
         guest, booted = self._boot(scene.machine)
         # QEMU cannot keep an NVMe disk, so such a scene is set up for each take.
         can_be_kept = not (isinstance(scene.disk.disk, NamedDisk) and scene.disk.disk.bus == "nvme")
@@ -65,12 +67,15 @@ class Stage:
             if sites:
                 cleanup.callback((ready := guest.checkpoint()).discard)
 
-            def take(aided: bool, is_long: bool) -> dict[str, Any]:
+            def take(aided: bool, is_long: bool, start: Start = scene.disturbance.start) -> dict[str, Any]:
                 guest.rewind(ready if sites else booted)
-                return asdict(_take(guest, scene, *(sites or _set_up(guest, scene)), aided, is_long))
+                played = replace(scene, disturbance=replace(scene.disturbance, start=start))
+                return asdict(_take(guest, played, *(sites or _set_up(guest, scene)), aided, is_long))
 
             takes = [take(aided=False, is_long=False), take(aided=True, is_long=True)]
-            return [take(aided=False, is_long=True), takes[1]] if needs_longer_take(scene, takes) else takes
+            if needs_longer_take(scene, takes):
+                takes[0] = take(aided=False, is_long=True)
+            return takes + [take(False, True, start) for start in rivals]
 
 
 def _set_up(guest: Guest, scene: Scene) -> tuple[Site, Site]:

@@ -1,0 +1,26 @@
+"""What operators do today to keep a backup out of the way, beside sliced with no config."""
+
+from typing import Any
+
+from . import report
+from .disturbances import backup
+from .scene import Scene
+from .score import score
+
+RIVALS = {
+    "`nice -n19 ionice -c3`": backup("nice -n19 ionice -c3"),
+    "`nocache`": backup("nocache"),
+    "`CPUWeight=idle IOWeight=1 MemoryHigh=256M`": backup("", "CPUWeight=idle", "IOWeight=1", "MemoryHigh=256M"),
+}
+HEADING = "| The backup runs with | The database keeps; its p99 in ms | The backup keeps |\n|---|---|---|"
+
+
+def table(scene: Scene, takes: list[dict[str, Any]]) -> str:
+    """The takes are those without sliced, with it, and with each rival."""
+    names = "nothing", "**sliced, with no config**", *RIVALS
+    scores = [score(scene, {"takes": [takes[0], take], "stolen": 0}) for take in takes]
+    rows = (
+        f"| {name} | {report.victim_cell(result, result.aided)} | {result.kept:.0%} |"
+        for name, result in zip(names, scores, strict=True)
+    )
+    return "\n".join([HEADING, f"| (no backup) | {report.victim_cell(scores[0], scores[0].undisturbed)} | |", *rows])
