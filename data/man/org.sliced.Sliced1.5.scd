@@ -295,7 +295,7 @@ Member
 Source
 	These keys say where a value comes from. *source* is the layer: *default*, *file*, *persistent* or *runtime*. A value from a file
 	has *file* and *line* (t), and a temporary one has *expires-boottime-usec* (t), on CLOCK_BOOTTIME. If *Protect=* has brought a value about, the source
-	is that of *Protect=*, and *protects* names a target that it is for.
+	is that of *Protect=*, and *protects* names a target that it is for. A value that sliced has set by itself has that key too, with the source *default*.
 
 Change
 	A change says that the *key* of a *subject* has gone *from* one value *to* another. The subject is a slice, a disk or a service. The key is a
@@ -331,7 +331,8 @@ Incident
 	- *disk-time*, *swap*: the culprit took the disk, for its own I/O or by swapping.
 	- *raid-sync*: the culprit is an md array that was being checked or rebuilt.
 	- *memory-growth*, *memory-use*: the culprit grew, or held much of the RAM.
-	- *cpu-time*: the culprit took the CPUs.
+	- *memory-cache*: the culprit streamed files, which would have pushed the victim's out of the page cache. The *rate* is in bytes a second.
+	- *cpu-time*: the culprit took the CPUs. If it is held back, the victim's figures count only the part of its wait that falls to those that yield.
 	- *cap*, *memory-limit*, *cpu-quota*: the victim was at a limit. The culprit is the unit that has the
 	  limit, which is the victim or one of its slices.
 	- *oom-kill*, *oomd-kill*: the kernel or systemd-oomd killed in the victim.
@@ -339,7 +340,7 @@ Incident
 
 	The *action* is the strongest thing that sliced has done:
 
-	- *held*: it held the culprit back with a ceiling.
+	- *held*: it held the culprit back with a ceiling, with a weight for the CPUs, or by keeping its cache small.
 	- *stood-back*: it tried a ceiling, which did not help.
 	- *protected*: it protected the victim's memory.
 	- *froze*, *killed*: it did that to the culprit, as *OnPressure=* allows.

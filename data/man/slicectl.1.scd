@@ -74,7 +74,7 @@ A path that does not exist is refused if one with nearly that name does. Otherwi
 has no effect yet.
 
 *protect* _TARGET_...
-	Gives the target priority for I/O and memory without restarting it, and shows the values
+	Gives the target priority for I/O, memory and the CPUs without restarting it, and shows the values
 	that sliced has chosen for that. It is the same as *set* with *Protect=yes*; see *sliced.conf*(5).
 
 *unprotect* _TARGET_...
@@ -82,7 +82,7 @@ has no effect yet.
 	another target still protects one of them.
 
 *background* _TARGET_...
-	Makes the target yield the disks to all other work, where it runs and without restarting it. It is the same as *set* with
+	Makes the target yield the disks, the CPUs and the page cache to all other work, where it runs and without restarting it. It is the same as *set* with
 	*Background=yes*, and *reset* _TARGET_ *Background* takes it back.
 
 *set* _TARGET_ _KEY_=_VALUE_...
@@ -329,7 +329,7 @@ For *migrate*:
 
 Each figure covers the time since the last update. The lines below the title name
 a unit that is stalled, and the likeliest cause, as an incident would. While the daemon holds a flood back,
-the line for I/O says that instead. A process that waits for asynchronous I/O does not count as stalled.
+the line for I/O says that instead, and so do those for the cache and the CPUs. A process that waits for asynchronous I/O does not count as stalled.
 
 The table of disks shows what enforces weights on each, its traffic, and how much of the time it is busy. *VRATE* is IOCost's ceiling,
 as a share of the cost model. A disk that shows *profile* has neither a model of its own nor *AutoTune=yes*, so weights do little there.
@@ -708,6 +708,8 @@ For each verb that changes the policy, *changed* tells whether it has.
 	cgroups, except that the culprit of *raid-sync* is the array.
 
 	*ActivityMessage*: what the daemon is doing on that disk, or "".
+
+	*Holds*: the open incidents in which it holds a unit back on the CPUs or in the cache.
 
 *metrics*
 	*Metrics*: *name*, *labels* and *value*.

@@ -12,8 +12,8 @@ sliced - keep a host's important work running under I/O and memory contention
 
 # DESCRIPTION
 
-*sliced* is a service that keeps one program from starving the others of disk time or memory.
-It needs no config. When a job floods a disk or leaks memory, sliced protects the service that
+*sliced* is a service that keeps one program from starving the others of disk time, memory or the CPUs.
+It needs no config. When a job floods a disk, takes the CPUs or the page cache, or leaks memory, sliced protects the service that
 suffers, for as long as the trouble lasts, and records what has happened.
 
 sliced also applies a *policy*: the weights, protections and limits that you give to slices,
@@ -92,7 +92,7 @@ A *victim* is a unit that waits in that queue, while others get notably more tha
 may be any number of them. The victims have to lose a twentieth of one thread's time together. A unit does not wait merely because the kernel writes its cache or its memory out.
 
 sliced takes what the disk has just delivered as its capacity. It first lets far less through until the queue has gone, and then sets the ceiling a tenth below the capacity.
-Reads and writes get their own prices. It issues no I/O of its own. From time to time it raises the ceiling for a moment, to see whether the disk can do
+If the victims make fewer than four requests a second, it leaves only a quarter of that room. Reads and writes get their own prices. It issues no I/O of its own. From time to time it raises the ceiling for a moment, to see whether the disk can do
 more. The ceiling ends 30 seconds after the victims or the floods have last used the disk, so a flood that comes in bursts finds it still there. It ends
 within seconds if only the victims run into it.
 
@@ -160,6 +160,34 @@ zram through its _memory.reclaim_, because the victim would otherwise lose its t
 
 *AutoProtect=no* in *sliced.conf*(5) turns all of this off.
 
+## Keeping the cache
+
+A backup that reads or writes more than the free memory holds would push the services' files out of the page cache. So while a higher rank has a sixteenth of the RAM
+or 256M cached, sliced follows each unit that takes in 2M of files a second or more. Just before the free memory runs out, it has the kernel drop that *streamer's* own oldest pages, through
+its _memory.reclaim_. This sets no limit, and needs Linux 5.19. Before Linux 6.11, the kernel may also swap some of the streamer's memory for it.
+
+A streamer keeps a sixteenth of the RAM in any case, besides its dirty pages. On a host with no free memory, the others lose that much once. A page belongs to the unit that first read it, so a service's pages stay
+even if the backup reads the same files.
+
+A unit that has to fetch back a quarter of what it takes in is rereading its files, as a compiler does, and sliced lets its cache grow. It pays for that with one more read. There are two exceptions for jobs. One that has read
+more than the RAM holds may read as much again. And one that begins with files which an earlier run has lost counts as a streamer until it has fetched back four times the RAM.
+
+sliced does not choose between two services, since a stream looks just like a cache that is being warmed. Use *slicectl background* for a backup that runs as a daemon, or *slicectl protect* for its victim.
+
+## Sharing the CPUs
+
+A unit is *busy* if it takes a twentieth of the CPU time in use, and at least a tenth of a CPU. Once a unit waits for 2% of the time because busy units of a lower rank take the CPUs, sliced sets *CPUWeight=* through systemd.
+A job gets 8 against the usual 100, background work gets 1, and a protected unit gets 1200 against other services. If the two are in different slices, the weight goes to the slice, unless that also holds a higher rank
+that is busy or waits. sliced does not use *CPUWeight=idle*, because a job may hold a lock and has to get on.
+
+Within a rank, a unit that takes half of the CPU time and three times as much as one that waits gets the usual weight. That makes systemd turn on the cpu controller, which shares the CPUs among units instead of threads.
+With the controller on, *Nice=* counts only within a unit. So for the CPUs, a unit whose threads all have a nice value of 10 or more or the idle policy is background work, and a service with -10 or less is protected.
+
+The weights end 15 seconds after the units have last been busy, or with the daemon. A weight, a quota or a set of CPUs that you or a runtime have chosen stays.
+sliced sets no weight if the kernel's config in _/boot_ or _/usr/lib/modules_ has CONFIG_RT_GROUP_SCHED, because the controller would then keep tasks from becoming real-time.
+
+*AutoProtect=no* leaves a unit out of both this and the keeping of the cache.
+
 ## The idle class
 
 *ionice -c3* and *IOSchedulingClass=idle* tell a disk's scheduler to serve a process last. *chrt --idle* and *CPUSchedulingPolicy=idle* imply that class.
@@ -188,7 +216,7 @@ from that on another. Where none explains the unit's I/O, sliced names none. Rea
 CAP_DAC_READ_SEARCH.
 
 An incident begins once sliced has seen the harm for 3 seconds, and ends when it has seen none for 8. It goes on for as
-long as sliced holds a flood back or protects the victim. If a unit keeps running into its own limit or keeps being killed,
+long as sliced holds the culprit back or protects the victim. If a unit keeps running into its own limit or keeps being killed,
 all that happens within 10 minutes counts as one incident. When the daemon starts, it also records the kernel's kills of the
 last 10 minutes that are not on record yet.
 

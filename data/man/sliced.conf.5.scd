@@ -193,16 +193,19 @@ These keys tell *systemd-oomd*(8) what it may kill when memory or swap runs shor
 	A value that you have set yourself, on the target or on a slice above it, stays as it
 	is. The slices keep their raised values only while the target runs.
 
+	The target also has the highest rank, so it comes first for the CPUs and the page cache whenever those are short.
+
 ## Acting under pressure
 
 A target that lacks one of these keys takes it from the nearest slice above it that has it.
 
 *Background=*_boolean_
-	With yes, the target has the lowest rank. It yields the disks to all other work, and gets no protection from a leak. With no, it counts as a
+	With yes, the target has the lowest rank. It yields the disks, the CPUs and the page cache to all other work, and gets no protection from a leak. With no, it counts as a
 	service even if it looks like a job. *sliced*(8) explains the ranks. On the same target, *Protect=yes* comes first, and so does a unit's own *IOWeight=*.
 
 *AutoProtect=*_boolean_
-	Whether sliced protects the memory of a service, container or virtual machine by itself when that begins to lose it to a leak. The default is yes. To turn that off for the whole
+	Whether sliced protects the target's memory from a leak by itself, and whether the target takes part when sliced shares the page cache and the CPUs by rank. With no, it
+	neither gains nor yields there. The default is yes. To turn that off for the whole
 	host, put *AutoProtect=no* in *[Slice -]*.
 
 *OnPressure=none*|*freeze*|*kill*

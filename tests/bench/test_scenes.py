@@ -165,5 +165,6 @@ def test_failures_stand_out_in_the_table_and_the_picture():
     assert report.row("cache", scene, result) == (
         "| cache | warm-cache copy | 400 MiB | 25% | **25%** | **50%** | **never** |  | **missing** | 50%; 3% |"
     )
-    picture = ElementTree.fromstring(report.picture(dict.fromkeys(scorecard.SCENES, (scene, result))))
+    page = "\n".join([report.HEADING, *(report.row(name, scene, result) for name in scorecard.SCENES), "<!-- end -->"])
+    picture = ElementTree.fromstring(report.picture(report.rows_in(page)))
     assert set(scorecard.SCENES) | {"never"} <= {shape.text for shape in picture}

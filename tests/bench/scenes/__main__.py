@@ -2,7 +2,6 @@
 
 import argparse
 import itertools
-import os
 import random
 import shlex
 import sys
@@ -34,6 +33,7 @@ def _parser() -> argparse.ArgumentParser:
         epilog=f"names:\n  {' '.join(scorecard.SCENES)}\n\nwords:\n{words}\n  slowdown=N",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
+    card.add_argument("--publish", action="store_true", help="rewrite the rows of the named scenes there too")
     choice = card.add_mutually_exclusive_group()
     choice.add_argument("--quick", action="store_true", help=f"only {', '.join(scorecard.QUICK)}")
     choice.add_argument("scenes", nargs="*", default=[], metavar="SCENE", help="a name, or words in one argument")
@@ -68,16 +68,12 @@ def _play(scenes: dict[str, Scene], book: notebook.Notebook) -> Results:
     return results
 
 
-def _publish(scenes: dict[str, Scene], results: Results) -> None:
-    rows = {name: (scene, score(scene, results[name])) for name, scene in scenes.items()}
-    minutes = sum(result["seconds"] for result in results.values()) / 60
-    lines = [
-        f"The scenes took {minutes:.0f} minutes on {os.cpu_count()} cores of an {notebook.processor()}.\n",
-        report.HEADING,
-        *(report.row(name, *entry) for name, entry in rows.items()),
-    ]
-    publish(docs.TREE / "docs/scorecard.md", "\n".join(lines))
-    (docs.TREE / "docs/scorecard.svg").write_text(report.picture(rows))
+def publish_rows(new: dict[str, str]) -> None:
+    """Each takes the place of its scene's old row, and the picture follows."""
+    page = docs.TREE / "docs/scorecard.md"
+    rows = report.rows_in(page.read_text()) | new
+    publish(page, "\n".join([report.HEADING, *(rows[name] for name in scorecard.SCENES)]))
+    page.with_suffix(".svg").write_text(report.picture(rows))
 
 
 def _scorecard(arguments: argparse.Namespace) -> bool:
@@ -86,9 +82,9 @@ def _scorecard(arguments: argparse.Namespace) -> bool:
     is_whole = names is scorecard.SCENES
     # A notebook of their own, so that a few scenes do not replace the results of all.
     results = _play(scenes, notebook.Notebook("scorecard" if is_whole else "scenes", arguments.resume))
-    if is_whole and len(results) == len(scenes):
-        _publish(scenes, results)
-    elif not is_whole:
+    if (is_whole or arguments.publish) and len(results) == len(scenes):
+        publish_rows({name: report.row(name, scene, score(scene, results[name])) for name, scene in scenes.items()})
+    if not is_whole:
         _tell_faults(scenes, results)
     return len(results) == len(scenes)
 

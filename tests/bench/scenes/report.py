@@ -70,7 +70,12 @@ def row(name: str, scene: Scene, score: Score) -> str:
     return f"| {' | '.join(cells)} | {score.cpu:.0%}; {score.stolen:.0%} |"
 
 
-def picture(rows: dict[str, tuple[Scene, Score]]) -> str:
+def rows_in(page: str) -> dict[str, str]:
+    """The page's row for each scene that has one."""
+    return {line.split()[1]: line for line in page.partition(HEADING)[2].partition("<!--")[0].split("\n") if line}
+
+
+def picture(rows: dict[str, str]) -> str:
     """A line for each scene, from the victim's share without sliced to its share with it."""
     left, span, step, top = 130, 330, 17, 62
     columns = dict(zip(_VERDICT_TITLES, (590, 660, 750, 830), strict=True))
@@ -79,8 +84,8 @@ def picture(rows: dict[str, tuple[Scene, Score]]) -> str:
     def text(x: float, y: float, words: str, colour: str = "black", style: str = "") -> str:
         return f'<text x="{x:.0f}" y="{y:.0f}" fill="{colour}" {style}>{words}</text>'
 
-    def place(score: Score, figure: Figure) -> float:
-        return left + span * (0 if figure.killed else min(score.share(figure), 1.1))
+    def place(cell: str) -> float:
+        return left + span * (0 if "killed" in cell else min(int(cell.strip("*").partition("%")[0]) / 100, 1.1))
 
     bold, right = 'font-weight="bold"', 'text-anchor="end"'
     shapes = [
@@ -99,19 +104,19 @@ def picture(rows: dict[str, tuple[Scene, Score]]) -> str:
         shapes.append(text(8, y, title, style=bold))
         for name in group:
             y += step
-            scene, score = rows[name]
             shapes.append(text(16, y, name))
-            if score.undisturbed:
-                before, after = place(score, score.unaided), place(score, score.aided)
-                colour = _GOOD if score.protected else _BAD
+            unaided, aided, *verdicts = (cell.strip() for cell in rows[name].split("|")[4:10])
+            if aided:
+                before, after = place(unaided), place(aided)
+                colour = _BAD if "**" in aided else _GOOD
                 shapes += [
                     f'<path d="M{before:.0f} {y - 4}H{after:.0f}" stroke="{colour}" stroke-width="2"/>',
                     f'<circle cx="{before:.0f}" cy="{y - 4}" r="5.5" fill="white" stroke="{_GREY}"/>',
                     f'<circle cx="{after:.0f}" cy="{y - 4}" r="4" fill="{colour}"/>',
                 ]
-                if score.aided.killed:
+                if "killed" in aided:
                     shapes.append(text(max(before, after) + 10, y, "killed", _BAD))
-            for x, (words, fails) in zip(columns.values(), _verdicts(scene, score), strict=True):
-                shapes.append(text(x, y, words, _BAD if fails else "black", right))
+            for x, verdict in zip(columns.values(), verdicts, strict=True):
+                shapes.append(text(x, y, verdict.strip("*"), _BAD if "**" in verdict else "black", right))
         y += step
     return svg(840, height, 12, shapes)
