@@ -45,7 +45,7 @@ def _parser() -> argparse.ArgumentParser:
         verb.add_argument(
             "--resume", action="store_true", help="keep the scenes that the last such run has played on a calm host"
         )
-    verbs.add_parser("rivals", description="Plays the scene `backup` also with what operators do without sliced.")
+    verbs.add_parser("rivals", description="Plays the scene `backup` also as operators run it today, and draws that.")
     return parser
 
 
@@ -117,7 +117,8 @@ def _rivals(arguments: argparse.Namespace) -> bool:
     with Stage() as stage:
         play = partial(stage.play, scene, list(rivals.RIVALS.values()))
         result = notebook.Notebook("rivals", resume=False).keep(scene.text, play)
-    print(rivals.table(scene, result["takes"]))
+    print(table := rivals.table(scene, result["takes"]))
+    (docs.TREE / "docs/rivals.svg").write_text(rivals.picture(table))
     print(f"\nThe machine lost {result['stolen']:.0%} of its CPU time to its own hypervisor.")
     return True
 

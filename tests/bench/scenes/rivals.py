@@ -1,7 +1,9 @@
 """What operators do today to keep a backup out of the way, beside sliced with no config."""
 
+import re
 from typing import Any
 
+from .. import svg
 from . import report
 from .disturbances import backup
 from .scene import Scene
@@ -24,3 +26,18 @@ def table(scene: Scene, takes: list[dict[str, Any]]) -> str:
         for name, result in zip(names, scores, strict=True)
     )
     return "\n".join([HEADING, f"| (no backup) | {report.victim_cell(scores[0], scores[0].undisturbed)} | |", *rows])
+
+
+def picture(rows: str) -> str:
+    """A bar for each row of the table."""
+    left, span, step = 330, 340, 28
+    shapes = ['<text x="10" y="20" font-weight="bold">PostgreSQL\'s transactions while restic runs with:</text>']
+    bars = re.findall(r"^\| (?!\()(.+?) \| (\d+)%", rows, re.MULTILINE)
+    for number, (name, percent) in enumerate(bars):
+        y, width = 50 + step * number, span * int(percent) // 100
+        shapes += [
+            f'<text x="{left - 10}" y="{y}" text-anchor="end">{name.strip("*`")}</text>',
+            f'<path d="M{left} {y - 5}h{width}" stroke="{"#1a6fb5" if "sliced" in name else "#aaa"}" stroke-width="18"/>',
+            f'<text x="{left + width + 8}" y="{y}">{percent}%</text>',
+        ]
+    return svg(720, 40 + step * len(bars), 13, shapes)
