@@ -180,7 +180,7 @@ A unit is *busy* if it takes a twentieth of the CPU time in use, and at least a 
 A job gets 8 against the usual 100, background work gets 1, and a protected unit gets 1200 against other services. If the two are in different slices, the weight goes to the slice, unless that also holds a higher rank
 that is busy or waits. sliced does not use *CPUWeight=idle*, because a job may hold a lock and has to get on.
 
-Within a rank, a unit that takes half of the CPU time and three times as much as one that waits gets the usual weight. That makes systemd turn on the cpu controller, which shares the CPUs among units instead of threads.
+Within a rank, a unit that takes half of the CPU time and three times as much as one that waits gets the usual weight after 3 seconds. That makes systemd turn on the cpu controller, which shares the CPUs among units instead of threads.
 With the controller on, *Nice=* counts only within a unit. So for the CPUs, a unit whose threads all have a nice value of 10 or more or the idle policy is background work, and a service with -10 or less is protected.
 
 The weights end 15 seconds after the units have last been busy, or with the daemon. A weight, a quota or a set of CPUs that you or a runtime have chosen stays.

@@ -10,6 +10,10 @@
 #define LOSS_TO_ACT_ON 0.02
 #define LOSS_TO_RECORD 0.15
 #define WAIT_OF_THE_NEEDY 0.05 /* for any cause */
+/* In CPUs. A helper that has waited once, and is idle since, is no victim to record. */
+#define AT_WORK 0.01
+/* In seconds. Within a rank a moment's wait says nothing, since each unit has its bursts. */
+#define LASTING 3.0
 /* In seconds. Each change is work for systemd, and a backup pauses for its disk. */
 #define LINGER 15.0
 
@@ -18,6 +22,7 @@ typedef struct Contender {
     Rank rank;
     Row *row; /* in the frame that is being judged */
     double last_busy;
+    double outvoted_for;
     bool is_busy, outvotes, keeps_share;
     /* The weights hide the harm that they prevent, so these last for as long as it has a rival. */
     bool has_waited, is_needy, is_hurt;
@@ -67,9 +72,10 @@ static void judge_wait(Contender *victim, const GPtrArray *busy, const Frame *fr
     Blame blame = blame_for_row(frame, RESOURCE_CPU, row);
     double taken = 0;
 
+    victim->outvoted_for = blame.cause == CAUSE_CPU_HOG ? victim->outvoted_for + frame->seconds : 0;
     FOREACH (Contender, other, busy) {
-        other->outvotes = other->outvotes ||
-                          (blame.cause == CAUSE_CPU_HOG && blame.culprit == other->row && other->rank == victim->rank);
+        other->outvotes = other->outvotes || (victim->outvoted_for >= LASTING && blame.culprit == other->row &&
+                                              other->rank == victim->rank);
         if (!is_rival(other, victim))
             continue;
         taken += other->row->cpus;
@@ -80,7 +86,7 @@ static void judge_wait(Contender *victim, const GPtrArray *busy, const Frame *fr
     victim->is_needy = busiest && (victim->is_needy || row->stalled[RESOURCE_CPU] >= WAIT_OF_THE_NEEDY);
     victim->has_waited = busiest && (victim->has_waited || row->cpu_lost >= LOSS_TO_ACT_ON);
     victim->is_hurt = busiest && (victim->is_hurt || row->cpu_lost >= LOSS_TO_RECORD);
-    row->cpu_rival = victim->is_hurt && row->cpus > 0 && busiest->cpus > 0 ? busiest : NULL;
+    row->cpu_rival = victim->is_hurt && row->cpus >= AT_WORK && busiest->cpus > 0 ? busiest : NULL;
 }
 
 /* A slice's weight holds back all that is in it, so a small unit of a lower rank yields as well as the rivals do. */
@@ -99,7 +105,8 @@ static void mark_those_that_yield(CpuShares *shares) {
 static gboolean is_out(void *cgroup, void *pointer, void *unused) {
     const Contender *contender = pointer;
 
-    return !contender->row || (!contender->is_busy && !contender->has_waited && !contender->is_needy);
+    return !contender->row ||
+           (!contender->is_busy && !contender->has_waited && !contender->is_needy && contender->outvoted_for == 0);
 }
 
 void cpu_shares_judge(CpuShares *shares, Frame *frame, RankFinder find_rank, void *data, double now) {

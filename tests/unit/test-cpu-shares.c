@@ -4,7 +4,7 @@
 #include "monitor/sighting.h"
 #include "support.h"
 
-#define FRAME 2.0
+#define FRAME 4.0
 
 typedef struct Load {
     const char *cgroup;
@@ -114,15 +114,36 @@ static void test_a_weight_lasts_for_as_long_as_the_job_is_busy(void) {
     g_auto(CpuShares) shares = cpu_shares_new();
 
     expect(&shares, scenes[0].loads, 100, JOB "=8", "db.service<job.service");
-    for (int now = 102; now <= 200; now += 2)
+    for (int now = 104; now <= 200; now += 4)
         expect(&shares, held, now, JOB "=8", "db.service<job.service");
-    expect(&shares, done, 202, JOB "=8", "");
+    expect(&shares, done, 204, JOB "=8", "");
     expect(&shares, done, 220, "", "");
+}
+
+static void test_a_burst_outvotes_nobody(void) {
+    const Load loads[3] = {{APP, RANK_SERVICE, 3.7, 0.9}, {DB, RANK_SERVICE, 0.3, 0.7}};
+    g_autoptr(Sample) before = take_sample(loads, 100), after = take_sample(loads, 100.5);
+    g_autoptr(Frame) frame = frame_new(before, after, NULL, false);
+    g_auto(CpuShares) shares = cpu_shares_new();
+
+    cpu_shares_judge(&shares, frame, find_rank, (void *)loads, 100.5);
+    g_autoptr(GHashTable) weights = cpu_shares_list_weights(&shares);
+    g_assert_cmpuint(g_hash_table_size(weights), ==, 0);
+}
+
+static void test_a_helper_that_has_waited_once_is_no_victim(void) {
+    const Load later[3] = {{DB, RANK_SERVICE, 0.001}, {JOB, RANK_JOB, 4, 0.9}};
+    g_auto(CpuShares) shares = cpu_shares_new();
+
+    expect(&shares, scenes[0].loads, 100, JOB "=8", "db.service<job.service");
+    expect(&shares, later, 104, JOB "=8", "");
 }
 
 int main(int argc, char **argv) {
     test_init(&argc, &argv);
     add_table("/cpu-shares/scene", scenes, test_scene);
     g_test_add_func("/cpu-shares/lasts", test_a_weight_lasts_for_as_long_as_the_job_is_busy);
+    g_test_add_func("/cpu-shares/burst", test_a_burst_outvotes_nobody);
+    g_test_add_func("/cpu-shares/helper", test_a_helper_that_has_waited_once_is_no_victim);
     return g_test_run();
 }

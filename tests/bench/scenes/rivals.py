@@ -30,7 +30,7 @@ def table(scene: Scene, takes: list[dict[str, Any]]) -> str:
 
 def picture(rows: str) -> str:
     """A bar for each row of the table."""
-    left, span, step = 330, 340, 28
+    left, span, step = 350, 320, 28
     shapes = ['<text x="10" y="20" font-weight="bold">PostgreSQL\'s transactions while restic runs with:</text>']
     bars = re.findall(r"^\| (?!\()(.+?) \| (\d+)%", rows, re.MULTILINE)
     for number, (name, percent) in enumerate(bars):
