@@ -35,7 +35,13 @@ def cached_mib(guest):
 
 def test_a_service_keeps_its_cache_unless_it_is_told_not_to(boot):
     volume = start_quiet_service(guest := boot())
-    run_service(guest, CULPRIT, f"--no-block cat {volume.directory}/set {volume.directory}/large", "Type=oneshot", "StandardOutput=null")
+    run_service(
+        guest,
+        CULPRIT,
+        f"--no-block cat {volume.directory}/set {volume.directory}/large",
+        "Type=oneshot",
+        "StandardOutput=null",
+    )
     guest.wait_for(f"slicectl top --batch | grep 'Cache: holding {CULPRIT} back for {VICTIM}'", timeout=60)
     guest.wait_for(f"! test -d {product.CGROUP}/system.slice/{CULPRIT}", timeout=120)
     assert cached_mib(guest) >= 285
@@ -61,5 +67,7 @@ def test_it_stays_through_a_checksum_and_a_copy_on_two_nights_with_swap(boot, ge
 def test_a_job_that_rereads_its_files_gets_the_cache_for_them(boot):
     volume = start_quiet_service(guest := boot())
     passes = "for pass in 1 2 3 4 5 6 7 8; do head -c 450M large >/dev/null; done"
-    run_job(guest, volume, f"{passes}; grep -oP 'rbytes=\\K\\d+' {product.CGROUP}/system.slice/{CULPRIT}/io.stat >/run/read")
+    run_job(
+        guest, volume, f"{passes}; grep -oP 'rbytes=\\K\\d+' {product.CGROUP}/system.slice/{CULPRIT}/io.stat >/run/read"
+    )
     assert max(map(int, guest.read("/run/read").split())) < 3 * 450 * MIB

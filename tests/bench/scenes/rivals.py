@@ -35,9 +35,10 @@ def picture(rows: str) -> str:
     bars = re.findall(r"^\| (?!\()(.+?) \| (\d+)%", rows, re.MULTILINE)
     for number, (name, percent) in enumerate(bars):
         y, width = 50 + step * number, span * int(percent) // 100
+        colour = "#1a6fb5" if "sliced" in name else "#aaa"
         shapes += [
             f'<text x="{left - 10}" y="{y}" text-anchor="end">{name.strip("*`")}</text>',
-            f'<path d="M{left} {y - 5}h{width}" stroke="{"#1a6fb5" if "sliced" in name else "#aaa"}" stroke-width="18"/>',
+            f'<path d="M{left} {y - 5}h{width}" stroke="{colour}" stroke-width="18"/>',
             f'<text x="{left + width + 8}" y="{y}">{percent}%</text>',
         ]
     return svg(720, 40 + step * len(bars), 13, shapes)

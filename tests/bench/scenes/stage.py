@@ -36,7 +36,7 @@ class Stage:
         self._stack.close()
 
     def play(self, scene: Scene, rivals: Sequence[Start] = ()) -> dict[str, Any]:
-        """The two takes, in a form that JSON can hold. Each rival starts the disturbance in one more, without sliced."""
+        """The two takes, in a form that JSON can hold. Each rival adds one without sliced."""
         started, ticks = time.monotonic(), cpu_ticks()
         try:
             takes = self._takes(scene, rivals)
