@@ -24,7 +24,7 @@ _PACKAGES = (
     "cron rsyslog redis-server restic lxc thin-provisioning-tools "
     "libvirt-daemon-system libvirt-clients qemu-system-x86 systemd-container"
 )
-_SUITE_PACKAGES = {"bookworm": "libglib2.0-0", "trixie": "libglib2.0-0t64 docker-cli nocache"}
+_SUITE_PACKAGES = {"bookworm": "libglib2.0-0", "trixie": "libglib2.0-0t64 docker-cli nocache earlyoom"}
 _MAKE_DISK = """
 mkdir tree
 tar -C tree --numeric-owner --exclude='./dev/*' -xpf root.tar

@@ -14,7 +14,7 @@ systemctl set-default multi-user.target
 systemctl disable systemd-oomd.service systemd-oomd.socket postgresql.service prometheus-node-exporter.service etcd.service
 systemctl disable docker.service docker.socket containerd.service
 systemctl disable cron.service rsyslog.service redis-server.service lxc.service lxc-net.service lxc-monitord.service
-find /etc/systemd/system -type l \( -name 'podman*' -o -name 'netavark*' -o -name '*virt*' \) -delete
+find /etc/systemd/system -type l \( -name 'podman*' -o -name 'netavark*' -o -name '*virt*' -o -name 'earlyoom*' \) -delete
 
 # These cost seconds under emulation, or would wake up in the middle of a measurement.
 for timer in /usr/lib/systemd/system/*.timer; do
