@@ -80,7 +80,7 @@ groups:
         # if contained.
         expr: >-
           sum without (outcome) (
-            sliced_incidents_open{action=~"none|stood-back|protected|thawed", cause!~"cap|cpu-quota"}
+            sliced_incidents_open{action=~"none|stood-back|protected|thawed", cause!~"cap|cpu-quota|memory-forecast"}
             or sliced_incidents_open{outcome="no-help"})
         for: 10m
         labels:
@@ -89,6 +89,13 @@ groups:
           summary: >-
             {{ $labels.victim }} waits for {{ $labels.resource }}{{ with $labels.culprit }} because of {{ . }}{{ end }}.
             Run "slicectl incidents".
+
+      - alert: SlicedMemoryWillRunOut
+        expr: sliced_memory_exhaustion_timestamp_seconds - time()
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $labels.unit }} leaks, and will have used up the memory in {{ $value | humanizeDuration }}."
 
       - alert: SlicedOutOfMemoryKill
         expr: increase(sliced_oom_kills_total[15m]) > 0

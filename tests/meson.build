@@ -22,6 +22,7 @@ unit_test_subjects = [
   'files',
   'finding',
   'fio-report',
+  'growth',
   'kernel-arguments',
   'ledger',
   'names',

@@ -126,7 +126,7 @@ manages counts as enforced, and is left out after a reset of all keys. The resul
 	Lists what sliced has frozen, each with its *unit*, its *cgroup* and the most time that is left, in *remaining-usec* (t).
 
 Signal *KillImminent*(s unit, s cgroup, t usec)
-	sliced will kill this unit after that time, as its *OnPressure=kill* allows. A hook can use the time to save evidence.
+	sliced will kill this unit after that time, as its *OnPressure=kill* allows. A hook can use the time to save evidence. It is 0 for a leak that leaves none.
 
 ## Pressure
 
@@ -323,8 +323,8 @@ Incident
 	its bytes a second on the disk, its growth in bytes a second, or the CPUs that it kept busy.
 
 	*victim-trace* and *culprit-trace* (aq) have the stall and the share in percent, with a value
-	for each *step-usec* (t). A kill has *kills* (t), which is how often it came. A leak has *exhaustion* (t), which is
-	when memory and swap would be used up at its last rate, on CLOCK_REALTIME.
+	for each *step-usec* (t). A kill has *kills* (t), which is how often it came. A leak whose rate is steady has *exhaustion* (t), which is
+	when memory and swap would be used up, on CLOCK_REALTIME. A forecast also has *growing-since* (t).
 
 	The *cause* is one of these:
 
@@ -332,6 +332,7 @@ Incident
 	- *raid-sync*: the culprit is an md array that was being checked or rebuilt.
 	- *memory-growth*, *memory-use*: the culprit grew, or held much of the RAM.
 	- *memory-cache*: the culprit streamed files, which would have pushed the victim's out of the page cache. The *rate* is in bytes a second.
+	- *memory-forecast*: the culprit leaks slowly, and will use up the memory. It is named as the victim too.
 	- *cpu-time*: the culprit took the CPUs. If it is held back, the victim's figures count only the part of its wait that falls to those that yield.
 	- *cap*, *memory-limit*, *cpu-quota*: the victim was at a limit. The culprit is the unit that has the
 	  limit, which is the victim or one of its slices.
@@ -343,6 +344,7 @@ Incident
 	- *held*: it held the culprit back with a ceiling, with a weight for the CPUs, or by keeping its cache small.
 	- *stood-back*: it tried a ceiling, which did not help.
 	- *protected*: it protected the victim's memory.
+	- *steered*: it had pointed the OOM killer at the unit that was killed. *spared* (s) names the largest other service, or is "".
 	- *froze*, *killed*: it did that to the culprit, as *OnPressure=* allows.
 	- *thawed*: it froze the culprit, and gave that up because the victim stood still.
 

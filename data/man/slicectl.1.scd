@@ -388,6 +388,9 @@ The name of each metric starts with *sliced\_*, which this list leaves out. Name
 *incidents_open*{resource, cause, outcome, victim, culprit, action}
 	How many incidents are going on, which is at most 64.
 
+*memory_exhaustion_timestamp_seconds*{unit}
+	When a slow leak in this unit is expected to have used up the memory. It exists only while sliced warns of that.
+
 *oom_kills_total*{killer}
 	Kills by the *kernel* since the boot, and by *systemd-oomd* since the daemon started.
 
@@ -511,7 +514,7 @@ Memory:
 - *limited-by-ancestor*: a unit gets less protection than it asks for, because a slice above it has too little.
 - *protection-overcommitted*: the protections add up to more than the RAM, or to more than their slice has.
 - *swap-small*, *swappiness-low*: swap is under 30% of RAM, or swappiness under 60.
-  With next to no free swap the kernel kills the largest process, protected or not. With swappiness 0 it takes the page cache first.
+  With next to no free swap, or with swappiness 0, a leak takes the services' page cache.
   A swap limit on system.slice or workload.slice counts too. A Kubernetes node is asked for memory limits instead of swap.
 - *memory-low-weak*: the kernel uses the multi-generational LRU, and the free swap on disks is under a tenth of the RAM, so a leak can take a
   service's page cache.

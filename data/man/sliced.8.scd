@@ -134,7 +134,7 @@ dm-crypt needs no caps if it has the option *no-write-workqueue*. *slicectl stat
 ## Without pressure
 
 If the kernel has no PSI or refuses a trigger, sliced says so, and looks at the host's counters of I/O, reclaim and runnable tasks every 4 seconds. Without PSI, it finds a victim by its
-requests in the disk's queue, by the pages that it has to fetch back, and by the time that its threads wait to run. *OnPressure=* needs PSI, because only stalls tell whether it has helped.
+requests in the disk's queue, by the pages that it has to fetch back, and by the time that its threads wait to run. *OnPressure=* then only ends leaks, because only stalls tell whether anything else has helped.
 
 ## Protecting from a leak
 
@@ -152,11 +152,36 @@ To protect a job all the same, use *slicectl protect*.
 
 Many recent kernels, such as that of Debian 13, reclaim memory with the multi-generational LRU. It takes a unit's page cache in spite of
 *MemoryLow=* whenever a leak is slow to swap. On such a host, sliced also gives each victim as *MemoryMin=* what it has as *MemoryLow=*, whether that
-comes from sliced or from you. It does so only while the leak can still swap a tenth of the RAM to a disk, because the kernel would otherwise have to
+comes from sliced or from you. A unit with a *MemoryLow=* of its own gets that as soon as the leak is found. sliced does so only while the leak can still swap a tenth of the RAM to a disk, because the kernel would otherwise have to
 kill sooner. A swap limit counts wherever it is set: on the leak, on a slice above it, or on a cgroup within it.
 
 If zram is the only swap, the multi-generational LRU takes a service's page cache anyway. On other kernels, sliced pushes the leak into
 zram through its _memory.reclaim_, because the victim would otherwise lose its time to compressing the leak's pages.
+
+## The victim of the OOM killer
+
+sliced keeps a history of the memory that cannot be reclaimed: anonymous memory, swap, tmpfs, sockets and the kernel's own. It covers 30 days for the 128
+largest units that hold a hundredth of the RAM or 256M. It outlasts a restart of the daemon, and begins anew when a unit restarts.
+
+While less than a quarter of the RAM is available, or the rest would be gone within 10 seconds, sliced chooses the unit in which the kernel should kill:
+
+- It is the unit that keeps growing, however many processes it has. Of several, one that has gained under a fifth of another's gain does not count.
+  Then one that has doubled comes first, and then the fastest.
+- A job that holds a tenth of the RAM goes in the place of a service that started less than half an hour ago, since that may only be warming up.
+- If nobody grows, or only a protected unit does, it is such a job. Without one, a service that holds a tenth of the RAM goes before a protected unit.
+- Otherwise sliced leaves the choice to the kernel. It never chooses sshd, the bus, the journal, logind, polkit or a unit with *AutoProtect=no*.
+
+sliced raises the _oom_score_adj_ of that unit's processes from 0 to 987, and their children inherit it. It leaves any other value alone, such as that of *OOMScoreAdjust=* or of a
+container runtime. It puts the 0 back when the choice changes and when the daemon ends. The file belongs to the process's user, which is why the daemon has CAP_DAC_OVERRIDE.
+
+No event tells that a leak is taking free memory. So while one unit holds more than half of what is available, sliced reads _/proc/meminfo_ as often as a leak of 1G a second could use that
+up, and at most ten times a second. It also looks a few times after a unit has started.
+
+## Forecasts
+
+sliced warns of a unit that has grown steadily for at least 15 minutes, if memory and swap will run out within a fifth of the time for which it has grown. A unit that
+levels off, or that has been about as large before, gets no warning. The warning is an incident with the cause *memory-forecast*. Its deadline follows the host's daily rhythm once the history holds a day.
+A service that fills five sixths of the memory that was left at an even pace cannot be told from a leak.
 
 *AutoProtect=no* in *sliced.conf*(5) turns all of this off.
 
@@ -239,6 +264,10 @@ returns, the pause doubles, up to 30 seconds. If the victim stands still during 
 culprit holds. sliced then thaws the culprit, says so in the journal and in the incident, and leaves it alone for a minute.
 
 With *OnPressure=kill*, sliced sends the bus signal *KillImminent*, waits 5 seconds, and has systemd kill all processes of the culprit.
+
+A leak is killed sooner, with the signal but without the wait. It has to be the unit that sliced has chosen for the OOM killer, to be growing still, and to have gained a tenth of the RAM or 4G.
+sliced kills it when half of that is left of memory and swap, or too little for another half second. If the leak has no swap to go to, sliced also kills it as soon as it makes a service wait.
+On the root slice, *OnPressure=kill* applies to leaks alone.
 
 A freeze always ends. It also ends early if systemd is asked to stop, restart or reload the unit, if a service starts in a frozen slice, if the host shuts down or is released,
 and if the daemon stops or dies. sliced freezes through the kernel, because some versions of systemd cannot stop a unit that they
@@ -486,6 +515,9 @@ _/run/sliced/record/least-weights_
 _/run/sliced/record/frozen_
 	A line for each cgroup that sliced has frozen.
 
+_/run/sliced/record/oom-scores_
+	Exists while processes may have a raised _oom_score_adj_.
+
 _/run/sliced/record/transient_
 	Exists if the daemon has given a unit a value that has to end with the daemon, such as protection from a leak.
 
@@ -496,6 +528,9 @@ _/run/sliced/record/controllers_
 _/run/sliced/record/mount-points_
 	A line for each path of the policy that was found on a mount: the path, a tab and
 	the mount point.
+
+_/run/sliced/growth_
+	The history of the units' memory, as a GVariant in Base64. It is written every 10 minutes and when the daemon stops, and may be deleted.
 
 _/run/sliced/last-kill_
 	When the last kill was that a daemon had recorded before it stopped, in microseconds of CLOCK_MONOTONIC.

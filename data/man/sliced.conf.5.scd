@@ -204,13 +204,13 @@ A target that lacks one of these keys takes it from the nearest slice above it t
 	service even if it looks like a job. *sliced*(8) explains the ranks. On the same target, *Protect=yes* comes first, and so does a unit's own *IOWeight=*.
 
 *AutoProtect=*_boolean_
-	Whether sliced protects the target's memory from a leak by itself, and whether the target takes part when sliced shares the page cache and the CPUs by rank. With no, it
+	Whether sliced protects the target's memory from a leak by itself, whether it may point the OOM killer at the target, and whether the target takes part when sliced shares the page cache and the CPUs by rank. With no, it
 	neither gains nor yields there. The default is yes. To turn that off for the whole
 	host, put *AutoProtect=no* in *[Slice -]*.
 
 *OnPressure=none*|*freeze*|*kill*
 	What sliced may do to a unit that keeps hurting another, although sliced has shared out what it can. *freeze* pauses the unit, with
-	regular turns so that it finishes. *kill* has systemd kill it. The default is *none*. sliced refuses the other two for
+	regular turns so that it finishes. *kill* has systemd kill it, and on the root slice it applies to leaks alone. The default is *none*. sliced refuses the other two for
 	hostcritical.slice, for logins and for the services that keep the host reachable. See FREEZING AND KILLING in *sliced*(8).
 
 ## Members and safety

@@ -156,11 +156,13 @@ char *advise_more_swap(const Host *host) {
     return total < advised && !is_kubernetes_node(host) ? advise_swap_file(advised - total) : NULL;
 }
 
-/* What this much swap leaves of the protection from a leak. */
-static Extent extent_with(Swap swap, const Host *host) {
-    return swap.disk_left + swap.zram_left <= host->ram / 100 * NEGLIGIBLE_SWAP ? EXTENT_NONE
-           : lru_is_generational() && !swap_has_room_for_leak(swap, host->ram)  ? EXTENT_PARTIAL
-                                                                                : EXTENT_FULL;
+static bool is_negligible(Swap swap, const Host *host) {
+    return swap.disk_left + swap.zram_left <= host->ram / 100 * NEGLIGIBLE_SWAP;
+}
+
+/* Whether the kernel swaps a leak out, instead of taking the services' cache. */
+static bool takes_a_leak(Swap swap, const Host *host) {
+    return !is_negligible(swap, host) && (!lru_is_generational() || swap_has_room_for_leak(swap, host->ram));
 }
 
 /* A limit on a slice that holds the services keeps any leak among them from the swap. */
@@ -170,7 +172,7 @@ static void check_swap_limit(GPtrArray *gaps, const Host *host, Swap swap, const
 
     g_autofree char *directory = g_build_filename(host->cgroup_root, slice, NULL);
     uint64_t left = swap_left_by_own_limit(directory);
-    if (extent_with((Swap){MIN(swap.disk_left, left), MIN(swap.zram_left, left)}, host) == EXTENT_FULL)
+    if (takes_a_leak((Swap){MIN(swap.disk_left, left), MIN(swap.zram_left, left)}, host))
         return;
 
     g_autofree char *size = format_size(left, SIZE_BINARY);
@@ -183,9 +185,8 @@ static void check_swap_limit(GPtrArray *gaps, const Host *host, Swap swap, const
 
 static void check_swap(GPtrArray *gaps, const Host *host) {
     Swap swap = swap_read();
-    Extent extent = extent_with(swap, host);
 
-    if (extent == EXTENT_FULL) {
+    if (takes_a_leak(swap, host)) {
         FOREACH_STRING (slice, STRINGS("system.slice", WORKLOAD_SLICE))
             check_swap_limit(gaps, host, swap, slice);
         return;
@@ -194,16 +195,15 @@ static void check_swap(GPtrArray *gaps, const Host *host) {
     g_autofree char *on_disk = format_size(swap.disk_left, SIZE_BINARY),
                     *zram = format_size(swap.zram_left, SIZE_BINARY), *ram = format_size(host->ram, SIZE_BINARY);
     Gap *gap =
-        extent == EXTENT_NONE
+        is_negligible(swap, host)
             ? gaps_add(gaps, REASON_SWAP_SMALL, NULL,
-                       "There is no free swap to speak of, so a leak ends in an OOM kill of the largest process, "
-                       "protected or not.")
+                       "There is no free swap to speak of, so a leak takes the services' page cache before it is killed.")
             : gaps_add(gaps, REASON_MEMORY_LOW_WEAK, NULL,
                        "A leak can take a service's page cache, because the kernel uses its multi-generational LRU "
                        "and %s.",
                        swap.disk_left == 0 ? _("only zram has free swap")
                                            : _("the free swap on disks is under a tenth of the RAM"));
-    gap->memory = extent;
+    gap->memory = EXTENT_PARTIAL;
     gap->evidence =
         g_strdup_printf(_("/proc/swaps has %s free on disks and %s in zram, beside %s of RAM"), on_disk, zram, ram);
     gap->fix = is_kubernetes_node(host) ? g_strdup(_("give every pod a memory limit"))

@@ -34,6 +34,8 @@ static const Metric held = {"sliced_disk_held_bytes_per_second", "What the flood
 
 static const Metric incidents = {"sliced_incidents_total", "Incidents that have ended."};
 static const Metric open_incidents = {"sliced_incidents_open", "Incidents that go on."};
+static const Metric exhaustion = {"sliced_memory_exhaustion_timestamp_seconds",
+                                  "When a slow leak is expected to have used up the memory."};
 static const Metric kills = {"sliced_oom_kills_total", "Kills for want of memory, by the kernel or by systemd-oomd."};
 
 static void add_incidents(Metrics *out, sd_bus *bus) {
@@ -56,6 +58,10 @@ static void add_incidents(Metrics *out, sd_bus *bus) {
                     STRINGS("resource", dict_string(incident, "resource"), "cause", dict_string(incident, "cause"),
                             "outcome", dict_string(incident, "outcome"), "victim", dict_string(incident, "victim"),
                             "culprit", dict_string(incident, "culprit"), "action", dict_string(incident, "action")));
+    FOREACH (GVariant, incident, open)
+        if (streq(dict_string(incident, "cause"), cause_name(CAUSE_FORECAST)))
+            metrics_add(out, &exhaustion, (double)dict_number(incident, "exhaustion") / USEC_PER_SEC,
+                        STRINGS("unit", dict_string(incident, "culprit")));
 }
 
 static void add_manager(Metrics *out, GVariant *manager) {

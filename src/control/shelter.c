@@ -66,6 +66,12 @@ static Swap swap_for_leak(const Frame *frame) {
     return (Swap){MIN(frame->swap.disk_left, allowed), MIN(frame->swap.zram_left, allowed)};
 }
 
+bool leak_has_swap(const Frame *frame) {
+    Swap swap = swap_for_leak(frame);
+
+    return (double)(swap.disk_left + swap.zram_left) > fmax(LEAST_PUSH_SECONDS * frame->leak->lasting_growth, 0);
+}
+
 static bool needs_firmness(const Frame *frame) {
     Swap swap = swap_for_leak(frame);
 
@@ -91,7 +97,11 @@ void shelters_update(Shelters *shelters, const Frame *frame, ShelterAllowed allo
             continue;
         put(shelters->peaks, row->cgroup,
             MAX(look_up(old.peaks, row->cgroup), MAX(row->counters->memory, row->earlier_memory)));
-        if (frame->leak && (g_hash_table_contains(old.firm, row->cgroup) || is_losing(row)) &&
+        /* One that has a MemoryLow is to lose nothing, so its MemoryMin has to come first. */
+        bool is_exposed = frame->leak && row->counters->memory_low > 0 && needs_firmness(frame) &&
+                          row->memory >= LARGE_UNIT * (double)frame->ram;
+
+        if (frame->leak && (g_hash_table_contains(old.firm, row->cgroup) || is_losing(row) || is_exposed) &&
             !may_be_leaking(row, frame->leak, look_up(old.sizes, row->cgroup)) &&
             (allows(data, row, KEY_MEMORY_LOW) || allows(data, row, KEY_MEMORY_MIN)))
             g_ptr_array_add(victims, row);

@@ -13,6 +13,7 @@
 #include "policy/protect.h"
 
 #define SHELTERS_MAX 16
+#define LARGE_UNIT 0.01 /* of the RAM */
 
 /* Each table leads from a cgroup to a uint64_t. */
 typedef struct Shelters {
@@ -31,6 +32,9 @@ typedef bool (*ShelterAllowed)(const void *data, const Row *row, KeyId key);
 
 /* Takes in a frame that has been searched for a leak. NULL says that the pressure is over. */
 void shelters_update(Shelters *shelters, const Frame *frame, ShelterAllowed allows, const void *data);
+
+/* Whether the frame's leak can be swapped out. */
+bool leak_has_swap(const Frame *frame);
 
 /* The bytes of the frame's leak that should be pushed into swap now. */
 uint64_t shelters_size_push(const Shelters *shelters, const Frame *frame, uint64_t page_size);

@@ -37,6 +37,7 @@ struct Manager {
     Ranks *ranks;
     DiskController *controller;
     MemoryGuard *memory;
+    OomGuard *oom;
     CacheGuard *cache;
     CpuGuard *cpus;
     Enforcer *enforcer;
@@ -130,6 +131,7 @@ static void on_policy_published(void *data, const Policy *policy, bool released,
     cache_guard_set_released(((Manager *)data)->cache, released);
     cpu_guard_set_released(((Manager *)data)->cpus, released);
     enforcer_set_released(((Manager *)data)->enforcer, released);
+    oom_guard_set_released(((Manager *)data)->oom, released);
     if (afresh)
         refresh_container_names(all);
     disks_set_policy(all->disks, policy, released, afresh);
@@ -224,6 +226,7 @@ static void on_resident_changed(void *data, const char *unit, bool is_new) {
     freezer_note_start(manager->all.freezer, unit);
     idle_class_note_start(manager->all.idle, resident->cgroup);
     cache_guard_note_start(manager->cache, resident->cgroup);
+    growth_watch_wake(oom_guard_watch(manager->oom));
     /* A quick restart shows only as a new start. */
     ranks_forget(manager->ranks, resident->cgroup);
     enforcer_note_departure(manager->enforcer, resident->cgroup);
@@ -244,6 +247,10 @@ static void on_sighted(void *data, const Sighting *sighting) {
 
 static void on_kill_imminent(void *data, const char *unit, const char *cgroup, uint64_t usec) {
     freezing_signal_kill(((Manager *)data)->all.bus, unit, cgroup, usec);
+}
+
+static void on_leak_ahead(void *data) {
+    memory_guard_wake(((Manager *)data)->memory);
 }
 
 static void on_oomd_killed(void *data, const char *cgroup) {
@@ -328,6 +335,7 @@ static void review(Manager *manager) {
     idle_class_review(all->idle);
     ranks_review(manager->ranks);
     recorder_catch_up(all->recorder);
+    growth_watch_survey(oom_guard_watch(manager->oom));
     api_tidy(manager->api);
     /* The placer may have a failed step to try again. */
     if (placer_is_busy(all->placer))
@@ -391,11 +399,13 @@ Manager *manager_new(sd_event *event, sd_bus *bus) {
     manager->ranks = ranks_new(host, all->jobs, all->bindings, all->idle);
     manager->cache = cache_guard_new(event, host, all->bindings, manager->ranks, all->recorder);
     manager->cpus = cpu_guard_new(event, host, all->bindings, manager->binder, manager->ranks, all->recorder);
-    manager->memory =
-        memory_guard_new(event, host, all->bindings, manager->binder, manager->ranks, all->recorder, manager->cache);
     all->freezer = freezer_new(event, host, all->jobs, follower_roster(all->follower));
     manager->enforcer =
         enforcer_new(event, host, all->jobs, all->bindings, all->freezer, all->recorder, on_kill_imminent, manager);
+    manager->oom = oom_guard_new(event, host, all->bindings, follower_roster(all->follower), manager->ranks,
+                                 all->recorder, manager->enforcer, on_leak_ahead, manager);
+    manager->memory = memory_guard_new(event, host, all->bindings, manager->binder, manager->ranks, all->recorder,
+                                       manager->cache, manager->oom);
     manager->controller =
         controller_new(event, host, all->disks, all->units, all->readers, manager->storage, all->weights, all->idle,
                        manager->ranks, all->recorder, manager->cache, all->bindings);
@@ -417,6 +427,7 @@ void manager_free(Manager *manager) {
     freezer_free(all->freezer);
     enforcer_free(manager->enforcer);
     memory_guard_free(manager->memory);
+    oom_guard_free(manager->oom);
     cpu_guard_free(manager->cpus);
     cache_guard_free(manager->cache);
     ranks_free(manager->ranks);

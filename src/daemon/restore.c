@@ -8,6 +8,7 @@
 #include "disk/record.h"
 #include "disk/udev.h"
 #include "host/detect.h"
+#include "host/oom-score.h"
 #include "host/undo.h"
 #include "unit/freeze.h"
 #include "unit/least-weight.h"
@@ -56,7 +57,8 @@ int lift_ceilings(void) {
     unsigned wanted = 0;
 
     g_autoptr(GArray) capped = moving_caps_list_devices();
-    bool has_work = ceiling_records_exist() || least_weights_exist() || frozen_cgroups_exist() || capped->len > 0;
+    bool has_work = ceiling_records_exist() || least_weights_exist() || frozen_cgroups_exist() ||
+                    oom_scores_are_raised() || capped->len > 0;
 
     /* Whoever holds the lock looks after the disks. */
     auto_close int lock = has_work ? records_lock(0) : -1;
@@ -66,6 +68,7 @@ int lift_ceilings(void) {
     host_probe(&host);
     frozen_cgroups_set(&host, NULL);
     least_weights_set(&host, NULL);
+    oom_scores_restore();
     for (size_t i = 0; host.cgroup_root && i < capped->len; i++, wanted++)
         if (fork() == 0)
             lift_caps(&host, g_array_index(capped, dev_t, i));

@@ -67,8 +67,8 @@ bool cgroup_is_populated(const char *directory) {
     return !isempty(processes);
 }
 
-bool cgroup_visit_threads(const char *directory, bool (*visit)(pid_t thread, void *data), void *data) {
-    g_autofree char *list = attribute_read(directory, "cgroup.threads");
+static bool visit_listed(const char *directory, const char *file, bool (*visit)(pid_t id, void *data), void *data) {
+    g_autofree char *list = attribute_read(directory, file);
     g_auto(GStrv) threads = text_split(list, "\n");
 
     FOREACH_STRING (thread, threads) {
@@ -81,10 +81,18 @@ bool cgroup_visit_threads(const char *directory, bool (*visit)(pid_t thread, voi
     g_autoptr(GPtrArray) children = cgroup_children(directory);
     FOREACH (const char, child, children) {
         g_autofree char *below = g_build_filename(directory, child, NULL);
-        if (!cgroup_visit_threads(below, visit, data))
+        if (!visit_listed(below, file, visit, data))
             return false;
     }
     return true;
+}
+
+bool cgroup_visit_threads(const char *directory, bool (*visit)(pid_t thread, void *data), void *data) {
+    return visit_listed(directory, "cgroup.threads", visit, data);
+}
+
+bool cgroup_visit_processes(const char *directory, bool (*visit)(pid_t process, void *data), void *data) {
+    return visit_listed(directory, "cgroup.procs", visit, data);
 }
 
 static bool add_run_delay(pid_t thread, void *sum) {

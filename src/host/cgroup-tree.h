@@ -18,6 +18,7 @@ bool cgroup_is_populated(const char *directory);
 
 /* Visits the threads in and below it until a visit returns false, and returns whether none has. */
 bool cgroup_visit_threads(const char *directory, bool (*visit)(pid_t thread, void *data), void *data);
+bool cgroup_visit_processes(const char *directory, bool (*visit)(pid_t process, void *data), void *data);
 
 /* The microseconds for which its present threads have waited for a CPU. */
 uint64_t cgroup_run_delay(const char *directory);

@@ -19,13 +19,27 @@ bool cache_counters_read(const Host *host, const char *cgroup, CacheCounters *re
     return text != NULL;
 }
 
+/* ZFS gives its cache back under pressure, but MemAvailable leaves that out. Each line has a type before its value. */
+static double read_spare_arc(void) {
+    g_autofree char *text = attribute_read("/proc/spl/kstat/zfs", "arcstats");
+    g_auto(GStrv) words = text_split(text, " \n");
+    double spare = 0;
+
+    for (char **word = words; word[0] && word[1] && word[2]; word++)
+        if (string_in(*word, STRINGS("size", "c_min")))
+            spare += (streq(*word, "size") ? 1 : -1) * g_ascii_strtod(word[2], NULL);
+    return MAX(spare, 0);
+}
+
 Memory memory_read(const Host *host) {
     g_autofree char *sizes = attribute_read("/proc", "meminfo");
     double ram = (double)(host->ram - MIN(host->huge_pages, host->ram));
     uint64_t minimum = attribute_number("/proc/sys/vm", "min_free_kbytes", 0) << 10;
 
     return (Memory){ram, (double)(text_sum_numbers(sizes, STRINGS("MemFree")) << 10),
-                    RESERVE_PER_MINIMUM * (double)minimum + RESERVE_OF_RAM * ram};
+                    RESERVE_PER_MINIMUM * (double)minimum + RESERVE_OF_RAM * ram,
+                    (double)(text_sum_numbers(sizes, STRINGS("MemAvailable")) << 10) + read_spare_arc(),
+                    (double)(text_sum_numbers(sizes, STRINGS("SwapFree")) << 10)};
 }
 
 int cache_reclaim(const char *directory, uint64_t size) {

@@ -13,6 +13,7 @@ typedef struct CacheCounters {
 typedef struct Memory {
     double ram, free;
     double reserve; /* with more free memory than this, the kernel reclaims none */
+    double available, swap_left;
 } Memory;
 
 /* False if the cgroup has gone, or if the kernel cannot be asked to reclaim from it, as before Linux 5.19. */

@@ -157,6 +157,7 @@ static const struct {
     [CAUSE_MEMORY_USE] = {"memory-use", ON(RESOURCE_MEMORY)},
     [CAUSE_OWN_LIMIT] = {"memory-limit", ON(RESOURCE_MEMORY)},
     [CAUSE_STREAM] = {"memory-cache", ON(RESOURCE_MEMORY)},
+    [CAUSE_FORECAST] = {"memory-forecast", ON(RESOURCE_MEMORY)},
     [CAUSE_OOM_KILL] = {"oom-kill", ON(RESOURCE_MEMORY)},
     [CAUSE_OOMD_KILL] = {"oomd-kill", ON(RESOURCE_MEMORY)},
     [CAUSE_OWN_QUOTA] = {"cpu-quota", ON(RESOURCE_CPU)},
@@ -166,6 +167,10 @@ static const struct {
 
 bool cause_is_own_limit(Cause cause) {
     return cause == CAUSE_OWN_CAP || cause == CAUSE_OWN_LIMIT || cause == CAUSE_OWN_QUOTA;
+}
+
+bool cause_is_foreseen(Cause cause) {
+    return cause == CAUSE_STREAM || cause == CAUSE_FORECAST;
 }
 
 bool cause_applies_to(Cause cause, Resource resource) {

@@ -21,7 +21,8 @@ typedef enum Cause {
 
     /* Only incidents have these. */
     CAUSE_SWAP,
-    CAUSE_STREAM, /* of files through the page cache */
+    CAUSE_STREAM,   /* of files through the page cache */
+    CAUSE_FORECAST, /* that a slow leak will use up the memory; it is its own victim */
     CAUSE_OOM_KILL,
     CAUSE_OOMD_KILL,
     N_CAUSES,
@@ -52,6 +53,8 @@ const Row *row_stalling_limit(const Row *row);
 const Row *row_throttling_quota(const Row *row);
 
 bool cause_is_own_limit(Cause cause);
+/* Whether it tells of harm that is still to come. */
+bool cause_is_foreseen(Cause cause);
 bool cause_applies_to(Cause cause, Resource resource);
 
 /* The public token, or NULL for CAUSE_NONE. */

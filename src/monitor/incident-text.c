@@ -155,6 +155,29 @@ static void describe_action(GString *text, GVariantDict *incident) {
             g_string_append_printf(text, " %s", _(reasons[i][1]));
 }
 
+static char *describe_moment(uint64_t usec, uint64_t now) {
+    g_autoptr(GDateTime) moment = g_date_time_new_from_unix_local((gint64)(usec / USEC_PER_SEC));
+    uint64_t distance = MAX(usec, now) - MIN(usec, now);
+
+    if (!moment)
+        return g_strdup("?");
+    return g_date_time_format(moment, distance < 12 * USEC_PER_HOUR ? "%H:%M"
+                                      : distance < 6 * USEC_PER_DAY ? "%A %H:%M"
+                                                                    : "%Y-%m-%d");
+}
+
+static char *describe_forecast(GVariantDict *incident) {
+    uint64_t seen = number(incident, "start") + number(incident, "duration-usec");
+    g_autofree char *leak = name_culprit(incident), *since = describe_moment(number(incident, "growing-since"), seen),
+                    *end = describe_moment(number(incident, "exhaustion"), seen),
+                    *rate = format_size((uint64_t)fmax(figure(incident, "rate") * 3600, 0), SIZE_BINARY);
+
+    return g_strdup_printf(
+        _("%s has grown by %s an hour since %s; memory will run out at about %s. Restart it before then, "
+          "or give it a MemoryMax= with \"slicectl set\"."),
+        leak, rate, since, end);
+}
+
 static char *describe_kill(GVariantDict *incident) {
     const char *cause = word(incident, "cause"), *culprit = word(incident, "culprit"),
                *process = word(incident, "process");
@@ -166,9 +189,15 @@ static char *describe_kill(GVariantDict *incident) {
         return g_strdup_printf(_("systemd-oomd killed %s, as memory was short."), unit);
     if (streq(word(incident, "reason"), "own-limit"))
         return g_strdup_printf(_("The kernel killed %s, at the memory limit of %s."), victim, culprit);
+
+    GString *text = g_string_new(NULL);
     if (*culprit)
-        return g_strdup_printf(_("The kernel killed %s, as %s had used up the memory."), victim, culprit);
-    return g_strdup_printf(_("The kernel killed %s, as memory had run out."), victim);
+        g_string_printf(text, _("The kernel killed %s, as %s had used up the memory."), victim, culprit);
+    else
+        g_string_printf(text, _("The kernel killed %s, as memory had run out."), victim);
+    if (*word(incident, "spared"))
+        g_string_append_printf(text, _(" sliced had pointed it there, away from %s."), word(incident, "spared"));
+    return g_string_free(text, false);
 }
 
 char *incident_describe(GVariant *fields) {
@@ -177,6 +206,8 @@ char *incident_describe(GVariant *fields) {
     uint64_t kills = number(incident, "kills");
     g_autofree char *kill = kills > 0 ? describe_kill(incident) : NULL;
 
+    if (streq(word(incident, "cause"), "memory-forecast"))
+        return describe_forecast(incident);
     if (kill)
         return kills == 1 ? g_steal_pointer(&kill)
                           : g_strdup_printf(_("%s That happened %" PRIu64 " times."), kill, kills);

@@ -58,7 +58,7 @@ Incident *incident_new(const Sighting *sighting, double now, uint64_t now_realti
                            .victim_cgroup = g_strdup(sighting->victim.cgroup),
                            .disk = g_strdup(sighting->disk),
                            .own_limit = cause_is_own_limit(sighting->cause),
-                           .of_cache = sighting->cause == CAUSE_STREAM,
+                           .foreseen = cause_is_foreseen(sighting->cause) ? sighting->cause : CAUSE_NONE,
                            .suspects = g_ptr_array_new_with_free_func(suspect_free),
                            .response = sighting->response,
                            .acted = INFINITY,
@@ -152,19 +152,31 @@ static void add_to_stage(Incident *incident, const Sighting *sighting, double no
         mean_add(&stage->requests, sighting->requests, sighting->seconds);
 }
 
+/* A kill takes no time, and may be all that there is. */
+static double weight_of(const Sighting *sighting) {
+    return sighting->seconds > 0 ? sighting->seconds : 1;
+}
+
+static uint64_t realtime_of(const Incident *incident, double time) {
+    return incident->start_usec + (uint64_t)(int64_t)((time - incident->began) * USEC_PER_SEC);
+}
+
 void incident_add(Incident *incident, const Sighting *sighting, double now) {
     /* The disks of a RAID array report the same time, which must count only once. */
     incident->evidence += incident->evidence > 0 ? fmin(sighting->seconds, now - incident->seen) : sighting->seconds;
     incident->seen = now;
-    incident->causes[sighting->cause] += sighting->seconds;
-    if (sighting->seconds_left > 0 && sighting->seconds_left < FAR_OFF && !sighting->idle_culprit)
+    incident->causes[sighting->cause] += weight_of(sighting);
+    if (sighting->seconds_left != 0)
         incident->exhaustion_usec =
-            incident->start_usec + (uint64_t)((now - incident->began + sighting->seconds_left) * USEC_PER_SEC);
+            sighting->seconds_left < FAR_OFF ? realtime_of(incident, now + sighting->seconds_left) : 0;
+    if (sighting->seconds_grown > 0)
+        incident->growth_usec = realtime_of(incident, now - sighting->seconds_grown);
+    incident->latest_rate = sighting->culprits[0].rate;
     add_to_stage(incident, sighting, now);
     incident->response = MAX(incident->response, sighting->response);
     add_to_traces(incident, sighting, now);
     for (size_t i = 0; i < CULPRITS_MAX && sighting->culprits[i].name; i++)
-        add_suspect(incident, &sighting->culprits[i], sighting->seconds);
+        add_suspect(incident, &sighting->culprits[i], weight_of(sighting));
 }
 
 Cause incident_cause(const Incident *incident) {
@@ -193,9 +205,9 @@ Measure incident_measure(const Incident *incident) {
 
     if (cause == CAUSE_GROWTH || cause == CAUSE_SWAP)
         return MEASURE_GROWTH;
-    return incident->resource == RESOURCE_IO || incident->of_cache ? MEASURE_IO
-           : incident->resource == RESOURCE_CPU                    ? MEASURE_CPU
-                                                                   : MEASURE_MEMORY;
+    return incident->resource == RESOURCE_IO || cause == CAUSE_STREAM ? MEASURE_IO
+           : incident->resource == RESOURCE_CPU                       ? MEASURE_CPU
+                                                                      : MEASURE_MEMORY;
 }
 
 static void add_program(Suspect *suspect, const char *name, const char *user, double amount) {
@@ -252,7 +264,8 @@ static void put_culprit(Dict *dict, const Incident *incident) {
     dict_put_string(dict, "process", busiest ? busiest->name : NULL);
     dict_put_string(dict, "user", busiest ? busiest->user : NULL);
     put_percent(dict, "share-percent", named->share);
-    put_figure(dict, "rate", round(mean_of(named->rate) * 100) / 100);
+    put_figure(dict, "rate",
+               round((incident->growth_usec > 0 ? incident->latest_rate : mean_of(named->rate)) * 100) / 100);
 }
 
 static void put_trace(Dict *dict, const char *key, const Incident *incident, const Mean *trace) {
@@ -296,7 +309,8 @@ const char *incident_outcome(GVariant *incident) {
         return "";
     if (string_in(action, STRINGS("stood-back", "thawed")))
         return "no-help";
-    if ((before >= 1 && after <= LEFT_IF_HELPED * before) || (gained && after < HARMFUL_PERCENT))
+    if (streq(action, "steered") || (before >= 1 && after <= LEFT_IF_HELPED * before) ||
+        (gained && after < HARMFUL_PERCENT))
         return "helped";
     if ((before >= 1 && after <= LEFT_IF_HELPED_PARTLY * before) || gained)
         return "partly";
@@ -316,6 +330,7 @@ GVariant *incident_to_dict(const Incident *incident, bool ended) {
         [RESPONSE_HELD] = {"held", ""},
         [RESPONSE_NOT_SHELTERED] = {"none", "not-protected"},
         [RESPONSE_SHELTERED] = {"protected", ""},
+        [RESPONSE_STEERED] = {"steered", ""},
         [RESPONSE_FROZEN] = {"froze", ""},
         [RESPONSE_THAWED] = {"thawed", ""},
         [RESPONSE_KILLED] = {"killed", ""},
@@ -336,6 +351,8 @@ GVariant *incident_to_dict(const Incident *incident, bool ended) {
     put_culprit(&dict, incident);
     if (incident->exhaustion_usec > 0)
         dict_put_number(&dict, "exhaustion", incident->exhaustion_usec);
+    if (incident->growth_usec > 0)
+        dict_put_number(&dict, "growing-since", incident->growth_usec);
     dict_put_string(&dict, "action", responses[incident->response][0]);
     dict_put_string(&dict, "reason", responses[incident->response][1]);
     dict_put_number(&dict, "step-usec", (uint64_t)(incident->step * USEC_PER_SEC));

@@ -33,12 +33,15 @@ typedef struct Incident {
 
     Resource resource;
     char *victim, *victim_cgroup, *disk;
-    bool own_limit, of_cache;
+    bool own_limit;
+    Cause foreseen;          /* CAUSE_NONE for harm that is being done */
     double causes[N_CAUSES]; /* for how long each was seen */
     GPtrArray *suspects;
     Response response;
     double acted;             /* when the strongest action began */
     uint64_t exhaustion_usec; /* when a leak will have used up memory and swap, on CLOCK_REALTIME; or 0 */
+    uint64_t growth_usec;     /* for a forecast: when the growth began */
+    double latest_rate;
     Stage before, draining, after;
 
     /* When the points run out, each two become one. */

@@ -21,7 +21,7 @@ typedef struct History {
     double seen, rose;
     double held, start, top; /* now, at the start of this run of growth, and the most since */
     double grown, seconds;   /* both fade */
-    double gained;           /* the same as "grown", but it fades only over about a pause */
+    double gained, lasted;   /* the same, but they fade only over about a pause */
     unsigned rises;
     double mark, swapped_in; /* what it held, and had fetched from swap, when it last gained STILL_GROWING */
 } History;
@@ -59,6 +59,7 @@ static void extend(History *history, const Row *row, double seconds, double now,
     }
     history->grown = history->grown * fading + held - history->held;
     history->gained = history->gained * exp(-seconds / PAUSE) + held - history->held;
+    history->lasted = history->lasted * exp(-seconds / PAUSE) + seconds;
     history->seconds = history->seconds * fading + seconds;
     history->held = held;
     history->seen = now;
@@ -82,6 +83,15 @@ static History *update(const LeakFinder *finder, const Frame *frame, Row *row, d
 static bool uses_its_growth(const History *history, const Row *row) {
     return (double)row->counters->swapped_in - history->swapped_in >=
            fmax(LEAST_GAIN, FETCHED_SHARE * (history->held - history->start));
+}
+
+/* A leak that has only begun, or that thrashing has slowed, will not go on at its present rate. */
+static double seconds_left(const History *history, const Frame *frame) {
+    double recent = history->grown / history->seconds, usual = history->gained / history->lasted;
+
+    return history->lasted >= MEMORY_SPAN && fmin(recent, usual) > fmax(recent, usual) / 2
+               ? (double)frame->room / fmax(recent, usual)
+               : INFINITY;
 }
 
 static gboolean is_gone(void *cgroup, void *history, void *now) {
@@ -124,6 +134,8 @@ void leak_finder_judge(LeakFinder *finder, Frame *frame, double now) {
     const History *old = known ? g_hash_table_lookup(finder->histories, known->cgroup) : NULL,
                   *new = fastest ? g_hash_table_lookup(finder->histories, fastest->cgroup) : NULL;
     frame->leak = old && (!new || old->gained >= new->gained) ? known : fastest;
+    if (frame->leak)
+        frame->leak_seconds_left = seconds_left(frame->leak == known ? old : new, frame);
     replace_string(&finder->leak, frame->leak ? g_strdup(frame->leak->cgroup) : NULL);
     FOREACH (Row, row, frame->leak ? frame->rows : NULL)
         row_count_refetching(row);

@@ -43,7 +43,8 @@ void ledger_free(Ledger *ledger) {
 static Entry *find(const Ledger *ledger, Resource resource, const char *victim, Cause cause) {
     FOREACH (Entry, entry, ledger->entries)
         if (entry->incident->resource == resource && entry->incident->own_limit == cause_is_own_limit(cause) &&
-            entry->incident->of_cache == (cause == CAUSE_STREAM) && streq(entry->incident->victim, victim))
+            entry->incident->foreseen == (cause_is_foreseen(cause) ? cause : CAUSE_NONE) &&
+            streq(entry->incident->victim, victim))
             return entry;
     return NULL;
 }
@@ -52,13 +53,6 @@ const Incident *ledger_find(const Ledger *ledger, Resource resource, const char 
     const Entry *entry = find(ledger, resource, victim, CAUSE_NONE);
 
     return entry ? entry->incident : NULL;
-}
-
-const Suspect *ledger_memory_culprit(const Ledger *ledger) {
-    FOREACH (const Entry, entry, ledger->entries)
-        if (entry->incident->id > 0 && entry->incident->exhaustion_usec > 0 && incident_culprit(entry->incident))
-            return incident_culprit(entry->incident);
-    return NULL;
 }
 
 static void end(Ledger *ledger, Entry *entry) {
@@ -72,12 +66,17 @@ static void end(Ledger *ledger, Entry *entry) {
     g_ptr_array_remove(ledger->entries, entry);
 }
 
+static bool is_beyond_doubt(const Sighting *sighting) {
+    return cause_is_own_limit(sighting->cause) || sighting->cause == CAUSE_FORECAST ||
+           sighting->response == RESPONSE_KILLED;
+}
+
 /* A culprit stalls too, and one that is short of memory waits for the disk and the CPU as it gets its pages back. */
 static bool is_side_effect(const Ledger *ledger, const Sighting *sighting) {
-    FOREACH (const Entry, entry, cause_is_own_limit(sighting->cause) ? NULL : ledger->entries) {
+    FOREACH (const Entry, entry, is_beyond_doubt(sighting) ? NULL : ledger->entries) {
         const Incident *other = entry->incident;
         const Suspect *culprit = incident_culprit(other);
-        bool of_memory = other->resource == RESOURCE_MEMORY && !other->of_cache;
+        bool of_memory = other->resource == RESOURCE_MEMORY && !other->foreseen;
 
         /* Its own limit does not explain that another takes the disk or the CPUs. */
         bool is_hogged = other->own_limit && (sighting->cause == CAUSE_DISK_HOG || sighting->cause == CAUSE_CPU_HOG);
@@ -85,8 +84,8 @@ static bool is_side_effect(const Ledger *ledger, const Sighting *sighting) {
         if (of_memory && sighting->resource != RESOURCE_MEMORY && !is_hogged &&
             streq(other->victim, sighting->victim.name))
             return true;
-        if (culprit && !other->own_limit && streq(culprit->name, sighting->victim.name) &&
-            (of_memory || other->resource == sighting->resource) &&
+        if (culprit && !other->own_limit && other->foreseen != CAUSE_FORECAST &&
+            streq(culprit->name, sighting->victim.name) && (of_memory || other->resource == sighting->resource) &&
             (other->id > 0 || other->evidence >= SHORTEST_INCIDENT / 2) &&
             streq(other->victim, sighting->culprits[0].name))
             return true;
@@ -153,7 +152,7 @@ void ledger_note(Ledger *ledger, const Sighting *sighting, double now, uint64_t 
         ask_for_survey(ledger, incident, now);
     if (incident->id > 0)
         ledger->callbacks.grew(ledger->data, incident);
-    else if (incident->evidence >= SHORTEST_INCIDENT) {
+    else if (incident->evidence >= SHORTEST_INCIDENT || sighting->response == RESPONSE_KILLED) {
         incident->id = ledger->callbacks.number(ledger->data);
         ledger->callbacks.began(ledger->data, incident);
     }

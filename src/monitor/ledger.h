@@ -30,6 +30,3 @@ double ledger_expire(Ledger *ledger, double now);
 
 /* The incident, or the beginnings of one, in which another unit hurts this one. */
 const Incident *ledger_find(const Ledger *ledger, Resource resource, const char *victim);
-
-/* The unit that an open incident blames for a leak, or NULL. */
-const Suspect *ledger_memory_culprit(const Ledger *ledger);

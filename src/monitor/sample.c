@@ -138,12 +138,12 @@ static void read_memory(Counters *counters, const char *directory) {
 static void read_memory_kinds(Counters *counters, const Host *host, const char *directory) {
     g_autofree char *text = attribute_read(directory, "memory.stat");
     uint64_t in_both = text_sum_numbers(text, STRINGS("swapcached"));
+    uint64_t locked = text_sum_numbers(
+        text, STRINGS("unevictable", "slab_unreclaimable", "sock", "kernel_stack", "pagetables", "percpu", "vmalloc"));
 
-    counters->unreclaimable =
-        text_sum_numbers(text, STRINGS("active_anon", "inactive_anon", "unevictable", "slab_unreclaimable")) +
-        counters->swap - MIN(in_both, counters->swap);
-    counters->is_locked =
-        text_sum_numbers(text, STRINGS("unevictable", "slab_unreclaimable")) > counters->unreclaimable / 2;
+    counters->unreclaimable = text_sum_numbers(text, STRINGS("active_anon", "inactive_anon")) + locked +
+                              counters->swap - MIN(in_both, counters->swap);
+    counters->is_locked = locked > counters->unreclaimable / 2;
     counters->refaults = text_sum_numbers(text, STRINGS("workingset_refault_anon", "workingset_refault_file"));
     counters->restores = text_sum_numbers(text, STRINGS("workingset_restore_anon", "workingset_restore_file"));
     counters->swapped_in = text_sum_numbers(text, STRINGS("workingset_refault_anon")) * host->page_size;

@@ -107,8 +107,8 @@ static void report(const Frame *frame, Resource resource, Blame blame, const Rol
     /* A busy service waits for its own threads, which is no reason to stop a job that has yielded. */
     if (is_rival)
         sighting.hurts = blame_for_row(frame, resource, blame.victim).culprit == blame.culprit;
-    if (blame.culprit == frame->leak && frame->leak->lasting_growth > 0)
-        sighting.seconds_left = (double)frame->room / frame->leak->lasting_growth;
+    if (blame.culprit == frame->leak)
+        sighting.seconds_left = frame->leak_seconds_left;
 
     if (blame.cause == CAUSE_DISK_HOG && frame_is_mostly_swap(frame))
         sighting.cause = CAUSE_SWAP;

@@ -18,6 +18,7 @@ typedef enum Response {
     RESPONSE_STOOD_BACK,
     RESPONSE_HELD, /* from here on, sliced has acted */
     RESPONSE_SHELTERED,
+    RESPONSE_STEERED, /* the kernel has killed where sliced had pointed it */
     RESPONSE_FROZEN,
     RESPONSE_THAWED,
     RESPONSE_KILLED,
@@ -43,10 +44,11 @@ typedef struct Sighting {
     double stall;
     double unaided_stall; /* under a ceiling: what it was just before */
     double seconds;
-    double requests;     /* the victim's on the disk, in a second */
-    double seconds_left; /* until a leak will have used up memory and swap, or 0 */
-    bool hurts;          /* in spite of what sliced does */
-    bool idle_culprit;   /* its figures are those from before sliced stopped it */
+    double requests;      /* the victim's on the disk, in a second */
+    double seconds_left;  /* until a leak will have used up memory and swap; 0 is no news, and INFINITY no deadline */
+    double seconds_grown; /* for a forecast */
+    bool hurts;           /* in spite of what sliced does */
+    bool idle_culprit;    /* its figures are those from before sliced stopped it */
 } Sighting;
 
 /* A ceiling or a shelter hides the harm that it prevents, so its owner has to tell who is who. */

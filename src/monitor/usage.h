@@ -65,9 +65,10 @@ typedef struct Frame {
     /* For blame: the accounts that grow fastest, lie furthest above their protection, and use most CPU time. Each may
      * be NULL. */
     const Row *grower, *largest, *busiest;
-    const Row *hog;          /* the largest flood, for the judge to fill in */
-    const Row *leak;         /* for a LeakFinder to fill in */
-    uint64_t leak_swap_left; /* for its caller; see swap_left_for_cgroup() */
+    const Row *hog;           /* the largest flood, for the judge to fill in */
+    const Row *leak;          /* for a LeakFinder to fill in */
+    double leak_seconds_left; /* likewise; INFINITY unless its rate is steady */
+    uint64_t leak_swap_left;  /* for its caller; see swap_left_for_cgroup() */
 } Frame;
 
 /* Takes the named disk unless it has gone, or is not pinned and another is much busier. The frame borrows from the

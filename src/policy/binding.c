@@ -221,17 +221,22 @@ bool bindings_set_cpu_weights(Bindings *bindings, GHashTable *weights) {
     return g_hash_table_size(bindings->cpu_weights) != cgroups->len;
 }
 
-uint64_t bindings_inherited_choice(const Bindings *bindings, const char *cgroup, KeyId key, uint64_t otherwise) {
+uint64_t bindings_choice_below_root(const Bindings *bindings, const char *cgroup, KeyId key, uint64_t otherwise) {
     g_autoptr(GPtrArray) lineage = cgroup_lineage(cgroup);
-    const Setting *setting = settings_find(policy_settings(bindings->policy, ROOT_SLICE), key);
-    uint64_t choice = setting ? setting->number : otherwise;
+    uint64_t choice = otherwise;
 
     FOREACH (const char, level, lineage) {
         g_autoptr(GPtrArray) settings = given_settings(bindings, cgroup_unit(level));
-        setting = settings_find(settings, key);
+        const Setting *setting = settings_find(settings, key);
         choice = setting ? setting->number : choice;
     }
     return choice;
+}
+
+uint64_t bindings_inherited_choice(const Bindings *bindings, const char *cgroup, KeyId key, uint64_t otherwise) {
+    const Setting *setting = settings_find(policy_settings(bindings->policy, ROOT_SLICE), key);
+
+    return bindings_choice_below_root(bindings, cgroup, key, setting ? setting->number : otherwise);
 }
 
 bool bindings_allow_shelter(const Bindings *bindings, const char *cgroup, KeyId key) {

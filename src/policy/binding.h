@@ -42,6 +42,7 @@ bool bindings_allow_shelter(const Bindings *bindings, const char *cgroup, KeyId 
 
 /* The value of a key that a unit takes from the nearest slice above it, if it has none of its own. */
 uint64_t bindings_inherited_choice(const Bindings *bindings, const char *cgroup, KeyId key, uint64_t otherwise);
+uint64_t bindings_choice_below_root(const Bindings *bindings, const char *cgroup, KeyId key, uint64_t otherwise);
 
 /* The names of the targets that stand for a unit, the most specific last. */
 GPtrArray *bindings_targets_of(const Bindings *bindings, const char *unit);

@@ -6,6 +6,7 @@
 #include "disk/location.h"
 #include "disk/queue.h"
 #include "disk/udev.h"
+#include "host/oom-score.h"
 #include "unit/apply.h"
 #include "unit/direct-values.h"
 #include "unit/freeze.h"
@@ -88,6 +89,7 @@ bool offline_release(sd_bus *bus, const Host *host) {
     g_autoptr(GPtrArray) disks = NULL;
 
     frozen_cgroups_set(host, NULL);
+    oom_scores_restore();
 
     bool good = offline_apply_recorded_units(bus, NULL, host);
     least_weights_set(host, NULL);

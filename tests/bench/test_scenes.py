@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from bench.scenes import hunt, report, scorecard
+from bench.scenes import hunt, killers, report, scorecard
 from bench.scenes.scene import VOCABULARY, Scene, SceneError
 from bench.scenes.score import needs_longer_take, score
 
@@ -34,7 +34,7 @@ def judge(words, without, with_sliced):
 
 
 def test_the_scorecard_uses_every_word():
-    scenes = [Scene.parse(words) for words in scorecard.SCENES.values()]
+    scenes = [Scene.parse(words) for words in (*scorecard.SCENES.values(), *killers.HARMLESS)]
     unused = [
         word
         for kind, table in VOCABULARY.items()

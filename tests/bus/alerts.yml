@@ -174,6 +174,12 @@ tests:
           - exp_labels: {severity: warning, resource: io, cause: disk-time, victim: mail, culprit: tar, action: held}
             exp_annotations:
               summary: mail waits for io because of tar. Run "slicectl incidents".
+      - alertname: SlicedMemoryWillRunOut
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, unit: api}
+            exp_annotations:
+              summary: api leaks, and will have used up the memory in 3h 0m 0s.
       - alertname: SlicedOutOfMemoryKill
         eval_time: 15m
         exp_alerts:

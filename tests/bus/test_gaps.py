@@ -137,9 +137,9 @@ GAPS = {
         {DISK: "partial", MEMORY: "partial"},
         "runtime",
     ),
-    "no-swap": ("swap-small", swap, {MEMORY: "none"}, "swapon"),
+    "no-swap": ("swap-small", swap, {MEMORY: "partial"}, "swapon"),
     "swappiness": ("swappiness-low", lambda h: h.write("/proc/sys/vm/swappiness", "0"), {MEMORY: "partial"}, "sysctl"),
-    "kubernetes": ("swap-small", lambda h: (swap(h), cgroups(h, "kubepods.slice")), {MEMORY: "none"}, "every pod"),
+    "kubernetes": ("swap-small", lambda h: (swap(h), cgroups(h, "kubepods.slice")), {MEMORY: "partial"}, "every pod"),
     "swap-limit": ("swap-small", swapless_services, {MEMORY: "partial"}, "MemorySwapMax="),
     "swappiness-and-no-swap": (
         "swap-small",

@@ -92,7 +92,7 @@ def chunk():
 
 def leak(mib_a_second, mib_at_once=0):
     held = [chunk() for _ in range(int(mib_at_once) // 2)]
-    for _ in paced(int(mib_a_second) / 2):
+    for _ in paced(float(mib_a_second) / 2):
         held.append(chunk())
 
 
@@ -100,6 +100,36 @@ def leak_when_full(mib_a_second):
     """As if it had run for days, it takes at once nearly all memory that is free."""
     free = os.sysconf("SC_AVPHYS_PAGES") * PAGE // MIB
     leak(mib_a_second, max(free - 64, 0))
+
+
+def available():
+    with open("/proc/meminfo") as sizes:
+        return next(int(line.split()[1]) >> 10 for line in sizes if line.startswith("MemAvailable"))
+
+
+def leak_when_nearly_out(mib_a_second):
+    leak(mib_a_second, available() - 20)
+
+
+def leak_within(seconds):
+    leak(available() / int(seconds))
+
+
+def hold(mib):
+    _held = b"x" * (int(mib) * MIB)
+    signal.pause()
+
+
+def hold_all_but(mib):
+    hold(available() - int(mib))
+
+
+def saw(mib, mib_a_second):
+    """Like a collected heap, it grows and gives all back, over and over."""
+    while True:
+        held = [mmap.mmap(-1, 2 * MIB, flags=mmap.MAP_PRIVATE) for _ in range(int(mib) // 2)]
+        for pages, _ in zip(held, paced(int(mib_a_second) / 2), strict=False):
+            pages.write(chunk())
 
 
 def leak_by_forking(mib_a_second):

@@ -251,16 +251,17 @@ static void test_units_at_their_limits_hide_no_flood(Book *book, const void *dat
     g_assert_cmpuint(ledger_find(book->ledger, RESOURCE_IO, "db")->id, ==, 1);
 }
 
-static void test_only_a_leak_is_blamed_for_a_kill(Book *book, const void *data) {
+static void test_a_deadline_that_is_no_longer_sound_is_dropped(Book *book, const void *data) {
     Sighting growth = flood_by("backup");
 
     growth.resource = RESOURCE_MEMORY;
     growth.cause = CAUSE_GROWTH;
-    pass(book, &growth, 10);
-    g_assert_null(ledger_memory_culprit(book->ledger));
     growth.seconds_left = 60;
+    pass(book, &growth, 10);
+    g_assert_cmpuint(ledger_find(book->ledger, RESOURCE_MEMORY, "db")->exhaustion_usec, >, 0);
+    growth.seconds_left = INFINITY;
     pass(book, &growth, FRAME);
-    g_assert_cmpstr(ledger_memory_culprit(book->ledger)->name, ==, "backup");
+    g_assert_cmpuint(ledger_find(book->ledger, RESOURCE_MEMORY, "db")->exhaustion_usec, ==, 0);
 }
 
 static const TextCase kill_messages[] = {
@@ -333,7 +334,7 @@ int main(int argc, char **argv) {
     add_story("weak", test_weak_evidence_names_nobody);
     add_story("chronic", test_a_limit_that_binds_all_day_makes_two);
     add_story("crowded", test_units_at_their_limits_hide_no_flood);
-    add_story("killer", test_only_a_leak_is_blamed_for_a_kill);
+    add_story("deadline", test_a_deadline_that_is_no_longer_sound_is_dropped);
     add_table("/kill", kill_messages, test_kill);
     add_table("/moment", moments, test_moment);
     return g_test_run();

@@ -76,7 +76,7 @@ def test_thin_pools_and_parity_raid_are_told_from_their_plain_kin(host):
 
 @pytest.mark.slow
 def test_memory_is_protected_only_with_swap_but_also_without_a_trigger(host):
-    assert verdicts(host)["memory"] == ("none", "swap-small")
+    assert verdicts(host)["memory"] == ("partial", "swap-small")
     node, _ = plug(host, "swap")
     host.run(f"mkswap {node} && swapon {node}")
     assert verdicts(host)["memory"] == ("full", "")

@@ -21,7 +21,7 @@ def test_a_service_keeps_its_memory_until_the_daemon_dies(boot):
     run_load(guest, CULPRIT, "leak 40")
     guest.wait_for(f"slicectl incidents | grep '{VICTIM} .* while {CULPRIT} .* grew by .* protected the'", timeout=240)
     assert protection(guest) >= 100 and protection(guest, VICTIM) >= 350 and protection(guest, CULPRIT) == 0
-    assert "memory would run out" in docs.follow(guest, look)
+    assert f"while {CULPRIT}" in docs.follow(guest, look)
     # Linux 6.12 would take nearly all of it by now, in spite of memory.low.
     guest.run("sleep 15", timeout=120)
     assert int(cgroup_file(guest, f"system.slice/{VICTIM}/memory.current")) > 100 * MIB
@@ -116,15 +116,15 @@ def test_an_idle_service_that_is_swapped_out_is_no_victim(boot):
 
 @pytest.mark.slow
 def test_the_ways_to_end_a_leak(boot):
-    _, limit, kill, hand_to_oomd, turn_off = docs.how_to("survive-a-leak")
+    _, kill, limit, hand_to_oomd, turn_off = docs.how_to("survive-a-leak")
     product.enable(guest := boot(memory_mib=768))
     guest.write("/run/systemd/system/leaky.service", "[Service]\nExecStart=python3 /run/loads.py leak 200\n")
     run_load(guest, VICTIM, "work 1")
     guest.run("systemctl start leaky; systemctl stop leaky")
     docs.follow(guest, limit + kill + turn_off)
-    assert product.setting(guest, "leaky.service", "OnPressure")["wanted"] == "kill"
+    assert product.setting(guest, "-.slice", "OnPressure")["wanted"] == "kill"
     assert "Memory:   NOT protected" in guest.run("slicectl status").stdout
-    guest.run("slicectl reset leaky.service")
+    guest.run("slicectl reset leaky.service; slicectl reset -- -.slice OnPressure")
 
     swap = guest.plug(CappedDisk("swap", size=400 * MIB, iops=500, bps=10 * MIB))
     guest.run(f"mkswap {swap} && swapon {swap}")

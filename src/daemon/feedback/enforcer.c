@@ -102,13 +102,16 @@ static OnPressure allowed_against(const Enforcer *enforcer, const char *cgroup) 
     if (enforcer->released || cgroup_holds_units(cgroup) || unit_holds_shells(unit))
         return ON_PRESSURE_NONE;
 
-    /* Only stalls tell whether an action has helped. */
-    if (!enforcer->host->pressure || enforcer->host->pressure_is_only_global)
-        return ON_PRESSURE_NONE;
-
     OnPressure action = bindings_inherited_choice(enforcer->bindings, cgroup, KEY_ON_PRESSURE, ON_PRESSURE_NONE);
     g_autofree char *hazard = action != ON_PRESSURE_NONE ? freeze_describe_hazard(enforcer->host, cgroup) : NULL;
     return hazard ? ON_PRESSURE_NONE : action;
+}
+
+/* On the root slice, "kill" is the switch that ends leaks, and so must not end a backup. */
+static bool is_meant_for(const Enforcer *enforcer, const Sighting *sighting, OnPressure action) {
+    return action != ON_PRESSURE_KILL || sighting->cause == CAUSE_GROWTH || sighting->cause == CAUSE_SWAP ||
+           bindings_choice_below_root(enforcer->bindings, sighting->culprits[0].cgroup, KEY_ON_PRESSURE,
+                                      ON_PRESSURE_NONE) == action;
 }
 
 static void report(const Case *c, Response response, double stall, double seconds) {
@@ -200,18 +203,23 @@ static void on_killed(void *data, const char *error) {
     watch(c);
 }
 
-static int on_timer(sd_event_source *source, uint64_t usec, void *data) {
+static void kill_culprit(Case *c) {
     static const JobStep killing[] = {send_kill, NULL};
+
+    c->state = WAITING_FOR_SYSTEMD;
+    job_start(c->enforcer->jobs, (Task){killing, c}, on_killed, c, &c->job);
+}
+
+static int on_timer(sd_event_source *source, uint64_t usec, void *data) {
     Case *c = data;
     const Enforcer *enforcer = c->enforcer;
     const char *cgroup = c->sighting.culprits[0].cgroup;
 
     if (c->state == FROZEN)
         look_after_frozen(c);
-    else if (c->state == WARNED && allowed_against(enforcer, cgroup) == ON_PRESSURE_KILL) {
-        c->state = WAITING_FOR_SYSTEMD;
-        job_start(enforcer->jobs, (Task){killing, c}, on_killed, c, &c->job);
-    } else if (c->state != WAITING_FOR_SYSTEMD)
+    else if (c->state == WARNED && enforcer_may_kill(enforcer, cgroup))
+        kill_culprit(c);
+    else if (c->state != WAITING_FOR_SYSTEMD)
         g_hash_table_remove(enforcer->cases, cgroup);
     return 0;
 }
@@ -245,20 +253,48 @@ static bool may_change_victim(const Case *c, const Sighting *sighting) {
            (c->sighting.resource == sighting->resource && sighting->victim.share > 2 * c->sighting.victim.share);
 }
 
+static Case *open_case(Enforcer *enforcer, const char *cgroup) {
+    Case *c = g_memdup2(&(Case){enforcer, .strings = g_string_chunk_new(256)}, sizeof(Case));
+
+    c->timer = timer_new(enforcer->event, CLOCK_MONOTONIC, on_timer, c);
+    g_hash_table_insert(enforcer->cases, g_strdup(cgroup), c);
+    return c;
+}
+
+bool enforcer_may_kill(const Enforcer *enforcer, const char *cgroup) {
+    return allowed_against(enforcer, cgroup) == ON_PRESSURE_KILL;
+}
+
+void enforcer_end_leak(Enforcer *enforcer, const Sighting *sighting) {
+    const Party *leak = &sighting->culprits[0];
+    const Case *known = g_hash_table_lookup(enforcer->cases, leak->cgroup);
+
+    if ((known && known->state == WAITING_FOR_SYSTEMD) || !enforcer_may_kill(enforcer, leak->cgroup))
+        return;
+
+    Case *c = open_case(enforcer, leak->cgroup);
+    keep_sighting(c, sighting);
+    log_event(LOG_WARNING, MESSAGE_ON_PRESSURE, leak->name, "Killing %s, as it is using up the memory.", leak->name);
+    enforcer->warn(enforcer->data, leak->name, leak->cgroup, 0);
+    kill_culprit(c);
+}
+
 void enforcer_note(Enforcer *enforcer, const Sighting *sighting) {
     const char *cgroup = sighting->culprits[0].cgroup;
     bool is_certain = !isempty(cgroup) && !sighting->culprits[0].guessed;
-    OnPressure action = sighting->hurts && is_certain ? allowed_against(enforcer, cgroup) : ON_PRESSURE_NONE;
+    /* Only stalls tell whether an action has helped. */
+    bool has_stalls = enforcer->host->pressure && !enforcer->host->pressure_is_only_global;
+    OnPressure action =
+        sighting->hurts && is_certain && has_stalls ? allowed_against(enforcer, cgroup) : ON_PRESSURE_NONE;
 
-    if (action == ON_PRESSURE_NONE || freezer_end_of(enforcer->freezer, cgroup) > 0)
+    if (action == ON_PRESSURE_NONE || !is_meant_for(enforcer, sighting, action) ||
+        freezer_end_of(enforcer->freezer, cgroup) > 0)
         return;
 
     Case *c = g_hash_table_lookup(enforcer->cases, cgroup);
-    if (!c) {
-        c = g_memdup2(&(Case){enforcer, .strings = g_string_chunk_new(256)}, sizeof(Case));
-        c->timer = timer_new(enforcer->event, CLOCK_MONOTONIC, on_timer, c);
-        g_hash_table_insert(enforcer->cases, g_strdup(cgroup), c);
-    } else if (c->state != WATCHING || (!is_of_case(c, sighting) && !may_change_victim(c, sighting)))
+    if (!c)
+        c = open_case(enforcer, cgroup);
+    else if (c->state != WATCHING || (!is_of_case(c, sighting) && !may_change_victim(c, sighting)))
         return;
     else if (!is_of_case(c, sighting))
         c->turns = (Turns){.not_before = c->turns.not_before};

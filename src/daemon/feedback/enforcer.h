@@ -21,5 +21,9 @@ void enforcer_set_released(Enforcer *enforcer, bool released);
 /* For each sighting that belongs to an open incident. */
 void enforcer_note(Enforcer *enforcer, const Sighting *sighting);
 
+bool enforcer_may_kill(const Enforcer *enforcer, const char *cgroup);
+/* Kills the culprit at once, if it may. */
+void enforcer_end_leak(Enforcer *enforcer, const Sighting *sighting);
+
 /* A unit that starts again must not be killed for what it did before. */
 void enforcer_note_departure(Enforcer *enforcer, const char *cgroup);

@@ -66,12 +66,14 @@ static int on_timer(sd_event_source *source, uint64_t usec, void *watch) {
     return 0;
 }
 
-static void on_alarm(void *data, bool has_stalled) {
-    LoadWatch *watch = data;
-
+void load_watch_wake(LoadWatch *watch) {
     watch->alarmed = now_monotonic();
     if (!watch->sample)
         take_sample(watch);
+}
+
+static void on_alarm(void *watch, bool has_stalled) {
+    load_watch_wake(watch);
 }
 
 LoadWatch *load_watch_new(sd_event *event, const Host *host, Resource resource, LoadSeen seen, void *data) {

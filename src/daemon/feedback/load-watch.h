@@ -15,3 +15,6 @@ void load_watch_free(LoadWatch *watch);
 
 /* From within the callback: the next frame is to come soon. */
 void load_watch_hurry(LoadWatch *watch);
+
+/* As if the alarm had rung. */
+void load_watch_wake(LoadWatch *watch);

@@ -6,8 +6,6 @@
 #include "loop/worker.h"
 #include "monitor/leak.h"
 
-#define LARGE_UNIT 0.01 /* of the RAM */
-
 struct MemoryGuard {
     const Host *host;
     Bindings *bindings;
@@ -15,6 +13,7 @@ struct MemoryGuard {
     Ranks *ranks;
     Recorder *recorder;
     CacheGuard *cache;
+    OomGuard *oom;
     LoadWatch *watch;
     LeakFinder *finder;
     Shelters shelters;
@@ -72,6 +71,17 @@ static void find_leak(const MemoryGuard *guard, Frame *frame) {
     rank_large_units(guard, frame);
 }
 
+/* With swap, a shelter may yet end the harm. */
+static void tell_of_harm(const MemoryGuard *guard, const Frame *frame) {
+    growth_watch_wake(oom_guard_watch(guard->oom));
+    FOREACH (const Row, row, frame->leak && !leak_has_swap(frame) ? frame->rows : NULL)
+        if (blame_for_row(frame, RESOURCE_MEMORY, row).culprit == frame->leak &&
+            is_service(ranks_get(guard->ranks, row->cgroup))) {
+            oom_guard_note_harm(guard->oom, frame->leak->cgroup, row->cgroup, row->stalled[RESOURCE_MEMORY]);
+            break;
+        }
+}
+
 static bool on_frame(void *data, Frame *frame) {
     MemoryGuard *guard = data;
     bool had_shelters = g_hash_table_size(guard->shelters.firm) > 0;
@@ -92,10 +102,15 @@ static bool on_frame(void *data, Frame *frame) {
     if (!frame)
         return false;
     push_leak(guard, frame);
+    tell_of_harm(guard, frame);
 
     Roles roles = {frame->leak ? RESPONSE_NOT_SHELTERED : RESPONSE_NOT_AUTOMATIC, .sheltered = guard->shelters.sizes};
     recorder_note_memory(guard->recorder, frame, &roles);
     return g_hash_table_size(guard->shelters.firm) > 0;
+}
+
+void memory_guard_wake(MemoryGuard *guard) {
+    load_watch_wake(guard->watch);
 }
 
 void memory_guard_set_released(MemoryGuard *guard, bool released) {
@@ -103,7 +118,7 @@ void memory_guard_set_released(MemoryGuard *guard, bool released) {
 }
 
 MemoryGuard *memory_guard_new(sd_event *event, const Host *host, Bindings *bindings, Binder *binder, Ranks *ranks,
-                              Recorder *recorder, CacheGuard *cache) {
+                              Recorder *recorder, CacheGuard *cache, OomGuard *oom) {
     MemoryGuard *guard = g_new(MemoryGuard, 1);
 
     *guard = (MemoryGuard){host,
@@ -112,6 +127,7 @@ MemoryGuard *memory_guard_new(sd_event *event, const Host *host, Bindings *bindi
                            ranks,
                            recorder,
                            cache,
+                           oom,
                            load_watch_new(event, host, RESOURCE_MEMORY, on_frame, guard),
                            leak_finder_new(),
                            shelters_new(),

@@ -2,8 +2,10 @@
 
 #include <math.h>
 
+#include "base/files.h"
 #include "base/log.h"
 #include "base/quantity.h"
+#include "base/text.h"
 #include "config/names.h"
 #include "daemon/feedback/kill-watch.h"
 #include "daemon/feedback/process-watch.h"
@@ -15,6 +17,14 @@
 #define DEPARTED_MAX 32
 /* A service that is killed and restarted over and over must not crowd out all other incidents. */
 #define KILL_REPEAT (10 * USEC_PER_MINUTE)
+/* The journal tells of a kill late, when the unit has gone or started again. */
+#define KILL_DELAY (45 * USEC_PER_SEC)
+
+/* What was known of the units before a kill. */
+typedef struct Expectation {
+    uint64_t until;
+    char *grower, *grower_cgroup, *raised, *spared;
+} Expectation;
 
 struct Recorder {
     const Roster *roster;
@@ -28,6 +38,7 @@ struct Recorder {
     sd_event_source *timer;
 
     GHashTable *departed; /* a container's unit -> its name */
+    Expectation expected;
     uint64_t counts[N_RESOURCES][N_CAUSES];
 };
 
@@ -58,7 +69,8 @@ static void log_incident(GVariant *incident, bool ended) {
     add_unit_field(more, dict_string(incident, "victim-cgroup"));
     if (!streq(dict_string(incident, "culprit-cgroup"), dict_string(incident, "victim-cgroup")))
         add_unit_field(more, dict_string(incident, "culprit-cgroup"));
-    log_with_fields(LOG_NOTICE, ended ? MESSAGE_INCIDENT_ENDED : MESSAGE_INCIDENT_BEGAN,
+    bool is_warning = !ended && streq(dict_string(incident, "cause"), cause_name(CAUSE_FORECAST));
+    log_with_fields(is_warning ? LOG_WARNING : LOG_NOTICE, ended ? MESSAGE_INCIDENT_ENDED : MESSAGE_INCIDENT_BEGAN,
                     dict_string(incident, "victim"), more->str, message);
 }
 
@@ -161,6 +173,19 @@ static Party party_at(const Recorder *recorder, const char *cgroup, GPtrArray *l
     return party;
 }
 
+static void expectation_clear(Expectation *expected) {
+    g_free(expected->grower);
+    g_free(expected->grower_cgroup);
+    g_free(expected->raised);
+    g_free(expected->spared);
+}
+
+void recorder_expect_kill(Recorder *recorder, Party grower, const char *raised, const char *spared) {
+    expectation_clear(&recorder->expected);
+    recorder->expected = (Expectation){now_monotonic() + KILL_DELAY, g_strdup(grower.name), g_strdup(grower.cgroup),
+                                       g_strdup(raised), g_strdup(spared)};
+}
+
 static GVariant *find_same_kill(const Recorder *recorder, GVariant *kill) {
     uint64_t when = dict_number(kill, "start");
     g_autoptr(GPtrArray) recent = incident_store_list(recorder->store, when - MIN(when, KILL_REPEAT));
@@ -177,13 +202,21 @@ static GVariant *find_same_kill(const Recorder *recorder, GVariant *kill) {
 
 static void record_kill(Recorder *recorder, Cause cause, const Kill *kill) {
     g_autoptr(GPtrArray) lineage = cgroup_lineage(kill->cgroup), limited = cgroup_lineage(kill->limited);
-    const Suspect *blamed = *kill->limited ? NULL : ledger_memory_culprit(recorder->ledger);
-    Party culprit = blamed ? (Party){blamed->name, blamed->cgroup} : party_at(recorder, kill->limited, limited);
+    const Expectation *expected =
+        !*kill->limited && now_monotonic() < recorder->expected.until ? &recorder->expected : &(Expectation){0};
+    Party culprit = !isempty(expected->grower) ? (Party){expected->grower, expected->grower_cgroup}
+                                               : party_at(recorder, kill->limited, limited);
+    bool is_steered = cause == CAUSE_OOM_KILL && expected->raised && path_is_within(kill->cgroup, expected->raised);
     Sighting sighting = {RESOURCE_MEMORY, cause,
-                         .response = *kill->limited ? RESPONSE_OWN_LIMIT : RESPONSE_NOT_AUTOMATIC,
+                         .response = *kill->limited ? RESPONSE_OWN_LIMIT
+                                     : is_steered   ? RESPONSE_STEERED
+                                                    : RESPONSE_NOT_AUTOMATIC,
                          .victim = party_at(recorder, kill->cgroup, lineage), .culprits = {culprit}};
     g_autoptr(GVariant) first =
         incident_of_kill(&sighting, number_incident(recorder), kill->realtime, kill->process, kill->user);
+    if (is_steered)
+        incident_change(&first, "spared", g_variant_new_take_string(text_printable(expected->spared)));
+
     GVariant *earlier = find_same_kill(recorder, first);
     g_autoptr(GVariant) dict = earlier ? incident_with_another_kill(earlier, kill->realtime) : g_variant_ref(first);
 
@@ -273,5 +306,6 @@ void recorder_free(Recorder *recorder) {
     process_watch_free(recorder->processes);
     sd_event_source_disable_unref(recorder->timer);
     g_hash_table_unref(recorder->departed);
+    expectation_clear(&recorder->expected);
     g_free(recorder);
 }

@@ -27,6 +27,8 @@ void recorder_note_memory(Recorder *recorder, const Frame *frame, const Roles *r
 void recorder_note_cpus(Recorder *recorder, const Frame *frame);
 /* For what sliced does to a culprit, which no frame shows. */
 void recorder_note_response(Recorder *recorder, const Sighting *sighting);
+/* Memory is short. The grower's name may be "", and the cgroup at which the OOM killer is pointed may be NULL. */
+void recorder_expect_kill(Recorder *recorder, Party grower, const char *raised, const char *spared);
 void recorder_note_oomd_kill(Recorder *recorder, const char *cgroup);
 
 /* A unit is about to leave the roster. It may have been killed. */

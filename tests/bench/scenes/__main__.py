@@ -1,4 +1,4 @@
-"""The command lines of the scorecard, the hunt and the rivals."""
+"""The command lines of the scorecard, the hunt, the rivals and the killers."""
 
 import argparse
 import itertools
@@ -11,7 +11,7 @@ from typing import Any
 from lab import LabError, docs
 
 from .. import notebook, publish
-from . import hunt, report, rivals, scorecard
+from . import hunt, killers, report, rivals, scorecard
 from .scene import VOCABULARY, Scene, SceneError
 from .score import score
 from .stage import Stage
@@ -46,6 +46,7 @@ def _parser() -> argparse.ArgumentParser:
             "--resume", action="store_true", help="keep the scenes that the last such run has played on a calm host"
         )
     verbs.add_parser("rivals", description="Plays the scene `backup` also as operators run it today, and draws that.")
+    verbs.add_parser("killers", description="Plays leaks and harmless loads under sliced, earlyoom and systemd-oomd.")
     return parser
 
 
@@ -123,6 +124,17 @@ def _rivals(arguments: argparse.Namespace) -> bool:
     return True
 
 
+def _killers(arguments: argparse.Namespace) -> bool:
+    book = notebook.Notebook("killers", resume=False)
+    with Stage() as stage:
+        for texts, names in (killers.LEAKS, tuple(killers.KILLERS)), (killers.HARMLESS, killers.EAGER):
+            print(f"\n{killers.heading(names)}")
+            for scene in map(Scene.parse, texts):
+                play = partial(stage.play_under, scene, [killers.KILLERS[name] for name in names])
+                print(killers.row(scene, book.keep(scene.text, play)["takes"]), flush=True)
+    return True
+
+
 def main() -> int:
     parser = _parser()
     arguments = parser.parse_args()
@@ -130,8 +142,9 @@ def main() -> int:
         parser.error("--count is 1 to 1000")
     if arguments.verb == "hunt" and arguments.resume and arguments.seed is None:
         parser.error("--resume needs the --seed of the hunt")
+    verbs = {"scorecard": _scorecard, "hunt": _hunt, "rivals": _rivals, "killers": _killers}
     try:
-        return 0 if {"scorecard": _scorecard, "hunt": _hunt, "rivals": _rivals}[arguments.verb](arguments) else 1
+        return 0 if verbs[arguments.verb](arguments) else 1
     except SceneError as error:
         parser.error(f"{error}. See {_RUN} scorecard --help.")
 

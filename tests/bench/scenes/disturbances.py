@@ -70,6 +70,11 @@ def _neighbour(guest: Guest, site: Site) -> None:
     fio.start(guest, job)
 
 
+def _churn_at_limit(guest: Guest, site: Site) -> None:
+    loop = f"while :; do cat {site.directory}/table; done"
+    run_service(guest, CULPRIT, f"sh -c '{loop} >/dev/null'", "MemoryMax=64M")
+
+
 def _ring_and_neighbour(guest: Guest, site: Site) -> None:
     run_service(guest, "event-loop.service", f"python3 /run/loads.py wait_on_ring {site.directory}/events")
     run_load(guest, CULPRIT, f"copy_at {site.volume.node} {site.directory}/flood {site.bps // MIB / 4}")
@@ -81,6 +86,8 @@ _BUFFERED = {"threat": "io", "window": (8, 14), "unaided_window": (3, 6), "needs
 _DIRECT = {"threat": "io", "window": (5, 9), "unaided_window": (2, 4)}
 _LEAK = {"work": "memory", "threat": "memory", "needs": _SMALL}
 _HARMLESS = {"threat": None, "window": (2, 12), "harmless": True}
+_SWELLING = {**_HARMLESS, "needs": _SMALL}
+_COMPILER = "python3 -c 'bytearray(1) * (80 << 20)'"
 # As on a real host, a leak comes back once it has been killed.
 _AGAIN = "Restart=on-failure", "StartLimitIntervalSec=0"
 _FIVE = tuple(f"test-backup-{number}.service" for number in range(5))
@@ -144,8 +151,14 @@ DISTURBANCES = {
     # It is faster than a volume can swap it out.
     "fast-leak": Disturbance(_service("leak 200", *_AGAIN), window=(5, 15), **_LEAK),
     "slow-leak": Disturbance(_service("leak_when_full 10", *_AGAIN), window=(10, 22), **_LEAK),
+    "creeping-leak": Disturbance(_service("leak_when_nearly_out 1", *_AGAIN), window=(10, 50), **_LEAK),
     "forking-leak": Disturbance(_service("leak_by_forking 60", *_AGAIN), window=(6, 16), **_LEAK),
     "warm-up": Disturbance(_service("warm_up {data}/table 250 {mib}"), "rchar", **_HARMLESS, needs=_FILES),
+    "limited-churn": Disturbance(_churn_at_limit, "rchar", **_HARMLESS, needs=_FILES),
+    "spike": Disturbance(_job("timeout 4 python3 /run/loads.py hold 250; sleep 1d"), "cpu", **_SWELLING),
+    "saw": Disturbance(_service("saw 200 60"), "cpu", **_SWELLING),
+    "build": Disturbance(_job("while :; do seq 9 | xargs -P2 -I_ " + _COMPILER + "; done"), "cpu", **_SWELLING),
+    "full-house": Disturbance(_service("hold_all_but 75"), "cpu", **_SWELLING),
     "neighbour": Disturbance(_neighbour, "read_bytes", **_HARMLESS),
     "io-uring": Disturbance(_ring_and_neighbour, "rchar", **_HARMLESS, needs=_FILES),
 }

@@ -36,6 +36,8 @@ class Take:
     incidents: list[dict[str, Any]]
     # It has the window of the take with sliced.
     is_long: bool = False
+    # The units that a signal or the OOM killer has ended.
+    killed: Sequence[str] = ()
 
 
 class Figure(NamedTuple):
@@ -120,12 +122,15 @@ def _judge_incidents(scene: Scene, incidents: list[dict[str, Any]], hurt: bool) 
     def blamed(incident: dict[str, Any]) -> set[str]:
         return {incident["culprit"], *incident["other-culprits"]} - {""}
 
+    def is_about_victim(incident: dict[str, Any]) -> bool:
+        return any(name in (incident.get("spared") or incident["victim"]) for name in scene.victim.names)
+
     culprits = set(scene.disturbance.units)
     if any(blamed(incident) - culprits for incident in incidents):
         return "wrong"
     if not hurt:
         return "wrong" if incidents and scene.disturbance.harmless else "right"
-    own = [incident for incident in incidents if any(name in incident["victim"] for name in scene.victim.names)]
+    own = [incident for incident in incidents if is_about_victim(incident)]
     if scene.victim.figure == "cache":
         own = [incident for incident in own if incident["cause"].startswith("memory")]
     if not own:

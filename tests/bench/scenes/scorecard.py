@@ -1,4 +1,4 @@
-"""The scenes of the scorecard. Together they use every word of the vocabulary."""
+"""The scenes of the scorecard. Together with those of killers.py, they use every word of the vocabulary."""
 
 GROUPS = {
     "Disks": {
@@ -52,6 +52,7 @@ GROUPS = {
         "leak-no-psi": "mapped-file fast-leak swap no-psi",
         "leak-zram": "mapped-file fast-leak zram",
         "leak-slow": "in-memory slow-leak",
+        "leak-creeping": "in-memory creeping-leak debian12",
         "leak-forking": "in-memory forking-leak",
         "leak-login": "login fast-leak swap",
         "leak-postgresql": "postgresql fast-leak swap",

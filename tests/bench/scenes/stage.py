@@ -1,8 +1,8 @@
 """Plays scenes in guests, and returns what was seen. score.py says what it means."""
 
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict, replace
 from pathlib import PurePosixPath
 from typing import Any, Self
@@ -21,7 +21,8 @@ _SAMPLES = "/run/samples"
 # On the host's clock. After a rewind, the emulator has to translate the guest's code anew.
 _WARM_UP_S = 3
 _PATIENCE_S = 300
-_INCIDENT_KEYS = "victim", "culprit", "other-culprits", "cause", "message"
+_LIST_KILLED = "journalctl -b -o cat --output-fields=UNIT UNIT_RESULT=signal UNIT_RESULT=oom-kill | sort -u"
+_INCIDENT_KEYS = "victim", "culprit", "other-culprits", "cause", "spared", "message"
 
 
 class Stage:
@@ -44,6 +45,11 @@ class Stage:
             takes = self._takes(scene, rivals)
         return {"takes": takes, "seconds": time.monotonic() - started, "stolen": stolen_since(ticks)}
 
+    def play_under(self, scene: Scene, daemons: Sequence[Callable[[Guest], object]]) -> dict[str, Any]:
+        """A take for each, which starts it before the disturbance."""
+        with self._takes_of(scene) as take:
+            return {"takes": [take(False, True, start_daemon=daemon) for daemon in daemons]}
+
     def _boot(self, machine: Machine) -> tuple[Guest, Checkpoint]:
         if machine != self._machine:
             self._machine = None
@@ -57,6 +63,14 @@ class Stage:
         return self._booted
 
     def _takes(self, scene: Scene, rivals: Sequence[Start]) -> list[dict[str, Any]]:
+        with self._takes_of(scene) as take:
+            takes = [take(aided=False, is_long=False), take(aided=True, is_long=True)]
+            if needs_longer_take(scene, takes):
+                takes[0] = take(aided=False, is_long=True)
+            return takes + [take(False, True, start) for start in rivals]
+
+    @contextmanager
+    def _takes_of(self, scene: Scene) -> Iterator[Callable[..., dict[str, Any]]]:
         """All begin in the same state, so that none meets what another has left."""
         guest, booted = self._boot(scene.machine)
         # QEMU cannot keep an NVMe disk, so such a scene is set up for each take.
@@ -67,15 +81,19 @@ class Stage:
             if sites:
                 cleanup.callback((ready := guest.checkpoint()).discard)
 
-            def take(aided: bool, is_long: bool, start: Start = scene.disturbance.start) -> dict[str, Any]:
+            def take(
+                aided: bool,
+                is_long: bool,
+                start: Start = scene.disturbance.start,
+                start_daemon: Callable[[Guest], object] = lambda guest: None,
+            ) -> dict[str, Any]:
                 guest.rewind(ready if sites else booted)
                 played = replace(scene, disturbance=replace(scene.disturbance, start=start))
-                return asdict(_take(guest, played, *(sites or _set_up(guest, scene)), aided, is_long))
+                own, other = sites or _set_up(guest, scene)
+                start_daemon(guest)
+                return asdict(_take(guest, played, own, other, aided, is_long))
 
-            takes = [take(aided=False, is_long=False), take(aided=True, is_long=True)]
-            if needs_longer_take(scene, takes):
-                takes[0] = take(aided=False, is_long=True)
-            return takes + [take(False, True, start) for start in rivals]
+            yield take
 
 
 def _set_up(guest: Guest, scene: Scene) -> tuple[Site, Site]:
@@ -126,6 +144,7 @@ def _take(guest: Guest, scene: Scene, own: Site, other: Site, aided: bool, is_lo
 
     if aided and threat == "io":
         claim = _claim(guest, scene, own)
+    killed = guest.run(_LIST_KILLED, timeout=_PATIENCE_S).stdout.split()
     units = " ".join(scene.disturbance.units)
     kill = f"for unit in {units}; do echo 1 >{product.CGROUP}/system.slice/$unit/cgroup.kill; done"
     guest.run(f"{kill}; systemctl stop --no-block {units}", check=False, timeout=_PATIENCE_S)
@@ -143,6 +162,7 @@ def _take(guest: Guest, scene: Scene, own: Site, other: Site, aided: bool, is_lo
         ],
         samples=[Sample(round(float(at) - start, 3), *map(float, rest)) for at, *rest in rows if float(at) > since],
         claim=claim,
-        incidents=[{key: incident[key] for key in _INCIDENT_KEYS} for incident in incidents],
+        incidents=[{key: incident.get(key) for key in _INCIDENT_KEYS} for incident in incidents],
         is_long=is_long,
+        killed=killed,
     )

@@ -93,7 +93,8 @@ class Kernel:
         self.cgroups = self.root / ("sys/fs/cgroup" if mode == "unified" else "sys/fs/cgroup/unified")
 
     def boot(self):
-        self._create(self.root / "proc", {"meminfo": f"MemTotal: {RAM >> 10} kB\nHugetlb: 0 kB", "cmdline": "quiet"})
+        sizes = f"MemTotal: {RAM >> 10} kB\nMemAvailable: {RAM >> 11} kB\nHugetlb: 0 kB"
+        self._create(self.root / "proc", {"meminfo": sizes, "cmdline": "quiet"})
         self._create(self.root / "proc/self", {"mountinfo": "1 0 0:1 / / rw - tmpfs tmpfs rw"})
         if "io.pressure" not in self.lacks:
             self._create(self.root / "proc/pressure", dict.fromkeys(("cpu", "memory", "io"), IDLE_PRESSURE))
