@@ -163,27 +163,27 @@ zram through its _memory.reclaim_, because the victim would otherwise lose its t
 sliced keeps a history of the memory that cannot be reclaimed: anonymous memory, swap, tmpfs, sockets and the kernel's own. It covers 30 days for the 128
 largest units that hold a hundredth of the RAM or 256M. It outlasts a restart of the daemon, and begins anew when a unit restarts.
 
-While less than a quarter of the RAM is available, or the rest would be gone within 10 seconds, sliced chooses the unit in which the kernel should kill:
+While less than a quarter of the RAM is available, or less than twice what a unit has just gained, sliced chooses the unit in which the kernel should kill:
 
-- It is the unit that keeps growing, however many processes it has. Of several, one that has gained under a fifth of another's gain does not count.
+- It is the unit that keeps growing, however many processes it has. Of several, one that has gained under a fifth of another's gain and under a twentieth of the RAM does not count.
   Then one that has doubled comes first, and then the fastest.
-- A job that holds a tenth of the RAM goes in the place of a service that started less than half an hour ago, since that may only be warming up.
+- A job that holds a tenth of the RAM goes in the place of a service that started less than half an hour ago, since that may only be warming up, or that has gained under a fifth of what the job holds.
 - If nobody grows, or only a protected unit does, it is such a job. Without one, a service that holds a tenth of the RAM goes before a protected unit.
-- Otherwise sliced leaves the choice to the kernel. It never chooses sshd, the bus, the journal, logind, polkit or a unit with *AutoProtect=no*.
+- Otherwise sliced leaves the choice to the kernel. It never chooses sshd, the bus, the journal, logind or polkit.
 
 sliced raises the _oom_score_adj_ of that unit's processes from 0 to 987, and their children inherit it. It leaves any other value alone, such as that of *OOMScoreAdjust=* or of a
-container runtime. It puts the 0 back when the choice changes and when the daemon ends. The file belongs to the process's user, which is why the daemon has CAP_DAC_OVERRIDE.
+container runtime. Kubernetes and users' own service managers set such values, so their processes keep the kernel's order. So do those of a unit with *AutoProtect=no*. sliced puts the 0 back when the choice changes and when the daemon ends. The file belongs to the process's user, which is why the daemon has CAP_DAC_OVERRIDE.
 
-No event tells that a leak is taking free memory. So while one unit holds more than half of what is available, sliced reads _/proc/meminfo_ as often as a leak of 1G a second could use that
-up, and at most ten times a second. It also looks a few times after a unit has started.
+No event tells that a leak is taking free memory. So while one unit holds a tenth of the RAM or half of what is available, sliced reads _/proc/meminfo_ as often as a leak of 1G a second could use that
+up, and at most ten times a second. It reads the units' memory whenever that total has changed by an eighth. It also looks a few times after a unit has started.
 
 ## Forecasts
 
 sliced warns of a unit that has grown steadily for at least 15 minutes, if memory and swap will run out within a fifth of the time for which it has grown. A unit that
-levels off, or that has been about as large before, gets no warning. The warning is an incident with the cause *memory-forecast*. Its deadline follows the host's daily rhythm once the history holds a day.
+levels off, that has been about as large before, or that will meet a memory limit first, gets no warning. The warning is an incident with the cause *memory-forecast*. Its deadline follows the host's daily rhythm once the history holds a day.
 A service that fills five sixths of the memory that was left at an even pace cannot be told from a leak.
 
-*AutoProtect=no* in *sliced.conf*(5) turns all of this off.
+*AutoProtect=no* in *sliced.conf*(5) turns off the protection from a leak and the choice of a victim. The history and the forecasts go on.
 
 ## Keeping the cache
 
@@ -245,7 +245,7 @@ long as sliced holds the culprit back or protects the victim. If a unit keeps ru
 all that happens within 10 minutes counts as one incident. When the daemon starts, it also records the kernel's kills of the
 last 10 minutes that are not on record yet.
 
-The host's pressure wakes the daemon, so an idle host costs nothing. That pressure is an average over
+The host's pressure wakes the daemon for this. That pressure is an average over
 the busy CPUs. On a large and busy host, a single unit that waits for memory or a CPU may therefore go
 unnoticed. I/O incidents are recorded on the disks that sliced manages, with any value of *AutoTune=*.
 
@@ -266,7 +266,7 @@ culprit holds. sliced then thaws the culprit, says so in the journal and in the 
 With *OnPressure=kill*, sliced sends the bus signal *KillImminent*, waits 5 seconds, and has systemd kill all processes of the culprit.
 
 A leak is killed sooner, with the signal but without the wait. It has to be the unit that sliced has chosen for the OOM killer, to be growing still, and to have gained a tenth of the RAM or 4G.
-sliced kills it when half of that is left of memory and swap, or too little for another half second. If the leak has no swap to go to, sliced also kills it as soon as it makes a service wait.
+sliced kills it when half of that is left of memory and swap. If the leak has no swap to go to, sliced also kills it as soon as it makes a service wait.
 On the root slice, *OnPressure=kill* applies to leaks alone.
 
 A freeze always ends. It also ends early if systemd is asked to stop, restart or reload the unit, if a service starts in a frozen slice, if the host shuts down or is released,

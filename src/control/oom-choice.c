@@ -2,15 +2,17 @@
 
 #include <math.h>
 
-/* A rise with less than this share of the largest one's gain is only the last straw. */
+/* A small rise with less than this share of the largest one's gain is only the last straw. */
 #define TELLING_GAIN 0.2
 /* In seconds. A leak that allocates in steps pauses for a while. */
 #define PAUSE 10.0
 /* A share of the RAM. With less room, a leak stands still only because the host thrashes. */
 #define EXHAUSTED 0.05
 #define LARGEST_EXHAUSTED (2.0 * GIB)
-/* In seconds, from the last look until a killed unit has stopped growing. */
-#define TIME_TO_KILL 0.5
+/* The share of a rise's time that tells whether it goes on. */
+#define LAST_PART (1.0 / 16)
+/* A share of the RAM. */
+#define SHORT 0.25
 /* In seconds. For so long after its start, a service's growth may be its warm-up. */
 #define WARM_UP 1800.0
 /* A share of the RAM. To kill a smaller unit in the place of another would only put that off. */
@@ -39,7 +41,7 @@ void grower_update(Grower *grower, const Growth *growth) {
     Point room = series_last(growth->room);
     const Holder *found = NULL, *known = grower->cgroup ? g_hash_table_lookup(growth->holders, grower->cgroup) : NULL;
     bool may_go_on = known && known->life == grower->life && size_of(known) >= grower->rise.gain / 2;
-    bool is_stuck = may_go_on && room.size < last_reserve(growth);
+    bool is_stuck = may_go_on && memory_is_exhausted(growth);
     double largest = is_stuck ? grower->rise.gain : 0;
     Rise best = {0};
 
@@ -48,7 +50,7 @@ void grower_update(Grower *grower, const Growth *growth) {
     FOREACH_VALUE (const Holder, holder, growth->holders) {
         Rise rise = holder_rise(holder);
 
-        if (rise.gain >= fmax(growth_notable(growth), TELLING_GAIN * largest) &&
+        if (rise.gain >= fmax(growth_notable(growth), fmin(TELLING_GAIN * largest, last_reserve(growth))) &&
             (!found || is_likelier(holder, rise, found, best))) {
             found = holder;
             best = rise;
@@ -62,13 +64,24 @@ void grower_update(Grower *grower, const Growth *growth) {
 }
 
 bool grower_is_leak(const Grower *grower, const Growth *growth) {
-    return grower->cgroup && grower->seen == series_last(growth->room).time &&
-           grower->rise.gain >= 2 * last_reserve(growth);
+    double now = series_last(growth->room).time;
+    Rise rise = grower->rise;
+
+    if (!grower->cgroup || rise.gain < 2 * last_reserve(growth) || grower->seen < now ||
+        rise.longest_gap > rise.seconds / 2)
+        return false;
+
+    /* A rise is still steady for a while after it has ended. */
+    const Holder *holder = g_hash_table_lookup(growth->holders, grower->cgroup);
+    return size_of(holder) - series_at(holder->held, now - rise.seconds * LAST_PART) >= rise.gain * LAST_PART / 4;
 }
 
-bool grower_is_about_to_exhaust(const Grower *grower, const Growth *growth) {
-    return series_last(growth->room).size <
-           fmax(last_reserve(growth), TIME_TO_KILL * grower->rise.gain / grower->rise.seconds);
+bool memory_is_short(const Grower *grower, const Growth *growth, double available) {
+    return available < fmax(SHORT * growth->ram, grower->cgroup ? 2 * grower->rise.gain : 0);
+}
+
+bool memory_is_exhausted(const Growth *growth) {
+    return series_last(growth->room).size < last_reserve(growth);
 }
 
 static const Holder *find_largest(const GArray *candidates, Rank lowest, Rank highest, double least,
@@ -85,14 +98,17 @@ static const Holder *find_largest(const GArray *candidates, Rank lowest, Rank hi
     return largest;
 }
 
-static const Holder *choose_victim(const Candidate *growing, const Growth *growth, const GArray *candidates) {
+static const Holder *choose_victim(const Grower *grower, const Candidate *growing, const Growth *growth,
+                                   const GArray *candidates) {
     double worth = WORTH_KILLING * growth->ram, now = series_last(growth->room).time;
     const Holder *job = find_largest(candidates, RANK_BACKGROUND, RANK_JOB, worth, NULL);
 
     if (growing && growing->rank < RANK_PROTECTED) {
-        bool may_be_warming_up = growing->rank == RANK_SERVICE && now < growing->holder->started + WARM_UP;
+        bool is_job_first =
+            job && growing->rank == RANK_SERVICE &&
+            (now < growing->holder->started + WARM_UP || grower->rise.gain < TELLING_GAIN * size_of(job));
 
-        return job && may_be_warming_up ? job : growing->is_exempt ? NULL : growing->holder;
+        return is_job_first ? job : growing->is_exempt ? NULL : growing->holder;
     }
     if (!find_largest(candidates, RANK_SERVICE, RANK_PROTECTED, worth, NULL))
         return NULL;
@@ -108,7 +124,7 @@ OomChoice oom_choose(const Grower *grower, const Growth *growth, const GArray *c
         if (streq(g_array_index(candidates, Candidate, i).holder->cgroup, grower->cgroup))
             growing = &g_array_index(candidates, Candidate, i);
 
-    const Holder *victim = choose_victim(growing, growth, candidates);
+    const Holder *victim = choose_victim(grower, growing, growth, candidates);
     return (OomChoice){victim, find_largest(candidates, RANK_SERVICE, RANK_PROTECTED, 0, victim)};
 }
 

@@ -17,11 +17,13 @@ typedef struct Grower {
 /* Takes in the last survey. */
 void grower_update(Grower *grower, const Growth *growth);
 
-/* Whether its growth is so large that it is the cause of a shortage, and not only the last straw. */
+/* Whether it is certain to be growing still, and by so much that it is the cause of a shortage, and not only the last
+ * straw. */
 bool grower_is_leak(const Grower *grower, const Growth *growth);
 
-/* Whether it would take the last memory before the next look. */
-bool grower_is_about_to_exhaust(const Grower *grower, const Growth *growth);
+/* Whether the host has so little memory available that it matters whom the kernel would kill. */
+bool memory_is_short(const Grower *grower, const Growth *growth, double available);
+bool memory_is_exhausted(const Growth *growth);
 
 typedef struct Candidate {
     const Holder *holder;

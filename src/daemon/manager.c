@@ -242,7 +242,9 @@ static void on_resident_leaving(void *data, const Resident *resident) {
 }
 
 static void on_sighted(void *data, const Sighting *sighting) {
-    enforcer_note(((Manager *)data)->enforcer, sighting);
+    const Manager *manager = data;
+
+    enforcer_note(manager->enforcer, sighting, oom_guard_is_leak(manager->oom, sighting->culprits[0].cgroup));
 }
 
 static void on_kill_imminent(void *data, const char *unit, const char *cgroup, uint64_t usec) {

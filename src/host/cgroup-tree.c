@@ -1,6 +1,7 @@
 #include "host/cgroup-tree.h"
 
 #include <dirent.h>
+#include <math.h>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -108,6 +109,26 @@ uint64_t cgroup_run_delay(const char *directory) {
 
     cgroup_visit_threads(directory, add_run_delay, &sum);
     return sum;
+}
+
+static bool read_age(pid_t process, void *age) {
+    /* Counted from the field after the name, which may hold anything. */
+    const unsigned start_field = 19;
+    g_autofree char *path = g_strdup_printf("/proc/%d/stat", process), *text = attribute_read(path, NULL);
+    g_auto(GStrv) fields = text_split(text ? strrchr(text, ')') : NULL, ") ");
+
+    if (g_strv_length(fields) <= start_field)
+        return true;
+    *(double *)age = (double)now_boottime() / USEC_PER_SEC -
+                     g_ascii_strtod(fields[start_field], NULL) / (double)sysconf(_SC_CLK_TCK);
+    return false;
+}
+
+double cgroup_age(const char *directory) {
+    double age = INFINITY;
+
+    cgroup_visit_processes(directory, read_age, &age);
+    return age;
 }
 
 uint64_t cgroup_memory_use(const char *directory) {

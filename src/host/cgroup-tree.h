@@ -23,6 +23,9 @@ bool cgroup_visit_processes(const char *directory, bool (*visit)(pid_t process, 
 /* The microseconds for which its present threads have waited for a CPU. */
 uint64_t cgroup_run_delay(const char *directory);
 
+/* The seconds for which the first process in or below it has run; INFINITY if it has none. */
+double cgroup_age(const char *directory);
+
 /* In RAM and in swap. */
 uint64_t cgroup_memory_use(const char *directory);
 

@@ -43,8 +43,9 @@ static Forecast project(const Growth *growth, const Holder *leak, bool is_known)
     Rise rise = holder_rise(leak);
     double now = series_last(leak->held).time;
 
-    /* One that saws up and down has been there before. */
-    if (rise.seconds < SHORTEST_LEAK || rise.excess < fmax(rise.gain / 2, growth_notable(growth)))
+    /* Across a gap, a single step looks steady. And one that saws up and down has been there before. */
+    if (rise.seconds < SHORTEST_LEAK || rise.longest_gap > rise.seconds / 4 ||
+        rise.excess < fmax(rise.gain / 2, growth_notable(growth)))
         return (Forecast){0};
 
     Line whole = fit(leak->held, rise.seconds), recent = fit(leak->held, rise.seconds / 4);
@@ -53,13 +54,16 @@ static Forecast project(const Growth *growth, const Holder *leak, bool is_known)
     double rate = (whole.slope + recent.slope) / 2, horizon = rise.seconds * FURTHEST_PROJECTION * (is_known ? 2 : 1);
 
     /* It has to get there at the slower of its rates, and with no help from the others. */
-    if (fmax(room, 0) >= fmin(whole.slope, recent.slope) * horizon)
+    if (fmax(room, 0) >= fmin(whole.slope, recent.slope) * horizon || leak->allowance < room)
         return (Forecast){0};
 
-    double ahead = 0;
-    while (ahead < 2 * horizon && rate * ahead < room + change_of_space(growth, leak, ahead, rise.seconds))
-        ahead += horizon / STEPS;
-    return (Forecast){leak, now - rise.seconds, rate, ahead};
+    for (int step = 0; step < 2 * STEPS; step++) {
+        double ahead = horizon * step / STEPS;
+
+        if (rate * ahead >= room + change_of_space(growth, leak, ahead, rise.seconds))
+            return (Forecast){leak, now - rise.seconds, rate, ahead};
+    }
+    return (Forecast){0};
 }
 
 Forecast growth_forecast(const Growth *growth, const char *warned_of) {

@@ -85,7 +85,7 @@ static int compare_holdings(const void *a, const void *b) {
 }
 
 static Holder *holder_new(const Holding *holding, double earlier, double last_survey) {
-    Holder holder = {g_strdup(holding->cgroup), holding->life, earlier == 0 ? last_survey : -INFINITY};
+    Holder holder = {g_strdup(holding->cgroup), holding->life, holding->started};
 
     if (!isnan(earlier))
         series_add(&holder.held, last_survey, earlier);
@@ -107,6 +107,7 @@ void growth_add(Growth *growth, GArray *holdings, double room, double now) {
             holder = holder_new(holding, holder ? 0 : holding->earlier, series_last(growth->room).time);
         else
             holder = holder_new(holding, NAN, now);
+        holder->allowance = holding->allowance;
         series_add(&holder->held, now, holding->size);
         g_hash_table_insert(growth->holders, holder->cgroup, holder);
     }
@@ -137,6 +138,10 @@ Rise holder_rise(const Holder *holder) {
         if (last.size > from->size && last.size - from->size >= best.gain && is_steady(holder->held, *from, last))
             best = (Rise){last.time - from->time, last.size - from->size, last.size - peak};
     }
+    for (size_t i = 1; i < holder->held->len; i++)
+        if (last.time - point_of(holder->held, i - 1)->time <= best.seconds)
+            best.longest_gap =
+                fmax(best.longest_gap, point_of(holder->held, i)->time - point_of(holder->held, i - 1)->time);
     return best;
 }
 
@@ -183,7 +188,7 @@ void growth_restore(Growth *growth, const char *text, double now) {
     growth->room = series_unpack(room, now);
     while (growth->room && g_variant_iter_next(holders, "(^&aytd@a(ddd))", &cgroup, &life, &started, &held)) {
         Holder *holder =
-            g_memdup2(&(Holder){g_strdup(cgroup), life, started, series_unpack(held, now)}, sizeof *holder);
+            g_memdup2(&(Holder){g_strdup(cgroup), life, started, .held = series_unpack(held, now)}, sizeof *holder);
 
         g_variant_unref(held);
         if (holder->held)

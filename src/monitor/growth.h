@@ -26,8 +26,9 @@ static inline Point series_last(const Series *series) {
 /* A unit that holds enough to matter. */
 typedef struct Holder {
     char *cgroup;
-    uint64_t life;  /* differs after a restart of the unit */
-    double started; /* -INFINITY if that was before the history */
+    uint64_t life; /* differs after a restart of the unit */
+    double started;
+    double allowance; /* what its limits let it gain; it is not stored */
     Series *held;
 } Holder;
 
@@ -49,6 +50,7 @@ typedef struct Holding {
     uint64_t life;
     double size;
     double earlier; /* at the survey before; 0 if it has started since, and NAN if that is unknown */
+    double started, allowance;
 } Holding;
 
 /* Takes in a survey, which is a GArray of Holding that it may reorder. Units that are not in it are forgotten. */
@@ -57,7 +59,8 @@ void growth_add(Growth *growth, GArray *holdings, double room, double now);
 /* A run of growth that goes on until now. */
 typedef struct Rise {
     double seconds, gain;
-    double excess; /* over the most that the unit had held before */
+    double excess;      /* over the most that the unit had held before */
+    double longest_gap; /* between two surveys */
 } Rise;
 
 /* The one with the largest gain. That is 0 if the unit has levelled off. */

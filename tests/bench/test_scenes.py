@@ -42,7 +42,7 @@ def test_the_scorecard_uses_every_word():
         if not any(getattr(scene, kind) is meaning for scene in scenes)
     ]
     assert unused == []
-    assert len({scene.text for scene in scenes}) == sum(map(len, scorecard.GROUPS.values()))
+    assert len({scene.text for scene in scenes}) == sum(map(len, [*scorecard.GROUPS.values(), killers.HARMLESS]))
     assert len({Scene.parse(scorecard.SCENES[name]).machine for name in scorecard.QUICK}) == 1
 
 

@@ -152,6 +152,8 @@ tests:
         values: 1x40
       - series: sliced_incidents_open{resource="io", cause="cap", victim="tar", culprit="tar", action="none"}
         values: 1x40
+      - series: sliced_memory_exhaustion_timestamp_seconds{unit="api"}
+        values: 11400x40
       - series: sliced_oom_kills_total{killer="kernel"}
         values: 3x10 4x40
       - series: sliced_oom_kills_total{killer="systemd-oomd"}

@@ -3,6 +3,7 @@
 import base64
 import signal
 import time
+from contextlib import suppress
 
 import pytest
 from gi.repository import GLib
@@ -19,7 +20,7 @@ class Memory:
     """A database holds half of the RAM, and a leak may take the rest."""
 
     def __init__(self, host):
-        self.host, self.units = host, {}
+        self.host, self.units, self.start = host, {}, None
         for name, pid in PIDS.items():
             host.add_service(name)
             host.systemctl("StartUnit", "ss", name, "replace")
@@ -30,8 +31,10 @@ class Memory:
         self.set_leak(0.02)
 
     def _hold(self, name, size):
-        kernel.store(self.units[name] / "memory.stat", f"inactive_anon {size}")
-        kernel.store(self.units[name] / "memory.current", str(size))
+        # It may have been killed.
+        with suppress(FileNotFoundError):
+            kernel.store(self.units[name] / "memory.stat", f"inactive_anon {size}")
+            kernel.store(self.units[name] / "memory.current", str(size))
 
     def set_leak(self, share):
         self._hold("leak.service", int(share * kernel.RAM))
@@ -42,8 +45,8 @@ class Memory:
         return int(kernel.read(self.host.root / f"proc/{pid}/oom_score_adj"))
 
     def leak_until(self, condition, what):
-        start = time.monotonic()
-        wait_for(lambda: condition() or self.set_leak(min(0.02 + (time.monotonic() - start) / 20, 0.499)), what)
+        self.start = self.start or time.monotonic()
+        wait_for(lambda: condition() or self.set_leak(min(0.02 + (time.monotonic() - self.start) / 20, 0.499)), what)
 
 
 @pytest.fixture
@@ -82,8 +85,8 @@ def test_the_switch_ends_a_leak_before_the_memory_is_gone(host, memory, nobody):
     warnings = nobody.listen(NAME, "KillImminent")
     await_raised(memory)
     assert not host.systemd.calls("KillUnit")
-    memory.set_leak(0.46)
-    (incident,) = wait_for(lambda: sliced.manager("ListIncidents"), "the kill")
+    memory.leak_until(lambda: host.systemd.calls("KillUnit"), "the kill")
+    (incident,) = wait_for(lambda: sliced.manager("ListIncidents"), "its record")
     assert (incident["action"], incident["culprit"], incident["victim"]) == ("killed", "leak.service", "db.service")
     assert wait_for(warnings, "the signal")[0][1:] == ("leak.service", "/system.slice/leak.service", 0)
     assert memory.units["db.service"].exists() and not memory.units["leak.service"].exists()

@@ -65,8 +65,10 @@ static void survey(World *world, double step) {
 
         room -= size;
         if (size >= growth_notable(&world->growth))
-            g_array_append_vals(
-                holdings, &(Holding){curve->name, 1, size, size_at(curve, world->now - step, world->phase) * ram}, 1);
+            g_array_append_vals(holdings,
+                                &(Holding){curve->name, 1, size, size_at(curve, world->now - step, world->phase) * ram,
+                                           curve->is_new ? curve->begin : -INFINITY, INFINITY},
+                                1);
     }
     growth_add(&world->growth, holdings, fmax(room, 0), world->now);
 }
@@ -151,6 +153,7 @@ static void test_the_history_is_restored(void) {
     g_autofree char *text = growth_format(&world.growth);
     g_auto(Growth) whole = growth_new(GIB), of_another_boot = growth_new(GIB);
     growth_restore(&whole, text, world.now + 1);
+    ((Holder *)g_hash_table_lookup(whole.holders, "leak"))->allowance = INFINITY;
     g_assert_cmpfloat(growth_forecast(&whole, NULL).seconds_left, ==,
                       growth_forecast(&world.growth, NULL).seconds_left);
     growth_restore(&of_another_boot, text, 10);
@@ -177,6 +180,26 @@ static void test_a_restart_begins_a_new_history(void) {
     g_assert_cmpfloat(holder_rise(g_hash_table_lookup(growth.holders, "leak")).excess, ==, 100.0 * MIB);
 }
 
+static void test_one_step_and_a_limited_unit_get_no_warning(void) {
+    const Curve curves[] = {{"db", 0, RAMP, 0.87, 600, HOUR}, {0}};
+    g_auto(World) world = world_new(curves, 1), limited = world_new(leaks[1], 1);
+    Grower grower = {0};
+
+    survey(&world, TICK);
+    for (int i = 0; i < 3; i++) {
+        survey(&world, i == 0 ? 5 * HOUR : 5);
+        grower_update(&grower, &world.growth);
+        g_assert_null(growth_forecast(&world.growth, NULL).leak);
+        g_assert_false(grower_is_leak(&grower, &world.growth));
+    }
+    g_free(grower.cgroup);
+
+    while (!growth_forecast(&limited.growth, NULL).leak)
+        survey(&limited, TICK);
+    ((Holder *)g_hash_table_lookup(limited.growth.holders, "leak"))->allowance = 20.0 * MIB;
+    g_assert_null(growth_forecast(&limited.growth, "leak").leak);
+}
+
 #define SERVICE .rank = RANK_SERVICE
 #define PROTECTED .rank = RANK_PROTECTED
 #define JOB .rank = RANK_JOB
@@ -192,12 +215,14 @@ static const struct Shortage {
     /* The database has only just warmed up, or is still at it. */
     {"leak", "leak", {{"db", 0, RAMP, 0.7, 20, 100, SERVICE}, {"leak", 0, LINE, 0.1, 1, 130, SERVICE}}},
     {"leak", "leak", {{"db", 0, LINE, 0.6, 6 * HOUR, 100, SERVICE}, {"leak", 0, LINE, 0.01, 1, 6 * HOUR, SERVICE}}},
+    {"leak", "leak", {{"db", 0, RAMP, 0.75, 10 * HOUR, 100, SERVICE}, {"leak", 0, LINE, 0.001, 1, 11 * HOUR, SERVICE}}},
     /* The database's query is only the last straw. */
     {"leak", "leak", {{"db", 0.5, RAMP, 0.1, 5, DAY, SERVICE}, {"leak", 0, LINE, 0.33, DAY, 100, SERVICE}}},
     {"leak", "leak", {{"heap", 0.2, SAW, 0.25, 600, SERVICE}, {"leak", 0, LINE, 0.6, DAY, 100, SERVICE}}},
     {"job", NULL, {{"job", 0.4, JOB}, {"db", 0, LINE, 0.01, 1, 100, SERVICE, true}}},
     {"job", NULL, {{"job", 0.2, JOB}, {"web", 0.3, SERVICE}, {"db", 0.2, LINE, 0.01, 1, HOUR, PROTECTED}}},
     {"web", NULL, {{"small", 0.05, JOB}, {"web", 0.2, SERVICE}, {"db", 0.2, LINE, 0.01, 1, HOUR, PROTECTED}}},
+    {"job", NULL, {{"job", 0.6, JOB}, {"db", 0.25, LINE, 0.001, 1, HOUR, SERVICE}}},
     /* No small daemon dies for a protected leak. */
     {NULL, NULL, {{"small", 0.05, SERVICE}, {"db", 0.2, LINE, 0.01, 1, HOUR, PROTECTED}}},
     /* A full host is no reason to kill for size, nor for a little growth. */
@@ -238,8 +263,7 @@ static void test_shortage(const void *data) {
             survey(&world, step);
             grower_update(&grower, &world.growth);
             choice = choose(&world, &grower);
-            if (!ended && grower_may_be_ended(&grower, &world.growth, choice) &&
-                grower_is_about_to_exhaust(&grower, &world.growth))
+            if (!ended && grower_may_be_ended(&grower, &world.growth, choice) && memory_is_exhausted(&world.growth))
                 ended = g_strdup(grower.cgroup);
         }
         g_assert_cmpstr(choice.victim ? choice.victim->cgroup : NULL, ==, shortage->victim);
@@ -279,6 +303,7 @@ int main(int argc, char **argv) {
         add_numbered("shortage", i, &shortages[i], test_shortage);
     g_test_add_func("/growth/restored", test_the_history_is_restored);
     g_test_add_func("/growth/restart", test_a_restart_begins_a_new_history);
+    g_test_add_func("/growth/unsound", test_one_step_and_a_limited_unit_get_no_warning);
     g_test_add_func("/growth/stuck", test_a_leak_that_has_filled_the_host_stays_the_victim);
     return g_test_run();
 }

@@ -108,10 +108,9 @@ static OnPressure allowed_against(const Enforcer *enforcer, const char *cgroup) 
 }
 
 /* On the root slice, "kill" is the switch that ends leaks, and so must not end a backup. */
-static bool is_meant_for(const Enforcer *enforcer, const Sighting *sighting, OnPressure action) {
-    return action != ON_PRESSURE_KILL || sighting->cause == CAUSE_GROWTH || sighting->cause == CAUSE_SWAP ||
-           bindings_choice_below_root(enforcer->bindings, sighting->culprits[0].cgroup, KEY_ON_PRESSURE,
-                                      ON_PRESSURE_NONE) == action;
+static bool is_only_for_leaks(const Enforcer *enforcer, const char *cgroup, OnPressure action) {
+    return action == ON_PRESSURE_KILL &&
+           bindings_choice_below_root(enforcer->bindings, cgroup, KEY_ON_PRESSURE, ON_PRESSURE_NONE) != action;
 }
 
 static void report(const Case *c, Response response, double stall, double seconds) {
@@ -279,7 +278,7 @@ void enforcer_end_leak(Enforcer *enforcer, const Sighting *sighting) {
     kill_culprit(c);
 }
 
-void enforcer_note(Enforcer *enforcer, const Sighting *sighting) {
+void enforcer_note(Enforcer *enforcer, const Sighting *sighting, bool is_leak) {
     const char *cgroup = sighting->culprits[0].cgroup;
     bool is_certain = !isempty(cgroup) && !sighting->culprits[0].guessed;
     /* Only stalls tell whether an action has helped. */
@@ -287,7 +286,7 @@ void enforcer_note(Enforcer *enforcer, const Sighting *sighting) {
     OnPressure action =
         sighting->hurts && is_certain && has_stalls ? allowed_against(enforcer, cgroup) : ON_PRESSURE_NONE;
 
-    if (action == ON_PRESSURE_NONE || !is_meant_for(enforcer, sighting, action) ||
+    if (action == ON_PRESSURE_NONE || (!is_leak && is_only_for_leaks(enforcer, cgroup, action)) ||
         freezer_end_of(enforcer->freezer, cgroup) > 0)
         return;
 

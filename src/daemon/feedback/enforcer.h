@@ -19,7 +19,7 @@ void enforcer_free(Enforcer *enforcer);
 void enforcer_set_released(Enforcer *enforcer, bool released);
 
 /* For each sighting that belongs to an open incident. */
-void enforcer_note(Enforcer *enforcer, const Sighting *sighting);
+void enforcer_note(Enforcer *enforcer, const Sighting *sighting, bool is_leak);
 
 bool enforcer_may_kill(const Enforcer *enforcer, const char *cgroup);
 /* Kills the culprit at once, if it may. */

@@ -15,9 +15,8 @@
 #define LONGEST_LOOK 60.0
 #define CLOSE_SURVEY 5.0
 #define SAVE_INTERVAL 600.0
-/* Memory is short if less than this share of the RAM is available, or if it would be gone in so many seconds. */
-#define SHORT_SHARE 0.25
-#define SHORT_SECONDS 10.0
+/* A share of the RAM. The kernel would kill a unit of this size before a leak of many small processes. */
+#define LARGE_HOLDER 0.1
 /* A change by this share of the available memory is worth a survey, but those take a tenth of a CPU at most. */
 #define TELLING_CHANGE 0.125
 #define PAUSE_PER_COST 10
@@ -36,11 +35,23 @@ struct GrowthWatch {
 };
 
 /* systemd makes a new cgroup for each start. */
-static uint64_t life_of(const Host *host, const char *cgroup) {
-    g_autofree char *directory = g_strconcat(host->cgroup_root, cgroup, NULL), *path = rooted(directory);
+static uint64_t life_of(const char *directory) {
+    g_autofree char *path = rooted(directory);
     struct stat status;
 
     return stat(path, &status) == 0 ? status.st_ino : 0;
+}
+
+static double allowance_of(const Sample *sample, const Counters *unit) {
+    g_autoptr(GPtrArray) lineage = cgroup_lineage(unit->cgroup);
+    double allowance = INFINITY;
+
+    FOREACH (const char, cgroup, lineage) {
+        const Counters *level = g_hash_table_lookup(sample->by_cgroup, cgroup);
+
+        allowance = fmin(allowance, (double)MIN(level->memory_high, level->memory_max) - (double)level->unreclaimable);
+    }
+    return allowance;
 }
 
 static GArray *list_holdings(GrowthWatch *watch, const Sample *before) {
@@ -57,7 +68,14 @@ static GArray *list_holdings(GrowthWatch *watch, const Sample *before) {
             continue;
 
         double earlier = then && then->memory != UNLIMITED ? (double)then->unreclaimable : before && !then ? 0 : NAN;
-        g_array_append_vals(holdings, &(Holding){unit->cgroup, life_of(watch->host, unit->cgroup), size, earlier}, 1);
+        g_autofree char *directory = g_strconcat(watch->host->cgroup_root, unit->cgroup, NULL);
+        Holding holding = {unit->cgroup, life_of(directory), size, earlier,
+                           .allowance = allowance_of(watch->sample, unit)};
+        const Holder *known = g_hash_table_lookup(watch->growth.holders, unit->cgroup);
+
+        if (!known || known->life != holding.life)
+            holding.started = now_seconds() - cgroup_age(directory);
+        g_array_append_val(holdings, holding);
         watch->largest = fmax(watch->largest, size);
     }
     return holdings;
@@ -82,23 +100,20 @@ static void survey(GrowthWatch *watch) {
     watch->sample = sample_take_load(watch->host, RESOURCE_MEMORY, before);
     g_autoptr(GArray) holdings = list_holdings(watch, before);
     double available = available_in(watch, memory), room = available + memory.swap_left;
-    Point last = watch->growth.room ? series_last(watch->growth.room) : (Point){-INFINITY};
 
     growth_add(&watch->growth, holdings, room, began);
-    watch->is_wanted = watch->seen(
-        watch->data, &watch->growth,
-        available < fmax(SHORT_SHARE * memory.ram, SHORT_SECONDS * (last.size - room) / (began - last.time)));
+    watch->is_wanted = watch->seen(watch->data, &watch->growth, available);
     watch->next_survey = began + PAUSE_PER_COST * (now_seconds() - began);
     if (began > watch->saved + SAVE_INTERVAL)
         save(watch);
 }
 
-/* A leak that has room to outgrow every other unit is the kernel's choice anyway. */
+/* Where no unit has much to lose, it looks ever more rarely, until the slow tick is enough. */
 static void look_again(GrowthWatch *watch, Memory memory) {
     double now = now_seconds(), available = available_in(watch, memory);
     double pause = fmax(available / FASTEST_LEAK, SHORTEST_LOOK);
 
-    if (watch->largest < available / 2 && !watch->is_wanted)
+    if (watch->largest < fmin(available / 2, LARGE_HOLDER * memory.ram) && !watch->is_wanted)
         pause = fmax(pause, now - watch->stirred);
     timer_set(watch->timer, pause < LONGEST_LOOK ? (uint64_t)((now + pause) * USEC_PER_SEC) : NEVER);
 }
@@ -114,7 +129,8 @@ static bool needs_survey(GrowthWatch *watch, Memory memory) {
                        fmax(TELLING_CHANGE * available, growth_notable(&watch->growth) / 2);
     if (has_changed)
         watch->stirred = now;
-    return now >= watch->next_survey && (has_changed || (watch->is_wanted && now >= last.time + CLOSE_SURVEY));
+    return now >= watch->next_survey &&
+           (has_changed || (watch->is_wanted && now >= last.time + fmax(CLOSE_SURVEY, last.time - watch->stirred)));
 }
 
 static int on_timer(sd_event_source *source, uint64_t usec, void *data) {

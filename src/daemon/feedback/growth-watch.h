@@ -9,9 +9,9 @@
 
 typedef struct GrowthWatch GrowthWatch;
 
-/* After each survey. The flag says that memory is short, or soon will be. Returns whether it wants to see the next
- * change soon. */
-typedef bool (*GrowthSeen)(void *data, const Growth *growth, bool is_short);
+/* After each survey, with the bytes that are available without swap. Returns whether it wants to see the next change
+ * soon. */
+typedef bool (*GrowthSeen)(void *data, const Growth *growth, double available);
 
 GrowthWatch *growth_watch_new(sd_event *event, const Host *host, GrowthSeen seen, void *data);
 void growth_watch_free(GrowthWatch *watch);

@@ -19,7 +19,7 @@ struct MemoryGuard {
     Shelters shelters;
     Workers *pushers;
     Work *pushing;
-    bool released;
+    bool released, was_harmful;
 };
 
 static bool is_service(Ranking ranking) {
@@ -72,14 +72,24 @@ static void find_leak(const MemoryGuard *guard, Frame *frame) {
 }
 
 /* With swap, a shelter may yet end the harm. */
-static void tell_of_harm(const MemoryGuard *guard, const Frame *frame) {
-    growth_watch_wake(oom_guard_watch(guard->oom));
+static const Row *find_defenceless(const MemoryGuard *guard, const Frame *frame) {
     FOREACH (const Row, row, frame->leak && !leak_has_swap(frame) ? frame->rows : NULL)
         if (blame_for_row(frame, RESOURCE_MEMORY, row).culprit == frame->leak &&
-            is_service(ranks_get(guard->ranks, row->cgroup))) {
-            oom_guard_note_harm(guard->oom, frame->leak->cgroup, row->cgroup, row->stalled[RESOURCE_MEMORY]);
-            break;
-        }
+            is_service(ranks_get(guard->ranks, row->cgroup)))
+            return row;
+    return NULL;
+}
+
+/* One frame's stall may be chance. */
+static void tell_of_harm(MemoryGuard *guard, const Frame *frame) {
+    const Row *victim = find_defenceless(guard, frame);
+
+    growth_watch_wake(oom_guard_watch(guard->oom));
+    if (victim && guard->was_harmful)
+        oom_guard_note_harm(guard->oom, frame->leak->cgroup, victim->cgroup, victim->stalled[RESOURCE_MEMORY]);
+    else if (victim)
+        load_watch_hurry(guard->watch);
+    guard->was_harmful = victim;
 }
 
 static bool on_frame(void *data, Frame *frame) {

@@ -23,7 +23,7 @@ struct OomGuard {
     void *data;
     GrowthWatch *watch;
     Grower grower;
-    char *raised, *warned_of; /* cgroups */
+    char *raised, *warned_of, *leak; /* cgroups; OnPressure=kill may end the last */
     double forecast_at;
     const char *harmful, *hurt; /* only within oom_guard_note_harm() */
     double stall;
@@ -86,11 +86,12 @@ static void steer(OomGuard *guard, const Growth *growth, OomChoice choice, bool 
                              party_of(guard, growth, choice.spared, 0).name);
 }
 
-static void end_leak(const OomGuard *guard, const Growth *growth, OomChoice choice) {
+static void end_leak(OomGuard *guard, const Growth *growth, OomChoice choice) {
     const Grower *grower = &guard->grower;
     bool hurts = streq(guard->harmful, grower->cgroup);
 
-    if (!grower_may_be_ended(grower, growth, choice) || !(hurts || grower_is_about_to_exhaust(grower, growth)))
+    replace_string(&guard->leak, grower_may_be_ended(grower, growth, choice) ? g_strdup(grower->cgroup) : NULL);
+    if (!guard->leak || !(hurts || memory_is_exhausted(growth)))
         return;
 
     Party leak = party_of(guard, growth, choice.victim, grower->rise.gain / grower->rise.seconds);
@@ -101,11 +102,12 @@ static void end_leak(const OomGuard *guard, const Growth *growth, OomChoice choi
                                                    .stall = hurts ? guard->stall : 0, .requests = NAN});
 }
 
-static bool on_survey(void *data, const Growth *growth, bool is_short) {
+static bool on_survey(void *data, const Growth *growth, double available) {
     OomGuard *guard = data;
 
     grower_update(&guard->grower, growth);
-    OomChoice choice = (is_short || guard->harmful) && !guard->released ? choose(guard, growth) : (OomChoice){0};
+    bool is_short = memory_is_short(&guard->grower, growth, available);
+    OomChoice choice = is_short && !guard->released ? choose(guard, growth) : (OomChoice){0};
     steer(guard, growth, choice, is_short);
     end_leak(guard, growth, choice);
     forecast(guard, growth);
@@ -122,6 +124,10 @@ void oom_guard_note_harm(OomGuard *guard, const char *leak, const char *victim, 
     guard->stall = stall;
     growth_watch_survey(guard->watch);
     guard->harmful = guard->hurt = NULL;
+}
+
+bool oom_guard_is_leak(const OomGuard *guard, const char *cgroup) {
+    return cgroup && streq(guard->leak, cgroup);
 }
 
 GrowthWatch *oom_guard_watch(const OomGuard *guard) {
@@ -160,5 +166,6 @@ void oom_guard_free(OomGuard *guard) {
     g_free(guard->grower.cgroup);
     g_free(guard->raised);
     g_free(guard->warned_of);
+    g_free(guard->leak);
     g_free(guard);
 }

@@ -18,6 +18,8 @@ void oom_guard_free(OomGuard *guard);
 
 GrowthWatch *oom_guard_watch(const OomGuard *guard);
 
+bool oom_guard_is_leak(const OomGuard *guard, const char *cgroup);
+
 /* For each new policy. */
 void oom_guard_set_released(OomGuard *guard, bool released);
 
