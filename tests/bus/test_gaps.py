@@ -144,7 +144,7 @@ GAPS = {
     "swappiness-and-no-swap": (
         "swap-small",
         lambda h: (swap(h, sdz=4 << 20), h.write("/proc/sys/vm/swappiness", "0")),
-        {MEMORY: "none"},
+        {MEMORY: "partial"},
         "swapon",
     ),
     "little-swap": ("memory-low-weak", lambda h: generational(h, sdz=GIB // 2), {MEMORY: "partial"}, "swapon"),

@@ -211,7 +211,7 @@ static const struct Shortage {
 } shortages[] = {
     {"leak", "leak", {{"db", 0.5, SERVICE}, {"leak", 0, LINE, 0.2, 1, HOUR, SERVICE}}},
     {"leak", "leak", {{"db", 0.5, SERVICE}, {"leak", 0, LINE, 0.001, 1, HOUR, SERVICE}}},
-    {"leak", "leak", {{"db", 0.5, SERVICE}, {"leak", 0.1, LINE, 0.2, 1, HOUR, SERVICE}, {"job", 0.15, JOB}}},
+    {"leak", "leak", {{"db", 0.4, SERVICE}, {"leak", 0.1, LINE, 0.02, 1, HOUR, SERVICE}, {"job", 0.15, JOB}}},
     /* The database has only just warmed up, or is still at it. */
     {"leak", "leak", {{"db", 0, RAMP, 0.7, 20, 100, SERVICE}, {"leak", 0, LINE, 0.1, 1, 130, SERVICE}}},
     {"leak", "leak", {{"db", 0, LINE, 0.6, 6 * HOUR, 100, SERVICE}, {"leak", 0, LINE, 0.01, 1, 6 * HOUR, SERVICE}}},
