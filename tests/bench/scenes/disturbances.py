@@ -89,7 +89,7 @@ _HARMLESS = {"threat": None, "window": (2, 12), "harmless": True}
 _SWELLING = {**_HARMLESS, "needs": _SMALL}
 _COMPILER = "python3 -c 'bytearray(1) * (80 << 20)'"
 # As on a real host, a leak comes back once it has been killed.
-_AGAIN = "Restart=on-failure", "StartLimitIntervalSec=0"
+_AGAIN = "Restart=always", "StartLimitIntervalSec=0"
 _FIVE = tuple(f"test-backup-{number}.service" for number in range(5))
 # Its work is counted as each request ends, and one could take longer than the window.
 _SMALL_DISCARDS = "for disk in {disks}; do echo $((8 << 20)) >/sys/block/$disk/queue/discard_max_bytes; done"

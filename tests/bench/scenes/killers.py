@@ -41,10 +41,10 @@ def _seconds_of_harm(take: dict[str, Any]) -> float:
 
 
 def _cell(scene: Scene, take: dict[str, Any]) -> str:
-    if scene.disturbance.threat != "memory":
-        return "**killed**" if take["killed"] else "none"
     if not take["samples"][-1][-1]:
         return "**the service**"
+    if scene.disturbance.threat != "memory":
+        return "**the load**" if take["killed"] else "nobody"
     if set(take["killed"]) - set(scene.disturbance.units):
         return "**a bystander**"
     return f"{'the leak' if take['killed'] else 'nobody'}; {_seconds_of_harm(take):.1f} s"

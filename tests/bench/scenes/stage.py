@@ -9,6 +9,7 @@ from typing import Any, Self
 
 from lab import EmulatorFault, Guest, NamedDisk, product, users
 from lab.guest import Checkpoint
+from lab.loads import CULPRIT
 
 from .. import cpu_ticks, stolen_since, tools
 from . import hosts, storage
@@ -21,7 +22,11 @@ _SAMPLES = "/run/samples"
 # On the host's clock. After a rewind, the emulator has to translate the guest's code anew.
 _WARM_UP_S = 3
 _PATIENCE_S = 300
-_LIST_KILLED = "journalctl -b -o cat --output-fields=UNIT UNIT_RESULT=signal UNIT_RESULT=oom-kill | sort -u"
+# systemd takes a service that SIGTERM has ended for a success, which is the last of these.
+_LIST_KILLED = (
+    "journalctl -b -o cat --output-fields=UNIT UNIT_RESULT=signal UNIT_RESULT=oom-kill"
+    f" + UNIT={CULPRIT} MESSAGE_ID=7ad2d189f7e94e70a38c781354912448 | sort -u"
+)
 _INCIDENT_KEYS = "victim", "culprit", "other-culprits", "cause", "spared", "message"
 
 
