@@ -107,7 +107,7 @@ or against discards, such as those of *fstrim*. *slicectl status* says which uni
 is being held for which, or why sliced stands back. *AutoTune=* and *Headroom=* in *sliced.conf*(5) change this behaviour.
 
 A light user also has to wait for each large request that is ahead of it. So on a disk that takes over a millisecond for one, sliced lowers
-*max_sectors_kb* to 256 while such a user is at work. An LVM, LUKS or md device that is set up during that time keeps
+*max_sectors_kb* to 256 while such a user is at work, and to 64 while it holds back a flood that is swapping. An LVM, LUKS or md device that is set up during that time keeps
 the smaller size until it is set up again. A multipath device and its paths always keep their size.
 
 A ceiling has two costs besides throughput. On recent kernels, such as Linux 6.12, each change of it stops the disk's queue for some tens of

@@ -114,6 +114,10 @@ static void reprice(Hold *hold, Traffic full) {
     hold->prices = prices;
 }
 
+static bool is_slow_with(Traffic saturated, double request_size) {
+    return saturated.seconds / traffic_bytes(saturated) * request_size > QUICK_REQUEST;
+}
+
 /* The longer the backlog, the less is let in, so that working it off takes at most a window more than it has to. */
 static void start_test(Ceiling *c, Traffic saturated) {
     Hold *hold = &c->hold;
@@ -121,9 +125,8 @@ static void start_test(Ceiling *c, Traffic saturated) {
 
     reprice(hold, saturated);
     hold->saturated = saturated;
-    hold->small_requests =
-        hold->small_requests ||
-        (prices_go_by_bytes(hold->prices) && saturated.seconds / traffic_bytes(saturated) * size > QUICK_REQUEST);
+    if (hold->request_kib == 0 && prices_go_by_bytes(hold->prices) && is_slow_with(saturated, size))
+        hold->request_kib = SMALL_REQUEST_KIB;
     enter(c, CEILING_TEST, TEST_LEVEL / (1 + backlog_of(saturated)));
 }
 
@@ -423,6 +426,9 @@ void ceiling_observe(Ceiling *c, Stretch observation, double now) {
         if (c->state != CEILING_OFF)
             review_need(c, observation, has_queue);
     }
+    if (c->state != CEILING_OFF && c->harm.flood->last.is_swapped &&
+        is_slow_with(c->hold.saturated, SMALL_REQUEST_KIB * 1024))
+        c->hold.request_kib = SWAP_REQUEST_KIB;
     c->last = traffic;
     c->had_queue = has_queue;
     brace(c);
@@ -442,8 +448,10 @@ CostQos ceiling_qos(uint64_t vrate) {
     return (CostQos){.rlat = HALF_PERIOD_USEC, .wlat = HALF_PERIOD_USEC, .min = vrate, .max = vrate};
 }
 
-bool ceiling_wants_small_requests(const Ceiling *ceiling) {
-    return ceiling->is_braced || (ceiling->state != CEILING_OFF && ceiling->hold.small_requests);
+unsigned ceiling_request_kib(const Ceiling *ceiling) {
+    if (ceiling->state != CEILING_OFF && ceiling->hold.request_kib > 0)
+        return ceiling->hold.request_kib;
+    return ceiling->is_braced ? SMALL_REQUEST_KIB : 0;
 }
 
 double ceiling_interval(const Ceiling *c) {

@@ -14,6 +14,8 @@
 
 /* In KiB. Larger requests make IOCost overshoot between unequal weights, and a victim wait behind each. */
 #define SMALL_REQUEST_KIB 256
+/* The kernel issues writes to swap at once and delays their owner afterwards, so each burst fills the whole queue. */
+#define SWAP_REQUEST_KIB 64
 
 typedef enum CeilingState {
     CEILING_OFF,
@@ -45,7 +47,7 @@ typedef struct Hold {
     double level;      /* the share of the capacity that is to get through */
     double gain;       /* makes up for what the kernel charges differently */
     Prices proven;     /* the last that have passed a test; all 0 before that */
-    bool small_requests;
+    unsigned request_kib;
 
     double since;   /* when the level was set */
     double tested;  /* when the last test ended */
@@ -104,7 +106,8 @@ void ceiling_let_go(Ceiling *ceiling);
 /* What the kernel should have, given the vrate that it had when the ceiling began. */
 CostModel ceiling_model(const Ceiling *ceiling, uint64_t vrate);
 CostQos ceiling_qos(uint64_t vrate);
-bool ceiling_wants_small_requests(const Ceiling *ceiling);
+/* The largest request that the disk should take, or 0 for its own. */
+unsigned ceiling_request_kib(const Ceiling *ceiling);
 
 /* How long the next observation should take. */
 double ceiling_interval(const Ceiling *ceiling);

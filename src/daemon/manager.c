@@ -244,7 +244,7 @@ static void on_resident_leaving(void *data, const Resident *resident) {
 static void on_sighted(void *data, const Sighting *sighting) {
     const Manager *manager = data;
 
-    enforcer_note(manager->enforcer, sighting, oom_guard_is_leak(manager->oom, sighting->culprits[0].cgroup));
+    enforcer_note(manager->enforcer, sighting, streq(oom_guard_leak(manager->oom), sighting->culprits[0].cgroup));
 }
 
 static void on_kill_imminent(void *data, const char *unit, const char *cgroup, uint64_t usec) {

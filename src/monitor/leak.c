@@ -107,7 +107,7 @@ static bool is_troubled(const Frame *frame) {
     return stall >= CALM_STALL;
 }
 
-void leak_finder_judge(LeakFinder *finder, Frame *frame, double now) {
+void leak_finder_judge(LeakFinder *finder, Frame *frame, const char *suspect, double now) {
     const Row *known = NULL, *fastest = NULL;
 
     if (is_troubled(frame))
@@ -117,9 +117,11 @@ void leak_finder_judge(LeakFinder *finder, Frame *frame, double now) {
             continue;
 
         const History *history = update(finder, frame, row, now);
-        if (history->rises < LEAST_RISES || uses_its_growth(history, row) ||
-            history->held - history->start < fmax(LEAST_GAIN, LEAST_GAIN_OF_RAM * (double)frame->ram) ||
-            now - fmax(history->rose, finder->troubled) > PAUSE || now - history->rose > LONGEST_STANDSTILL)
+        bool has_grown = streq(row->cgroup, suspect) ||
+                         (history->rises >= LEAST_RISES &&
+                          history->held - history->start >= fmax(LEAST_GAIN, LEAST_GAIN_OF_RAM * (double)frame->ram));
+        if (!has_grown || uses_its_growth(history, row) || now - fmax(history->rose, finder->troubled) > PAUSE ||
+            now - history->rose > LONGEST_STANDSTILL)
             continue;
         if (streq(row->cgroup, finder->leak))
             known = row;

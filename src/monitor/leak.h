@@ -11,5 +11,6 @@ LeakFinder *leak_finder_new(void);
 void leak_finder_free(LeakFinder *finder);
 
 /* Takes in the next frame, and fills in its leak and each row's lasting growth. A leak stays one until it has given
- * much of its memory back, only fetches back from swap what it has grown by, or the host has been calm for a while. */
-void leak_finder_judge(LeakFinder *finder, Frame *frame, double now);
+ * much of its memory back, only fetches back from swap what it has grown by, or the host has been calm for a while. The
+ * suspect, which may be NULL, is a cgroup that was seen to grow before the frames began. */
+void leak_finder_judge(LeakFinder *finder, Frame *frame, const char *suspect, double now);

@@ -78,8 +78,7 @@ static Throttle steer(SimulatedDaemon *daemon) {
 
     daemon->writes += memcmp(&model, &daemon->model, sizeof model) != 0;
     daemon->model = model;
-    return (Throttle){ceiling->state != CEILING_OFF ? &daemon->model : NULL,
-                      ceiling_wants_small_requests(ceiling) ? SMALL_REQUEST_KIB * 1024 : 0};
+    return (Throttle){ceiling->state != CEILING_OFF ? &daemon->model : NULL, ceiling_request_kib(ceiling) * 1024};
 }
 
 Outcome simulate(SimulatedDisk *disk, SimulatedDaemon *daemon, double seconds) {

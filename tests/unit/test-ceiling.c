@@ -102,21 +102,21 @@ static void braces_a_slow_disk_only_for_a_light_user(SimulatedDisk *disk, Simula
 
     disk->users[FLOOD].clients = 0;
     simulate(disk, daemon, 10);
-    g_assert_false(ceiling_wants_small_requests(&daemon->ceiling));
+    g_assert_false(ceiling_request_kib(&daemon->ceiling));
     daemon->ceiling.estimate = estimate_new(&(CostModel){400000000, 9000, 9000, 400000000, 9000, 9000}, true);
     simulate(disk, daemon, 10);
-    g_assert_false(ceiling_wants_small_requests(&daemon->ceiling));
+    g_assert_false(ceiling_request_kib(&daemon->ceiling));
     daemon->ceiling.estimate = estimate_new(&model, true);
     g_assert_cmpfloat(simulate(disk, daemon, 10).held, ==, 0);
-    g_assert_true(ceiling_wants_small_requests(&daemon->ceiling));
+    g_assert_true(ceiling_request_kib(&daemon->ceiling));
 
     disk->users[VICTIM].clients = 0;
     simulate(disk, daemon, 35);
-    g_assert_true(!ceiling_wants_small_requests(&daemon->ceiling) && ceiling_is_calm(&daemon->ceiling));
+    g_assert_true(!ceiling_request_kib(&daemon->ceiling) && ceiling_is_calm(&daemon->ceiling));
     disk->users[FLOOD].clients = depth;
     for (unsigned second = 0; second < 100; second++) {
         simulate(disk, daemon, 1);
-        g_assert_false(ceiling_wants_small_requests(&daemon->ceiling));
+        g_assert_false(ceiling_request_kib(&daemon->ceiling));
     }
 }
 

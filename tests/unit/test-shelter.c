@@ -56,7 +56,7 @@ static void pass(World *world, unsigned frames) {
         add_unit(world, world->sample, 1, "/other.service", &world->other);
         g_clear_pointer(&world->frame, frame_free);
         world->frame = frame_new(before ? before : world->sample, world->sample, NULL, false);
-        leak_finder_judge(world->finder, world->frame, world->now);
+        leak_finder_judge(world->finder, world->frame, NULL, world->now);
         world->frame->leak_swap_left = world->other.swap_left * MIB;
         shelters_update(&world->shelters, world->frame, allows, world);
     }

@@ -19,6 +19,7 @@
 #define HURRIED_FRAMES 4
 #define LONGEST_HURRY 16
 #define HURRY 6
+#define SHORTEST_FRAME (100 * USEC_PER_MSEC)
 
 struct LoadWatch {
     const Host *host;
@@ -66,14 +67,18 @@ static int on_timer(sd_event_source *source, uint64_t usec, void *watch) {
     return 0;
 }
 
-void load_watch_wake(LoadWatch *watch) {
+static void on_alarm(void *data, bool has_stalled) {
+    LoadWatch *watch = data;
+
     watch->alarmed = now_monotonic();
     if (!watch->sample)
         take_sample(watch);
 }
 
-static void on_alarm(void *watch, bool has_stalled) {
-    load_watch_wake(watch);
+void load_watch_wake(LoadWatch *watch) {
+    on_alarm(watch, false);
+    watch->hurry_until = watch->frames + HURRIED_FRAMES;
+    timer_no_later_than(watch->timer, now_monotonic() + SHORTEST_FRAME);
 }
 
 LoadWatch *load_watch_new(sd_event *event, const Host *host, Resource resource, LoadSeen seen, void *data) {

@@ -16,5 +16,5 @@ void load_watch_free(LoadWatch *watch);
 /* From within the callback: the next frame is to come soon. */
 void load_watch_hurry(LoadWatch *watch);
 
-/* As if the alarm had rung. */
+/* Pressure is about to begin, and the next frame must not wait, whatever it costs. */
 void load_watch_wake(LoadWatch *watch);

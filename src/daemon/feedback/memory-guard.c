@@ -65,7 +65,7 @@ static void push_leak(MemoryGuard *guard, const Frame *frame) {
 }
 
 static void find_leak(const MemoryGuard *guard, Frame *frame) {
-    leak_finder_judge(guard->finder, frame, now_seconds());
+    leak_finder_judge(guard->finder, frame, oom_guard_grower(guard->oom), now_seconds());
     if (frame->leak)
         frame->leak_swap_left = swap_left_for_cgroup(guard->host->cgroup_root, frame->leak->cgroup);
     rank_large_units(guard, frame);
@@ -120,7 +120,8 @@ static bool on_frame(void *data, Frame *frame) {
 }
 
 void memory_guard_wake(MemoryGuard *guard) {
-    load_watch_wake(guard->watch);
+    if (g_hash_table_size(guard->shelters.firm) == 0)
+        load_watch_wake(guard->watch);
 }
 
 void memory_guard_set_released(MemoryGuard *guard, bool released) {

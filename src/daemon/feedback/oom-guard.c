@@ -27,6 +27,7 @@ struct OomGuard {
     double forecast_at;
     const char *harmful, *hurt; /* only within oom_guard_note_harm() */
     double stall;
+    bool is_pressing; /* the grower is rising, and memory is short */
     bool released;
 };
 
@@ -111,7 +112,8 @@ static bool on_survey(void *data, const Growth *growth, double available) {
     steer(guard, growth, choice, is_short);
     end_leak(guard, growth, choice);
     forecast(guard, growth);
-    if (is_short && !guard->harmful && grower_is_leak(&guard->grower, growth))
+    guard->is_pressing = is_short && guard->grower.cgroup && guard->grower.seen == series_last(growth->room).time;
+    if (guard->is_pressing && !guard->harmful)
         guard->warn(guard->data);
     return choice.victim != NULL;
 }
@@ -126,8 +128,12 @@ void oom_guard_note_harm(OomGuard *guard, const char *leak, const char *victim, 
     guard->harmful = guard->hurt = NULL;
 }
 
-bool oom_guard_is_leak(const OomGuard *guard, const char *cgroup) {
-    return cgroup && streq(guard->leak, cgroup);
+const char *oom_guard_grower(const OomGuard *guard) {
+    return guard->is_pressing ? guard->grower.cgroup : NULL;
+}
+
+const char *oom_guard_leak(const OomGuard *guard) {
+    return guard->leak;
 }
 
 GrowthWatch *oom_guard_watch(const OomGuard *guard) {

@@ -18,7 +18,9 @@ void oom_guard_free(OomGuard *guard);
 
 GrowthWatch *oom_guard_watch(const OomGuard *guard);
 
-bool oom_guard_is_leak(const OomGuard *guard, const char *cgroup);
+/* The cgroup that is using up the memory, or NULL. The second gives it only if it is certain enough for a kill. */
+const char *oom_guard_grower(const OomGuard *guard);
+const char *oom_guard_leak(const OomGuard *guard);
 
 /* For each new policy. */
 void oom_guard_set_released(OomGuard *guard, bool released);

@@ -214,7 +214,7 @@ static void make_knobs(TunedDisk *disk, Knobs *knobs) {
     if (disk->writer)
         return;
     knobs->values[KNOB_REQUEST_SIZE] =
-        ceiling_wants_small_requests(&disk->ceiling) ? format_number(SMALL_REQUEST_KIB) : NULL;
+        ceiling_request_kib(&disk->ceiling) > 0 ? format_number(ceiling_request_kib(&disk->ceiling)) : NULL;
     if (!is_held(disk)) {
         disk->pinned_vrate = 0;
         return;
