@@ -36,10 +36,12 @@ Memory memory_read(const Host *host) {
     double ram = (double)(host->ram - MIN(host->huge_pages, host->ram));
     uint64_t minimum = attribute_number("/proc/sys/vm", "min_free_kbytes", 0) << 10;
 
-    return (Memory){ram, (double)(text_sum_numbers(sizes, STRINGS("MemFree")) << 10),
+    return (Memory){ram,
+                    (double)(text_sum_numbers(sizes, STRINGS("MemFree")) << 10),
                     RESERVE_PER_MINIMUM * (double)minimum + RESERVE_OF_RAM * ram,
                     (double)(text_sum_numbers(sizes, STRINGS("MemAvailable")) << 10) + read_spare_arc(),
-                    (double)(text_sum_numbers(sizes, STRINGS("SwapFree")) << 10)};
+                    (double)(text_sum_numbers(sizes, STRINGS("SwapFree")) << 10),
+                    (double)minimum};
 }
 
 int cache_reclaim(const char *directory, uint64_t size) {

@@ -14,6 +14,7 @@ typedef struct Memory {
     double ram, free;
     double reserve; /* with more free memory than this, the kernel reclaims none */
     double available, swap_left;
+    double hidden; /* about so much more than what is available can be taken before the kernel kills */
 } Memory;
 
 /* False if the cgroup has gone, or if the kernel cannot be asked to reclaim from it, as before Linux 5.19. */

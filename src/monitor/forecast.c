@@ -57,10 +57,10 @@ static Forecast project(const Growth *growth, const Holder *leak, bool is_known)
     if (fmax(room, 0) >= fmin(whole.slope, recent.slope) * horizon || leak->allowance < room)
         return (Forecast){0};
 
-    for (int step = 0; step < 2 * STEPS; step++) {
+    for (int step = 0; step < 4 * STEPS; step++) {
         double ahead = horizon * step / STEPS;
 
-        if (rate * ahead >= room + change_of_space(growth, leak, ahead, rise.seconds))
+        if (rate * ahead >= room + growth->hidden_room + change_of_space(growth, leak, ahead, rise.seconds))
             return (Forecast){leak, now - rise.seconds, rate, ahead};
     }
     return (Forecast){0};

@@ -36,6 +36,7 @@ typedef struct Growth {
     double ram;
     GHashTable *holders; /* a cgroup -> Holder */
     Series *room;        /* the memory and swap that are left; NULL before the first survey */
+    double hidden_room;  /* what a leak can still take when that is gone; for the caller to set */
 } Growth;
 
 Growth growth_new(double ram);

@@ -62,5 +62,5 @@ def test_a_slow_leak_is_announced_and_then_dies(guest):
     kill = next(one for one in product.query(guest, "incidents")["Incidents"] if one["cause"] == "oom-kill")
     warned = warning["start"] + warning["duration-usec"]
     print(guest.run("slicectl incidents").stdout, warning["exhaustion"] - warned, kill["start"] - warned)
-    assert warning["exhaustion"] - warned == pytest.approx(kill["start"] - warned, rel=0.5)
+    assert warning["exhaustion"] - warned == pytest.approx(kill["start"] - warned, rel=0.25)
     guest.run(f"systemctl is-active {VICTIM}")

@@ -101,6 +101,7 @@ static void survey(GrowthWatch *watch) {
     g_autoptr(GArray) holdings = list_holdings(watch, before);
     double available = available_in(watch, memory), room = available + memory.swap_left;
 
+    watch->growth.hidden_room = memory.hidden;
     growth_add(&watch->growth, holdings, room, began);
     watch->is_wanted = watch->seen(watch->data, &watch->growth, available);
     watch->next_survey = began + PAUSE_PER_COST * (now_seconds() - began);

@@ -37,8 +37,8 @@ struct Recorder {
     ProcessWatch *processes;
     sd_event_source *timer;
 
-    GHashTable *departed; /* a container's unit -> its name */
-    Expectation expected;
+    GHashTable *departed;         /* a container's unit -> its name */
+    Expectation expected, former; /* the second is the last with another unit raised */
     uint64_t counts[N_RESOURCES][N_CAUSES];
 };
 
@@ -181,9 +181,26 @@ static void expectation_clear(Expectation *expected) {
 }
 
 void recorder_expect_kill(Recorder *recorder, Party grower, const char *raised, const char *spared) {
-    expectation_clear(&recorder->expected);
+    if (recorder->expected.raised && !streq(recorder->expected.raised, raised)) {
+        expectation_clear(&recorder->former);
+        recorder->former = recorder->expected;
+    } else
+        expectation_clear(&recorder->expected);
     recorder->expected = (Expectation){now_monotonic() + KILL_DELAY, g_strdup(grower.name), g_strdup(grower.cgroup),
                                        g_strdup(raised), g_strdup(spared)};
+}
+
+static bool has_foreseen(const Expectation *expected, const Kill *kill) {
+    return now_monotonic() < expected->until && expected->raised && path_is_within(kill->cgroup, expected->raised);
+}
+
+static const Expectation *find_expectation(const Recorder *recorder, const Kill *kill) {
+    static const Expectation none;
+
+    if (*kill->limited || now_monotonic() >= recorder->expected.until)
+        return &none;
+    return has_foreseen(&recorder->former, kill) && !has_foreseen(&recorder->expected, kill) ? &recorder->former
+                                                                                             : &recorder->expected;
 }
 
 static GVariant *find_same_kill(const Recorder *recorder, GVariant *kill) {
@@ -202,11 +219,10 @@ static GVariant *find_same_kill(const Recorder *recorder, GVariant *kill) {
 
 static void record_kill(Recorder *recorder, Cause cause, const Kill *kill) {
     g_autoptr(GPtrArray) lineage = cgroup_lineage(kill->cgroup), limited = cgroup_lineage(kill->limited);
-    const Expectation *expected =
-        !*kill->limited && now_monotonic() < recorder->expected.until ? &recorder->expected : &(Expectation){0};
+    const Expectation *expected = find_expectation(recorder, kill);
     Party culprit = !isempty(expected->grower) ? (Party){expected->grower, expected->grower_cgroup}
                                                : party_at(recorder, kill->limited, limited);
-    bool is_steered = cause == CAUSE_OOM_KILL && expected->raised && path_is_within(kill->cgroup, expected->raised);
+    bool is_steered = cause == CAUSE_OOM_KILL && has_foreseen(expected, kill);
     Sighting sighting = {RESOURCE_MEMORY, cause,
                          .response = *kill->limited ? RESPONSE_OWN_LIMIT
                                      : is_steered   ? RESPONSE_STEERED
@@ -307,5 +323,6 @@ void recorder_free(Recorder *recorder) {
     sd_event_source_disable_unref(recorder->timer);
     g_hash_table_unref(recorder->departed);
     expectation_clear(&recorder->expected);
+    expectation_clear(&recorder->former);
     g_free(recorder);
 }
