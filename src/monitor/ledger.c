@@ -84,6 +84,10 @@ static bool is_side_effect(const Ledger *ledger, const Sighting *sighting) {
         if (of_memory && sighting->resource != RESOURCE_MEMORY && !is_hogged &&
             streq(other->victim, sighting->victim.name))
             return true;
+        /* What a leak pushes into the swap is not its owner's doing. */
+        if (of_memory && !other->own_limit && sighting->cause == CAUSE_SWAP &&
+            streq(other->victim, sighting->culprits[0].name))
+            return true;
         if (culprit && !other->own_limit && other->foreseen != CAUSE_FORECAST &&
             streq(culprit->name, sighting->victim.name) && (of_memory || other->resource == sighting->resource) &&
             (other->id > 0 || other->evidence >= SHORTEST_INCIDENT / 2) &&

@@ -108,7 +108,8 @@ def available():
 
 
 def leak_when_nearly_out(mib_a_second):
-    leak(mib_a_second, available() - 20)
+    """The kernel gives some 40 MiB more than it calls available."""
+    leak(mib_a_second, available() + 20)
 
 
 def leak_within(seconds):

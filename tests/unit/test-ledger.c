@@ -264,6 +264,18 @@ static void test_a_deadline_that_is_no_longer_sound_is_dropped(Book *book, const
     g_assert_cmpuint(ledger_find(book->ledger, RESOURCE_MEMORY, "db")->exhaustion_usec, ==, 0);
 }
 
+static void test_a_victim_of_a_leak_is_not_blamed_for_swapping(Book *book, const void *data) {
+    Sighting growth = flood_by("backup"), swapping = flood_by("db");
+
+    growth.resource = RESOURCE_MEMORY;
+    growth.cause = CAUSE_GROWTH;
+    swapping.cause = CAUSE_SWAP;
+    swapping.victim = (Party){"journal", ""};
+    pass(book, &growth, 4);
+    pass(book, &swapping, 4);
+    g_assert_null(ledger_find(book->ledger, RESOURCE_IO, "journal"));
+}
+
 static const TextCase kill_messages[] = {
     {"oom-kill:constraint=CONSTRAINT_MEMCG,oom_memcg=/u/a,task_memcg=/db.service/x,task_memcg=/u/a,task_memcg=/"
      "db.service/x,task=sh,pid=7,uid=1000",
@@ -334,6 +346,7 @@ int main(int argc, char **argv) {
     add_story("weak", test_weak_evidence_names_nobody);
     add_story("chronic", test_a_limit_that_binds_all_day_makes_two);
     add_story("crowded", test_units_at_their_limits_hide_no_flood);
+    add_story("swapped", test_a_victim_of_a_leak_is_not_blamed_for_swapping);
     add_story("deadline", test_a_deadline_that_is_no_longer_sound_is_dropped);
     add_table("/kill", kill_messages, test_kill);
     add_table("/moment", moments, test_moment);
