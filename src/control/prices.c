@@ -8,6 +8,8 @@
 #define DEAREST_WRITE 16.0
 /* By how much the reads' share has to differ between two mixes, so that noise does not decide the fit. */
 #define TELLING_DIFFERENCE 0.1
+/* A factor between two loads that both fill a disk, which noise does not explain. */
+#define OTHER_SPEED 1.5
 
 Prices prices_of(Traffic saturated, double write_cost) {
     Flow reads = saturated.reads, writes = saturated.writes;
@@ -42,7 +44,11 @@ double prices_fit_write_cost(Prices prices, Traffic first, Traffic second) {
         prices_go_by_bytes(prices_of(first, 1)) != prices_go_by_bytes(prices_of(second, 1)))
         return prices.write_cost;
     /* If the writes have not made room for the reads, those are as good as free. */
-    return (writes[0] - writes[1]) * shift > 0 ? (reads[1] - reads[0]) / (writes[0] - writes[1]) : DEAREST_WRITE;
+    double cost = (writes[0] - writes[1]) * shift > 0 ? (reads[1] - reads[0]) / (writes[0] - writes[1]) : DEAREST_WRITE;
+    double dearest = (reads[0] + DEAREST_WRITE * writes[0]) / (reads[1] + DEAREST_WRITE * writes[1]);
+
+    /* What even the dearest writes do not explain is a change of the disk's speed, as when its credits end. */
+    return cost >= DEAREST_WRITE && fmax(dearest, 1 / dearest) > OTHER_SPEED ? prices.write_cost : cost;
 }
 
 bool prices_go_by_bytes(Prices prices) {

@@ -60,7 +60,8 @@ static Forecast project(const Growth *growth, const Holder *leak, bool is_known)
     for (int step = 0; step < 4 * STEPS; step++) {
         double ahead = horizon * step / STEPS;
 
-        if (rate * ahead >= room + growth->hidden_room + change_of_space(growth, leak, ahead, rise.seconds))
+        if (rate * ahead >=
+            room + CLAMP(room, 0, growth->hidden_room) + change_of_space(growth, leak, ahead, rise.seconds))
             return (Forecast){leak, now - rise.seconds, rate, ahead};
     }
     return (Forecast){0};

@@ -96,6 +96,13 @@ static void follows_a_fall_to_a_tenth(SimulatedDisk *disk, SimulatedDaemon *daem
     g_assert_cmpfloat(simulate(disk, daemon, 20).victim, >=, disk->volume ? 0.9 : 0.65);
 }
 
+static void test_a_slower_disk_makes_writes_no_dearer(void) {
+    Traffic fast = {.reads = {2700, 2700 * 4096}, .writes = {150, 150 * 4096}, .seconds = 1};
+    Traffic slow = {.reads = {270, 270 * 4096}, .writes = {64, 64 * 4096}, .seconds = 1};
+
+    g_assert_cmpfloat(prices_fit_write_cost(prices_of(fast, 1), fast, slow), ==, 1);
+}
+
 static void braces_a_slow_disk_only_for_a_light_user(SimulatedDisk *disk, SimulatedDaemon *daemon) {
     CostModel model = {40000000, 1000, 1000, 40000000, 1000, 1000};
     double depth = disk->users[FLOOD].clients;
@@ -506,5 +513,6 @@ int main(int argc, char **argv) {
     g_test_set_nonfatal_assertions();
     for (size_t i = 0; i < G_N_ELEMENTS(properties); i++)
         g_test_add_data_func(properties[i].name, (const void *)properties[i].check, for_many_disks);
+    g_test_add_func("/ceiling/slower-disk", test_a_slower_disk_makes_writes_no_dearer);
     return g_test_run();
 }
