@@ -196,8 +196,9 @@ static void check_swap(GPtrArray *gaps, const Host *host) {
                     *zram = format_size(swap.zram_left, SIZE_BINARY), *ram = format_size(host->ram, SIZE_BINARY);
     Gap *gap =
         is_negligible(swap, host)
-            ? gaps_add(gaps, REASON_SWAP_SMALL, NULL,
-                       "There is no free swap to speak of, so a leak takes the services' page cache before it is killed.")
+            ? gaps_add(
+                  gaps, REASON_SWAP_SMALL, NULL,
+                  "There is no free swap to speak of, so a leak takes the services' page cache before it is killed.")
             : gaps_add(gaps, REASON_MEMORY_LOW_WEAK, NULL,
                        "A leak can take a service's page cache, because the kernel uses its multi-generational LRU "
                        "and %s.",
