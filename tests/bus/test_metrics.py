@@ -75,8 +75,12 @@ def test_json_has_the_same_samples_as_the_text(host, sliced):
 def test_the_manual_and_the_rules_have_the_real_names(host, sliced):
     busy_host(host, sliced)
     names = {name.split("{")[0] for name in samples(host.slicectl("metrics").stdout)}
-    # test_tuning.py and test_incidents.py have the loads that these need.
-    names |= {"sliced_disk_held_bytes_per_second", "sliced_incidents_open"}
+    # test_tuning.py, test_incidents.py and test_growth.py have the loads that these need.
+    names |= {
+        "sliced_disk_held_bytes_per_second",
+        "sliced_incidents_open",
+        "sliced_memory_exhaustion_timestamp_seconds",
+    }
     section = (TREE / "data/man/slicectl.1.scd").read_text().split("\n*up*\n")[1].split("\n# ")[0]
     headings = "".join(line for line in section.splitlines() if line.startswith("*"))
     assert {f"sliced_{name}" for name in ["up", *re.findall(r"\*(\w+)\*", headings)]} == names
