@@ -33,6 +33,10 @@ def cached_mib(guest):
     return int(guest.run(f"grep -oP '^file \\K.*' {product.CGROUP}/system.slice/{VICTIM}/memory.stat").stdout) // MIB
 
 
+def evicted_by_kernel_mib(guest):
+    return int(guest.run("grep -oP '^pgsteal_kswapd \\K.*' /proc/vmstat").stdout) * 4096 // MIB
+
+
 def test_a_service_keeps_its_cache_unless_it_is_told_not_to(boot):
     volume = start_quiet_service(guest := boot())
     run_service(
@@ -47,9 +51,11 @@ def test_a_service_keeps_its_cache_unless_it_is_told_not_to(boot):
     assert cached_mib(guest) >= 285
     assert f"{VICTIM} was about to lose its cache, while {CULPRIT} (cat" in guest.run("slicectl status").stdout
 
+    # Left to the kernel, the service may still be lucky, so what tells is who has made the room.
+    held = evicted_by_kernel_mib(guest)
     guest.run("slicectl set -- -.slice AutoProtect=no")
     run_job(guest, volume, "dd if=large of=copy bs=1M")
-    assert cached_mib(guest) < 285
+    assert evicted_by_kernel_mib(guest) - held > 600
 
 
 @pytest.mark.slow

@@ -100,8 +100,8 @@ def test_unit_is_supervised_and_confined(host):
     properties = host.run("systemctl show -p Type -p WatchdogUSec -p ControlGroup sliced").stdout.split()
     assert set(properties) == {"Type=notify", "WatchdogUSec=4min", "ControlGroup=/hostcritical.slice/sliced.service"}
     status = host.run("cat /proc/$(systemctl show --value -p MainPID sliced)/status").stdout
-    dac_read_search, sys_ptrace = 1 << 2, 1 << 19
-    assert f"CapEff:\t{dac_read_search | sys_ptrace:016x}" in status and "Seccomp:\t2" in status
+    dac_override, dac_read_search, sys_ptrace = 1 << 1, 1 << 2, 1 << 19
+    assert f"CapEff:\t{dac_override | dac_read_search | sys_ptrace:016x}" in status and "Seccomp:\t2" in status
     assert host.run("systemd-analyze verify --man=no sliced.service workload.slice hostcritical.slice").stderr == ""
     for slice in "workload", "hostcritical":
         assert "refused" in host.run(f"systemctl stop {slice}.slice", check=False).stderr
