@@ -122,7 +122,7 @@ def test_the_ways_to_end_a_leak(boot):
     run_load(guest, VICTIM, "work 1")
     guest.run("systemctl start leaky; systemctl stop leaky")
     docs.follow(guest, limit + kill + turn_off)
-    assert product.setting(guest, "-.slice", "OnPressure")["wanted"] == "kill"
+    assert product.setting(guest, "-", "OnPressure")["wanted"] == "kill"
     assert "Memory:   NOT protected" in guest.run("slicectl status").stdout
     guest.run("slicectl reset leaky.service; slicectl reset -- -.slice OnPressure")
 
