@@ -6,6 +6,7 @@
   <interface name="org.sliced.Sliced1.Manager">
     <property name="Version" type="s" access="read"/>
     <property name="State" type="s" access="read"/>
+    <property name="Mode" type="s" access="read"/>
     <property name="Reasons" type="as" access="read"/>
     <property name="Findings" type="aa{sv}" access="read"/>
     <property name="CgroupMode" type="s" access="read"/>
@@ -76,6 +77,17 @@
     <method name="UnwatchPressure">
       <arg name="id" type="u" direction="in"/>
     </method>
+    <method name="GetFullness">
+      <arg name="since_usec" type="t" direction="in"/>
+      <arg name="until_usec" type="t" direction="in"/>
+      <arg name="resources" type="aa{sv}" direction="out"/>
+    </method>
+    <method name="Notify">
+      <arg name="event" type="s" direction="in"/>
+      <arg name="message" type="s" direction="in"/>
+      <arg name="details" type="s" direction="in"/>
+      <arg name="json" type="s" direction="in"/>
+    </method>
     <method name="Freeze">
       <arg name="slice" type="s" direction="in"/>
       <arg name="usec" type="t" direction="in"/>
@@ -102,6 +114,9 @@
     </method>
     <method name="CountIncidents">
       <arg name="counts" type="aa{sv}" direction="out"/>
+    </method>
+    <method name="SetMode">
+      <arg name="mode" type="s" direction="in"/>
     </method>
     <method name="Reload"/>
     <method name="Release"/>

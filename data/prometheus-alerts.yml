@@ -48,7 +48,7 @@ groups:
 
       - alert: SlicedNotProtecting
         # The service is active also where it has nothing to work with. Only their server can share out network mounts.
-        expr: sliced_protected{disk!="network-mounts"} == 0
+        expr: sliced_protected{disk!="network-mounts"} == 0 unless on (job, instance) sliced_mode{mode="observe"} == 1
         for: 1h
         labels:
           severity: warning

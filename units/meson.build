@@ -1,6 +1,6 @@
 unitdir = vendordir / 'systemd/system'
 
-foreach unit : ['sliced.service', 'sliced-metrics.service']
+foreach unit : ['sliced.service', 'sliced-metrics.service', 'sliced-report.service']
   configure_file(
     input: unit + '.in',
     output: unit,
@@ -13,6 +13,7 @@ install_data(
   'hostcritical.slice',
   'sliced-metrics.timer',
   'sliced-recursiveprot.service',
+  'sliced-report.timer',
   'workload.slice',
   install_dir: unitdir,
 )

@@ -30,8 +30,8 @@ int bus_append_value(sd_bus_message *message, GVariant *value) {
     const char *signature = g_variant_get_type_string(value);
 
     /* The traces of a thousand incidents are too many numbers to go one by one. */
-    if (streq(signature, "aq"))
-        return sd_bus_message_append_array(message, 'q', g_variant_get_data(value), g_variant_get_size(value));
+    if (streq(signature, "aq") || streq(signature, "ay"))
+        return sd_bus_message_append_array(message, signature[1], g_variant_get_data(value), g_variant_get_size(value));
 
     switch (*signature) {
     case 'a':

@@ -1,5 +1,7 @@
 #include "base/dict.h"
 
+#include <math.h>
+
 #include "base/text.h"
 
 void dict_put(Dict *dict, const char *key, GVariant *value) {
@@ -71,6 +73,13 @@ bool dict_boolean(GVariant *dict, const char *key) {
     gboolean value = false;
     if (dict)
         g_variant_lookup(dict, key, "b", &value);
+    return value;
+}
+
+double dict_figure(GVariant *dict, const char *key) {
+    double value = NAN;
+    if (dict)
+        g_variant_lookup(dict, key, "d", &value);
     return value;
 }
 

@@ -33,5 +33,7 @@ GPtrArray *dict_list_from(GVariant *array);
 const char *dict_string(GVariant *dict, const char *key);
 uint64_t dict_number(GVariant *dict, const char *key);
 bool dict_boolean(GVariant *dict, const char *key);
+/* NAN if it is missing. */
+double dict_figure(GVariant *dict, const char *key);
 GPtrArray *dict_strings(GVariant *dict, const char *key);
 GPtrArray *dict_list(GVariant *dict, const char *key);

@@ -270,6 +270,13 @@ char *format_size(uint64_t bytes, SizeBase base) {
     return g_strdup_printf("%" PRIu64 ".%" PRIu64 "%c", tenths / 10, tenths % 10, *prefix);
 }
 
+char *format_rate(double bytes) {
+    g_autofree char *size = format_size(bytes > 0 ? (uint64_t)bytes : 0, SIZE_DECIMAL);
+    int digits = (int)strspn(size, G_CSET_DIGITS ".");
+
+    return g_strdup_printf("%.*s %sB/s", digits, size, size[digits] == 'K' ? "k" : size + digits);
+}
+
 uint64_t percent_of(uint64_t whole, uint64_t hundredths) {
     return whole / HUNDRED_PERCENT * hundredths + whole % HUNDRED_PERCENT * hundredths / HUNDRED_PERCENT;
 }

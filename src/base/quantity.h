@@ -41,6 +41,8 @@ char *format_rough_timespan(uint64_t usec);
 
 /* Rounded, for people. */
 char *format_size(uint64_t bytes, SizeBase base);
+/* The one spelling of bytes a second, as in "9.9 MB/s". */
+char *format_rate(double bytes);
 
 uint64_t percent_of(uint64_t whole, uint64_t hundredths);
 

@@ -15,6 +15,8 @@ const ReasonInfo reason_table[N_REASONS] = {
     [REASON_PROTECTION_NOT_RECURSIVE] = {"protection-not-recursive", STATE_PENDING, SEVERITY_WARNING},
     [REASON_REBOOT_PENDING] = {"reboot-pending", .severity = SEVERITY_WARNING},
     [REASON_RELEASED] = {"released", STATE_PENDING, .message = N_("applies again after a reload")},
+    [REASON_OBSERVING] = {"observing", STATE_PENDING, .message = N_("applies after \"slicectl mode protect\"")},
+    [REASON_NOTIFY_FAILED] = {"notify-failed", .severity = SEVERITY_WARNING},
     [REASON_CONTAINERS_OUTSIDE_UNITS] = {"containers-outside-units", .severity = SEVERITY_WARNING},
     [REASON_SWAP_SMALL] = {"swap-small", .severity = SEVERITY_NOTE},
     [REASON_SWAPPINESS_LOW] = {"swappiness-low", .severity = SEVERITY_WARNING},

@@ -75,6 +75,19 @@ char *text_join(const GPtrArray *strings, const char *separator) {
     return g_string_free(out, false);
 }
 
+char *text_list(const GPtrArray *strings, unsigned most) {
+    g_autofree char *first = text_join(&(GPtrArray){strings->pdata, MIN(strings->len, most)}, ", ");
+
+    return strings->len > most ? g_strdup_printf(_("%s and %u more"), first, strings->len - most)
+                               : g_steal_pointer(&first);
+}
+
+char *text_shell_word(const char *text) {
+    bool plain = *text && !text[strspn(text, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "@:/._-")];
+
+    return plain ? g_strdup(text) : g_shell_quote(text);
+}
+
 size_t text_distance(const char *a, const char *b) {
     enum {
         LONGEST = 64

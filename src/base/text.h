@@ -25,6 +25,12 @@ void text_append_padded(GString *out, const char *text, int width);
 /* Joins an array of strings. */
 char *text_join(const GPtrArray *strings, const char *separator);
 
+/* "a, b", or "a, b and 3 more". */
+char *text_list(const GPtrArray *strings, unsigned most);
+
+/* As one word of a command that is safe to paste. */
+char *text_shell_word(const char *text);
+
 /* How many insertions, deletions, replacements and swaps turn one into the other, ignoring case. */
 size_t text_distance(const char *a, const char *b);
 

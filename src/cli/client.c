@@ -6,6 +6,7 @@
 #include "base/quantity.h"
 #include "cli/json.h"
 #include "cli/polkit-agent.h"
+#include "config/keys.h"
 #include "config/target.h"
 #include "disk/disk.h"
 
@@ -143,6 +144,10 @@ void snapshot_clear(Snapshot *snapshot) {
     g_clear_pointer(&snapshot->manager, g_variant_unref);
     g_clear_pointer(&snapshot->slices, g_ptr_array_unref);
     g_clear_pointer(&snapshot->disks, g_ptr_array_unref);
+}
+
+bool snapshot_observes(const Snapshot *snapshot) {
+    return streq(dict_string(snapshot->manager, "Mode"), keys[KEY_MODE].choices[MODE_OBSERVE]);
 }
 
 GVariant *reports_find(const GPtrArray *reports, const char *name) {

@@ -28,6 +28,8 @@ int client_snapshot(sd_bus *bus, Snapshot *ret);
 void snapshot_clear(Snapshot *snapshot);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Snapshot, snapshot_clear)
 
+bool snapshot_observes(const Snapshot *snapshot);
+
 /* The report with this Name, or NULL. */
 GVariant *reports_find(const GPtrArray *reports, const char *name);
 

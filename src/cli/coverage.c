@@ -3,6 +3,7 @@
 #include "base/state.h"
 #include "base/text.h"
 #include "cli/gaps.h"
+#include "cli/sheet.h"
 #include "cli/table.h"
 #include "config/keys.h"
 #include "config/names.h"
@@ -12,6 +13,7 @@
 
 /* status names no more for one item. */
 #define MOST_CAUSES_SHOWN 3
+#define NAMES_SHOWN 4
 
 static const char *const extent_names[] = {
     [EXTENT_FULL] = "full", [EXTENT_PARTIAL] = "partial", [EXTENT_NONE] = "none"};
@@ -89,7 +91,7 @@ static Verdict judge_memory(const Snapshot *snapshot) {
         firm = firm && dict_number(slice, "EffectiveMemoryMin") > 0;
     }
 
-    g_autofree char *list = text_join(names, ", ");
+    g_autofree char *list = text_list(names, NAMES_SHOWN);
     if (!firm && !may_shelter(snapshot) && lru_is_generational())
         return verdict_new(REASON_MEMORY_LOW_WEAK,
                            "A leak can take the page cache of %s, because the kernel uses its multi-generational LRU. "
@@ -104,8 +106,7 @@ static Verdict judge_memory(const Snapshot *snapshot) {
 }
 
 static Verdict judge_login(const Snapshot *snapshot) {
-    g_autoptr(GPtrArray) exposed = g_ptr_array_new_with_free_func(g_free);
-    bool any = false, on_their_way = true;
+    bool any = false, any_exposed = false, on_their_way = true;
 
     FOREACH (GVariant, slice, snapshot->slices) {
         g_autoptr(GPtrArray) members = dict_list(slice, "Members");
@@ -117,16 +118,16 @@ static Verdict judge_login(const Snapshot *snapshot) {
             any = true;
             if (streq(dict_string(member, "state"), "enforced") && has_protection(slice))
                 continue;
-            g_ptr_array_add(exposed, g_strdup(unit));
+            any_exposed = true;
             on_their_way = on_their_way && streq(reason, "restart-needed") && has_protection(slice);
         }
     }
 
-    g_autofree char *list = text_join(exposed, ", ");
-    if (any && exposed->len == 0)
+    if (any && !any_exposed)
         return verdict_new(REASON_NONE, "SSH, the system bus and the journal keep their memory beside a leak.");
     if (any && on_their_way)
-        return verdict_new(REASON_RESTART_NEEDED, "It begins at the next reboot for %s.", list);
+        return verdict_new(REASON_RESTART_NEEDED,
+                           "SSH, the system bus and the journal get their own protection at the next reboot.");
     return verdict_new(
         REASON_NOT_PLACED,
         "SSH, the system bus or the journal is in no protected slice; see \"slicectl slices hostcritical\".");
@@ -165,10 +166,12 @@ static GVariant *conclude(const Snapshot *snapshot, const GPtrArray *gaps, Item 
     if (released)
         add_cause(&item, EXTENT_NONE, REASON_RELEASED, _("sliced is released until \"slicectl reload\" or a reboot."),
                   NULL);
+    else if (snapshot_observes(snapshot))
+        add_cause(&item, EXTENT_NONE, REASON_OBSERVING, _("sliced only observes."), NULL);
     else if (verdict.reason || verdict.state != STATE_ENFORCED)
         add_cause(&item, verdict.reason == REASON_MEMORY_LOW_WEAK ? EXTENT_PARTIAL : EXTENT_NONE, verdict.reason,
                   verdict.message, NULL);
-    FOREACH (const Gap, gap, released ? NULL : gaps)
+    FOREACH (const Gap, gap, released || snapshot_observes(snapshot) ? NULL : gaps)
         if (extent_beside(gap, &item) != EXTENT_FULL || (item.subject && gap_is_on_disk(gap, item.subject)))
             add_cause(&item, extent_beside(gap, &item), gap->reason, gap->message, gap->fix);
 
@@ -250,44 +253,32 @@ static bool reads_alike(GVariant *a, GVariant *b) {
     return true;
 }
 
-static void show_entry(GVariant *entry, const char *disks) {
-    const Fields fields = {stdout, .width = 10};
-    const char *resource = dict_string(entry, "resource"), *message = dict_string(entry, "message");
-    bool full = dict_boolean(entry, "protected"),
-         partial = streq(dict_string(entry, "extent"), extent_names[EXTENT_PARTIAL]);
-    g_autoptr(GPtrArray) causes = dict_list(entry, "causes");
+const char *coverage_label(GVariant *entry) {
+    const char *resource = dict_string(entry, "resource");
+
     /* TRANSLATORS: This label, "Memory:" and "Logins:" have 9 columns. */
-    const char *label = streq(resource, "io")       ? N_("Disks:")
-                        : streq(resource, "memory") ? N_("Memory:")
-                                                    : N_("Logins:");
-
-    if (*disks)
-        print_field(fields, label,
-                    full      ? N_("Protected on %s. %s")
-                    : partial ? N_("PARTLY protected on %s. %s")
-                              : N_("NOT protected on %s. %s"),
-                    disks, message);
-    else
-        print_field(fields, label,
-                    full      ? N_("Protected. %s")
-                    : partial ? N_("PARTLY protected. %s")
-                              : N_("NOT protected. %s"),
-                    message);
-
-    FOREACH (GVariant, cause, causes) {
-        if (cause_index == MOST_CAUSES_SHOWN) {
-            print_field(fields, NULL, "\"slicectl doctor\" has the other causes.");
-            break;
-        }
-        if (cause_index > 0)
-            print_field(fields, NULL, "%s", dict_string(cause, "message"));
-        if (*dict_string(cause, "fix"))
-            print_field(fields, NULL, "Fix: %s", dict_string(cause, "fix"));
-    }
+    return streq(resource, "io") ? N_("Disks:") : streq(resource, "memory") ? N_("Memory:") : N_("Logins:");
 }
 
-void coverage_show(const GPtrArray *coverage) {
+static char *describe(GVariant *entry, const char *disks) {
+    const char *message = dict_string(entry, "message");
+    bool full = dict_boolean(entry, "protected"),
+         partial = streq(dict_string(entry, "extent"), extent_names[EXTENT_PARTIAL]);
+
+    if (*disks)
+        return g_strdup_printf(full      ? _("Protected on %s. %s")
+                               : partial ? _("PARTLY protected on %s. %s")
+                                         : _("NOT protected on %s. %s"),
+                               disks, message);
+    return g_strdup_printf(full      ? _("Protected. %s")
+                           : partial ? _("PARTLY protected. %s")
+                                     : _("NOT protected. %s"),
+                           message);
+}
+
+GPtrArray *coverage_sum_up(const GPtrArray *coverage, unsigned most_disks) {
     g_autoptr(GHashTable) shown = g_hash_table_new(NULL, NULL);
+    GPtrArray *summaries = dict_list_new();
 
     FOREACH (GVariant, entry, coverage) {
         if (g_hash_table_contains(shown, entry))
@@ -295,10 +286,35 @@ void coverage_show(const GPtrArray *coverage) {
 
         g_autoptr(GPtrArray) disks = g_ptr_array_new();
         FOREACH (GVariant, other, coverage)
-            if (reads_alike(entry, other) && g_hash_table_add(shown, other))
+            if (!g_hash_table_contains(shown, other) && reads_alike(entry, other) && g_hash_table_add(shown, other))
                 g_ptr_array_add(disks, (char *)dict_string(other, "subject"));
 
-        g_autofree char *list = text_join(disks, ", ");
-        show_entry(entry, list);
+        g_autofree char *list = text_list(disks, most_disks), *text = describe(entry, list);
+        Dict summary = DICT_INIT;
+        dict_put_all(&summary, entry);
+        dict_put_string(&summary, "text", text);
+        g_ptr_array_add(summaries, dict_end(&summary));
+    }
+    return summaries;
+}
+
+void coverage_show(const GPtrArray *coverage) {
+    const Fields fields = {stdout, .width = LABEL_WIDTH};
+    g_autoptr(GPtrArray) summaries = coverage_sum_up(coverage, UINT_MAX);
+
+    FOREACH (GVariant, summary, summaries) {
+        g_autoptr(GPtrArray) causes = dict_list(summary, "causes");
+
+        print_field(fields, coverage_label(summary), "%s", dict_string(summary, "text"));
+        FOREACH (GVariant, cause, causes) {
+            if (cause_index == MOST_CAUSES_SHOWN) {
+                print_field(fields, NULL, "\"slicectl doctor\" has the other causes.");
+                break;
+            }
+            if (cause_index > 0)
+                print_field(fields, NULL, "%s", dict_string(cause, "message"));
+            if (*dict_string(cause, "fix"))
+                print_field(fields, NULL, "Fix: %s", dict_string(cause, "fix"));
+        }
     }
 }

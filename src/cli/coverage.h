@@ -9,4 +9,10 @@
  * message and causes. */
 GPtrArray *coverage_list(const Snapshot *snapshot);
 
+/* One entry for all disks that read alike, with the verdict in words as "text". */
+GPtrArray *coverage_sum_up(const GPtrArray *coverage, unsigned most_disks);
+/* Not yet translated. */
+const char *coverage_label(GVariant *entry);
+
+/* With the causes and their fixes. */
 void coverage_show(const GPtrArray *coverage);

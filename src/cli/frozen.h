@@ -8,4 +8,5 @@
 GPtrArray *frozen_fetch(sd_bus *bus);
 
 /* A line for each. */
+char *frozen_describe(GVariant *entry);
 void frozen_show(const GPtrArray *frozen);

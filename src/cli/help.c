@@ -28,7 +28,7 @@ static void print_overview(void) {
     print_options(NULL);
 
     printf("\n%s\n", _("Examples:"));
-    FOREACH_STRING (name, STRINGS("protect", "run", "set", "explain"))
+    FOREACH_STRING (name, STRINGS("report", "protect", "run", "set", "explain"))
         print_example(verb_find(name));
     printf("\n%s\n", _("\"slicectl VERB --help\" lists a verb's own options."));
 }

@@ -24,7 +24,7 @@ static void parse_named_file(GPtrArray *sections, const char *path, GPtrArray *f
         sections_parse(sections, bytes, size, standard_input ? "stdin" : path, LAYER_FILE, findings);
 }
 
-Policy *load_checked_policy(char *const *files, const Host *host, Locations *locations, GPtrArray *findings) {
+Config *load_config(char *const *files, GPtrArray *findings) {
     g_autoptr(Config) config = config_new();
 
     FOREACH_STRING (file, files)
@@ -35,6 +35,13 @@ Policy *load_checked_policy(char *const *files, const Host *host, Locations *loc
         return NULL;
 
     config_drop_expired(config, now_boottime());
+    return g_steal_pointer(&config);
+}
+
+Policy *check_config(const Config *config, const Host *host, Locations *locations, GPtrArray *findings) {
+    if (!config)
+        return NULL;
+
     g_autoptr(Policy) policy = policy_merge(config);
     g_autoptr(Catalog) catalog = policy_read_catalog(policy);
     g_autoptr(GHashTable) paths = string_set_new();

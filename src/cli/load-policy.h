@@ -1,10 +1,11 @@
 #pragma once
 
-/* Reading and validating the config without the daemon. */
-
 #include "config/merge.h"
 #include "disk/location.h"
 #include "host/host.h"
 
-/* The host's config or, if files are given, the defaults and those. NULL if the findings hold an error. */
-Policy *load_checked_policy(char *const *files, const Host *host, Locations *locations, GPtrArray *findings);
+/* The host's config, or the named files on top of the defaults. NULL if the findings have gained an error. */
+Config *load_config(char *const *files, GPtrArray *findings);
+
+/* Merges and checks it. NULL for a NULL config too. */
+Policy *check_config(const Config *config, const Host *host, Locations *locations, GPtrArray *findings);

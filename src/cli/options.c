@@ -14,6 +14,11 @@
 
 const Option options[] = {
     {"json", AT(json), NULL, N_("Print JSON")},
+    {"brief", AT(brief), NULL, N_("Print one line")},
+    {"full", AT(full), NULL, N_("Leave nothing out, and show the tables")},
+    {"follow", AT(follow), NULL, N_("Go on with each incident that begins or ends"), 'f'},
+    {"test", AT(test), NULL, N_("Run the commands with a test message")},
+    {"report", AT(report), NULL, N_("Run the commands with the last day's report")},
     {"runtime", AT(runtime), NULL, N_("Change only until the next boot")},
     {"for", AT(duration), "TIME", N_("Only for this long, such as 6h")},
     {"temporary", AT(temporary), NULL, N_("End only what was set with --for")},
@@ -42,6 +47,7 @@ const Option options[] = {
     {"min", AT(minimum), "RATE", N_("The least that passes; the default is 1M")},
     {"io-memory-only", AT(io_memory_only), NULL, N_("Move only these two controllers, and stay hybrid")},
     {"undo", AT(undo), NULL, N_("Restore the kernel command line")},
+    {"host", AT(host), "HOST", N_("Run on [USER@]HOST[:PORT], through ssh"), 'H', true},
     {"yes", AT(yes), NULL, N_("Answer prompts with yes"), 'y', true},
     {"no-ask-password", AT(no_ask_password), NULL, N_("Fail where polkit would ask for a password"), .common = true},
     {"help", AT(help), NULL, N_("Show help; with a verb, for that verb"), 'h', true},

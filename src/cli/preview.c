@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "cli/client.h"
 #include "cli/json.h"
+#include "cli/plan-words.h"
 #include "cli/show.h"
 #include "config/status.h"
 #include "config/target.h"
@@ -92,11 +93,12 @@ static void preview_placement(const Preview *p) {
 
     g_autoptr(Catalog) catalog = catalog_read(services);
     g_autoptr(GHashTable) assignments = assignments_from_policy(p->policy, catalog, NULL);
-    g_autoptr(GHashTable) then = placement_once_enabled(assignments, catalog);
+    g_autoptr(GHashTable) then =
+        policy_observes(p->policy) ? string_table_new() : placement_once_enabled(assignments, catalog);
     placement_list_changes(now, then, catalog, p->changes);
 }
 
-static void show_preview(const Preview *p, GVariant *result) {
+static void show_preview(const Preview *p, GVariant *result, bool in_full) {
     g_autoptr(GPtrArray) changes = dict_list(result, "Changes"), findings = dict_list(result, "Findings");
     g_autoptr(GString) chains = g_string_new(NULL);
 
@@ -105,7 +107,10 @@ static void show_preview(const Preview *p, GVariant *result) {
         FOREACH (GVariant, setting, settings)
             describe_chain(chains, dict_string(slice, "Name"), setting);
     }
-    show_changes(changes);
+    if (in_full)
+        show_changes(changes);
+    else
+        plan_show_in_words(changes, p->policy);
     show_text(chains);
     show_findings(findings);
 }
@@ -123,6 +128,7 @@ int preview(const Invocation *invocation, const Policy *policy, Host *host, Loca
     preview_placement(&p);
 
     Dict root = DICT_INIT;
+    dict_put_string(&root, "Mode", keys[KEY_MODE].choices[policy_observes(policy)]);
     dict_put_changes(&root, "Changes", changes);
     dict_put_findings(&root, "Findings", findings);
     dict_put_list(&root, "Slices", slices);
@@ -131,6 +137,6 @@ int preview(const Invocation *invocation, const Policy *policy, Host *host, Loca
     if (invocation->json)
         json_print(result);
     else
-        show_preview(&p, result);
+        show_preview(&p, result, invocation->full);
     return findings_first_error(findings) ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -5,10 +5,11 @@
 #include "base/finding.h"
 #include "base/log.h"
 #include "base/quantity.h"
+#include "base/text.h"
+#include "cli/wrap.h"
 #include "config/value.h"
 
-/* Reports give sizes in bytes. */
-static char *with_round_sizes(const char *key_name, const char *text) {
+char *with_round_sizes(const char *key_name, const char *text) {
     KeyId key;
     if (key_find(SECTION_TARGET, key_name, &key, NULL) < 0 ||
         (keys[key].kind != VALUE_MEMORY && keys[key].kind != VALUE_BANDWIDTH))
@@ -54,7 +55,10 @@ void show_text(const GString *text) {
     if (text->len == 0)
         return;
     paragraph();
-    fputs(text->str, stdout);
+
+    g_auto(GStrv) lines = text_split(text->str, "\n");
+    FOREACH_STRING (line, lines)
+        print_prose(HANG, "%s", line);
 }
 
 Listing listing_new(const char *subject_heading) {
@@ -131,7 +135,7 @@ void show_activity(const GPtrArray *disks) {
         if (!any)
             paragraph();
         any = true;
-        printf("%s: %s.\n", dict_string(disk, "Name"), dict_string(disk, "ActivityMessage"));
+        print_prose(HANG, "%s: %s.", dict_string(disk, "Name"), dict_string(disk, "ActivityMessage"));
     }
 }
 
@@ -173,7 +177,7 @@ void show_findings(const GPtrArray *dicts) {
         paragraph();
     FOREACH (GVariant, finding, dicts) {
         g_autofree char *severity = coloured_severity(dict_string(finding, "severity"));
-        printf("%s: %s\n", severity, dict_string(finding, "message"));
+        print_prose(HANG, "%s: %s", severity, dict_string(finding, "message"));
     }
 }
 

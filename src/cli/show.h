@@ -17,6 +17,9 @@ void listing_print(const Listing *listing);
 void listing_clear(Listing *listing);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Listing, listing_clear)
 
+/* A key's value from a report, which gives sizes in bytes. */
+char *with_round_sizes(const char *key_name, const char *text);
+
 /* Appends a line with the way from a setting's path down to its disks, if it has one. */
 void describe_chain(GString *text, const char *slice, GVariant *setting);
 

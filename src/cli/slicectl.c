@@ -7,6 +7,7 @@
 #include "cli/client.h"
 #include "cli/json.h"
 #include "cli/options.h"
+#include "cli/remote.h"
 
 static void complain_of_verb(const char *name) {
     const char *nearest = NULL;
@@ -54,7 +55,9 @@ static int dispatch(char **words, Invocation *invocation) {
     invocation->arguments = words ? words + 1 : (char **)none;
     invocation->count = g_strv_length(invocation->arguments);
     client_allow_prompts(!invocation->no_ask_password && isatty(STDIN_FILENO));
-    return usage_is_right(verb, invocation) ? verb->run(invocation) : EXIT_USAGE;
+    if (!usage_is_right(verb, invocation))
+        return EXIT_USAGE;
+    return invocation->host ? run_remotely(verb, invocation) : verb->run(invocation);
 }
 
 /* Never LC_NUMERIC: numbers go to the kernel, to fio and into files. */
@@ -79,7 +82,7 @@ static bool asks_for_json(char **argv) {
             break;
         if (streq(word, "--json"))
             return true;
-        if (!verb && *word != '-')
+        if (!verb && *word != '-' && !string_in(word_at[-1], STRINGS("-H", "--host")))
             verb = word;
     }
     return false;

@@ -17,7 +17,7 @@ Table *table_new(const char *const *headings);
 /* One cell for each heading. Empty ones show a dash, and states get their colour. */
 void table_add(Table *table, const char *const *cells);
 
-/* Prints nothing for a table without rows. */
+/* Prints nothing for a table without rows. Columns that a terminal has no room for go below each row. */
 void table_print(Table *table);
 
 /* Puts a blank line between the parts of the output. */

@@ -49,6 +49,7 @@ static GVariant *describe_section(const Section *section) {
 
 static void print_json(const Policy *policy, const GPtrArray *findings) {
     g_autoptr(GPtrArray) slices = dict_list_new(), disks = dict_list_new();
+    g_autoptr(GPtrArray) general = policy ? policy_general_sections(policy) : NULL;
 
     FOREACH (const Section, slice, policy_targets(policy))
         g_ptr_array_add(slices, describe_section(slice));
@@ -60,6 +61,10 @@ static void print_json(const Policy *policy, const GPtrArray *findings) {
     dict_put_findings(&root, "Findings", findings);
     dict_put_list(&root, "Slices", slices);
     dict_put_list(&root, "DiskSections", disks);
+    FOREACH (const Section, section, general) {
+        g_autoptr(GVariant) description = describe_section(section);
+        dict_put(&root, section_type_word(section->type), description);
+    }
     g_autoptr(GVariant) value = dict_end(&root);
     json_print(value);
 }
@@ -70,7 +75,8 @@ int verb_check(const Invocation *invocation) {
     g_autoptr(GPtrArray) findings = findings_new();
 
     host_probe(&host);
-    g_autoptr(Policy) policy = load_checked_policy(invocation->arguments, &host, locations, findings);
+    g_autoptr(Config) config = load_config(invocation->arguments, findings);
+    g_autoptr(Policy) policy = check_config(config, &host, locations, findings);
     if (policy)
         check_disk_sections(policy, findings);
 

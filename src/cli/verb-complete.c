@@ -111,6 +111,8 @@ static void offer_options(const Completion *c) {
 static void offer_argument(const Completion *c, const char *placeholder) {
     if (strstr(placeholder, "SLICE") || strstr(placeholder, "TARGET"))
         offer_targets(c, strstr(placeholder, "SLICE"));
+    FOREACH_STRING (mode, strstr(placeholder, "MODE") ? keys[KEY_MODE].choices : NULL)
+        offer(c, "", mode, "");
     if (strstr(placeholder, "DISK"))
         offer_disks(c);
     if (strstr(placeholder, "KEY"))

@@ -33,7 +33,7 @@ static void show_details(GVariant *disk) {
     FOREACH_STRING (name, STRINGS("Model", "Firmware", "Serial", "WWID", "Path", "Class", "Solution", "CostModel",
                                   "CostQoS", "Scheduler"))
         if (!isempty(dict_string(disk, name)))
-            printf("  %-*s%s\n", fields.width, name, dict_string(disk, name));
+            print_field(fields, name, "%s", dict_string(disk, name));
     print_field(fields, N_("WBT"), "%s", dict_boolean(disk, "WritebackThrottling") ? _("on") : _("off"));
     if (!isempty(dict_string(disk, "LearnedModel")))
         print_field(fields, N_("Learned"), "%s", dict_string(disk, "LearnedModel"));
@@ -58,8 +58,8 @@ static void show_tuning(const GPtrArray *disks) {
         g_autofree char *age = format_rough_timespan(MAX(now - then, USEC_PER_SEC));
         g_autofree char *adjustment = g_strdup_printf(_("%s, %s ago"), dict_string(disk, "LastAdjustment"), age);
         g_autofree char *reads = format_number(model.rrandiops), *writes = format_number(model.wrandiops);
-        g_autofree char *read = g_strdup_printf("%.1f MB/s", (double)model.rbps / 1e6);
-        g_autofree char *write = g_strdup_printf("%.1f MB/s", (double)model.wbps / 1e6);
+        g_autofree char *read = format_rate((double)model.rbps);
+        g_autofree char *write = format_rate((double)model.wbps);
         table_add(table, STRINGS(dict_string(disk, "Name"), dict_string(disk, "AutoTune"), reads, writes, read, write,
                                  dict_string(disk, "LearnedConfidence"), adjustment));
     }

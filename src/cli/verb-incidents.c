@@ -1,145 +1,155 @@
 #include <stdio.h>
 
+#include "base/finding.h"
+#include "base/json-text.h"
 #include "base/log.h"
 #include "base/quantity.h"
 #include "cli/client.h"
 #include "cli/incidents.h"
 #include "cli/json.h"
-#include "cli/moment.h"
 #include "cli/show.h"
-#include "cli/table.h"
-#include "cli/verbs.h"
-#include "config/names.h"
-#include "config/target.h"
-#include "host/cgroup-tree.h"
-#include "monitor/incident-log.h"
-#include "monitor/incident-text.h"
-#include "policy/background.h"
+#include "monitor/party-filter.h"
 #include "unit/catalog.h"
 #include "unit/unit-files.h"
 
+/* As journalctl does, --follow begins with the last few. */
+#define SHOWN_BEFORE_FOLLOWING 10
+
 typedef struct Filter {
-    uint64_t since, until, id;
-    const char *typed;
-    char *target, *service; /* a bare name may mean a slice or a service */
+    const Invocation *invocation;
+    Period period;
+    uint64_t id;
+    PartyFilter party;
 } Filter;
 
 static void filter_clear(Filter *filter) {
-    g_free(filter->target);
-    g_free(filter->service);
+    party_filter_clear(&filter->party);
 }
 
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Filter, filter_clear)
 
 static bool parse_filter(const Invocation *invocation, Filter *filter) {
-    uint64_t now = (uint64_t)g_get_real_time();
+    const char *typed = invocation->arguments[0];
     g_autofree char *error = NULL;
 
-    *filter = (Filter){.until = NEVER, .typed = invocation->arguments[0]};
-    if (invocation->since && moment_parse(invocation->since, now, &filter->since, &error) < 0)
-        log_error("--since: %s", error);
-    else if (invocation->until && moment_parse(invocation->until, now, &filter->until, &error) < 0)
-        log_error("--until: %s", error);
-    else if (invocation->id && parse_count(invocation->id + (*invocation->id == '#'), &filter->id, &error) < 0)
+    *filter = (Filter){invocation};
+    if (!period_parse(invocation, NEVER, &filter->period))
+        return false;
+    if (invocation->id && parse_count(invocation->id + (*invocation->id == '#'), &filter->id, &error) < 0)
         log_error("--id: %s", error);
-    else if (filter->typed && target_parse(filter->typed, &filter->target, &error) < 0)
+    else if (typed && party_filter_parse(typed, &filter->party, &error) < 0)
         log_error("%s", error);
-    else if (filter->since > filter->until)
-        log_error("--since lies after --until.");
+    else if (invocation->follow && (invocation->id || invocation->until))
+        log_error("--follow goes with neither --id nor --until.");
     else {
-        if (filter->typed && target_parse_as(TARGET_UNIT, filter->typed, &filter->service, NULL) >= 0 &&
-            target_is_service(filter->service)) {
-            char *canonical = service_canonical_name(filter->service);
-            replace_string(&filter->service, canonical);
-        }
+        if (filter->party.service && target_is_service(filter->party.service))
+            replace_string(&filter->party.service, service_canonical_name(filter->party.service));
         return true;
     }
     return false;
 }
 
-static bool is_instance_of(const char *name, const char *service) {
-    g_autofree char *instances =
-        service && target_is_service(service) && (service_is_template(service) || !strchr(service, '@'))
-            ? service_instance_glob(service)
-            : NULL;
-
-    return instances && target_glob_matches(instances, name);
-}
-
-static bool is_named(const Filter *filter, const char *name, const char *cgroup) {
-    g_autoptr(GPtrArray) lineage = cgroup_lineage(cgroup);
-    g_autofree char *container = g_strconcat(CONTAINER_PREFIX, filter->typed, NULL),
-                    *vm = g_strconcat(VM_PREFIX, filter->typed, NULL),
-                    *in_pod = g_strconcat(filter->target, "/*", NULL);
-
-    FOREACH (const char, level, lineage)
-        if (streq(cgroup_unit(level), filter->target))
-            return true;
-    return string_in(name, STRINGS(filter->typed, container, vm, filter->target, filter->service)) ||
-           (filter->service && background_scope_has_label(name, filter->service)) ||
-           is_instance_of(name, filter->service) || target_glob_matches(filter->target, name) ||
-           (target_kind(filter->target) == TARGET_CONTAINER && target_glob_matches(in_pod, name));
-}
-
-static bool involves_target(const Filter *filter, GVariant *incident) {
+static bool involves(const PartyFilter *party, GVariant *incident) {
     g_autoptr(GPtrArray) others = dict_strings(incident, "other-culprits");
 
     FOREACH (const char, other, others)
-        if (is_named(filter, other, ""))
+        if (party_filter_matches(party, other, ""))
             return true;
-    return is_named(filter, dict_string(incident, "victim"), dict_string(incident, "victim-cgroup")) ||
-           is_named(filter, dict_string(incident, "culprit"), dict_string(incident, "culprit-cgroup"));
+    return party_filter_matches(party, dict_string(incident, "victim"), dict_string(incident, "victim-cgroup")) ||
+           party_filter_matches(party, dict_string(incident, "culprit"), dict_string(incident, "culprit-cgroup"));
 }
 
-static bool passes(const Invocation *invocation, const Filter *filter, GVariant *incident) {
-    uint64_t end = dict_number(incident, "end");
-
-    return (end == 0 || end >= filter->since) && dict_number(incident, "start") <= filter->until &&
-           (!invocation->id || dict_number(incident, "id") == filter->id) &&
-           (!filter->target || involves_target(filter, incident));
+static bool passes(const Filter *filter, GVariant *incident) {
+    return period_holds(filter->period, incident) &&
+           (!filter->invocation->id || dict_number(incident, "id") == filter->id) &&
+           (!filter->party.target || involves(&filter->party, incident));
 }
 
-static int fetch_findings(sd_bus *bus, GPtrArray *findings) {
-    g_autoptr(GVariant) manager = NULL;
+static void show_followed(const Filter *filter, GVariant *incident) {
+    g_autofree char *json = filter->invocation->json ? json_format(incident, TWO_DECIMALS, JSON_ONE_LINE) : NULL;
 
-    int r = client_manager(bus, &manager);
-    g_autoptr(GPtrArray) all = dict_list(manager, "Findings");
-    FOREACH (GVariant, finding, all) {
-        Reason reason = reason_from_token(dict_string(finding, "reason"));
-        if (reason == REASON_INCIDENTS_DAMAGED || reason == REASON_INCIDENTS_UNREADABLE)
-            findings_add(findings, reason, dict_string(finding, "subject"), "%s", dict_string(finding, "message"));
-    }
+    if (json)
+        puts(json);
+    else
+        incident_show(incident);
+}
+
+/* A signal goes to everyone, and so names no process. Root asks for those. */
+static void add_private_fields(sd_bus *bus, GVariant **incident) {
+    g_auto(sd_bus_error) error = SD_BUS_ERROR_NULL;
+    g_autoptr(GVariant) list = NULL;
+
+    client_try(bus, "ListIncidentsSince", g_variant_new("(t)", dict_number(*incident, "start")), &list, &error);
+    g_autoptr(GPtrArray) recent = dict_list_from(list);
+    FOREACH (GVariant, other, recent)
+        if (dict_number(other, "id") == dict_number(*incident, "id") &&
+            !dict_number(other, "end") == !dict_number(*incident, "end")) {
+            g_variant_unref(*incident);
+            *incident = g_variant_ref(other);
+        }
+}
+
+static int on_signal(sd_bus_message *signal, void *filter, sd_bus_error *error) {
+    g_autoptr(GVariant) incident = NULL;
+
+    if (!bus_signal_is_broadcast(signal) || !sd_bus_message_has_signature(signal, "a{sv}") ||
+        bus_read_value(signal, &incident) <= 0)
+        return 0;
+    /* A kill begins and ends at once. */
+    if (!passes(filter, incident) ||
+        (sd_bus_message_is_signal(signal, NULL, "IncidentBegan") && dict_number(incident, "end") > 0))
+        return 0;
+    add_private_fields(sd_bus_message_get_bus(signal), &incident);
+    show_followed(filter, incident);
+    return 0;
+}
+
+static int subscribe(Filter *filter, sd_bus **bus) {
+    int r = client_connect(bus);
+
+    FOREACH_STRING (member, r >= 0 ? STRINGS("IncidentBegan", "IncidentEnded") : NULL)
+        if ((r = sd_bus_match_signal(*bus, NULL, SLICED_BUS_NAME, SLICED_PATH, SLICED_MANAGER, member, on_signal,
+                                     filter)) < 0) {
+            log_error("Cannot listen to sliced: %s", g_strerror(-r));
+            break;
+        }
     return r;
 }
 
-/* Root reads the stored log if the daemon is not running. */
-static int load(const Filter *filter, GPtrArray *findings, GPtrArray **ret) {
-    g_autoptr(sd_bus) bus = NULL;
+static int follow(sd_bus *bus, const Filter *filter, const GPtrArray *earlier) {
+    int r = 0;
 
-    if (geteuid() != 0 || (sd_bus_open_system(&bus) >= 0 && bus_name_has_owner(bus, SLICED_BUS_NAME))) {
-        int r = !bus && client_connect(&bus) < 0 ? -ENOTCONN : incidents_fetch(bus, filter->since, ret);
-        return r < 0 ? r : fetch_findings(bus, findings);
-    }
-
-    g_autoptr(GPtrArray) stored = incident_log_load(INCIDENT_FILES, findings);
-    *ret = dict_list_new();
-    FOREACH (GVariant, incident, stored)
-        g_ptr_array_add(*ret, incident_for_reader(incident, true));
-    return 0;
+    FOREACH (GVariant, incident, earlier)
+        if (filter->invocation->since || incident_index + SHOWN_BEFORE_FOLLOWING >= earlier->len)
+            show_followed(filter, incident);
+    if (!bus_name_has_owner(bus, SLICED_BUS_NAME))
+        log_warning("sliced is not running, so nothing follows until it starts.");
+    while ((r >= 0 || r == -EINTR) && fflush(stdout) == 0)
+        if ((r = sd_bus_process(bus, NULL)) == 0)
+            r = sd_bus_wait(bus, NEVER);
+    if (r < 0)
+        log_error("Cannot listen to sliced: %s", g_strerror(-r));
+    return EXIT_FAILURE;
 }
 
 int verb_incidents(const Invocation *invocation) {
     g_autoptr(GPtrArray) all = NULL, chosen = g_ptr_array_new(), findings = findings_new();
     g_auto(Filter) filter = {0};
+    g_autoptr(sd_bus) bus = NULL;
 
     if (!parse_filter(invocation, &filter))
         return EXIT_USAGE;
-    if (load(&filter, findings, &all) < 0)
+    if ((invocation->follow && subscribe(&filter, &bus) < 0) ||
+        incidents_load(&bus, filter.period.since, findings, &all) < 0)
         return EXIT_FAILURE;
     FOREACH (GVariant, incident, all)
-        if (passes(invocation, &filter, incident))
+        if (passes(&filter, incident))
             g_ptr_array_add(chosen, incident);
 
+    if (invocation->follow) {
+        complain_of(findings);
+        return follow(bus, &filter, chosen);
+    }
     if (invocation->id && chosen->len == 0) {
         complain_of(findings);
         log_error("There is no incident %" PRIu64 ".", filter.id);

@@ -18,6 +18,7 @@
 static const Metric up = {"sliced_up", "Whether the daemon answers."};
 static const Metric info = {"sliced_info", "The daemon's version and the host's cgroup mode."};
 static const Metric state = {"sliced_state", "Whether the service is in this state."};
+static const Metric mode = {"sliced_mode", "Whether the service is in this mode."};
 static const Metric protected = {"sliced_protected",
                                  "Whether a disk, the services' memory or logins are fully protected."};
 static const Metric findings = {"sliced_findings", "How many findings the service has."};
@@ -71,6 +72,8 @@ static void add_manager(Metrics *out, GVariant *manager) {
                 STRINGS("version", dict_string(manager, "Version"), "cgroup_mode", dict_string(manager, "CgroupMode")));
     FOREACH_STRING (name, STRINGS("active", "degraded", "released"))
         metrics_add(out, &state, streq(dict_string(manager, "State"), name), STRINGS("state", name));
+    FOREACH_STRING (name, keys[KEY_MODE].choices)
+        metrics_add(out, &mode, streq(dict_string(manager, "Mode"), name), STRINGS("mode", name));
     FOREACH (GVariant, finding, list)
         metrics_add(out, &findings, 1,
                     STRINGS("severity", dict_string(finding, "severity"), "reason", dict_string(finding, "reason")));

@@ -10,6 +10,7 @@
 #include "cli/json.h"
 #include "cli/namesake.h"
 #include "cli/show.h"
+#include "cli/wrap.h"
 #include "config/keys.h"
 #include "config/names.h"
 #include "config/target.h"
@@ -57,14 +58,15 @@ static void show_outcome(GVariant *target) {
             continue;
         paragraph();
         if (!streq(dict_string(setting, "state"), "enforced") || *dict_string(setting, "message"))
-            printf("%s: %s: %s\n", name, dict_string(setting, "state"), dict_string(setting, "message"));
+            print_prose(0, "%s: %s: %s", name, dict_string(setting, "state"), dict_string(setting, "message"));
         else if (has_own_weight(settings))
-            printf(_("%s now keeps its memory. Its own IOWeight= stays as it is.\n"), name);
+            print_prose(0, _("%s now keeps its memory. Its own IOWeight= stays as it is."), name);
         else if (dict_number(target, "RunningUnits") > 1)
-            printf(_("%s: %" PRIu64 " units now have priority for I/O, and keep their memory.\n"), name,
-                   dict_number(target, "RunningUnits"));
+            print_prose(0, _("%s: %" PRIu64 " units now have priority for I/O, and keep their memory."), name,
+                        dict_number(target, "RunningUnits"));
         else
-            printf(_("%s now has priority for I/O, and keeps up to %s of memory. That follows its use.\n"), name, size);
+            print_prose(0, _("%s now has priority for I/O, and keeps up to %s of memory. That follows its use."), name,
+                        size);
     }
 }
 

@@ -27,14 +27,15 @@ static void add_reports(GHashTable *table, const GPtrArray *reports) {
     }
 }
 
-/* While released, nothing is wanted. */
+/* While released or observing, nothing is wanted. */
 static GHashTable *list_wanted(const Snapshot *snapshot) {
     GHashTable *table = string_table_new();
 
-    if (!streq(dict_string(snapshot->manager, "State"), "released")) {
+    if (!streq(dict_string(snapshot->manager, "State"), "released") && !snapshot_observes(snapshot)) {
         add_reports(table, snapshot->slices);
         add_reports(table, snapshot->disks);
     }
+    put_wanted(table, "[Host]", "Mode", dict_string(snapshot->manager, "Mode"));
     return table;
 }
 

@@ -8,6 +8,8 @@
 #include "cli/frozen.h"
 #include "cli/incidents.h"
 #include "cli/json.h"
+#include "cli/overview.h"
+#include "cli/sheet.h"
 #include "cli/show.h"
 #include "cli/verbs.h"
 #include "host/undo.h"
@@ -27,9 +29,9 @@ static void show_slices(const GPtrArray *slices) {
     table_print(table);
 }
 
-static void show_status(const Snapshot *snapshot, const GPtrArray *coverage, const GPtrArray *incidents,
-                        const GPtrArray *frozen) {
-    const Fields fields = {stdout, .width = 10};
+static void show_in_full(const Snapshot *snapshot, const GPtrArray *coverage, const GPtrArray *incidents,
+                         const GPtrArray *frozen) {
+    const Fields fields = {stdout, .width = LABEL_WIDTH};
     GVariant *manager = snapshot->manager;
     g_autoptr(GPtrArray) reasons = dict_strings(manager, "Reasons"), findings = dict_list(manager, "Findings");
     g_autofree char *state = coloured(dict_string(manager, "State")), *list = text_join(reasons, ", ");
@@ -42,6 +44,7 @@ static void show_status(const Snapshot *snapshot, const GPtrArray *coverage, con
     paragraph();
     /* TRANSLATORS: This label and "Cgroups:" have 9 columns. */
     print_field(fields, N_("State:"), *list ? "%s (%s)" : "%s%s", state, list);
+    print_field(fields, N_("Mode:"), "%s", dict_string(manager, "Mode"));
     print_field(fields, N_("Cgroups:"), "%s (io: %s, memory: %s)", dict_string(manager, "CgroupMode"),
                 dict_string(manager, "IOController"), dict_string(manager, "MemoryController"));
     show_slices(snapshot->slices);
@@ -52,7 +55,18 @@ static void show_status(const Snapshot *snapshot, const GPtrArray *coverage, con
 int verb_status(const Invocation *invocation) {
     g_autoptr(sd_bus) bus = NULL;
     g_auto(Snapshot) snapshot = {0};
-    if (client_connect(&bus) < 0 || client_snapshot(bus, &snapshot) < 0) {
+
+    if (invocation->json + invocation->brief + invocation->full > 1) {
+        log_error("Give only one of --json, --brief and --full.");
+        return EXIT_USAGE;
+    }
+    if (client_connect(&bus) < 0)
+        return EXIT_FAILURE;
+    if (invocation->brief && !bus_name_has_owner(bus, SLICED_BUS_NAME)) {
+        overview_print_brief(NULL);
+        return EXIT_FAILURE;
+    }
+    if (client_snapshot(bus, &snapshot) < 0) {
         if (records_exist())
             log_error("What it has set stays in force. \"slicectl release\" puts everything back as it was found.");
         return EXIT_FAILURE;
@@ -62,17 +76,24 @@ int verb_status(const Invocation *invocation) {
     if (incidents_fetch(bus, (uint64_t)g_get_real_time() - USEC_PER_DAY, &incidents) < 0)
         incidents = dict_list_new();
 
+    g_autoptr(GPtrArray) episodes = invocation->full ? NULL : incidents_sum_up(incidents, snapshot_observes(&snapshot));
+    const Overview overview = {&snapshot, coverage, episodes, frozen};
     if (invocation->json) {
         Dict root = DICT_INIT;
         dict_put_all(&root, snapshot.manager);
         dict_put_list(&root, "Protection", coverage);
         dict_put_list(&root, "Incidents", incidents);
+        dict_put_list(&root, "Episodes", episodes);
         dict_put_list(&root, "Frozen", frozen);
         dict_put_list(&root, "Slices", snapshot.slices);
         dict_put_list(&root, "Disks", snapshot.disks);
         g_autoptr(GVariant) value = dict_end(&root);
         json_print(value);
-    } else
-        show_status(&snapshot, coverage, incidents, frozen);
+    } else if (invocation->full)
+        show_in_full(&snapshot, coverage, incidents, frozen);
+    else if (invocation->brief)
+        overview_print_brief(&overview);
+    else
+        overview_print(&overview);
     return streq(dict_string(snapshot.manager, "State"), "active") ? EXIT_SUCCESS : EXIT_FAILURE;
 }

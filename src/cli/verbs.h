@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "base/basics.h"
+#include "config/keys.h"
 
 #define EXIT_USAGE 2
 
@@ -12,10 +12,11 @@ typedef struct Invocation {
     gboolean json, runtime, temporary, dry_run, force, all, yes;
     gboolean allow_thin, thorough, memory, compare, hwdb, no_save;
     gboolean undo, io_memory_only;
+    gboolean full, brief, follow, test, report;
     gboolean batch, no_ask_password, help, version;
     char *duration; /* --for */
     char *solution, *iops, *bps;
-    char *minimum;
+    char *minimum, *host;
     char *since, *until, *id;
     GPtrArray *properties;
     char *delay, *iterations, *sort, *output;
@@ -70,4 +71,10 @@ int verb_migrate(const Invocation *invocation);
 int verb_top(const Invocation *invocation);
 int verb_incidents(const Invocation *invocation);
 int verb_metrics(const Invocation *invocation);
+int verb_mode(const Invocation *invocation);
+int verb_report(const Invocation *invocation);
+int verb_notify(const Invocation *invocation);
 int verb_complete(const Invocation *invocation);
+
+/* What "plan" does, as if the host had this mode unless that is NULL. */
+int plan_with_mode(const Invocation *invocation, const Mode *mode);

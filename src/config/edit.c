@@ -1,6 +1,6 @@
 #include "config/edit.h"
 
-#include "config/section.h"
+#include "config/merge.h"
 
 G_STATIC_ASSERT(N_KEYS <= 64);
 
@@ -119,6 +119,17 @@ Edit edit_for_keys(const Edit *edit, uint64_t key_mask) {
     return (Edit){edit->kind, edit->layer, section, edit->key_mask & key_mask};
 }
 
+Edit edit_for_mode(const Config *config, Mode mode) {
+    g_autoptr(Policy) files = policy_merge(&(Config){.layers[LAYER_FILE] = config->layers[LAYER_FILE]});
+    Section *section = section_new(SECTION_HOST, "", (Origin){LAYER_PERSISTENT});
+    Setting *setting = setting_new(KEY_MODE, section->origin);
+
+    setting->number = mode;
+    g_ptr_array_add(section->settings, setting);
+    return (Edit){policy_observes(files) == (mode == MODE_OBSERVE) ? EDIT_RESET : EDIT_SET, LAYER_PERSISTENT, section,
+                  KEY_BIT(KEY_MODE)};
+}
+
 void edit_clear(Edit *edit) {
     g_clear_pointer(&edit->section, section_unref);
 }
@@ -144,6 +155,14 @@ Config *config_edited(const Config *original, const Edit *edit) {
             filter_layer(config, layer, is_unassigned, section->settings);
         break;
     }
+    return config;
+}
+
+Config *config_with_mode(const Config *original, Mode mode) {
+    Edit edit = edit_for_mode(original, mode);
+    Config *config = config_edited(original, &edit);
+
+    edit_clear(&edit);
     return config;
 }
 

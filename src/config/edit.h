@@ -19,12 +19,18 @@ typedef struct Edit {
     uint64_t key_mask; /* the keys that it sets or resets */
 } Edit;
 
+/* The persistent edit that leads to this mode. It stores nothing where the files have that mode, so they count again.
+ */
+Edit edit_for_mode(const Config *config, Mode mode);
+
 /* A copy that leaves out all other keys. */
 Edit edit_for_keys(const Edit *edit, uint64_t key_mask);
 void edit_clear(Edit *edit);
 
 /* Returns an edited copy. A layer that stays the same is shared with the original. */
 Config *config_edited(const Config *original, const Edit *edit);
+
+Config *config_with_mode(const Config *original, Mode mode);
 
 /* Stores the section's settings. A persistent one also removes the runtime one that would hide it. A
  * temporary one leaves those that outlast it, which then return. */

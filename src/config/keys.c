@@ -66,6 +66,12 @@ const Key keys[N_KEYS] = {
     [KEY_MANAGE] = {"Manage", VALUE_CHOICE, .choices = {"no", "yes"}},
     [KEY_AUTO_TUNE] = {"AutoTune", VALUE_CHOICE, .choices = {"no", "yes", "observe"}},
     [KEY_HEADROOM] = {"Headroom", VALUE_PERCENT, .minimum = 2 * ONE_PERCENT, .maximum = 50 * ONE_PERCENT},
+
+    [KEY_MODE] = {"Mode", VALUE_CHOICE, .choices = {"protect", "observe"}},
+
+    [KEY_EXEC] = {"Exec", VALUE_COMMAND},
+    [KEY_MIN_DURATION] = {"MinDuration", VALUE_TIMESPAN, .maximum = USEC_PER_DAY},
+    [KEY_VICTIMS] = {"Victims", VALUE_TARGET},
 };
 
 const char *const disk_classes[] = {"hdd", "sata-ssd", "nvme", "virtual", NULL};
@@ -73,6 +79,11 @@ const char *const disk_classes[] = {"hdd", "sata-ssd", "nvme", "virtual", NULL};
 const char *controller_name(Controller controller) {
     static const char *const names[N_CONTROLLERS] = {"", "io", "memory", "cpu"};
     return names[controller];
+}
+
+const char *section_type_word(SectionType type) {
+    static const char *const words[] = {"Slice", "Disk", "Host", "Notify"};
+    return words[type];
 }
 
 /* The same letters in another order, as in IOBandwidthReadMax. Separators do not count. */
@@ -95,6 +106,8 @@ static const char *suggest(SectionType section, const char *name) {
 
     if (section == SECTION_DISK && g_str_has_suffix(name, "rbps"))
         return keys[KEY_COST_MODEL].name;
+    if (section == SECTION_NOTIFY && (g_str_has_prefix(name, "Exec") || strcaseeq(name, "Command")))
+        return keys[KEY_EXEC].name;
     if (section == SECTION_TARGET && text_distance(name, "Force") == 1)
         return "Force";
 
@@ -119,10 +132,8 @@ int key_find(SectionType section, const char *name, KeyId *ret, char **error) {
         if (!strcaseeq(name, keys[key].name))
             continue;
         if (key_section(key) != section)
-            return fail(error, -ENOENT, "%s= is a key of %s sections", keys[key].name,
-                        section == SECTION_TARGET ? "[Disk]"
-                        : key == KEY_UNITS        ? "[Slice]"
-                                                  : "[Slice], [Unit], [Container]");
+            return fail(error, -ENOENT, "%s= is a key of [%s]%s sections", keys[key].name,
+                        section_type_word(key_section(key)), key < KEY_UNITS ? ", [Unit], [Container]" : "");
         *ret = key;
         return 0;
     }

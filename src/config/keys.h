@@ -7,6 +7,8 @@
 typedef enum SectionType {
     SECTION_TARGET,
     SECTION_DISK,
+    SECTION_HOST,
+    SECTION_NOTIFY,
 } SectionType;
 
 typedef enum KeyId {
@@ -49,6 +51,12 @@ typedef enum KeyId {
     KEY_MANAGE,
     KEY_AUTO_TUNE,
     KEY_HEADROOM,
+
+    KEY_MODE,
+
+    KEY_EXEC,
+    KEY_MIN_DURATION,
+    KEY_VICTIMS,
     N_KEYS,
 } KeyId;
 
@@ -65,6 +73,8 @@ typedef enum ValueKind {
     VALUE_PERCENT,
     VALUE_CHOICE, /* the number is the index */
     VALUE_UNIT,
+    VALUE_TARGET,
+    VALUE_COMMAND,
     VALUE_GLOB,
     VALUE_NAME,
     VALUE_COST_MODEL,
@@ -114,14 +124,26 @@ typedef enum OnPressure {
     ON_PRESSURE_KILL,
 } OnPressure;
 
+/* The choices of Mode=. */
+typedef enum Mode {
+    MODE_PROTECT,
+    MODE_OBSERVE,
+} Mode;
+
 /* CPUWeight=idle */
 #define CPU_WEIGHT_IDLE 0
 
 extern const char *const disk_classes[];
 
 static inline SectionType key_section(KeyId key) {
-    return key <= KEY_UNITS ? SECTION_TARGET : SECTION_DISK;
+    return key <= KEY_UNITS  ? SECTION_TARGET
+           : key < KEY_MODE  ? SECTION_DISK
+           : key == KEY_MODE ? SECTION_HOST
+                             : SECTION_NOTIFY;
 }
+
+/* The word in the header. A target's depends on its kind. */
+const char *section_type_word(SectionType type);
 
 static inline bool key_is_match(KeyId key) {
     return key >= KEY_MATCH_MODEL && key <= KEY_MATCH_CLASS;

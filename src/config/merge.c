@@ -149,6 +149,7 @@ Policy *policy_merge(const Config *config) {
     policy->given = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref);
     policy->globs = g_ptr_array_new_with_free_func(g_free);
     policy->disks = sections_new();
+    policy->general = settings_new();
     policy->conflicts = findings_new();
 
     for (Layer layer = 0; layer < N_LAYERS; layer++)
@@ -156,9 +157,12 @@ Policy *policy_merge(const Config *config) {
             g_autoptr(Section) section = without_unsafe_values(stored, policy->conflicts);
             if (section->type == SECTION_TARGET)
                 merge_target(policy, section);
-            else
+            else if (section->type == SECTION_DISK)
                 g_ptr_array_add(policy->disks, section_ref(section));
+            else
+                settings_append(policy->general, section->settings);
         }
+    keep_winners(policy->general);
 
     FOREACH_VALUE (Section, slice, policy->targets) {
         GPtrArray *given = settings_new();
@@ -193,6 +197,7 @@ static void policy_clear(void *data) {
     g_hash_table_unref(policy->targets);
     g_hash_table_unref(policy->given);
     g_ptr_array_unref(policy->disks);
+    g_ptr_array_unref(policy->general);
     g_ptr_array_unref(policy->conflicts);
 }
 
@@ -204,6 +209,12 @@ void policy_unref(Policy *policy) {
 const GPtrArray *policy_settings(const Policy *policy, const char *target) {
     const Section *section = policy ? g_hash_table_lookup(policy->targets, target) : NULL;
     return section ? section->settings : NULL;
+}
+
+bool policy_observes(const Policy *policy) {
+    const Setting *mode = policy ? settings_find(policy->general, KEY_MODE) : NULL;
+
+    return mode && mode->number == MODE_OBSERVE;
 }
 
 GPtrArray *policy_merge_targets(const Policy *policy, const GPtrArray *targets) {
@@ -229,8 +240,20 @@ const Setting *policy_setting_beneath(const Policy *policy, const char *target, 
     return beneath;
 }
 
+GPtrArray *policy_general_sections(const Policy *policy) {
+    GPtrArray *sections = sections_new();
+    Section *section = NULL;
+
+    FOREACH (const Setting, setting, policy->general) {
+        if (!section || section->type != key_section(setting->key))
+            g_ptr_array_add(sections, section = section_new(key_section(setting->key), "", setting->origin));
+        g_ptr_array_add(section->settings, setting_ref(setting));
+    }
+    return sections;
+}
+
 char *policy_print(const Policy *policy) {
-    g_autoptr(GPtrArray) sections = sections_new();
+    g_autoptr(GPtrArray) sections = policy_general_sections(policy);
 
     FOREACH (const Section, slice, policy->in_order)
         g_ptr_array_add(sections, section_ref(slice));

@@ -101,11 +101,16 @@ static int start_section(Parser *parser, const char *header, char **error) {
         if (!text_is_printable(name))
             return fail(error, -EINVAL, "the name holds a control character or is not UTF-8");
         parser->section = section_new(SECTION_DISK, name, parser->origin);
+    } else if (strcaseeq(type, "Host") || strcaseeq(type, "Notify")) {
+        SectionType which = strcaseeq(type, "Host") ? SECTION_HOST : SECTION_NOTIFY;
+        if (*name)
+            return fail(error, -EINVAL, "[%s] takes no name", section_type_word(which));
+        parser->section = section_new(which, "", parser->origin);
     } else
-        return fail(
-            error, -EINVAL,
-            "unknown section [%.60s]; expected [Slice NAME], [Unit NAME], [Container NAME], [VM NAME] or [Disk NAME]",
-            header);
+        return fail(error, -EINVAL,
+                    "unknown section [%.60s]; expected [Slice NAME], [Unit NAME], [Container NAME], [VM NAME], "
+                    "[Disk NAME], [Host] or [Notify]",
+                    header);
 
     parser->skipping = false;
     return 0;
@@ -130,7 +135,12 @@ static bool comment_may_continue_list(KeyId key, const char *comment) {
         return false;
     if (key == KEY_COST_MODEL || key == KEY_COST_QOS)
         return strchr(words[0], '=') || (words[1] && words[1][0] == '=');
-    return key == KEY_UNITS && g_str_has_suffix(words[0], ".service");
+    return (key == KEY_UNITS || key == KEY_VICTIMS) && g_str_has_suffix(words[0], ".service");
+}
+
+/* "; reboot" may be a second command, and "#ops" a chat's channel. */
+static bool comment_may_continue_command(KeyId key, const char *comment) {
+    return key == KEY_EXEC && comment && (*comment == ';' || g_ascii_isalnum(comment[1]));
 }
 
 static int check_match(const Section *section, const Setting *match, char **error) {
@@ -169,6 +179,10 @@ static int parse_assignment(Parser *parser, const Line *line, char **error) {
     if (comment_may_continue_list(key, line->comment))
         return fail(error, -EINVAL, "%s=: \"%.60s\" is ambiguous: part a list by blanks, or start a comment with #",
                     keys[key].name, line->comment);
+    if (comment_may_continue_command(key, line->comment))
+        return fail(error, -EINVAL,
+                    "Exec=: \"%.60s\" is ambiguous: put an argument in quotes, or start a comment with \"# \"",
+                    line->comment);
 
     g_autoptr(GPtrArray) settings = settings_new();
     g_autofree char *cause = NULL;

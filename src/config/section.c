@@ -49,11 +49,13 @@ int section_check_key(const Section *section, KeyId key, char **error) {
 }
 
 static void print_header(GString *out, const Section *section, bool forced, uint64_t expires) {
-    bool of_disk = section->type == SECTION_DISK;
-    g_autofree char *name = syntax_quote_phrase(of_disk ? section->name : target_label(section->name));
+    bool of_target = section->type == SECTION_TARGET;
+    g_autofree char *name = syntax_quote_phrase(of_target ? target_label(section->name) : section->name);
 
     g_string_append_printf(out, "%s[%s%s%s]\n", out->len > 0 ? "\n" : "",
-                           of_disk ? "Disk" : target_section_word(target_kind(section->name)), *name ? " " : "", name);
+                           of_target ? target_section_word(target_kind(section->name))
+                                     : section_type_word(section->type),
+                           *name ? " " : "", name);
     if (forced)
         g_string_append(out, "Force=yes\n");
     if (expires != NEVER)

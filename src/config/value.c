@@ -8,6 +8,7 @@
 #include "config/cost.h"
 #include "config/names.h"
 #include "config/syntax.h"
+#include "config/target.h"
 
 char *value_format_number(KeyId key, uint64_t number) {
     if (number == UNLIMITED)
@@ -40,7 +41,7 @@ static char *format_with(const Setting *setting, char *(*format)(KeyId key, uint
         return g_strdup("");
     if (setting->refusal)
         return g_strdup(setting->text);
-    if (setting->key == KEY_UNITS)
+    if (setting->item && !keys[setting->key].per_device)
         return g_strdup(setting->item);
     if (setting->text)
         return syntax_quote_phrase(setting->text);
@@ -255,18 +256,35 @@ static int parse_per_device(Setting *setting, char **words, char **error) {
     return 0;
 }
 
-static int parse_services(const char *text, Origin origin, GPtrArray *settings, char **error) {
+/* A victim stays as it was typed, since a bare name may mean a slice, a service or a container. */
+static int parse_names(KeyId key, const char *text, Origin origin, GPtrArray *settings, char **error) {
     g_auto(GStrv) names = text_split(text, " ,;");
     if (!names[0])
         return fail(error, -EINVAL, "\"%s\" names no service", text);
 
     FOREACH_STRING (name, names) {
-        Setting *setting = setting_new(KEY_UNITS, origin);
+        Setting *setting = setting_new(key, origin);
         g_ptr_array_add(settings, setting);
-        int r = service_name_parse(name, &setting->item, error);
+        int r = (key == KEY_UNITS ? service_name_parse : target_parse)(name, &setting->item, error);
         if (r < 0)
             return r;
+        if (key == KEY_VICTIMS)
+            replace_string(&setting->item, g_strdup(name));
     }
+    return 0;
+}
+
+static int parse_command(Setting *setting, char **words, char **error) {
+    g_autoptr(GPtrArray) quoted = g_ptr_array_new_with_free_func(g_free);
+
+    if (*words[0] != '/' && (!g_ascii_isalnum(*words[0]) || strpbrk(words[0], "/ =")))
+        return fail(error, -EINVAL, "\"%.80s\" is neither an absolute path nor the name of a program", words[0]);
+    FOREACH_STRING (word, words) {
+        if (string_in(word, STRINGS("|", "||", "&", "&&", "<")) || *word == '>')
+            return fail(error, -EINVAL, "\"%.80s\" needs a shell, as in sh -c 'COMMAND'", word);
+        g_ptr_array_add(quoted, syntax_quote(word));
+    }
+    setting->item = text_join(quoted, " ");
     return 0;
 }
 
@@ -281,14 +299,16 @@ int value_parse(KeyId key, const char *text, Origin origin, GPtrArray *settings,
         return fail(error, -EINVAL, "\"%.80s\" holds a control character or is not UTF-8", joined);
 
     g_autoptr(GPtrArray) parsed = settings_new();
-    if (key == KEY_UNITS && words[0])
-        r = parse_services(joined, origin, parsed, error);
+    if ((key == KEY_UNITS || key == KEY_VICTIMS) && words[0])
+        r = parse_names(key, joined, origin, parsed, error);
     else {
         Setting *setting = setting_new(key, origin);
         g_ptr_array_add(parsed, setting);
         setting->unset = !words[0] || !*g_strstrip(joined);
         if (!setting->unset)
-            r = keys[key].per_device ? parse_per_device(setting, words, error) : parse_scalar(setting, joined, error);
+            r = keys[key].per_device ? parse_per_device(setting, words, error)
+                : key == KEY_EXEC    ? parse_command(setting, words, error)
+                                     : parse_scalar(setting, joined, error);
     }
     if (r < 0)
         return r;
@@ -309,4 +329,12 @@ int value_split_argument(const char *argument, char **ret_key, const char **ret_
     *ret_key = g_steal_pointer(&key);
     *ret_value = equals + 1;
     return 0;
+}
+
+int value_parse_mode(const char *text, Mode *ret, char **error) {
+    Setting setting = {KEY_MODE};
+    int r = parse_choice(&setting, text, error);
+
+    *ret = (Mode)setting.number;
+    return r;
 }

@@ -22,3 +22,5 @@ char *value_describe_number(KeyId key, uint64_t number);
 
 /* "Key=value (origin)", for messages. */
 char *setting_describe(const Setting *setting);
+
+int value_parse_mode(const char *text, Mode *ret, char **error);

@@ -19,10 +19,8 @@ CpuShares cpu_shares_new(void);
 void cpu_shares_clear(CpuShares *shares);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(CpuShares, cpu_shares_clear)
 
-/* A ranking without a reason keeps a unit out of the contest, and one that keeps its share is nobody's rival. */
-typedef Ranking (*RankFinder)(void *data, const char *cgroup);
-
-/* Takes in a frame, and writes into its rows who waits for whom. */
+/* Takes in a frame, and writes into its rows who waits for whom. A ranking without a reason keeps a unit out of the
+ * contest, and one that keeps its share is nobody's rival. */
 void cpu_shares_judge(CpuShares *shares, Frame *frame, RankFinder find_rank, void *data, double now);
 
 /* A table from a cgroup to the CpuWeight that it is to have. */

@@ -101,8 +101,8 @@ static bool update_placement(sd_bus *bus, const Policy *policy, const Host *host
     g_autoptr(Catalog) catalog = policy_read_catalog(policy);
     g_autoptr(GHashTable) assignments = assignments_from_policy(policy, catalog, NULL);
 
-    assignments_save(assignments, NULL);
-    return !placement_is_out_of_date(assignments, catalog) || offline_reload_systemd(bus, host, false);
+    assignments_save(policy, assignments, NULL);
+    return !placement_is_out_of_date(policy, assignments, catalog) || offline_reload_systemd(bus, host, false);
 }
 
 int expire_settings(void) {

@@ -214,7 +214,7 @@ void disks_set_policy(Disks *disks, const Policy *policy, bool released, bool af
         return;
 
     FOREACH_VALUE (ManagedDisk, disk, disks->by_name) {
-        if (released)
+        if (released || policy_observes(policy) != policy_observes(old))
             managed_disk_end_loan(disk);
         managed_disk_start_over(disk);
     }

@@ -15,7 +15,7 @@ struct Freezer {
     GHashTable *ends;     /* a cgroup -> when it is thawed, as a uint64_t */
     GHashTable *attempts; /* a set of Attempt */
     sd_event_source *timer;
-    bool released;
+    Reason restraint;
 };
 
 /* What systemd says of one unit that would be frozen. A property that its type lacks stays NULL. */
@@ -143,18 +143,20 @@ void freezer_note_start(Freezer *freezer, const char *unit) {
             let_run(freezer, unit, cause);
 }
 
-void freezer_set_released(Freezer *freezer, bool released) {
-    freezer->released = released;
-    if (released)
-        freezer_thaw(freezer, "", "the host is released");
+void freezer_set_restraint(Freezer *freezer, Reason restraint) {
+    freezer->restraint = restraint;
+    if (restraint)
+        freezer_thaw(freezer, "", restraint == REASON_RELEASED ? "the host is released" : "sliced only observes");
 }
 
 static void check_cgroups(Job *job, void *data, char **error) {
     const Attempt *attempt = data;
     const Freezer *freezer = attempt->freezer;
 
-    if (freezer->released)
+    if (freezer->restraint == REASON_RELEASED)
         error_set(error, "The host is released; run \"slicectl reload\" first.");
+    else if (freezer->restraint)
+        error_set(error, "sliced only observes; run \"slicectl mode protect\" first.");
     FOREACH (const char, cgroup, attempt->cgroups) {
         g_autofree char *hazard = freeze_describe_hazard(freezer->host, cgroup);
         if (!hazard && !freezer_end_of(freezer, cgroup) && cgroup_is_set_frozen(freezer->host, cgroup))

@@ -2,6 +2,7 @@
 
 /* Keeps cgroups frozen, each until its time is up, systemd has a job for a unit in it, or the daemon ends. */
 
+#include "base/reason.h"
 #include "loop/timer.h"
 #include "unit/job.h"
 #include "unit/roster.h"
@@ -31,7 +32,7 @@ void freezer_note_job(Freezer *freezer, const char *unit);
 void freezer_note_start(Freezer *freezer, const char *unit);
 
 /* While the host is released, nothing is frozen. */
-void freezer_set_released(Freezer *freezer, bool released);
+void freezer_set_restraint(Freezer *freezer, Reason restraint);
 
 /* Dictionaries with unit, cgroup and remaining-usec. */
 GPtrArray *freezer_list(Freezer *freezer);

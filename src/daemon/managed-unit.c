@@ -160,7 +160,7 @@ static void on_members_known(void *data, const char *error) {
 static void ask_members(ManagedUnit *unit) {
     const UnitContext *context = unit->context;
     MembersInput input = {unit->name, placer_assignments(context->placer), placer_catalog(context->placer),
-                          context->released};
+                          policy_restraint(context->policy, context->released)};
 
     /* The members become due again when the placer is done. */
     if (unit->run->asks_members && managed_unit_has_members(unit) && !placer_is_busy(context->placer))
@@ -183,7 +183,7 @@ static void plan_retry(ManagedUnit *unit) {
     const UnitRun *run = unit->run;
     /* A repair that was put off need not show in any status, as when only the weight for BFQ differs. */
     bool faulty = run->outcome.error || run->outcome.backing_off;
-    bool polls = !run->outcome.released && waits_for_lifeline_to_leave(&run->input, run->facts.lifeline);
+    bool polls = !run->outcome.restraint && waits_for_lifeline_to_leave(&run->input, run->facts.lifeline);
 
     FOREACH (const SettingStatus, status, unit->status.settings) {
         Retry retry = reason_table[status->verdict.reason].retry;
@@ -285,7 +285,7 @@ static void observe(ManagedUnit *unit) {
     run->bound = bindings_bind(context->bindings, unit->name);
     unit->rebound = false;
     run->began = now_monotonic();
-    run->outcome.released = context->released;
+    run->outcome.restraint = policy_restraint(run->bound.policy, context->released);
     run->input = run->bound.input;
     run->input.settings = context->released ? NULL : run->bound.settings;
     run->input.split = unit->split && !context->released;

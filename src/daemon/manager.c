@@ -14,6 +14,7 @@
 #include "daemon/feedback/cpu-guard.h"
 #include "daemon/feedback/enforcer.h"
 #include "daemon/feedback/memory-guard.h"
+#include "daemon/notifier.h"
 #include "daemon/systemd-client.h"
 #include "loop/timer.h"
 #include "unit/enablement.h"
@@ -41,6 +42,7 @@ struct Manager {
     CacheGuard *cache;
     CpuGuard *cpus;
     Enforcer *enforcer;
+    Notifier *notifier;
     Api *api;
 
     sd_event_source *progress, *tick;
@@ -119,11 +121,13 @@ static void refresh_container_names(const Subsystems *all) {
 static void on_policy_published(void *data, const Policy *policy, bool released, bool afresh) {
     const Subsystems *all = &((Manager *)data)->all;
 
-    freezer_set_released(all->freezer, released);
+    freezer_set_restraint(all->freezer, policy_restraint(policy, released));
     placer_set_policy(all->placer, policy, released, afresh);
     bind_units(data, policy, released, afresh);
     targets_set_policy(all->targets, policy, released, afresh);
-    weights_set_released(all->weights, released);
+    recorder_follow_mode(all->recorder);
+    courier_set_policy(all->courier, policy);
+    weights_set_restrained(all->weights, policy_restraint(policy, released));
     /* The policy may have given a weight to a unit that yields. */
     idle_class_review(all->idle);
     ranks_review(((Manager *)data)->ranks);
@@ -169,7 +173,8 @@ static void on_job_queued(void *data, const char *unit) {
     freezer_note_job(((Manager *)data)->all.freezer, unit);
 }
 
-static void on_job_ended(void *data) {
+static void on_job_ended(void *data, const char *unit, const char *result) {
+    courier_note_job(((Manager *)data)->all.courier, unit, result);
     controller_glance_soon(((Manager *)data)->controller);
 }
 
@@ -261,6 +266,7 @@ static void on_oomd_killed(void *data, const char *cgroup) {
 
 static void on_incident(void *data, GVariant *incident, bool ended) {
     incidents_signal(((Manager *)data)->all.bus, incident, ended);
+    notifier_note(((Manager *)data)->notifier, incident);
 }
 
 static void on_roster_changed(void *data) {
@@ -397,8 +403,11 @@ Manager *manager_new(sd_event *event, sd_bus *bus) {
     all->disks = disks_new(event, host, all->inotify, from_disks, manager);
     all->weights = weights_new(host);
     all->idle = idle_class_new(event, host, all->readers, all->units, all->weights);
-    all->recorder = recorder_new(event, host, all->readers, follower_roster(all->follower), from_recorder, manager);
     manager->ranks = ranks_new(host, all->jobs, all->bindings, all->idle);
+    all->recorder = recorder_new(event, host, all->readers, all->bindings, manager->ranks, from_recorder, manager);
+    all->courier = courier_new(event, all->jobs, note_findings, manager);
+    manager->notifier =
+        notifier_new(event, manager->storage, recorder_store(all->recorder), all->bindings, all->courier);
     manager->cache = cache_guard_new(event, host, all->bindings, manager->ranks, all->recorder);
     manager->cpus = cpu_guard_new(event, host, all->bindings, manager->binder, manager->ranks, all->recorder);
     all->freezer = freezer_new(event, host, all->jobs, follower_roster(all->follower));
@@ -412,7 +421,7 @@ Manager *manager_new(sd_event *event, sd_bus *bus) {
         controller_new(event, host, all->disks, all->units, all->readers, manager->storage, all->weights, all->idle,
                        manager->ranks, all->recorder, manager->cache, all->bindings);
     all->status = status_new(event, host, all->inotify, all->store, all->units, all->targets, all->disks,
-                             recorder_store(all->recorder), on_status_published, manager);
+                             recorder_store(all->recorder), all->courier, on_status_published, manager);
     manager->api = api_new(all);
 
     manager->progress = timer_new(event, CLOCK_MONOTONIC, on_progress, manager);
@@ -432,8 +441,10 @@ void manager_free(Manager *manager) {
     oom_guard_free(manager->oom);
     cpu_guard_free(manager->cpus);
     cache_guard_free(manager->cache);
-    ranks_free(manager->ranks);
     recorder_free(all->recorder);
+    notifier_free(manager->notifier);
+    courier_free(all->courier);
+    ranks_free(manager->ranks);
     idle_class_free(all->idle);
     weights_free(all->weights);
     disks_free(all->disks);

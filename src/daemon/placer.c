@@ -74,6 +74,7 @@ static GVariant *order_for(const Policy *policy) {
 
 void placer_set_policy(Placer *placer, const Policy *policy, bool released, bool afresh) {
     bool first = !placer->policy, new_service = names_new_service(policy, placer->policy);
+    bool lets_go = (released && afresh) || (policy_observes(policy) && !policy_observes(placer->policy));
 
     /* The first policy comes before the loop. A service that it names by an alias would lose its values until then. */
     if (first && new_service) {
@@ -88,8 +89,8 @@ void placer_set_policy(Placer *placer, const Policy *policy, bool released, bool
     placer->released = released;
     if (update_assignments(placer) || afresh)
         placer->must_read = placer->must_compare = true;
-    /* Only a daemon-reload makes systemd forget the drop-ins that a release has removed. */
-    if (released && afresh && !first)
+    /* Only a daemon-reload makes systemd forget the drop-ins that have been removed. */
+    if (lets_go && !first)
         placer->must_reload = true;
 }
 
@@ -148,10 +149,10 @@ static void on_reloaded(void *data, const char *error) {
 
 static void run_generator_if_needed(Placer *placer) {
     g_autofree char *error = NULL;
-    bool needed = placer->must_reload || placement_is_out_of_date(placer->assignments, placer->catalog);
+    bool needed = placer->must_reload || placement_is_out_of_date(placer->policy, placer->assignments, placer->catalog);
 
     placer->must_compare = placer->must_reload = false;
-    if (assignments_save(placer->assignments, &error) < 0)
+    if (assignments_save(placer->policy, placer->assignments, &error) < 0)
         log_warning("%s", error);
     if (needed) {
         log_info("Asking systemd to reload, to bring the services' slices up to date.");

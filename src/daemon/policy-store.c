@@ -73,7 +73,8 @@ static void publish(PolicyStore *store, Proposal *proposal, bool afresh) {
     store->findings = reuse ? g_steal_pointer(&proposal->findings) : NULL;
     timer_set(store->expiry_timer, MIN(config_next_expiry(config), config_next_expiry(store->config)));
 
-    store->callbacks.published(store->data, store->policy, store->released, afresh);
+    store->callbacks.published(store->data, store->policy, store->released,
+                               afresh || policy_observes(store->policy) != policy_observes(old));
     store->callbacks.changed(store->data);
 }
 

@@ -11,7 +11,8 @@
 typedef struct PolicyStore PolicyStore;
 
 typedef struct PolicyStoreCallbacks {
-    /* With "afresh", after a start, a reload or a release, everything has to be looked at, changed or not. */
+    /* With "afresh", after a start, a reload, a release or a change of the mode, everything has to be looked at,
+     * changed or not. */
     void (*published)(void *data, const Policy *policy, bool released, bool afresh);
     /* The findings may have changed, or a write has ended. */
     void (*changed)(void *data);

@@ -24,6 +24,7 @@ struct Status {
     const Targets *targets;
     const Disks *disks;
     const IncidentStore *incidents;
+    const Courier *courier;
     StatusPublished published;
     void *data;
 
@@ -33,7 +34,7 @@ struct Status {
     WatchSet *reboot_watch;
     int trigger_error;
 
-    const char *state;
+    const char *state, *mode;
     GPtrArray *findings, *logged;
     char *summary; /* as systemd has it */
 };
@@ -43,6 +44,7 @@ GVariant *manager_status_to_dict(const ManagerStatus *status) {
 
     dict_put_string(&report, "Version", PROJECT_VERSION);
     dict_put_string(&report, "State", status->state);
+    dict_put_string(&report, "Mode", status->mode);
     dict_put_strings(&report, "Reasons", status->reasons);
     dict_put_host(&report, status->host);
     dict_put_findings(&report, "Findings", status->findings);
@@ -65,6 +67,7 @@ static GPtrArray *gather_findings(const Status *status) {
                      g_strerror(-status->trigger_error));
     findings_extend(findings, policy_store_config_findings(status->store));
     findings_extend(findings, incident_store_findings(status->incidents));
+    findings_extend(findings, courier_findings(status->courier));
 
     /* A unit reports these two itself, and from fresher facts. */
     FOREACH (const Finding, finding, of_policy)
@@ -110,7 +113,8 @@ static void log_news(Status *status) {
 
 static void tell_systemd(Status *status, const ManagerStatus *now) {
     g_autofree char *list = text_join(now->reasons, ", ");
-    g_autofree char *summary = g_strconcat("STATUS=", now->state, *list ? ": " : "", list, NULL);
+    g_autofree char *summary = g_strconcat("STATUS=", now->state, streq(now->mode, "observe") ? ", only observing" : "",
+                                           *list ? ": " : "", list, NULL);
 
     if (!streq(summary, status->summary))
         sd_notify(false, summary);
@@ -125,15 +129,18 @@ static void publish(Status *status) {
             g_ptr_array_add(reasons, (char *)reason_token(finding->reason));
 
     const char *state = policy_store_is_released(status->store) ? "released" : reasons->len > 0 ? "degraded" : "active";
-    if (status->findings && streq(state, status->state) && findings_read_alike(findings, status->findings))
+    const char *mode = keys[KEY_MODE].choices[policy_observes(policy_store_policy(status->store))];
+    if (status->findings && streq(state, status->state) && streq(mode, status->mode) &&
+        findings_read_alike(findings, status->findings))
         return;
 
-    ManagerStatus now = {status->host, state, reasons, findings};
+    ManagerStatus now = {status->host, state, mode, reasons, findings};
     status->published(status->data, &now);
     tell_systemd(status, &now);
     g_clear_pointer(&status->findings, g_ptr_array_unref);
     status->findings = g_steal_pointer(&findings);
     status->state = state;
+    status->mode = mode;
     status->unlogged = true;
 }
 
@@ -183,7 +190,7 @@ static int try_trigger(const Host *host) {
 }
 
 Status *status_new(sd_event *event, const Host *host, Inotify *inotify, PolicyStore *store, const Units *units,
-                   const Targets *targets, const Disks *disks, const IncidentStore *incidents,
+                   const Targets *targets, const Disks *disks, const IncidentStore *incidents, const Courier *courier,
                    StatusPublished published, void *data) {
     Status *status = g_new(Status, 1);
 
@@ -193,6 +200,7 @@ Status *status_new(sd_event *event, const Host *host, Inotify *inotify, PolicySt
                        targets,
                        disks,
                        incidents,
+                       courier,
                        published,
                        data,
                        .timer = timer_new(event, CLOCK_MONOTONIC, on_timer, status),

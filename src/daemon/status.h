@@ -2,6 +2,7 @@
 
 /* The state of the service as a whole, for the bus, systemd and the journal. */
 
+#include "daemon/courier.h"
 #include "daemon/disks.h"
 #include "daemon/feedback/incident-store.h"
 #include "daemon/policy-store.h"
@@ -11,8 +12,8 @@
 
 typedef struct ManagerStatus {
     const Host *host;
-    const char *state;  /* active, degraded or released */
-    GPtrArray *reasons; /* the tokens of the errors */
+    const char *state, *mode; /* active, degraded or released */
+    GPtrArray *reasons;       /* the tokens of the errors */
     GPtrArray *findings;
 } ManagerStatus;
 
@@ -23,7 +24,7 @@ typedef struct Status Status;
 typedef void (*StatusPublished)(void *data, const ManagerStatus *status);
 
 Status *status_new(sd_event *event, const Host *host, Inotify *inotify, PolicyStore *store, const Units *units,
-                   const Targets *targets, const Disks *disks, const IncidentStore *incidents,
+                   const Targets *targets, const Disks *disks, const IncidentStore *incidents, const Courier *courier,
                    StatusPublished published, void *data);
 void status_free(Status *status);
 

@@ -50,9 +50,10 @@ static int on_job_new(sd_bus_message *signal, void *data, sd_bus_error *error) {
 
 static int on_job_removed(sd_bus_message *signal, void *data, sd_bus_error *error) {
     const SystemdClient *client = data;
+    const char *unit, *result;
 
-    if (bus_signal_is_broadcast(signal))
-        client->callbacks.job_ended(client->data);
+    if (bus_signal_is_broadcast(signal) && sd_bus_message_read(signal, "uoss", NULL, NULL, &unit, &result) >= 0)
+        client->callbacks.job_ended(client->data, unit, result);
     return 0;
 }
 

@@ -11,7 +11,7 @@ typedef struct SystemdCallbacks {
     void (*reloaded)(void *data); /* also after a daemon-reexec */
     void (*oomd_changed)(void *data, bool running);
     void (*job_queued)(void *data, const char *unit);
-    void (*job_ended)(void *data); /* most likely, a unit has started */
+    void (*job_ended)(void *data, const char *unit, const char *result); /* most likely, a unit has started */
     void (*oomd_killed)(void *data, const char *cgroup);
 } SystemdCallbacks;
 

@@ -52,7 +52,8 @@ static void report(Targets *targets, const char *name, const GPtrArray *statuses
 
     g_autoptr(GPtrArray) old = target->findings;
     unit_status_clear(&target->status);
-    target->status = target_summarize(target->name, settings, statuses, targets->released);
+    target->status =
+        target_summarize(target->name, settings, statuses, policy_restraint(targets->policy, targets->released));
     target->findings = findings_new();
     unit_settings_check(name, target->status.settings, target->findings);
     targets->reported(targets->data, name, &target->status, !findings_read_alike(old, target->findings));
@@ -128,7 +129,7 @@ const UnitStatus *targets_status(const Targets *targets, const char *name) {
 }
 
 void targets_list_findings(const Targets *targets, GPtrArray *findings) {
-    if (targets->released)
+    if (policy_restraint(targets->policy, targets->released))
         return;
     FOREACH_VALUE (const Target, target, targets->all)
         findings_extend(findings, target->findings);

@@ -409,6 +409,7 @@ GPtrArray *units_list(const Units *units) {
 void units_list_findings(const Units *units, GPtrArray *findings) {
     FOREACH_VALUE (const Entry, entry, units->entries)
         FOREACH (const Finding, finding, entry->findings)
-            if (!units->context.released || finding->severity == SEVERITY_ERROR)
+            if (!policy_restraint(units->context.policy, units->context.released) ||
+                finding->severity == SEVERITY_ERROR)
                 findings_add_copy(findings, finding);
 }

@@ -315,6 +315,18 @@ static void keep_writeback_throttling(const DiskState *state, DiskPlan *plan) {
         replace_string(&writes[KNOB_QOS], knob_format_qos(false, NULL));
 }
 
+/* Nothing is wanted. A disk that sliced would protect is watched instead, as one with AutoTune=no is. */
+static void only_observe(const Disk *disk, DiskPlan *plan) {
+    if (!plan->skip.reason || (plan->may_cap && disk->kind != DISK_STACKED)) {
+        plan->would_hold = plan->may_cap || plan->auto_tune == AUTO_TUNE_YES;
+        plan->model = disk_class_model(disk);
+        verdict_clear(&plan->skip);
+        plan->skip = verdict_of(REASON_OBSERVING);
+    }
+    plan->auto_tune = AUTO_TUNE_NO;
+    plan->may_cap = false;
+}
+
 void disk_plan(const Disk *disk, const DiskState *state, const Policy *policy, const Host *host, DiskPlan *ret) {
     *ret = (DiskPlan){.settings = settings_new()};
 
@@ -325,6 +337,8 @@ void disk_plan(const Disk *disk, const DiskState *state, const Policy *policy, c
         ret->skip = verdict_of(REASON_RELEASED);
 
     choose_tuning(host, ret);
+    if (policy_observes(policy))
+        only_observe(disk, ret);
     if (policy && !ret->skip.reason) {
         choose_cost(disk, policy, ret);
         take_tuned_ceiling(disk, state, ret);

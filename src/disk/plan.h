@@ -84,7 +84,8 @@ typedef struct DiskPlan {
     bool model_fits; /* it is a model of this disk, and no profile */
 
     AutoTune auto_tune;
-    bool may_cap; /* it cannot have IOCost, and may get a ceiling by moving caps */
+    bool may_cap;    /* it cannot have IOCost, and may get a ceiling by moving caps */
+    bool would_hold; /* it could get a ceiling, but for Mode=observe */
     uint64_t headroom;
     CostModel tuning_base; /* the model at its QoS's ceiling; what has been learned counts only while this stays */
     Knobs untuned;         /* what lifts a self-tuned ceiling; empty if the plan has none */

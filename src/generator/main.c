@@ -32,7 +32,7 @@ int main(int argc, char **argv) {
     g_autoptr(Policy) policy = load_policy();
     g_autoptr(Catalog) catalog = policy_read_catalog(policy);
     g_autoptr(GHashTable) assignments = assignments_from_policy(policy, catalog, NULL),
-                          placement = placement_wanted(assignments, catalog);
+                          placement = placement_wanted(policy, assignments, catalog);
     g_autofree char *error = NULL;
     swap_limits_write(argv[1], &error);
     placement_write(placement, argv[1], &error);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/dict.h"
+#include "base/moment.h"
 #include "base/quantity.h"
 #include "base/text.h"
 #include "monitor/incident.h"
@@ -60,21 +61,20 @@ static void describe_cause(GString *text, GVariantDict *incident) {
     const char *cause = word(incident, "cause"), *unit = word(incident, "culprit");
     double share = figure(incident, "share-percent"), rate = figure(incident, "rate");
     g_autofree char *culprit = name_culprit(incident);
-    g_autofree char *bytes =
-        format_size(rate > 0 ? (uint64_t)rate : 0, streq(cause, "memory-growth") ? SIZE_BINARY : SIZE_DECIMAL);
+    g_autofree char *bytes = format_rate(rate);
 
     if (streq(cause, "disk-time"))
-        g_string_append_printf(text, _(", while %s did %.0f%% of the disk's work, at %s/s."), culprit, share, bytes);
+        g_string_append_printf(text, _(", while %s did %.0f%% of the disk's work, at %s."), culprit, share, bytes);
     else if (streq(cause, "swap"))
-        g_string_append_printf(text, _(", while %s was swapping at %s/s."), culprit, bytes);
+        g_string_append_printf(text, _(", while %s was swapping at %s."), culprit, bytes);
     else if (streq(cause, "raid-sync"))
         g_string_append_printf(text, _(", while the RAID array %s was being checked or rebuilt."), unit);
     else if (streq(cause, "memory-growth"))
-        g_string_append_printf(text, _(", while %s grew by %s/s."), culprit, bytes);
+        g_string_append_printf(text, _(", while %s grew by %s."), culprit, bytes);
     else if (streq(cause, "memory-use"))
         g_string_append_printf(text, _(", while %s held %.0f%% of the RAM."), culprit, share);
     else if (streq(cause, "memory-cache"))
-        g_string_append_printf(text, _(", while %s streamed files at %s/s."), culprit, bytes);
+        g_string_append_printf(text, _(", while %s streamed files at %s."), culprit, bytes);
     else if (streq(cause, "cpu-time"))
         g_string_append_printf(text, _(", while %s kept %.1f CPUs busy."), culprit, rate);
     else if (streq(cause, "cap"))
@@ -120,6 +120,24 @@ static void describe_outcome(GString *text, GVariantDict *incident, const char *
                                requests_after);
 }
 
+const char *incident_deed(const char *cause, const char *action, bool is_intent) {
+    static const char *const deeds[][3] = {
+        {"held", N_("sliced held it back"), N_("sliced would have held it back")},
+        {"protected", N_("sliced protected the victim's memory"),
+         N_("sliced would have protected the victim's memory")},
+        {"froze", N_("sliced paused it, with regular turns"), N_("sliced would have paused it")},
+        {"killed", N_("sliced killed it"), N_("sliced would have killed it")},
+    };
+
+    if (streq(cause, "memory-cache") && streq(action, "held"))
+        return is_intent ? _("sliced would have held the stream's own cache back")
+                         : _("sliced held the stream's own cache back");
+    for (size_t i = 0; i < G_N_ELEMENTS(deeds); i++)
+        if (streq(action, deeds[i][0]))
+            return _(deeds[i][1 + is_intent]);
+    return NULL;
+}
+
 static void describe_action(GString *text, GVariantDict *incident) {
     static const char *const reasons[][2] = {
         {"no-ceiling", N_("sliced saw no queue that a ceiling would have ended.")},
@@ -130,21 +148,16 @@ static void describe_action(GString *text, GVariantDict *incident) {
         {"not-protected", N_("sliced gave the victim no further protection.")},
         {"not-automatic", N_("sliced does not step in for this by itself.")},
     };
-    static const char *const actions[][2] = {
-        {"held", N_("sliced held it back")},
-        {"protected", N_("sliced protected the victim's memory")},
-        {"froze", N_("sliced paused it, with regular turns")},
-        {"killed", N_("sliced killed it")},
-    };
-    const char *action = word(incident, "action");
+    const char *action = word(incident, "action"), *cause = word(incident, "cause");
+    const char *deed = incident_deed(cause, action, false),
+               *intent = incident_deed(cause, word(incident, "intent"), true);
 
-    if (streq(word(incident, "cause"), "memory-cache")) {
-        g_string_append(text, _(" sliced held the stream's own cache back."));
-        return;
-    }
-    for (size_t i = 0; i < G_N_ELEMENTS(actions); i++)
-        if (streq(action, actions[i][0]))
-            describe_outcome(text, incident, _(actions[i][1]));
+    if (intent)
+        g_string_append_printf(text, _(" %s."), intent);
+    else if (deed && streq(cause, "memory-cache"))
+        g_string_append_printf(text, _(" %s."), deed);
+    else if (deed)
+        describe_outcome(text, incident, deed);
     if (streq(action, "stood-back"))
         g_string_append(text, _(" sliced tried a ceiling, which did not help."));
     else if (streq(action, "thawed"))
@@ -155,21 +168,10 @@ static void describe_action(GString *text, GVariantDict *incident) {
             g_string_append_printf(text, " %s", _(reasons[i][1]));
 }
 
-static char *describe_moment(uint64_t usec, uint64_t now) {
-    g_autoptr(GDateTime) moment = g_date_time_new_from_unix_local((gint64)(usec / USEC_PER_SEC));
-    uint64_t distance = MAX(usec, now) - MIN(usec, now);
-
-    if (!moment)
-        return g_strdup("?");
-    return g_date_time_format(moment, distance < 12 * USEC_PER_HOUR ? "%H:%M"
-                                      : distance < 6 * USEC_PER_DAY ? "%A %H:%M"
-                                                                    : "%Y-%m-%d");
-}
-
 static char *describe_forecast(GVariantDict *incident) {
     uint64_t seen = number(incident, "start") + number(incident, "duration-usec");
-    g_autofree char *leak = name_culprit(incident), *since = describe_moment(number(incident, "growing-since"), seen),
-                    *end = describe_moment(number(incident, "exhaustion"), seen),
+    g_autofree char *leak = name_culprit(incident), *since = moment_describe(number(incident, "growing-since"), seen),
+                    *end = moment_describe(number(incident, "exhaustion"), seen),
                     *rate = format_size((uint64_t)fmax(figure(incident, "rate") * 3600, 0), SIZE_BINARY);
 
     return g_strdup_printf(
@@ -197,6 +199,8 @@ static char *describe_kill(GVariantDict *incident) {
         g_string_printf(text, _("The kernel killed %s, as memory had run out."), victim);
     if (*word(incident, "spared"))
         g_string_append_printf(text, _(" sliced had pointed it there, away from %s."), word(incident, "spared"));
+    if (*word(incident, "chosen"))
+        g_string_append_printf(text, _(" sliced would have pointed it at %s."), word(incident, "chosen"));
     return g_string_free(text, false);
 }
 

@@ -5,5 +5,8 @@
 /* An incident's dictionary in plain words, on one line and without its times. */
 char *incident_describe(GVariant *fields);
 
+/* What sliced has done or would have done, as a sentence without its full stop. NULL for any other action. */
+const char *incident_deed(const char *cause, const char *action, bool is_intent);
+
 /* A copy with that as its message. Without privilege, it names no process or user. */
 GVariant *incident_for_reader(GVariant *incident, bool privileged);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/dict.h"
+#include "base/text.h"
 #include "host/pressure.h"
 
 #define SUSPECTS_MAX 16
@@ -24,6 +25,8 @@
 /* A survey that has seen less of a unit's I/O has missed whoever does it, and would name a bystander. */
 #define TELLING_PART 0.02
 #define PROGRAMS_MAX 64
+/* Of the RAM. */
+#define MINOR_MEMORY 0.005
 
 typedef struct Program {
     char *name, *user;
@@ -125,6 +128,8 @@ static void add_suspect(Incident *incident, const Party *party, double seconds) 
         g_ptr_array_add(incident->suspects, suspect);
     }
     mean_add(&suspect->share, party->share, seconds);
+    if (party->ranking.reason)
+        suspect->ranking = party->ranking;
     /* A leak that has filled the host can grow no more, and a unit that yields the CPUs shows little of its wish. */
     if (party->rate > 0 &&
         !(incident->resource == RESOURCE_CPU && incident->acted < incident->seen && suspect->rate.sum > 0))
@@ -174,6 +179,10 @@ void incident_add(Incident *incident, const Sighting *sighting, double now) {
     incident->latest_rate = sighting->culprits[0].rate;
     add_to_stage(incident, sighting, now);
     incident->response = MAX(incident->response, sighting->response);
+    incident->intent = MAX(incident->intent, sighting->intent);
+    if (sighting->victim.ranking.reason)
+        incident->victim_ranking = sighting->victim.ranking;
+    mean_add(&incident->victim_share, sighting->victim.share, sighting->seconds);
     add_to_traces(incident, sighting, now);
     for (size_t i = 0; i < CULPRITS_MAX && sighting->culprits[i].name; i++)
         add_suspect(incident, &sighting->culprits[i], weight_of(sighting));
@@ -198,6 +207,14 @@ Suspect *incident_culprit(const Incident *incident) {
         if (!culprit || suspect->share.sum > culprit->share.sum)
             culprit = suspect;
     return culprit;
+}
+
+bool victim_is_minor(const char *name, Resource resource, double share) {
+    return (resource == RESOURCE_MEMORY && share < MINOR_MEMORY) ||
+           text_matches_any(name, STRINGS("systemd-*", "sliced-*", "init.scope", "dbus*.service", "polkit.service",
+                                          "cron.service", "crond.service", "atd.service", "rsyslog.service",
+                                          "syslog-ng.service", "auditd.service", "chrony*.service", "ntp*.service",
+                                          "irqbalance.service", "multipathd.service", "*getty@*"));
 }
 
 Measure incident_measure(const Incident *incident) {
@@ -250,6 +267,11 @@ static void put_percent(Dict *dict, const char *key, Mean mean) {
     put_figure(dict, key, round(mean_of(mean) * 100));
 }
 
+static void put_rank(Dict *dict, const char *key, Ranking ranking) {
+    if (ranking.reason)
+        dict_put_string(dict, key, rank_name(ranking.rank));
+}
+
 static void put_culprit(Dict *dict, const Incident *incident) {
     const Suspect *culprit = incident_culprit(incident), *named = culprit ? culprit : &(Suspect){0};
     const Program *busiest = array_at(named->programs, 0);
@@ -260,6 +282,7 @@ static void put_culprit(Dict *dict, const Incident *incident) {
             g_ptr_array_add(others, suspect->name);
     dict_put_string(dict, "culprit", named->name);
     dict_put_string(dict, "culprit-cgroup", named->cgroup);
+    put_rank(dict, "culprit-rank", named->ranking);
     dict_put_strings(dict, "other-culprits", others);
     dict_put_string(dict, "process", busiest ? busiest->name : NULL);
     dict_put_string(dict, "user", busiest ? busiest->user : NULL);
@@ -292,18 +315,11 @@ static void put_stages(Dict *dict, const Incident *incident) {
     }
 }
 
-static double figure_of(GVariant *incident, const char *key) {
-    double value = NAN;
-
-    g_variant_lookup(incident, key, "d", &value);
-    return value;
-}
-
 const char *incident_outcome(GVariant *incident) {
     const char *action = dict_string(incident, "action");
-    double before = figure_of(incident, "stall-percent"), after = figure_of(incident, "stall-after-percent");
-    bool gained = figure_of(incident, "requests-after") >=
-                  GAIN_IF_HELPED * fmax(figure_of(incident, "requests"), FEWEST_REQUESTS);
+    double before = dict_figure(incident, "stall-percent"), after = dict_figure(incident, "stall-after-percent");
+    bool gained = dict_figure(incident, "requests-after") >=
+                  GAIN_IF_HELPED * fmax(dict_figure(incident, "requests"), FEWEST_REQUESTS);
 
     if (string_in(action, STRINGS("", "none")))
         return "";
@@ -326,6 +342,7 @@ GVariant *incident_to_dict(const Incident *incident, bool ended) {
         [RESPONSE_DISCARDS] = {"none", "discards"},
         [RESPONSE_OWN_LIMIT] = {"none", "own-limit"},
         [RESPONSE_NOT_AUTOMATIC] = {"none", "not-automatic"},
+        [RESPONSE_OBSERVING] = {"none", "observing"},
         [RESPONSE_STOOD_BACK] = {"stood-back", ""},
         [RESPONSE_HELD] = {"held", ""},
         [RESPONSE_NOT_SHELTERED] = {"none", "not-protected"},
@@ -347,6 +364,9 @@ GVariant *incident_to_dict(const Incident *incident, bool ended) {
     dict_put_string(&dict, "cause", cause_name(incident_cause(incident)));
     dict_put_string(&dict, "victim", incident->victim);
     dict_put_string(&dict, "victim-cgroup", incident->victim_cgroup);
+    put_rank(&dict, "victim-rank", incident->victim_ranking);
+    if (incident->victim_share.seconds > 0)
+        put_figure(&dict, "victim-share-percent", round(mean_of(incident->victim_share) * 10000) / 100);
     put_stages(&dict, incident);
     put_culprit(&dict, incident);
     if (incident->exhaustion_usec > 0)
@@ -355,6 +375,8 @@ GVariant *incident_to_dict(const Incident *incident, bool ended) {
         dict_put_number(&dict, "growing-since", incident->growth_usec);
     dict_put_string(&dict, "action", responses[incident->response][0]);
     dict_put_string(&dict, "reason", responses[incident->response][1]);
+    if (incident->response == RESPONSE_OBSERVING)
+        dict_put_string(&dict, "intent", responses[incident->intent][0]);
     dict_put_number(&dict, "step-usec", (uint64_t)(incident->step * USEC_PER_SEC));
     put_trace(&dict, "victim-trace", incident, incident->victim_trace);
     put_trace(&dict, "culprit-trace", incident, incident->culprit_trace);
@@ -390,6 +412,7 @@ GVariant *incident_of_kill(const Sighting *sighting, uint64_t id, uint64_t realt
     g_autoptr(Incident) incident = incident_new(sighting, 0, realtime);
 
     incident->id = id;
+    incident->intent = sighting->intent;
     incident->causes[sighting->cause] = 1;
     add_suspect(incident, &sighting->culprits[0], 1);
     add_program(incident_culprit(incident), process, user, 1);

@@ -20,6 +20,7 @@ typedef struct Stage {
 typedef struct Suspect {
     char *name, *cgroup;
     Mean share, rate;
+    Ranking ranking;
     /* What its programs have done in all surveys so far, by the latest measure. */
     GPtrArray *programs;
     Measure measure;
@@ -37,7 +38,9 @@ typedef struct Incident {
     Cause foreseen;          /* CAUSE_NONE for harm that is being done */
     double causes[N_CAUSES]; /* for how long each was seen */
     GPtrArray *suspects;
-    Response response;
+    Response response, intent;
+    Ranking victim_ranking;
+    Mean victim_share;
     double acted;             /* when the strongest action began */
     uint64_t exhaustion_usec; /* when a leak will have used up memory and swap, on CLOCK_REALTIME; or 0 */
     uint64_t growth_usec;     /* for a forecast: when the growth began */
@@ -61,6 +64,9 @@ Cause incident_cause(const Incident *incident);
 /* Both may be NULL. There is no culprit if the evidence is weak. */
 Suspect *incident_find_suspect(const Incident *incident, const char *name);
 Suspect *incident_culprit(const Incident *incident);
+
+/* Whether the victim is one of the host's own helpers, or holds next to no memory to lose. The share may be NAN. */
+bool victim_is_minor(const char *name, Resource resource, double share);
 
 /* What tells the culprit's processes apart, given the cause. */
 Measure incident_measure(const Incident *incident);

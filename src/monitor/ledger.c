@@ -55,6 +55,21 @@ const Incident *ledger_find(const Ledger *ledger, Resource resource, const char 
     return entry ? entry->incident : NULL;
 }
 
+bool ledger_blames(const Ledger *ledger, Resource resource, const char *cgroup, double now) {
+    FOREACH (const Entry, entry, ledger->entries) {
+        const Incident *incident = entry->incident;
+
+        if (incident->resource != resource || incident->own_limit || now > incident->seen + SHORTEST_INCIDENT ||
+            victim_is_minor(incident->victim, resource, NAN))
+            continue;
+        FOREACH (const Suspect, suspect, incident->suspects)
+            if (streq(suspect->cgroup, cgroup) &&
+                incident->victim_ranking.rank >= MAX(suspect->ranking.rank, RANK_SERVICE))
+                return true;
+    }
+    return false;
+}
+
 static void end(Ledger *ledger, Entry *entry) {
     const Incident *incident = entry->incident;
 

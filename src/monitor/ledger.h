@@ -28,5 +28,9 @@ void ledger_note_programs(Ledger *ledger, const char *cgroup, Measure measure, G
 /* Ends those that have not been seen for a while, or all for INFINITY. Returns when to call it again, or INFINITY. */
 double ledger_expire(Ledger *ledger, double now);
 
+/* Whether this cgroup has just been seen to take the resource from a service that matters, and that it does not
+ * outrank. */
+bool ledger_blames(const Ledger *ledger, Resource resource, const char *cgroup, double now);
+
 /* The incident, or the beginnings of one, in which another unit hurts this one. */
 const Incident *ledger_find(const Ledger *ledger, Resource resource, const char *victim);

@@ -3,6 +3,7 @@
 /* What one frame says of one victim, by the blame that "slicectl top" shows. It borrows from the frame. */
 
 #include "monitor/blame.h"
+#include "policy/rank.h"
 #include "unit/roster.h"
 
 /* What sliced does about it, or why it does nothing. */
@@ -15,6 +16,7 @@ typedef enum Response {
     RESPONSE_OWN_LIMIT,
     RESPONSE_NOT_AUTOMATIC,
     RESPONSE_NOT_SHELTERED,
+    RESPONSE_OBSERVING,
     RESPONSE_STOOD_BACK,
     RESPONSE_HELD, /* from here on, sliced has acted */
     RESPONSE_SHELTERED,
@@ -27,9 +29,10 @@ typedef enum Response {
 
 typedef struct Party {
     const char *name, *cgroup;
-    double share; /* of the disk's work, of the RAM, or of the CPU time in use */
-    double rate;  /* bytes a second on the disk or of growth, or CPUs */
-    bool guessed; /* it is only the most stalled of several units whose I/O is counted together */
+    double share;    /* of the disk's work, of the RAM, or of the CPU time in use */
+    double rate;     /* bytes a second on the disk or of growth, or CPUs */
+    bool guessed;    /* it is only the most stalled of several units whose I/O is counted together */
+    Ranking ranking; /* that is for the recorder to fill in */
 } Party;
 
 #define CULPRITS_MAX 8
@@ -48,6 +51,7 @@ typedef struct Sighting {
     double seconds_left;  /* until a leak will have used up memory and swap; 0 is no news, and INFINITY no deadline */
     double seconds_grown; /* for a forecast */
     bool hurts;           /* in spite of what sliced does */
+    Response intent;      /* with RESPONSE_OBSERVING: what sliced would have done */
     bool idle_culprit;    /* its figures are those from before sliced stopped it */
 } Sighting;
 

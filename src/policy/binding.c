@@ -57,6 +57,10 @@ void bindings_free(Bindings *bindings) {
     g_free(bindings);
 }
 
+const Policy *bindings_policy(const Bindings *bindings) {
+    return bindings->policy;
+}
+
 const Roster *bindings_roster(const Bindings *bindings) {
     return bindings->roster;
 }

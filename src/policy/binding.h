@@ -84,4 +84,10 @@ Bindings *bindings_take(const Host *host, const Policy *policy);
  * several. */
 int bindings_find_place(const Bindings *bindings, const char *target, char **ret, char **error);
 
+const Policy *bindings_policy(const Bindings *bindings);
+
+static inline bool bindings_observe(const Bindings *bindings) {
+    return policy_observes(bindings_policy(bindings));
+}
+
 const Roster *bindings_roster(const Bindings *bindings);

@@ -86,6 +86,16 @@ static void note_stand_in(const char *what, GPtrArray *findings) {
         ->severity = SEVERITY_WARNING;
 }
 
+/* These take part in no contradiction, and the defaults must not end a trial. */
+static GPtrArray *general_sections(const GPtrArray *sections) {
+    GPtrArray *general = sections_new();
+
+    FOREACH (const Section, section, sections)
+        if (section->type == SECTION_HOST || section->type == SECTION_NOTIFY)
+            g_ptr_array_add(general, section_ref(section));
+    return general;
+}
+
 Config *config_load_for_startup(const Host *host, GPtrArray *findings) {
     Config *config = config_new();
 
@@ -108,7 +118,7 @@ Config *config_load_for_startup(const Host *host, GPtrArray *findings) {
     for (Layer layer = LAYER_FILE; layer <= LAYER_PERSISTENT; layer++) {
         bool copy = config_load_last_good(fallback, layer);
         if (!copy)
-            config_set_layer(fallback, layer, sections_new());
+            config_set_layer(fallback, layer, general_sections(fallback->layers[layer]));
         if (is_consistent(fallback, host, NULL)) {
             is_consistent(config, host, findings);
             note_stand_in(copy ? BY_COPY : BY_DEFAULTS, findings);

@@ -33,7 +33,7 @@ void service_facts_clear(ServiceFacts *facts) {
 }
 
 /* The level nearest to the unit decides. */
-static Ranking rank_by_policy(const Bindings *bindings, const char *cgroup) {
+Ranking rank_by_policy(const Bindings *bindings, const char *cgroup) {
     g_autoptr(GPtrArray) lineage = cgroup_lineage(cgroup);
     Ranking ranking = {0};
 
@@ -62,13 +62,11 @@ static Ranking rank_by_policy(const Bindings *bindings, const char *cgroup) {
 
 uint64_t rank_own_weight(const Bindings *bindings, const Host *host, const char *cgroup) {
     g_autofree char *directory = g_strconcat(host->cgroup_root, cgroup, NULL);
-
-    if (host->iocost)
-        return cgroup_io_weight(directory, "io.weight", 0);
-
-    g_autoptr(GPtrArray) settings = bindings_settings(bindings, cgroup_unit(cgroup));
+    bool is_in_kernel = host->iocost && !bindings_observe(bindings);
+    g_autoptr(GPtrArray) settings = is_in_kernel ? NULL : bindings_settings(bindings, cgroup_unit(cgroup));
     const Setting *given = settings_find(settings, KEY_IO_WEIGHT);
-    return given ? given->number : DEFAULT_WEIGHT;
+
+    return given ? given->number : host->iocost ? cgroup_io_weight(directory, "io.weight", 0) : DEFAULT_WEIGHT;
 }
 
 /* A user's manager holds that user's services and containers, but also the scopes of terminals. */

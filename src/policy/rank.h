@@ -22,6 +22,9 @@ typedef struct Ranking {
     bool keeps_share;    /* somebody has raised its weight, so it shares the disks like a service */
 } Ranking;
 
+/* A ranking without a reason is not known yet. */
+typedef Ranking (*RankFinder)(void *data, const char *cgroup);
+
 /* What systemd says of a service. */
 typedef struct ServiceFacts {
     const char *unit;
@@ -33,6 +36,9 @@ Task service_facts_task(ServiceFacts *facts);
 void service_facts_clear(ServiceFacts *facts);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(ServiceFacts, service_facts_clear)
 
+/* It has no reason unless the policy or a slice decides the rank. */
+Ranking rank_by_policy(const Bindings *bindings, const char *cgroup);
+
 /* The flag says that the unit's I/O is known to have the idle class, although some of its threads do not. */
 Ranking rank_of(const Bindings *bindings, const Host *host, const char *cgroup, const ServiceFacts *facts,
                 bool is_idle);
@@ -40,7 +46,7 @@ Ranking rank_of(const Bindings *bindings, const Host *host, const char *cgroup, 
 /* The weight that a cgroup has while it yields as this rank, or 0 if somebody has chosen its weight. */
 uint64_t rank_io_weight(const Bindings *bindings, const Host *host, const char *cgroup, Rank rank);
 
-/* The weight that it has while it does not yield. Without IOCost the kernel has none, and only the policy tells. */
+/* The weight that it has while it does not yield. Without IOCost or while observing, only the policy tells. */
 uint64_t rank_own_weight(const Bindings *bindings, const Host *host, const char *cgroup);
 
 const char *rank_name(Rank rank);

@@ -176,8 +176,8 @@ static Verdict judge(const Query *query, const Member *member, const SettingStat
         return verdict_new(REASON_NOT_RUNNING, "it has no instance yet");
     if (is_placed(member))
         return judge_placed(member);
-    if (query->input.released)
-        return verdict_of(REASON_RELEASED);
+    if (query->input.restraint)
+        return verdict_of(query->input.restraint);
     return verdict_of(query->input.catalog->enablement ? REASON_DAEMON_RELOAD_NEEDED : REASON_NOT_ENABLED);
 }
 

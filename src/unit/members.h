@@ -2,6 +2,7 @@
 
 /* Where a slice's assigned services really run. */
 
+#include "base/reason.h"
 #include "unit/catalog.h"
 #include "unit/job.h"
 
@@ -9,7 +10,7 @@ typedef struct MembersInput {
     const char *slice;
     GHashTable *assignments;
     const Catalog *catalog;
-    bool released;
+    Reason restraint; /* see policy_restraint() */
 } MembersInput;
 
 /* Asks systemd, and on success replaces the result with an array of SettingStatus. The slice's name and the catalog

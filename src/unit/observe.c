@@ -311,7 +311,8 @@ GPtrArray *unit_predict(const UnitInput *input, UnitFacts *facts, const char *ti
             facts->keys[setting->key].presence = KERNEL_LACKS;
 
     unit_plan_list_changes(title, facts, &plan, changes);
-    return unit_judge_settings(input, facts, &plan, &(UnitOutcome){.predicted = true});
+    return unit_judge_settings(input, facts, &plan,
+                               &(UnitOutcome){.restraint = policy_restraint(input->policy, false), .predicted = true});
 }
 
 int unit_observe_now(sd_bus *bus, const UnitInput *input, Locations *locations, UnitFacts *ret, char **error) {

@@ -69,10 +69,12 @@ GHashTable *assignments_from_policy(const Policy *policy, const Catalog *catalog
     return assignments;
 }
 
-int assignments_save(GHashTable *assignments, char **error) {
+int assignments_save(const Policy *policy, GHashTable *assignments, char **error) {
     g_autoptr(GPtrArray) services = sorted_keys(assignments);
     g_autoptr(GString) text = g_string_new("# sliced, format 1: the assignments in force, for the generator.\n");
 
+    if (policy_observes(policy))
+        g_string_append(text, "[Host]\nMode=observe\n");
     FOREACH (const char, service, services) {
         const Assignment *assignment = g_hash_table_lookup(assignments, service);
         g_string_append_printf(text, "[Slice %s]\nUnits=%s\n", assignment->slice, service);
@@ -90,6 +92,10 @@ Policy *assignments_load(void) {
         !sections_parse(sections, bytes, size, ASSIGNMENTS_FILE, LAYER_RUNTIME, findings))
         return NULL;
     return policy_merge(&(Config){.layers[LAYER_RUNTIME] = sections});
+}
+
+void assignments_forget(void) {
+    file_remove(ASSIGNMENTS_FILE);
 }
 
 char *placement_list_self_placed(GHashTable *assignments, const Catalog *catalog) {
@@ -119,8 +125,8 @@ GHashTable *placement_once_enabled(GHashTable *assignments, const Catalog *catal
     return placement;
 }
 
-GHashTable *placement_wanted(GHashTable *assignments, const Catalog *catalog) {
-    return catalog->enablement && !released_flag_holds(catalog->enablement)
+GHashTable *placement_wanted(const Policy *policy, GHashTable *assignments, const Catalog *catalog) {
+    return catalog->enablement && !policy_observes(policy) && !released_flag_holds(catalog->enablement)
                ? placement_once_enabled(assignments, catalog)
                : string_table_new();
 }
@@ -154,8 +160,8 @@ static GPtrArray *list_differing(GHashTable *from, GHashTable *to) {
     return services;
 }
 
-bool placement_is_out_of_date(GHashTable *assignments, const Catalog *catalog) {
-    g_autoptr(GHashTable) wanted = placement_wanted(assignments, catalog), generated = placement_generated();
+bool placement_is_out_of_date(const Policy *policy, GHashTable *assignments, const Catalog *catalog) {
+    g_autoptr(GHashTable) wanted = placement_wanted(policy, assignments, catalog), generated = placement_generated();
     g_autoptr(GPtrArray) differing = list_differing(generated, wanted);
 
     return differing->len > 0;

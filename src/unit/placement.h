@@ -22,21 +22,24 @@ GHashTable *assignments_from_policy(const Policy *policy, const Catalog *catalog
 
 /* The daemon leaves its assignments for the generator, so that a daemon-reload does not pick up a config that is only
  * half edited. Loading gives NULL before the daemon's first start. */
-int assignments_save(GHashTable *assignments, char **error);
+int assignments_save(const Policy *policy, GHashTable *assignments, char **error);
 Policy *assignments_load(void);
+/* The generator then reads the config. */
+void assignments_forget(void);
 
 /* A table from service to slice: the drop-ins that should exist now. It leaves out services whose unit file names a
- * slice and those that could not start in theirs, and is empty unless sliced is enabled and not released. */
-GHashTable *placement_wanted(GHashTable *assignments, const Catalog *catalog);
+ * slice and those that could not start in theirs, and is empty unless sliced is enabled, protects and is not released.
+ */
+GHashTable *placement_wanted(const Policy *policy, GHashTable *assignments, const Catalog *catalog);
 
-/* The same as if sliced were enabled and not released. */
+/* The same as if all of that held. */
 GHashTable *placement_once_enabled(GHashTable *assignments, const Catalog *catalog);
 
 /* The drop-ins that do exist. */
 GHashTable *placement_generated(void);
 
 /* Whether the generator has to run. */
-bool placement_is_out_of_date(GHashTable *assignments, const Catalog *catalog);
+bool placement_is_out_of_date(const Policy *policy, GHashTable *assignments, const Catalog *catalog);
 
 /* What SELF_PLACED_FILE should hold. */
 char *placement_list_self_placed(GHashTable *assignments, const Catalog *catalog);

@@ -180,7 +180,7 @@ static void postpone_withdrawals(UnitPlan *plan) {
 }
 
 void unit_plan(const UnitInput *given, const UnitFacts *facts, bool may_start, UnitPlan *ret) {
-    g_autoptr(GPtrArray) settings = without_hazards(given, facts);
+    g_autoptr(GPtrArray) settings = policy_observes(given->policy) ? NULL : without_hazards(given, facts);
     UnitInput safe = *given;
     safe.settings = settings;
     const UnitInput *input = &safe;
@@ -194,8 +194,9 @@ void unit_plan(const UnitInput *given, const UnitFacts *facts, bool may_start, U
     if (input->passive && !facts->active)
         spare_stopped_unit(input, facts, ret);
 
-    /* Not on v1, where units with cgroups of their own would escape the slice's caps. */
-    bool weighted = is_slice && (input->split || (!input->passive && settings_find(input->settings, KEY_IO_WEIGHT))) &&
+    /* Not on v1, where units with cgroups of their own would escape the slice's caps. Observing needs the
+     * anchor too, since the kernel counts a unit's I/O only while it has the controller. */
+    bool weighted = is_slice && (input->split || (!input->passive && settings_find(given->settings, KEY_IO_WEIGHT))) &&
                     host_key_home(input->host, KEY_IO_WEIGHT) == HOME_V2;
     ret->add_anchor = weighted && !facts->frozen && !facts->io_below && (facts->active || ret->start);
     ret->remove_anchor = !weighted && facts->anchored;

@@ -169,8 +169,8 @@ static Verdict judge_effect(const Case *c) {
 static Verdict judge(const Case *c) {
     static Verdict (*const stages[])(const Case *) = {judge_hazard, judge_obstacle, judge_path, judge_read_back};
 
-    if (c->outcome->released)
-        return verdict_of(REASON_RELEASED);
+    if (c->outcome->restraint)
+        return verdict_of(c->outcome->restraint);
     for (size_t i = 0; i < G_N_ELEMENTS(stages); i++) {
         Verdict verdict = stages[i](c);
         if (verdict.state != STATE_ENFORCED)
@@ -198,7 +198,7 @@ static void fill_status(Case *c, SettingStatus *status) {
     KeyId key = c->setting->key;
 
     c->wanted.number = c->step->wanted.number;
-    if (keys[key].per_device && !c->outcome->released)
+    if (keys[key].per_device && !c->outcome->restraint)
         take_path(c, status);
 
     status->verdict = judge(c);
@@ -220,8 +220,8 @@ static void fill_status(Case *c, SettingStatus *status) {
 static Verdict judge_protect(const Case *c, const GPtrArray *statuses) {
     const Verdict *worst = &VERDICT_ENFORCED;
 
-    if (c->outcome->released)
-        return verdict_of(REASON_RELEASED);
+    if (c->outcome->restraint)
+        return verdict_of(c->outcome->restraint);
     if (!settings_ask_for_protection(c->input->settings))
         return VERDICT_ENFORCED;
     if (!c->facts->active)
@@ -258,8 +258,8 @@ static Verdict judge_background(const Case *c) {
 static Verdict judge_permission(const Case *c) {
     const Host *host = c->input->host;
 
-    if (c->outcome->released)
-        return verdict_of(REASON_RELEASED);
+    if (c->outcome->restraint)
+        return verdict_of(c->outcome->restraint);
     if (c->setting->number != 0 && !host->cgroup_root)
         return verdict_new(REASON_CGROUP_V1, "needs the unified cgroup hierarchy");
     if (c->setting->key == KEY_BACKGROUND)

@@ -7,8 +7,8 @@
 typedef struct UnitOutcome {
     const char *error; /* from systemd, or from writing the record */
     bool backing_off;
-    bool released;
-    bool predicted; /* the plan was not carried out */
+    Reason restraint; /* see policy_restraint() */
+    bool predicted;   /* the plan was not carried out */
 } UnitOutcome;
 
 /* An array of SettingStatus, one for each setting but Units=. */

@@ -27,16 +27,16 @@ static const SettingStatus *find_worst(const GPtrArray *units, const char *targe
     return worst.status;
 }
 
-static Verdict judge_unused(bool any_unit, bool released) {
-    if (released)
-        return verdict_of(REASON_RELEASED);
+static Verdict judge_unused(bool any_unit, Reason restraint) {
+    if (restraint)
+        return verdict_of(restraint);
     if (any_unit)
         return verdict_new(REASON_SUPERSEDED, "another section ranks higher for each unit that this one stands for");
     return verdict_new(REASON_NOT_RUNNING, "nothing of this name runs; applies when it starts");
 }
 
 static GPtrArray *summarize_settings(const char *name, const GPtrArray *settings, const GPtrArray *units,
-                                     bool released) {
+                                     Reason restraint) {
     GPtrArray *statuses = statuses_new();
 
     for (KeyId key = 0; settings_find(settings, KEY_PROTECT) && key < N_PROPERTY_KEYS; key++) {
@@ -49,12 +49,12 @@ static GPtrArray *summarize_settings(const char *name, const GPtrArray *settings
         if (status)
             statuses_share(statuses, status);
         else
-            statuses_add(statuses, setting)->verdict = judge_unused(units->len > 0, released);
+            statuses_add(statuses, setting)->verdict = judge_unused(units->len > 0, restraint);
     }
     return statuses;
 }
 
-UnitStatus target_summarize(const char *name, const GPtrArray *settings, const GPtrArray *units, bool released) {
+UnitStatus target_summarize(const char *name, const GPtrArray *settings, const GPtrArray *units, Reason restraint) {
     g_autoptr(GPtrArray) running = g_ptr_array_new();
     UnitStatus summary = {0};
 
@@ -75,6 +75,6 @@ UnitStatus target_summarize(const char *name, const GPtrArray *settings, const G
     }
     summary.name = name;
     summary.running_units = running->len;
-    summary.settings = summarize_settings(name, settings, running->len > 0 ? running : units, released);
+    summary.settings = summarize_settings(name, settings, running->len > 0 ? running : units, restraint);
     return summary;
 }

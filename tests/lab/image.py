@@ -21,7 +21,7 @@ _PACKAGES = (
     "fio lvm2 cryptsetup-bin mdadm btrfs-progs xfsprogs e2fsprogs fdisk kmod procps util-linux "
     "grub-pc-bin grub2-common python3 python3-dbus python3-gi libmount1 libsmartcols1 libjson-c5 libncursesw6 "
     "podman crun docker.io containerd postgresql etcd-server prometheus-node-exporter tmux ansible-core "
-    "cron rsyslog redis-server restic lxc thin-provisioning-tools "
+    "cron rsyslog redis-server restic lxc thin-provisioning-tools exim4-daemon-light curl "
     "libvirt-daemon-system libvirt-clients qemu-system-x86 systemd-container"
 )
 _SUITE_PACKAGES = {"bookworm": "libglib2.0-0", "trixie": "libglib2.0-0t64 docker-cli nocache earlyoom"}

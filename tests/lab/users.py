@@ -69,6 +69,11 @@ def stop_flood(guest: Guest, volume: Volume, unit: str = "test-backup") -> None:
     guest.run(f"systemctl stop {unit}{remove}", timeout=180)
 
 
+def spin(guest: Guest, unit: str, threads: int, *properties: str) -> None:
+    loop = f"for thread in {' '.join('x' * threads)}; do while :; do :; done & done; wait"
+    run_service(guest, unit, f"--no-block sh -c '{loop}'", *properties)
+
+
 def start_database(guest: Guest, volume: Volume) -> None:
     """PostgreSQL, with 75 MiB of pgbench's tables."""
     directory = volume.directory

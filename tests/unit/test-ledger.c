@@ -4,7 +4,7 @@
 #include <time.h>
 
 #include "base/dict.h"
-#include "cli/moment.h"
+#include "base/moment.h"
 #include "monitor/incident-text.h"
 #include "monitor/kills.h"
 #include "monitor/ledger.h"

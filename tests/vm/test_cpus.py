@@ -2,11 +2,7 @@
 
 from lab import product
 from lab.loads import ACCOMPLICE, CULPRIT, VICTIM, run_service
-
-
-def spin(guest, unit, threads, *properties):
-    loop = f"for thread in {' '.join('x' * threads)}; do while :; do :; done & done; wait"
-    run_service(guest, unit, f"--no-block sh -c '{loop}'", *properties)
+from lab.users import spin
 
 
 def await_weight(guest, unit, weight):

@@ -7,6 +7,7 @@
 #include "host/cgroup-tree.h"
 #include "monitor/blame.h"
 #include "monitor/harm.h"
+#include "policy/rank.h"
 
 static void add_cause(Context *context, const char *reason, const char *subject, const char *message,
                       const char *evidence, const char *fix) {
@@ -44,6 +45,23 @@ static void report_cap(Context *context, const Frame *frame, Blame blame) {
               context_advise_raising(context, cgroup_unit(capped->cgroup), keys[key].name));
 }
 
+static bool is_protected(const Context *context, const Row *row) {
+    return rank_by_policy(context->inventory.bindings, row->cgroup).rank == RANK_PROTECTED;
+}
+
+static const char *advise_on_hog(Context *context, const Frame *frame, Blame blame) {
+    const char *victim = inventory_title(&context->inventory, blame.victim->cgroup),
+               *hog = inventory_title(&context->inventory, blame.culprit->cgroup);
+
+    if (policy_observes(context->inventory.policy))
+        return "slicectl mode protect";
+    if (frame->disk->disk->profile)
+        return say(context, "make weights hold: slicectl set-disk %s AutoTune=yes", frame->disk->disk->name);
+    if (is_protected(context, blame.victim))
+        return say(context, "give %s a lower weight or a cap", hog);
+    return say(context, "slicectl protect %s, or give %s a lower weight or a cap", shell_word(context, victim), hog);
+}
+
 static void report_hog(Context *context, const Frame *frame, Blame blame) {
     const char *victim = inventory_title(&context->inventory, blame.victim->cgroup),
                *hog = inventory_title(&context->inventory, blame.culprit->cgroup);
@@ -53,9 +71,7 @@ static void report_hog(Context *context, const Frame *frame, Blame blame) {
               say(context, "%s waits for %s, which %s keeps busy.", victim, disk, hog),
               say(context, "it stalls %.0f%% of the time, while the other takes %.0f%% of the disk",
                   blame.victim->stalled[RESOURCE_IO] * 100, blame.culprit->time * 100),
-              frame->disk->disk->profile ? say(context, "make weights hold: slicectl set-disk %s AutoTune=yes", disk)
-                                         : say(context, "slicectl protect %s, or give %s a lower weight or a cap",
-                                               shell_word(context, victim), hog));
+              advise_on_hog(context, frame, blame));
 }
 
 static void check_disk(Context *context, Frame *frame) {
@@ -102,7 +118,11 @@ static void check_memory_stalls(Context *context, const Frame *frame) {
               say(context, "it stalls %.0f%% of the time, and the other holds %s",
                   blame.victim->stalled[RESOURCE_MEMORY] * 100,
                   keep(context, format_size((uint64_t)blame.culprit->memory, SIZE_BINARY))),
-              say(context, "end or limit %s, and use \"slicectl protect\" for what matters", culprit));
+              say(context,
+                  is_protected(context, blame.victim)
+                      ? N_("end or limit %s")
+                      : N_("end or limit %s, and use \"slicectl protect\" for what matters"),
+                  culprit));
 }
 
 static void check_frames(Context *context, const Sample *before, const Sample *after) {

@@ -2,6 +2,7 @@
 
 #include "base/bus-util.h"
 #include "base/finding.h"
+#include "base/text.h"
 #include "config/names.h"
 #include "host/cgroup-tree.h"
 
@@ -103,8 +104,7 @@ const char *say(Context *context, const char *format, ...) {
 }
 
 const char *shell_word(Context *context, const char *name) {
-    bool plain = !name[strspn(name, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "@:/._-")];
-    return plain ? name : keep(context, g_shell_quote(name));
+    return keep(context, text_shell_word(name));
 }
 
 double context_rate(Context *context, const char *subject, const char *counter, double value) {

@@ -49,7 +49,7 @@ void watch_system_time(Context *context) {
                 unit,
                 say(context,
                     "%s spends most of its CPU time inside the kernel, where it may hold locks that others' "
-                    "I/O needs. A call such as posix_fadvise() for each log line does that.",
+                    "I/O needs.",
                     inventory_title(&context->inventory, cgroup)),
                 say(context, "cpu.stat: %.0f%% of a CPU in system mode, %.0f%% in user mode", system * 100, user * 100),
                 say(context, "find the call: perf record -a -g -e cpu-clock -G %s -- sleep 10 && perf report",

@@ -34,9 +34,9 @@ static void check_unweighted(Context *context, const Disk *disk, GVariant *repor
         d.fix = cause.reason == REASON_MANAGE_NO
                     ? verbatim(context, "slicectl set-disk %s Manage=yes", disk->name)
                     : _("remove SLICED_MANAGE=0 from the rule in /etc/udev/rules.d, then udevadm trigger");
-    } else if (cause.state == STATE_PENDING)
+    } else if (cause.state == STATE_PENDING && cause.reason != REASON_OBSERVING)
         d.fix = context->daemon.manager ? "slicectl reload" : "systemctl enable --now sliced";
-    else /* The host's finding covers it, or the weights belong on another device. */
+    else /* The host's finding or the mode covers it, or the weights belong on another device. */
         return;
     diagnose(context, &d);
 }
@@ -142,7 +142,7 @@ void check_disks(Context *context) {
         }
         if (has_weights(report, "none"))
             check_unweighted(context, disk, report);
-        else if (disk_report_has_bfq(report))
+        else if (disk_report_has_bfq(report) && !policy_observes(context->inventory.policy))
             check_bfq(context, disk, report);
         if (has_weights(report, "iocost")) {
             check_iocost(context, disk, context->inventory.states->pdata[disk_index], report);

@@ -143,7 +143,7 @@ static void check_swap(Context *context) {
     uint64_t swappiness = attribute_number("/proc/sys/vm", "swappiness", ENOUGH_SWAPPINESS);
     const char *more = keep(context, advise_more_swap(context->host));
 
-    FOREACH (const SwapArea, area, areas)
+    FOREACH (const SwapArea, area, policy_observes(context->inventory.policy) ? NULL : areas)
         check_swap_area(context, keep(context, g_strdup(area->path)));
 
     if (more && !gaps_contain(context->gaps, REASON_SWAP_SMALL) && !gaps_contain(context->gaps, REASON_MEMORY_LOW_WEAK))

@@ -26,6 +26,11 @@ static void check_service(Context *context) {
         diagnose(context,
                  &(Diagnosis){SEVERITY_WARNING, "released", NULL, _("sliced has been released, and manages nothing."),
                               say(context, "%s exists", RUNTIME_DIR "/released"), "slicectl reload"});
+    if (policy_observes(context->inventory.policy))
+        diagnose(context,
+                 &(Diagnosis){SEVERITY_NOTE, "observing", NULL,
+                              _("This is a trial: sliced only observes, and protects nothing."),
+                              _("the policy has Mode=observe"), _("slicectl mode protect, once you are ready")});
 
     FOREACH (const Finding, finding, context->inventory.policy->conflicts)
         if (finding->reason == REASON_VALUE_SKIPPED)

@@ -5,6 +5,7 @@
 #include "cli/json.h"
 #include "cli/table.h"
 #include "cli/verbs.h"
+#include "cli/wrap.h"
 
 #define WATCH_TIME USEC_PER_SEC
 
@@ -16,15 +17,19 @@ static void watch(Context *context) {
 }
 
 static void examine(Context *context) {
+    bool observes = policy_observes(context->inventory.policy);
+
     check_host(context);
+    /* What would weaken a protection is worth knowing during a trial, but is no fault yet. */
     FOREACH (const Gap, gap, context->gaps)
-        diagnose(context, &(Diagnosis){gap->severity, reason_token(gap->reason), gap->subject, gap->message,
-                                       gap->evidence, gap->fix});
+        diagnose(context, &(Diagnosis){observes ? SEVERITY_NOTE : gap->severity, reason_token(gap->reason),
+                                       gap->subject, gap->message, gap->evidence, gap->fix});
     check_policy(context);
     check_disks(context);
     check_mounts(context);
     check_memory(context);
-    check_placement(context);
+    if (!observes)
+        check_placement(context);
     check_weights(context);
     check_kills(context);
     check_power(context);
@@ -40,7 +45,7 @@ static void show_diagnosis(GVariant *diagnosis) {
     g_autofree char *severity = coloured_severity(dict_string(diagnosis, "severity"));
 
     paragraph();
-    printf("%s: %s [%s]\n", severity, dict_string(diagnosis, "message"), dict_string(diagnosis, "reason"));
+    print_prose(HANG, "%s: %s [%s]", severity, dict_string(diagnosis, "message"), dict_string(diagnosis, "reason"));
     /* TRANSLATORS: This label and "Fix:" have 9 columns. */
     print_field(fields, N_("Evidence:"), "%s", dict_string(diagnosis, "evidence"));
     print_field(fields, N_("Fix:"), "%s", dict_string(diagnosis, "fix"));

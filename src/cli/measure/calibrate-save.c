@@ -70,7 +70,8 @@ int drop_in_check(const DropIn *drop_in, const Measurement *measurement) {
                        disk->name, dict_string(measurement->report, "Message"));
 
     g_autoptr(Locations) locations = locations_new();
-    g_autoptr(Policy) policy = load_checked_policy((char *[]){NULL}, &measurement->host, locations, findings);
+    g_autoptr(Config) config = load_config((char *[]){NULL}, findings);
+    g_autoptr(Policy) policy = check_config(config, &measurement->host, locations, findings);
     if (!policy) {
         complain_of(findings);
         return give_up(-EINVAL, "Mend the config first: no reload could apply a calibration.");

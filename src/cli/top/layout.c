@@ -148,10 +148,10 @@ static void add_blame(const Page *page, Blame blame) {
                                blame.culprit->cpus);
     else if (blame.cause == CAUSE_OWN_LIMIT)
         text = g_strdup_printf(_("%s stalls %s%% at the memory limit of %s."), victim, memory.text, culprit);
-    else if (blame.cause == CAUSE_GROWTH)
-        text = g_strdup_printf(_("%s stalls %s%% on memory while %s grows by %s/s."), victim, memory.text, culprit,
-                               amount(blame.culprit->growth, SIZE_BINARY).text);
-    else
+    else if (blame.cause == CAUSE_GROWTH) {
+        g_autofree char *rate = format_rate(blame.culprit->growth);
+        text = g_strdup_printf(_("%s stalls %s%% on memory while %s grows by %s."), victim, memory.text, culprit, rate);
+    } else
         text = g_strdup_printf(_("%s stalls %s%% on memory while %s holds %s."), victim, memory.text, culprit,
                                amount(blame.culprit->memory, SIZE_BINARY).text);
     add_line(page, STYLE_CULPRIT, text);

@@ -1,7 +1,12 @@
 #include "daemon/api/incidents.h"
 
 #include "base/bus-util.h"
+#include "base/text.h"
 #include "monitor/incident-text.h"
+
+/* The kernel takes 128 KiB for a variable of the environment. */
+#define LONGEST_TEXT ((size_t)64 << 10)
+#define LONGEST_JSON ((size_t)4 << 20)
 
 int incidents_serve_list(const Recorder *recorder, Callers *callers, sd_bus_message *call, uint64_t since) {
     g_autoptr(GPtrArray) stored = incident_store_list(recorder_store(recorder), since), shown = dict_list_new();
@@ -29,4 +34,34 @@ void incidents_signal(sd_bus *bus, GVariant *incident, bool ended) {
                                   ended ? "IncidentEnded" : "IncidentBegan") >= 0 &&
         bus_append_value(signal, shown) >= 0)
         sd_bus_send(bus, signal, NULL);
+}
+
+static void on_delivered(void *data, const char *failure) {
+    g_autoptr(sd_bus_message) call = data;
+
+    if (failure)
+        sd_bus_reply_method_errorf(call, SLICED_ERROR("Failed"), "%s", failure);
+    else
+        sd_bus_reply_method_return(call, NULL);
+}
+
+int incidents_serve_notify(Courier *courier, sd_bus_message *call, sd_bus_error *error) {
+    Notice notice;
+
+    int r = sd_bus_message_read(call, "ssss", &notice.event, &notice.message, &notice.details, &notice.json);
+    if (r < 0)
+        return r;
+    if (!string_in(notice.event, STRINGS("test", "report")))
+        return bus_fail(error, SD_BUS_ERROR_INVALID_ARGS, "The event has to be test or report.");
+    if (strlen(notice.message) + strlen(notice.details) > LONGEST_TEXT || strlen(notice.json) > LONGEST_JSON)
+        return bus_fail(error, SD_BUS_ERROR_INVALID_ARGS, "A notice may have 64 KiB of text and 4 MiB of JSON.");
+
+    g_autofree char *details = g_strdelimit(g_strdup(notice.details), "\n", ' ');
+    if (!text_is_printable(notice.message) || !text_is_printable(details))
+        return bus_fail(error, SD_BUS_ERROR_INVALID_ARGS, "The text holds a control character.");
+    if (!courier_has_commands(courier))
+        return bus_fail(error, SLICED_ERROR("Failed"),
+                        "No command is set. Add Exec= to a [Notify] section, and run \"slicectl reload\".");
+    courier_send(courier, &notice, on_delivered, sd_bus_message_ref(call));
+    return 1;
 }

@@ -2,6 +2,7 @@
 
 #include "config/names.h"
 #include "config/target.h"
+#include "config/value.h"
 #include "daemon/api/arguments.h"
 #include "daemon/api/freezing.h"
 #include "daemon/api/incidents.h"
@@ -139,6 +140,21 @@ static int method_release(sd_bus_message *call, void *methods, sd_bus_error *err
                   error);
 }
 
+static int method_set_mode(sd_bus_message *call, void *methods, sd_bus_error *error) {
+    g_autoptr(Request) request = request_new(REQUEST_MODE, call);
+    g_autofree char *cause = NULL;
+    const char *name;
+
+    int r = sd_bus_message_read(call, "s", &name);
+    if (r < 0)
+        return r;
+    if (value_parse_mode(name, &request->mode, &cause) < 0)
+        return bus_fail(error, SLICED_ERROR("InvalidSetting"), "%s", cause);
+    request->edit.layer = LAYER_PERSISTENT;
+    return submit(methods, g_steal_pointer(&request), POLKIT_PERSISTENT, NULL, (Handler){method_set_mode, methods},
+                  error);
+}
+
 static int method_list_slices(sd_bus_message *call, void *methods, sd_bus_error *error) {
     return object_table_reply_list(((Methods *)methods)->slices, call, compare_targets);
 }
@@ -225,6 +241,25 @@ static int method_count_incidents(sd_bus_message *call, void *methods, sd_bus_er
     return incidents_serve_counts(((Methods *)methods)->all->recorder, call);
 }
 
+static int method_get_fullness(sd_bus_message *call, void *methods, sd_bus_error *error) {
+    uint64_t since, until;
+
+    int r = sd_bus_message_read(call, "tt", &since, &until);
+    if (r < 0)
+        return r;
+
+    g_autoptr(GPtrArray) resources =
+        fullness_store_sum(recorder_fullness(((Methods *)methods)->all->recorder), since, until);
+    return bus_reply_dicts(call, resources);
+}
+
+static int method_notify(sd_bus_message *call, void *data, sd_bus_error *error) {
+    Methods *methods = data;
+    int r = caller_authorize(methods->callers, call, POLKIT_PERSISTENT, NULL, (Handler){method_notify, methods}, error);
+
+    return r > 0 ? incidents_serve_notify(methods->all->courier, call, error) : r < 0 ? r : 1;
+}
+
 static int method_freeze(sd_bus_message *call, void *data, sd_bus_error *error) {
     Methods *methods = data;
     g_autofree char *target = NULL;
@@ -270,6 +305,7 @@ const sd_bus_vtable manager_vtable[] = {
     SD_BUS_VTABLE_START(0),
     PROPERTY("Version", "s"),
     PROPERTY("State", "s"),
+    PROPERTY("Mode", "s"),
     PROPERTY("Reasons", "as"),
     PROPERTY("Findings", "aa{sv}"),
     PROPERTY("CgroupMode", "s"),
@@ -307,9 +343,14 @@ const sd_bus_vtable manager_vtable[] = {
                             method_list_incidents, ANYONE),
     SD_BUS_METHOD_WITH_ARGS("CountIncidents", SD_BUS_NO_ARGS, SD_BUS_RESULT("aa{sv}", counts), method_count_incidents,
                             ANYONE),
+    SD_BUS_METHOD_WITH_ARGS("GetFullness", SD_BUS_ARGS("t", since_usec, "t", until_usec),
+                            SD_BUS_RESULT("aa{sv}", resources), method_get_fullness, ANYONE),
+    SD_BUS_METHOD_WITH_ARGS("Notify", SD_BUS_ARGS("s", event, "s", message, "s", details, "s", json), SD_BUS_NO_RESULT,
+                            method_notify, ANYONE),
     SD_BUS_METHOD_WITH_ARGS("Freeze", SD_BUS_ARGS("s", slice, "t", usec), SD_BUS_NO_RESULT, method_freeze, ANYONE),
     SD_BUS_METHOD_WITH_ARGS("Thaw", SD_BUS_ARGS("s", slice), SD_BUS_RESULT("b", changed), method_thaw, ANYONE),
     SD_BUS_METHOD_WITH_ARGS("ListFrozen", SD_BUS_NO_ARGS, SD_BUS_RESULT("aa{sv}", frozen), method_list_frozen, ANYONE),
+    SD_BUS_METHOD_WITH_ARGS("SetMode", SD_BUS_ARGS("s", mode), SD_BUS_NO_RESULT, method_set_mode, ANYONE),
     SD_BUS_METHOD_WITH_ARGS("Reload", SD_BUS_NO_ARGS, SD_BUS_NO_RESULT, method_reload, ANYONE),
     SD_BUS_METHOD_WITH_ARGS("Release", SD_BUS_NO_ARGS, SD_BUS_NO_RESULT, method_release, ANYONE),
     SD_BUS_SIGNAL_WITH_ARGS("PressureChanged",

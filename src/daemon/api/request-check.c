@@ -139,7 +139,8 @@ static void predict_placement(const Request *request) {
     g_autoptr(GHashTable) before = placement_once_enabled(old, catalog),
                           after = placement_once_enabled(assignments, catalog);
 
-    placement_list_changes(before, after, catalog, request->changes);
+    if (!policy_observes(request->proposal.policy))
+        placement_list_changes(before, after, catalog, request->changes);
     if (request->edit.kind == EDIT_UNASSIGN)
         note_remaining_assignments(request, assignments);
 }

@@ -115,7 +115,10 @@ static bool ask_systemd(Request *request) {
         return true;
 
     g_autoptr(GHashTable) assignments = assignments_from_policy(request->proposal.policy, request->catalog, NULL);
-    job_start(jobs, members_task(&(MembersInput){request->subject, assignments, request->catalog}, &request->members),
+    job_start(jobs,
+              members_task(&(MembersInput){request->subject, assignments, request->catalog,
+                                           policy_restraint(request->proposal.policy, false)},
+                           &request->members),
               on_answered, request, &request->job);
     return false;
 }

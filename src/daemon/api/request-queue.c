@@ -65,7 +65,7 @@ static int answer_when_settled(const Request *request) {
     status_flush(request->all->status);
     if (request->kind == REQUEST_EDIT)
         edit_answer(request);
-    else if (request->kind == REQUEST_RELEASE)
+    else if (request->kind == REQUEST_RELEASE || (request->kind == REQUEST_MODE && request->mode == MODE_OBSERVE))
         release_answer(request);
     else if (request->call)
         sd_bus_reply_method_return(request->call, NULL);
@@ -106,7 +106,9 @@ static int advance(const RequestQueue *queue, Request *request) {
         return edit_advance(request, has_turn(queue, request));
     if (request->kind == REQUEST_RELEASE)
         return advance_release(queue, request);
-    return has_turn(queue, request) ? reload_advance(request) : PROGRESS_WAITING;
+    if (!has_turn(queue, request))
+        return PROGRESS_WAITING;
+    return request->kind == REQUEST_MODE ? mode_advance(request) : reload_advance(request);
 }
 
 static void refuse(const Request *request) {

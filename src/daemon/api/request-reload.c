@@ -75,6 +75,40 @@ int release_advance(Request *request) {
     return PROGRESS_WAITING;
 }
 
+static void on_mode_stored(void *data, const char *error) {
+    Request *request = data;
+
+    request->storing = false;
+    if (error) {
+        request_fail(request, "StorageFailed", "%s", error);
+        request_wake(request);
+        return;
+    }
+    log_event(LOG_NOTICE, MESSAGE_POLICY_CHANGED, NULL, "User %u has set Mode=%s.", request->uid,
+              keys[KEY_MODE].choices[request->mode]);
+    request_note_published(request);
+}
+
+int mode_advance(Request *request) {
+    PolicyStore *store = request->all->store;
+    Proposal *proposal = &request->proposal;
+    g_autoptr(GPtrArray) faults = findings_new();
+
+    /* Someone may have edited the file, and that must not be lost. */
+    if (!request_gather_files(request, LAYER_PERSISTENT))
+        return PROGRESS_WAITING;
+    *proposal = (Proposal){policy_store_revision(store), request_parse_files(request, faults), .edits = true};
+    if (!proposal->before) {
+        g_autofree char *errors = findings_format_errors(faults);
+        return request_fail(request, "InvalidConfig", "%s", errors);
+    }
+    proposal->edit = edit_for_mode(proposal->before, request->mode);
+    proposal->after = config_edited(proposal->before, &proposal->edit);
+    request->storing = true;
+    policy_store_commit(store, proposal, on_mode_stored, request);
+    return PROGRESS_WAITING;
+}
+
 /* Other work that is under way, such as looking for a path, restores nothing. */
 static void list_unfinished(const Subsystems *all, GPtrArray *failures) {
     g_autoptr(GPtrArray) units = units_list(all->units), names = disks_list_busy(all->disks);

@@ -14,6 +14,7 @@ typedef enum RequestKind {
     REQUEST_EDIT,
     REQUEST_RELOAD,
     REQUEST_RELEASE,
+    REQUEST_MODE,
 } RequestKind;
 
 typedef struct Request {
@@ -29,6 +30,8 @@ typedef struct Request {
     Edit edit;
     bool dry_run, force;
     uint64_t duration; /* of what is set; 0 if it does not expire */
+
+    Mode mode; /* for REQUEST_MODE */
 
     /* What has been gathered. */
     Work *reading;

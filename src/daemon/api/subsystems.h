@@ -29,6 +29,7 @@ typedef struct Subsystems {
     Weights *weights;
     IdleClass *idle;
     Recorder *recorder;
+    Courier *courier;
     Freezer *freezer;
     Status *status;
 } Subsystems;

@@ -141,7 +141,9 @@ static bool hold(CacheGuard *guard, Followed *followed, Memory memory) {
         return !ranking.reason || isinf(guard->surveyed);
 
     uint64_t size = followed->trim ? 0 : streamer_size_trim(&followed->streamer, memory, ranking.rank < RANK_SERVICE);
-    if (size > 0) {
+    if (size > 0 && bindings_observe(guard->bindings))
+        followed->last_trim = now_seconds();
+    else if (size > 0) {
         g_autofree char *directory = g_strconcat(guard->host->cgroup_root, followed->cgroup, NULL);
         workers_keep_one(guard->workers, true);
         work_submit(guard->workers, &trimming, g_variant_new("(^ayt)", directory, (guint64)size), followed,

@@ -139,7 +139,7 @@ static void steer_layers_above(const DiskController *controller, const Disk *dis
             disks_steer(controller->disks, layer->managed->disk->name);
 }
 
-void controller_steer(DiskController *controller, const Disk *disk, const DiskPlan *plan, Override *override) {
+static void steer(DiskController *controller, const Disk *disk, const DiskPlan *plan, Override *override) {
     const ManagedDisk *managed = disks_get(controller->disks, disk->name);
     TunedDisk *tuned = g_hash_table_lookup(controller->tuned, disk->name);
 
@@ -149,11 +149,13 @@ void controller_steer(DiskController *controller, const Disk *disk, const DiskPl
         return;
     }
     if (plan->auto_tune == AUTO_TUNE_NO) {
+        bool is_skipped = plan->skip.reason && plan->skip.reason != REASON_OBSERVING;
+
         knobs_clear(&override->knobs);
         tuning_status_clear(&override->tuning);
-        if (plan->skip.reason || (tuned && tuned->mode != AUTO_TUNE_NO))
+        if (is_skipped || (tuned && tuned->mode != AUTO_TUNE_NO))
             controller_forget(controller, disk);
-        if (plan->skip.reason)
+        if (is_skipped)
             return;
         tuned = g_hash_table_lookup(controller->tuned, disk->name);
     }
@@ -161,6 +163,14 @@ void controller_steer(DiskController *controller, const Disk *disk, const DiskPl
         tuned = add_disk(controller, managed, false);
     if (plan->auto_tune != AUTO_TUNE_NO)
         tuned_disk_steer(tuned, true, override);
+}
+
+void controller_steer(DiskController *controller, const Disk *disk, const DiskPlan *plan, Override *override) {
+    steer(controller, disk, plan, override);
+
+    const TunedDisk *tuned = g_hash_table_lookup(controller->tuned, disk->name);
+    fullness_store_watch(recorder_fullness(controller->recorder), RESOURCE_IO, disk->name,
+                         tuned && !tuned->beneath && !streq(tuned->managed->state.current.values[KNOB_IO_STATS], "0"));
 }
 
 /* The ceiling has removed the disk's queue, so the victim may be waiting in a layer above it. */
@@ -186,6 +196,7 @@ void controller_reread_models(DiskController *controller) {
 
 void controller_forget(DiskController *controller, const Disk *disk) {
     base_latency_publish(disk->name, NULL);
+    fullness_store_watch(recorder_fullness(controller->recorder), RESOURCE_IO, disk->name, false);
     cap_writer_set(controller->caps, disk->device, NULL);
     if (g_hash_table_remove(controller->tuned, disk->name))
         controller_reread_models(controller);
@@ -221,7 +232,8 @@ static unsigned count_contended(const DiskController *controller) {
 static void weigh_users(const DiskController *controller, const TunedDisk *disk) {
     dev_t device = disk->managed->disk->device;
 
-    FOREACH (Counters, counters, controller->host->iocost ? NULL : controller->census->groups)
+    FOREACH (Counters, counters,
+             controller->host->iocost && !bindings_observe(controller->bindings) ? NULL : controller->census->groups)
         if (*counters->cgroup && cgroup_io_requests(counters_io(counters, device).done) > 0)
             counters_add_io(counters, device)->weight =
                 rank_own_weight(controller->bindings, controller->host, counters->cgroup);
@@ -238,7 +250,7 @@ static void weigh_users(const DiskController *controller, const TunedDisk *disk)
 }
 
 static void list_users(DiskController *controller, TunedDisk *disk, const Sample *before) {
-    if (disk->writer)
+    if (disk->writer || bindings_observe(controller->bindings))
         weigh_users(controller, disk);
 
     g_autoptr(Frame) frame = frame_new(before, controller->census, disk->managed->disk->name, true);
@@ -318,7 +330,8 @@ static void record_if_due(DiskController *controller) {
         if (!frame->disk || frame->disk->disk->device != device->device)
             continue;
         harm_judge_frame(&disk->ceiling.harm, frame);
-        recorder_note_disk(controller->recorder, frame, &roles);
+        recorder_note_disk(controller->recorder, frame, &roles, tuned_disk_fullness(disk, frame->disk->traffic),
+                           disk->beneath);
     }
     g_clear_pointer(&controller->recorded, sample_unref);
     controller->recorded = sample_ref(controller->census);

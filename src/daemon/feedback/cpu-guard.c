@@ -79,7 +79,8 @@ static void apply(CpuGuard *guard) {
     bool had_weights = guard->has_weights;
 
     /* The mark comes first, as any undo record does. */
-    guard->has_weights = g_hash_table_size(weights) > 0 && file_update(TRANSIENT_MARK, "") >= 0;
+    guard->has_weights =
+        g_hash_table_size(weights) > 0 && !bindings_observe(guard->bindings) && file_update(TRANSIENT_MARK, "") >= 0;
     if (guard->has_weights != had_weights)
         log_event(LOG_INFO, MESSAGE_CPUS_SHARED, NULL,
                   had_weights ? "The CPUs are no longer shared by rank." : "The CPUs are short, and shared by rank.");

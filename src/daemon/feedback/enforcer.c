@@ -216,11 +216,19 @@ static int on_timer(sd_event_source *source, uint64_t usec, void *data) {
 
     if (c->state == FROZEN)
         look_after_frozen(c);
-    else if (c->state == WARNED && enforcer_may_kill(enforcer, cgroup))
+    else if (c->state == WARNED && enforcer_may_kill(enforcer, cgroup) && !bindings_observe(enforcer->bindings))
         kill_culprit(c);
     else if (c->state != WAITING_FOR_SYSTEMD)
         g_hash_table_remove(enforcer->cases, cgroup);
     return 0;
+}
+
+static bool only_report(Case *c, OnPressure action) {
+    if (!bindings_observe(c->enforcer->bindings))
+        return false;
+    report(c, action == ON_PRESSURE_KILL ? RESPONSE_KILLED : RESPONSE_FROZEN, NAN, 0);
+    watch(c);
+    return true;
 }
 
 static void act(Case *c, OnPressure action) {
@@ -228,6 +236,8 @@ static void act(Case *c, OnPressure action) {
     const Party *culprit = &c->sighting.culprits[0];
     g_autoptr(GPtrArray) cgroups = g_ptr_array_new();
 
+    if (only_report(c, action))
+        return;
     if (action == ON_PRESSURE_KILL) {
         log_event(LOG_WARNING, MESSAGE_ON_PRESSURE, culprit->name, "Killing %s in %d seconds, as it keeps hurting %s.",
                   culprit->name, (int)(TIME_FOR_HOOKS / USEC_PER_SEC), c->sighting.victim.name);
@@ -273,6 +283,8 @@ void enforcer_end_leak(Enforcer *enforcer, const Sighting *sighting) {
 
     Case *c = open_case(enforcer, leak->cgroup);
     keep_sighting(c, sighting);
+    if (only_report(c, ON_PRESSURE_KILL))
+        return;
     log_event(LOG_WARNING, MESSAGE_ON_PRESSURE, leak->name, "Killing %s, as it is using up the memory.", leak->name);
     enforcer->warn(enforcer->data, leak->name, leak->cgroup, 0);
     kill_culprit(c);

@@ -57,7 +57,7 @@ static void push_leak(MemoryGuard *guard, const Frame *frame) {
     static const WorkType reclaiming = {reclaim, on_reclaimed};
     uint64_t size = shelters_size_push(&guard->shelters, frame, guard->host->page_size);
 
-    if (size == 0 || guard->pushing)
+    if (size == 0 || guard->pushing || bindings_observe(guard->bindings))
         return;
     g_autofree char *directory = g_strconcat(guard->host->cgroup_root, frame->leak->cgroup, NULL);
     g_autofree char *bytes = g_strdup_printf("%" PRIu64, size);
@@ -105,7 +105,7 @@ static bool on_frame(void *data, Frame *frame) {
     shelters_update(&guard->shelters, frame, allows_shelter, guard);
     if (had_shelters || g_hash_table_size(guard->shelters.firm) > 0) {
         /* The mark comes first, as any undo record does. It stays until the daemon has ended. */
-        bool marked = file_update(TRANSIENT_MARK, "") >= 0;
+        bool marked = !bindings_observe(guard->bindings) && file_update(TRANSIENT_MARK, "") >= 0;
         bindings_set_claims(guard->bindings, marked ? shelters_list_claims(&guard->shelters, frame) : NULL);
         binder_size(guard->binder);
     }

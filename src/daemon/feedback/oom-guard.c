@@ -69,14 +69,15 @@ static OomChoice choose(const OomGuard *guard, const Growth *growth) {
 
 static void steer(OomGuard *guard, const Growth *growth, OomChoice choice, bool is_short) {
     const char *cgroup = choice.victim ? choice.victim->cgroup : NULL;
+    bool observes = bindings_observe(guard->bindings);
 
     if (cgroup && !bindings_inherited_choice(guard->bindings, cgroup, KEY_AUTO_PROTECT, true))
         cgroup = NULL;
-    if (!streq(cgroup, guard->raised))
+    if (!streq(cgroup, guard->raised) || observes)
         oom_scores_restore();
 
     g_autofree char *directory = cgroup ? g_strconcat(guard->host->cgroup_root, cgroup, NULL) : NULL;
-    bool is_raised = directory && oom_scores_raise(directory);
+    bool is_raised = directory && (observes || oom_scores_raise(directory));
     const Holder *grower = guard->grower.cgroup ? g_hash_table_lookup(growth->holders, guard->grower.cgroup) : NULL;
 
     if (is_raised && !streq(cgroup, guard->raised))

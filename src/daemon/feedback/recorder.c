@@ -11,14 +11,16 @@
 #include "daemon/feedback/process-watch.h"
 #include "host/cgroup-tree.h"
 #include "host/pressure.h"
+#include "monitor/filler.h"
 #include "monitor/incident-text.h"
 #include "monitor/ledger.h"
 
 #define DEPARTED_MAX 32
 /* A service that is killed and restarted over and over must not crowd out all other incidents. */
 #define KILL_REPEAT (10 * USEC_PER_MINUTE)
-/* The journal tells of a kill late, when the unit has gone or started again. */
-#define KILL_DELAY (45 * USEC_PER_SEC)
+/* A slow leak is surveyed only at the slow tick, and the journal tells of a kill late, when the unit has gone or
+ * started again. */
+#define KILL_DELAY (135 * USEC_PER_SEC)
 
 /* What was known of the units before a kill. */
 typedef struct Expectation {
@@ -27,11 +29,14 @@ typedef struct Expectation {
 } Expectation;
 
 struct Recorder {
+    const Bindings *bindings;
     const Roster *roster;
+    Ranks *ranks;
     RecorderCallbacks callbacks;
     void *data;
 
     IncidentStore *store;
+    FullnessStore *fullness;
     Ledger *ledger;
     KillWatch *kills;
     ProcessWatch *processes;
@@ -40,6 +45,7 @@ struct Recorder {
     GHashTable *departed;         /* a container's unit -> its name */
     Expectation expected, former; /* the second is the last with another unit raised */
     uint64_t counts[N_RESOURCES][N_CAUSES];
+    bool observes;
 };
 
 /* "journalctl -u" also shows what root has logged about a unit in this field. A container goes by its scope. */
@@ -126,10 +132,30 @@ static bool is_victim(void *data, Resource resource, const char *name) {
     return ledger_find(((Recorder *)data)->ledger, resource, name) != NULL;
 }
 
-static void on_sighting(void *data, const Sighting *sighting) {
-    const Recorder *recorder = data;
+static Ranking find_rank(void *data, const char *cgroup) {
+    return isempty(cgroup) ? (Ranking){0} : ranks_get(((Recorder *)data)->ranks, cgroup);
+}
 
-    ledger_note(recorder->ledger, sighting, now_seconds(), (uint64_t)g_get_real_time());
+/* The guards decide alike in both modes, so what they report while observing is only what they would have done. */
+static void turn_into_intent(const Recorder *recorder, Sighting *sighting) {
+    if (!recorder->observes || sighting->response < RESPONSE_HELD)
+        return;
+    sighting->intent = sighting->response;
+    sighting->response = RESPONSE_OBSERVING;
+}
+
+static void note(Recorder *recorder, Sighting sighting) {
+    sighting.victim.ranking = find_rank(recorder, sighting.victim.cgroup);
+    for (size_t i = 0; i < CULPRITS_MAX; i++)
+        sighting.culprits[i].ranking = find_rank(recorder, sighting.culprits[i].cgroup);
+    turn_into_intent(recorder, &sighting);
+    ledger_note(recorder->ledger, &sighting, now_seconds(), (uint64_t)g_get_real_time());
+}
+
+static void on_sighting(void *data, const Sighting *sighting) {
+    Recorder *recorder = data;
+
+    note(recorder, *sighting);
 
     const Incident *incident = ledger_find(recorder->ledger, sighting->resource, sighting->victim.name);
     const Suspect *culprit = incident && incident->id > 0 ? incident_culprit(incident) : NULL;
@@ -142,22 +168,58 @@ static void judge(Recorder *recorder, const Frame *frame, Resource resource, con
     expire(recorder);
 }
 
-void recorder_note_disk(Recorder *recorder, const Frame *frame, const Roles *roles) {
+static bool is_blamed(void *data, Resource resource, const char *cgroup) {
+    return ledger_blames(((Recorder *)data)->ledger, resource, cgroup, now_seconds());
+}
+
+static Filling find_filling(Recorder *recorder, const Frame *frame, Resource resource, double fullness) {
+    Filling filling = fullness > 0 ? frame_find_filler(frame, resource, find_rank, is_blamed, recorder) : (Filling){0};
+
+    filling.seconds = fullness * frame->seconds;
+    filling.unit = filling.unit ? roster_title(recorder->roster, cgroup_unit(filling.unit)) : NULL;
+    return filling;
+}
+
+void recorder_note_disk(Recorder *recorder, const Frame *frame, const Roles *roles, double fullness,
+                        const Location *beneath) {
     judge(recorder, frame, RESOURCE_IO, roles);
+
+    Filling filling = find_filling(recorder, frame, RESOURCE_IO, fullness);
+    if (!beneath)
+        fullness_store_add(recorder->fullness, RESOURCE_IO, frame->disk->disk->name, filling);
+    FOREACH (const BlockDevice, disk, beneath ? beneath->disks : NULL)
+        fullness_store_add(recorder->fullness, RESOURCE_IO, disk->name, filling);
 }
 
 void recorder_note_memory(Recorder *recorder, const Frame *frame, const Roles *roles) {
+    bool is_full = frame_lacks_memory(frame) || (frame->leak && g_hash_table_size(roles->sheltered) > 0);
+
     judge(recorder, frame, RESOURCE_MEMORY, roles);
+    fullness_store_add(recorder->fullness, RESOURCE_MEMORY, NULL,
+                       find_filling(recorder, frame, RESOURCE_MEMORY, is_full));
     kill_watch_check(recorder->kills);
 }
 
 void recorder_note_cpus(Recorder *recorder, const Frame *frame) {
+    bool is_full = frame_lacks_cpus(frame, (unsigned)sysconf(_SC_NPROCESSORS_ONLN));
+
     judge(recorder, frame, RESOURCE_CPU, NULL);
+    fullness_store_add(recorder->fullness, RESOURCE_CPU, NULL, find_filling(recorder, frame, RESOURCE_CPU, is_full));
 }
 
 void recorder_note_response(Recorder *recorder, const Sighting *sighting) {
-    ledger_note(recorder->ledger, sighting, now_seconds(), (uint64_t)g_get_real_time());
+    note(recorder, *sighting);
     expire(recorder);
+}
+
+void recorder_follow_mode(Recorder *recorder) {
+    bool observes = bindings_observe(recorder->bindings);
+
+    if (observes && !recorder->observes)
+        ledger_expire(recorder->ledger, INFINITY);
+    if (observes != recorder->observes)
+        recorder->expected.until = recorder->former.until = 0;
+    recorder->observes = observes;
 }
 
 /* The system's unit that holds a cgroup, by the name that it has or had. */
@@ -222,15 +284,22 @@ static void record_kill(Recorder *recorder, Cause cause, const Kill *kill) {
     const Expectation *expected = find_expectation(recorder, kill);
     Party culprit = !isempty(expected->grower) ? (Party){expected->grower, expected->grower_cgroup}
                                                : party_at(recorder, kill->limited, limited);
-    bool is_steered = cause == CAUSE_OOM_KILL && has_foreseen(expected, kill);
+    bool is_foreseen = has_foreseen(expected, kill);
+    /* While observing, it is the kill in another place that sliced would have changed. */
+    bool is_steered = cause == CAUSE_OOM_KILL && expected->raised && is_foreseen != recorder->observes;
     Sighting sighting = {RESOURCE_MEMORY, cause,
                          .response = *kill->limited ? RESPONSE_OWN_LIMIT
                                      : is_steered   ? RESPONSE_STEERED
                                                     : RESPONSE_NOT_AUTOMATIC,
                          .victim = party_at(recorder, kill->cgroup, lineage), .culprits = {culprit}};
+    turn_into_intent(recorder, &sighting);
     g_autoptr(GVariant) first =
         incident_of_kill(&sighting, number_incident(recorder), kill->realtime, kill->process, kill->user);
-    if (is_steered)
+    if (is_steered && recorder->observes)
+        incident_change(
+            &first, "chosen",
+            g_variant_new_take_string(text_printable(roster_title(recorder->roster, cgroup_unit(expected->raised)))));
+    else if (is_steered)
         incident_change(&first, "spared", g_variant_new_take_string(text_printable(expected->spared)));
 
     GVariant *earlier = find_same_kill(recorder, first);
@@ -274,10 +343,15 @@ void recorder_note_departure(Recorder *recorder, const Resident *resident) {
 void recorder_catch_up(Recorder *recorder) {
     kill_watch_check(recorder->kills);
     incident_store_retry(recorder->store);
+    fullness_store_catch_up(recorder->fullness);
 }
 
 const IncidentStore *recorder_store(const Recorder *recorder) {
     return recorder->store;
+}
+
+FullnessStore *recorder_fullness(const Recorder *recorder) {
+    return recorder->fullness;
 }
 
 GPtrArray *recorder_list_counts(const Recorder *recorder) {
@@ -297,20 +371,25 @@ GPtrArray *recorder_list_counts(const Recorder *recorder) {
     return list;
 }
 
-Recorder *recorder_new(sd_event *event, const Host *host, Workers *readers, const Roster *roster,
+Recorder *recorder_new(sd_event *event, const Host *host, Workers *readers, const Bindings *bindings, Ranks *ranks,
                        RecorderCallbacks callbacks, void *data) {
     static const LedgerCallbacks from_ledger = {number_incident, on_began, on_grew, on_ended, survey};
     Recorder *recorder = g_new(Recorder, 1);
 
-    *recorder = (Recorder){roster,
+    *recorder = (Recorder){bindings,
+                           bindings_roster(bindings),
+                           ranks,
                            callbacks,
                            data,
                            incident_store_new(event),
+                           fullness_store_new(event),
                            ledger_new(from_ledger, recorder),
                            kill_watch_new(event, readers, on_killed, recorder),
                            process_watch_new(event, host->cgroup_root, on_programs_found, recorder),
                            timer_new(event, CLOCK_MONOTONIC, on_timer, recorder),
                            string_table_new()};
+    fullness_store_watch(recorder->fullness, RESOURCE_MEMORY, NULL, host->homes[CONTROLLER_MEMORY] == HOME_V2);
+    fullness_store_watch(recorder->fullness, RESOURCE_CPU, NULL, host->cgroup_root != NULL);
     return recorder;
 }
 
@@ -318,6 +397,7 @@ void recorder_free(Recorder *recorder) {
     ledger_expire(recorder->ledger, INFINITY);
     ledger_free(recorder->ledger);
     incident_store_free(recorder->store);
+    fullness_store_free(recorder->fullness);
     kill_watch_free(recorder->kills);
     process_watch_free(recorder->processes);
     sd_event_source_disable_unref(recorder->timer);

@@ -1,8 +1,12 @@
 #pragma once
 
-/* Records who hurt whom. It is handed the frames of the disks, of memory and of the CPUs, and watches for kills. */
+/* Records who hurt whom, and what was full. It is handed the frames of the disks, of memory and of the CPUs, and
+ * watches for kills. */
 
+#include "daemon/feedback/fullness-store.h"
 #include "daemon/feedback/incident-store.h"
+#include "daemon/feedback/ranks.h"
+#include "disk/location.h"
 #include "loop/worker.h"
 #include "monitor/sighting.h"
 
@@ -16,13 +20,18 @@ typedef struct RecorderCallbacks {
 } RecorderCallbacks;
 
 /* It reads the earlier incidents, and so comes before the loop. */
-Recorder *recorder_new(sd_event *event, const Host *host, Workers *readers, const Roster *roster,
+Recorder *recorder_new(sd_event *event, const Host *host, Workers *readers, const Bindings *bindings, Ranks *ranks,
                        RecorderCallbacks callbacks, void *data);
 
 /* Ends the open incidents. */
 void recorder_free(Recorder *recorder);
 
-void recorder_note_disk(Recorder *recorder, const Frame *frame, const Roles *roles);
+/* For a change of the mode. What follows a trial still tells how much sliced helps, but not the other way round. */
+void recorder_follow_mode(Recorder *recorder);
+
+/* With the share of the frame in which the device was full. For a layer, that counts for the disks beneath it. */
+void recorder_note_disk(Recorder *recorder, const Frame *frame, const Roles *roles, double fullness,
+                        const Location *beneath);
 void recorder_note_memory(Recorder *recorder, const Frame *frame, const Roles *roles);
 void recorder_note_cpus(Recorder *recorder, const Frame *frame);
 /* For what sliced does to a culprit, which no frame shows. */
@@ -38,6 +47,7 @@ void recorder_note_departure(Recorder *recorder, const Resident *resident);
 void recorder_catch_up(Recorder *recorder);
 
 const IncidentStore *recorder_store(const Recorder *recorder);
+FullnessStore *recorder_fullness(const Recorder *recorder);
 
 /* Dictionaries with resource, cause, and how many incidents have ended since the daemon's start. */
 GPtrArray *recorder_list_counts(const Recorder *recorder);

@@ -146,10 +146,9 @@ static char *describe_activity(const TunedDisk *disk, const TuningStatus *status
     const Ceiling *ceiling = &disk->ceiling;
 
     if (status->activity == ACTIVITY_HOLDING) {
-        g_autofree char *rate =
-            prices_go_by_bytes(ceiling->hold.prices)
-                ? g_strdup_printf("%.*f MB/s", status->held_bps < 10000000, (double)status->held_bps / 1e6)
-                : g_strdup_printf("%" PRIu64 " IOPS", status->held_iops);
+        g_autofree char *rate = prices_go_by_bytes(ceiling->hold.prices)
+                                    ? format_rate((double)status->held_bps)
+                                    : g_strdup_printf("%" PRIu64 " IOPS", status->held_iops);
         return g_strdup_printf("holding %s to %s for %s", status->flood, rate, status->victim);
     }
     if (status->activity != ACTIVITY_STANDING_BACK)
@@ -299,6 +298,21 @@ void tuned_disk_steer(TunedDisk *disk, bool may_hold, Override *override) {
     tuning_status_copy(&override->tuning, &disk->status);
 }
 
+double tuned_disk_fullness(const TunedDisk *disk, Traffic traffic) {
+    if (disk->is_rationed)
+        return 1;
+    return queue_in(&disk->ceiling.harm.base, traffic).is_certain ? fmin(traffic_busy(traffic), 1) : 0;
+}
+
+/* The conditions under which a ceiling begins. */
+static Response response_if_protecting(const TunedDisk *disk) {
+    if (disk_state_has_bfq(&disk->managed->state))
+        return RESPONSE_BFQ;
+    if (queue_is_of_discards(disk->ceiling.last))
+        return RESPONSE_DISCARDS;
+    return disk->ceiling.harm.is_done && !isinf(disk->ceiling.queued_since) ? RESPONSE_HELD : RESPONSE_NO_CEILING;
+}
+
 Roles tuned_disk_roles(const TunedDisk *disk) {
     const Ceiling *ceiling = &disk->ceiling;
 
@@ -308,6 +322,8 @@ Roles tuned_disk_roles(const TunedDisk *disk) {
     /* A test may yet show that the latency is the disk's own. */
     if (is_held(disk) && (ceiling->harm.queue.is_certain || ceiling->state == CEILING_HOLD))
         return (Roles){RESPONSE_HELD, ceiling->harm.victim->cgroup, ceiling->hold.unaided_stall};
+    if (disk->managed->plan.would_hold)
+        return (Roles){response_if_protecting(disk)};
     if (disk->mode != AUTO_TUNE_YES)
         return (Roles){RESPONSE_AUTO_TUNE_OFF};
     if (ceiling->retreat)

@@ -55,6 +55,9 @@ void tuned_disk_glance(TunedDisk *disk, bool any_use);
 /* Takes in a list of DiskUser, and the disk's traffic in the same time. */
 void tuned_disk_count(TunedDisk *disk, const GPtrArray *users, Traffic traffic);
 
+/* The share of the time in which requests had to wait, in the disk or for its ceiling. */
+double tuned_disk_fullness(const TunedDisk *disk, Traffic traffic);
+
 /* What the controller knows and does, for the record of incidents. It borrows from the disk. */
 Roles tuned_disk_roles(const TunedDisk *disk);
 

@@ -5,7 +5,7 @@
 struct Weights {
     const Host *host;
     GHashTable *wanted[N_YIELD_CAUSES];
-    bool released;
+    bool restrained;
 };
 
 Weights *weights_new(const Host *host) {
@@ -28,7 +28,7 @@ static void write_all(const Weights *weights) {
     for (YieldCause cause = 0; cause < N_YIELD_CAUSES; cause++)
         FOREACH_VALUE (const char, entry, weights->wanted[cause])
             string_set_add(entries, entry);
-    least_weights_set(weights->host, weights->released ? NULL : entries);
+    least_weights_set(weights->host, weights->restrained ? NULL : entries);
 }
 
 void weights_set(Weights *weights, YieldCause cause, GHashTable *entries) {
@@ -48,7 +48,7 @@ void weights_update(Weights *weights, YieldCause cause, GHashTable *entries) {
         g_hash_table_unref(entries);
 }
 
-void weights_set_released(Weights *weights, bool released) {
-    weights->released = released;
+void weights_set_restrained(Weights *weights, bool restrained) {
+    weights->restrained = restrained;
     write_all(weights);
 }

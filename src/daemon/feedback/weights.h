@@ -22,5 +22,5 @@ void weights_set(Weights *weights, YieldCause cause, GHashTable *entries);
 /* The same, but it writes nothing if the set is as it was. */
 void weights_update(Weights *weights, YieldCause cause, GHashTable *entries);
 
-/* Nothing yields while the host is released. */
-void weights_set_released(Weights *weights, bool released);
+/* Nothing yields while the host is released or only observed. */
+void weights_set_restrained(Weights *weights, bool restrained);

@@ -7,12 +7,15 @@ echo lab >/etc/hostname
 echo '127.0.0.1 localhost lab' >/etc/hosts
 : >/etc/resolv.conf
 useradd --create-home --shell /bin/bash alice
+echo lab >/etc/mailname
+sed -i "s/^dc_other_hostnames=.*/dc_other_hostnames='lab'/" /etc/exim4/update-exim4.conf.conf
+update-exim4.conf
 
 cp /lab/lab-agent.service /etc/systemd/system/
 systemctl enable lab-agent.service
 systemctl set-default multi-user.target
 systemctl disable systemd-oomd.service systemd-oomd.socket postgresql.service prometheus-node-exporter.service etcd.service
-systemctl disable docker.service docker.socket containerd.service
+systemctl disable docker.service docker.socket containerd.service exim4.service
 systemctl disable cron.service rsyslog.service redis-server.service lxc.service lxc-net.service lxc-monitord.service
 find /etc/systemd/system -type l \( -name 'podman*' -o -name 'netavark*' -o -name '*virt*' -o -name 'earlyoom*' \) -delete
 

@@ -1,4 +1,4 @@
-#include "cli/moment.h"
+#include "base/moment.h"
 
 #include <time.h>
 
@@ -75,4 +75,12 @@ char *moment_format(uint64_t usec, const char *format) {
     g_autoptr(GDateTime) time = g_date_time_new_from_unix_local((int64_t)(usec / USEC_PER_SEC));
 
     return time ? g_date_time_format(time, format) : g_strdup("?");
+}
+
+char *moment_describe(uint64_t usec, uint64_t beside) {
+    uint64_t distance = MAX(usec, beside) - MIN(usec, beside);
+
+    return moment_format(usec, distance < 12 * USEC_PER_HOUR ? "%H:%M"
+                               : distance < 6 * USEC_PER_DAY ? "%A %H:%M"
+                                                             : "%Y-%m-%d");
 }
