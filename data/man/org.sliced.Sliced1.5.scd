@@ -47,7 +47,7 @@ Resetting removes the given keys from a layer, or all keys if the list is empty,
 
 A disk's name can change at a reboot. So sliced stores a disk's settings under its WWID, or if it has none, under its serial, its bus path or its node.
 
-_settings_ has the keys of *sliced.conf*(5), except *Force* and the *Match* keys.
+_settings_ has the keys of *sliced.conf*(5), except *Force*, the *Match* keys and those of *[Host]* and *[Notify]*.
 A value is one of:
 
 - *s* in config syntax, for any key;
@@ -79,6 +79,11 @@ The _options_:
 The result maps each key of the call to its state (s), or to the worst of its states if it has several paths. A key that sliced no longer
 manages counts as enforced, and is left out after a reset of all keys. The result also has
 *changed* (b), and *settings*, *members*, *changes* and *findings* (aa{sv}); see DICTIONARIES.
+
+*SetMode*(s mode)
+	Stores the mode, *protect* or *observe*, in the persistent layer, and answers once it is in force. If the config files have that mode already, it removes the stored one instead.
+	It fails with *InvalidSetting* for any other word, with *InvalidConfig* if the file of the persistent layer is broken, and with *StorageFailed* if that cannot be written. With *observe* it fails with
+	*Failed* if not everything is restored in time, but the mode is stored all the same.
 
 *Reload*()
 	Reads the config files and the persistent layer again, and ends a release.
@@ -165,6 +170,18 @@ Signals *IncidentBegan*(a{sv} incident), *IncidentEnded*(a{sv} incident)
 	Anyone may receive them, so they never name a process. A kill sends both at once, and
 	*IncidentEnded* again each time that it is repeated.
 
+## Reports and notices
+
+*GetFullness*(t since_usec, t until_usec) → aa{sv}
+	Tells for each disk, the RAM and the CPUs how long they were full between two times on CLOCK_REALTIME, and who filled them. What sliced has not watched in that span is left out.
+	See DICTIONARIES.
+
+*Notify*(s event, s message, s details, s json)
+	Runs each command of *[Notify]* with this notice, as *sliced.conf*(5) describes, and answers once all have ended. It fails with *Failed* if a command does, or if none is set.
+
+	The event is *test* or *report*. The message and the details may have 64 KiB together, and no control character but the line ends of the details. The JSON may have 4 MiB, and
+	is passed on unchecked. Anything else is *InvalidArgs*.
+
 ## Properties
 
 *Version* (s)
@@ -172,6 +189,9 @@ Signals *IncidentBegan*(a{sv} incident), *IncidentEnded*(a{sv} incident)
 
 *State* (s)
 	*active*, *degraded* (a finding is an error) or *released*.
+
+*Mode* (s)
+	*protect* or *observe*. A service that only observes is *active* too.
 
 *Reasons* (as)
 	The tokens of the findings that are errors.
@@ -228,7 +248,7 @@ none. It then has no cgroup and none of the kernel's values, and each of its *Se
 	*Path* is udev's ID_PATH. What is unknown is "".
 
 *Managed* (b)
-	Whether the policy wants IOCost on it.
+	Whether the policy wants IOCost on it. It is false while sliced only observes.
 
 *State*, *Reason*, *Message* (s)
 	Whether IOCost is in force on it, and why not. See STATES AND REASONS.
@@ -322,6 +342,8 @@ Incident
 	culprit's share of the disk's work, of the RAM or of the CPU time in use. *rate* (d) is
 	its bytes a second on the disk, its growth in bytes a second, or the CPUs that it kept busy.
 
+	Where they are known, *victim-rank* and *culprit-rank* are *protected*, *service*, *job* or *background*, and *victim-share-percent* (d) is the victim's own share of the resource.
+
 	*victim-trace* and *culprit-trace* (aq) have the stall and the share in percent, with a value
 	for each *step-usec* (t). A kill has *kills* (t), which is how often it came. A leak whose rate is steady has *exhaustion* (t), which is
 	when memory and swap would be used up, on CLOCK_REALTIME. A forecast also has *growing-since* (t).
@@ -364,6 +386,12 @@ Incident
 	- *not-protected*: the victim has a protection of its own or *AutoProtect=no*, or is not losing its pages.
 	- *own-limit*: someone has set the limit on purpose.
 	- *not-automatic*: sliced does not step in for this cause.
+	- *observing*: sliced only observes. *intent* then has the action that it would have taken. If that is *steered*, *chosen* names the unit at which it would have pointed the OOM killer.
+
+Fullness
+	An entry has a *resource* and a *disk*, as an incident does. *watched-usec* (t) is how long sliced has watched it, and *full-usec* (t) is how long it was full.
+	*jobs-usec*, *culprits-usec*, *services-usec* and *unknown-usec* (t) divide that time by who filled it. *unit* names the unit that filled it for most of that time, or is "".
+	The *verdict* is *room*, *neighbour*, *too-small*, *both* or *unclear*. *sliced*(8) defines all of these.
 
 # STATES AND REASONS
 
@@ -389,6 +417,7 @@ The value is not in force yet, and will be once something else has happened.
 - *dry-run*: the call was a dry run, and a real one would set the value.
 - *lent*: another program is measuring the disk; see *AcquireDisk*.
 - *released*: the host is released, and the value applies after a reload.
+- *observing*: sliced only observes, and the value applies once the mode is *protect*.
 - *resolving*, *path-missing*, *path-unresponsive*: the disks beneath the path are
   not known yet, are not there, or gave no answer in 5 seconds.
 - *not-mounted*: nothing is mounted on the path's mount point.
@@ -472,6 +501,7 @@ A finding is something about the host or the policy that its operator should kno
 - *pressure-unavailable*: PSI is off.
 - *pressure-trigger-refused*: PSI is on, but the daemon may not ask to be woken by it.
 - *reboot-pending*: *slicectl migrate* has changed the next boot's arguments.
+- *notify-failed*: a command of *[Notify]* has failed or taken too long, so a notice was lost.
 - *incidents-damaged*, *incidents-unreadable*: when the daemon started, a file of incidents was damaged or could not
   be read, so some may be missing.
 - *cgroup-v1*: with a subject, a slice's setting that v1 cannot enforce.
@@ -537,7 +567,7 @@ a polkit action. Each starts with *org.sliced.Sliced1.* and defaults to
 auth_admin.
 
 - *set-runtime*: setting or resetting a target's runtime values, unassigning, freezing and thawing.
-- *set-persistent*: the same for persistent ones.
+- *set-persistent*: the same for persistent ones, and *SetMode* and *Notify*.
 - *manage-disks*: *SetDiskPolicy*, *ResetDiskPolicy* and *AcquireDisk*. Persistent
   values need *set-persistent* as well.
 - *reload*, *release*: the methods of those names.

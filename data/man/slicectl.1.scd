@@ -22,6 +22,9 @@ disk's kernel name, its node or a link to it.
 
 Each setting has a *state*, such as enforced or pending, and often a *reason* for it. *org.sliced.Sliced1*(5) explains them all.
 
+On a terminal, text is wrapped to fit, and the columns of a table that do not fit follow each row as text. In a pipe, each entry of a list or a table stays on one line.
+The summaries of *status*, *report* and *plan* are wrapped at 80 columns there.
+
 # VERBS
 
 ## Looking
@@ -31,8 +34,21 @@ Each setting has a *state*, such as enforced or pending, and often a *reason* fo
 	The verdict takes in what is stacked on each disk, its file systems, the kernel, the swap and containers outside systemd's units, by the same rules as *doctor*.
 	A disk is partly protected if only some of the I/O on it escapes. Network file systems are listed as *network-mounts*.
 
-	It goes on with what sliced is holding back or has frozen, and with
-	the incidents of the last day. Then it lists the slices, the disks and any findings. This is the default verb.
+	It goes on with what is happening now, the number of episodes in the last day, any errors and warnings, and the next step to take. That fits one screen, and what matters
+	least is left out if need be. *--full* shows each cause with its fix, the open incidents, the tables of slices and disks, and all findings. This is the default verb.
+
+	With *--brief* it prints one line, whose format is stable for scripts and is never translated:
+
+	_HOST_ _STATE_ _PROTECTION_ *now=*_COUNT_ *last-day=*_COUNT_
+
+	The state is *active*, *degraded* or *released*. The protection is *protected*, *partly-protected*, *unprotected* or *observing*. The counts are of the episodes that are going on and of
+	those in the last day, without minor ones. While the daemon is stopped, the whole line is "_HOST_ *not-running unprotected*".
+
+*report*
+	Sums up the last day on one screen. It has an entry for each cause of trouble, and those that matter most come first. An entry tells who was hurt and for how long, what sliced did or
+	would have done, and which command to run next, if any would help. The report then says for each disk, the RAM and the CPUs whether they are too small or a neighbour has filled them.
+
+	*--full* leaves nothing out, and adds the minor episodes. Root can use it while the daemon is stopped. *sliced*(8) explains episodes and the verdicts.
 
 *slices* [_TARGET_...]
 	Shows for each setting what the policy wants, where that comes from, and what the kernel really has. It also shows whether each assigned
@@ -59,6 +75,18 @@ Each setting has a *state*, such as enforced or pending, and often a *reason* fo
 
 *metrics*
 	Prints metrics in Prometheus's text format. See METRICS.
+
+## Being told
+
+*notify*
+	Shows the settings of *[Notify]*; see *sliced.conf*(5). With *--test* it has the daemon run each command with a test message, and with *--report* with the report of the
+	last day. It waits for the commands, and fails if one does or if none is set. Sending needs the same rights as a lasting change.
+
+## Trying it first
+
+*mode* [*observe*|*protect*]
+	Prints the mode, or switches it at once and across reboots. With *observe*, sliced takes back what it has set and only watches; see OBSERVING in *sliced*(8).
+	Root can set the mode while the daemon is stopped, so that a trial begins with the first start. *--dry-run* shows the plan for that mode. A switch does not end a release.
 
 ## Changing
 
@@ -203,7 +231,7 @@ dead mount blocks them.
 	"-" is standard input. It prints the merged policy in config syntax, with sizes in bytes. What it finds wrong goes to standard error.
 
 *plan*
-	Shows what enabling or reloading would change on this host.
+	Says in a few sentences what enabling or reloading would change on this host. *--full* shows a table of each value instead.
 
 # OPTIONS
 
@@ -211,6 +239,12 @@ A verb refuses an option that does not apply to it.
 
 *--json*
 	Prints JSON. Every verb except *run* takes it, but not together with *--hwdb* or *--output*.
+
+*--full*
+	Leaves nothing out, and shows the tables. For *status*, *report* and *plan*, and for the dry runs of *mode*, *reload* and *release*.
+
+*--brief*
+	For *status*: prints one line. Give only one of *--brief*, *--full* and *--json* there.
 
 *--runtime*
 	Changes only until the next boot. For *set*, *reset*, *set-disk*,
@@ -224,7 +258,7 @@ A verb refuses an option that does not apply to it.
 	then returns. For *set*, *set-disk*, *protect* and *assign*. For *freeze*, it is how long the freeze lasts.
 
 *--dry-run*
-	Shows the difference and changes nothing. For the verbs under "Changing", and for *migrate*. With
+	Shows the difference and changes nothing. For the verbs under "Changing", and for *mode* and *migrate*. With
 	*reload* it is *plan*. With *calibrate* it stops after the first checks.
 
 *--force*
@@ -239,6 +273,10 @@ A verb refuses an option that does not apply to it.
 
 *-a*, *--all*
 	For *disks*: also lists devices of size 0, as the JSON always does.
+
+*-H*, *--host*=[_USER_@]_HOST_[:_PORT_]
+	Runs the verb on another host, through *ssh*(1) and the *slicectl* that is installed there. Files and paths are those of that host. The exit status is the verb's, or 255 if ssh fails.
+	In a loop over hosts, it reads standard input only for *run* and for the file "-".
 
 *-y*, *--yes*
 	Answers prompts with yes. *calibrate* and *verify* ask only on a terminal.
@@ -265,15 +303,25 @@ For *top*:
 	*time* (the default), *iops*, *bytes*, *memory*, *pressure* (the worse of memory
 	and I/O) or *name*.
 
-For *incidents*:
+For *incidents* and *report*:
 
 *-S*, *--since*=_TIME_, *-U*, *--until*=_TIME_
-	Choose those that were going on at any time in this span. Times are written as for
+	Choose the incidents that were going on at any time in this span. Times are written as for
 	*journalctl*(1): "2026-03-14 03:00", "03:00", "yesterday", "now", "-2h" or "2h ago".
-	They are local, unless they end in "UTC".
+	They are local, unless they end in "UTC". Without *--since*, a report covers the 24 hours before its end.
+
+For *incidents*:
 
 *--id*=_NUMBER_
 	Chooses one incident.
+
+*-f*, *--follow*
+	Shows the last 10 incidents, or all that *--since* chooses, and then each one as it begins and as it ends. It goes with neither *--id* nor *--until*.
+
+For *notify*:
+
+*--test*, *--report*
+	Send a test message, or the report of the last day.
 
 For *metrics*:
 
@@ -375,9 +423,12 @@ The name of each metric starts with *sliced\_*, which this list leaves out. Name
 *info*{version, cgroup_mode}, *state*{state}
 	The first is always 1. The second is 1 for the state that the service is in, and 0 for the others.
 
+*mode*{mode}
+	It is 1 for the mode that the service is in, which is *protect* or *observe*, and 0 for the other.
+
 *protected*{resource, disk}
 	Whether each item at the top of *status* is fully protected. The resource is io, memory
-	or login.
+	or login. While sliced only observes, it is 0.
 
 *findings*{severity, reason}, *settings*{slice, key, state, reason}, *members*{slice, state, reason}
 	How many findings, settings and assigned services there are of each kind. The label _slice_ can name any target.
@@ -478,6 +529,7 @@ The policy:
 
 - *not-running*, *not-enabled*, *released*, *config-invalid*: sliced does not apply
   it.
+- *observing*: a note that this is a trial. What would weaken a protection, such as a thin pool or a lack of swap, is then only a note too, and placement is not checked.
 - *value-skipped*: the config has an unsafe value.
 - *overridden*: another file sets a key.
 - *second-writer*: another program keeps changing a value. Only the running daemon can tell.
@@ -683,13 +735,29 @@ For each verb that changes the policy, *changed* tells whether it has.
 	object. *Protection* lists *resource*, *subject* (the disk), *protected*, *extent*, *reason*,
 	*message* and *causes*. The extent is *full*, *partial* or *none*, and *protected* is true only for the first. Each cause has a *reason*, a *message* and
 	a *fix*, which is empty if the message has it. Besides the reasons of the daemon and of *doctor* there is *not-placed*. *Incidents* has those of the
-	last day, and *Frozen* is the result of *ListFrozen*.
+	last day, *Episodes* sums them up as *report* does, and *Frozen* is the result of *ListFrozen*.
+
+*report*
+	*Host*, *Mode*, *Since*, *Until*, *Episodes*, *Resources* and *Findings*. *Complete* is false if incidents of this span may have been dropped from the record. *Resources* is
+	the result of *GetFullness*.
+
+	An episode lists the numbers of its *incidents*, and has one of them as its *id*. It has a *start* and an *end*, which is 0 while it goes on. *times* is how often the cause
+	has come, *latest-start* is when it last did, and *duration-usec* covers all of those times. *resource*, *disk*, *cause*, *culprit*, *action*, *intent* and *outcome* are those of its chief incident.
+
+	*victim* is the victim that matters most, and *other-victims* lists the rest. *waited-usec* is how long that victim waited, and *saved-usec* estimates how much waiting sliced has spared it.
+	*kills* counts the kills, and *minor* is true for a minor episode. *message* tells it all in words, and *next* is a command to run, or "".
+
+*mode*
+	*Mode* and *changed*.
+
+*notify*
+	*Settings*, which lists each setting with its source, as text. With *--test* or *--report* it is *Sent* instead.
 
 *freeze*, *thaw*
 	*changed*, and *Frozen* as it is afterwards.
 
 *incidents*
-	*Incidents*, as *ListIncidents* gives them, and *Findings* about damage to the record.
+	*Incidents*, as *ListIncidents* gives them, and *Findings* about damage to the record. With *--follow*, each line is one incident instead.
 
 *slices*, *disks*
 	*Slices* or *Disks* alone.
@@ -729,10 +797,10 @@ For each verb that changes the policy, *changed* tells whether it has.
 
 *check*
 	*Valid*, *Findings*, *Slices* and *DiskSections*. The last two list *Name*
-	and *Settings*, which hold *key*, *wanted* and the source.
+	and *Settings*, which hold *key*, *wanted* and the source. *Host* and *Notify* each have one such entry, if the policy has any of their keys.
 
-*plan*, *reload --dry-run*, *release --dry-run*
-	*Changes*, *Findings*, *Slices* (*Name* and *Settings*) and *Disks*. Only
+*plan*, and *mode*, *reload* or *release* with *--dry-run*
+	*Mode*, *Changes*, *Findings*, *Slices* (*Name* and *Settings*) and *Disks*. Only
 	*Findings* if the config is invalid.
 
 *doctor*
@@ -788,7 +856,7 @@ For each verb that changes the policy, *changed* tells whether it has.
 
 *0*
 	Success. For a change, every key in the result is enforced, or will be in due
-	course, as when a service restarts or a file system is mounted. For
+	course, as when a service restarts, a file system is mounted or a trial ends. For
 	*reload*, the config was taken, even if the service is degraded.
 
 *1*

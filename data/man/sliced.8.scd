@@ -14,7 +14,7 @@ sliced - keep a host's important work running under I/O and memory contention
 
 *sliced* is a service that keeps one program from starving the others of disk time, memory or the CPUs.
 It needs no config. When a job floods a disk, takes the CPUs or the page cache, or leaks memory, sliced protects the service that
-suffers, for as long as the trouble lasts, and records what has happened.
+suffers, for as long as the trouble lasts, and records what has happened. You can also let it only watch at first; see OBSERVING.
 
 sliced also applies a *policy*: the weights, protections and limits that you give to slices,
 services and containers. It reads every value back from the kernel, and reports whether it is
@@ -247,11 +247,72 @@ last 10 minutes that are not on record yet.
 
 The host's pressure wakes the daemon for this. That pressure is an average over
 the busy CPUs. On a large and busy host, a single unit that waits for memory or a CPU may therefore go
-unnoticed. I/O incidents are recorded on the disks that sliced manages, with any value of *AutoTune=*.
+unnoticed. I/O incidents are recorded on the disks that sliced manages or would manage, with any value of *AutoTune=*.
 
 The newest 1000 incidents are kept, in at most 4 MiB. They are not synced to the disk,
 so a power cut can lose the last half minute. While the disk is full or stalled, they wait
 in memory. Only root learns the names of processes and their users. Arguments are never read.
+
+## Episodes
+
+A backup can cause a dozen incidents, as it takes the disk, the cache and the CPUs from several victims. An *episode* is all the incidents that have one cause. Incidents belong together if
+they have the same culprit and lie at most 10 minutes apart. One without a culprit joins whatever else has hurt its victim or its resource just then. Trouble at a unit's own limit is an episode of its own.
+
+*slicectl report* gives each cause one entry, however often it has come. Logins, transient units and the jobs of cron are told apart by their process and its user there.
+For the notices of *sliced.conf*(5), a pause of 30 seconds already ends an episode.
+
+An episode is *minor* if nothing was killed, and each victim is an idle helper or was hurt for less than 10 seconds each time. The *idle helpers* are systemd's and sliced's own units, the bus, polkit, cron,
+atd, the syslog, audit and time daemons, irqbalance, multipathd and the gettys. For memory, so is a unit that holds under 0.5% of the RAM. A protected unit is never one.
+
+The cost of an episode is the time for which its chief victim waited. What sliced has saved is an estimate, which assumes that the victim would have gone on waiting as it did before sliced acted.
+
+## Too small, or a neighbour?
+
+sliced keeps a history of when each resource was *full*, whether or not that led to an incident:
+
+- A disk is full while a queue stands in it, or while its users take nearly all that a ceiling allows. A disk whose _queue/iostats_ is 0 is not watched.
+- The RAM is full while under a tenth of it is free and a unit waits for memory, other than at its own limit. It is also full while a service needs protection from a leak.
+- The CPUs are full while there is pressure on them and nine tenths of their time are in use.
+
+The first of these rules that fits says who has filled it:
+
+. The filler is *unknown* if a disk is mostly swapping, or if its RAID array is being checked.
+. A leak fills the RAM. It counts as a job if it has that rank or a lower one, and otherwise as a *culprit*.
+. Culprits fill a disk or the CPUs if they take more than the jobs do. These are the services that an incident blames for hurting another of at least their rank.
+. *Jobs* and background work fill it if they do 3% of the work, or hold a tenth of the RAM. That little is enough, since a job that yields gets hardly more.
+. The *services* fill it if they do half of the work, or hold half of the RAM. Otherwise the filler is unknown.
+
+A filler counts for the verdict once it accounts for 20 seconds, and for a quarter of the time in which the resource was full. Jobs and culprits count together, as neighbours. *slicectl report* then gives one of these verdicts:
+
+*too-small*
+	The services count, and have filled it by themselves for at least 5% of the time that sliced has watched.
+
+*neighbour*
+	The neighbours count.
+
+*both*
+	Both of the above hold.
+
+*unclear*
+	Neither holds, although it was full for 20 seconds and for 5% of the time.
+
+*room*
+	It is large enough, since it was seldom or never full.
+
+*sliced-report.timer* sends the report of the last day to the commands of *[Notify]* at 07:00, or after the next boot if the host was off then. It is not enabled by default.
+
+# OBSERVING
+
+After *slicectl mode observe*, or with *Mode=observe* in *sliced.conf*(5), sliced protects nothing. Such a *trial* records incidents, forecasts and the history of fullness, and sends notices, as usual.
+Where sliced would have acted, the incident says what it would have done. Nobody can know how much that would have saved, so the report gives the time that was lost as an upper bound.
+
+The only change to the host is I/O accounting. The kernel counts a unit's I/O only while the unit has the io controller, so sliced starts the *sliced-io@* units that APPLYING THE POLICY describes.
+It sets no weight, protection or limit, leaves the disks' settings and the OOM killer alone, and moves no service. On a hybrid host, *sliced-recursiveprot.service* still runs.
+
+sliced refuses to freeze, and *OnPressure=* only records what it would have done. Changes to the policy are checked and stored, and stay pending with the reason *observing*.
+*slicectl run* still makes its command yield, because you ask for that yourself. *slicectl calibrate* needs *--no-save*, since its result could not be applied.
+
+*slicectl mode protect* applies the policy with no restart. Going back to *observe* undoes it as a release does, and ends all freezes. A service that has started in another slice meanwhile stays there until its next start.
 
 # FREEZING AND KILLING
 
@@ -459,7 +520,7 @@ SUBSYSTEM=="block", ENV{ID_MODEL}=="PERC*", ENV{SLICED_CLASS}="hdd"
 *sliced.conf*(5) lists the files that an administrator writes. sliced writes these:
 
 _/etc/sliced/persistent.conf_
-	Persistent API changes. An edit applies at the next reload or persistent
+	Persistent API changes, and the mode that *slicectl mode* has stored. An edit applies at the next reload or persistent
 	change. Comments are not kept. It may be a link to any place outside _/usr_, _/boot_
 	and the home directories.
 
@@ -482,12 +543,28 @@ _/var/lib/sliced/incidents_, _incidents.old_
 	A file that cannot be read is never replaced. At 2 MiB the file is merged into the older one, which keeps one line for each incident. Both may be deleted while the
 	daemon is stopped. What it could not store before it stopped waits in _/run/sliced/incidents_.
 
+_/var/lib/sliced/fullness_
+	The history of when each resource was watched and when it was full. After a comment that names the format, each line is one of these:
+
+	*watched* _SUBJECT_ _START_ _END_
+
+	*full* _SUBJECT_ _START_ _END_ _JOBS_ _CULPRITS_ _SERVICES_ _UNKNOWN_ _LEAD_ [_UNIT_]
+
+	The subject is *memory*, *cpu* or *io:*_DISK_. A disk goes by its kernel name, so disks that swap names at a reboot also swap their histories. The start and the end are seconds since 1970.
+	The next four numbers are the seconds for which each kind of filler has filled it. The unit, if there is one, has done so for at least _LEAD_ seconds.
+
+	Lines of fullness are merged into hours after 2 hours, and into days after 8 days. The file keeps 90 days, in at most 8192 lines. It is written every 10 minutes if anything has been full, otherwise every 6 hours,
+	and when the daemon stops. Damage costs only the lines that it has hit, and a file that cannot be read is never replaced. It may be deleted while the daemon is stopped.
+
+_/var/lib/sliced/notified_
+	The numbers of the incidents whose episode's beginning has been told and whose end has not, one a line. It may be deleted.
+
 _/var/lib/sliced/self-placed_
 	The assigned services whose generated unit files name a slice, one a line. It may
 	be deleted.
 
 _/run/sliced/assignments.conf_
-	The *Units=* in force. The generator prefers it to the config, so a
+	The *Units=* and the mode in force. The generator prefers it to the config, so a
 	daemon-reload does not pick up a half-finished edit.
 
 _/run/sliced/containers/UNIT_

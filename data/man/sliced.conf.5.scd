@@ -16,7 +16,7 @@ _/usr/lib/sliced/sliced.conf.d/\*.conf_
 These files hold the policy of *sliced*(8), whose manual explains slices, weights, protection and cost models. None of them has to exist.
 
 A *[Slice]*, *[Unit]*, *[Container]* or *[VM]* section gives settings to a *target*, which is a slice, a service, a container or a virtual machine. A *[Disk]* section gives
-settings to the disks that it matches. Test an edit with *slicectl check*, and apply it with *systemctl reload sliced*.
+settings to the disks that it matches. *[Host]* sets the mode, and *[Notify]* says how you are told of trouble. Test an edit with *slicectl check*, and apply it with *systemctl reload sliced*.
 
 ```
 [Slice workload]
@@ -55,7 +55,7 @@ A setting can come from four sources, which are called *layers*. Each overrides 
 A value that you have given systemd itself, as in a unit file, overrides all four.
 
 If a key is set twice, the later value replaces the earlier one. Keys that take a _path_ hold one value for each path, and
-*Units=* adds to the list. An empty value cancels all earlier ones, the default too. sliced then leaves that key alone.
+*Units=*, *Exec=* and *Victims=* add to their lists. An empty value cancels all earlier ones, the default too. sliced then leaves that key alone.
 
 # SYNTAX
 
@@ -324,6 +324,68 @@ sliced refuses " ; name=value" after either, since it cannot tell whether that i
 	from 2% to 50%. The default is 10%. More headroom slows the flood and shortens the
 	victim's waits, most of all on a disk that serves one request at a time.
 
+# [HOST]
+
+*Mode=protect*|*observe*
+	With *observe*, sliced applies none of the policy and protects nothing. It only records who hurts whom, and what it would have done; see
+	OBSERVING in *sliced*(8). The default is *protect*. A mode that *slicectl mode* has stored overrides this key.
+
+# [NOTIFY]
+
+sliced can send a *notice* when an episode begins, and another once it has been quiet for 30 seconds. An episode is all the trouble that has one cause; see
+*sliced*(8). Notices are sent in both modes. *slicectl notify --test* tries the commands.
+
+## Settings
+
+*Exec=*_program_ [_argument_...]
+	A command to run for each notice. Each line adds a command, and an empty value clears the list. The program is an absolute path, or a bare name that
+	systemd looks up.
+
+	No shell reads the line, so sliced refuses a pipe, a redirection or a second command. For those, write *sh -c* '_command_'. An argument that is exactly
+	*$SLICED_MESSAGE* or *${SLICED_MESSAGE}* is replaced by that variable's value, and so it is with the other variables below. Nothing else is expanded.
+	Put an argument that begins with "#" or ";" in quotes.
+
+	Every user of the host can see the arguments, so keep passwords and secret URLs in a file that only root may read.
+
+*MinDuration=*_time_
+	How long an episode has to last before you are told of it, up to a day. The default is 30s. A kill and a forecast are told at once.
+
+*Victims=*_target_...
+	You are told only of episodes that hurt one of these, or a unit within one. The names are separated by blanks or commas, and are written as for
+	*slicectl incidents*. By default, every victim counts except the idle helpers that *sliced*(8) lists.
+
+## What a command is given
+
+These variables are in its environment:
+
+*SLICED_EVENT*
+	*began* or *ended* for an episode, and *test* or *report* for a notice from *slicectl notify*.
+
+*SLICED_HOST*
+	The host's name.
+
+*SLICED_MESSAGE*
+	One line that begins with the host's name, fit for a chat or the subject of a mail.
+
+*SLICED_DETAILS*
+	Further lines, such as when the episode began and what to do next, or the whole report. It is empty for a test.
+
+Its standard input is one line of JSON, with *Event*, *Host* and *Message*. The notice of an episode also has *Episode* and *Skipped*, and
+that of a report has *Report*. JSON in *slicectl*(1) describes episodes and reports. Any user can ask systemd what a command was given, so a notice names no process.
+
+## How a command runs
+
+The commands run side by side as root, each in a transient unit *sliced-notify-*_NUMBER_*.service* in hostcritical.slice. A command may take a minute. A child that it
+leaves behind, as a mailer does, gets 30 seconds more.
+
+If a command fails or takes too long, that notice is lost, and sliced does not try it again. The warning *notify-failed* then names the unit whose journal has the
+command's output. It lasts until the command succeeds or leaves the config, or until sliced restarts.
+
+## The rate limit
+
+In any hour, sliced tells of at most 3 beginnings with the same cause, and of 12 in all. An episode that is still going on when its turn comes is told then.
+The next notice counts the others, in its details and in *Skipped*. An end is told whenever its beginning was, also after a restart. Tests and reports have no limit.
+
 # UNSAFE VALUES
 
 Some values would stop a disk, or lock you out of the host. *slicectl check*, a reload and an API call refuse them. If sliced finds one
@@ -396,7 +458,7 @@ If sliced has skipped a value because of such a service, it applies the value on
 :  -
 :  16M
 
-workload.slice is for the services that the host exists for. It is empty until you assign some.
+workload.slice is optional. It puts a group of services first, and is empty until you assign some.
 
 hostcritical.slice keeps the host reachable. It holds sliced, ssh, sshd, ssh@, sshd@, dbus, dbus-broker, polkit,
 systemd-journald, systemd-udevd, systemd-logind and systemd-oomd, as far as they are
@@ -414,7 +476,7 @@ and _/usr/share/sliced/disk-classes.conf_ are copies for reading.
 # EXAMPLES
 
 _/usr/share/sliced/examples_ has drop-ins for a database, a backup, ending leaks,
-podman, Docker and a Kubernetes node. _playbook.yml_ shows how to drive sliced from
+podman, Docker and a Kubernetes node. _notify-mail.sh_ and _notify-webhook.sh_ are commands for *Exec=*. _playbook.yml_ shows how to drive sliced from
 Ansible.
 
 # SEE ALSO
