@@ -14,7 +14,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_autofree char *text = g_strndup((const char *)data + 1, size - 1), *error = NULL;
     g_autoptr(GPtrArray) sections = sections_new(), loaded = sections_new(), settings = settings_new(),
                          findings = findings_new();
-    Section *section = section_new(key_section(key), "fuzz.slice", origin);
+    SectionType type = key_section(key);
+    Section *section = section_new(type, type == SECTION_HOST || type == SECTION_NOTIFY ? "" : "fuzz.slice", origin);
 
     g_ptr_array_add(sections, section);
     if (key_is_match(key) || !g_utf8_validate(text, -1, NULL) || value_parse(key, text, origin, settings, &error) < 0)

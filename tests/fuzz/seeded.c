@@ -6,10 +6,15 @@
 #define RUNS 5000
 #define MOST_WORDS 8
 
-static const char *const openings[] = {"[Slice a-b]\n", "[Disk a]\nMatchModel=x\n"};
+static const char *const openings[] = {
+    [SECTION_TARGET] = "[Slice a-b]\n",
+    [SECTION_DISK] = "[Disk a]\nMatchModel=x\n",
+    [SECTION_HOST] = "[Host]\n",
+    [SECTION_NOTIFY] = "[Notify]\n",
+};
 static const char vocabulary[] = "0|1|7|00|18446744073709551615|.|-|%|K|Mi|G|ms|h|infinity|yes|none|a.service|/srv |"
                                  "/a b|rbps=|rlat=|min=|max=|8:0 |psi=|cgroup_disable=|memory|,| |\t|\r|\n|\\|\"|'|#|=|"
-                                 "rios=|wios=|rbytes=|cost.usage=|jobs|[|]|{|}|é|\xff";
+                                 "rios=|wios=|rbytes=|cost.usage=|jobs|observe|;|>|[|]|{|}|é|\xff";
 
 /* Random words would hardly ever line up as an io.stat line or a fio report. So these are given, with a gap at each @.
  */
@@ -54,7 +59,7 @@ static void test_runs_of_words(void) {
         if (run % 2)
             g_string_append_c(input, (char)key);
         else
-            g_string_printf(input, "%s%s=", openings[key_section(key) == SECTION_DISK], keys[key].name);
+            g_string_printf(input, "%s%s=", openings[key_section(key)], keys[key].name);
         for (int left = g_rand_int_range(random, 0, MOST_WORDS); left > 0; left--)
             g_string_append(input, pick(random, words));
         LLVMFuzzerTestOneInput((const uint8_t *)input->str, input->len);

@@ -119,8 +119,9 @@ static void test_before_and_after_a_ceiling(Book *book, const void *data) {
     flood.stall = 0.1;
     pass(book, &flood, 8 * 3600);
     assert_story(
-        book, "db waited for sda 90% of the time, while backup (tar, user root) did 95% of the disk's work, at 40M/s. "
-              "sliced held it back, and the wait was then 10%.");
+        book,
+        "db waited for sda 90% of the time, while backup (tar, user root) did 95% of the disk's work, at 40 MB/s. "
+        "sliced held it back, and the wait was then 10%.");
 
     g_autoptr(GVariant) trace = g_variant_lookup_value(book->ended->pdata[0], "victim-trace", NULL);
     g_assert_cmpuint(g_variant_n_children(trace), <=, TRACE_POINTS);

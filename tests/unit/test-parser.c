@@ -73,7 +73,29 @@ static void test_disk_lines(const void *row) {
     assert_normal_form("[Disk a]\n", row);
 }
 
+static const TextCase notify_lines[] = {
+    {"exec = /bin/mail  ops@example.org # why", "Exec=/bin/mail ops@example.org"},
+    {"Exec=logger", "Exec=logger"},
+    {"Exec=sh -c 'cat | wall'", "Exec=sh -c \"cat | wall\""},
+    {"Exec='/opt/my tools/post' '#ops'", "Exec=\"/opt/my tools/post\" \"#ops\""},
+    /* Without the empty argument, the address would become the subject. */
+    {"Exec=mail -s '' ops", "Exec=mail -s \"\" ops"},
+    {"Exec=/a\nExec=/b\nExec=/a", "Exec=/b\nExec=/a"},
+    {"Exec=/a\nExec=\nExec=/b", "Exec=\nExec=/b"},
+    {"MinDuration=90", "MinDuration=1min 30s"},
+    {"MinDuration=5 minutes", "MinDuration=5min"},
+    {"MinDuration=0", "MinDuration=0s"},
+    {"Victims=db, web.slice container:shop", "Victims=db\nVictims=web.slice\nVictims=container:shop"},
+    {"Victims=db php*.service\nVictims=db", "Victims=php*.service\nVictims=db"},
+};
+
+static void test_notify_lines(const void *row) {
+    assert_normal_form("[Notify]\n", row);
+}
+
 static const TextCase files[] = {
+    {"[ host ]\nmode = Observe", "[Host]\nMode=observe\n"},
+    {"[Host]\nMode=observe\nMode=protect\n[NOTIFY]\nExec=/a", "[Host]\nMode=protect\n\n[Notify]\nExec=/a\n"},
     {"\ufeff[ slice \"Workload\" ]\r\n\tIOWeight\t=\t5\r\n", "[Slice workload.slice]\nIOWeight=5\n"},
     {"[DISK]\nManage=no", "[Disk]\nManage=no\n"},
     {"[Slice a]\nForce=yes\nIOWeight=5\n[Slice b]\nIOWeight=6",
@@ -169,10 +191,46 @@ static void test_disk_mistakes(const void *row) {
     assert_mistake("[Disk a]\n", row);
 }
 
+static const TextCase host_mistakes[] = {
+    {"Mode=watch", "not one of protect, observe"},
+    {"Mode=yes", "not one of protect, observe"},
+    {"Mdoe=observe", "did you mean Mode?"},
+    {"Exec=/a", "a key of [Notify] sections"},
+};
+
+static void test_host_mistakes(const void *row) {
+    assert_mistake("[Host]\n", row);
+}
+
+static const TextCase notify_mistakes[] = {
+    {"Mode=observe", "a key of [Host] sections"},
+    {"Exec=./notify.sh", "neither an absolute path nor the name of a program"},
+    {"Exec=TO=ops /a", "neither an absolute path nor the name of a program"},
+    {"Exec=/a | mail ops", "\"|\" needs a shell"},
+    {"Exec=/a >>/var/log/a", "needs a shell"},
+    {"Exec=/a 2>/dev/null", "needs a shell"},
+    {"Exec=/a ; /b", "\"; /b\" is ambiguous"},
+    {"Exec=/a #ops", "put an argument in quotes"},
+    {"Exec=/a 'b", "quote is not closed"},
+    {"MinDuration=soon", "not a number"},
+    {"MinDuration=5 moons", "not a time span"},
+    {"MinDuration=2d", "the maximum is 1d"},
+    {"Victim=db", "did you mean Victims?"},
+    {"Victims=,", "names no service"},
+    {"Victims=a/b.service", "not a valid service name"},
+    {"Victims=a.service ; b.service", "ambiguous"},
+};
+
+static void test_notify_mistakes(const void *row) {
+    assert_mistake("[Notify]\n", row);
+}
+
 static const TextCase header_mistakes[] = {
     {"IOWeight=5", "before any header"},
     {"[]", "unknown section"},
-    {"[workload]", "expected [Slice NAME], [Unit NAME], [Container NAME], [VM NAME] or [Disk NAME]"},
+    {"[workload]", "expected [Slice NAME], [Unit NAME], [Container NAME], [VM NAME], [Disk NAME], [Host] or [Notify]"},
+    {"[Host web1]", "[Host] takes no name"},
+    {"[Notify mail]", "[Notify] takes no name"},
     {"[Unit]", "as in [Unit nginx.service]"},
     {"[Unit a.slice]", "belongs in a [Slice] section"},
     {"[Unit container:a]", "belongs in a [Container] section"},
@@ -212,9 +270,12 @@ int main(int argc, char **argv) {
     test_init(&argc, &argv);
     add_table("/parser/slice-lines", slice_lines, test_slice_lines);
     add_table("/parser/disk-lines", disk_lines, test_disk_lines);
+    add_table("/parser/notify-lines", notify_lines, test_notify_lines);
     add_table("/parser/files", files, test_files);
     add_table("/parser/slice-mistakes", slice_mistakes, test_slice_mistakes);
     add_table("/parser/disk-mistakes", disk_mistakes, test_disk_mistakes);
+    add_table("/parser/host-mistakes", host_mistakes, test_host_mistakes);
+    add_table("/parser/notify-mistakes", notify_mistakes, test_notify_mistakes);
     add_table("/parser/header-mistakes", header_mistakes, test_header_mistakes);
     g_test_add_func("/parser/each-mistake-is-reported-once", test_each_mistake_is_reported_once);
     g_test_add_func("/parser/wrong-kind-of-file-gives-few-errors", test_wrong_kind_of_file_gives_few_errors);

@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "base/quantity.h"
 #include "support.h"
 
@@ -157,6 +159,24 @@ static void test_rounded_sizes(const void *data) {
     g_assert_cmpstr(text, ==, row->text);
 }
 
+static const struct Rate {
+    double bytes;
+    const char *text;
+} rates[] = {
+    {0, "0 B/s"},     {999, "999 B/s"},    {1500, "1.5 kB/s"}, {999990, "1 MB/s"}, {9.9e6, "9.9 MB/s"},
+    {4e7, "40 MB/s"}, {2.5e9, "2.5 GB/s"}, {-5, "0 B/s"},      {NAN, "0 B/s"},
+};
+
+static void test_rates(const void *data) {
+    const struct Rate *row = data;
+    g_autofree char *text = format_rate(row->bytes);
+    uint64_t number;
+
+    g_assert_cmpstr(text, ==, row->text);
+    /* People paste a rate into a cap. */
+    g_assert_cmpint(parse_bandwidth(text, &number, NULL), ==, 0);
+}
+
 static void test_booleans(void) {
     bool value;
 
@@ -180,6 +200,7 @@ int main(int argc, char **argv) {
     add_table("/quantity/refused", refused, test_refused);
     add_table("/quantity/exact-forms-read-back", exact, test_exact_forms_read_back);
     add_table("/quantity/rounded-sizes", rounded, test_rounded_sizes);
+    add_table("/quantity/rates", rates, test_rates);
     g_test_add_func("/quantity/booleans", test_booleans);
     g_test_add_func("/quantity/arithmetic-does-not-wrap", test_arithmetic_does_not_wrap);
     return g_test_run();
