@@ -15,7 +15,7 @@ groups:
         # A slice that is not running, or a value that an administrator has overridden, is no fault.
         expr: >-
           sliced_settings{state=~"failed|unsupported"}
-          or sliced_settings{state="pending", reason!~"slice-inactive|not-running|released"}
+          or sliced_settings{state="pending", reason!~"slice-inactive|not-running|released|observing"}
         for: 15m
         labels:
           severity: warning

@@ -261,7 +261,7 @@ char *format_size(uint64_t bytes, SizeBase base) {
 
     const char *prefix = "KMGTPE";
     uint64_t unit = base;
-    for (; bytes / unit >= base; prefix++)
+    for (; (double)bytes / (double)unit >= base - 0.05; prefix++)
         unit *= base;
 
     uint64_t tenths = (uint64_t)((double)bytes * 10 / (double)unit + 0.5);

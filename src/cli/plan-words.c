@@ -136,9 +136,9 @@ void plan_show_in_words(const GPtrArray *changes, const Policy *policy) {
 
     paragraph();
     if (policy_observes(policy))
-        print_sentence(
-            "", _("This is a trial. sliced changes nothing but I/O accounting, and records what it would have done. "
-                  "\"slicectl mode protect --dry-run\" shows the real thing."));
+        print_sentence("",
+                       _("This is a trial. sliced changes nothing but accounting, and records what it would have done. "
+                         "\"slicectl mode protect --dry-run\" shows the real thing."));
     else if (policy)
         print_sentence("", _("While it runs, sliced holds back a unit that floods a disk or takes the CPUs or the "
                              "cache from a service, "

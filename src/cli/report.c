@@ -51,6 +51,19 @@ static int load_resources(sd_bus **bus, Period period, GPtrArray *findings, GPtr
     return r;
 }
 
+static GVariant *fit_to_period(GVariant *incident, Period period, bool is_public) {
+    g_autoptr(GVariant) shown = is_public ? incident_for_reader(incident, false) : g_variant_ref(incident);
+    uint64_t start = dict_number(incident, "start"), end = start + dict_number(incident, "duration-usec");
+    uint64_t outside = period.since - MIN(start, period.since) + end - MIN(end, period.until);
+    Dict dict = DICT_INIT;
+
+    if (outside == 0)
+        return g_steal_pointer(&shown);
+    dict_put_all(&dict, shown);
+    dict_put_number(&dict, USEC_OUTSIDE, outside);
+    return dict_end(&dict);
+}
+
 GVariant *report_make(sd_bus **bus, Period period, bool is_public) {
     g_autoptr(GPtrArray) all = NULL, chosen = dict_list_new(), resources = NULL, findings = findings_new();
     uint64_t now = (uint64_t)g_get_real_time();
@@ -62,7 +75,7 @@ GVariant *report_make(sd_bus **bus, Period period, bool is_public) {
         return NULL;
     FOREACH (GVariant, incident, all)
         if (period_holds(period, incident))
-            g_ptr_array_add(chosen, is_public ? incident_for_reader(incident, false) : g_variant_ref(incident));
+            g_ptr_array_add(chosen, fit_to_period(incident, period, is_public));
 
     g_autoptr(GPtrArray) episodes = incidents_sum_up(chosen, observes);
     dict_put_string(&root, "Host", g_get_host_name());
@@ -95,7 +108,7 @@ static void add_heading(Sheet *sheet, GVariant *report, uint64_t watched) {
     if (watched > 0 && (double)watched < (1 - NOTABLE_GAP) * (double)(until - since))
         g_string_append_printf(text, _(" sliced watched %s of that."), span);
     if (streq(dict_string(report, "Mode"), keys[KEY_MODE].choices[MODE_OBSERVE]))
-        g_string_append(text, _(" This is a trial, so it protects nothing."));
+        g_string_append(text, _(" sliced is on trial now, and protects nothing."));
     if (!dict_boolean(report, "Complete"))
         g_string_append_printf(text, _(" Only the last %d incidents are on record."), INCIDENTS_MAX);
     sheet_add(sheet, ESSENTIAL, NULL, "%s", text->str);

@@ -196,6 +196,9 @@ static int parse_assignment(Parser *parser, const Line *line, char **error) {
         g_ptr_array_add(parser->section->settings, skipped);
         return 0;
     }
+    /* Where the good lines of a broken file count, a misspelt trial must not turn into the real thing. */
+    if (r < 0 && key == KEY_MODE)
+        value_parse(key, keys[key].choices[MODE_OBSERVE], parser->origin, parser->section->settings, NULL);
     if (r < 0)
         return fail(error, r, "%s=: %s", keys[key].name, cause);
     r = key_is_match(key) ? check_match(parser->section, settings_find(settings, key), error) : 0;

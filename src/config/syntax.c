@@ -53,7 +53,7 @@ static int read_quoted(const char **cursor, GString *word) {
     return 0;
 }
 
-int syntax_split(const char *value, char ***ret_words, char **error) {
+static int split(const char *value, bool keeps_empty, char ***ret_words, char **error) {
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
 
     for (const char *at = skip_blanks(value); *at; at = skip_blanks(at)) {
@@ -69,11 +69,22 @@ int syntax_split(const char *value, char ***ret_words, char **error) {
                 g_string_append_c(word, *at++);
             may_open = r > 0 && word->len > 0 && word->str[word->len - 1] == ',';
         }
-        if (word->len > 0)
+        if (word->len > 0 || keeps_empty)
             g_strv_builder_add(words, word->str);
     }
     *ret_words = g_strv_builder_end(words);
     return 0;
+}
+
+int syntax_split(const char *value, char ***ret_words, char **error) {
+    return split(value, false, ret_words, error);
+}
+
+char **syntax_split_command(const char *value) {
+    char **words = NULL;
+
+    split(value, true, &words, NULL);
+    return words;
 }
 
 static bool is_plain(const char *text, const char *also) {

@@ -28,6 +28,8 @@ GPtrArray *syntax_read(const char *bytes, size_t size, SyntaxFlavour flavour);
 
 /* Splits a value at blanks and removes quotes. A quote opens only at the start of a word. */
 int syntax_split(const char *value, char ***ret_words, char **error);
+/* For a value that syntax_split() takes. An empty argument counts here. */
+char **syntax_split_command(const char *value);
 
 /* Spells any text as one word. */
 char *syntax_quote(const char *word);

@@ -274,15 +274,16 @@ static int parse_names(KeyId key, const char *text, Origin origin, GPtrArray *se
     return 0;
 }
 
-static int parse_command(Setting *setting, char **words, char **error) {
+static int parse_command(Setting *setting, const char *text, char **error) {
+    g_auto(GStrv) words = syntax_split_command(text);
     g_autoptr(GPtrArray) quoted = g_ptr_array_new_with_free_func(g_free);
 
     if (*words[0] != '/' && (!g_ascii_isalnum(*words[0]) || strpbrk(words[0], "/ =")))
         return fail(error, -EINVAL, "\"%.80s\" is neither an absolute path nor the name of a program", words[0]);
     FOREACH_STRING (word, words) {
-        if (string_in(word, STRINGS("|", "||", "&", "&&", "<")) || *word == '>')
+        if (string_in(word, STRINGS("|", "||", "&", "&&", "<")) || word[strspn(word, G_CSET_DIGITS "&")] == '>')
             return fail(error, -EINVAL, "\"%.80s\" needs a shell, as in sh -c 'COMMAND'", word);
-        g_ptr_array_add(quoted, syntax_quote(word));
+        g_ptr_array_add(quoted, *word ? syntax_quote(word) : g_strdup("\"\""));
     }
     setting->item = text_join(quoted, " ");
     return 0;
@@ -307,7 +308,7 @@ int value_parse(KeyId key, const char *text, Origin origin, GPtrArray *settings,
         setting->unset = !words[0] || !*g_strstrip(joined);
         if (!setting->unset)
             r = keys[key].per_device ? parse_per_device(setting, words, error)
-                : key == KEY_EXEC    ? parse_command(setting, words, error)
+                : key == KEY_EXEC    ? parse_command(setting, text, error)
                                      : parse_scalar(setting, joined, error);
     }
     if (r < 0)

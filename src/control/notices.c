@@ -32,11 +32,13 @@ void notices_follow(Notices *notices, uint64_t incident) {
         mark(notices->followed, incident, false);
 }
 
-static bool is_told(const Notices *notices, const Episode *episode) {
-    FOREACH (GVariant, incident, episode->incidents)
-        if (g_hash_table_lookup(notices->followed, &(uint64_t){dict_number(incident, "id")}))
-            return true;
-    return false;
+static bool is_told(const Notices *notices, GVariant *incident) {
+    return g_hash_table_lookup(notices->followed, &(uint64_t){dict_number(incident, "id")}) != NULL;
+}
+
+/* A kill takes no time, and a forecast is of use only ahead of time. */
+static bool is_urgent(GVariant *incident) {
+    return dict_number(incident, "kills") > 0 || incident_is_forecast(incident);
 }
 
 static bool is_chosen(const Toll *toll, const GPtrArray *settings) {
@@ -49,12 +51,10 @@ static bool is_chosen(const Toll *toll, const GPtrArray *settings) {
     return false;
 }
 
-/* A kill takes no time, and a forecast is of use only ahead of time. */
-static bool passes_filters(const Episode *episode, const GPtrArray *settings) {
+static bool passes_filters(const Episode *episode, bool has_urgent_news, const GPtrArray *settings) {
     const Setting *least = settings_find(settings, KEY_MIN_DURATION);
 
-    if (episode->duration < (least ? least->number : DEFAULT_MIN_DURATION) && episode_kills(episode) == 0 &&
-        !streq(dict_string(episode_lead(episode), "cause"), "memory-forecast"))
+    if (episode->duration < (least ? least->number : DEFAULT_MIN_DURATION) && !has_urgent_news)
         return false;
     FOREACH (const Toll, toll, episode->tolls)
         if (settings_find(settings, KEY_VICTIMS) ? is_chosen(toll, settings) : toll->matters)
@@ -86,7 +86,14 @@ static bool take_turn(Notices *notices, const Episode *episode, uint64_t now) {
 /* One that has to wait for its turn is still told if it lasts until then. */
 static void review(Notices *notices, const Episode *episode, const GPtrArray *settings, uint64_t now, Tell tell,
                    void *data, GHashTable *followed) {
-    bool told = is_told(notices, episode), is_due = !told && passes_filters(episode, settings);
+    bool told = false, has_urgent_news = false;
+
+    FOREACH (GVariant, incident, episode->incidents) {
+        told = told || is_told(notices, incident);
+        has_urgent_news = has_urgent_news || (is_urgent(incident) && !is_told(notices, incident));
+    }
+
+    bool is_due = (!told || has_urgent_news) && passes_filters(episode, has_urgent_news, settings);
     /* The clock may have been set back. */
     bool is_over = !episode->is_open && MAX(now, episode->end) - MIN(now, episode->end) >= EPISODE_PAUSE;
 

@@ -161,7 +161,7 @@ static void start(Courier *courier, Delivery *delivery, const char *command, con
     *run = (Run){courier, g_rc_box_acquire(delivery),
                  g_strdup_printf("sliced-notify-%" PRIu64 ".service", courier->last_number), g_strdup(command),
                  .timer = timer_new(courier->event, CLOCK_MONOTONIC, on_overdue, run)};
-    syntax_split(command, &run->words, NULL);
+    run->words = syntax_split_command(command);
     run->arguments = g_variant_ref_sink(describe_unit(run, notice));
     timer_set(run->timer, now_monotonic() + SYSTEMD_PATIENCE);
     g_hash_table_insert(courier->runs, run->unit, run);

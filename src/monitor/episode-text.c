@@ -142,13 +142,11 @@ static char *command(const char *before, const char *name, const char *after) {
     return g_strconcat(before, " ", *name == '-' ? "-- " : "", word, after, NULL);
 }
 
-static char *advise_on_leak(const Episode *episode, const Bindings *bindings, bool is_forecast) {
+static char *advise_on_leak(const Episode *episode, const Bindings *bindings) {
     if (!is_lasting(episode->culprit))
         return NULL;
 
     g_autoptr(GPtrArray) settings = bindings_settings(bindings, episode->culprit);
-    if (is_forecast && episode->is_open && target_is_service(episode->culprit))
-        return command("systemctl restart", episode->culprit, "");
     return settings_find(settings, KEY_MEMORY_MAX) ||
                    settings_find(policy_settings(bindings_policy(bindings), episode->culprit), KEY_MEMORY_MAX)
                ? NULL
@@ -161,16 +159,17 @@ static char *advise(const Episode *episode, GVariant *lead, const Bindings *bind
 
     if (victim->is_minor)
         return NULL;
+    if (episode_forecast(episode) && is_lasting(episode->culprit) && target_is_service(episode->culprit))
+        return command("systemctl restart", episode->culprit, "");
     if (incident_is_at_own_limit(lead))
         return is_lasting(victim->name) ? command("slicectl explain", victim->name, "") : NULL;
-    if (streq(cause, "raid-sync")) {
-        g_autofree char *path = g_strconcat("/sys/block/", episode->culprit, "/md/sync_speed_max", NULL);
-        return command("echo 5000 >", path, "");
-    }
+    /* Only a check may be slowed, and not a rebuild. The doctor tells them apart while they last. */
+    if (streq(cause, "raid-sync"))
+        return episode->is_open ? g_strdup("slicectl doctor") : NULL;
     if (*dict_string(lead, "intent") && observes)
         return g_strdup("slicectl mode protect");
     if (string_in(cause, STRINGS("memory-growth", "memory-forecast", "oom-kill", "oomd-kill")))
-        return advise_on_leak(episode, bindings, streq(cause, "memory-forecast"));
+        return advise_on_leak(episode, bindings);
     /* The first has been dealt with since, and nothing that sliced has helps with the second. */
     if (string_in(reason, STRINGS("observing", "discards")) || streq(cause, "memory-cache") ||
         streq(dict_string(lead, "outcome"), "helped"))
@@ -202,15 +201,18 @@ GVariant *episode_to_dict(const Episode *episode, const Bindings *bindings, bool
     const Toll *victim = episode_victim(episode);
     GVariant *lead = episode_lead(episode);
     g_autofree char *next = advise(episode, lead, bindings, observes);
-    g_autofree char *forecast = streq(dict_string(lead, "cause"), "memory-forecast") ? incident_describe(lead) : NULL;
-    g_autoptr(GString) message = g_string_new(forecast);
+    GVariant *forecast = incident_is_forecast(lead) ? lead : episode_forecast(episode);
+    g_autofree char *outlook = forecast ? incident_describe(forecast) : NULL;
+    g_autoptr(GString) message = g_string_new(NULL);
     Dict dict = DICT_INIT;
 
-    if (!forecast) {
+    if (forecast != lead) {
         describe_cause(message, lead);
         describe_cost(message, episode);
         describe_effect(message, episode);
     }
+    if (outlook)
+        g_string_append_printf(message, forecast == lead ? "%s" : " %s", outlook);
     dict_put_number(&dict, "id", dict_number(episode->incidents->pdata[0], "id"));
     dict_put_number(&dict, "start", episode->start);
     dict_put_number(&dict, "latest-start", episode->latest_start);

@@ -8,7 +8,9 @@
 
 /* A backup pauses between its steps. */
 #define PAUSE_WITHIN_A_RUN (10 * USEC_PER_MINUTE)
-/* A victim matters if its incidents last this long together, each time. */
+/* A scheduler's other process belongs to the same job only if it follows at once. */
+#define PAUSE_WITHIN_A_SCRIPT (30 * USEC_PER_SEC)
+/* A victim matters if one of its incidents lasts this long, or all together do so each time. */
 #define NOTABLE_SECONDS 10.0
 /* Waiting for asynchronous I/O, or losing pages, shows as no stall. */
 #define LEAST_STAKE 0.05
@@ -16,8 +18,8 @@
 /* An episode while it is being gathered. Each lookup in an incident walks through its fields, so these are kept. */
 typedef struct Group {
     Episode episode;
-    const char *resource, *disk;
-    bool own_limit;
+    const char *resource, *disk, *process;
+    bool own_limit, has_memory;
     GHashTable *culprits, *victims;
 } Group;
 
@@ -37,13 +39,19 @@ bool incident_is_at_own_limit(GVariant *incident) {
            streq(dict_string(incident, "reason"), "own-limit");
 }
 
+bool incident_is_forecast(GVariant *incident) {
+    return streq(dict_string(incident, "cause"), "memory-forecast");
+}
+
 static Group *group_of(GVariant *incident) {
     uint64_t start = dict_number(incident, "start"), duration = dict_number(incident, "duration-usec");
     Group group = {{g_ptr_array_new(), NULL, dict_string(incident, "culprit"), start, start, start + duration, duration,
                     1, dict_number(incident, "end") == 0, g_ptr_array_new_with_free_func(g_free)},
                    dict_string(incident, "resource"),
                    dict_string(incident, "disk"),
+                   dict_number(incident, "kills") ? "" : dict_string(incident, "process"),
                    incident_is_at_own_limit(incident),
+                   streq(dict_string(incident, "resource"), "memory"),
                    string_set_new(),
                    string_set_new()};
     g_autoptr(GPtrArray) others = dict_strings(incident, "other-culprits");
@@ -64,6 +72,7 @@ static void join(Group *group, Group *other) {
     episode->start = MIN(episode->start, other->episode.start);
     episode->end = MAX(episode->end, other->episode.end);
     episode->is_open = episode->is_open || other->episode.is_open;
+    group->has_memory = group->has_memory || other->has_memory;
     FOREACH_VALUE (const char, name, other->culprits)
         string_set_add(group->culprits, name);
     FOREACH_VALUE (const char, name, other->victims)
@@ -78,18 +87,28 @@ static bool share_a_victim(const Group *group, const Group *other) {
     return false;
 }
 
+/* A flood of ten seconds does not explain a disk that is slow all day, and a busy CPU explains no kill. */
+static bool may_explain(const Group *group, const Group *single) {
+    const Episode *one = &single->episode, *all = &group->episode;
+    uint64_t start = MAX(one->start, all->start), end = all->is_open ? one->end : MIN(one->end, all->end);
+
+    return 2 * (MAX(end, start) - start) >= one->duration && (group->has_memory || !single->has_memory);
+}
+
 /* A backup takes the disk, the cache and the CPUs, and a leak ends in swapping and a kill. An incident without a
  * culprit goes to whatever else has hurt its victim or its resource just then. */
 static bool belongs_to(const Group *single, const Group *group, uint64_t pause) {
     const Episode *one = &single->episode, *all = &group->episode;
     bool is_alike = streq(single->resource, group->resource) && streq(single->disk, group->disk);
-    uint64_t allowed = *one->culprit || !*all->culprit ? pause : 0;
+    bool is_next_job = *single->process && *group->process && !streq(single->process, group->process) &&
+                       service_is_job_scheduler(one->culprit);
+    uint64_t allowed = is_next_job ? MIN(pause, PAUSE_WITHIN_A_SCRIPT) : *one->culprit || !*all->culprit ? pause : 0;
 
     if ((!all->is_open && one->start > all->end + allowed) || (!one->is_open && all->start > one->end + allowed) ||
         single->own_limit != group->own_limit)
         return false;
     if (!*one->culprit)
-        return is_alike || share_a_victim(group, single);
+        return (is_alike || share_a_victim(group, single)) && (!*all->culprit || may_explain(group, single));
     return g_hash_table_contains(group->culprits, one->culprit) &&
            (!single->own_limit || streq(single->resource, group->resource));
 }
@@ -137,14 +156,14 @@ static void add_toll(Episode *episode, GVariant *incident) {
         return;
     }
 
-    double seconds = (double)duration / USEC_PER_SEC, waited = seconds_waited(incident, seconds);
+    double seconds = (double)(duration - MIN(dict_number(incident, USEC_OUTSIDE), duration)) / USEC_PER_SEC;
+    double waited = seconds_waited(incident, seconds);
     double unaided = seconds * CLAMP(fmax(dict_figure(incident, "stall-percent"), 0), 0, 100) / 100;
     bool of_memory = streq(dict_string(incident, "resource"), "memory") && !incident_is_at_own_limit(incident);
 
     for (Rank each = 0; each <= RANK_PROTECTED; each++)
         toll->rank = streq(rank, rank_name(each)) ? each : toll->rank;
-    toll->matters = toll->matters || toll->rank == RANK_PROTECTED ||
-                    streq(dict_string(incident, "cause"), "memory-forecast") ||
+    toll->matters = toll->matters || toll->rank == RANK_PROTECTED || incident_is_forecast(incident) ||
                     !victim_is_minor(toll->name, of_memory ? RESOURCE_MEMORY : RESOURCE_IO,
                                      dict_figure(incident, "victim-share-percent") / 100);
     toll->seconds += seconds;
@@ -173,8 +192,11 @@ static int compare_tolls(const void *a, const void *b) {
 static void count_tolls(Episode *episode) {
     FOREACH (GVariant, incident, episode->incidents)
         add_toll(episode, incident);
-    FOREACH (Toll, toll, episode->tolls)
-        toll->is_minor = toll->kills == 0 && (!toll->matters || toll->seconds < NOTABLE_SECONDS * episode->times);
+    FOREACH (Toll, toll, episode->tolls) {
+        double longest = (double)dict_number(toll->longest, "duration-usec") / USEC_PER_SEC;
+        bool is_brief = fmax(longest, toll->seconds / episode->times) < NOTABLE_SECONDS;
+        toll->is_minor = toll->kills == 0 && (!toll->matters || is_brief);
+    }
     g_ptr_array_sort(episode->tolls, compare_tolls);
 }
 
@@ -266,6 +288,13 @@ uint64_t episode_kills(const Episode *episode) {
     FOREACH (const Toll, toll, episode->tolls)
         kills += toll->kills;
     return kills;
+}
+
+GVariant *episode_forecast(const Episode *episode) {
+    FOREACH (GVariant, incident, episode->incidents)
+        if (incident_is_forecast(incident) && dict_number(incident, "end") == 0)
+            return incident;
+    return NULL;
 }
 
 GVariant *episode_lead(const Episode *episode) {

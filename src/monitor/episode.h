@@ -5,6 +5,9 @@
 #include "base/dict.h"
 #include "policy/rank.h"
 
+/* A reader may add this to an incident: how much of it lies outside of the period that is summed up. */
+#define USEC_OUTSIDE "outside-usec"
+
 /* What one victim has been through. */
 typedef struct Toll {
     const char *name, *cgroup;
@@ -46,8 +49,12 @@ static inline bool episode_is_minor(const Episode *episode) {
 
 uint64_t episode_kills(const Episode *episode);
 
+/* A leak's forecast that still holds, or NULL. */
+GVariant *episode_forecast(const Episode *episode);
+
 /* The incident that tells most of the cause. */
 GVariant *episode_lead(const Episode *episode);
 
 /* Whether a limit of the victim's own, or of a slice above it, is the cause. */
 bool incident_is_at_own_limit(GVariant *incident);
+bool incident_is_forecast(GVariant *incident);

@@ -8,9 +8,8 @@
 #define BUSY_CPUS 0.9
 /* Shares of all that is in use. A smaller unit counts as a service, since its rank would cost a call to systemd. */
 #define WORTH_RANKING 0.01
-/* A job that yields still gets this much of a disk or of the CPUs. */
-#define TELLING_WORK 0.03
-#define TELLING_MEMORY 0.1
+/* Without a neighbour that takes less than this, it would be all but full still. */
+#define TELLING_SHARE 0.15
 
 typedef struct Part {
     double share, most;
@@ -66,10 +65,9 @@ Filling frame_find_filler(const Frame *frame, Resource resource, RankFinder find
         *part = (Part){part->share + share, fmax(part->most, share), share > part->most ? cgroup : part->largest};
     }
 
-    if (parts[FILLER_CULPRIT].share > parts[FILLER_JOBS].share)
-        return filling_of(FILLER_CULPRIT, parts[FILLER_CULPRIT]);
-    if (parts[FILLER_JOBS].share >= (resource == RESOURCE_MEMORY ? TELLING_MEMORY : TELLING_WORK))
-        return filling_of(FILLER_JOBS, parts[FILLER_JOBS]);
+    Filler neighbour = parts[FILLER_CULPRIT].share > parts[FILLER_JOBS].share ? FILLER_CULPRIT : FILLER_JOBS;
+    if (parts[FILLER_CULPRIT].share + parts[FILLER_JOBS].share >= TELLING_SHARE)
+        return filling_of(neighbour, parts[neighbour]);
     return parts[FILLER_SERVICES].share >= 0.5 ? filling_of(FILLER_SERVICES, parts[FILLER_SERVICES])
                                                : (Filling){FILLER_UNKNOWN};
 }

@@ -25,7 +25,7 @@ bool frame_lacks_cpus(const Frame *frame, unsigned cpus);
 
 typedef bool (*BlameFinder)(void *data, Resource resource, const char *cgroup);
 
-/* The services count as the filler only where they are by themselves, since nothing else shows that they would fill it
- * alone. The unit is given as its cgroup, and the seconds are left to the caller. */
+/* The services count as the filler only where they are all but by themselves, since nothing else shows that they would
+ * fill it alone. The unit is given as its cgroup, and the seconds are left to the caller. */
 Filling frame_find_filler(const Frame *frame, Resource resource, RankFinder find_rank, BlameFinder is_blamed,
                           void *data);

@@ -62,12 +62,12 @@ static void vote(Spell *spell, const char *unit, double seconds) {
         spell->lead -= seconds;
 }
 
-static void absorb(Spell *sum, const Spell *spell, double part) {
+static void absorb(Spell *sum, const Spell *spell) {
     sum->start = MIN(sum->start, spell->start);
     sum->end = MAX(sum->end, spell->end);
     for (Filler filler = 0; filler < N_FILLERS; filler++)
-        sum->seconds[filler] += part * spell->seconds[filler];
-    vote(sum, spell->leader, part * spell->lead);
+        sum->seconds[filler] += spell->seconds[filler];
+    vote(sum, spell->leader, spell->lead);
 }
 
 static char *subject_of(Resource resource, const char *disk) {
@@ -188,7 +188,7 @@ void fullness_add(Fullness *fullness, Resource resource, const char *disk, Filli
     Spell *spell = find_ongoing(fullness, subject, filling.filler, news.start);
 
     news.seconds[filling.filler] = filling.seconds;
-    absorb(spell ? spell : spell_add(fullness->spells, subject, news.start, now, false), &news, 1);
+    absorb(spell ? spell : spell_add(fullness->spells, subject, news.start, now, false), &news);
 }
 
 static int compare_ends(const void *a, const void *b) {
@@ -210,7 +210,7 @@ static void coarsen(Fullness *fullness, uint64_t now) {
         Spell *sum = is_past ? g_hash_table_lookup(sums, key) : NULL;
 
         if (sum) {
-            absorb(sum, spell, 1);
+            absorb(sum, spell);
             spell_free(spell);
             continue;
         }
@@ -252,7 +252,40 @@ static const char *judge(const double seconds[N_FILLERS], double full, double wa
     return has_neighbour ? "neighbour" : full >= often ? "unclear" : "room";
 }
 
-static GVariant *describe(const Spell *sum, double watched) {
+typedef struct Total {
+    const char *subject;
+    double seconds[N_FILLERS], watched;
+    GHashTable *leads; /* a unit -> its seconds */
+} Total;
+
+static void total_free(void *total) {
+    g_hash_table_unref(((Total *)total)->leads);
+    g_free(total);
+}
+
+static void total_add(Total *total, const Spell *spell, uint64_t overlap) {
+    double part = (double)overlap / (double)(spell->end - spell->start);
+
+    total->watched += spell->is_watch ? (double)overlap / USEC_PER_SEC : 0;
+    for (Filler filler = 0; filler < N_FILLERS; filler++)
+        total->seconds[filler] += part * spell->seconds[filler];
+    if (!spell->leader)
+        return;
+    if (!g_hash_table_contains(total->leads, spell->leader))
+        g_hash_table_insert(total->leads, spell->leader, g_new0(double, 1));
+    *(double *)g_hash_table_lookup(total->leads, spell->leader) += part * spell->lead;
+}
+
+static const char *find_leader(const Total *total, double full) {
+    GHashTableIter iter = table_begin(total->leads);
+
+    for (void *unit, *seconds; g_hash_table_iter_next(&iter, &unit, &seconds);)
+        if (*(double *)seconds > full / 2)
+            return unit;
+    return NULL;
+}
+
+static GVariant *describe(const Total *sum) {
     static const char *const names[N_FILLERS] = {"jobs-usec", "culprits-usec", "services-usec", "unknown-usec"};
     bool is_disk = g_str_has_prefix(sum->subject, DISK_PREFIX);
     Dict dict = DICT_INIT;
@@ -260,7 +293,7 @@ static GVariant *describe(const Spell *sum, double watched) {
 
     for (Filler filler = 0; filler < N_FILLERS; filler++)
         full += sum->seconds[filler];
-    watched = fmax(watched, full);
+    double watched = fmax(sum->watched, full);
     dict_put_string(&dict, "resource", is_disk ? pressure_resources[RESOURCE_IO] : sum->subject);
     dict_put_string(&dict, "disk", is_disk ? sum->subject + strlen(DISK_PREFIX) : NULL);
     dict_put_string(&dict, "verdict", judge(sum->seconds, full, watched));
@@ -268,7 +301,7 @@ static GVariant *describe(const Spell *sum, double watched) {
     dict_put_number(&dict, "full-usec", (uint64_t)(full * USEC_PER_SEC));
     for (Filler filler = 0; filler < N_FILLERS; filler++)
         dict_put_number(&dict, names[filler], (uint64_t)(sum->seconds[filler] * USEC_PER_SEC));
-    dict_put_string(&dict, "unit", sum->lead > full / 2 ? sum->leader : NULL);
+    dict_put_string(&dict, "unit", find_leader(sum, full));
     return dict_end(&dict);
 }
 
@@ -281,11 +314,7 @@ static int compare_subjects(const void *a, const void *b) {
 }
 
 GPtrArray *fullness_sum(const Fullness *fullness, uint64_t since, uint64_t until) {
-    typedef struct Total {
-        Spell sum;
-        double watched;
-    } Total;
-    g_autoptr(GHashTable) totals = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free);
+    g_autoptr(GHashTable) totals = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, total_free);
     GPtrArray *resources = dict_list_new();
 
     FOREACH (const Spell, spell, fullness->spells) {
@@ -293,19 +322,16 @@ GPtrArray *fullness_sum(const Fullness *fullness, uint64_t since, uint64_t until
         if (start >= end)
             continue;
 
-        Total *total = g_hash_table_lookup(totals, spell->subject);
-        if (!total)
-            g_hash_table_insert(totals, spell->subject, total = g_memdup2(&(Total){{spell->subject}}, sizeof(Total)));
-        absorb(&total->sum, spell, (double)(end - start) / (double)(spell->end - spell->start));
-        total->watched += spell->is_watch ? (double)(end - start) / USEC_PER_SEC : 0;
+        if (!g_hash_table_contains(totals, spell->subject)) {
+            Total total = {spell->subject, .leads = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, g_free)};
+            g_hash_table_insert(totals, spell->subject, g_memdup2(&total, sizeof total));
+        }
+        total_add(g_hash_table_lookup(totals, spell->subject), spell, end - start);
     }
 
     g_autoptr(GPtrArray) subjects = sorted_keys(totals);
     g_ptr_array_sort(subjects, compare_subjects);
-    FOREACH (const char, subject, subjects) {
-        Total *total = g_hash_table_lookup(totals, subject);
-        g_ptr_array_add(resources, describe(&total->sum, total->watched));
-        g_free(total->sum.leader);
-    }
+    FOREACH (const char, subject, subjects)
+        g_ptr_array_add(resources, describe(g_hash_table_lookup(totals, subject)));
     return resources;
 }

@@ -81,9 +81,12 @@ static void end(Ledger *ledger, Entry *entry) {
     g_ptr_array_remove(ledger->entries, entry);
 }
 
+static bool ends_in_a_kill(const Sighting *sighting) {
+    return sighting->response == RESPONSE_KILLED || sighting->intent == RESPONSE_KILLED;
+}
+
 static bool is_beyond_doubt(const Sighting *sighting) {
-    return cause_is_own_limit(sighting->cause) || sighting->cause == CAUSE_FORECAST ||
-           sighting->response == RESPONSE_KILLED;
+    return cause_is_own_limit(sighting->cause) || sighting->cause == CAUSE_FORECAST || ends_in_a_kill(sighting);
 }
 
 /* A culprit stalls too, and one that is short of memory waits for the disk and the CPU as it gets its pages back. */
@@ -171,7 +174,7 @@ void ledger_note(Ledger *ledger, const Sighting *sighting, double now, uint64_t 
         ask_for_survey(ledger, incident, now);
     if (incident->id > 0)
         ledger->callbacks.grew(ledger->data, incident);
-    else if (incident->evidence >= SHORTEST_INCIDENT || sighting->response == RESPONSE_KILLED) {
+    else if (incident->evidence >= SHORTEST_INCIDENT || ends_in_a_kill(sighting)) {
         incident->id = ledger->callbacks.number(ledger->data);
         ledger->callbacks.began(ledger->data, incident);
     }

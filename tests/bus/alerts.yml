@@ -36,6 +36,8 @@ tests:
         values: 1x40
       - series: sliced_settings{slice="a", key="IOWeight", state="pending", reason="slice-inactive"}
         values: 1x40
+      - series: sliced_settings{slice="a", key="IOWeight", state="pending", reason="observing"}
+        values: 1x40
       - series: sliced_settings{slice="a", key="IOWeight", state="overridden", reason="set-in-systemd"}
         values: 1x40
       - series: sliced_settings{slice="a", key="IOWeight", state="enforced", reason=""}
@@ -131,6 +133,10 @@ tests:
         values: 0x90
       - series: sliced_protected{resource="memory"}
         values: 0x90
+      - series: sliced_protected{instance="trial",resource="memory"}
+        values: 0x90
+      - series: sliced_mode{instance="trial",mode="observe"}
+        values: 1x90
     alert_rule_test:
       - alertname: SlicedNotProtecting
         eval_time: 70m

@@ -23,6 +23,7 @@ CHANGES = [
     (lambda client: os.close(client.manager("AcquireDisk", "st", "sda", SECOND)), ["manage-disks"]),
     (lambda client: client.manager("Freeze", "st", "workload", SECOND), ["set-runtime"]),
     (lambda client: client.manager("Thaw", "s", "workload"), ["set-runtime"]),
+    (lambda client: client.manager("SetMode", "s", "protect"), ["set-persistent"]),
     (lambda client: client.manager("Release"), ["release"]),
     (lambda client: client.reload(), ["reload"]),
 ]

@@ -190,6 +190,7 @@ def run_into(host, file, counter, rate, **files):
 
 
 FAULTS = [
+    ("observing", "note", lambda h: h.slicectl("mode", "observe"), "", "slicectl mode protect"),
     ("raid-sync", "warning", raid_check, "md0/md/sync_action is check", "sync_speed_max"),
     ("stalled-at-cap", "warning", capped, "IOReadIOPSMax=100", "set-property slow.service IOReadIOPSMax="),
     ("disk-hog", "warning", hog, "the other takes", "hog.service"),

@@ -28,10 +28,11 @@ def test_status_opens_with_what_is_protected(host, disk):
     assert "\nMemory:   Protected. A service that begins to lose" in host.slicectl("status").stdout
     sliced.set("-", {"AutoProtect": False})
     sliced.set_disk("sda", {"AutoTune": False})
-    lines = host.slicectl("status").stdout.splitlines()
+    lines = host.slicectl("status", "--full").stdout.splitlines()
     assert lines[0].startswith("Disks:    NOT protected on sda.") and "AutoTune=yes" in lines[0]
     assert lines[1].startswith("Memory:   NOT protected.") and "slicectl protect" in lines[1]
-    assert lines[2] == "Logins:   NOT protected. It begins at the next reboot for ssh.service."
+    assert lines[2].startswith("Logins:   NOT protected.") and "own protection at the next reboot" in lines[2]
+    assert "\nNext:     slicectl set-disk sda AutoTune=yes" in host.slicectl("status").stdout
     assert 'sliced_protected{resource="io",disk="sda"} 0' in host.slicectl("metrics").stdout
 
     sliced.set_disk("sda", {"CostModel": MODEL})

@@ -31,7 +31,7 @@ def is_frozen(host, sliced):
 
 
 def test_status_shows_it_and_thaw_ends_it(host, is_frozen):
-    assert "batch.service is frozen, for at most " in host.slicectl("status").stdout
+    assert "batch.service is frozen, for at most " in host.slicectl("status", "--full").stdout
     assert [entry["unit"] for entry in host.json("status")["Frozen"]] == ["batch.service"]
     assert host.json("thaw", "batch.service") == {"changed": True, "Frozen": []} and not is_frozen()
     assert not host.json("thaw", "batch.service")["changed"]

@@ -160,7 +160,7 @@ def test_a_gap_is_named_with_its_fix(sound, reason, fault, extents, fix):
     assert found.keys() == extents.keys()
 
     (finding,) = (f for f in json.loads(run(sound, "--json", "doctor"))["Findings"] if f["reason"] == reason)
-    status, metrics = run(sound, "status"), run(sound, "metrics")
+    status, metrics = run(sound, "status", "--full"), run(sound, "metrics")
     assert fix in finding["fix"] and finding["message"] in status and f"Fix: {finding['fix']}" in status
     for (resource, disk), entry in found.items():
         assert entry["extent"] == extents[resource, disk]
@@ -220,7 +220,7 @@ def test_the_fix_for_dm_crypt_keeps_what_the_device_has(sound, crypttab, discard
     layer(sound, "dm-0", "253:0", sound.partition, {"dm/name": "vault"}, **properties)
     sound.write("/etc/crypttab", crypttab)
     sound.start()
-    status = run(sound, "status")
+    status = run(sound, "status", "--full")
     assert "Disks:    Protected on sda." in status
     for text in status, run(sound, "doctor"):
         assert f"{REFRESH.format(flags)}{rest}\n" in text

@@ -32,10 +32,12 @@ def test_the_help_fits_a_terminal_and_agrees_with_the_manual(host):
 
 @pytest.mark.parametrize(("variables", "coloured"), [({}, True), ({"NO_COLOR": "1"}, False), ({"TERM": "dumb"}, False)])
 def test_colour_needs_a_terminal_that_wants_it(host, sliced, variables, coloured):
-    assert "\033" not in host.slicectl("status").stdout
+    assert "\033" not in host.slicectl("--full").stdout
     ours, theirs = pty.openpty()
     environment = host.product.environment | {"TERM": "xterm"} | variables
-    subprocess.run([host.product.programs / "slicectl"], env=environment, stdout=theirs, timeout=PATIENCE, check=True)
+    subprocess.run(
+        [host.product.programs / "slicectl", "--full"], env=environment, stdout=theirs, timeout=PATIENCE, check=True
+    )
     assert (b"\033[" in os.read(ours, 4096)) == coloured
     os.close(ours)
     os.close(theirs)

@@ -12,9 +12,9 @@ import pytest
 from fakehost import kernel
 from fakehost.client import NAME, SECOND
 from fakehost.loads import Leak
+from fakehost.record import LOG, line
 from fakehost.waiting import wait_for
 
-LOG = "/var/lib/sliced/incidents"
 NOON = 1_700_049_600  # 2023-11-15 12:00 UTC
 
 
@@ -22,22 +22,6 @@ NOON = 1_700_049_600  # 2023-11-15 12:00 UTC
 def leak(host, sliced):
     with Leak(host) as leak:
         yield leak
-
-
-def line(number, start, victim="db.service", culprit="backup.service", seconds=600):
-    times = {
-        "id": number,
-        "start": start * SECOND,
-        "end": (start + seconds) * SECOND,
-        "duration-usec": seconds * SECOND,
-    }
-    names = {"resource": "io", "disk": "sda", "cause": "disk-time", "victim": victim, "culprit": culprit}
-    names |= {"victim-cgroup": f"/system.slice/{victim}", "process": "tar", "action": "held"}
-    fields = [f"'{key}': <uint64 {value}>" for key, value in times.items()]
-    fields += [f"'{key}': <'{value}'>" for key, value in names.items()]
-    fields += ["'stall-percent': <90.0>, 'stall-after-percent': <10.0>, 'share-percent': <98.0>, 'rate': <4e7>"]
-    fields += ["'victim-trace': <[uint16 100, 10]>, 'culprit-trace': <[uint16 98, 80]>"]
-    return f"{number} {{{', '.join(fields)}}}\n"
 
 
 def listed(host, *arguments):
@@ -52,7 +36,7 @@ def test_an_incident_begins_and_ends_on_the_bus(host, sliced, nobody, leak):
     expected |= {"culprit": "leak.service", "process": r"hungry\x1b[0m", "action": "none"}
     assert {key: incident[key] for key in expected} == expected
     assert incident["stall-percent"] == pytest.approx(50, abs=15)
-    assert "still going on: db.service waited for memory" in host.slicectl("status").stdout
+    assert "still going on: db.service waited for memory" in host.slicectl("status", "--full").stdout
     assert 'victim="db.service",culprit="leak.service",action="none"} 1' in host.slicectl("metrics").stdout
 
     leak.done.set()
@@ -117,7 +101,7 @@ def test_a_line_in_plain_words_and_a_graph(host):
     text, *graph = host.slicectl("incidents").stdout.splitlines()
     assert text == (
         "#3 2023-11-15 12:00:00, for 10min: db.service waited for sda 90% of the time, while backup.service (tar) did "
-        "98% of the disk's work, at 40M/s. sliced held it back, and the wait was then 10%."
+        "98% of the disk's work, at 40 MB/s. sliced held it back, and the wait was then 10%."
     )
     assert graph[-1].split() == ["12:00:00", "12:10:00"]
     assert len(graph[2].rstrip()) == len("100% |") + 24
@@ -128,7 +112,7 @@ def test_an_action_that_has_not_helped_is_told_as_such(host):
     assert "held it back, which did not help: the wait was then 48%." in host.slicectl("incidents").stdout
     sliced = host.start()
     with Leak(host, losing=True) as leak:
-        leak.wait_for(lambda: "memory, which did not help" in host.slicectl("status").stdout, "a verdict")
+        leak.wait_for(lambda: "memory, which did not help" in host.slicectl("status", "--full").stdout, "a verdict")
         assert [incident["outcome"] for incident in sliced.manager("ListIncidents")] == ["no-help", "helped", "no-help"]
         assert 'outcome="no-help",victim="db.service"' in host.slicectl("metrics").stdout
 
@@ -225,7 +209,7 @@ def test_damage_hides_no_valid_line_and_is_warned_of(host, damage):
         assert f"warning: Parts of {LOG} were damaged" in host.slicectl("incidents").stderr
         assert [finding["reason"] for finding in host.json("incidents")["Findings"]] == ["incidents-damaged"]
         host.product.daemon or host.start()
-    assert f"Parts of {LOG} were damaged" in host.slicectl("status").stdout
+    assert f"Parts of {LOG} were damaged" in host.slicectl("status", "--full").stdout
     wait_for(lambda: "were damaged" in host.product.log(), "a warning in the journal")
 
 

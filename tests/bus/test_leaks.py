@@ -68,7 +68,7 @@ def test_one_key_turns_it_off(host, leak, section):
     host.write("/proc/swaps", SWAPS.format(0))
     (incident,) = leak.await_incident(host.start())
     assert (incident["action"], incident["reason"], low(leak.victim)) == ("none", "not-protected", "0")
-    assert ("Memory:   NOT protected" in host.slicectl("status").stdout) == section.startswith("Slice")
+    assert ("Memory:   NOT protected" in host.slicectl("status", "--full").stdout) == section.startswith("Slice")
 
 
 @pytest.fixture
@@ -193,11 +193,11 @@ def test_with_zram_alone_the_leak_is_pushed_into_it(host, leak):
 def test_status_tells_what_zram_alone_leaves_out(host, sliced):
     swaps = "Filename Type Size Used Priority\n/dev/zram0 partition 9000000 0 5\n"
     host.write("/proc/swaps", swaps)
-    assert "gets to keep it" in host.slicectl("status").stdout
+    assert "gets to keep it" in host.slicectl("status", "--full").stdout
     host.write("/sys/kernel/mm/lru_gen/enabled", "0x0007\n")
-    assert "PARTLY protected. A leak can take a service's page cache" in host.slicectl("status").stdout
+    assert "PARTLY protected. A leak can take a service's page cache" in host.slicectl("status", "--full").stdout
     host.write("/proc/swaps", swaps + "/swap file 9000000 0 -2\n")
-    assert "gets to keep it" in host.slicectl("status").stdout
+    assert "gets to keep it" in host.slicectl("status", "--full").stdout
 
 
 def test_a_freeze_on_request_replaces_a_pause(host, leak):

@@ -43,6 +43,8 @@ def test_the_figures_are_the_kernels(host, sliced):
         "sliced_up": 1,
         'sliced_state{state="active"}': 1,
         'sliced_state{state="degraded"}': 0,
+        'sliced_mode{mode="protect"}': 1,
+        'sliced_mode{mode="observe"}': 0,
         f'sliced_settings{{{workload},key="IOWeight",state="enforced",reason=""}}': 1,
         f'sliced_members{{{workload},state="pending",reason="unit-not-found"}}': 1,
         f'sliced_slice_io_bytes_total{{{workload},disk="sda",direction="read"}}': 12345678901234,

@@ -8,7 +8,13 @@ def test_json_holds_what_the_bus_does(host, sliced):
     slices, disks = [sliced.slice(name) for name in sliced.slices()], [sliced.disk("sda")]
     status = host.json("status")
     assert status == host.json() and status.pop("Protection")
-    assert status == sliced.properties() | {"Slices": slices, "Disks": disks, "Incidents": [], "Frozen": []}
+    assert status == sliced.properties() | {
+        "Slices": slices,
+        "Disks": disks,
+        "Incidents": [],
+        "Episodes": [],
+        "Frozen": [],
+    }
     assert host.json("slices") == {"Slices": slices}
     assert host.json("slices", "workload") == {"Slices": [sliced.slice("workload")]}
     assert host.json("disks") == host.json("disks", "/dev/disk/by-id/ata-acme") == {"Disks": disks}
@@ -28,7 +34,7 @@ def test_tables_show_the_facts(host, sliced):
     def row(output, *words):
         return any(set(words) <= set(line.split()) for line in output.splitlines())
 
-    assert row(host.slicectl().stdout, "workload.slice", "500", "6G", "enforced")
+    assert row(host.slicectl("--full").stdout, "workload.slice", "500", "6G", "enforced")
     assert row(host.slicectl("slices").stdout, "IOWeight", "500", "enforced", "default")
     assert row(host.slicectl("disks", "sda").stdout, "Serial", "S1")
     assert row(host.slicectl("pressure").stdout, "workload.slice", "0.00")
@@ -116,11 +122,11 @@ def test_plan_foretells_the_start_and_changes_nothing(host, disk):
 
 
 def test_a_rate_at_its_floor_and_a_class_profile_are_pointed_out(host, disk, sliced):
-    assert "weights do little" not in host.slicectl("status").stdout
+    assert "weights do little" not in host.slicectl("status", "--full").stdout
     sliced.set_disk("sda", {"AutoTune": False})
-    assert "weights do little on: sda" in host.slicectl("status").stdout
+    assert "weights do little on: sda" in host.slicectl("status", "--full").stdout
     sliced.set_disk("sda", {"CostModel": MODEL, "CostQoS": "min=50 max=100"})
-    assert "weights do little" not in host.slicectl("status").stdout
+    assert "weights do little" not in host.slicectl("status", "--full").stdout
     for vrate, warned in ("70.00", False), ("50.00", True):
         host.write("/sys/fs/cgroup/io.stat", f"(unknown) rbytes=1\n8:16  cost.vrate=50.00\n8:0  cost.vrate={vrate}\n")
         assert ("at its floor" in host.slicectl("disks").stderr) == warned

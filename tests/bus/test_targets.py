@@ -183,7 +183,7 @@ def test_protect_sizes_itself_and_unprotect_restores(host, sliced):
     assert all(f"\n{name} " in output for name in ("system.slice", "workload.slice"))
     assert (host.weight("system.slice"), host.value("system.slice", "memory.low")) == (500, str(4 << 30))
     assert sliced.setting("system.slice", "MemoryLow")["protects"] == "db.service"
-    assert "What runs in db.service keeps" in host.slicectl("status").stdout
+    assert "What runs in db.service keeps" in host.slicectl("status", "--full").stdout
     assert not host.json("protect", "db.service")["changed"]
 
     # What a leak has taken from it must not lower its protection.

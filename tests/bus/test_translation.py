@@ -123,11 +123,11 @@ def test_the_polkit_prompts_are_translated(build):
 def test_tables_line_up_in_chinese(host, disk, speak):
     host.configure(FRACTIONS)
     speak(CHINESE)
-    plan = host.slicectl("plan").stdout
+    plan = host.slicectl("plan", "--full").stdout
     assert_table(plan, "对象", "键", "当前", "将变为")
 
     host.start()
-    status = host.slicectl("status").stdout
+    status = host.slicectl("status", "--full").stdout
     assert value_columns(status, "状态：", "Cgroup：") == {10}
     assert_table(status, "目标", ">IO 权重", ">内存保护", ">有效值", "状态")
     for output in status, host.slicectl("disks").stdout:

@@ -49,7 +49,7 @@ def test_a_service_keeps_its_cache_unless_it_is_told_not_to(boot):
     guest.wait_for(f"slicectl top --batch | grep 'Cache: holding {CULPRIT} back for {VICTIM}'", timeout=60)
     guest.wait_for(f"! test -d {product.CGROUP}/system.slice/{CULPRIT}", timeout=120)
     assert cached_mib(guest) >= 285
-    assert f"{VICTIM} was about to lose its cache, while {CULPRIT} (cat" in guest.run("slicectl status").stdout
+    assert f"{VICTIM} was about to lose its cache, while {CULPRIT} (cat" in guest.run("slicectl status --full").stdout
 
     # Left to the kernel, the service may still be lucky, so what tells is who has made the room.
     held = evicted_by_kernel_mib(guest)

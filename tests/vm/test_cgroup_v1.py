@@ -128,7 +128,7 @@ def test_migrate_through_grub_and_back(boot):
 
     assert "systemd.unified_cgroup_hierarchy=1" in docs.follow(guest, look)
     docs.follow(guest, migrate.removesuffix(docs.REBOOT))
-    assert "A reboot is pending" in guest.run("slicectl status", check=False).stdout
+    assert "A reboot is pending" in guest.run("slicectl status --full", check=False).stdout
     guest.reboot()
     assert {"active", "unified"} <= set(docs.follow(guest, check).split())
     assert set(booted_with.split()) - set(guest.read("/proc/cmdline").split()) == set(V1.split())

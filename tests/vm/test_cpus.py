@@ -25,7 +25,9 @@ def test_a_job_yields_until_the_daemon_dies_and_real_time_tasks_go_on(host):
     spin(host, CULPRIT, 8, "Type=oneshot")
     await_weight(host, CULPRIT, 8)
     assert 0.75 < share_of_victim(host) < 0.98
-    host.wait_for(f"slicectl status | grep '{VICTIM} waited for a CPU .* while {CULPRIT} .* sliced held it back'")
+    host.wait_for(
+        f"slicectl status --full | grep '{VICTIM} waited for a CPU .* while {CULPRIT} .* sliced held it back'"
+    )
     host.wait_for(f"slicectl top --batch | grep 'CPUs: holding {CULPRIT} back for'")
     assert "SCHED_FIFO" in host.run(f"chrt -p $(systemctl show -P MainPID {ACCOMPLICE})").stdout
     host.run("systemd-run -q --wait -p CPUSchedulingPolicy=fifo true; systemctl daemon-reload")

@@ -40,7 +40,7 @@ def test_the_fix_for_luks_on_a_partition_works_as_it_is_given(host):
     )
     assert f'sliced_protected{{resource="io",disk="{name}"}} 1' in host.read(METRICS)
 
-    fix = host.run("slicectl status | grep -Po 'Fix: \\Kcryptsetup[^,]*'").stdout.strip()
+    fix = host.run("slicectl status --full | grep -Po 'Fix: \\Kcryptsetup[^,]*'").stdout.strip()
     host.run(f"rm /etc/crypttab; {fix}")
     assert "allow_discards no_write_workqueue" in host.run("dmsetup table vault").stdout
     assert verdicts(host)[name] == ("full", "")
@@ -50,7 +50,7 @@ def test_a_disk_that_is_not_counted_is_not_protected(host):
     _, name = plug(host, "uncounted")
     for value, start in ("0", "NOT protected"), ("1", "Protected"):
         host.run(f"echo {value} >/sys/block/{name}/queue/iostats")
-        host.wait_for(f"runuser -u alice -- slicectl status | grep '^Disks: *{start} on [a-z, ]*{name}'")
+        host.wait_for(f"runuser -u alice -- slicectl status --full | grep '^Disks: *{start} on [a-z, ]*{name}'")
 
 
 @pytest.mark.slow

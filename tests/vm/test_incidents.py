@@ -17,18 +17,17 @@ def incidents(guest, options=""):
 
 
 def test_a_flood_is_on_record_the_morning_after(boot):
-    since, narrow, look, journal, hook = docs.how_to("find-out-what-happened")
+    report, since, narrow, look, journal = docs.how_to("find-out-what-happened")
     guest = boot()
     product.enable(guest)
-    docs.follow(guest, hook)
     volume = Volume(guest.plug(CappedDisk("data")))
     users.start_victim(guest, "reader", volume)
     users.start_flood(guest, "random", volume)
-    guest.wait_for(f"slicectl status | grep 'still going on: {VICTIM} .* sliced held it back'", timeout=90)
+    guest.wait_for(f"slicectl status --full | grep 'still going on: {VICTIM} .* sliced held it back'", timeout=90)
     assert f'victim="{VICTIM}",culprit="{CULPRIT}"' in guest.run("slicectl metrics").stdout
     users.stop_flood(guest, volume)
     users.stop_victim(guest)
-    guest.wait_for(f"grep -F '{CULPRIT} (fio, user root)' /var/log/incidents.log", timeout=60)
+    guest.wait_for("journalctl -u sliced | grep 'Incident 1 has ended'", timeout=60)
     assert re.search(r"has begun.*has ended", docs.follow(guest, journal), re.DOTALL)
     for unit in VICTIM, CULPRIT:
         assert re.search(
@@ -40,8 +39,8 @@ def test_a_flood_is_on_record_the_morning_after(boot):
     assert incidents(guest, VICTIM)[0] == before[0]
     expected = {"resource": "io", "disk": volume.node[5:], "culprit": CULPRIT, "process": "fio", "action": "held"}
     assert {key: before[0][key] for key in expected} == expected
-    for block in since, narrow, look:
-        assert f"{VICTIM} waited for" in docs.follow(guest, block)
+    for block in report, since, narrow, look:
+        assert f"{VICTIM} waited for" in " ".join(docs.follow(guest, block).split())
     assert "100% |" in docs.follow(guest, look)
     shown = guest.run("slicectl --json incidents; slicectl incidents", user="alice").stdout
     assert CULPRIT in shown and "fio" not in shown

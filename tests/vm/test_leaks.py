@@ -123,7 +123,7 @@ def test_the_ways_to_end_a_leak(boot):
     guest.run("systemctl start leaky; systemctl stop leaky")
     docs.follow(guest, limit + kill + turn_off)
     assert product.setting(guest, "-", "OnPressure")["wanted"] == "kill"
-    assert "Memory:   NOT protected" in guest.run("slicectl status").stdout
+    assert "Memory:   NOT protected" in guest.run("slicectl status --full").stdout
     guest.run("slicectl reset leaky.service; slicectl reset -- -.slice OnPressure")
 
     swap = guest.plug(CappedDisk("swap", size=400 * MIB, iops=500, bps=10 * MIB))

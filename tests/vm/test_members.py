@@ -50,7 +50,7 @@ def test_templates_instances_aliases_and_empty_shells(host):
     assert cgroup_of(host, "test-pg@test") == "/workload.slice/workload-test.slice/test-pg@test.service"
     assert cgroup_of(host, "test-web") == "/workload.slice/test-web.service"
     assert cgroup_of(host, "test-own") == "/user.slice/test-own.service"
-    host.wait_for("slicectl status | grep 'test-pg.service: it is active but has no processes'")
+    host.wait_for("slicectl status --full | grep 'test-pg.service: it is active but has no processes'")
     found = members(host)
     assert set(found) == {"test-pg@main.service", "test-web.service", "test-pg.service", "test-own.service"}
     assert found["test-own.service"]["overridden-by"] == f"{UNITS}/test-own.service"
@@ -74,7 +74,7 @@ def test_a_masked_slice_keeps_no_service_from_starting(host):
     host.run("slicectl assign test-app gone-deep && systemctl mask --runtime --now gone.slice")
     try:
         host.run("systemctl start test-app")
-        host.wait_for("slicectl status | grep 'gone.slice is masked'")
+        host.wait_for("slicectl status --full | grep 'gone.slice is masked'")
         for slice in "gone", "gone-other":
             refusal = host.run(f"slicectl assign test-app {slice}", check=False)
             assert refusal.returncode == 1 and "systemctl unmask gone.slice" in refusal.stderr

@@ -19,7 +19,7 @@ def test_a_flood_on_dm_crypt_is_capped_beside_other_caps_and_freed_when_the_daem
     users.start_victim(host, "committer", volume)
     users.start_flood(host, "writer", volume)
     holding = "holding test-backup.service to .* for test-database.service"
-    host.wait_for(f"slicectl status | grep '^{vault[5:]}: {holding}'", timeout=90)
+    host.wait_for(f"slicectl status --full | grep '^{vault[5:]}: {holding}'", timeout=90)
     await_caps("riops=max wiops=[0-9][0-9]*")
 
     host.run(f"echo {number} riops=777 >{product.CGROUP}/{FLOOD}/io.max; systemctl daemon-reload")

@@ -31,7 +31,9 @@ def posts(guest):
 
 
 def mails(guest):
-    return [email.message_from_string("From " + text) for text in f"\n{guest.read('/var/mail/alice')}".split("\nFrom ")[1:]]
+    return [
+        email.message_from_string("From " + text) for text in f"\n{guest.read('/var/mail/alice')}".split("\nFrom ")[1:]
+    ]
 
 
 def test_a_test_and_the_daily_report_arrive_by_mail_and_by_webhook(boot):
@@ -56,7 +58,9 @@ def test_a_test_and_the_daily_report_arrive_by_mail_and_by_webhook(boot):
 
 def follow_how_to(guest):
     for block in docs.how_to("be-told"):
-        docs.follow(guest, block.replace("ops@example.org", "alice").replace("https://example.org", "http://127.0.0.1:8080"))
+        docs.follow(
+            guest, block.replace("ops@example.org", "alice").replace("https://example.org", "http://127.0.0.1:8080")
+        )
 
 
 def test_names_stay_text(host):

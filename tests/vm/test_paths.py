@@ -155,6 +155,6 @@ def test_a_conflict_that_a_mount_has_made_blocks_no_reload(host):
     host.run(f"mkfs.ext4 -q {node}; mkdir -p /mnt/data; mount {node} /mnt/data")
     host.run("slicectl set backup IOReadIOPSMax='/mnt/data 500' IOReadIOPSMax='/srv 900'; umount /mnt/data")
     host.run("mount --bind /opt /mnt/data")
-    host.wait_for("slicectl status | grep 'both lie on vda'")
+    host.wait_for("slicectl status --full | grep 'both lie on vda'")
     product.configure(host, "[Slice workload]\nIOWeight=700\n")
     assert cgroup_file(host, "workload.slice/io.weight") == "default 700"

@@ -19,7 +19,7 @@ def test_a_slip_locks_nobody_out(host):
         "max",
         "default 60",
     )
-    assert "could starve SSH" in host.run("slicectl status", check=False).stdout
+    assert "could starve SSH" in host.run("slicectl status --full", check=False).stdout
 
 
 @pytest.mark.parametrize("undo", ["reset-disk --runtime {node}", "release"])

@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from lab import CappedDisk, docs, product, users
+from lab import CappedDisk, docs, leaks, product, users
 from lab.loads import CULPRIT, VICTIM, run_load
 from lab.users import Volume
 
@@ -24,12 +24,14 @@ def episode_of(guest, culprit):
 def test_from_trying_through_watching_to_protecting(boot):
     begin, look, protect = docs.how_to("try-it-first")
     guest = boot()
-    volume = Volume(guest.plug(CappedDisk("data")))
+    guest.plug(CappedDisk("data"))
     untouched = settings(guest)
 
     print(plan := docs.follow(guest, begin))
     assert "I/O accounting" in plan and "IOCost" not in plan
+    assert settings(guest) == untouched
     guest.reboot()
+    volume = Volume(guest.plug(CappedDisk("again")))
     assert settings(guest) == untouched
     print(guest.run("slicectl doctor").stdout)
 
@@ -54,7 +56,7 @@ def test_from_trying_through_watching_to_protecting(boot):
 
 @pytest.mark.slow
 def test_a_trial_leaves_the_cpus_and_the_oom_killer_alone(boot):
-    guest = boot(memory_mib=768)
+    guest = boot()
     guest.run("slicectl mode observe; systemctl enable --now sliced; slicectl set -- -.slice OnPressure=kill")
     untouched = settings(guest)
 
@@ -64,9 +66,9 @@ def test_a_trial_leaves_the_cpus_and_the_oom_killer_alone(boot):
     assert settings(guest) == untouched
     guest.run(f"systemctl stop {VICTIM} {CULPRIT}")
 
-    run_load(guest, VICTIM, "hold 350")
-    guest.wait_for(f"(($(systemctl show -P MemoryCurrent {VICTIM}) > 350 << 20))")
-    run_load(guest, CULPRIT, "leak 10")
-    guest.wait_for(f"slicectl incidents | grep 'killed .* in {VICTIM}.* would have pointed it at {CULPRIT}'", 180)
+    leaks.start_server(guest, "serve_anonymous 500")
+    run_load(guest, CULPRIT, "leak 60")
+    guest.wait_for(f"! systemctl is-active {VICTIM}", timeout=180)
+    guest.wait_for(f"slicectl incidents | grep 'killed .* in {VICTIM}.* would have pointed it at {CULPRIT}'")
     print(guest.run("slicectl report").stdout)
     assert "Killing" not in guest.run("journalctl -u sliced").stdout

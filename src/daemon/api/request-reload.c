@@ -94,16 +94,24 @@ int mode_advance(Request *request) {
     Proposal *proposal = &request->proposal;
     g_autoptr(GPtrArray) faults = findings_new();
 
+    if (policy_store_is_released(store) && request->mode == MODE_PROTECT)
+        return request_fail(request, "Released", "sliced is released. Run \"slicectl reload\" first.");
     /* Someone may have edited the file, and that must not be lost. */
     if (!request_gather_files(request, LAYER_PERSISTENT))
         return PROGRESS_WAITING;
+    proposal_clear(proposal);
     *proposal = (Proposal){policy_store_revision(store), request_parse_files(request, faults), .edits = true};
-    if (!proposal->before) {
+    if (proposal->before) {
+        proposal->edit = edit_for_mode(proposal->before, request->mode);
+        proposal->after = config_edited(proposal->before, &proposal->edit);
+        if (!request_gather_catalog(request, proposal->after))
+            return PROGRESS_WAITING;
+        list_new_faults(request, faults);
+    }
+    if (!proposal->before || faults->len > 0) {
         g_autofree char *errors = findings_format_errors(faults);
         return request_fail(request, "InvalidConfig", "%s", errors);
     }
-    proposal->edit = edit_for_mode(proposal->before, request->mode);
-    proposal->after = config_edited(proposal->before, &proposal->edit);
     request->storing = true;
     policy_store_commit(store, proposal, on_mode_stored, request);
     return PROGRESS_WAITING;

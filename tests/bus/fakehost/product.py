@@ -1,8 +1,14 @@
 """The only way in which tests start the product: always inside the fake host."""
 
+import contextlib
+import fcntl
+import os
+import pty
 import re
 import signal
+import struct
 import subprocess
+import termios
 
 from fakehost.bus import UMOCKDEV
 from fakehost.waiting import PATIENCE
@@ -47,6 +53,23 @@ class Product:
         assert not COMPLAINT.search(result.stderr), result.stderr
         assert status in (None, result.returncode), result.stdout + result.stderr
         return result
+
+    def screen(self, *arguments):
+        """The lines that slicectl shows in a terminal of 80 by 24."""
+        ours, theirs = pty.openpty()
+        fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, 80, 0, 0))
+        environment = self.environment | {"NO_COLOR": "1", "PAGER": "cat"}
+        shown = b""
+        with subprocess.Popen(
+            [self.programs / "slicectl", *arguments], env=environment, stdin=subprocess.DEVNULL, stdout=theirs
+        ):
+            os.close(theirs)
+            # A terminal that nobody holds open gives an error in place of its end.
+            with contextlib.suppress(OSError):
+                while part := os.read(ours, 65536):
+                    shown += part
+        os.close(ours)
+        return shown.decode().splitlines()
 
     def start_daemon(self, **environment):
         assert not self.daemon

@@ -76,6 +76,7 @@ def Boot(self, description):
     self.unanswered_unit = ""
     self.unit_with_job = ""
     self.subscribed = False
+    self.job_results = {}
     self.call_log.clear()
 
 
@@ -89,6 +90,12 @@ def RefuseProperties(self, message):
 def FailGets(self, unit):
     """Reading a property of this unit fails. An empty name ends that."""
     self.unanswered_unit = unit
+
+
+@dbus.service.method(MOCK_IFACE, in_signature="ss")
+def EndJobsOf(self, program, result):
+    """A transient unit that runs this program ends with this result. Others never end."""
+    self.job_results[program] = result
 
 
 @dbus.service.method(MAIN_IFACE)
@@ -140,6 +147,9 @@ def StartTransientUnit(self, name, _mode, properties, _others):
     if name in self.anchors:
         raise dbus.DBusException(f"Unit {name} already exists.", name=BUS_NAME + ".UnitExists")
     properties = dict(properties)
+    for program, *_ in properties.get("ExecStartEx", []):
+        if result := self.job_results.get(program):
+            self.EmitSignal(MAIN_IFACE, "JobRemoved", "uoss", [1, JOB, name, result])
     if not properties.get("RemainAfterExit"):
         return JOB
     self.anchors[name] = properties["Slice"]
