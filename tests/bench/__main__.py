@@ -23,6 +23,7 @@ from . import (
     profiles,
     stolen_since,
     targets,
+    verbs,
 )
 
 EXPERIMENTS = {
@@ -42,11 +43,13 @@ EXPERIMENTS = {
     "containers": targets.run_containers,
     "churn": targets.run_churn,
     "incidents": incidents.run,
+    "verbs": verbs.run,
 }
 _GUESTS = {
     "clock": {"slowdown": clock.SLOWDOWN},
     "ceiling-cost": {"count_instructions": True},
     "churn": {"count_instructions": True},
+    "verbs": {"count_instructions": True},
 }
 
 

@@ -5,7 +5,7 @@ import pytest
 from fakehost.client import refused
 from fakehost.loads import Leak
 
-PERSISTENT = "/var/lib/sliced/persistent.conf"
+PERSISTENT = "/etc/sliced/persistent.conf"
 
 
 def settings(host):
