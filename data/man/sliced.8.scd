@@ -261,7 +261,7 @@ they have the same culprit and lie at most 10 minutes apart. One without a culpr
 *slicectl report* gives each cause one entry, however often it has come. Logins, transient units and the jobs of cron are told apart by their process and its user there.
 For the notices of *sliced.conf*(5), a pause of 30 seconds already ends an episode.
 
-An episode is *minor* if nothing was killed, and each victim is an idle helper or was hurt for less than 10 seconds each time. The *idle helpers* are systemd's and sliced's own units, the bus, polkit, cron,
+An episode is *minor* if nothing was killed, and each victim is an idle helper or was hurt for less than 10 seconds, both in its longest incident and on average each time. The *idle helpers* are systemd's and sliced's own units, the bus, polkit, cron,
 atd, the syslog, audit and time daemons, irqbalance, multipathd and the gettys. For memory, so is a unit that holds under 0.5% of the RAM. A protected unit is never one.
 
 The cost of an episode is the time for which its chief victim waited. What sliced has saved is an estimate, which assumes that the victim would have gone on waiting as it did before sliced acted.
@@ -272,14 +272,14 @@ sliced keeps a history of when each resource was *full*, whether or not that led
 
 - A disk is full while a queue stands in it, or while its users take nearly all that a ceiling allows. A disk whose _queue/iostats_ is 0 is not watched.
 - The RAM is full while under a tenth of it is free and a unit waits for memory, other than at its own limit. It is also full while a service needs protection from a leak.
-- The CPUs are full while there is pressure on them and nine tenths of their time are in use.
+- The CPUs are full while there is pressure on them and they are idle for at most a tenth of the time. What a hypervisor takes away is not idle.
 
 The first of these rules that fits says who has filled it:
 
 . The filler is *unknown* if a disk is mostly swapping, or if its RAID array is being checked.
-. A leak fills the RAM. It counts as a job if it has that rank or a lower one, and otherwise as a *culprit*.
-. Culprits fill a disk or the CPUs if they take more than the jobs do. These are the services that an incident blames for hurting another of at least their rank.
-. *Jobs* and background work fill it if they do 3% of the work, or hold a tenth of the RAM. That little is enough, since a job that yields gets hardly more.
+. A leak that has grown within the last 10 seconds fills the RAM. It counts as a job if it has that rank or a lower one, and otherwise as a *culprit*.
+. *Jobs*, background work and culprits fill it if they together do 15% of the work, or hold 15% of the RAM. It goes to the jobs or to the culprits, whichever take more. A culprit is a service
+  that an incident blames for hurting another of at least its rank. For the RAM, it is a leak with a forecast.
 . The *services* fill it if they do half of the work, or hold half of the RAM. Otherwise the filler is unknown.
 
 A filler counts for the verdict once it accounts for 20 seconds, and for a quarter of the time in which the resource was full. Jobs and culprits count together, as neighbours. *slicectl report* then gives one of these verdicts:
@@ -294,7 +294,7 @@ A filler counts for the verdict once it accounts for 20 seconds, and for a quart
 	Both of the above hold.
 
 *unclear*
-	Neither holds, although it was full for 20 seconds and for 5% of the time.
+	Neither holds, although it was full for 5% of the time.
 
 *room*
 	It is large enough, since it was seldom or never full.

@@ -88,11 +88,13 @@ static bool add_findings(Sheet *sheet, const Overview *overview) {
     return count > 0;
 }
 
+/* A note is about what an operator may well have chosen, such as to have no swap. */
 static GVariant *find_fixable_cause(const Overview *overview) {
     FOREACH (GVariant, entry, overview->coverage) {
         g_autoptr(GPtrArray) causes = dict_boolean(entry, "protected") ? NULL : dict_list(entry, "causes");
         FOREACH (GVariant, cause, causes)
-            if (*dict_string(cause, "fix"))
+            if (*dict_string(cause, "fix") &&
+                reason_table[reason_from_token(dict_string(cause, "reason"))].severity != SEVERITY_NOTE)
                 return g_variant_ref(cause);
     }
     return NULL;
@@ -122,10 +124,11 @@ static char *choose_next_step(const Overview *overview, bool has_findings) {
     if (cause)
         return g_strdup(dict_string(cause, "fix"));
     FOREACH (GVariant, entry, overview->coverage)
+        if (!dict_boolean(entry, "protected") && !streq(dict_string(entry, "reason"), "restart-needed"))
+            return g_strdup(_("Nothing is urgent. \"slicectl doctor\" says how to close the gap."));
+    FOREACH (GVariant, entry, overview->coverage)
         if (!dict_boolean(entry, "protected"))
-            return g_strdup(streq(dict_string(entry, "reason"), "restart-needed")
-                                ? _("Nothing but a reboot, whenever it suits you.")
-                                : "slicectl doctor");
+            return g_strdup(_("Nothing but a reboot, whenever it suits you."));
     return g_strdup(has_findings ? _("Mend what the warning names.") : _("Nothing to do."));
 }
 

@@ -5,7 +5,7 @@
 #include "monitor/blame.h"
 #include "monitor/users.h"
 
-#define BUSY_CPUS 0.9
+#define SPARE_CPUS 0.1
 /* Shares of all that is in use. A smaller unit counts as a service, since its rank would cost a call to systemd. */
 #define WORTH_RANKING 0.01
 /* Without a neighbour that takes less than this, it would be all but full still. */
@@ -23,8 +23,8 @@ bool frame_lacks_memory(const Frame *frame) {
     return false;
 }
 
-bool frame_lacks_cpus(const Frame *frame, unsigned cpus) {
-    return ((const Row *)frame->rows->pdata[0])->cpus >= BUSY_CPUS * cpus;
+bool frame_lacks_cpus(const Frame *frame) {
+    return frame->idle <= SPARE_CPUS;
 }
 
 static double share_of(const Frame *frame, Resource resource, const Row *row) {
@@ -45,7 +45,7 @@ Filling frame_find_filler(const Frame *frame, Resource resource, RankFinder find
 
     if (resource == RESOURCE_IO && (frame_is_mostly_swap(frame) || frame->disk->raid.array))
         return (Filling){FILLER_UNKNOWN};
-    if (resource == RESOURCE_MEMORY && frame->leak) {
+    if (resource == RESOURCE_MEMORY && frame->leak_goes_on) {
         Ranking ranking = find_rank(data, frame->leak->cgroup);
         return (Filling){ranking.rank < RANK_SERVICE ? FILLER_JOBS : FILLER_CULPRIT, frame->leak->cgroup};
     }
@@ -57,11 +57,10 @@ Filling frame_find_filler(const Frame *frame, Resource resource, RankFinder find
 
         const char *cgroup = resource == RESOURCE_IO ? row_principal(row)->cgroup : row->cgroup;
         Ranking ranking = share >= WORTH_RANKING ? find_rank(data, cgroup) : (Ranking){RANK_SERVICE, ""};
-        /* To hold much memory is no fault. */
-        Part *part = &parts[!ranking.reason                                                    ? FILLER_UNKNOWN
-                            : ranking.rank < RANK_SERVICE                                      ? FILLER_JOBS
-                            : resource != RESOURCE_MEMORY && is_blamed(data, resource, cgroup) ? FILLER_CULPRIT
-                                                                                               : FILLER_SERVICES];
+        Part *part = &parts[!ranking.reason                     ? FILLER_UNKNOWN
+                            : ranking.rank < RANK_SERVICE       ? FILLER_JOBS
+                            : is_blamed(data, resource, cgroup) ? FILLER_CULPRIT
+                                                                : FILLER_SERVICES];
         *part = (Part){part->share + share, fmax(part->most, share), share > part->most ? cgroup : part->largest};
     }
 

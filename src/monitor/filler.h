@@ -21,7 +21,7 @@ typedef struct Filling {
 } Filling;
 
 bool frame_lacks_memory(const Frame *frame);
-bool frame_lacks_cpus(const Frame *frame, unsigned cpus);
+bool frame_lacks_cpus(const Frame *frame);
 
 typedef bool (*BlameFinder)(void *data, Resource resource, const char *cgroup);
 

@@ -249,7 +249,7 @@ static const char *judge(const double seconds[N_FILLERS], double full, double wa
 
     if (seconds[FILLER_SERVICES] >= often)
         return has_neighbour ? "both" : "too-small";
-    return has_neighbour ? "neighbour" : full >= often ? "unclear" : "room";
+    return has_neighbour ? "neighbour" : full >= fmax(OFTEN * watched, 1) ? "unclear" : "room";
 }
 
 typedef struct Total {

@@ -136,8 +136,11 @@ void leak_finder_judge(LeakFinder *finder, Frame *frame, const char *suspect, do
     const History *old = known ? g_hash_table_lookup(finder->histories, known->cgroup) : NULL,
                   *new = fastest ? g_hash_table_lookup(finder->histories, fastest->cgroup) : NULL;
     frame->leak = old && (!new || old->gained >= new->gained) ? known : fastest;
-    if (frame->leak)
-        frame->leak_seconds_left = seconds_left(frame->leak == known ? old : new, frame);
+    if (frame->leak) {
+        const History *history = frame->leak == known ? old : new;
+        frame->leak_goes_on = now - history->rose < MEMORY_SPAN;
+        frame->leak_seconds_left = seconds_left(history, frame);
+    }
     replace_string(&finder->leak, frame->leak ? g_strdup(frame->leak->cgroup) : NULL);
     FOREACH (Row, row, frame->leak ? frame->rows : NULL)
         row_count_refetching(row);

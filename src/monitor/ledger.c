@@ -58,9 +58,11 @@ const Incident *ledger_find(const Ledger *ledger, Resource resource, const char 
 bool ledger_blames(const Ledger *ledger, Resource resource, const char *cgroup, double now) {
     FOREACH (const Entry, entry, ledger->entries) {
         const Incident *incident = entry->incident;
+        bool counts = resource == RESOURCE_MEMORY ? incident->foreseen == CAUSE_FORECAST
+                                                  : now <= incident->seen + SHORTEST_INCIDENT &&
+                                                        !victim_is_minor(incident->victim, resource, NAN);
 
-        if (incident->resource != resource || incident->own_limit || now > incident->seen + SHORTEST_INCIDENT ||
-            victim_is_minor(incident->victim, resource, NAN))
+        if (incident->resource != resource || incident->own_limit || !counts)
             continue;
         FOREACH (const Suspect, suspect, incident->suspects)
             if (streq(suspect->cgroup, cgroup) &&

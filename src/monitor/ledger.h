@@ -29,7 +29,7 @@ void ledger_note_programs(Ledger *ledger, const char *cgroup, Measure measure, G
 double ledger_expire(Ledger *ledger, double now);
 
 /* Whether this cgroup has just been seen to take the resource from a service that matters, and that it does not
- * outrank. */
+ * outrank. To hold much memory is no fault, so only a leak's forecast counts there. */
 bool ledger_blames(const Ledger *ledger, Resource resource, const char *cgroup, double now);
 
 /* The incident, or the beginnings of one, in which another unit hurts this one. */

@@ -388,11 +388,29 @@ Sample *sample_take(const Host *host, const SampledDisk *disks, size_t n_disks, 
     return sample;
 }
 
+static void read_ticks(Sample *sample) {
+    enum {
+        IDLE = 3,
+        IO_WAIT,
+        STOLEN = 7
+    };
+    g_autofree char *text = attribute_read("/proc/stat", NULL);
+    char *at = text ? strchr(text, ' ') : NULL;
+
+    for (int field = 0; at && field <= STOLEN; field++) {
+        uint64_t ticks = g_ascii_strtoull(at, &at, 10);
+        sample->ticks += ticks;
+        sample->idle_ticks += field == IDLE || field == IO_WAIT ? ticks : 0;
+    }
+}
+
 Sample *sample_take_load(const Host *host, Resource resource, const Sample *earlier) {
     Sample *sample = sample_new(host->ram);
 
     if (resource == RESOURCE_MEMORY)
         read_reserves(sample);
+    else
+        read_ticks(sample);
     walk_from(&(Walk){resource == RESOURCE_MEMORY ? read_for_memory : read_for_cpu, sample, host, earlier}, "", 0);
     return sample;
 }

@@ -62,9 +62,10 @@ typedef struct Sample {
     uint64_t room; /* the memory and swap that are left */
     uint64_t free; /* the memory that holds nothing, not even a cache */
     Swap swap;
-    bool low_is_weak;  /* the multi-generational LRU is on */
-    uint64_t swapped;  /* bytes in and out since the boot */
-    GPtrArray *groups; /* of Counters: slices, and units with processes; each is followed by its descendants */
+    bool low_is_weak;           /* the multi-generational LRU is on */
+    uint64_t swapped;           /* bytes in and out since the boot */
+    uint64_t ticks, idle_ticks; /* of all CPUs; only sample_take_load() reads them, and only for those */
+    GPtrArray *groups;          /* of Counters: slices, and units with processes; each is followed by its descendants */
     GHashTable *by_cgroup;
     GPtrArray *disks; /* of DiskCounters */
     GHashTable *by_device;

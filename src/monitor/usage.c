@@ -268,6 +268,7 @@ Frame *frame_new(const Sample *before, const Sample *after, const char *disk, bo
     Frame *frame = g_new(Frame, 1);
 
     *frame = (Frame){g_ptr_array_new_with_free_func(g_free), NULL, g_ptr_array_new_with_free_func(row_free)};
+    frame->idle = ((double)after->idle_ticks - (double)before->idle_ticks) / (double)(after->ticks - before->ticks);
     add_disks(frame, &interval);
     frame->disk = interval.disk = choose_disk(frame, disk, pinned);
     add_rows(frame, &interval);

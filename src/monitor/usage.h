@@ -62,11 +62,13 @@ typedef struct Frame {
     bool low_is_weak;
     bool is_short_of_memory;
     double swap_rate;
+    double idle; /* the share of the CPUs' time; what a hypervisor takes away is not idle */
     /* For blame: the accounts that grow fastest, lie furthest above their protection, and use most CPU time. Each may
      * be NULL. */
     const Row *grower, *largest, *busiest;
     const Row *hog;           /* the largest flood, for the judge to fill in */
     const Row *leak;          /* for a LeakFinder to fill in */
+    bool leak_goes_on;        /* likewise; it has grown within the last seconds */
     double leak_seconds_left; /* likewise; INFINITY unless its rate is steady */
     uint64_t leak_swap_left;  /* for its caller; see swap_left_for_cgroup() */
 } Frame;

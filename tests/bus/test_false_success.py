@@ -32,7 +32,7 @@ def test_status_opens_with_what_is_protected(host, disk):
     assert lines[0].startswith("Disks:    NOT protected on sda.") and "AutoTune=yes" in lines[0]
     assert lines[1].startswith("Memory:   NOT protected.") and "slicectl protect" in lines[1]
     assert lines[2].startswith("Logins:   NOT protected.") and "own protection at the next reboot" in lines[2]
-    assert "\nNext:     slicectl doctor" in host.slicectl("status").stdout
+    assert '"slicectl doctor" says how' in host.slicectl("status").stdout
     assert 'sliced_protected{resource="io",disk="sda"} 0' in host.slicectl("metrics").stdout
 
     sliced.set_disk("sda", {"CostModel": MODEL})

@@ -187,8 +187,8 @@ static const struct Scene {
     {RESOURCE_IO, {{"/db", 1}}, FILLER_UNKNOWN, .syncing = "md0"},
     {RESOURCE_MEMORY, {{"/db", 0.8}, {"/job", 0.05}}, FILLER_SERVICES, "/db"},
     {RESOURCE_MEMORY, {{"/db", 0.6}, {"/job", 0.3}}, FILLER_JOBS, "/job"},
-    /* To hold much memory is no fault, but to leak is. */
-    {RESOURCE_MEMORY, {{"/hog", 0.8}, {"/db", 0.1}}, FILLER_SERVICES, "/hog"},
+    /* One with a forecast, and one that grows just now. */
+    {RESOURCE_MEMORY, {{"/hog", 0.8}, {"/db", 0.1}}, FILLER_CULPRIT, "/hog"},
     {RESOURCE_MEMORY, {{"/web", 0.2}, {"/db", 0.7}}, FILLER_CULPRIT, "/web", true},
     {RESOURCE_MEMORY, {{"/job", 0.05}, {"/db", 0.9}}, FILLER_JOBS, "/job", true},
     {RESOURCE_MEMORY, {{"/db", 0.2}}, FILLER_UNKNOWN},
@@ -231,6 +231,7 @@ static void test_filler(const void *data) {
     FOREACH (const Row, row, frame->rows)
         if (scene->leaks && streq(row->cgroup, scene->groups[0].cgroup))
             frame->leak = row;
+    frame->leak_goes_on = scene->leaks;
 
     Filling filling = frame_find_filler(frame, scene->resource, find_rank, is_blamed, NULL);
     g_assert_cmpint(filling.filler, ==, scene->filler);

@@ -67,7 +67,7 @@ def test_a_trial_leaves_the_cpus_and_the_oom_killer_alone(boot):
     guest.run(f"systemctl stop {VICTIM} {CULPRIT}")
 
     leaks.start_server(guest, "serve_anonymous 500")
-    run_load(guest, CULPRIT, "leak 60")
+    run_load(guest, CULPRIT, "leak 200", f"BindsTo={VICTIM}")
     guest.wait_for(f"! systemctl is-active {VICTIM}", timeout=180)
     guest.wait_for(f"slicectl incidents | grep 'killed .* in {VICTIM}.* would have pointed it at {CULPRIT}'")
     print(guest.run("slicectl report").stdout)

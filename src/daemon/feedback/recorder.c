@@ -201,7 +201,7 @@ void recorder_note_memory(Recorder *recorder, const Frame *frame, const Roles *r
 }
 
 void recorder_note_cpus(Recorder *recorder, const Frame *frame) {
-    bool is_full = frame_lacks_cpus(frame, (unsigned)sysconf(_SC_NPROCESSORS_ONLN));
+    bool is_full = frame_lacks_cpus(frame);
 
     judge(recorder, frame, RESOURCE_CPU, NULL);
     fullness_store_add(recorder->fullness, RESOURCE_CPU, NULL, find_filling(recorder, frame, RESOURCE_CPU, is_full));
