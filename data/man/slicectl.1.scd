@@ -380,7 +380,7 @@ a unit that is stalled, and the likeliest cause, as an incident would. While the
 the line for I/O says that instead, and so do those for the cache and the CPUs. A process that waits for asynchronous I/O does not count as stalled.
 
 The table of disks shows what enforces weights on each, its traffic, and how much of the time it is busy. *VRATE* is IOCost's ceiling,
-as a share of the cost model. A disk that shows *profile* has neither a model of its own nor *AutoTune=yes*, so weights do little there.
+as a share of the cost model, or *held* while sliced holds a flood back on the chosen disk. A disk that shows *profile* has neither a model of its own nor *AutoTune=yes*, so weights do little there.
 
 The table of slices and units shows their I/O on one disk, which is marked ">". That is the disk that you have named, or else the busiest. Its columns are:
 

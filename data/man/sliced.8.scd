@@ -271,7 +271,7 @@ The cost of an episode is the time for which its chief victim waited. What slice
 sliced keeps a history of when each resource was *full*, whether or not that led to an incident:
 
 - A disk is full while a queue stands in it, or while its users take nearly all that a ceiling allows. A disk whose _queue/iostats_ is 0 is not watched.
-- The RAM is full while under a tenth of it is free and a unit waits for memory, other than at its own limit. It is also full while a service needs protection from a leak.
+- The RAM is full while under a tenth of it is free and a unit either waits for memory, other than at its own limit, or needs protection from a leak.
 - The CPUs are full while there is pressure on them and they are idle for at most a tenth of the time. What a hypervisor takes away is not idle.
 
 The first of these rules that fits says who has filled it:
@@ -307,7 +307,7 @@ After *slicectl mode observe*, or with *Mode=observe* in *sliced.conf*(5), slice
 Where sliced would have acted, the incident says what it would have done. Nobody can know how much that would have saved, so the report gives the time that was lost as an upper bound.
 
 The only change to the host is I/O accounting. The kernel counts a unit's I/O only while the unit has the io controller, so sliced starts the *sliced-io@* units that APPLYING THE POLICY describes.
-It sets no weight, protection or limit, leaves the disks' settings and the OOM killer alone, and moves no service. On a hybrid host, *sliced-recursiveprot.service* still runs.
+It sets no weight, protection or limit, leaves the disks' settings and the OOM killer alone, and moves no service. On a hybrid host, the switch for accounting also turns on the memory controller, and *sliced-recursiveprot.service* waits for the first start after the trial.
 
 sliced refuses to freeze, and *OnPressure=* only records what it would have done. Changes to the policy are checked and stored, and stay pending with the reason *observing*.
 *slicectl run* still makes its command yield, because you ask for that yourself. *slicectl calibrate* needs *--no-save*, since its result could not be applied.

@@ -332,7 +332,7 @@ sliced refuses " ; name=value" after either, since it cannot tell whether that i
 
 # [NOTIFY]
 
-sliced can send a *notice* when an episode begins, and another once it has been quiet for 30 seconds. An episode is all the trouble that has one cause; see
+sliced can send a *notice* when an episode begins, again when a kill or a forecast joins it, and a last one once it has been quiet for 30 seconds. An episode is all the trouble that has one cause; see
 *sliced*(8). Notices are sent in both modes. *slicectl notify --test* tries the commands.
 
 ## Settings

@@ -30,7 +30,8 @@ static void check_statistics(GPtrArray *gaps, GVariant *disk) {
     gboolean counts = true;
 
     g_variant_lookup(disk, "IOStatistics", "b", &counts);
-    if (counts || !relies_on_tuning(disk))
+    /* Older kernels count the requests of a stacked device whatever its switch says. */
+    if (counts || !relies_on_tuning(disk) || streq(dict_string(disk, "Reason"), "stacked"))
         return;
 
     g_autofree char *folder = g_strdelimit(g_strdup(name), "/", '!');

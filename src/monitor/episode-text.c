@@ -70,9 +70,9 @@ static void describe_toll(GString *text, const Toll *toll) {
         g_string_append_printf(text, _(" %s killed a process in %s."), killer, name);
     else if (toll->waited >= 1)
         g_string_append_printf(text, _(" %s waited for %s."), name, waited);
-    else if (streq(dict_string(toll->longest, "cause"), "memory-cache"))
+    else if (streq(dict_string(toll->worst, "cause"), "memory-cache"))
         g_string_append_printf(text, _(" The cache of %s was at stake."), name);
-    else if (streq(dict_string(toll->longest, "resource"), "memory"))
+    else if (streq(dict_string(toll->worst, "resource"), "memory"))
         g_string_append_printf(text, _(" %s was losing its memory."), name);
     else
         g_string_append_printf(text, _(" %s got less than its share."), name);
@@ -95,10 +95,9 @@ static void describe_cost(GString *text, const Episode *episode) {
 /* Nobody can know how much a deed would have saved, but it is no more than was lost. */
 static void describe_effect(GString *text, const Episode *episode) {
     const Toll *victim = episode_victim(episode);
-    GVariant *longest = victim->longest;
-    const char *cause = dict_string(longest, "cause"),
-               *deed = incident_deed(cause, dict_string(longest, "action"), false),
-               *intent = incident_deed(cause, dict_string(longest, "intent"), true);
+    GVariant *worst = victim->worst;
+    const char *cause = dict_string(worst, "cause"), *deed = incident_deed(cause, dict_string(worst, "action"), false),
+               *intent = incident_deed(cause, dict_string(worst, "intent"), true);
     g_autofree char *saved = describe_seconds(intent ? victim->waited : victim->saved);
 
     if (*dict_string(victim->kill, "chosen"))
@@ -107,7 +106,7 @@ static void describe_effect(GString *text, const Episode *episode) {
         g_string_append_printf(text, _(" %s, and saved up to %s."), intent, saved);
     else if (deed && victim->saved >= 1)
         g_string_append_printf(text, _(" %s, which saved about %s."), deed, saved);
-    else if (streq(dict_string(longest, "outcome"), "no-help"))
+    else if (streq(dict_string(worst, "outcome"), "no-help"))
         g_string_append(text, _(" What sliced tried did not help."));
     else if (deed || intent)
         g_string_append_printf(text, _(" %s."), deed ? deed : intent);

@@ -159,6 +159,7 @@ static void add_toll(Episode *episode, GVariant *incident) {
     double seconds = (double)(duration - MIN(dict_number(incident, USEC_OUTSIDE), duration)) / USEC_PER_SEC;
     double waited = seconds_waited(incident, seconds);
     double unaided = seconds * CLAMP(fmax(dict_figure(incident, "stall-percent"), 0), 0, 100) / 100;
+    double stake = fmax(fmax(unaided, waited), LEAST_STAKE * seconds);
     bool of_memory = streq(dict_string(incident, "resource"), "memory") && !incident_is_at_own_limit(incident);
 
     for (Rank each = 0; each <= RANK_PROTECTED; each++)
@@ -168,11 +169,14 @@ static void add_toll(Episode *episode, GVariant *incident) {
                                      dict_figure(incident, "victim-share-percent") / 100);
     toll->seconds += seconds;
     toll->waited += waited;
-    toll->stake += fmax(fmax(unaided, waited), LEAST_STAKE * seconds);
+    toll->longest = fmax(toll->longest, seconds);
+    toll->stake += stake;
     if (string_in(dict_string(incident, "outcome"), STRINGS("helped", "partly")))
         toll->saved += fmax(unaided - waited, 0);
-    if (duration >= dict_number(toll->longest, "duration-usec"))
-        toll->longest = incident;
+    if (stake >= toll->worst_stake) {
+        toll->worst_stake = stake;
+        toll->worst = incident;
+    }
 }
 
 static int compare_figures(const double *x, const double *y, size_t count) {
@@ -193,8 +197,7 @@ static void count_tolls(Episode *episode) {
     FOREACH (GVariant, incident, episode->incidents)
         add_toll(episode, incident);
     FOREACH (Toll, toll, episode->tolls) {
-        double longest = (double)dict_number(toll->longest, "duration-usec") / USEC_PER_SEC;
-        bool is_brief = fmax(longest, toll->seconds / episode->times) < NOTABLE_SECONDS;
+        bool is_brief = fmax(toll->longest, toll->seconds / episode->times) < NOTABLE_SECONDS;
         toll->is_minor = toll->kills == 0 && (!toll->matters || is_brief);
     }
     g_ptr_array_sort(episode->tolls, compare_tolls);
@@ -299,7 +302,7 @@ GVariant *episode_forecast(const Episode *episode) {
 
 GVariant *episode_lead(const Episode *episode) {
     const Toll *victim = episode_victim(episode);
-    GVariant *lead = victim->kill ? victim->kill : victim->longest;
+    GVariant *lead = victim->kill ? victim->kill : victim->worst;
 
     FOREACH (GVariant, incident, episode->incidents)
         if (*episode->culprit && !*dict_string(lead, "culprit"))

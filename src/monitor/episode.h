@@ -16,10 +16,11 @@ typedef struct Toll {
     bool is_minor; /* it is one, or has only waited for moments */
     bool is_culprit;
     uint64_t kills;
-    double seconds; /* for which its incidents have lasted */
+    double seconds, longest; /* for which its incidents have lasted, together and at most */
     double waited, saved,
         stake; /* the last is what it would have waited without sliced, or a little where that is unknown */
-    GVariant *longest, *kill; /* of its incidents; either may be NULL */
+    double worst_stake;
+    GVariant *worst, *kill; /* of its incidents; either may be NULL */
 } Toll;
 
 typedef struct Episode {

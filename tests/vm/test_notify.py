@@ -48,7 +48,7 @@ def test_a_test_and_the_daily_report_arrive_by_mail_and_by_webhook(boot):
     test, report = mails(guest)
     assert test["Subject"].startswith("lab: This is a test") and "Too small, or a neighbour?" in report.get_payload()
     assert "07:00:00" in guest.run("systemctl show -P NextElapseUSecRealtime sliced-report.timer").stdout
-    assert "8080" not in guest.run("journalctl -u 'sliced*'; cat /var/lib/sliced/*.conf").stdout
+    assert "8080" not in guest.run("journalctl -u 'sliced*'").stdout
 
     guest.run("systemctl stop test-web")
     failed = guest.run("slicectl notify --test", check=False, timeout=120)

@@ -67,8 +67,10 @@ def test_a_trial_leaves_the_cpus_and_the_oom_killer_alone(boot):
     guest.run(f"systemctl stop {VICTIM} {CULPRIT}")
 
     leaks.start_server(guest, "serve_anonymous 500")
-    run_load(guest, CULPRIT, "leak 200", f"BindsTo={VICTIM}")
-    guest.wait_for(f"! systemctl is-active {VICTIM}", timeout=180)
+    run_load(guest, CULPRIT, "leak 100")
+    # Whatever polls would keep the host thrashing, and put off the kill.
+    guest.run(f"tail --pid=$(systemctl show -P MainPID {VICTIM}) -f /dev/null", timeout=180)
+    guest.run(f"systemctl kill --signal=KILL {CULPRIT}", check=False)
     guest.wait_for(f"slicectl incidents | grep 'killed .* in {VICTIM}.* would have pointed it at {CULPRIT}'")
     print(guest.run("slicectl report").stdout)
     assert "Killing" not in guest.run("journalctl -u sliced").stdout

@@ -7,6 +7,7 @@
 #include "host/cgroup-tree.h"
 #include "monitor/blame.h"
 #include "monitor/harm.h"
+#include "monitor/users.h"
 #include "policy/rank.h"
 
 static void add_cause(Context *context, const char *reason, const char *subject, const char *message,
@@ -67,6 +68,9 @@ static void report_hog(Context *context, const Frame *frame, Blame blame) {
                *hog = inventory_title(&context->inventory, blame.culprit->cgroup);
     const char *disk = frame->disk->disk->name;
 
+    /* A flood shows on each layer of a stack. */
+    if (context_has_cause(context, blame.culprit->cgroup))
+        return;
     add_cause(context, "disk-hog", blame.culprit->cgroup,
               say(context, "%s waits for %s, which %s keeps busy.", victim, disk, hog),
               say(context, "it stalls %.0f%% of the time, while the other takes %.0f%% of the disk",
@@ -82,8 +86,10 @@ static void check_disk(Context *context, Frame *frame) {
         report_raid_sync(context, frame->disk);
     else if (blame.cause == CAUSE_OWN_CAP)
         report_cap(context, frame, blame);
-    else if (blame.cause == CAUSE_DISK_HOG)
+    else if (blame.cause == CAUSE_DISK_HOG) {
+        blame.victim = row_principal(blame.victim);
         report_hog(context, frame, blame);
+    }
 }
 
 static void report_memory_limit(Context *context, const Row *victim, const Row *limited) {

@@ -200,7 +200,11 @@ static void add_disks(const Page *page, unsigned most) {
         g_autofree char *name = shortened(row->disk->name, 9);
         g_autofree char *marked = g_strconcat(row == page->frame->disk ? ">" : " ", name, NULL);
         g_autofree char *busy = g_strconcat(percent(row->busy).text, "%", NULL);
-        g_autofree char *vrate = isnan(row->vrate) ? g_strdup("-") : g_strdup_printf("%.0f%%", row->vrate * 100);
+        /* A hold rewrites the cost model, of which the rate is a share. */
+        g_autofree char *vrate = isnan(row->vrate) ? g_strdup("-")
+                                 : row == page->frame->disk && page->watch->activity
+                                     ? g_strdup(_("held"))
+                                     : g_strdup_printf("%.0f%%", row->vrate * 100);
         g_autofree char *busy_graph = history_graph(page->watch->history, row->disk->name, "busy", graph);
         g_autofree char *vrate_graph = history_graph(page->watch->history, row->disk->name, "vrate", graph);
 
@@ -231,13 +235,15 @@ static void add_row(const Page *page, const Row *row, const int *widths) {
     g_autofree char *stalled =
         g_strdup_printf("%3s %3s %3s", percent(row->stalled[RESOURCE_CPU]).text,
                         percent(row->stalled[RESOURCE_MEMORY]).text, percent(row->stalled[RESOURCE_IO]).text);
+    /* The only instance of a template has no counters of its own, and those of its slice are its. */
+    const Row *io = isnan(row->time) && row->parent->parent && row->parent->children->len == 1 ? row->parent : row;
     g_autofree char *time =
-        g_strconcat(percent(row->time).text, isnan(row->due) ? NULL : "/", percent(row->due).text, NULL);
-    g_autofree char *iops = describe_rate(&row->iops, SIZE_DECIMAL), *bps = describe_rate(&row->bps, SIZE_DECIMAL);
+        g_strconcat(percent(io->time).text, isnan(io->due) ? NULL : "/", percent(io->due).text, NULL);
+    g_autofree char *iops = describe_rate(&io->iops, SIZE_DECIMAL), *bps = describe_rate(&io->bps, SIZE_DECIMAL);
     g_autofree char *memory = g_strconcat(amount(row->memory, SIZE_BINARY).text, row->protection > 0 ? "/" : NULL,
                                           amount(row->protection, SIZE_BINARY).text, NULL);
     g_autofree char *time_graph =
-        history_graph(page->watch->history, row->cgroup, page->watch->disk, (unsigned)widths[6]);
+        history_graph(page->watch->history, io->cgroup, page->watch->disk, (unsigned)widths[6]);
     g_autofree char *stall_graph = history_graph(page->watch->history, row->cgroup, "stall", (unsigned)widths[7]);
 
     add_cells(page, style_of(page, row), widths,

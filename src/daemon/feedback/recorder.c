@@ -192,7 +192,8 @@ void recorder_note_disk(Recorder *recorder, const Frame *frame, const Roles *rol
 }
 
 void recorder_note_memory(Recorder *recorder, const Frame *frame, const Roles *roles) {
-    bool is_full = frame_lacks_memory(frame) || (frame->leak && g_hash_table_size(roles->sheltered) > 0);
+    bool is_full = frame_lacks_memory(frame) ||
+                   (frame->is_short_of_memory && frame->leak && g_hash_table_size(roles->sheltered) > 0);
 
     judge(recorder, frame, RESOURCE_MEMORY, roles);
     fullness_store_add(recorder->fullness, RESOURCE_MEMORY, NULL,
@@ -261,6 +262,9 @@ static const Expectation *find_expectation(const Recorder *recorder, const Kill 
 
     if (*kill->limited || now_monotonic() >= recorder->expected.until)
         return &none;
+    /* The kernel knows of no choice then, so its victim says nothing of which one it went by. */
+    if (recorder->observes)
+        return &recorder->expected;
     return has_foreseen(&recorder->former, kill) && !has_foreseen(&recorder->expected, kill) ? &recorder->former
                                                                                              : &recorder->expected;
 }
