@@ -82,7 +82,7 @@ manages counts as enforced, and is left out after a reset of all keys. The resul
 
 *SetMode*(s mode)
 	Stores the mode, *protect* or *observe*, in the persistent layer, and answers once it is in force. If the config files have that mode already, it removes the stored one instead.
-	It fails with *InvalidSetting* for any other word, with *InvalidConfig* if the file of the persistent layer is broken, and with *StorageFailed* if that cannot be written. With *observe* it fails with
+	It fails with *InvalidSetting* for any other word, with *InvalidConfig* if the file of the persistent layer is broken or contradicts the rest, with *Released* for *protect* on a released host, and with *StorageFailed* if that cannot be written. With *observe* it fails with
 	*Failed* if not everything is restored in time, but the mode is stored all the same.
 
 *Reload*()

@@ -86,7 +86,7 @@ The summaries of *status*, *report* and *plan* are wrapped at 80 columns there.
 
 *mode* [*observe*|*protect*]
 	Prints the mode, or switches it at once and across reboots. With *observe*, sliced takes back what it has set and only watches; see OBSERVING in *sliced*(8).
-	Root can set the mode while the daemon is stopped, so that a trial begins with the first start. *--dry-run* shows the plan for that mode. A switch does not end a release.
+	Root can set the mode while the daemon is stopped, so that a trial begins with the first start. *--dry-run* shows the plan for that mode. A released host has to be reloaded before it can switch to *protect*.
 
 ## Changing
 

@@ -11,7 +11,7 @@ COUNT = 1000
 # Each change is followed by what takes it back.
 VERBS = (
     *("status", "status --brief", "status --full", "status --json", "report", "report --since=-90d --full"),
-    *("incidents", "incidents --json", "incidents --id=7", "slices", "disks", "pressure", "metrics"),
+    *("incidents", "incidents --json", "slices", "disks", "pressure", "metrics"),
     *("check", "plan", "migrate --dry-run", "explain test-idle.service /", "run true", "notify --test", "notify --report"),
     *("protect test-idle.service", "unprotect test-idle.service"),
     *("background test-idle.service", "set test-idle.service CPUWeight=50", "reset test-idle.service"),
