@@ -17,6 +17,7 @@ unit_test_subjects = [
   'cgroup',
   'check',
   'cost',
+  'dict',
   'disk-match',
   'disk-plan',
   'edit',

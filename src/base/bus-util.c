@@ -16,14 +16,20 @@ typedef union Basic {
     const char *string;
 } Basic;
 
-static int append_container(sd_bus_message *message, GVariant *value, char type, const char *contents) {
-    int r = sd_bus_message_open_container(message, type, contents);
+int bus_append_children(sd_bus_message *message, GVariant *value) {
+    int r = 0;
 
-    for (size_t i = 0; r >= 0 && i < g_variant_n_children(value); i++) {
+    for (size_t i = 0, count = g_variant_n_children(value); r >= 0 && i < count; i++) {
         g_autoptr(GVariant) child = g_variant_get_child_value(value, i);
         r = bus_append_value(message, child);
     }
-    return r < 0 ? r : sd_bus_message_close_container(message);
+    return r;
+}
+
+static int append_container(sd_bus_message *message, GVariant *value, char type, const char *contents) {
+    int r = sd_bus_message_open_container(message, type, contents);
+
+    return r < 0 || (r = bus_append_children(message, value)) < 0 ? r : sd_bus_message_close_container(message);
 }
 
 int bus_append_value(sd_bus_message *message, GVariant *value) {
@@ -44,7 +50,8 @@ int bus_append_value(sd_bus_message *message, GVariant *value) {
     }
     case 'v': {
         g_autoptr(GVariant) inner = g_variant_get_variant(value);
-        return append_container(message, value, SD_BUS_TYPE_VARIANT, g_variant_get_type_string(inner));
+        int r = sd_bus_message_open_container(message, SD_BUS_TYPE_VARIANT, g_variant_get_type_string(inner));
+        return r < 0 || (r = bus_append_value(message, inner)) < 0 ? r : sd_bus_message_close_container(message);
     }
     case 's':
     case 'o':

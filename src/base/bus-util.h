@@ -20,6 +20,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(sd_bus_error, sd_bus_error_free)
 
 /* Appends a value with the same signature. */
 int bus_append_value(sd_bus_message *message, GVariant *value);
+/* Into a container that the caller has opened. */
+int bus_append_children(sd_bus_message *message, GVariant *value);
 
 /* Reads the next complete value. Returns 0 at the end of a container or message, otherwise 1. */
 int bus_read_value(sd_bus_message *message, GVariant **ret);

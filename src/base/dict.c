@@ -53,43 +53,86 @@ GPtrArray *dict_list_new(void) {
     return g_ptr_array_new_with_free_func((GDestroyNotify)g_variant_unref);
 }
 
-const char *dict_string(GVariant *dict, const char *key) {
-    const char *value = "";
-    if (dict) {
-        g_variant_get_data(dict); /* strings then point into the dictionary's own block */
-        g_variant_lookup(dict, key, "&s", &value);
+static size_t read_offset(const uint8_t *at, size_t width) {
+    size_t offset = 0;
+
+    while (width-- > 0)
+        offset = offset << 8 | at[width];
+    return offset;
+}
+
+/* GLib's own search makes two objects of each entry that it passes, which is most of what a thousand incidents cost.
+ * GVariant's format begins each entry with its key, at a multiple of 8, and lists the entries' ends after the last. */
+static ssize_t find_entry(GVariant *dict, const char *key) {
+    const uint8_t *data = g_variant_get_data(dict);
+    size_t size = g_variant_get_size(dict), count = g_variant_n_children(dict), length = strlen(key) + 1;
+    size_t width = size <= UINT8_MAX ? 1 : size <= UINT16_MAX ? 2 : size <= UINT32_MAX ? 4 : 8;
+
+    for (size_t i = 0, start = 0; i < count && start + length <= size; i++) {
+        if (memcmp(data + start, key, length) == 0)
+            return (ssize_t)i;
+        start = (read_offset(data + size - (count - i) * width, width) + 7) / 8 * 8;
     }
-    return value;
+    return -1;
+}
+
+GVariant *dict_value(GVariant *dict, const char *key, const char *type) {
+    ssize_t index = dict ? find_entry(dict, key) : -1;
+    if (index < 0)
+        return NULL;
+
+    g_autoptr(GVariant) entry = g_variant_get_child_value(dict, (size_t)index),
+                        box = g_variant_get_child_value(entry, 1), value = g_variant_get_variant(box);
+    return streq(g_variant_get_type_string(value), type) ? g_steal_pointer(&value) : NULL;
+}
+
+GVariant *dict_with(GVariant *dict, const char *key, GVariant *value) {
+    size_t count = g_variant_n_children(dict);
+    ssize_t found = find_entry(dict, key);
+    Dict copy = DICT_INIT;
+
+    for (size_t i = 0; i < count + (found < 0); i++) {
+        g_autoptr(GVariant) entry = i < count && (ssize_t)i != found ? g_variant_get_child_value(dict, i) : NULL;
+        if (entry)
+            g_variant_builder_add_value(&copy, entry);
+        else
+            dict_put(&copy, key, value);
+    }
+    return dict_end(&copy);
+}
+
+/* The string lies in the dictionary's own block. */
+const char *dict_string(GVariant *dict, const char *key) {
+    g_autoptr(GVariant) value = dict_value(dict, key, "s");
+
+    return value ? g_variant_get_string(value, NULL) : "";
 }
 
 uint64_t dict_number(GVariant *dict, const char *key) {
-    guint64 value = 0;
-    if (dict)
-        g_variant_lookup(dict, key, "t", &value);
-    return value;
+    g_autoptr(GVariant) value = dict_value(dict, key, "t");
+
+    return value ? g_variant_get_uint64(value) : 0;
 }
 
 bool dict_boolean(GVariant *dict, const char *key) {
-    gboolean value = false;
-    if (dict)
-        g_variant_lookup(dict, key, "b", &value);
-    return value;
+    g_autoptr(GVariant) value = dict_value(dict, key, "b");
+
+    return value && g_variant_get_boolean(value);
 }
 
 double dict_figure(GVariant *dict, const char *key) {
-    double value = NAN;
-    if (dict)
-        g_variant_lookup(dict, key, "d", &value);
-    return value;
+    g_autoptr(GVariant) value = dict_value(dict, key, "d");
+
+    return value ? g_variant_get_double(value) : NAN;
 }
 
 GPtrArray *dict_strings(GVariant *dict, const char *key) {
+    g_autoptr(GVariant) value = dict_value(dict, key, "as");
+    g_autofree const char **values = value ? g_variant_get_strv(value, NULL) : NULL;
     GPtrArray *strings = g_ptr_array_new_with_free_func(g_free);
-    g_auto(GStrv) values = NULL;
 
-    if (dict && g_variant_lookup(dict, key, "^as", &values))
-        FOREACH_STRING (value, values)
-            g_ptr_array_add(strings, g_strdup(value));
+    FOREACH_STRING (string, values)
+        g_ptr_array_add(strings, g_strdup(string));
     return strings;
 }
 
@@ -102,7 +145,7 @@ GPtrArray *dict_list_from(GVariant *array) {
 }
 
 GPtrArray *dict_list(GVariant *dict, const char *key) {
-    g_autoptr(GVariant) array = dict ? g_variant_lookup_value(dict, key, G_VARIANT_TYPE("aa{sv}")) : NULL;
+    g_autoptr(GVariant) array = dict_value(dict, key, "aa{sv}");
 
     return dict_list_from(array);
 }

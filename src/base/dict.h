@@ -29,6 +29,12 @@ GPtrArray *dict_list_new(void);
 /* Takes an aa{sv} or NULL. */
 GPtrArray *dict_list_from(GVariant *array);
 
+/* A full reference, or NULL if the key is missing or has another type. */
+GVariant *dict_value(GVariant *dict, const char *key, const char *type);
+
+/* A copy with one value replaced or added. Takes a floating value. */
+GVariant *dict_with(GVariant *dict, const char *key, GVariant *value);
+
 /* A missing key gives "", 0, false or an empty array. Strings live as long as the dictionary. */
 const char *dict_string(GVariant *dict, const char *key);
 uint64_t dict_number(GVariant *dict, const char *key);

@@ -8,7 +8,7 @@ static json_object *convert_container(GVariant *value, const char *number_format
     bool is_dict = g_variant_is_of_type(value, G_VARIANT_TYPE_VARDICT);
     json_object *container = is_dict ? json_object_new_object() : json_object_new_array();
 
-    for (size_t i = 0; i < g_variant_n_children(value); i++) {
+    for (size_t i = 0, count = g_variant_n_children(value); i < count; i++) {
         g_autoptr(GVariant) child = NULL;
         g_autofree char *name = NULL;
         if (is_dict) {

@@ -132,7 +132,7 @@ void incident_show(GVariant *incident) {
 
 /* Returns its width. */
 static size_t draw_trace(GVariant *incident, const char *key, const char *title) {
-    g_autoptr(GVariant) trace = g_variant_lookup_value(incident, key, G_VARIANT_TYPE("aq"));
+    g_autoptr(GVariant) trace = dict_value(incident, key, "aq");
     size_t count = 0;
     const uint16_t *percents = trace ? g_variant_get_fixed_array(trace, &count, sizeof *percents) : NULL;
 

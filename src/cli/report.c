@@ -52,16 +52,11 @@ static int load_resources(sd_bus **bus, Period period, GPtrArray *findings, GPtr
 }
 
 static GVariant *fit_to_period(GVariant *incident, Period period, bool is_public) {
-    g_autoptr(GVariant) shown = is_public ? incident_for_reader(incident, false) : g_variant_ref(incident);
+    g_autoptr(GVariant) shown = incident_as_seen(incident, !is_public);
     uint64_t start = dict_number(incident, "start"), end = start + dict_number(incident, "duration-usec");
     uint64_t outside = period.since - MIN(start, period.since) + end - MIN(end, period.until);
-    Dict dict = DICT_INIT;
 
-    if (outside == 0)
-        return g_steal_pointer(&shown);
-    dict_put_all(&dict, shown);
-    dict_put_number(&dict, USEC_OUTSIDE, outside);
-    return dict_end(&dict);
+    return outside > 0 ? dict_with(shown, USEC_OUTSIDE, g_variant_new_uint64(outside)) : g_steal_pointer(&shown);
 }
 
 GVariant *report_make(sd_bus **bus, Period period, bool is_public) {

@@ -28,7 +28,7 @@ static GVariant *describe_in_public(const Notifier *notifier, const Episode *epi
     g_autoptr(GPtrArray) shown = dict_list_new();
 
     FOREACH (GVariant, incident, episode->incidents)
-        g_ptr_array_add(shown, incident_for_reader(incident, false));
+        g_ptr_array_add(shown, incident_as_seen(incident, false));
 
     g_autoptr(GPtrArray) episodes = episodes_sum_up(shown);
     return episode_to_dict(episodes->pdata[0], notifier->bindings, bindings_observe(notifier->bindings));

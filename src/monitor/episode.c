@@ -120,7 +120,7 @@ static int compare_for_grouping(const void *a, const void *b) {
 }
 
 static double seconds_waited(GVariant *incident, double seconds) {
-    g_autoptr(GVariant) trace = g_variant_lookup_value(incident, "victim-trace", G_VARIANT_TYPE("aq"));
+    g_autoptr(GVariant) trace = dict_value(incident, "victim-trace", "aq");
     size_t count = 0;
     const uint16_t *percents = trace ? g_variant_get_fixed_array(trace, &count, sizeof *percents) : NULL;
     double sum = 0;

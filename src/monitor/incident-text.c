@@ -8,36 +8,15 @@
 #include "base/text.h"
 #include "monitor/incident.h"
 
-static double figure(GVariantDict *incident, const char *key) {
-    double value = NAN;
-
-    g_variant_dict_lookup(incident, key, "d", &value);
-    return value;
-}
-
-static uint64_t number(GVariantDict *incident, const char *key) {
-    guint64 value = 0;
-
-    g_variant_dict_lookup(incident, key, "t", &value);
-    return value;
-}
-
-static const char *word(GVariantDict *incident, const char *key) {
-    const char *value = "";
-
-    g_variant_dict_lookup(incident, key, "&s", &value);
-    return value;
-}
-
-static void describe_victim(GString *text, GVariantDict *incident) {
-    const char *resource = word(incident, "resource"), *victim = word(incident, "victim");
-    const char *what = streq(resource, "io")    ? word(incident, "disk")
+static void describe_victim(GString *text, GVariant *incident) {
+    const char *resource = dict_string(incident, "resource"), *victim = dict_string(incident, "victim");
+    const char *what = streq(resource, "io")    ? dict_string(incident, "disk")
                        : streq(resource, "cpu") ? _("a CPU")
                                                 : _("memory");
-    double stall = figure(incident, "stall-percent");
+    double stall = dict_figure(incident, "stall-percent");
 
     /* Waiting for asynchronous I/O is no stall. */
-    if (streq(word(incident, "cause"), "memory-cache"))
+    if (streq(dict_string(incident, "cause"), "memory-cache"))
         g_string_append_printf(text, _("%s was about to lose its cache"), victim);
     else if (stall >= 1)
         g_string_append_printf(text, _("%s waited for %s %.0f%% of the time"), victim, what, stall);
@@ -47,9 +26,9 @@ static void describe_victim(GString *text, GVariantDict *incident) {
         g_string_append_printf(text, _("%s got less than its share of %s"), victim, what);
 }
 
-static char *name_culprit(GVariantDict *incident) {
-    const char *process = word(incident, "process"), *user = word(incident, "user"),
-               *culprit = word(incident, "culprit");
+static char *name_culprit(GVariant *incident) {
+    const char *process = dict_string(incident, "process"), *user = dict_string(incident, "user"),
+               *culprit = dict_string(incident, "culprit");
 
     if (!*process)
         return g_strdup(culprit);
@@ -57,9 +36,9 @@ static char *name_culprit(GVariantDict *incident) {
                  : g_strdup_printf("%s (%s)", culprit, process);
 }
 
-static void describe_cause(GString *text, GVariantDict *incident) {
-    const char *cause = word(incident, "cause"), *unit = word(incident, "culprit");
-    double share = figure(incident, "share-percent"), rate = figure(incident, "rate");
+static void describe_cause(GString *text, GVariant *incident) {
+    const char *cause = dict_string(incident, "cause"), *unit = dict_string(incident, "culprit");
+    double share = dict_figure(incident, "share-percent"), rate = dict_figure(incident, "rate");
     g_autofree char *culprit = name_culprit(incident);
     g_autofree char *bytes = format_rate(rate);
 
@@ -87,9 +66,9 @@ static void describe_cause(GString *text, GVariantDict *incident) {
         g_string_append(text, _(". The evidence does not point to any one unit."));
 }
 
-static void describe_outlook(GString *text, GVariantDict *incident) {
-    uint64_t seen = number(incident, "start") + number(incident, "duration-usec"),
-             exhaustion = number(incident, "exhaustion");
+static void describe_outlook(GString *text, GVariant *incident) {
+    uint64_t seen = dict_number(incident, "start") + dict_number(incident, "duration-usec"),
+             exhaustion = dict_number(incident, "exhaustion");
     uint64_t left = exhaustion - MIN(seen, exhaustion);
     uint64_t step = left > 3 * USEC_PER_HOUR     ? USEC_PER_HOUR
                     : left > 3 * USEC_PER_MINUTE ? USEC_PER_MINUTE
@@ -100,17 +79,17 @@ static void describe_outlook(GString *text, GVariantDict *incident) {
         g_string_append_printf(text, _(" At its last rate, memory would run out after another %s."), span);
 }
 
-static void describe_outcome(GString *text, GVariantDict *incident, const char *deed) {
-    const char *outcome = word(incident, "outcome");
-    double after = figure(incident, "stall-after-percent");
-    double requests = figure(incident, "requests"), requests_after = figure(incident, "requests-after");
-    bool waited = figure(incident, "stall-percent") >= 1 && !isnan(after);
+static void describe_outcome(GString *text, GVariant *incident, const char *deed) {
+    const char *outcome = dict_string(incident, "outcome");
+    double after = dict_figure(incident, "stall-after-percent");
+    double requests = dict_figure(incident, "requests"), requests_after = dict_figure(incident, "requests-after");
+    bool waited = dict_figure(incident, "stall-percent") >= 1 && !isnan(after);
 
     if (streq(outcome, "no-help"))
         g_string_append_printf(text, _(" %s, which did not help: the wait was then %.0f%%."), deed, after);
     else if (streq(outcome, "partly"))
         g_string_append_printf(text, _(" %s, which helped in part: the wait was then %.0f%%."), deed, after);
-    else if (waited && (streq(outcome, "helped") || !streq(word(incident, "action"), "killed")))
+    else if (waited && (streq(outcome, "helped") || !streq(dict_string(incident, "action"), "killed")))
         g_string_append_printf(text, _(" %s, and the wait was then %.0f%%."), deed, after);
     else
         g_string_append_printf(text, _(" %s."), deed);
@@ -138,7 +117,7 @@ const char *incident_deed(const char *cause, const char *action, bool is_intent)
     return NULL;
 }
 
-static void describe_action(GString *text, GVariantDict *incident) {
+static void describe_action(GString *text, GVariant *incident) {
     static const char *const reasons[][2] = {
         {"no-ceiling", N_("sliced saw no queue that a ceiling would have ended.")},
         {"auto-tune-off", N_("sliced set no ceiling, as the disk does not have AutoTune=yes.")},
@@ -148,9 +127,9 @@ static void describe_action(GString *text, GVariantDict *incident) {
         {"not-protected", N_("sliced gave the victim no further protection.")},
         {"not-automatic", N_("sliced does not step in for this by itself.")},
     };
-    const char *action = word(incident, "action"), *cause = word(incident, "cause");
+    const char *action = dict_string(incident, "action"), *cause = dict_string(incident, "cause");
     const char *deed = incident_deed(cause, action, false),
-               *intent = incident_deed(cause, word(incident, "intent"), true);
+               *intent = incident_deed(cause, dict_string(incident, "intent"), true);
 
     if (intent)
         g_string_append_printf(text, _(" %s."), intent);
@@ -164,15 +143,16 @@ static void describe_action(GString *text, GVariantDict *incident) {
         g_string_append(text,
                         _(" sliced paused it, which did not help, and thawed it because the victim stood still."));
     for (size_t i = 0; i < G_N_ELEMENTS(reasons); i++)
-        if (streq(word(incident, "reason"), reasons[i][0]))
+        if (streq(dict_string(incident, "reason"), reasons[i][0]))
             g_string_append_printf(text, " %s", _(reasons[i][1]));
 }
 
-static char *describe_forecast(GVariantDict *incident) {
-    uint64_t seen = number(incident, "start") + number(incident, "duration-usec");
-    g_autofree char *leak = name_culprit(incident), *since = moment_describe(number(incident, "growing-since"), seen),
-                    *end = moment_describe(number(incident, "exhaustion"), seen),
-                    *rate = format_size((uint64_t)fmax(figure(incident, "rate") * 3600, 0), SIZE_BINARY);
+static char *describe_forecast(GVariant *incident) {
+    uint64_t seen = dict_number(incident, "start") + dict_number(incident, "duration-usec");
+    g_autofree char *leak = name_culprit(incident),
+                    *since = moment_describe(dict_number(incident, "growing-since"), seen),
+                    *end = moment_describe(dict_number(incident, "exhaustion"), seen),
+                    *rate = format_size((uint64_t)fmax(dict_figure(incident, "rate") * 3600, 0), SIZE_BINARY);
 
     return g_strdup_printf(
         _("%s has grown by %s an hour since %s; memory will run out at about %s. Restart it before then, "
@@ -180,16 +160,16 @@ static char *describe_forecast(GVariantDict *incident) {
         leak, rate, since, end);
 }
 
-static char *describe_kill(GVariantDict *incident) {
-    const char *cause = word(incident, "cause"), *culprit = word(incident, "culprit"),
-               *process = word(incident, "process");
-    const char *unit = *word(incident, "victim") ? word(incident, "victim") : _("an unknown unit");
+static char *describe_kill(GVariant *incident) {
+    const char *cause = dict_string(incident, "cause"), *culprit = dict_string(incident, "culprit"),
+               *process = dict_string(incident, "process");
+    const char *unit = *dict_string(incident, "victim") ? dict_string(incident, "victim") : _("an unknown unit");
     g_autofree char *victim =
         *process ? g_strdup_printf(_("%s in %s"), process, unit) : g_strdup_printf(_("a process in %s"), unit);
 
     if (streq(cause, "oomd-kill"))
         return g_strdup_printf(_("systemd-oomd killed %s, as memory was short."), unit);
-    if (streq(word(incident, "reason"), "own-limit"))
+    if (streq(dict_string(incident, "reason"), "own-limit"))
         return g_strdup_printf(_("The kernel killed %s, at the memory limit of %s."), victim, culprit);
 
     GString *text = g_string_new(NULL);
@@ -197,27 +177,25 @@ static char *describe_kill(GVariantDict *incident) {
         g_string_printf(text, _("The kernel killed %s, as %s had used up the memory."), victim, culprit);
     else
         g_string_printf(text, _("The kernel killed %s, as memory had run out."), victim);
-    if (*word(incident, "spared"))
-        g_string_append_printf(text, _(" sliced had pointed it there, away from %s."), word(incident, "spared"));
-    if (*word(incident, "chosen"))
-        g_string_append_printf(text, _(" sliced would have pointed it at %s."), word(incident, "chosen"));
+    if (*dict_string(incident, "spared"))
+        g_string_append_printf(text, _(" sliced had pointed it there, away from %s."), dict_string(incident, "spared"));
+    if (*dict_string(incident, "chosen"))
+        g_string_append_printf(text, _(" sliced would have pointed it at %s."), dict_string(incident, "chosen"));
     return g_string_free(text, false);
 }
 
-char *incident_describe(GVariant *fields) {
-    /* Each lookup in a GVariant walks through all of its fields, which would take most of the time of a long list. */
-    g_autoptr(GVariantDict) incident = g_variant_dict_new(fields);
-    uint64_t kills = number(incident, "kills");
+char *incident_describe(GVariant *incident) {
+    uint64_t kills = dict_number(incident, "kills");
     g_autofree char *kill = kills > 0 ? describe_kill(incident) : NULL;
 
-    if (streq(word(incident, "cause"), "memory-forecast"))
+    if (streq(dict_string(incident, "cause"), "memory-forecast"))
         return describe_forecast(incident);
     if (kill)
         return kills == 1 ? g_steal_pointer(&kill)
                           : g_strdup_printf(_("%s That happened %" PRIu64 " times."), kill, kills);
 
     GString *text = g_string_new(NULL);
-    g_autoptr(GPtrArray) others = dict_strings(fields, "other-culprits");
+    g_autoptr(GPtrArray) others = dict_strings(incident, "other-culprits");
     g_autofree char *list = text_join(others, ", ");
 
     describe_victim(text, incident);
@@ -229,10 +207,16 @@ char *incident_describe(GVariant *fields) {
     return g_string_free(text, false);
 }
 
-GVariant *incident_for_reader(GVariant *incident, bool privileged) {
-    g_autoptr(GVariant) shown = g_variant_ref(incident);
+GVariant *incident_as_seen(GVariant *incident, bool privileged) {
+    GVariant *shown = g_variant_ref(incident);
 
     FOREACH_STRING (key, privileged ? NULL : STRINGS("process", "user"))
         incident_change(&shown, key, g_variant_new_string(""));
-    return incident_with(shown, "message", g_variant_new_take_string(incident_describe(shown)));
+    return shown;
+}
+
+GVariant *incident_for_reader(GVariant *incident, bool privileged) {
+    g_autoptr(GVariant) shown = incident_as_seen(incident, privileged);
+
+    return dict_with(shown, "message", g_variant_new_take_string(incident_describe(shown)));
 }

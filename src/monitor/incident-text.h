@@ -10,3 +10,5 @@ const char *incident_deed(const char *cause, const char *action, bool is_intent)
 
 /* A copy with that as its message. Without privilege, it names no process or user. */
 GVariant *incident_for_reader(GVariant *incident, bool privileged);
+/* The same without the message. */
+GVariant *incident_as_seen(GVariant *incident, bool privileged);

@@ -384,27 +384,13 @@ GVariant *incident_to_dict(const Incident *incident, bool ended) {
     g_autoptr(GVariant) figures = dict_end(&dict);
     /* No sighting follows a kill that has ended the harm, so there are no figures for it. */
     bool cured = ended && incident->response == RESPONSE_KILLED && incident->after.stall.seconds == 0;
-    return incident_with(figures, "outcome", g_variant_new_string(cured ? "helped" : incident_outcome(figures)));
-}
-
-GVariant *incident_with(GVariant *incident, const char *key, GVariant *value) {
-    Dict dict = DICT_INIT;
-    GVariantIter iter;
-    const char *name;
-    GVariant *old;
-
-    g_variant_iter_init(&iter, incident);
-    while (g_variant_iter_loop(&iter, "{&sv}", &name, &old))
-        dict_put(&dict, name, value && streq(name, key) ? g_steal_pointer(&value) : old);
-    if (value)
-        dict_put(&dict, key, value);
-    return dict_end(&dict);
+    return dict_with(figures, "outcome", g_variant_new_string(cured ? "helped" : incident_outcome(figures)));
 }
 
 void incident_change(GVariant **incident, const char *key, GVariant *value) {
     g_autoptr(GVariant) old = *incident;
 
-    *incident = incident_with(old, key, value);
+    *incident = dict_with(old, key, value);
 }
 
 GVariant *incident_of_kill(const Sighting *sighting, uint64_t id, uint64_t realtime, const char *process,
@@ -418,14 +404,14 @@ GVariant *incident_of_kill(const Sighting *sighting, uint64_t id, uint64_t realt
     add_program(incident_culprit(incident), process, user, 1);
 
     g_autoptr(GVariant) dict = incident_to_dict(incident, true);
-    return incident_with(dict, "kills", g_variant_new_uint64(1));
+    return dict_with(dict, "kills", g_variant_new_uint64(1));
 }
 
 GVariant *incident_with_another_kill(GVariant *incident, uint64_t realtime) {
     g_autoptr(GVariant) counted =
-        incident_with(incident, "kills", g_variant_new_uint64(dict_number(incident, "kills") + 1));
+        dict_with(incident, "kills", g_variant_new_uint64(dict_number(incident, "kills") + 1));
     g_autoptr(GVariant) longer =
-        incident_with(counted, "duration-usec", g_variant_new_uint64(realtime - dict_number(incident, "start")));
+        dict_with(counted, "duration-usec", g_variant_new_uint64(realtime - dict_number(incident, "start")));
 
-    return incident_with(longer, "end", g_variant_new_uint64(realtime));
+    return dict_with(longer, "end", g_variant_new_uint64(realtime));
 }

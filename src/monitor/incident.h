@@ -85,7 +85,5 @@ GVariant *incident_of_kill(const Sighting *sighting, uint64_t id, uint64_t realt
                            const char *user);
 GVariant *incident_with_another_kill(GVariant *incident, uint64_t realtime);
 
-/* A copy of a dictionary with one value replaced or added. Takes a floating value. */
-GVariant *incident_with(GVariant *incident, const char *key, GVariant *value);
-/* The same in the place of the old one. */
+/* As dict_with(), in the place of the old one. */
 void incident_change(GVariant **incident, const char *key, GVariant *value);

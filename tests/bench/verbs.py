@@ -12,18 +12,20 @@ COUNT = 1000
 VERBS = (
     *("status", "status --brief", "status --full", "status --json", "report", "report --since=-90d --full"),
     *("incidents", "incidents --json", "slices", "disks", "pressure", "metrics"),
-    *("check", "plan", "migrate --dry-run", "explain test-idle.service /", "run true", "notify --test", "notify --report"),
-    *("protect test-idle.service", "unprotect test-idle.service"),
-    *("background test-idle.service", "set test-idle.service CPUWeight=50", "reset test-idle.service"),
-    *("freeze test-idle.service --for=1min", "thaw test-idle.service", "set-disk vda Headroom=20%", "reset-disk vda"),
-    *("assign test-idle.service workload", "unassign test-idle.service", "mode observe", "mode protect", "release", "reload"),
+    *("check", "plan", "migrate --dry-run", "explain idle.service /", "run true", "notify --test", "notify --report"),
+    *("protect idle.service", "unprotect idle.service"),
+    *("background idle.service", "set idle.service CPUWeight=50", "reset idle.service"),
+    *("freeze idle.service --for=1min", "thaw idle.service", "set-disk vda Headroom=20%", "reset-disk vda"),
+    *("assign idle.service workload", "unassign idle.service", "mode observe", "mode protect", "release", "reload"),
 )
 # These watch the host for a second by design.
 WATCHING = "top --batch", "doctor"
+# A verb that moves services has to wait for this.
+RELOAD = "systemctl daemon-reload"
 
 
 def _time_all(guest: Guest) -> dict[str, float]:
-    times = {}
+    times = {RELOAD: float(guest.run(f"TIMEFORMAT=%R; time {RELOAD}", timeout=600).stderr)}
     for verb in *WATCHING, *VERBS:
         result = guest.run(f"sleep 1; TIMEFORMAT=%R; time slicectl {verb} >/dev/null", check=False, timeout=600)
         if result.returncode != 0 and verb != "doctor":
@@ -55,22 +57,26 @@ def _fill_record(guest: Guest) -> None:
         raise RuntimeError("some incidents are missing")
 
 
-def prepare(guest: Guest) -> None:
+def _prepare(guest: Guest) -> None:
     guest.write(f"{product.DROP_INS}/notify.conf", "[Notify]\nExec=true\n")
     product.enable(guest)
-    run_service(guest, "test-idle", "sleep 1d")
+    run_service(guest, "idle", "sleep 1d")
 
 
-def crowd(guest: Guest) -> None:
+def _crowd(guest: Guest) -> None:
     _fill_record(guest)
     tools.script(guest, "crowd", str(COUNT), 7200)
     guest.wait_for(f"(($(ls -d {product.CGROUP}/system.slice/many-* | wc -l) == {COUNT})) && sleep 10", timeout=600)
 
 
 def run(guest: Guest) -> Rows:
-    prepare(guest)
+    _prepare(guest)
     small = _time_all(guest)
-    crowd(guest)
+    _crowd(guest)
     for verb, seconds in _time_all(guest).items():
         most = 2 if verb in WATCHING else 1
-        yield verb, f"{small[verb]:.2f} s; {seconds:.2f} s", judged(f"{most} s", seconds < most)
+        yield (
+            verb,
+            f"{small[verb]:.2f} s; {seconds:.2f} s",
+            "" if verb == RELOAD else judged(f"{most} s", seconds < most),
+        )

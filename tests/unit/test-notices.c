@@ -175,7 +175,7 @@ static void test_a_clock_set_back_holds_nothing_up(void) {
 
     /* The cause has had its three turns, in what is now the future. */
     post.now = -86400;
-    g_ptr_array_add(post.script, incident_with(later->pdata[0], "id", g_variant_new_uint64(4)));
+    g_ptr_array_add(post.script, dict_with(later->pdata[0], "id", g_variant_new_uint64(4)));
     notices_follow(&post.notices, 4);
     review(&post, post.script);
     g_assert_cmpstr(post.told->str, ==, "-86410 ended leak;-86400 began leak;");

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from lab import CappedDisk, product
+from lab import CappedDisk, leaks, product
 from lab.product import CGROUP, MANAGER, await_cgroup_file, cgroup_file
 
 SET_WEIGHT = f"busctl call {MANAGER} SetSlicePolicy 'sa{{sv}}a{{sv}}' workload.slice 1 IOWeight t 800 0"
@@ -43,7 +43,7 @@ def test_anyone_may_read(host):
 def test_root_may_change(host):
     assert '"IOWeight" s "enforced"' in host.run(SET_WEIGHT).stdout
     assert cgroup_file(host, "workload.slice/io.weight") == "default 800"
-    host.wait_for("journalctl -n 5 SLICED_SUBJECT=workload.slice | grep 'user 0 has set IOWeight=800'")
+    host.wait_for("journalctl -n 5 SLICED_SUBJECT=workload.slice | grep 'root has set IOWeight=800'")
 
 
 def test_polkit_decides_for_others(host):
@@ -110,3 +110,12 @@ def test_a_lent_disk_returns_when_its_borrower_is_killed(host):
     host.run("systemctl kill --signal=KILL test-client")
     await_cgroup_file(host, "io.cost.qos", f"{number} enable=1 .*")
     assert host.read("/sys/block/vda/queue/nomerges") == "0\n"
+
+
+def test_a_loop_over_hosts_gives_a_line_for_each(host):
+    host.run("rm -f ~/.ssh/id_ed25519*")
+    leaks.allow_login(host)
+    host.run("ssh-keyscan localhost 127.0.0.1 >~/.ssh/known_hosts")
+    loop = "printf '%s\\n' localhost root@127.0.0.1:22 | while read name; do slicectl -H $name status --brief; done"
+    assert [line.split()[:2] for line in host.run(loop).stdout.splitlines()] == [["lab", "active"]] * 2
+    assert host.run("slicectl -H localhost mode nonsense", check=False).returncode == 2

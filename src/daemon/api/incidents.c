@@ -8,16 +8,31 @@
 #define LONGEST_TEXT ((size_t)64 << 10)
 #define LONGEST_JSON ((size_t)4 << 20)
 
+/* To copy each of a thousand incidents, only to add its message, would hold up the loop twice as long. */
+static int append_incident(sd_bus_message *message, GVariant *incident, bool privileged) {
+    g_autoptr(GVariant) shown = incident_as_seen(incident, privileged);
+    g_autofree char *text = incident_describe(shown);
+    int r = sd_bus_message_open_container(message, SD_BUS_TYPE_ARRAY, "{sv}");
+
+    if (r >= 0)
+        r = bus_append_children(message, shown);
+    if (r >= 0)
+        r = sd_bus_message_append(message, "{sv}", "message", "s", text);
+    return r < 0 ? r : sd_bus_message_close_container(message);
+}
+
 int incidents_serve_list(const Recorder *recorder, Callers *callers, sd_bus_message *call, uint64_t since) {
-    g_autoptr(GPtrArray) stored = incident_store_list(recorder_store(recorder), since), shown = dict_list_new();
+    g_autoptr(GPtrArray) stored = incident_store_list(recorder_store(recorder), since);
+    g_autoptr(sd_bus_message) reply = NULL;
     uid_t uid;
 
     int r = caller_uid(callers, call, &uid);
-    if (r < 0)
+    if (r < 0 || (r = sd_bus_message_new_method_return(call, &reply)) < 0)
         return r;
+    r = sd_bus_message_open_container(reply, SD_BUS_TYPE_ARRAY, "a{sv}");
     FOREACH (GVariant, incident, stored)
-        g_ptr_array_add(shown, incident_for_reader(incident, uid == 0));
-    return bus_reply_dicts(call, shown);
+        r = r < 0 ? r : append_incident(reply, incident, uid == 0);
+    return r < 0 || (r = sd_bus_message_close_container(reply)) < 0 ? r : sd_bus_send(NULL, reply, NULL);
 }
 
 int incidents_serve_counts(const Recorder *recorder, sd_bus_message *call) {
@@ -27,12 +42,11 @@ int incidents_serve_counts(const Recorder *recorder, sd_bus_message *call) {
 }
 
 void incidents_signal(sd_bus *bus, GVariant *incident, bool ended) {
-    g_autoptr(GVariant) shown = incident_for_reader(incident, false);
     g_autoptr(sd_bus_message) signal = NULL;
 
     if (sd_bus_message_new_signal(bus, &signal, SLICED_PATH, SLICED_MANAGER,
                                   ended ? "IncidentEnded" : "IncidentBegan") >= 0 &&
-        bus_append_value(signal, shown) >= 0)
+        append_incident(signal, incident, false) >= 0)
         sd_bus_send(bus, signal, NULL);
 }
 

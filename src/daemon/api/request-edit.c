@@ -190,9 +190,9 @@ static void log_edit(const Request *request) {
     g_autofree char *lifetime =
         request->duration > 0 ? g_strconcat("for ", span, NULL)
                               : g_strdup(edit->kind == EDIT_RESET_TEMPORARY ? "temporary" : layer_name(edit->layer));
-    log_event(LOG_INFO, MESSAGE_POLICY_CHANGED, request->subject, "%s: user %u has %s%s (%s).", request->subject,
-              request->uid, edit->kind == EDIT_SET ? "set" : "reset", what->len > 0 ? what->str : " all keys",
-              lifetime);
+    g_autofree char *caller = request_describe_caller(request);
+    log_event(LOG_INFO, MESSAGE_POLICY_CHANGED, request->subject, "%s: %s has %s%s (%s).", request->subject, caller,
+              edit->kind == EDIT_SET ? "set" : "reset", what->len > 0 ? what->str : " all keys", lifetime);
 }
 
 static void on_committed(void *data, const char *error) {

@@ -84,8 +84,10 @@ static void on_mode_stored(void *data, const char *error) {
         request_wake(request);
         return;
     }
-    log_event(LOG_NOTICE, MESSAGE_POLICY_CHANGED, NULL, "User %u has set Mode=%s.", request->uid,
-              keys[KEY_MODE].choices[request->mode]);
+
+    g_autofree char *caller = request_describe_caller(request);
+    log_event(LOG_NOTICE, MESSAGE_POLICY_CHANGED, NULL, "The mode is now %s, as %s has asked.",
+              keys[KEY_MODE].choices[request->mode], caller);
     request_note_published(request);
 }
 

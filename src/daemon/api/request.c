@@ -144,6 +144,10 @@ CheckInput request_check_input(const Request *request) {
                         request->catalog ? request->catalog : placer_catalog(all->placer)};
 }
 
+char *request_describe_caller(const Request *request) {
+    return request->uid == 0 ? g_strdup("root") : g_strdup_printf("user %u", request->uid);
+}
+
 void request_note_published(Request *request) {
     request->generation = policy_store_policy(request->all->store)->generation;
     request->deadline = now_monotonic() + SETTLE_PATIENCE;

@@ -110,5 +110,8 @@ Config *request_parse_files(const Request *request, GPtrArray *findings);
 /* What the request's policy is checked against. */
 CheckInput request_check_input(const Request *request);
 
+/* Others go by their number, since a directory service can hang. */
+char *request_describe_caller(const Request *request);
+
 /* The request is part of the published policy, and its caller is answered when that has been read back. */
 void request_note_published(Request *request);

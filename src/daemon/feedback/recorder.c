@@ -297,6 +297,9 @@ static void record_kill(Recorder *recorder, Cause cause, const Kill *kill) {
                                                     : RESPONSE_NOT_AUTOMATIC,
                          .victim = party_at(recorder, kill->cgroup, lineage), .culprits = {culprit}};
     turn_into_intent(recorder, &sighting);
+    /* A fast leak can end in a kill before any frame has seen the RAM full. */
+    if (!isempty(expected->grower))
+        fullness_store_add(recorder->fullness, RESOURCE_MEMORY, NULL, (Filling){FILLER_CULPRIT, expected->grower, 1});
     g_autoptr(GVariant) first =
         incident_of_kill(&sighting, number_incident(recorder), kill->realtime, kill->process, kill->user);
     if (is_steered && recorder->observes)
