@@ -3,7 +3,7 @@
 #include "base/basics.h"
 
 /* An incident's dictionary in plain words, on one line and without its times. */
-char *incident_describe(GVariant *fields);
+char *incident_describe(GVariant *incident);
 
 /* What sliced has done or would have done, as a sentence without its full stop. NULL for any other action. */
 const char *incident_deed(const char *cause, const char *action, bool is_intent);
