@@ -278,6 +278,8 @@ static int parse_command(Setting *setting, const char *text, char **error) {
     g_auto(GStrv) words = syntax_split_command(text);
     g_autoptr(GPtrArray) quoted = g_ptr_array_new_with_free_func(g_free);
 
+    if (!words[1] && strchr(words[0], ' '))
+        return fail(error, -EINVAL, "\"%.80s\" is ambiguous: put no quotes around a whole command", words[0]);
     if (*words[0] != '/' && (!g_ascii_isalnum(*words[0]) || strpbrk(words[0], "/ =")))
         return fail(error, -EINVAL, "\"%.80s\" is neither an absolute path nor the name of a program", words[0]);
     FOREACH_STRING (word, words) {

@@ -212,6 +212,7 @@ static const TextCase notify_mistakes[] = {
     {"Exec=/a ; /b", "\"; /b\" is ambiguous"},
     {"Exec=/a #ops", "put an argument in quotes"},
     {"Exec=/a 'b", "quote is not closed"},
+    {"Exec=\"/a ops\"", "no quotes around a whole command"},
     {"MinDuration=soon", "not a number"},
     {"MinDuration=5 moons", "not a time span"},
     {"MinDuration=2d", "the maximum is 1d"},
