@@ -45,7 +45,7 @@ def test_status_opens_with_what_is_protected(host, disk):
     assert 'sliced_protected{resource="io",disk="sda"} 1' in host.slicectl("metrics").stdout
 
     host.slicectl("release")
-    assert host.slicectl("status", status=1).stdout.count("NOT protected") == 3
+    assert host.slicectl("status", "--full", status=1).stdout.count("NOT protected") == 3
 
 
 def test_status_names_release_while_the_daemon_is_down(host, sliced):
