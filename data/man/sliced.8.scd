@@ -256,7 +256,9 @@ in memory. Only root learns the names of processes and their users. Arguments ar
 ## Episodes
 
 A backup can cause a dozen incidents, as it takes the disk, the cache and the CPUs from several victims. An *episode* is all the incidents that have one cause. Incidents belong together if
-they have the same culprit and lie at most 10 minutes apart. One without a culprit joins whatever else has hurt its victim or its resource just then. Trouble at a unit's own limit is an episode of its own.
+they have the same culprit and lie at most 10 minutes apart. For different programs that cron or atd has started, the limit is 30 seconds. Trouble at a unit's own limit is an episode of its own.
+
+An incident without a culprit joins whatever else has hurt its victim or its resource just then. If that episode has a culprit, it has to cover half of the incident. An incident of memory joins it only if it has one of memory too.
 
 *slicectl report* gives each cause one entry, however often it has come. Logins, transient units and the jobs of cron are told apart by their process and its user there.
 For the notices of *sliced.conf*(5), a pause of 30 seconds already ends an episode.
@@ -265,6 +267,7 @@ An episode is *minor* if nothing was killed, and each victim is an idle helper o
 atd, the syslog, audit and time daemons, irqbalance, multipathd and the gettys. For memory, so is a unit that holds under 0.5% of the RAM. A protected unit is never one.
 
 The cost of an episode is the time for which its chief victim waited. What sliced has saved is an estimate, which assumes that the victim would have gone on waiting as it did before sliced acted.
+In a report, both cover only the part of an incident that lies within its period.
 
 ## Too small, or a neighbour?
 
@@ -306,7 +309,7 @@ A filler counts for the verdict once it accounts for 20 seconds, and for a quart
 After *slicectl mode observe*, or with *Mode=observe* in *sliced.conf*(5), sliced protects nothing. Such a *trial* records incidents, forecasts and the history of fullness, and sends notices, as usual.
 Where sliced would have acted, the incident says what it would have done. Nobody can know how much that would have saved, so the report gives the time that was lost as an upper bound.
 
-The only change to the host is I/O accounting. The kernel counts a unit's I/O only while the unit has the io controller, so sliced starts the *sliced-io@* units that APPLYING THE POLICY describes.
+The only change to the host is accounting. The kernel counts a unit's I/O only while the unit has the io controller, so sliced starts the *sliced-io@* units that APPLYING THE POLICY describes.
 It sets no weight, protection or limit, leaves the disks' settings and the OOM killer alone, and moves no service. On a hybrid host, the switch for accounting also turns on the memory controller, and *sliced-recursiveprot.service* waits for the first start after the trial.
 
 sliced refuses to freeze, and *OnPressure=* only records what it would have done. Changes to the policy are checked and stored, and stay pending with the reason *observing*.
@@ -460,7 +463,7 @@ protection and caps hold as on a v2 host, but these do not work:
 - The *ManagedOOM* keys.
 - *slicectl calibrate* and *verify*. You can use a calibration from another host instead.
 
-*sliced-recursiveprot.service* adds *memory_recursiveprot* to that mount. A release
+*sliced-recursiveprot.service* adds *memory_recursiveprot* to that mount, except during a trial. A release
 disables the controllers again, and leaves that option until the next boot.
 
 # UDEV PROPERTIES

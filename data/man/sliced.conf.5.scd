@@ -328,7 +328,7 @@ sliced refuses " ; name=value" after either, since it cannot tell whether that i
 
 *Mode=protect*|*observe*
 	With *observe*, sliced applies none of the policy and protects nothing. It only records who hurts whom, and what it would have done; see
-	OBSERVING in *sliced*(8). The default is *protect*. A mode that *slicectl mode* has stored overrides this key. If this line is misspelt at the first start, sliced only observes.
+	OBSERVING in *sliced*(8). The default is *protect*. A mode that *slicectl mode* has stored overrides this key. If the value is misspelt at the first start, sliced only observes.
 
 # [NOTIFY]
 
@@ -343,7 +343,7 @@ sliced can send a *notice* when an episode begins, again when a kill or a foreca
 
 	No shell reads the line, so sliced refuses a pipe, a redirection or a second command. For those, write *sh -c* '_command_'. An argument that is exactly
 	*$SLICED_MESSAGE* or *${SLICED_MESSAGE}* is replaced by that variable's value, and so it is with the other variables below. Nothing else is expanded.
-	Put an argument that begins with "#" or ";" in quotes.
+	Put an argument that is empty, or begins with "#" or ";", in quotes. sliced refuses quotes around the whole command.
 
 	Every user of the host can see the arguments, so keep passwords and secret URLs in a file that only root may read.
 
@@ -359,7 +359,7 @@ sliced can send a *notice* when an episode begins, again when a kill or a foreca
 These variables are in its environment:
 
 *SLICED_EVENT*
-	*began* or *ended* for an episode, and *test* or *report* for a notice from *slicectl notify*.
+	*began* or *ended* for an episode, and *test* or *report* for a notice from *slicectl notify*. An episode has *began* again when a kill or a forecast joins it.
 
 *SLICED_HOST*
 	The host's name.
