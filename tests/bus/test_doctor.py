@@ -178,8 +178,8 @@ def leak(host):
     stall(host, "system.slice/web.service", "memory", memory__current=1 << 20)
 
 
-def raid_check(host):
-    array = host.add_disk("md0", "9:0", BIO_BASED | {"md/sync_action": "check"})
+def raid_check(host, action="check"):
+    array = host.add_disk("md0", "9:0", BIO_BASED | {"md/sync_action": action})
     host.link(f"{host.sda.syspath}/sda1/holders/md0", array.syspath)
     load(host, 80, 1)
 
@@ -192,6 +192,7 @@ def run_into(host, file, counter, rate, **files):
 FAULTS = [
     ("observing", "note", lambda h: h.slicectl("mode", "observe"), "", "slicectl mode protect"),
     ("raid-sync", "warning", raid_check, "md0/md/sync_action is check", "sync_speed_max"),
+    ("raid-sync", "warning", lambda h: raid_check(h, "recover"), "is recover", "let it finish"),
     ("stalled-at-cap", "warning", capped, "IOReadIOPSMax=100", "set-property slow.service IOReadIOPSMax="),
     ("disk-hog", "warning", hog, "the other takes", "hog.service"),
     ("memory-shortage", "warning", leak, "holds 4G", "leak.service"),

@@ -25,6 +25,7 @@ def test_a_flood_is_on_record_the_morning_after(boot):
     users.start_flood(guest, "random", volume)
     guest.wait_for(f"slicectl status --full | grep 'still going on: {VICTIM} .* sliced held it back'", timeout=90)
     assert f'victim="{VICTIM}",culprit="{CULPRIT}"' in guest.run("slicectl metrics").stdout
+    guest.wait_for(f"slicectl report | grep '^Since .*: {CULPRIT}'")
     users.stop_flood(guest, volume)
     users.stop_victim(guest)
     guest.wait_for("journalctl -u sliced | grep 'Incident 1 has ended'", timeout=60)

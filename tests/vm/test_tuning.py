@@ -35,7 +35,9 @@ def test_a_database_is_protected_on_day_one_and_freed_when_the_daemon_dies(host)
     host.run("systemctl restart test-database")
     assert commits_per_second(host, volume) > 20 and disk_report(host, node)["Holds"] == 1
     for verb in "status", "status --full", f"top --batch {node}":
-        assert re.search(r"holding test-backup.service to \d+ MB/s", host.run(f"slicectl {verb}").stdout), verb
+        assert re.search(r"holding\s+test-backup.service\s+to\s+[\d.]+\s+MB/s", host.run(f"slicectl {verb}").stdout), (
+            verb
+        )
     host.wait_for("ls /var/lib/sliced/learned/unknown")
 
     host.write("/etc/systemd/system/sliced.service.d/lab.conf", "[Service]\nRestart=no\n")

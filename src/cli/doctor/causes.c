@@ -26,7 +26,9 @@ static void report_raid_sync(Context *context, const DiskRow *row) {
                       row->raid.action, row->raid.array),
                   say(context, "%s/sync_action is %s, and %s is busy %.0f%% of the time", directory, row->raid.action,
                       row->disk->name, row->busy * 100),
-                  say(context, "slow it down, in KiB a second: echo 5000 >%s/sync_speed_max", directory));
+                  string_in(row->raid.action, STRINGS("check", "repair"))
+                      ? say(context, "slow it down, in KiB a second: echo 5000 >%s/sync_speed_max", directory)
+                      : say(context, "let it finish, since the array may lack its redundancy until then"));
     g_ptr_array_add(context->explained, (char *)row->disk->name);
 }
 

@@ -131,8 +131,8 @@ static void add_blame(const Page *page, Blame blame) {
     char *text;
 
     if (blame.cause == CAUSE_RAID_SYNC)
-        text = g_strdup_printf(_("A RAID %s of %s keeps %s busy; sync_speed_max slows it down."),
-                               page->frame->disk->raid.action, page->frame->disk->raid.array, page->watch->disk);
+        text = g_strdup_printf(_("A RAID %s of %s keeps %s busy."), page->frame->disk->raid.action,
+                               page->frame->disk->raid.array, page->watch->disk);
     else if (blame.cause == CAUSE_OWN_CAP)
         text = g_strdup_printf(_("%s stalls %s%% at the cap of %s."), victim, io.text, culprit);
     else if (blame.cause == CAUSE_DISK_HOG)
