@@ -123,13 +123,15 @@ static char *choose_next_step(const Overview *overview, bool has_findings) {
             "Let it watch a backup or a busy day, and read \"slicectl report\". Then run \"slicectl mode protect\"."));
     if (cause)
         return g_strdup(dict_string(cause, "fix"));
+    if (has_findings)
+        return g_strdup(_("Mend what the warning names."));
     FOREACH (GVariant, entry, overview->coverage)
         if (!dict_boolean(entry, "protected") && !streq(dict_string(entry, "reason"), "restart-needed"))
             return g_strdup(_("Nothing is urgent. \"slicectl doctor\" says how to close the gap."));
     FOREACH (GVariant, entry, overview->coverage)
         if (!dict_boolean(entry, "protected"))
             return g_strdup(_("Nothing but a reboot, whenever it suits you."));
-    return g_strdup(has_findings ? _("Mend what the warning names.") : _("Nothing to do."));
+    return g_strdup(_("Nothing to do."));
 }
 
 void overview_print(const Overview *overview) {

@@ -130,7 +130,8 @@ def test_migrate_through_grub_and_back(boot):
     docs.follow(guest, migrate.removesuffix(docs.REBOOT))
     assert "A reboot is pending" in guest.run("slicectl status --full", check=False).stdout
     guest.reboot()
-    assert {"active", "unified"} <= set(docs.follow(guest, check).split())
+    assert docs.follow(guest, check).startswith("Disks:    Protected on vda")
+    assert query(guest, "status")["CgroupMode"] == "unified"
     assert set(booted_with.split()) - set(guest.read("/proc/cmdline").split()) == set(V1.split())
     assert "nothing to change.\n" in guest.run("slicectl migrate").stdout
     assert seconds_to_flush(guest, 60) > 5
