@@ -103,7 +103,7 @@ static int start_section(Parser *parser, const char *header, char **error) {
         parser->section = section_new(SECTION_DISK, name, parser->origin);
     } else if (strcaseeq(type, "Host") || strcaseeq(type, "Notify")) {
         SectionType which = strcaseeq(type, "Host") ? SECTION_HOST : SECTION_NOTIFY;
-        if (*name)
+        if (!isempty(name))
             return fail(error, -EINVAL, "[%s] takes no name", section_type_word(which));
         parser->section = section_new(which, "", parser->origin);
     } else
