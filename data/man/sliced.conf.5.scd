@@ -328,7 +328,7 @@ sliced refuses " ; name=value" after either, since it cannot tell whether that i
 
 *Mode=protect*|*observe*
 	With *observe*, sliced applies none of the policy and protects nothing. It only records who hurts whom, and what it would have done; see
-	OBSERVING in *sliced*(8). The default is *protect*. A mode that *slicectl mode* has stored overrides this key. If the value is misspelt at the first start, sliced only observes.
+	OBSERVING in *sliced*(8). The default is *protect*. A mode that *slicectl mode* has stored overrides this key. If the value, the key or the section is misspelt at the first start, sliced only observes.
 
 # [NOTIFY]
 

@@ -196,9 +196,6 @@ static int parse_assignment(Parser *parser, const Line *line, char **error) {
         g_ptr_array_add(parser->section->settings, skipped);
         return 0;
     }
-    /* Where the good lines of a broken file count, a misspelt trial must not turn into the real thing. */
-    if (r < 0 && key == KEY_MODE)
-        value_parse(key, keys[key].choices[MODE_OBSERVE], parser->origin, parser->section->settings, NULL);
     if (r < 0)
         return fail(error, r, "%s=: %s", keys[key].name, cause);
     r = key_is_match(key) ? check_match(parser->section, settings_find(settings, key), error) : 0;
@@ -207,6 +204,20 @@ static int parse_assignment(Parser *parser, const Line *line, char **error) {
 
     settings_append(parser->section->settings, settings);
     return 0;
+}
+
+/* Where the good lines of a broken file count, a misspelt trial must not turn into the real thing. */
+static void salvage_trial(const Parser *parser, const Line *lost) {
+    const Key *mode = &keys[KEY_MODE];
+    bool is_in_host = parser->section && parser->section->type == SECTION_HOST;
+
+    if (strcaseeq(lost->name, mode->name) ? strcaseeq(lost->value, mode->choices[MODE_PROTECT])
+                                          : !is_in_host || !strcaseeq(lost->value, mode->choices[MODE_OBSERVE]))
+        return;
+
+    Section *host = section_new(SECTION_HOST, "", parser->origin);
+    value_parse(KEY_MODE, mode->choices[MODE_OBSERVE], parser->origin, host->settings, NULL);
+    g_ptr_array_add(parser->sections, host);
 }
 
 bool sections_parse(GPtrArray *sections, const char *bytes, size_t size, const char *file, Layer layer,
@@ -227,6 +238,8 @@ bool sections_parse(GPtrArray *sections, const char *bytes, size_t size, const c
         else
             error = g_strdup(line->value);
 
+        if (line->type == LINE_ASSIGNMENT && (error || parser.skipping))
+            salvage_trial(&parser, line);
         parser.spoiled = parser.spoiled || error;
         if (line->type == LINE_INVALID) {
             /* It may have been meant as a header. */

@@ -38,11 +38,28 @@ def test_a_trial_begins_with_the_first_start_and_each_switch_is_exact(host, disk
     assert host.slicectl("mode").stdout == "observe\n" and settings(host) == UNTOUCHED
 
 
-@pytest.mark.parametrize("text", ["[Host]\nMode=observ\n", "[Host]\nMode=observe\n[Slice a]\nIOWeight=x\n"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[Host]\nMode=observ\n",
+        "[Host]\nMdoe=observe\n",
+        "[Hots]\nMode=observe\n",
+        "Mode=observe\n",
+        "[Slice a]\nMode=observe\n",
+        "[Host]\nMode=observe\n[Slice a]\nIOWeight=x\n",
+    ],
+)
 def test_a_typo_does_not_turn_a_first_trial_into_the_real_thing(host, disk, text):
     host.configure(text)
     assert host.start().state() == ("degraded", "config-invalid")
     assert settings(host) == UNTOUCHED
+
+
+@pytest.mark.parametrize("text", ["[Hots]\nMode=protect\n", "[Disk sdz]\nAutoTun=observe\n"])
+def test_another_typo_starts_no_trial(host, disk, text):
+    host.configure(text)
+    assert host.start().state() == ("degraded", "config-invalid")
+    assert host.slicectl("status", "--brief", status=1).stdout.split()[2] != "observing"
 
 
 def test_a_trial_records_what_it_would_have_done(host, sliced):
