@@ -42,7 +42,8 @@ The summaries of *status*, *report* and *plan* are wrapped at 80 columns there.
 	_HOST_ _STATE_ _PROTECTION_ *now=*_COUNT_ *last-day=*_COUNT_
 
 	The state is *active*, *degraded* or *released*. The protection is *protected*, *partly-protected*, *unprotected* or *observing*. The counts are of the episodes that are going on and of
-	those in the last day, without minor ones. While the daemon is stopped, the whole line is "_HOST_ *not-running unprotected*".
+	those in the last day, without minor ones. While the daemon is stopped, the whole line is "_HOST_ *not-running unprotected*". If the daemon or the bus
+	does not answer, it is "_HOST_ *no-answer unknown*".
 
 *report*
 	Sums up the last day on one screen. It has an entry for each cause of trouble, and those that matter most come first. An entry tells who was hurt and for how long, what sliced did or

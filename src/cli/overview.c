@@ -164,12 +164,16 @@ static const char *sum_up_protection(const Overview *overview) {
 }
 
 /* Scripts read it, so it is not translated. */
-void overview_print_brief(const Overview *overview) {
+void overview_print_line(const char *words) {
     g_autofree char *host = text_printable(g_get_host_name());
 
-    if (!overview)
-        printf("%s not-running unprotected\n", host);
-    else
-        printf("%s %s %s now=%u last-day=%u\n", host, dict_string(overview->snapshot->manager, "State"),
-               sum_up_protection(overview), count_episodes(overview, true), count_episodes(overview, false));
+    printf("%s %s\n", host, words);
+}
+
+void overview_print_brief(const Overview *overview) {
+    g_autofree char *words =
+        g_strdup_printf("%s %s now=%u last-day=%u", dict_string(overview->snapshot->manager, "State"),
+                        sum_up_protection(overview), count_episodes(overview, true), count_episodes(overview, false));
+
+    overview_print_line(words);
 }

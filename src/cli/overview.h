@@ -11,5 +11,7 @@ typedef struct Overview {
 
 void overview_print(const Overview *overview);
 
-/* NULL says that the daemon is not running. */
 void overview_print_brief(const Overview *overview);
+
+/* The brief line for a host of which there is no overview. */
+void overview_print_line(const char *words);

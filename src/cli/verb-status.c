@@ -52,6 +52,13 @@ static void show_in_full(const Snapshot *snapshot, const GPtrArray *coverage, co
     show_findings(findings);
 }
 
+/* A host in trouble must not drop out of a loop over hosts. */
+static int print_line_of_failure(const Invocation *invocation, const char *words) {
+    if (invocation->brief)
+        overview_print_line(words);
+    return EXIT_FAILURE;
+}
+
 int verb_status(const Invocation *invocation) {
     g_autoptr(sd_bus) bus = NULL;
     g_auto(Snapshot) snapshot = {0};
@@ -61,15 +68,13 @@ int verb_status(const Invocation *invocation) {
         return EXIT_USAGE;
     }
     if (client_connect(&bus) < 0)
-        return EXIT_FAILURE;
-    if (invocation->brief && !bus_name_has_owner(bus, SLICED_BUS_NAME)) {
-        overview_print_brief(NULL);
-        return EXIT_FAILURE;
-    }
+        return print_line_of_failure(invocation, "no-answer unknown");
+    if (invocation->brief && !bus_name_has_owner(bus, SLICED_BUS_NAME))
+        return print_line_of_failure(invocation, "not-running unprotected");
     if (client_snapshot(bus, &snapshot) < 0) {
         if (records_exist())
             log_error("What it has set stays in force. \"slicectl release\" puts everything back as it was found.");
-        return EXIT_FAILURE;
+        return print_line_of_failure(invocation, "no-answer unknown");
     }
 
     g_autoptr(GPtrArray) coverage = coverage_list(&snapshot), frozen = frozen_fetch(bus), incidents = NULL;

@@ -62,6 +62,14 @@ def test_a_crowded_host_fits_the_screen(host):
     assert host.slicectl("status", "--brief").stdout.endswith(" now=0 last-day=30\n")
 
 
+def test_a_host_in_trouble_has_a_brief_line_too(host):
+    assert host.slicectl("status", "--brief", status=1).stdout.split()[1:] == ["not-running", "unprotected"]
+    host.start()
+    host.product.environment["SYSTEMD_BUS_TIMEOUT"] = "1"
+    with host.daemon_paused():
+        assert host.slicectl("status", "--brief", status=1).stdout.split()[1:] == ["no-answer", "unknown"]
+
+
 @pytest.mark.parametrize(
     "verb",
     [
