@@ -511,6 +511,23 @@ def test_the_true_cause_comes_first_and_the_model_is_not_blamed(healthy):
     assert "A RAID check of md0 keeps sda busy" in healthy.slicectl("top", "sda").stdout
 
 
+def test_a_flood_on_two_disks_is_one_finding_that_names_the_service(healthy):
+    other = healthy.add_disk("sdb", "8:16")
+    load(healthy, 95, 1, latency=0.08)
+    count(healthy, f"{other.syspath}/stat", lambda t: f"{t * 1e3:.0f} 0 0 {t * 8e4:.0f} 0 0 0 0 0 {t * 1e3:.0f} 0")
+    rates = {"system.slice": 1000, "system.slice/hog.service": 990, "system.slice/system-pg.slice": 10}
+    for cgroup, iops in rates.items():
+        run_in(healthy, cgroup)
+        text = "8:0 rios={0:.0f} cost.usage={0:.0f}000\n8:16 rios={0:.0f} cost.usage={0:.0f}000".format
+        count(healthy, f"{CGROUPS}/{cgroup}/io.stat", lambda t, text=text, iops=iops: text(t * iops))
+    for cgroup in "system.slice/system-pg.slice", "system.slice/system-pg.slice/pg@main.service":
+        stall(healthy, cgroup, "io")
+    healthy.path(f"{CGROUPS}/{cgroup}/io.stat").unlink(missing_ok=True)
+
+    (finding,) = (finding for finding in doctor(healthy) if finding["reason"] == "disk-hog")
+    assert finding["message"].startswith("pg@main.service waits")
+
+
 def test_the_defaults_give_no_warning_before_or_after_the_first_reboot(healthy):
     healthy.add_service("systemd-oomd.service", f"MemoryMin={GIB}\n")
     for slice in "system.slice", "hostcritical.slice":

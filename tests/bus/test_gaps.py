@@ -242,6 +242,13 @@ def test_a_change_of_iostats_shows_without_a_reload(sound):
         wait_for(lambda expected=expected: shortfalls(sound).keys() == expected, "status to follow")
 
 
+def test_iostats_of_a_layer_is_no_gap(sound):
+    mapped(sound, "crypt")
+    sound.write("/sys/class/block/dm-0/queue/iostats", "0\n")
+    assert sound.start().disk("dm-0")["IOStatistics"] is False
+    assert "iostats-off" not in run(sound, "--json", "status") + run(sound, "--json", "doctor")
+
+
 def test_protecting_a_service_does_not_make_up_for_swap(sound):
     sound.add_service("db.service")
     sound.systemctl("StartUnit", "ss", "db.service", "fail")

@@ -96,6 +96,20 @@ def test_a_cap_and_a_leak_show_in_the_text(scene):
     assert rows["backup"].index("  200M") == rows["SLICE"].index("MEMORY")
 
 
+def test_the_only_instance_of_a_template_shows_the_io_of_its_slice(scene):
+    instance = "/system.slice/system-pg.slice/pg@main.service"
+    for cgroup in instance.rsplit("/", 1)[0], instance:
+        scene.host.kernel.make_cgroup(scene.host.kernel.cgroups / cgroup[1:])
+        scene.set(cgroup, "cgroup.events", "populated 1")
+    scene.host.path(f"/sys/fs/cgroup{instance}/io.stat").unlink(missing_ok=True)
+    scene.reads(instance.rsplit("/", 1)[0], 900)
+    scene.stalls(instance, "io", 0.5)
+    rows = {line.split()[0]: line.split()[1:] for line in scene.top().splitlines() if line}
+    time_and_iops = slice(3, 5)
+    assert rows["pg@main"][time_and_iops] == rows["system-pg.slice"][time_and_iops]
+    assert int(rows["pg@main"][4]) == pytest.approx(900, rel=0.3)
+
+
 def test_a_value_may_follow_its_letter_directly(host):
     assert host.slicectl("top", "-bn2", "-d0.1").stdout.count("SLICE OR UNIT") == 2
 

@@ -104,6 +104,8 @@ def test_by_default_it_holds_a_flood_back_and_says_so(host, disk, sliced, flood)
         text = host.slicectl(verb).stdout
         assert "sda: holding backup.service to " in text and " MB/s for db@main.service." in text, verb
     assert "backup.service" in host.json("top")["ActivityMessage"]
+    (row,) = (line for line in host.slicectl("top").stdout.splitlines() if line.startswith(">sda"))
+    assert "held" in row.split()
     metrics = host.slicectl("metrics").stdout
     assert 'sliced_disk_activity{disk="sda",activity="holding"} 1' in metrics
     assert 'sliced_disk_held_bytes_per_second{disk="sda",unit="backup.service",for_unit="db@main.service"} ' in metrics
