@@ -1,12 +1,14 @@
 """Runs the paper's experiments, and rewrites the table and the plot of docs/comparison.md.
 
-One run of all experiments under all controls takes about 50 minutes. The page is rewritten once each has had a run.
+One run of all experiments under all controls takes about 50 minutes. The page is rewritten once each has had a run
+under the chosen controls, and the columns of the other controls stay as they are.
 """
 
 import argparse
 import os
 import time
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import partial
 from itertools import product as combinations
 
@@ -59,10 +61,10 @@ def _measure(benches: dict[str, Bench], name: str, control: str) -> dict:
     return {"figures": figures, "stolen": stolen_since(before) if figures else 0}
 
 
-def _publish(guest: Guest, book: notebook.Notebook) -> None:
-    runs = {(name, control): book.runs(f"{name} under {control}") for name in EXPERIMENTS for control in CONTROLS}
+def _publish(guest: Guest, book: notebook.Notebook, controls: Sequence[str]) -> None:
+    runs = {(name, control): book.runs(f"{name} under {control}") for name in EXPERIMENTS for control in controls}
     if missing := dict.fromkeys(name for (name, _), done in runs.items() if not done):
-        print(f"The page is left as it is until these have run under every control: {', '.join(missing)}")
+        print(f"The page is left as it is until these have run under each control: {', '.join(missing)}")
         return
 
     results = defaultdict(lambda: defaultdict(list))
@@ -72,10 +74,13 @@ def _publish(guest: Guest, book: notebook.Notebook) -> None:
                 results[key][control].append(figure)
     kernel = guest.run("uname -r").stdout.strip()
     stolen = max(run["stolen"] for done in runs.values() for run in done)
+    kept = [control for control in CONTROLS if control not in controls]
     report.write(
-        results,
+        {key: old | results[key] for key, old in report.published().items()},
         f"The guest runs Linux {kernel} under QEMU with {guest.accel.upper()}. The host has {os.cpu_count()} cores of"
-        f" an\n{notebook.processor()}, and lost at most {stolen:.1%} of its CPU time to its hypervisor.",
+        f" an\n{notebook.processor()}, and lost at most {stolen:.1%} of its CPU time to its hypervisor."
+        f"\nEach experiment has run {min(map(len, runs.values()))} times."
+        + (f"\nThese columns are from a separate run: {', '.join(kept)}." if kept else ""),
     )
 
 
@@ -90,13 +95,14 @@ def main() -> None:
     if unknown := set(arguments.experiments) - set(EXPERIMENTS):
         parser.error(f"no such experiment: {', '.join(unknown)}")
 
+    controls = arguments.control or CONTROLS
     with notebook.opened(f"paper-{arguments.suite}", arguments.resume) as book, Guest(arguments.suite) as guest:
         benches = prepare(guest, book)
         for _, name in combinations(range(arguments.runs), arguments.experiments or EXPERIMENTS):
             benches[EXPERIMENTS[name][1]].begin_experiment()
-            for control in arguments.control or CONTROLS:
+            for control in controls:
                 book.keep(f"{name} under {control}", partial(_measure, benches, name, control))
-        _publish(guest, book)
+        _publish(guest, book, controls)
 
 
 if __name__ == "__main__":

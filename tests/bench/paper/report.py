@@ -8,7 +8,7 @@ from statistics import median
 from .. import publish, svg
 from .controls import BFQ, CONTROLS, NONE, RIVALS, SLICED
 
-DOCS = Path(__file__).resolve().parents[3] / "docs"
+PAGE = Path(__file__).resolve().parents[3] / "docs/comparison.md"
 Results = Mapping[str, Mapping[str, list[float]]]
 
 
@@ -66,18 +66,29 @@ def medians(results: Results, key: str) -> dict[str, float]:
 
 
 def _table(results: Results) -> str:
-    lines = [f"| | {' | '.join(CONTROLS)} | Target | Runs |", "|---" * (len(CONTROLS) + 3) + "|"]
+    lines = [f"| | {' | '.join(CONTROLS)} | Target |", "|---" * (len(CONTROLS) + 2) + "|"]
     for key, measure in MEASURES.items():
         by = medians(results, key)
         cells = {control: f"{figure:,.{measure.digits}f}" for control, figure in by.items()}
         for control in SLICED:
             if control in by and not measure.met(by[control], by):
                 cells[control] = f"**{cells[control]}**"
-        counts = sorted({len(runs) for runs in results[key].values()})
-        runs = str(counts[0]) if len(counts) == 1 else f"{counts[0]} to {counts[-1]}"
-        row = [measure.title, *(cells.get(control, "") for control in CONTROLS), measure.target, runs]
+        row = [measure.title, *(cells.get(control, "") for control in CONTROLS), measure.target]
         lines.append(f"| {' | '.join(row)} |")
     return "\n".join(lines)
+
+
+def published() -> dict[str, dict[str, list[float]]]:
+    """The medians that the page has now."""
+    rows = {line.split("|")[1].strip(): line.split("|")[2:] for line in PAGE.read_text().splitlines() if "|" in line}
+    return {
+        key: {
+            control: [float(cell.strip(" *").replace(",", ""))]
+            for control, cell in zip(CONTROLS, rows[measure.title], strict=False)
+            if cell.strip()
+        }
+        for key, measure in MEASURES.items()
+    }
 
 
 def _plot(results: Results) -> str:
@@ -100,5 +111,5 @@ def _plot(results: Results) -> str:
 
 
 def write(results: Results, conditions: str) -> None:
-    publish(DOCS / "comparison.md", f"{conditions}\n\n{_table(results)}")
-    (DOCS / "comparison.svg").write_text(_plot(results))
+    publish(PAGE, f"{conditions}\n\n{_table(results)}")
+    PAGE.with_suffix(".svg").write_text(_plot(results))
