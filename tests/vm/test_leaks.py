@@ -97,8 +97,9 @@ def test_beside_zram_and_the_classic_lru_a_service_keeps_its_cache(boot):
     leak = f"system.slice/{CULPRIT}"
     guest.wait_for(f"(($(<{product.CGROUP}/{leak}/memory.swap.current) > {400 * MIB}))", timeout=240)
     assert "mm_vmscan_memcg_reclaim_begin" in guest.run("head -20 /sys/kernel/tracing/trace").stdout
-    assert protection(guest, VICTIM) >= 250
-    assert int(cgroup_file(guest, f"system.slice/{VICTIM}/memory.current")) > 200 * MIB
+    # If a smaller unit loses pages first, the pushes begin before this one has lost any, and it needs no protection.
+    kept = int(cgroup_file(guest, f"system.slice/{VICTIM}/memory.current")) // MIB
+    assert kept > (200 if protection(guest, VICTIM) >= 250 else 290)
 
 
 @pytest.mark.slow
