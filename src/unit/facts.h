@@ -44,6 +44,7 @@ typedef struct UnitFacts {
     bool populated;
     bool io_below; /* its units get the io controller */
     bool anchored;
+    bool is_stopping; /* known only of a slice that has lost its anchor */
     bool frozen;
     Lifeline lifeline;      /* that runs in it, if a setting depends on that */
     uint64_t memory_pinned; /* its use, less the caches that the kernel can drop */

@@ -206,7 +206,7 @@ typedef struct Query {
     UnitFacts *facts;
     UnitRecord record;
     OomValues oom;
-    GVariant *object, *state, *load_state;
+    GVariant *object, *pending_job, *state, *load_state;
     LoadedFiles loaded;
     GPtrArray *paths;
     GHashTable *contents;
@@ -219,6 +219,7 @@ static void query_free(void *data) {
     oom_values_clear(&query->oom);
     loaded_files_clear(&query->loaded);
     g_clear_pointer(&query->object, g_variant_unref);
+    g_clear_pointer(&query->pending_job, g_variant_unref);
     g_clear_pointer(&query->state, g_variant_unref);
     g_clear_pointer(&query->load_state, g_variant_unref);
     g_clear_pointer(&query->paths, g_ptr_array_unref);
@@ -244,6 +245,9 @@ static void ask(Job *job, void *data, char **error) {
 
     oom_values_get(job, input, facts, &query->oom);
     systemd_get_files(job, input->name, &query->loaded);
+    /* A slice's anchor stops before the slice, which counts as active until its own job has run. */
+    if (facts->anchored && !facts->io_below)
+        job_get(job, input->name, "Unit", "Job", "(uo)", &query->pending_job);
     job_get(job, input->name, "Unit", "ActiveState", "s", &query->state);
     if (input->passive && !facts->populated)
         job_get(job, input->name, "Unit", "LoadState", "s", &query->load_state);
@@ -266,7 +270,11 @@ static void read_files(Job *job, void *data, char **error) {
 static void conclude_state(const Query *query, UnitFacts *facts) {
     const char *state = g_variant_get_string(query->state, NULL);
     UnitType type = unit_type_of(query->input->name);
+    uint32_t job_id = 0;
 
+    if (query->pending_job)
+        g_variant_get_child(query->pending_job, 0, "u", &job_id);
+    facts->is_stopping = job_id != 0 && streq(state, "active");
     facts->has_files = query->paths->len > 0;
     if (target_is_slice(query->input->name))
         facts->active = streq(state, "active");

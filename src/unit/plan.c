@@ -198,7 +198,8 @@ void unit_plan(const UnitInput *given, const UnitFacts *facts, bool may_start, U
      * anchor too, since the kernel counts a unit's I/O only while it has the controller. */
     bool weighted = is_slice && (input->split || (!input->passive && settings_find(given->settings, KEY_IO_WEIGHT))) &&
                     host_key_home(input->host, KEY_IO_WEIGHT) == HOME_V2;
-    ret->add_anchor = weighted && !facts->frozen && !facts->io_below && (facts->active || ret->start);
+    ret->add_anchor =
+        weighted && !facts->frozen && !facts->io_below && !facts->is_stopping && (facts->active || ret->start);
     ret->remove_anchor = !weighted && facts->anchored;
     if (facts->frozen)
         postpone_withdrawals(ret);

@@ -91,6 +91,19 @@ def test_a_refusal_by_systemd_is_reported_and_retried(host, sliced):
     assert host.weight("workload.slice") == 800
 
 
+def test_a_slice_that_is_stopping_gets_no_new_anchor(host, sliced):
+    sliced.set("backup", {"IOWeight": 20})
+    anchors = len(host.systemd.calls("StartTransientUnit"))
+    host.systemd.control("QueueJob", "s", "backup.slice")
+    host.systemctl("StopUnit", "ss", "sliced-io@backup.service", "fail")
+    host.slicectl("reload")
+    assert len(host.systemd.calls("StartTransientUnit")) == anchors
+
+    host.systemd.control("QueueJob", "s", "")
+    host.slicectl("reload")
+    assert len(host.systemd.calls("StartTransientUnit")) == anchors + 1
+
+
 def test_a_stopped_slice_is_pending_until_it_starts(host, sliced):
     sliced.set("backup", {"CPUWeight": 20})
     host.systemctl("StopUnit", "ss", "backup.slice", "fail")

@@ -131,7 +131,7 @@ static void test_changes(const void *data) {
 
 static const struct Lifecycle {
     const char *slice, *lines;
-    bool active, stopped_on_purpose, anchored;
+    bool active, is_stopping, stopped_on_purpose, anchored;
     bool start, add_anchor, remove_anchor;
 } lifecycles[] = {
     {"a.slice", "IOWeight=5", .start = true, .add_anchor = true},
@@ -140,6 +140,7 @@ static const struct Lifecycle {
     {"a.slice", "IOWeight=5", .stopped_on_purpose = true},
     {"a.slice", "IOWeight=5", .active = true, .add_anchor = true},
     {"a.slice", "IOWeight=5", .active = true, .anchored = true},
+    {"a.slice", "IOWeight=5", .active = true, .is_stopping = true},
     {"a.slice", "", .active = true, .anchored = true, .remove_anchor = true},
     {"init.scope", "IOWeight=5"},
 };
@@ -150,6 +151,7 @@ static void test_lifecycle(const void *data) {
 
     scene_init(&scene, row->slice, row->lines, "");
     scene.facts.active = row->active;
+    scene.facts.is_stopping = row->is_stopping;
     scene.facts.anchored = scene.facts.io_below = row->anchored;
     scene_plan(&scene, !row->stopped_on_purpose);
     g_assert_cmpint(scene.plan.start, ==, row->start);
