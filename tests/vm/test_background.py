@@ -55,7 +55,9 @@ def test_a_command_that_follows_another_at_once_finds_its_slice(host):
 
 
 @pytest.mark.slow
-def test_a_command_runs_during_a_shutdown_and_does_not_cancel_it(host):
+def test_a_command_runs_during_a_shutdown_and_does_not_cancel_it(boot):
+    # A guest of its own, since a reboot moves sshd, and other tests need it in system.slice.
+    product.enable(host := boot())
     last_words = "/bin/sh -c 'slicectl run ionice >/var/tmp/last-words 2>&1'"
     host.run(f'systemd-run -q --unit=test-job -p After=dbus.service -p ExecStop="{last_words}" sleep 600')
     host.reboot()
