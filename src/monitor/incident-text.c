@@ -111,6 +111,9 @@ const char *incident_deed(const char *cause, const char *action, bool is_intent)
     if (streq(cause, "memory-cache") && streq(action, "held"))
         return is_intent ? _("sliced would have held the stream's own cache back")
                          : _("sliced held the stream's own cache back");
+    /* Without a culprit, "it" would seem to be the victim. */
+    if (streq(cause, "unclear") && streq(action, "held"))
+        return is_intent ? _("sliced would have set a ceiling on the disk") : _("sliced set a ceiling on the disk");
     for (size_t i = 0; i < G_N_ELEMENTS(deeds); i++)
         if (streq(action, deeds[i][0]))
             return _(deeds[i][1 + is_intent]);

@@ -116,6 +116,8 @@ static const TextCase messages[] = {
      "backup.service flooded sda. db.service waited for 50s. Also hurt: web.service."},
     {"0 100 io unclear db.service - stall-percent=50",
      "sda was slow, and no one unit stands out. db.service waited for 50s."},
+    {"0 100 io unclear db.service - stall-percent=50 action=held",
+     "sda was slow, and no one unit stands out. db.service waited for 50s. sliced set a ceiling on the disk."},
     /* The process in a kill is the victim's. */
     {"0" KILL "db.service leak.service kills=2 process=postgres chosen=leak.service",
      "leak.service used up the memory. The kernel killed a process in db.service 2 times. sliced would have pointed it "
