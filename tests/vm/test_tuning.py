@@ -62,11 +62,11 @@ def test_a_bad_moment_is_neither_kept_nor_stored(host):
     host.wait_for("ls /var/lib/sliced/learned/moody", timeout=90)
 
     host.set_cap(disk, bps=MIB)
-    await_activity(host, node, r"holding .* to 0\.[0-9] MB/s")
+    await_activity(host, node, r"holding .* to [0-9.]+ kB/s")
     host.run("sleep 10")
     assert int(re.match(r"rbps=(\d+)", disk_report(host, node)["LearnedModel"])[1]) > 3 * MIB
     host.set_cap(disk, bps=12 * MIB)
-    await_activity(host, node, r"holding .* to ([6-9]\.[0-9]|1[0-9]) MB/s")
+    await_activity(host, node, r"holding .* to ([6-9]|1[0-9])(\.[0-9])? MB/s")
     host.run("rm -r /var/lib/sliced/learned")
 
 
