@@ -146,7 +146,8 @@ def test_what_is_written_only_to_the_kernel_survives(boot):
         "set container:early CPUWeight=20",
         "reset container:early",
         "assign containerd.service workload",
-        "release",
+        # It stops waiting before a busy host's systemd has reloaded, and then asks to be run again.
+        "release || slicectl release",
     ):
         guest.run(f"slicectl {command}")
         assert guest.run(swap_limits).stdout.split() == ["0", "0"], command

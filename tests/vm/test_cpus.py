@@ -44,7 +44,8 @@ def test_a_job_yields_until_the_daemon_dies_and_real_time_tasks_go_on(host):
 def test_threads_do_not_outvote_a_service_and_protect_puts_it_first(host):
     spin(host, VICTIM, 2)
     spin(host, CULPRIT, 16)
-    host.wait_for(f"systemctl show -P CPUWeight {CULPRIT} | grep -x 100")
+    # On Debian 13 the quota of xfs_scrub has turned the controller on already, which leaves sliced nothing to do.
+    await_weight(host, CULPRIT, 100)
     assert 0.35 < share_of_victim(host) < 0.65
 
     host.run(f"slicectl protect {VICTIM}")
