@@ -7,6 +7,7 @@
 #include "config/names.h"
 #include "host/cgroup-tree.h"
 #include "unit/freeze.h"
+#include "unit/systemd.h"
 
 struct Freezer {
     const Host *host;
@@ -171,7 +172,7 @@ static void ask_about(Job *job, Inmate *inmate) {
     bool is_service = g_str_has_suffix(unit, ".service");
 
     job_get(job, unit, "Unit", "ActiveState", "s", &inmate->state);
-    job_get(job, unit, "Unit", "Job", "(uo)", &inmate->job);
+    systemd_get_pending_job(job, unit, &inmate->job);
     if (is_service || g_str_has_suffix(unit, ".scope")) {
         job_get(job, unit, "Unit", "ActiveEnterTimestampMonotonic", "t", &inmate->active_since);
         job_get(job, unit, is_service ? "Service" : "Scope", "RuntimeMaxUSec", "t", &inmate->runtime_max);
@@ -215,10 +216,9 @@ static char *describe_danger(const Inmate *inmate, uint64_t usec) {
     const char *state = g_variant_get_string(inmate->state, NULL);
     /* A service of Type=oneshot is starting, and has its start job, for as long as it runs. */
     bool is_starting = streq(state, "activating");
-    uint32_t job_id;
 
-    g_variant_get_child(inmate->job, 0, "u", &job_id);
-    if (string_in(state, STRINGS("deactivating", "reloading")) || (job_id > 0 && !is_starting))
+    if (string_in(state, STRINGS("deactivating", "reloading")) ||
+        (systemd_has_pending_job(inmate->job) && !is_starting))
         return g_strdup(_("systemd is stopping or reloading it"));
     if (timeout_of(inmate->watchdog) != NEVER)
         return g_strdup(_("its watchdog would kill it"));

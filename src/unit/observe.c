@@ -247,7 +247,7 @@ static void ask(Job *job, void *data, char **error) {
     systemd_get_files(job, input->name, &query->loaded);
     /* A slice's anchor stops before the slice, which counts as active until its own job has run. */
     if (facts->anchored && !facts->io_below)
-        job_get(job, input->name, "Unit", "Job", "(uo)", &query->pending_job);
+        systemd_get_pending_job(job, input->name, &query->pending_job);
     job_get(job, input->name, "Unit", "ActiveState", "s", &query->state);
     if (input->passive && !facts->populated)
         job_get(job, input->name, "Unit", "LoadState", "s", &query->load_state);
@@ -270,11 +270,8 @@ static void read_files(Job *job, void *data, char **error) {
 static void conclude_state(const Query *query, UnitFacts *facts) {
     const char *state = g_variant_get_string(query->state, NULL);
     UnitType type = unit_type_of(query->input->name);
-    uint32_t job_id = 0;
 
-    if (query->pending_job)
-        g_variant_get_child(query->pending_job, 0, "u", &job_id);
-    facts->is_stopping = job_id != 0 && streq(state, "active");
+    facts->is_stopping = systemd_has_pending_job(query->pending_job) && streq(state, "active");
     facts->has_files = query->paths->len > 0;
     if (target_is_slice(query->input->name))
         facts->active = streq(state, "active");

@@ -74,6 +74,18 @@ void systemd_remove_anchor(Job *job, const char *slice) {
     job_call(job, "StopUnit", g_variant_new("(ss)", name, "fail"), SYSTEMD_BUS_NAME ".NoSuchUnit");
 }
 
+void systemd_get_pending_job(Job *job, const char *unit, GVariant **ret) {
+    job_get(job, unit, "Unit", "Job", "(uo)", ret);
+}
+
+bool systemd_has_pending_job(GVariant *value) {
+    uint32_t id = 0;
+
+    if (value)
+        g_variant_get_child(value, 0, "u", &id);
+    return id != 0;
+}
+
 void systemd_get_files(Job *job, const char *unit, LoadedFiles *ret) {
     job_get(job, unit, "Unit", "FragmentPath", "s", &ret->fragment);
     job_get(job, unit, "Unit", "DropInPaths", "as", &ret->drop_ins);

@@ -19,6 +19,10 @@ void loaded_files_clear(LoadedFiles *files);
 void systemd_get_oom_value(Job *job, const char *unit, KeyId key, GVariant **ret);
 bool systemd_oom_number(KeyId key, GVariant *value, uint64_t *ret);
 
+/* The start, stop or reload that systemd has queued for a unit. The second takes the answer, or NULL. */
+void systemd_get_pending_job(Job *job, const char *unit, GVariant **ret);
+bool systemd_has_pending_job(GVariant *value);
+
 /* Adds a key's value to an a(sv) of unit properties. */
 void systemd_add_property(GVariantBuilder *properties, KeyId id, const UnitValue *value);
 
