@@ -164,7 +164,7 @@ static const char *sum_up_protection(const Overview *overview) {
 }
 
 /* Scripts read it, so it is not translated. */
-void overview_print_line(const char *words) {
+static void print_brief_line(const char *words) {
     g_autofree char *host = text_printable(g_get_host_name());
 
     printf("%s %s\n", host, words);
@@ -175,5 +175,9 @@ void overview_print_brief(const Overview *overview) {
         g_strdup_printf("%s %s now=%u last-day=%u", dict_string(overview->snapshot->manager, "State"),
                         sum_up_protection(overview), count_episodes(overview, true), count_episodes(overview, false));
 
-    overview_print_line(words);
+    print_brief_line(words);
+}
+
+void overview_print_brief_absence(Absence absence) {
+    print_brief_line(absence == ABSENCE_NOT_RUNNING ? "not-running unprotected" : "no-answer unknown");
 }

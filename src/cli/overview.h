@@ -13,5 +13,10 @@ void overview_print(const Overview *overview);
 
 void overview_print_brief(const Overview *overview);
 
-/* The brief line for a host of which there is no overview. */
-void overview_print_line(const char *words);
+/* Why a host has no overview. */
+typedef enum Absence {
+    ABSENCE_NOT_RUNNING,
+    ABSENCE_NO_ANSWER
+} Absence;
+
+void overview_print_brief_absence(Absence absence);

@@ -53,9 +53,9 @@ static void show_in_full(const Snapshot *snapshot, const GPtrArray *coverage, co
 }
 
 /* A host in trouble must not drop out of a loop over hosts. */
-static int print_line_of_failure(const Invocation *invocation, const char *words) {
+static int print_line_of_failure(const Invocation *invocation, Absence absence) {
     if (invocation->brief)
-        overview_print_line(words);
+        overview_print_brief_absence(absence);
     return EXIT_FAILURE;
 }
 
@@ -68,13 +68,13 @@ int verb_status(const Invocation *invocation) {
         return EXIT_USAGE;
     }
     if (client_connect(&bus) < 0)
-        return print_line_of_failure(invocation, "no-answer unknown");
+        return print_line_of_failure(invocation, ABSENCE_NO_ANSWER);
     if (invocation->brief && !bus_name_has_owner(bus, SLICED_BUS_NAME))
-        return print_line_of_failure(invocation, "not-running unprotected");
+        return print_line_of_failure(invocation, ABSENCE_NOT_RUNNING);
     if (client_snapshot(bus, &snapshot) < 0) {
         if (records_exist())
             log_error("What it has set stays in force. \"slicectl release\" puts everything back as it was found.");
-        return print_line_of_failure(invocation, "no-answer unknown");
+        return print_line_of_failure(invocation, ABSENCE_NO_ANSWER);
     }
 
     g_autoptr(GPtrArray) coverage = coverage_list(&snapshot), frozen = frozen_fetch(bus), incidents = NULL;
