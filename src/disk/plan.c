@@ -117,6 +117,14 @@ static bool merge_sections(const Disk *disk, const Policy *policy, bool defaults
     return named;
 }
 
+bool disk_has_auto_tune_yes(const Disk *disk, const Policy *policy) {
+    g_autoptr(GPtrArray) settings = settings_new();
+
+    merge_sections(disk, policy, false, settings);
+    const Setting *mode = settings_find(settings, KEY_AUTO_TUNE);
+    return mode && mode->number == AUTO_TUNE_YES;
+}
+
 static Verdict find_skip(const Disk *disk, const GPtrArray *settings, bool named, const Host *host) {
     const Setting *manage = settings_find(settings, KEY_MANAGE);
 

@@ -99,4 +99,7 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(DiskPlan, disk_plan_clear)
 /* The model of the built-in profile. */
 CostModel disk_class_model(const Disk *disk);
 
+/* Whether the administrator has said so, as opposed to the default. */
+bool disk_has_auto_tune_yes(const Disk *disk, const Policy *policy);
+
 void disk_plan_list_changes(const Disk *disk, const DiskState *state, const DiskPlan *plan, GPtrArray *changes);

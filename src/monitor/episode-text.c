@@ -6,6 +6,8 @@
 #include "base/quantity.h"
 #include "base/text.h"
 #include "config/target.h"
+#include "disk/plan.h"
+#include "disk/udev.h"
 #include "host/cgroup-tree.h"
 #include "monitor/incident-text.h"
 #include "unit/catalog.h"
@@ -152,6 +154,16 @@ static char *advise_on_leak(const Episode *episode, const Bindings *bindings) {
                : command("slicectl set", episode->culprit, " MemoryMax=SIZE");
 }
 
+static char *advise_on_tuning(const char *name, const Bindings *bindings) {
+    g_autoptr(GPtrArray) disks = NULL;
+
+    if (disk_list(&disks) >= 0)
+        FOREACH (const Disk, disk, disks)
+            if (streq(disk->name, name) && disk_has_auto_tune_yes(disk, bindings_policy(bindings)))
+                return NULL;
+    return command("slicectl set-disk", name, " AutoTune=yes");
+}
+
 static char *advise(const Episode *episode, GVariant *lead, const Bindings *bindings, bool observes) {
     const Toll *victim = episode_victim(episode);
     const char *cause = dict_string(lead, "cause"), *reason = dict_string(lead, "reason");
@@ -174,7 +186,7 @@ static char *advise(const Episode *episode, GVariant *lead, const Bindings *bind
         streq(dict_string(lead, "outcome"), "helped"))
         return NULL;
     if (streq(reason, "auto-tune-off"))
-        return command("slicectl set-disk", dict_string(lead, "disk"), " AutoTune=yes");
+        return advise_on_tuning(dict_string(lead, "disk"), bindings);
     if (streq(dict_string(lead, "outcome"), "unclear"))
         return NULL;
     if (*episode->culprit && victim->rank >= RANK_SERVICE && is_lasting(victim->name) &&

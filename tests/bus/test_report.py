@@ -45,6 +45,17 @@ def test_only_the_part_within_the_period_counts(host):
     assert "sliced cannot tell" in words(host, "report")
 
 
+def test_advice_on_a_disk_goes_once_it_is_followed(host, disk):
+    host.configure("[Disk *]\nAutoTune=no\n")
+    host.write(LOG, line(1, int(time.time()) - HOUR, action="none", reason="auto-tune-off"))
+    host.start()
+    (episode,) = host.json("report")["Episodes"]
+    assert episode["next"] == "slicectl set-disk sda AutoTune=yes"
+
+    host.slicectl(*episode["next"].split()[1:])
+    assert host.json("report")["Episodes"][0]["next"] == ""
+
+
 def test_a_crowded_host_fits_the_screen(host):
     now = int(time.time())
     names = [f"a-tenant-with-quite-a-long-name-{n}.service" for n in range(30)]
