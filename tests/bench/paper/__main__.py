@@ -79,7 +79,7 @@ def _publish(guest: Guest, book: notebook.Notebook, controls: Sequence[str]) -> 
         {key: old | results[key] for key, old in report.published().items()},
         f"The guest runs Linux {kernel} under QEMU with {guest.accel.upper()}. The host has {os.cpu_count()} cores of"
         f" an\n{notebook.processor()}, and lost at most {stolen:.1%} of its CPU time to its hypervisor."
-        f"\nEach experiment has run {min(map(len, runs.values()))} times."
+        f"\nThe number of runs of each experiment is {min(map(len, runs.values()))}."
         + (f"\nThese columns are from a separate run: {', '.join(kept)}." if kept else ""),
     )
 
