@@ -42,7 +42,10 @@ static void describe_cause(GString *text, GVariant *incident) {
     g_autofree char *culprit = name_culprit(incident);
     g_autofree char *bytes = format_rate(rate);
 
-    if (streq(cause, "disk-time"))
+    /* The rate leaves discards out. */
+    if (streq(cause, "disk-time") && streq(dict_string(incident, "reason"), "discards"))
+        g_string_append_printf(text, _(", while %s did %.0f%% of the disk's work."), culprit, share);
+    else if (streq(cause, "disk-time"))
         g_string_append_printf(text, _(", while %s did %.0f%% of the disk's work, at %s."), culprit, share, bytes);
     else if (streq(cause, "swap"))
         g_string_append_printf(text, _(", while %s was swapping at %s."), culprit, bytes);

@@ -202,6 +202,30 @@ static void find_unlisted_discarder(Row *slice, dev_t device) {
         found->time = remainder;
 }
 
+/* The kernel counts a discard for its cgroup when it is sent, and XFS sends minutes of work as one. So those that no
+ * cgroup accounts for are put down to a unit that has discarded before, and now does nothing but wait. */
+static void find_earlier_discarder(const Frame *frame) {
+    const Row *host = frame->rows->pdata[0];
+    double remainder = host->time;
+    Row *found = NULL;
+
+    FOREACH (const Row, child, host->children)
+        remainder -= isnan(child->time) ? 0 : child->time;
+    FOREACH (Row, row, frame->rows)
+        if (row_is_account(row, RESOURCE_IO) && row->time == 0 &&
+            counters_io(row->counters, frame->disk->disk->device).done.discarded > 0 &&
+            row->stalled[RESOURCE_IO] > (found ? found->stalled[RESOURCE_IO] : 0))
+            found = row;
+    for (; found && found->parent && remainder > host->time / 2; found = found->parent)
+        found->time += remainder;
+}
+
+static void find_discarders(const Frame *frame) {
+    for (size_t i = 1; i < frame->rows->len; i++)
+        find_unlisted_discarder(frame->rows->pdata[i], frame->disk->disk->device);
+    find_earlier_discarder(frame);
+}
+
 static void share_out(Row *row, double scale, double per_cost) {
     uint64_t weights = 0;
     double amount = per_cost > 0 && row->parent ? row->cost * per_cost : row->time;
@@ -273,8 +297,8 @@ Frame *frame_new(const Sample *before, const Sample *after, const char *disk, bo
     frame->disk = interval.disk = choose_disk(frame, disk, pinned);
     add_rows(frame, &interval);
 
-    for (size_t i = 1; frame->disk && queue_is_of_discards(frame->disk->traffic) && i < frame->rows->len; i++)
-        find_unlisted_discarder(frame->rows->pdata[i], frame->disk->disk->device);
+    if (frame->disk && queue_is_of_discards(frame->disk->traffic))
+        find_discarders(frame);
 
     Row *host = frame->rows->pdata[0];
     double amount = 0, cost = 0;

@@ -18,6 +18,7 @@ typedef struct Group {
     uint64_t weight, iops_max;
     uint64_t memory, growth, low, high, max;
     double cpus, discarded;
+    double discarded_earlier;
 } Group;
 
 typedef struct Scene {
@@ -28,6 +29,7 @@ typedef struct Scene {
     double latency;      /* 64 ms by default; that of the idle disk is 1 ms */
     uint64_t free;
     double discards; /* how many are in the disk, on average */
+    Group host;
 } Scene;
 
 static uint64_t limit(uint64_t number) {
@@ -39,7 +41,7 @@ static void add_group(Sample *sample, const Group *group, double seconds) {
     IoCounters *io = counters_add_io(counters, SDA);
 
     io->done.requests[READS] = group->iops * seconds;
-    io->done.discarded = group->discarded * seconds;
+    io->done.discarded = group->discarded_earlier + group->discarded * seconds;
     counters->cpu_usec = (uint64_t)(group->cpus * seconds * USEC_PER_SEC);
     io->weight = group->weight;
     io->iops_max[READS] = limit(group->iops_max);
@@ -63,7 +65,10 @@ static Sample *sample_at(const Scene *scene, double seconds) {
         sample, &(DiskCounters){"sda", SDA, .control = "bfq", .traffic = traffic, .raid = {scene->syncing, "check"}});
     sample_add_disk(sample, &(DiskCounters){"sdb", SDB, .control = "none", .traffic = {seconds}});
     sample->free = scene->free;
-    sample_add_group(sample, "", seconds);
+    if (scene->host.cgroup)
+        add_group(sample, &scene->host, seconds);
+    else
+        sample_add_group(sample, "", seconds);
     for (size_t i = 0; i < G_N_ELEMENTS(scene->groups) && scene->groups[i].cgroup; i++)
         add_group(sample, &scene->groups[i], seconds);
     return sample;
@@ -113,6 +118,22 @@ static const Scene io_scenes[] = {
      1,
      {{"/s.slice", 10, 1, .discarded = 1e8}, {"/s.slice/db", 10, 1}, {"/s.slice/fstrim", 0, 1}, {"/s.slice/idle"}},
      .discards = 100},
+    /* XFS has sent all discards at once, and only the disk still counts them. */
+    {"disk-time /s.slice/db /s.slice/fstrim",
+     1,
+     {{"/s.slice", 10, 1, .discarded_earlier = 1e10},
+      {"/s.slice/db", 10, 1},
+      {"/s.slice/fstrim", 0, 1, .discarded_earlier = 1e10}},
+     .discards = 100,
+     .host = {"", 10, .discarded = 1e8}},
+    /* These are the file system's own. Neither a unit that only waits nor one at work is blamed for them. */
+    {"unclear /s.slice/vm /",
+     1,
+     {{"/s.slice", 10, 1, .discarded_earlier = 1e10},
+      {"/s.slice/vm", 10, 1, .discarded_earlier = 1e10},
+      {"/s.slice/loop", 0, 1}},
+     .discards = 100,
+     .host = {"", 10, .discarded = 1e8}},
     {"cap /db /db", 1, {{"/db", 50, 0.8, .iops_max = 50}, {"/backup", 950, 0.9}}},
     {"cap /s.slice/db /s.slice", 0.1, {{"/s.slice", 100, 0.8, .iops_max = 100}, {"/s.slice/db", 100, 0.8}}},
     {NULL, 0.1, {{"/db", 50, 0.4, .iops_max = 100}}, .latency = 0.001},
