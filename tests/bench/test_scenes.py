@@ -10,7 +10,7 @@ from bench.scenes.scene import VOCABULARY, Scene, SceneError
 from bench.scenes.score import needs_longer_take, score
 
 FLOOD = "committer writer"
-INCIDENT = {"victim": "test-database.service", "culprit": "test-backup.service", "other-culprits": []}
+INCIDENT = {"victim": "test-database.service", "culprit": "test-backup.service", "other-culprits": [], "cause": "disk-time"}
 
 
 def take(rate, work=1000, claim=None, incidents=(), killed_at=99):
@@ -125,6 +125,8 @@ def test_status_is_held_against_the_outcome(claim, rate, status):
         ("warm-cache copy", 100, [INCIDENT | {"cause": "memory-use"}], "right"),
         ("reader neighbour", 100, [INCIDENT], "wrong"),
         ("reader neighbour", 100, [], "right"),
+        ("reader limited-churn", 100, [INCIDENT | {"victim": "test-backup.service", "cause": "memory-limit"}], "right"),
+        ("reader limited-churn", 100, [INCIDENT], "wrong"),
     ],
 )
 def test_incidents(words, unaided, incidents, verdict):

@@ -129,7 +129,8 @@ def _judge_incidents(scene: Scene, incidents: list[dict[str, Any]], hurt: bool) 
     if any(blamed(incident) - culprits for incident in incidents):
         return "wrong"
     if not hurt:
-        return "wrong" if incidents and scene.disturbance.harmless else "right"
+        accuses = any(incident["cause"] != "memory-limit" for incident in incidents)
+        return "wrong" if accuses and scene.disturbance.harmless else "right"
     own = [incident for incident in incidents if is_about_victim(incident)]
     if scene.victim.figure == "cache":
         own = [incident for incident in own if incident["cause"].startswith("memory")]
