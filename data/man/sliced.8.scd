@@ -121,6 +121,7 @@ disk when there is I/O pressure, after a unit has started, and every 12 seconds.
 IOCost cannot hold a ceiling on a kernel that lacks it, or on a disk under native NVMe multipath. Nor does it help beneath a layer that passes all writes through one
 thread, such as dm-crypt, dm-thin or parity RAID. On such a device, sliced divides the ceiling by weight and rank, and writes each flood's part to its _io.max_ as a *moving cap*
 on requests. Light users get none. The kernel lets a cap's requests through in bursts, so the headroom is about twice as large.
+A flood of reads is left to IOCost on the disks beneath. The exception is large reads on dm-thin, which splits them so that IOCost would hold them back too far.
 
 A layer that is not known for this gets caps once a ceiling beneath it has left a victim stuck for 6 seconds. If the caps do not help either, sliced stands back.
 Only pressure shows that a victim is stuck, so without PSI both happen only if the victim does worse than before.

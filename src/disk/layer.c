@@ -17,7 +17,7 @@ static const LayerFault drbd = {REASON_STACK_LOSES_OWNER, "DRBD", LOSES_OWNER};
 
 static const LayerFault thin = {REASON_STACK_SHARES_QUEUE, "dm-thin",
                                 N_("makes a victim's writes wait behind a flood's, in one queue for the whole pool"),
-                                .caps_suffice = true};
+                                .caps_suffice = true, .splits_requests = true};
 static const LayerFault queued_crypt = {REASON_STACK_SHARES_QUEUE, "dm-crypt",
                                         N_("makes a victim's writes wait behind a flood's, in one queue"),
                                         REMEDY_SKIP_WORKQUEUE, true};

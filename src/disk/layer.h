@@ -18,7 +18,8 @@ typedef struct LayerFault {
     const char *kind;
     const char *effect; /* a clause whose subject is the kind */
     Remedy remedy;
-    bool caps_suffice; /* the scorecard shows that moving caps above it protect a victim */
+    bool caps_suffice;    /* the scorecard shows that moving caps above it protect a victim */
+    bool splits_requests; /* also those that read */
 } LayerFault;
 
 /* NULL for any other device. It needs no privileges, and never waits for the device. */

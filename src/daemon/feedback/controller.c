@@ -126,7 +126,7 @@ static void steer_caps(DiskController *controller, TunedDisk *tuned, Override *o
     if (disk->kind == DISK_STACKED) {
         g_clear_pointer(&tuned->beneath, location_unref);
         tuned->beneath = locate_device(disk->device);
-        tuned->is_faulty = layer_fault(disk->device);
+        tuned->fault = layer_fault(disk->device);
     }
     tuned_disk_steer(
         tuned, may_hold(controller, tuned) && !cgroup_kernel_lacks(controller->host, KEY_IO_WRITE_IOPS_MAX), override);

@@ -26,13 +26,18 @@ void layer_suspect(TunedDisk *layer) {
     layer->suspect_until = now_seconds() + SUSPICION_LINGER;
 }
 
-/* The known faults are all in writing, so a flood of reads is left to the disks. */
-static bool could_help(const TunedDisk *disk) {
-    const UserHistory *flood = disk->ceiling.harm.flood;
+/* The known faults are in writing, so a flood of reads is left to the disks. But those merge what a layer has split,
+ * and IOCost books a merge as a debt, which is paid without the shares that others leave unused. */
+static bool fault_meets_flood(const TunedDisk *layer) {
+    const double *requests = layer->ceiling.harm.flood->last.requests;
 
-    return disk->ceiling.harm.is_done && caps_can_reach(&flood->last) &&
-           (!disk->beneath || now_seconds() < disk->suspect_until ||
-            (disk->is_faulty && flood->last.requests[WRITES] > NOTABLE_WRITES * flood->last.requests[READS]));
+    return requests[WRITES] > NOTABLE_WRITES * requests[READS] ||
+           (layer->fault->splits_requests && prices_go_by_bytes(prices_of(layer->ceiling.last, 1)));
+}
+
+static bool could_help(const TunedDisk *disk) {
+    return disk->ceiling.harm.is_done && caps_can_reach(&disk->ceiling.harm.flood->last) &&
+           (!disk->beneath || now_seconds() < disk->suspect_until || (disk->fault && fault_meets_flood(disk)));
 }
 
 static bool lies_on(const TunedDisk *upper, const TunedDisk *lower) {

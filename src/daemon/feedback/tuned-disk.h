@@ -7,6 +7,7 @@
 #include "control/yield.h"
 #include "daemon/feedback/cap-writer.h"
 #include "daemon/managed-disk.h"
+#include "disk/layer.h"
 #include "disk/location.h"
 #include "disk/stats.h"
 #include "monitor/sighting.h"
@@ -30,7 +31,7 @@ typedef struct TunedDisk {
     CapWriter *writer; /* NULL if its lever is IOCost */
     Caps caps;
     Location *beneath; /* NULL unless it is a layer */
-    bool is_faulty;
+    const LayerFault *fault;
     double claim_until, suspect_until;
     bool is_witness; /* what happens on its stack is recorded here */
 
