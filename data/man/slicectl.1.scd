@@ -720,7 +720,8 @@ The jobs run in scratch slices below workload.slice and system.slice. With
 
 *leak*
 	With *--memory*: a service with the workload's weight and share of protection
-	serves at least 90% of its requests beside the leak.
+	serves at least 90% of its requests beside the leak. On a host with swap, that
+	protection is a *MemoryMin=* as far as the workload's would be one during a leak.
 
 # JSON
 

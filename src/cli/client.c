@@ -7,6 +7,7 @@
 #include "cli/json.h"
 #include "cli/polkit-agent.h"
 #include "config/keys.h"
+#include "config/names.h"
 #include "config/target.h"
 #include "disk/disk.h"
 
@@ -144,6 +145,21 @@ void snapshot_clear(Snapshot *snapshot) {
     g_clear_pointer(&snapshot->manager, g_variant_unref);
     g_clear_pointer(&snapshot->slices, g_ptr_array_unref);
     g_clear_pointer(&snapshot->disks, g_ptr_array_unref);
+}
+
+/* Services run in system.slice, which takes the key from the root slice unless it has its own. */
+bool snapshot_may_shelter(const Snapshot *snapshot) {
+    bool allowed = true;
+
+    FOREACH_STRING (name, STRINGS(ROOT_SLICE, "system.slice")) {
+        GVariant *slice = reports_find(snapshot->slices, name);
+        g_autoptr(GPtrArray) settings = dict_list(slice, "Settings");
+
+        FOREACH (GVariant, setting, settings)
+            if (streq(dict_string(setting, "key"), keys[KEY_AUTO_PROTECT].name))
+                allowed = !streq(dict_string(setting, "wanted"), "no");
+    }
+    return allowed;
 }
 
 bool snapshot_observes(const Snapshot *snapshot) {

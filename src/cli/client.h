@@ -29,6 +29,7 @@ void snapshot_clear(Snapshot *snapshot);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Snapshot, snapshot_clear)
 
 bool snapshot_observes(const Snapshot *snapshot);
+bool snapshot_may_shelter(const Snapshot *snapshot);
 
 /* The report with this Name, or NULL. */
 GVariant *reports_find(const GPtrArray *reports, const char *name);

@@ -59,21 +59,6 @@ static bool protects_memory(GVariant *target) {
     return false;
 }
 
-/* Services run in system.slice, which takes the key from the root slice unless it has its own. */
-static bool may_shelter(const Snapshot *snapshot) {
-    bool allowed = true;
-
-    FOREACH_STRING (name, STRINGS(ROOT_SLICE, "system.slice")) {
-        GVariant *slice = reports_find(snapshot->slices, name);
-        g_autoptr(GPtrArray) settings = dict_list(slice, "Settings");
-
-        FOREACH (GVariant, setting, settings)
-            if (streq(dict_string(setting, "key"), keys[KEY_AUTO_PROTECT].name))
-                allowed = !streq(dict_string(setting, "wanted"), "no");
-    }
-    return allowed;
-}
-
 static Verdict judge_memory(const Snapshot *snapshot) {
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     bool firm = true;
@@ -92,14 +77,14 @@ static Verdict judge_memory(const Snapshot *snapshot) {
     }
 
     g_autofree char *list = text_list(names, NAMES_SHOWN);
-    if (!firm && !may_shelter(snapshot) && lru_is_generational())
+    if (!firm && !snapshot_may_shelter(snapshot) && lru_is_generational())
         return verdict_new(REASON_MEMORY_LOW_WEAK,
                            "A leak can take the page cache of %s, because the kernel uses its multi-generational LRU. "
                            "Set MemoryMin= there, or AutoProtect=yes.",
                            list);
     if (names->len > 0)
         return verdict_new(REASON_NONE, "What runs in %s keeps its memory beside a leak.", list);
-    if (!may_shelter(snapshot))
+    if (!snapshot_may_shelter(snapshot))
         return verdict_new(REASON_WORKLOAD_EMPTY,
                            "None of your services is safe from a leak yet. Run \"slicectl protect NAME.service\".");
     return verdict_new(REASON_NONE, "A service that begins to lose its memory to a leak gets to keep it.");

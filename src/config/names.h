@@ -10,6 +10,8 @@
 #define HOSTCRITICAL_SLICE "hostcritical.slice"
 #define BACKGROUND_SLICE "background.slice"
 #define BACKGROUND_SCOPE_PREFIX "background-"
+/* Of the scopes and slices in which slicectl measures. */
+#define SCRATCH_PREFIX "slicectl_"
 
 #define UNIT_ALPHABET G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS ":-_.\\"
 

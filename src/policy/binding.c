@@ -247,6 +247,9 @@ bool bindings_allow_shelter(const Bindings *bindings, const char *cgroup, KeyId 
     const char *unit = cgroup_unit(cgroup);
     g_autoptr(GPtrArray) settings = given_settings(bindings, unit);
 
+    /* A measurement sets the protection that it wants to measure. */
+    if (g_str_has_prefix(unit, SCRATCH_PREFIX))
+        return false;
     /* A slice's units that cannot be told apart may hold the leak. */
     return !cgroup_holds_units(cgroup) && !target_is_slice(unit) && roster_find(bindings->roster, unit) &&
            !(key == KEY_MEMORY_LOW && settings_ask_for_protection(settings)) && !settings_find(settings, key) &&

@@ -93,6 +93,7 @@ def process_with():
     ("victim", "settings", "launcher", "inner", "sheltered"),
     [
         ("session-5.scope", "", "", "", False),
+        ("slicectl_7_plainservice.scope", "", "", "", False),
         ("cron.service", "", "", "", False),
         ("backup.service", "Type=oneshot", "", "", False),
         ("backup.service", "TriggeredBy=backup.timer", "", "", False),

@@ -184,7 +184,7 @@ def test_verify_tells_a_profile_from_a_ceiling(host, volume):
     host.run("swapoff /swap; rm /swap")
     assert checks["split"]["figure"] > 4 > 1 > checks["split"]["uncontrolled"]
     assert checks["reader-p99"]["figure"] < checks["reader-p99"]["uncontrolled"]
-    assert checks["leak"]["figure"] > 50 and checks["buffered-cap"]["figure"] < 2 * checks["buffered-cap"]["most"]
+    assert checks["leak"]["passed"] and checks["buffered-cap"]["passed"], checks
     assert knobs(host, volume) == before
     assert host.run("grep oom_kill /proc/vmstat").stdout == kills
     await_nothing_left(host)

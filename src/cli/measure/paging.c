@@ -50,7 +50,9 @@ int paging_open(Measurement *measurement, const PagingPlan *plan, Paging *ret) {
     }
 
     uint64_t low = (uint64_t)(plan->protected_share * (double)ret->memory);
-    r = measurement_open_slice(measurement, &(ScratchSlicePlan){service, whole->slice, plan->service_weight, low},
+    /* Without swap, a MemoryMin would get the leak killed. */
+    uint64_t min = ret->swap > 0 ? (uint64_t)(plan->firm_share * (double)ret->memory) : 0;
+    r = measurement_open_slice(measurement, &(ScratchSlicePlan){service, whole->slice, plan->service_weight, low, min},
                                &ret->service);
     return r < 0 ? r
                  : measurement_open_slice(measurement, &(ScratchSlicePlan){leak, whole->slice, plan->leak_weight},

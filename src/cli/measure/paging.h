@@ -9,6 +9,7 @@ typedef struct PagingPlan {
     const char *name; /* letters, and new to this run */
     uint64_t service_weight, leak_weight;
     double protected_share; /* of the slice's memory, for the service */
+    double firm_share;      /* the part of that which is a MemoryMin */
 } PagingPlan;
 
 typedef struct Paging {

@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "cli/measure/progress.h"
+#include "config/names.h"
 #include "host/cgroup-tree.h"
 #include "unit/systemd-blocking.h"
 
@@ -62,6 +63,8 @@ static GVariant *slice_properties(const ScratchSlicePlan *plan) {
         g_variant_builder_add_parsed(&properties, "('IOWeight', <%t>)", plan->weight);
     if (plan->memory_low > 0)
         g_variant_builder_add_parsed(&properties, "('MemoryLow', <%t>)", plan->memory_low);
+    if (plan->memory_min > 0)
+        g_variant_builder_add_parsed(&properties, "('MemoryMin', <%t>)", plan->memory_min);
     if (plan->memory_high > 0)
         g_variant_builder_add_parsed(&properties, "('MemoryHigh', <%t>)", plan->memory_high);
     if (plan->memory_max > 0) {
@@ -102,7 +105,7 @@ static int await_cgroup(ScratchSlice *scratch, const char *cgroup_root, const ch
 
 /* The name has no dash, because a dash would nest the slice. */
 char *scratch_slice_name(const char *name) {
-    return g_strdup_printf("slicectl_%d_%s", getpid(), name);
+    return g_strdup_printf(SCRATCH_PREFIX "%d_%s", getpid(), name);
 }
 
 int scratch_slice_open(sd_bus *bus, const char *cgroup_root, const ScratchSlicePlan *plan, ScratchSlice **ret) {

@@ -15,7 +15,7 @@ typedef struct ScratchSlicePlan {
     const char *name;   /* letters only */
     const char *parent; /* a slice */
     uint64_t weight;
-    uint64_t memory_low, memory_high;
+    uint64_t memory_low, memory_min, memory_high;
     uint64_t memory_max, swap_max; /* set together */
     const char *capped_disk;
     uint64_t write_bps_max;

@@ -11,6 +11,7 @@
 #include "cli/measure/verify.h"
 #include "config/names.h"
 #include "host/cgroup-tree.h"
+#include "host/swap.h"
 #include "unit/attributes.h"
 
 #define TOLERANCE 0.10
@@ -25,9 +26,9 @@ typedef struct Check {
     double uncontrolled;        /* NAN if it was not measured */
 } Check;
 
-static uint64_t workload_bytes(const Host *host, const char *file) {
+static double workload_share(const Host *host, const char *file) {
     g_autofree char *directory = g_build_filename(host->cgroup_root, WORKLOAD_SLICE, NULL);
-    return cgroup_read_limit(directory, file, 0);
+    return MIN((double)cgroup_read_limit(directory, file, 0) / (double)host->ram, 1);
 }
 
 static uint64_t slice_weight(const Measurement *measurement, const char *slice) {
@@ -40,13 +41,22 @@ static uint64_t slice_weight(const Measurement *measurement, const char *slice) 
     return weight;
 }
 
+/* Whether the daemon would add a MemoryMin to a MemoryLow during a real leak. It leaves scratch slices alone. */
+static bool makes_protection_firm(const Measurement *measurement) {
+    g_auto(Snapshot) snapshot = {0};
+
+    return lru_is_generational() && swap_has_room_for_leak(swap_read(), measurement->host.ram) &&
+           client_snapshot(measurement->bus, &snapshot) >= 0 && snapshot_may_shelter(&snapshot);
+}
+
 static void read_policy(const Measurement *measurement, Verification *verification) {
     const Host *host = &measurement->host;
-    uint64_t protection = MAX(workload_bytes(host, "memory.low"), workload_bytes(host, "memory.min"));
+    double low = workload_share(host, "memory.low"), min = workload_share(host, "memory.min");
 
     verification->workload_weight = slice_weight(measurement, WORKLOAD_SLICE);
     verification->system_weight = slice_weight(measurement, "system.slice");
-    verification->protected_share = MIN((double)protection / (double)host->ram, 1);
+    verification->protected_share = MAX(low, min);
+    verification->firm_share = makes_protection_firm(measurement) ? verification->protected_share : min;
 }
 
 static void announce(const Measurement *measurement, const Verification *verification) {

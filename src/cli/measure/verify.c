@@ -16,6 +16,7 @@
 #define REACTION_SECONDS 8.0
 #define WINDOW_SECONDS 5.0
 #define LONE_SECONDS 3.0
+#define CAP_SECONDS 8.0
 #define LARGEST_CAP (10.0 * MIB)
 /* The writer's MemoryHigh bounds its dirty pages, so that write-back starts at once and ends soon. A hard limit would
  * get the writer killed now and then, when all of its pages wait behind the cap. */
@@ -135,13 +136,10 @@ static int measure_cap(Measurement *measurement, Verification *verification) {
     if ((scratch->worker = r) == 0)
         write_for_ever(measurement->area.directory);
 
-    Traffic before = disk_traffic(measurement->area.disk);
-    if ((r = watch_writes(measurement, 2 * SETTLE_SECONDS, &before)) < 0)
-        return r;
-    Traffic after = before;
-    if ((r = watch_writes(measurement, WINDOW_SECONDS, &after)) < 0)
-        return r;
-    if ((r = scratch_slice_check_worker(scratch)) < 0)
+    /* A cap lets megabytes through at once, after they have waited. A later window would count what the time before
+     * it has paid for. */
+    Traffic before = disk_traffic(measurement->area.disk), after = before;
+    if ((r = watch_writes(measurement, CAP_SECONDS, &after)) < 0 || (r = scratch_slice_check_worker(scratch)) < 0)
         return r;
 
     process_end(&scratch->worker);
@@ -204,7 +202,7 @@ static int measure_controlled(Measurement *measurement, const ScratchSlices *scr
         (r = measure_cap(measurement, verification)) < 0)
         return r;
     PagingPlan plan = {"policy", verification->workload_weight, verification->system_weight,
-                       verification->protected_share};
+                       verification->protected_share, verification->firm_share};
     return verification->with_leak ? measure_leak(measurement, &plan, "", &verification->served) : 0;
 }
 

@@ -13,7 +13,7 @@ typedef struct Contention {
 typedef struct Verification {
     bool compare, with_leak;
     uint64_t workload_weight, system_weight;
-    double protected_share; /* of RAM, for the workload */
+    double protected_share, firm_share; /* of RAM, for the workload */
 
     Window alone; /* the reader */
     double lone_iops, raw_iops;
