@@ -19,7 +19,8 @@ GROUPS = {
         "unqueued": "committer writer unqueued-crypt",
         "layers": "committer writer lvm-crypt-raid1",
         "thin": "committer writer dm-thin xfs",
-        "raid1": "committer writer raid1",
+        "thin-reads": "reader sequential dm-thin",
+    "raid1": "committer writer raid1",
         "raid5": "committer writer raid5 xfs",
     },
     "Hosts": {
