@@ -10,7 +10,12 @@ from bench.scenes.scene import VOCABULARY, Scene, SceneError
 from bench.scenes.score import needs_longer_take, score
 
 FLOOD = "committer writer"
-INCIDENT = {"victim": "test-database.service", "culprit": "test-backup.service", "other-culprits": [], "cause": "disk-time"}
+INCIDENT = {
+    "victim": "test-database.service",
+    "culprit": "test-backup.service",
+    "other-culprits": [],
+    "cause": "disk-time",
+}
 
 
 def take(rate, work=1000, claim=None, incidents=(), killed_at=99):

@@ -20,7 +20,7 @@ GROUPS = {
         "layers": "committer writer lvm-crypt-raid1",
         "thin": "committer writer dm-thin xfs",
         "thin-reads": "reader sequential dm-thin",
-    "raid1": "committer writer raid1",
+        "raid1": "committer writer raid1",
         "raid5": "committer writer raid5 xfs",
     },
     "Hosts": {
