@@ -74,13 +74,13 @@ def _publish(guest: Guest, book: notebook.Notebook, controls: Sequence[str]) -> 
                 results[key][control].append(figure)
     kernel = guest.run("uname -r").stdout.strip()
     stolen = max(run["stolen"] for done in runs.values() for run in done)
-    counts = sorted(set(map(len, runs.values())))
+    counts = sorted({pick(map(len, runs.values())) for pick in (min, max)})
     kept = [control for control in CONTROLS if control not in controls]
     report.write(
         {key: old | results[key] for key, old in report.published().items()},
         f"The guest runs Linux {kernel} under QEMU with {guest.accel.upper()}. The host has {os.cpu_count()} cores of"
         f" an\n{notebook.processor()}, and lost at most {stolen:.1%} of its CPU time to its hypervisor."
-        f"\nThe number of runs of an experiment is {' or '.join(map(str, counts))}."
+        f"\nThe number of runs of an experiment is {' to '.join(map(str, counts))}."
         + (f"\nThese columns are from a separate run: {', '.join(kept)}." if kept else ""),
     )
 
