@@ -202,7 +202,7 @@ static void find_unlisted_discarder(Row *slice, dev_t device) {
         found->time = remainder;
 }
 
-/* The kernel counts a discard for its cgroup when it is sent, and XFS sends minutes of work as one. So those that no
+/* The kernel counts a discard for its cgroup when it is sent, and XFS sends gigabytes as one. So those that no
  * cgroup accounts for are put down to a unit that has discarded before, and now does nothing but wait. */
 static void find_earlier_discarder(const Frame *frame) {
     const Row *host = frame->rows->pdata[0];
