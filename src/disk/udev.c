@@ -156,6 +156,11 @@ Disk *disk_find(dev_t number) {
     return sd_device_new_from_devnum(&device, 'b', number) < 0 ? NULL : disk_describe(device);
 }
 
+Disk *disk_find_by_name(const char *name) {
+    g_autoptr(sd_device) device = NULL;
+    return sd_device_new_from_subsystem_sysname(&device, "block", name) < 0 ? NULL : disk_describe(device);
+}
+
 char *device_property(dev_t number, const char *name) {
     g_autoptr(sd_device) device = NULL;
     return sd_device_new_from_devnum(&device, 'b', number) < 0 ? NULL : g_strdup(property(device, name));

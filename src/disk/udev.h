@@ -18,6 +18,7 @@ int disk_list(GPtrArray **ret);
 
 /* NULL unless it is a whole disk that is there. */
 Disk *disk_find(dev_t number);
+Disk *disk_find_by_name(const char *name);
 
 /* The number that tells this disk from others that had its name; 0 once it has gone. */
 uint64_t disk_instance(const char *sysfs);

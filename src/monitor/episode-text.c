@@ -155,12 +155,10 @@ static char *advise_on_leak(const Episode *episode, const Bindings *bindings) {
 }
 
 static char *advise_on_tuning(const char *name, const Bindings *bindings) {
-    g_autoptr(GPtrArray) disks = NULL;
+    g_autoptr(Disk) disk = disk_find_by_name(name);
 
-    if (disk_list(&disks) >= 0)
-        FOREACH (const Disk, disk, disks)
-            if (streq(disk->name, name) && disk_has_auto_tune_yes(disk, bindings_policy(bindings)))
-                return NULL;
+    if (disk && disk_has_auto_tune_yes(disk, bindings_policy(bindings)))
+        return NULL;
     return command("slicectl set-disk", name, " AutoTune=yes");
 }
 

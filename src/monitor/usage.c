@@ -187,14 +187,13 @@ static void add_rows(Frame *frame, const Interval *interval) {
 /* The kernel lists a cgroup's discards only once it has read or written, so those of fstrim may show only in its slice.
  * They are put down to the unit that waits most among those that are not listed. */
 static void find_unlisted_discarder(Row *slice, dev_t device) {
-    double remainder = slice->time;
+    double remainder = slice->time - row_time_of_children(slice);
     Row *found = NULL;
 
     FOREACH (Row, child, slice->children) {
         CgroupIo done = counters_io(child->counters, device).done;
 
-        remainder -= child->time;
-        if (done.requests[READS] + done.requests[WRITES] == 0 &&
+        if (!isnan(child->time) && done.requests[READS] + done.requests[WRITES] == 0 &&
             child->stalled[RESOURCE_IO] > (found ? found->stalled[RESOURCE_IO] : 0))
             found = child;
     }
@@ -206,11 +205,9 @@ static void find_unlisted_discarder(Row *slice, dev_t device) {
  * cgroup accounts for are put down to a unit that has discarded before, and now does nothing but wait. */
 static void find_earlier_discarder(const Frame *frame) {
     const Row *host = frame->rows->pdata[0];
-    double remainder = host->time;
+    double remainder = host->time - row_time_of_children(host);
     Row *found = NULL;
 
-    FOREACH (const Row, child, host->children)
-        remainder -= isnan(child->time) ? 0 : child->time;
     FOREACH (Row, row, frame->rows)
         if (row_is_account(row, RESOURCE_IO) && row->time == 0 &&
             counters_io(row->counters, frame->disk->disk->device).done.discarded > 0 &&
@@ -257,6 +254,14 @@ bool row_is_account(const Row *row, Resource resource) {
     return row->parent && has_counters(row, resource);
 }
 
+double row_time_of_children(const Row *row) {
+    double time = 0;
+
+    FOREACH (const Row, child, row->children)
+        time += isnan(child->time) ? 0 : child->time;
+    return time;
+}
+
 bool row_is_swapped(const Row *row) {
     double written = row->bps.now[WRITES];
 
@@ -301,11 +306,9 @@ Frame *frame_new(const Sample *before, const Sample *after, const char *disk, bo
         find_discarders(frame);
 
     Row *host = frame->rows->pdata[0];
-    double amount = 0, cost = 0;
-    FOREACH (const Row, child, host->children) {
-        amount += isnan(child->time) ? 0 : child->time;
+    double amount = row_time_of_children(host), cost = 0;
+    FOREACH (const Row, child, host->children)
         cost += child->cost;
-    }
     /* The host's counters were read a moment before the others. IOCost's charges divide the cgroups' part best, but
      * know nothing of the kernel's own I/O or of discards. */
     double total = fmax(amount, host->time);

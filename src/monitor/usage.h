@@ -89,6 +89,9 @@ static inline double rate_total(const Rate *rate) {
 /* Whether it is the smallest part that has counters for the resource. A slice stands for units that have none. */
 bool row_is_account(const Row *row, Resource resource);
 
+/* A child without counters adds nothing. */
+double row_time_of_children(const Row *row);
+
 /* Whether its I/O is only the kernel's moving its memory to swap. */
 bool row_is_swapped(const Row *row);
 

@@ -33,10 +33,8 @@ static double weight_of(const Row *row) {
 
 /* What a row has done besides its present units: the write-back of one that has ended, or the kernel's own I/O. */
 static double remainder_of(const Row *row, double busy) {
-    double time = row->parent ? row->time : busy;
+    double time = (row->parent ? row->time : busy) - row_time_of_children(row);
 
-    FOREACH (const Row, child, row->children)
-        time -= isnan(child->time) ? 0 : child->time;
     return time >= NOTABLE_REMAINDER * busy ? time : 0;
 }
 

@@ -128,6 +128,15 @@ static void test_before_and_after_a_ceiling(Book *book, const void *data) {
     g_assert_cmpuint(g_variant_n_children(trace), >=, TRACE_POINTS / 2);
 }
 
+static void test_discards_have_no_rate(Book *book, const void *data) {
+    Sighting trim = flood_by("fstrim");
+
+    trim.response = RESPONSE_DISCARDS;
+    pass(book, &trim, 10);
+    assert_story(book, "db waited for sda 90% of the time, while fstrim (tar, user root) did 95% of the disk's work. "
+                       "No ceiling holds discards back.");
+}
+
 typedef struct Effect {
     Response response;
     double stall, stall_after, requests, requests_after;
@@ -339,6 +348,7 @@ int main(int argc, char **argv) {
     add_story("pause", test_a_pause_does_not_split_one);
     add_story("next-culprit", test_the_next_culprit_has_its_own);
     add_story("ceiling", test_before_and_after_a_ceiling);
+    add_story("discards", test_discards_have_no_rate);
     add_table("/ledger/effect", effects, test_effect);
     add_story("freeze-after-ceiling", test_a_freeze_is_not_judged_by_the_ceiling_before_it);
     add_story("kill-after-ceiling", test_a_kill_that_ends_the_wait_has_helped);

@@ -56,7 +56,8 @@ static void read_policy(const Measurement *measurement, Verification *verificati
     verification->workload_weight = slice_weight(measurement, WORKLOAD_SLICE);
     verification->system_weight = slice_weight(measurement, "system.slice");
     verification->protected_share = MAX(low, min);
-    verification->firm_share = makes_protection_firm(measurement) ? verification->protected_share : min;
+    verification->firm_share =
+        verification->with_leak && makes_protection_firm(measurement) ? verification->protected_share : min;
 }
 
 static void announce(const Measurement *measurement, const Verification *verification) {
