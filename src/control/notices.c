@@ -96,8 +96,9 @@ static void review(Notices *notices, const Episode *episode, const GPtrArray *se
     bool is_due = (!told || has_urgent_news) && passes_filters(episode, has_urgent_news, settings);
     /* The clock may have been set back. */
     bool is_over = !episode->is_open && MAX(now, episode->end) - MIN(now, episode->end) >= EPISODE_PAUSE;
+    bool waits_for_turn = is_due && !take_turn(notices, episode, now);
 
-    if (is_due && take_turn(notices, episode, now)) {
+    if (is_due && !waits_for_turn) {
         tell(data, episode, false, notices->skipped);
         notices->skipped = 0;
         told = true;
@@ -109,7 +110,7 @@ static void review(Notices *notices, const Episode *episode, const GPtrArray *se
         notices->skipped += is_due;
 
     FOREACH (GVariant, incident, is_over ? NULL : episode->incidents)
-        mark(followed, dict_number(incident, "id"), told);
+        mark(followed, dict_number(incident, "id"), waits_for_turn ? is_told(notices, incident) : told);
 }
 
 bool notices_review(Notices *notices, const GPtrArray *incidents, const GPtrArray *settings, uint64_t now, Tell tell,

@@ -106,6 +106,9 @@ static const struct Story {
     {"0" KILL "100" KILL "200" KILL "300 3500 memory memory-growth db.service leak.service",
      "0 began leak;30 ended leak;100 began leak;130 ended leak;200 began leak;230 ended leak;3600 began leak;3830 "
      "ended leak;"},
+    /* A kill that joins a told episode waits for its turn too. */
+    {"0" KILL "100" KILL "200 3700 memory memory-growth db.service leak.service\n300" KILL,
+     "0 began leak;30 ended leak;100 began leak;130 ended leak;230 began leak;3600 began leak;3930 ended leak;"},
 };
 
 static void test_story(const void *data) {
