@@ -294,14 +294,18 @@ static GVariant *describe(const Total *sum) {
     for (Filler filler = 0; filler < N_FILLERS; filler++)
         full += sum->seconds[filler];
     double watched = fmax(sum->watched, full);
+    const char *verdict = judge(sum->seconds, full, watched);
+    /* A service that has filled it for longer than the neighbours have would be taken for one of them. */
+    bool may_name = !streq(verdict, "neighbour") || sum->seconds[FILLER_JOBS] + sum->seconds[FILLER_CULPRIT] > full / 2;
+
     dict_put_string(&dict, "resource", is_disk ? pressure_resources[RESOURCE_IO] : sum->subject);
     dict_put_string(&dict, "disk", is_disk ? sum->subject + strlen(DISK_PREFIX) : NULL);
-    dict_put_string(&dict, "verdict", judge(sum->seconds, full, watched));
+    dict_put_string(&dict, "verdict", verdict);
     dict_put_number(&dict, "watched-usec", (uint64_t)(watched * USEC_PER_SEC));
     dict_put_number(&dict, "full-usec", (uint64_t)(full * USEC_PER_SEC));
     for (Filler filler = 0; filler < N_FILLERS; filler++)
         dict_put_number(&dict, names[filler], (uint64_t)(sum->seconds[filler] * USEC_PER_SEC));
-    dict_put_string(&dict, "unit", find_leader(sum, full));
+    dict_put_string(&dict, "unit", may_name ? find_leader(sum, full) : NULL);
     return dict_end(&dict);
 }
 

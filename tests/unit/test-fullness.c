@@ -97,6 +97,8 @@ static const TextCase verdicts[] = {
     /* A unit is named only if it did most of it. */
     {WATCHED "full io:sda 0 60 60 0 0 0 60 a\nfull io:sda 100 160 60 0 0 0 60 b", "sda neighbour 120/10000;"},
     {WATCHED "full io:sda 0 700 700 0 0 0 700 a\nfull io:sda 1000 1300 300 0 0 0 300 b", "sda neighbour 1000/10000 a;"},
+    {WATCHED "full io:sda 0 150 150 0 0 0 150 backup\nfull io:sda 1000 1300 0 0 300 0 300 db",
+     "sda neighbour 450/10000;"},
 };
 
 static void test_verdict(const void *data) {
