@@ -11,6 +11,7 @@
 #include "host/cgroup-tree.h"
 #include "monitor/incident-text.h"
 #include "unit/catalog.h"
+#include "unit/service-kind.h"
 
 #define NAMES_SHOWN 2
 
@@ -128,6 +129,11 @@ static bool is_lasting(const char *name) {
            (target_is_tenant(name) || (target_is_service(name) && !text_matches_any(name, STRINGS("run-*", "user@*"))));
 }
 
+/* What is done to cron is done to all of its jobs. */
+static bool is_one_program(const char *name) {
+    return is_lasting(name) && !service_is_job_scheduler(name);
+}
+
 static bool is_protected(const Bindings *bindings, const Toll *victim) {
     g_autoptr(GPtrArray) units = bindings_units_of(bindings, victim->name);
     const char *unit = units->len > 0 ? units->pdata[0] : NULL;
@@ -144,7 +150,7 @@ static char *command(const char *before, const char *name, const char *after) {
 }
 
 static char *advise_on_leak(const Episode *episode, const Bindings *bindings) {
-    if (!is_lasting(episode->culprit))
+    if (!is_one_program(episode->culprit))
         return NULL;
 
     g_autoptr(GPtrArray) settings = bindings_settings(bindings, episode->culprit);
@@ -168,7 +174,7 @@ static char *advise(const Episode *episode, GVariant *lead, const Bindings *bind
 
     if (victim->is_minor)
         return NULL;
-    if (episode_forecast(episode) && is_lasting(episode->culprit) && target_is_service(episode->culprit))
+    if (episode_forecast(episode) && is_one_program(episode->culprit) && target_is_service(episode->culprit))
         return command("systemctl restart", episode->culprit, "");
     if (incident_is_at_own_limit(lead))
         return is_lasting(victim->name) ? command("slicectl explain", victim->name, "") : NULL;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "config/names.h"
 #include "monitor/incident.h"
 #include "unit/service-kind.h"
 
@@ -214,8 +215,11 @@ static char *name_cause(const Group *group) {
             process = dict_string(incident, "process");
             user = dict_string(incident, "user");
         }
-    if (*process && (service_is_job_scheduler(culprit) ||
-                     text_matches_any(culprit, STRINGS("session-*.scope", "run-*", "background-*.scope"))))
+    /* Its name has the command, which also serves those who may not see the process. */
+    if (unit_is_background_scope(culprit))
+        return g_strdup_printf("%.*s %s", (int)(strrchr(culprit, '-') - culprit), culprit, process);
+    if (*process &&
+        (service_is_job_scheduler(culprit) || text_matches_any(culprit, STRINGS("session-*.scope", "run-*"))))
         return g_strdup_printf("%.*s %s %s", (int)strcspn(culprit, "-"), culprit, process, user);
     return g_strdup(culprit);
 }

@@ -51,6 +51,11 @@ static const TextCase groupings[] = {
     {"0 60 io disk-time db.service session-1.scope process=dd\n7200 60 io disk-time db.service session-9.scope "
      "process=dd",
      "session-9.scope>db.service 2/2"},
+    /* Only root sees the process. */
+    {"0 60 io disk-time db.service background-0-restic-00a1b2.scope\n"
+     "7200 60 io disk-time db.service background-0-restic-c3d4e5.scope\n"
+     "14400 30 io disk-time db.service background-0-tar-f60718.scope",
+     "background-0-restic-c3d4e5.scope>db.service 2/2, background-0-tar-f60718.scope>db.service 1/1"},
 
     {"0 600 io disk-time systemd-journald.service backup.service stall-percent=90",
      "backup.service>systemd-journald.service 1/1 minor"},
@@ -172,6 +177,9 @@ static const struct Advice {
     {"3600 60" FORECAST "end=0", "systemctl restart leak.service"},
     {"3600 3600" FORECAST "end=0\n7000 60" GROWTH, "systemctl restart leak.service"},
     {"3600 60" FORECAST, "slicectl set leak.service MemoryMax=SIZE"},
+    /* A restart or a limit would hit all of cron's jobs. */
+    {"0 60 memory memory-growth db.service cron.service", ""},
+    {"0 60 memory memory-forecast cron.service cron.service rate=298262 growing-since=0 exhaustion=36000 end=0", ""},
     /* These names will not come back, so no command has them. */
     {"0 60 io disk-time run-u7.service backup.service", "slicectl doctor"},
     {"0 60 io disk-time session-3.scope backup.service", "slicectl doctor"},
