@@ -79,7 +79,7 @@ int verb_status(const Invocation *invocation) {
 
     g_autoptr(GPtrArray) coverage = coverage_list(&snapshot), frozen = frozen_fetch(bus), incidents = NULL;
     if (incidents_fetch(bus, (uint64_t)g_get_real_time() - USEC_PER_DAY, &incidents) < 0)
-        incidents = dict_list_new();
+        return print_line_of_failure(invocation, ABSENCE_NO_ANSWER);
 
     g_autoptr(GPtrArray) episodes = invocation->full ? NULL : incidents_sum_up(incidents, snapshot_observes(&snapshot));
     const Overview overview = {&snapshot, coverage, episodes, frozen};
