@@ -16,7 +16,7 @@
 #include "unit/placement.h"
 
 typedef struct Switch {
-    bool is_running;
+    bool is_running, is_released;
     Mode before, after;
 } Switch;
 
@@ -27,6 +27,7 @@ static int find_mode(sd_bus *bus, Switch *change) {
     change->is_running = bus && bus_name_has_owner(bus, SLICED_BUS_NAME);
     if (change->is_running && client_manager(bus, &snapshot.manager) < 0)
         return -EIO;
+    change->is_released = change->is_running && streq(dict_string(snapshot.manager, "State"), "released");
     host_probe_memory(&host);
 
     g_autoptr(Policy) policy = change->is_running ? NULL : policy_load_quietly(&host);
@@ -76,7 +77,9 @@ static void show_switch(const Switch *change) {
     bool observes = change->after == MODE_OBSERVE;
 
     paragraph();
-    if (change->is_running)
+    if (change->is_released)
+        print_prose(0, "%s", _("sliced is released. It begins to observe when you run \"slicectl reload\"."));
+    else if (change->is_running)
         print_prose(0, "%s",
                     observes ? _("sliced now only observes, and records what it would have done. Services that it has "
                                  "moved go back at their next start.")

@@ -81,3 +81,11 @@ def test_a_switch_that_cannot_work_is_refused(host, sliced):
     host.path(PERSISTENT).unlink()
     host.slicectl("release")
     assert "slicectl reload" in host.slicectl("mode", "protect", status=1).stderr
+
+
+def test_a_released_host_observes_only_after_a_reload(host, sliced):
+    host.slicectl("release")
+    assert "slicectl reload" in " ".join(host.slicectl("mode", "observe").stdout.split())
+
+    host.slicectl("reload")
+    assert "now only observes" in host.slicectl("mode", "observe").stdout
