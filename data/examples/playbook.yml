@@ -27,7 +27,7 @@
       ansible.builtin.command: slicectl --json {{ item }}
       loop:
         - reload
-        - assign postgresql@.service workload
+        - protect postgresql@.service
         - set backup.slice IOWriteBandwidthMax='/srv 50M'
       register: result
       changed_when: (result.stdout | from_json).changed | default(false)

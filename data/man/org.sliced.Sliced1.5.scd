@@ -390,7 +390,7 @@ Incident
 
 Fullness
 	An entry has a *resource* and a *disk*, as an incident does. *watched-usec* (t) is how long sliced has watched it, and *full-usec* (t) is how long it was full.
-	*jobs-usec*, *culprits-usec*, *services-usec* and *unknown-usec* (t) divide that time by who filled it. *unit* names the unit that filled it for most of that time, or is "".
+	*jobs-usec*, *culprits-usec*, *services-usec* and *unknown-usec* (t) divide that time by who filled it. *unit* names the unit that filled it for most of that time, or is "". With the verdict *neighbour*, it is "" unless jobs and culprits filled it for most of that time.
 	The *verdict* is *room*, *neighbour*, *too-small*, *both* or *unclear*. *sliced*(8) defines all of these.
 
 # STATES AND REASONS

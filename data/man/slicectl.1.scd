@@ -249,14 +249,14 @@ A verb refuses an option that does not apply to it.
 
 *--runtime*
 	Changes only until the next boot. For *set*, *reset*, *set-disk*,
-	*reset-disk*, *protect*, *unprotect*, *assign* and *unassign*.
+	*reset-disk*, *protect*, *unprotect*, *background*, *assign* and *unassign*.
 
 *--temporary*
 	For *reset* and *reset-disk*: ends what was set with *--for*, and leaves the rest.
 
 *--for*=_TIME_
 	Makes a runtime change that expires after this time span. The value from before
-	then returns. For *set*, *set-disk*, *protect* and *assign*. For *freeze*, it is how long the freeze lasts.
+	then returns. For *set*, *set-disk*, *protect*, *background* and *assign*. For *freeze*, it is how long the freeze lasts.
 
 *--dry-run*
 	Shows the difference and changes nothing. For the verbs under "Changing", and for *mode* and *migrate*. With
@@ -264,7 +264,7 @@ A verb refuses an option that does not apply to it.
 
 *--force*
 	Overrides a refusal. *set* and *run* then accept a value that could lock you out, as with *Force=* in *sliced.conf*(5).
-	*set*, *protect* and *assign* accept a change that has no effect yet. *calibrate* and *verify* measure even on a busy disk,
+	*set*, *protect*, *background* and *assign* accept a change that has no effect yet. *calibrate* and *verify* measure even on a busy disk,
 	although a spoiled calibration is only printed. *migrate* goes on in spite of errors.
 
 *-p*, *--property*=_KEY_=_VALUE_
@@ -787,7 +787,7 @@ For each verb that changes the policy, *changed* tells whether it has.
 *metrics*
 	*Metrics*: *name*, *labels* and *value*.
 
-*set*, *reset*, *set-disk*, *reset-disk*, *protect*, *unprotect*, *assign*, *unassign*
+*set*, *reset*, *set-disk*, *reset-disk*, *protect*, *unprotect*, *background*, *assign*, *unassign*
 	The method's result.
 
 *reload*

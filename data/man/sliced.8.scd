@@ -261,7 +261,8 @@ they have the same culprit and lie at most 10 minutes apart. For different progr
 
 An incident without a culprit joins whatever else has hurt its victim or its resource just then. If that episode has a culprit, it has to cover half of the incident. An incident of memory joins it only if it has one of memory too.
 
-*slicectl report* gives each cause one entry, however often it has come. Logins, transient units and the jobs of cron are told apart by their process and its user there.
+*slicectl report* gives each cause one entry, however often it has come. The commands of *slicectl run* are told apart by their name there. Logins, transient units and the jobs of cron are told apart by their process
+and its user, which only root may see. So for other users, and in the daily notice, each login or transient unit has an entry, and all jobs of cron share one.
 For the notices of *sliced.conf*(5), a pause of 30 seconds already ends an episode.
 
 An episode is *minor* if nothing was killed, and each victim is an idle helper or was hurt for less than 10 seconds, both in its longest incident and on average each time. The *idle helpers* are systemd's and sliced's own units, the bus, polkit, cron,
@@ -427,8 +428,8 @@ systemctl disable --now sliced
 ```
 
 When the service stops while it is not enabled, it *releases* the host: every unit and disk gets back
-the values that it had before. *slicectl release* does the same while the service goes on running, and
-*systemctl enable --now sliced* brings the protection back in either case.
+the values that it had before. *systemctl enable --now sliced* brings the protection back. *slicectl release* releases the host
+while the service goes on running, until *slicectl reload* or a reboot.
 
 A restart, an upgrade, a crash and a stop of the enabled service all leave your policy in force. What only a running daemon
 can steer ends with it: ceilings, protection from a leak, the weights of the idle class, and freezes. The service's

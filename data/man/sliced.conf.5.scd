@@ -19,16 +19,12 @@ A *[Slice]*, *[Unit]*, *[Container]* or *[VM]* section gives settings to a *targ
 settings to the disks that it matches. *[Host]* sets the mode, and *[Notify]* says how you are told of trouble. Test an edit with *slicectl check*, and apply it with *systemctl reload sliced*.
 
 ```
-[Slice workload]
-IOWeight=800
-Units=postgresql@.service nginx.service
+[Unit postgresql@.service]
+Protect=yes
 
 [Slice backup]
 IOWriteBandwidthMax=/srv/data 50M
 Units=restic.service
-
-[Unit mariadb.service]
-Protect=yes
 
 [Container ci-runner-*]
 MemoryMax=2G
@@ -332,7 +328,7 @@ sliced refuses " ; name=value" after either, since it cannot tell whether that i
 
 # [NOTIFY]
 
-sliced can send a *notice* when an episode begins, again when a kill or a forecast joins it, and a last one once it has been quiet for 30 seconds. An episode is all the trouble that has one cause; see
+sliced can send a *notice* when an episode begins, again when a kill or a forecast joins it, and a last one once it has been quiet for 30 seconds. A kill that repeats within the episode is not told again. An episode is all the trouble that has one cause; see
 *sliced*(8). Notices are sent in both modes. *slicectl notify --test* tries the commands.
 
 ## Settings
