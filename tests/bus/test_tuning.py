@@ -112,6 +112,18 @@ def test_by_default_it_holds_a_flood_back_and_says_so(host, disk, sliced, flood)
     assert [change for change in host.json("plan")["Changes"] if change["key"] == "max_sectors_kb"] == []
 
 
+def test_the_calm_before_a_flood_is_no_part_of_its_incident(host, disk, flood):
+    flood.backup_runs = False
+    sliced = host.start()
+    # A disk that is in use and has no queue is counted every 4 seconds.
+    calm_until = time.time() + 7
+    wait_for(lambda: host.server.keep_firing_triggers() or time.time() > calm_until, "the end of the calm")
+
+    flood.backup_runs = True
+    (incident,) = wait_for(lambda: sliced.manager("ListIncidents"), "an incident")
+    assert incident["culprit"] == "backup.service" and incident["start"] / 1e6 > calm_until - 0.5
+
+
 def test_headroom_lowers_a_ceiling_that_is_in_force(host, disk, sliced, flood):
     await_hold(host, sliced)
     assert sliced.set_disk("sda", {"Headroom": "30%"})["Headroom"] == "enforced"

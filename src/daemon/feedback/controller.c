@@ -47,6 +47,7 @@ struct DiskController {
     GHashTable *tuned; /* a disk's name -> TunedDisk */
     Sample *census;    /* NULL while all disks sleep */
     Sample *recorded;  /* the census that the recorder's next frames start from */
+    bool is_calm;      /* no disk has been contended since then */
     uint64_t counted, census_cost, next_hurry;
     unsigned contended, hurried; /* disks at the last look, and censuses to come */
     unsigned extra_glances;
@@ -335,6 +336,16 @@ static void record_if_due(DiskController *controller) {
     }
     g_clear_pointer(&controller->recorded, sample_unref);
     controller->recorded = sample_ref(controller->census);
+    controller->is_calm = controller->contended == 0;
+}
+
+/* In a frame that is calm but for its end, a steady service does as much as the floods, and a moment counts for all of
+ * its length. */
+static void restart_frame_at_onset(DiskController *controller) {
+    if (controller->is_calm && count_contended(controller) > 0) {
+        g_clear_pointer(&controller->recorded, sample_unref);
+        controller->is_calm = false;
+    }
 }
 
 static void share_by_rank(const DiskController *controller) {
@@ -372,6 +383,7 @@ static bool is_census_due(DiskController *controller) {
 
 /* One walk through the cgroups serves all disks. */
 static void count_users_if_due(DiskController *controller) {
+    restart_frame_at_onset(controller);
     if (!is_census_due(controller))
         return;
 
