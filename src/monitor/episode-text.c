@@ -77,6 +77,8 @@ static void describe_toll(GString *text, const Toll *toll) {
         g_string_append_printf(text, _(" The cache of %s was at stake."), name);
     else if (streq(dict_string(toll->worst, "resource"), "memory"))
         g_string_append_printf(text, _(" %s was losing its memory."), name);
+    else if (dict_figure(toll->worst, "stall-percent") >= 1)
+        g_string_append_printf(text, _(" %s waited for less than a second."), name);
     else
         g_string_append_printf(text, _(" %s got less than its share."), name);
 }

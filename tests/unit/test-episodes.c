@@ -113,6 +113,9 @@ static const TextCase messages[] = {
      "backup.service flooded sda. db.service waited for 50s. sliced would have held it back, and saved up to 50s."},
     {"0 100" FLOOD "stall-percent=90 victim-trace=[90,80] action=held outcome=no-help",
      "backup.service flooded sda. db.service waited for 1min 25s. What sliced tried did not help."},
+    {"0 10" FLOOD "stall-percent=60 victim-trace=[60,2,2,2,2,2,2,2,2,2] action=held outcome=helped",
+     "backup.service flooded sda. db.service waited for less than a second. sliced held it back, which saved about "
+     "5s."},
     /* Asynchronous I/O shows no wait, so no saving can be claimed. */
     {"0 100" FLOOD "action=held outcome=helped",
      "backup.service flooded sda. db.service got less than its share. sliced held it back."},
